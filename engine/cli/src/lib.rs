@@ -1,0 +1,1 @@
+//! Esker's command line, as a library.

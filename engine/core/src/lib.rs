@@ -1,0 +1,1 @@
+//! Esker's dependency graph, planner and applier (internal).

@@ -1,0 +1,1 @@
+//! Esker's configuration language: parser, module loader and evaluator (internal).

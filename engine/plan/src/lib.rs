@@ -1,0 +1,1 @@
+//! Esker's plans as plain data, and their file formats (internal).

@@ -1,0 +1,4 @@
+//! Write providers for Esker.
+
+#[doc(hidden)]
+pub mod protocol;

@@ -1,0 +1,175 @@
+//! The one interface through which the engine drives every provider, in the shape of Terraform's
+//! plugin protocol. Internal: it may change in any release.
+//!
+//! Only `validate` sees marks, so that its messages can leave secrets out. Everywhere else the
+//! engine lifts marks off, and puts them back on the answer.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use esker_value::{Diagnostics, Mode, Path, ProviderSource, Schema, Text, Value};
+pub use tokio_util::sync::CancellationToken;
+
+/// A provider that has not been configured. Nothing here needs credentials or a network.
+#[async_trait]
+pub trait Provider: Send + Sync {
+    fn source(&self) -> ProviderSource;
+
+    /// The schema of its `provider` block.
+    async fn settings_schema(&self) -> Result<Arc<Schema>, Diagnostics>;
+
+    async fn type_names(&self, mode: Mode) -> Result<Vec<Text>, Diagnostics>;
+
+    /// `None` if it has no such type.
+    async fn schema(&self, request: SchemaRequest<'_>) -> Result<Option<Arc<Schema>>, Diagnostics>;
+
+    /// `settings` may hold unknowns and marks.
+    async fn validate_settings(&self, settings: &Value) -> Diagnostics;
+
+    /// Checks what the schema's plain data cannot say. It runs again as values become known.
+    async fn validate(&self, request: ValidateRequest<'_>) -> Diagnostics;
+
+    /// Turns stored attributes, of this or any earlier schema version, into a current object.
+    async fn upgrade(&self, request: UpgradeRequest<'_>) -> Result<Value, Diagnostics>;
+
+    async fn configure(
+        &self,
+        request: ConfigureRequest<'_>,
+    ) -> Result<Arc<dyn Connection>, Diagnostics>;
+}
+
+/// A configured provider.
+#[async_trait]
+pub trait Connection: Send + Sync {
+    /// Gives the object as it is now, or null if it is gone.
+    async fn read(&self, request: ReadRequest<'_>) -> Answer;
+
+    async fn read_data(&self, request: DataRequest<'_>) -> Answer;
+
+    /// Plans a create or an update. If the answer asks for a replacement, the engine plans again
+    /// with no prior object. It plans once more at apply, when the configuration is known.
+    async fn plan(&self, request: PlanRequest<'_>) -> Answer;
+
+    /// Creates (null `prior`), deletes (null `planned`) or updates. The answer's object is whatever
+    /// exists afterwards, even beside an error: null only if nothing does.
+    async fn apply(&self, request: ApplyRequest<'_>) -> Answer;
+}
+
+/// An object, with the provider's private data about it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instance {
+    pub value: Value,
+    pub private: Vec<u8>,
+}
+
+impl From<Value> for Instance {
+    fn from(value: Value) -> Self {
+        Self { value, private: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Answer {
+    /// Beside an error, only that of `apply` means anything.
+    pub object: Instance,
+    pub diagnostics: Diagnostics,
+    /// From `plan`: the rules that shaped it.
+    pub effects: Vec<Effect>,
+    /// From a failed `apply`: the object is sound but unfinished, so it is to be updated rather
+    /// than replaced.
+    pub incomplete: bool,
+}
+
+impl Answer {
+    pub fn new(object: Instance, diagnostics: Diagnostics) -> Self {
+        Self { object, diagnostics, effects: Vec::new(), incomplete: false }
+    }
+}
+
+/// A rule of the provider that changed a plan.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Effect {
+    /// A path into a set stops at the set.
+    pub path: Path,
+    /// The rule's description, such as "Changing it replaces the object."
+    pub rule: String,
+    pub replaces: bool,
+}
+
+/// Lets a create put its object on disk before it waits for anything.
+#[async_trait]
+pub trait Checkpoint: Send + Sync {
+    /// Returns once the object is durable. Unknown parts are stored as null.
+    async fn save(&self, object: Instance) -> Result<(), Diagnostics>;
+}
+
+macro_rules! requests {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $ty:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        #[non_exhaustive]
+        pub struct $name<'a> {
+            $($(#[$field_doc])* pub $field: $ty,)*
+        }
+
+        impl<'a> $name<'a> {
+            pub fn new($($field: $ty),*) -> Self {
+                Self { $($field),* }
+            }
+        }
+    )*};
+}
+
+requests! {
+    SchemaRequest {
+        mode: Mode,
+        type_name: &'a str,
+    }
+    ValidateRequest {
+        mode: Mode,
+        type_name: &'a str,
+        /// Has the schema's type, with null for what is left out. It may hold unknowns and marks.
+        config: &'a Value,
+    }
+    UpgradeRequest {
+        type_name: &'a str,
+        /// The schema version that stored the attributes. It is never above the current one.
+        version: u64,
+        /// JSON, as in Terraform's state file.
+        attributes: &'a str,
+    }
+    ConfigureRequest {
+        /// At plan time a setting may be unknown. It then never falls back to a default.
+        settings: &'a Value,
+    }
+    ReadRequest {
+        type_name: &'a str,
+        prior: &'a Instance,
+        cancel: &'a CancellationToken,
+    }
+    DataRequest {
+        type_name: &'a str,
+        /// Wholly known.
+        config: &'a Value,
+        cancel: &'a CancellationToken,
+    }
+    PlanRequest {
+        type_name: &'a str,
+        /// Null for a create.
+        prior: &'a Instance,
+        config: &'a Value,
+        /// The last apply left the object unfinished, so there is an update even with no change.
+        incomplete: bool,
+    }
+    ApplyRequest {
+        type_name: &'a str,
+        prior: &'a Instance,
+        planned: &'a Instance,
+        /// Wholly known, and null for a delete.
+        config: &'a Value,
+        checkpoint: &'a dyn Checkpoint,
+        /// Set when the user asks to stop.
+        cancel: &'a CancellationToken,
+    }
+}

@@ -1,0 +1,1 @@
+//! Esker's plans and state as text (internal).

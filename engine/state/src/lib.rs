@@ -1,0 +1,1 @@
+//! Esker's state store (internal).

@@ -1,0 +1,62 @@
+//! The names of providers and of their configurations.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ModulePath, dot};
+use crate::Text;
+
+/// Where a provider comes from: `registry.opentofu.org/hashicorp/random`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ProviderSource {
+    pub host: Text,
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl ProviderSource {
+    /// The host of a source that names none.
+    pub const DEFAULT_HOST: &str = "registry.opentofu.org";
+    const TERRAFORM_HOST: &str = "registry.terraform.io";
+
+    /// The source that a local name stands for when `required_providers` gives it none.
+    pub fn implied_by(name: &str) -> Self {
+        let (host, namespace) = match name {
+            "terraform" => ("terraform.io", "builtin"),
+            _ => (Self::DEFAULT_HOST, "hashicorp"),
+        };
+        Self { host: host.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    /// Whether both name one provider. The two public registries serve the same ones.
+    pub fn is_same_provider(&self, other: &Self) -> bool {
+        let is_public =
+            |source: &Self| [Self::DEFAULT_HOST, Self::TERRAFORM_HOST].contains(&&*source.host);
+        self.namespace == other.namespace
+            && self.name == other.name
+            && (self.host == other.host || (is_public(self) && is_public(other)))
+    }
+}
+
+/// One configuration of a provider: `provider["registry.opentofu.org/hashicorp/aws"].east`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ProviderAddress {
+    /// The module that has the `provider` block.
+    pub module: ModulePath,
+    pub source: ProviderSource,
+    pub alias: Option<Text>,
+}
+
+impl fmt::Display for ProviderSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.host, self.namespace, self.name)
+    }
+}
+
+impl fmt::Display for ProviderAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}provider[\"{}\"]", self.module, dot(self.module.len()), self.source)?;
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+    }
+}

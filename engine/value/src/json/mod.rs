@@ -1,0 +1,61 @@
+//! Values in Terraform's JSON. Numbers keep every digit.
+
+mod decode;
+mod encode;
+
+pub(crate) use decode::parse_type;
+pub use decode::{decode, decode_untyped};
+pub use encode::{Plain, Typed};
+
+/// Why JSON could not be read or written. It quotes nothing from the text.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct JsonError(String);
+
+impl From<serde_json::Error> for JsonError {
+    fn from(error: serde_json::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Type, Value};
+
+    #[test]
+    fn numbers_keep_every_digit() {
+        let text = r#"{"a":[18446744073709551617,0.1],"b":null}"#;
+        assert_eq!(Plain(&decode_untyped(text).unwrap()).to_json().unwrap(), text);
+    }
+
+    #[test]
+    fn a_dynamic_attribute_carries_its_type() {
+        let ty = Type::object([("any", Type::DYNAMIC), ("none", Type::DYNAMIC)]);
+        let value =
+            Value::object([("any", Value::set(Type::STRING, ["a".into()])), ("none", Value::NULL)]);
+        let text = serde_json::to_string(&Typed(&value, ty)).unwrap();
+        assert_eq!(text, r#"{"any":{"value":["a"],"type":["set","string"]},"none":null}"#);
+        assert_eq!(decode(&text, ty).unwrap(), value);
+    }
+
+    #[test]
+    fn attributes_follow_the_type() {
+        let ty = Type::object([("new", Type::STRING), ("port", Type::NUMBER)]);
+        let value = decode(r#"{"port": "80", "retired": true}"#, ty).unwrap();
+        assert_eq!(value.to_string(), "{new = null, port = 80}");
+    }
+
+    #[test]
+    fn errors_quote_nothing() {
+        let error = decode(r#"{"a": "hunter2"}"#, Type::map(Type::list(Type::STRING))).unwrap_err();
+        assert!(!error.to_string().contains("hunter2"), "{error}");
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        let nested = |levels: usize| "[".repeat(levels) + &"]".repeat(levels);
+        assert!(decode_untyped(&nested(128)).is_ok());
+        assert!(decode_untyped(&nested(100_000)).unwrap_err().to_string().contains("limit"));
+    }
+}

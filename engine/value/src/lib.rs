@@ -1,0 +1,36 @@
+//! The vocabulary that all of Esker shares: values, types, schemas, addresses and diagnostics.
+//!
+//! Internal. Provider authors use what `esker-provider` re-exports.
+
+mod address;
+mod convert;
+mod diagnostic;
+pub mod function;
+pub mod json;
+pub mod limits;
+mod marks;
+mod number;
+mod path;
+pub mod schema;
+mod source;
+mod text;
+mod types;
+mod value;
+
+pub use address::{
+    Address, AddressError, BlockAddress, InstanceKey, Mode, ModuleInstance, ModulePath, ModuleStep,
+    ProviderAddress, ProviderSource, ResourceId,
+};
+pub use convert::{ConvertError, convert, convert_strictly, converted_type, unify};
+pub use diagnostic::{Diagnostic, Diagnostics, Report, Severity, did_you_mean};
+pub use marks::Marks;
+pub use number::{Number, NumberError};
+pub use path::{Path, Step};
+pub use schema::Schema;
+pub use source::{Position, Source, Span, decode_text, read_text};
+pub use text::{Quoted, Text, is_identifier};
+pub use types::{Names, ObjectType, Type, TypeKind};
+pub use value::{Bound, Fields, Refinement, Value, View};
+
+/// The version of Terraform's language that Esker implements, which is what tools ask for.
+pub const LANGUAGE_VERSION: &str = "1.11.0";

@@ -1,0 +1,22 @@
+//! Bounds on input, so that absurd input is refused before it exhausts the stack or memory.
+//! `docs/limits.md` lists them for users.
+
+/// Levels of collections within one value.
+pub const VALUE_DEPTH: usize = 128;
+/// The size of one value as `Value::weight` counts it, which is roughly its bytes in memory if
+/// nothing in it were shared.
+pub const VALUE_WEIGHT: usize = 512 << 20;
+/// Bytes in one string.
+pub const STRING_BYTES: usize = 64 << 20;
+/// Elements in one collection that a function or a `for` expression builds.
+pub const COLLECTION_LENGTH: usize = 4_000_000;
+/// Bytes in one file that is read as configuration or by a function.
+pub const FILE_BYTES: u64 = 64 << 20;
+/// Numbers lie between ten to the minus and ten to the plus of this power.
+pub const DECIMAL_EXPONENT: i64 = 10_000;
+/// Instances of resources and modules in one plan.
+pub const INSTANCES: usize = 1_000_000;
+/// Levels of module calls.
+pub const MODULE_DEPTH: usize = 100;
+/// Module calls in one configuration, counting a call once for each path that leads to it.
+pub const MODULE_CALLS: usize = 50_000;

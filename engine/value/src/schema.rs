@@ -1,0 +1,234 @@
+//! What a resource type, a data source or a provider's settings may hold, as plain data.
+//!
+//! Modifiers, validators and state functions leave only their descriptions here.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Marks, Names, Text, Type, Value, types::sorted_by_name};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Schema {
+    /// Stored with each object, so that older objects can be upgraded.
+    pub version: u64,
+    pub description: String,
+    /// What to use instead.
+    pub deprecated: Option<String>,
+    /// Whether a stray key in an object is an error, rather than dropped as plugins expect.
+    pub strict: bool,
+    pub block: Block,
+}
+
+impl Schema {
+    pub fn new(block: Block) -> Self {
+        Self { block, ..Self::default() }
+    }
+
+    /// The type of its objects.
+    pub fn ty(&self) -> Type {
+        self.block.ty()
+    }
+}
+
+/// The attributes of one object, sorted by name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<(Text, Attribute)>", into = "Vec<(Text, Attribute)>")]
+pub struct Block {
+    attributes: Vec<Attribute>,
+    ty: Type,
+    has_secrets: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attribute {
+    pub shape: Shape,
+    pub description: String,
+    pub required: bool,
+    pub optional: bool,
+    /// The provider may set it. With `optional`, it does so where the configuration does not.
+    pub computed: bool,
+    pub sensitive: bool,
+    /// What to use instead.
+    pub deprecated: Option<String>,
+    pub default: Option<Value>,
+    /// A sibling that this attribute repeats. What is secret there is concealed here.
+    pub copy_of: Option<Text>,
+    /// Descriptions of its modifiers, validators and state function.
+    pub rules: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Shape {
+    /// A value with no schema inside it.
+    Plain(Type),
+    Nested(Nested),
+}
+
+/// Objects with attributes of their own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Nested {
+    pub nesting: Nesting,
+    pub syntax: Syntax,
+    pub block: Block,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Nesting {
+    Single,
+    List,
+    Set,
+    Map,
+}
+
+/// How nested objects are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Syntax {
+    /// `disks = [{ … }]`. Left out, it is null.
+    Attribute,
+    /// `disks { … }`, with a label in a map. Left out, a collection is empty.
+    Blocks,
+    /// Either of the two. Left out, it is null.
+    Either,
+}
+
+impl Nesting {
+    /// The type that holds objects of type `object` in this way.
+    pub fn around(self, object: Type) -> Type {
+        match self {
+            Self::Single => object,
+            Self::List => Type::list(object),
+            Self::Set => Type::set(object),
+            Self::Map => Type::map(object),
+        }
+    }
+}
+
+impl Attribute {
+    /// An attribute that is not yet required, optional or computed.
+    pub fn new(shape: Shape) -> Self {
+        Self {
+            shape,
+            description: String::new(),
+            required: false,
+            optional: false,
+            computed: false,
+            sensitive: false,
+            deprecated: None,
+            default: None,
+            copy_of: None,
+            rules: Vec::new(),
+        }
+    }
+
+    pub fn nested(&self) -> Option<&Nested> {
+        match &self.shape {
+            Shape::Nested(nested) => Some(nested),
+            Shape::Plain(_) => None,
+        }
+    }
+
+    /// Whether a configuration may set it.
+    pub fn is_settable(&self) -> bool {
+        self.required || self.optional
+    }
+
+    pub fn ty(&self) -> Type {
+        match &self.shape {
+            Shape::Plain(ty) => ty.without_optional(),
+            Shape::Nested(nested) => nested.nesting.around(nested.block.ty()),
+        }
+    }
+
+    /// The type to convert a configured value to, in which nested attributes may be left out
+    /// unless they are required.
+    pub fn constraint(&self) -> Type {
+        match &self.shape {
+            Shape::Plain(ty) => *ty,
+            Shape::Nested(nested) => {
+                let attributes = nested.block.iter();
+                let attributes =
+                    attributes.map(|(name, it)| (name.clone(), it.constraint(), !it.required));
+                nested.nesting.around(Type::object_constraint(attributes))
+            }
+        }
+    }
+
+    fn has_secrets(&self) -> bool {
+        self.sensitive
+            || self.copy_of.is_some()
+            || self.nested().is_some_and(|it| it.block.has_secrets)
+    }
+}
+
+impl Block {
+    pub fn new(attributes: impl IntoIterator<Item = (Text, Attribute)>) -> Self {
+        let (names, attributes) = sorted_by_name(attributes.into_iter().collect());
+        let types: Vec<Type> = attributes.iter().map(Attribute::ty).collect();
+        let has_secrets = attributes.iter().any(Attribute::has_secrets);
+        Self { ty: Type::object_of(Names::new(&names), &types), has_secrets, attributes }
+    }
+
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    pub fn names(&self) -> Names {
+        self.ty.as_object().map_or_else(|| Names::new(&[]), |object| object.names())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Attribute> {
+        self.names().position(name).map(|at| &self.attributes[at])
+    }
+
+    /// In the order of an object's `items`.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&'static Text, &Attribute)> {
+        self.names().as_slice().iter().zip(&self.attributes)
+    }
+
+    /// Marks what the schema says is secret in one of this block's objects.
+    pub fn mark_secrets(&self, object: Value) -> Value {
+        if !self.has_secrets || object.ty().as_object().map(|it| it.names()) != Some(self.names()) {
+            return object;
+        }
+        let items = self.attributes.iter().zip(object.items()).map(|(attribute, item)| {
+            let mut item = match attribute.nested() {
+                Some(nested) if nested.block.has_secrets => nested.mark_secrets(item),
+                _ => item.clone(),
+            };
+            if let Some(original) = attribute.copy_of.as_ref().and_then(|name| object.get(name)) {
+                item = item.with_marks_at(&original.marked_paths(Marks::SECRET), Marks::CONCEALED);
+            }
+            if attribute.sensitive { item.with_marks(Marks::SENSITIVE) } else { item }
+        });
+        object.with_items(items.collect())
+    }
+}
+
+impl Nested {
+    fn mark_secrets(&self, value: &Value) -> Value {
+        let marked = |object: &Value| self.block.mark_secrets(object.clone());
+        match self.nesting {
+            Nesting::Single => marked(value),
+            _ => value.with_items(value.items().iter().map(marked).collect()),
+        }
+    }
+}
+
+impl Default for Block {
+    fn default() -> Self {
+        Self::new([])
+    }
+}
+
+impl From<Vec<(Text, Attribute)>> for Block {
+    fn from(attributes: Vec<(Text, Attribute)>) -> Self {
+        Self::new(attributes)
+    }
+}
+
+impl From<Block> for Vec<(Text, Attribute)> {
+    fn from(block: Block) -> Self {
+        block.names().iter().cloned().zip(block.attributes).collect()
+    }
+}

@@ -1,0 +1,117 @@
+//! The order of a set's elements. Users see it through `tolist` and `for`, so it is Terraform's.
+
+use std::fmt::Write;
+
+use super::{Value, View};
+use crate::text::is_printable;
+use crate::{Marks, Number, Text};
+
+/// Known elements come first, then unknown ones, then null.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Bool(bool),
+    Number(Number),
+    String(Text),
+    Compound(String),
+    Unknown,
+    Null,
+}
+
+/// Unmarks, sorts and deduplicates the elements of a set, and gives their marks.
+pub(super) fn arrange(mut items: Vec<Value>) -> (Vec<Value>, Marks) {
+    let marks = items.iter().fold(Marks::empty(), |marks, item| marks | item.deep_marks());
+    if !marks.is_empty() {
+        items = items.iter().map(Value::unmarked_deep).collect();
+    }
+    // Two elements with unknown parts may yet differ, so both stay.
+    let mut seen = foldhash::HashSet::default();
+    items.retain(|item| item.has_unknown() || seen.insert(item.clone()));
+    items.sort_by_cached_key(rank);
+    (items, marks)
+}
+
+fn rank(value: &Value) -> (Rank, Vec<Number>) {
+    let mut numbers = Vec::new();
+    let rank = match value.view() {
+        View::Null => Rank::Null,
+        View::Unknown => Rank::Unknown,
+        View::Bool(value) => Rank::Bool(value),
+        View::Number(number) => Rank::Number(number.clone()),
+        View::String(text) => Rank::String(text.clone()),
+        _ => {
+            let mut key = String::new();
+            spell(value, &mut key, &mut numbers);
+            Rank::Compound(key)
+        }
+    };
+    (rank, numbers)
+}
+
+/// Compound elements sort by this spelling. It has only ten digits of each number, so the
+/// numbers themselves break ties.
+fn spell(value: &Value, key: &mut String, numbers: &mut Vec<Number>) {
+    let (open, close) = match value.view() {
+        View::Null => return key.push('~'),
+        View::Unknown => return key.push('?'),
+        View::Bool(value) => return key.push(if value { 'T' } else { 'F' }),
+        View::String(text) => return quote_as_go(text, key),
+        View::Number(number) => {
+            numbers.push(number.clone());
+            return key.push_str(&number.to_ten_digits());
+        }
+        View::Map(_) => ('{', '}'),
+        View::List(_) | View::Set(_) => ('[', ']'),
+        View::Tuple(_) | View::Object(_) => ('<', '>'),
+    };
+    key.push(open);
+    for (at, item) in value.items().iter().enumerate() {
+        if let View::Map(fields) = value.view() {
+            quote_as_go(&fields.keys()[at], key);
+            key.push(':');
+        }
+        spell(item, key, numbers);
+        key.push(';');
+    }
+    key.push(close);
+}
+
+fn quote_as_go(text: &str, out: &mut String) {
+    out.push('"');
+    for c in text.chars() {
+        let code = u32::from(c);
+        let _ = match "\"\\\x07\x08\x0c\n\r\t\x0b".find(c) {
+            Some(at) => write!(out, "\\{}", &"\"\\abfnrtv"[at..=at]),
+            None if is_printable(c) => out.write_char(c),
+            None if code < 0x80 => write!(out, "\\x{code:02x}"),
+            None if code < 0x1_0000 => write!(out, "\\u{code:04x}"),
+            None => write!(out, "\\U{code:08x}"),
+        };
+    }
+    out.push('"');
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Type, Value};
+
+    #[test]
+    fn objects_sort_by_their_spelling() {
+        let port = |number: i64| Value::object([("port", number.into())]);
+        let set = Value::set(port(0).ty(), [port(80), port(443), port(8080), port(80)]);
+        assert_eq!(set.items(), [port(443), port(8080), port(80)]);
+    }
+
+    #[test]
+    fn order_does_not_depend_on_input_past_ten_digits() {
+        let account = |id: i64| Value::tuple([id.into()]);
+        let (a, b) = (account(123_456_789_011), account(123_456_789_012));
+        assert_eq!(Value::set(a.ty(), [a.clone(), b.clone()]), Value::set(a.ty(), [b, a]));
+    }
+
+    #[test]
+    fn unknown_elements_are_not_merged() {
+        let unknown = Value::unknown(Type::STRING);
+        let set = Value::set(Type::STRING, [unknown.clone(), "a".into(), unknown]);
+        assert_eq!((set.items().len(), set.known_length()), (3, None));
+    }
+}

@@ -1,0 +1,1 @@
+//! Esker's terraform, null, random, local and time providers (internal).

@@ -1,0 +1,1 @@
+//! Esker's function library (internal).
