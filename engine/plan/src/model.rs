@@ -1,0 +1,192 @@
+//! What a plan holds. It is whole in itself: showing or applying it reads no configuration file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use esker_state::{Edit, ObjectKey, State};
+use esker_value::{Address, BlockAddress, Path, ProviderAddress, Schema, Span, Text, Value};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub goal: Goal,
+    pub time: SystemTime,
+    /// For each module's folder, the names and texts of its files.
+    pub sources: Vec<(String, Vec<(String, String)>)>,
+    /// The root module's variables.
+    pub variables: BTreeMap<Text, Variable>,
+    /// The state after refreshing it, reading data sources and moving objects. Its version is that
+    /// of the stored state, and its intents are the interrupted ones.
+    pub prior: State,
+    /// What turns the stored state into `prior`. Apply writes these first.
+    pub state_edits: Vec<Edit>,
+    /// What the refresh found: updates and deletes that happened outside Esker. Sorted.
+    pub drift: Vec<Change>,
+    /// Sorted. A no-op is here only if the object moves.
+    pub changes: Vec<Change>,
+    /// The resources that stay as they are in `prior`. Sorted.
+    pub unchanged: Vec<Address>,
+    /// Every root output, changed or not.
+    pub outputs: BTreeMap<Text, OutputChange>,
+    /// For each block with an update, a replacement or a read, the references in its arguments.
+    pub feeds: BTreeMap<BlockAddress, Vec<Feed>>,
+    /// The schema of each type in the configuration or the state, keyed as `data.local_file` or
+    /// `local_file`.
+    pub schemas: BTreeMap<String, Arc<Schema>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Goal {
+    /// Make the objects match the configuration.
+    Converge,
+    Destroy,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Variable {
+    /// Converted to its type, and marked if sensitive.
+    pub value: Value,
+    /// Where the value was set, unless it is the default.
+    pub origin: Option<Location>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub key: ObjectKey,
+    /// Where the stored state has the object, if it moves.
+    pub previous_address: Option<Address>,
+    pub provider: Arc<ProviderAddress>,
+    pub action: Action,
+    pub reason: Option<Reason>,
+    /// Null before a create or a read. Both values carry their marks.
+    pub before: Value,
+    /// Null after a delete.
+    pub after: Value,
+    /// For an update or a replacement, the attributes that bring it about.
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Action {
+    NoOp,
+    Create,
+    /// Read a data source during apply.
+    Read,
+    Update,
+    /// Delete, and then create.
+    Replace,
+    Delete,
+}
+
+/// Why an action was chosen, where the attributes alone do not tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reason {
+    /// Replace: it is half made.
+    Tainted,
+    /// Replace: see the causes.
+    CannotUpdate,
+    /// Update: the last apply left it unfinished.
+    Incomplete,
+    /// Create: the refresh found it gone.
+    Vanished,
+    /// Delete: its block is not in the configuration.
+    NoBlock,
+    /// Delete: its module instance is not in the configuration.
+    NoModule,
+    /// Delete: its key is not of the kind that the block now has.
+    WrongRepetition,
+    /// Delete: its index is not below `count`.
+    CountIndex,
+    /// Delete: its key is not in `for_each`.
+    EachKey,
+    /// Read: an argument is not known yet.
+    ConfigUnknown,
+    /// Read: something that it depends on has a change pending.
+    DependencyPending,
+}
+
+/// One attribute's part in a change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cause {
+    /// Its keys may lie inside a secret, so cut it at the first mark before showing it to people.
+    pub path: Path,
+    /// The description of the provider's rule that acted, if one did.
+    pub rule: Option<String>,
+    pub replaces: bool,
+}
+
+/// A reference that feeds one argument of a block. The plan cannot tell which of several changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Feed {
+    /// A top-level attribute.
+    pub argument: Text,
+    /// Such as `var.zone` or `random_id.suffix`.
+    pub reference: String,
+    pub location: Location,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OutputChange {
+    /// Never `Read` or `Replace`.
+    pub action: Action,
+    /// A sensitive output is marked as a whole.
+    pub before: Value,
+    pub after: Value,
+}
+
+/// A replacement counts as one added and one destroyed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub add: usize,
+    pub change: usize,
+    pub destroy: usize,
+}
+
+impl Plan {
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+            || self.outputs.values().any(|output| output.action != Action::NoOp)
+    }
+
+    pub fn counts(&self) -> Counts {
+        let count = |actions: &[Action]| {
+            self.changes.iter().filter(|it| actions.contains(&it.action)).count()
+        };
+        Counts {
+            add: count(&[Action::Create, Action::Replace]),
+            change: count(&[Action::Update]),
+            destroy: count(&[Action::Delete, Action::Replace]),
+        }
+    }
+
+    pub fn schema(&self, resource: &esker_value::ResourceId) -> Option<&Arc<Schema>> {
+        self.schemas.get(&Self::schema_key(resource))
+    }
+
+    pub fn schema_key(resource: &esker_value::ResourceId) -> String {
+        match resource.mode {
+            esker_value::Mode::Data => format!("data.{}", resource.type_name),
+            esker_value::Mode::Managed => resource.type_name.to_string(),
+        }
+    }
+}
+
+impl From<Span> for Location {
+    fn from(span: Span) -> Self {
+        Self { file: span.source().name().to_owned(), line: span.line() }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}

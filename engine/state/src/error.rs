@@ -1,0 +1,46 @@
+//! What can go wrong with state.
+
+use std::io;
+
+/// No variant quotes a stored value.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StateError {
+    #[error("The state is locked by {0}. The lock ends when that process does")]
+    Locked(String),
+    #[error("The state is damaged, and was left untouched: {0}")]
+    Damaged(String),
+    #[error("The state has format {0}, which a later release of Esker wrote. Upgrade Esker")]
+    NewerFormat(i64),
+    #[error(
+        "The state is incomplete: esker.db was copied during or after an unfinished run, without \
+         esker.db-wal. Put both files together, or if that one is lost, save what is left with \
+         `esker state pull -allow-incomplete`"
+    )]
+    Incomplete,
+    #[error("Another process wrote the state while this one held the lock")]
+    LockLost,
+    #[error("Cannot read or write the state: {0}")]
+    Storage(String),
+}
+
+impl StateError {
+    pub(crate) fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
+impl From<rusqlite::Error> for StateError {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+        match error.sqlite_error_code() {
+            Some(DatabaseCorrupt | NotADatabase) | None => Self::damaged(error),
+            Some(_) => Self::Storage(error.to_string()),
+        }
+    }
+}
+
+impl From<io::Error> for StateError {
+    fn from(error: io::Error) -> Self {
+        Self::Storage(error.to_string())
+    }
+}

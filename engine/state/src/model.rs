@@ -1,0 +1,157 @@
+//! State in memory, and the edits that change it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use esker_value::{Address, BlockAddress, ProviderAddress, Text, Type, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::{Output, Payload, StateError};
+
+/// One consistent reading of a workspace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub version: Version,
+    pub objects: BTreeMap<ObjectKey, Arc<Object>>,
+    pub outputs: BTreeMap<Text, Output>,
+    /// Operations that began and have no recorded end.
+    pub intents: Vec<Intent>,
+    /// The fields of a pushed state file that Esker has no use for, as a JSON object or empty.
+    pub foreign_fields: String,
+}
+
+/// Tells one reading of state from every other.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    /// Names one history of states. Empty until something is stored.
+    pub lineage: String,
+    /// Rises with each run that changes anything.
+    pub serial: u64,
+    /// Rises with each commit, also within a run.
+    pub revision: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObjectKey {
+    pub address: Address,
+    /// Set on an object that was replaced but not yet destroyed.
+    pub deposed: Option<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    pub provider: Arc<ProviderAddress>,
+    pub status: Status,
+    /// The blocks that it depends on directly, sorted.
+    pub dependencies: Arc<[BlockAddress]>,
+    pub create_before_destroy: bool,
+    /// The schema's type, by which the payload can be read with no provider. A pushed state file
+    /// does not give it.
+    pub ty: Option<Type>,
+    pub payload: Payload,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    Ready,
+    /// Half made, and so to be replaced.
+    Tainted,
+    /// Sound but unfinished, and so to be updated.
+    Incomplete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+/// A provider call that may have changed something.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Intent {
+    pub key: ObjectKey,
+    pub operation: Operation,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Edit {
+    Put(ObjectKey, Arc<Object>),
+    Remove(ObjectKey),
+    /// Opens an intent.
+    Begin(Intent),
+    /// Closes the intent on an object.
+    End(ObjectKey),
+    /// Sets or removes an output.
+    Output(Text, Option<Output>),
+}
+
+impl State {
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty() && self.outputs.is_empty()
+    }
+
+    pub fn apply(&mut self, edit: Edit) {
+        match edit {
+            Edit::Put(key, object) => drop(self.objects.insert(key, object)),
+            Edit::Remove(key) => drop(self.objects.remove(&key)),
+            Edit::Begin(intent) => self.intents.push(intent),
+            Edit::End(key) => self.intents.retain(|intent| intent.key != key),
+            Edit::Output(name, Some(output)) => drop(self.outputs.insert(name, output)),
+            Edit::Output(name, None) => drop(self.outputs.remove(&name)),
+        }
+    }
+
+    /// The fewest edits that give this state the objects and outputs of `target`.
+    pub fn edits_to(&self, target: &Self) -> Vec<Edit> {
+        let objects =
+            differences(&self.objects, &target.objects).map(|(key, object)| match object {
+                Some(object) => Edit::Put(key, object),
+                None => Edit::Remove(key),
+            });
+        let outputs = differences(&self.outputs, &target.outputs);
+        objects.chain(outputs.map(|(name, output)| Edit::Output(name, output))).collect()
+    }
+}
+
+fn differences<'a, K: Ord + Clone, V: PartialEq + Clone>(
+    from: &'a BTreeMap<K, V>,
+    to: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = (K, Option<V>)> + 'a {
+    let removed = from.keys().filter(|key| !to.contains_key(key)).map(|key| (key.clone(), None));
+    let changed = to.iter().filter(|(key, value)| from.get(key) != Some(value));
+    removed.chain(changed.map(|(key, value)| (key.clone(), Some(value.clone()))))
+}
+
+impl Object {
+    /// Its attributes with their marks, read with no provider.
+    pub fn value(&self) -> Result<Value, StateError> {
+        self.payload.contents()?.value(self.ty)
+    }
+}
+
+impl Operation {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Delete => "delete",
+        }
+    }
+}
+
+impl From<Address> for ObjectKey {
+    fn from(address: Address) -> Self {
+        Self { address, deposed: None }
+    }
+}
+
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.address)?;
+        self.deposed
+            .iter()
+            .try_for_each(|key| write!(f, " (deposed object {})", key.escape_debug()))
+    }
+}

@@ -1,0 +1,68 @@
+-- Format 1. A change to these tables, or to what their rows mean, needs a new format version,
+-- a migration, and a fixture of the old format.
+
+-- One row. While a writer is at work, `open` is 1 in the main file and 0 in the write-ahead log.
+CREATE TABLE file (open INTEGER NOT NULL) STRICT;
+INSERT INTO file VALUES (0);
+
+CREATE TABLE workspaces (
+    name           TEXT PRIMARY KEY,
+    lineage        TEXT NOT NULL,
+    serial         INTEGER NOT NULL,
+    revision       INTEGER NOT NULL,
+    foreign_fields TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- Times are Unix seconds. A run that was killed has no end and no outcome.
+CREATE TABLE runs (
+    workspace TEXT NOT NULL,
+    serial    INTEGER NOT NULL,
+    lineage   TEXT NOT NULL,
+    command   TEXT NOT NULL,
+    started   INTEGER NOT NULL,
+    ended     INTEGER,
+    outcome   TEXT,
+    PRIMARY KEY (workspace, serial)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE types (id INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;
+
+-- One row for each version of an object, current from serial `since` up to but not at `until`.
+CREATE TABLE objects (
+    id                    INTEGER PRIMARY KEY,
+    workspace             TEXT NOT NULL,
+    address               TEXT NOT NULL,
+    deposed               TEXT NOT NULL,
+    since                 INTEGER NOT NULL,
+    until                 INTEGER,
+    provider              TEXT NOT NULL,
+    status                TEXT NOT NULL,
+    dependencies          TEXT NOT NULL,
+    create_before_destroy INTEGER NOT NULL,
+    prevent_destroy       INTEGER NOT NULL DEFAULT 0,
+    type                  INTEGER REFERENCES types,
+    codec                 TEXT NOT NULL,
+    payload               BLOB NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX current_objects ON objects (workspace, address, deposed) WHERE until IS NULL;
+
+CREATE TABLE outputs (
+    id        INTEGER PRIMARY KEY,
+    workspace TEXT NOT NULL,
+    name      TEXT NOT NULL,
+    since     INTEGER NOT NULL,
+    until     INTEGER,
+    codec     TEXT NOT NULL,
+    payload   BLOB NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX current_outputs ON outputs (workspace, name) WHERE until IS NULL;
+
+-- Provider calls that have begun, and whose result is not recorded.
+CREATE TABLE intents (
+    workspace TEXT NOT NULL,
+    address   TEXT NOT NULL,
+    deposed   TEXT NOT NULL,
+    serial    INTEGER NOT NULL,
+    operation TEXT NOT NULL,
+    PRIMARY KEY (workspace, address, deposed)
+) STRICT, WITHOUT ROWID;

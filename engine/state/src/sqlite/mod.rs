@@ -1,0 +1,137 @@
+//! The file `esker.db`: creating it, opening it, and telling whether it can be trusted.
+
+mod read;
+mod write;
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use read::Reader;
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+pub(crate) use write::Writer;
+
+use crate::{Lock, State, StateError, Status};
+
+const FORMAT: i64 = 1;
+/// "Eskr", in the header of every state database.
+const APPLICATION_ID: i64 = 0x4573_6b72;
+/// The only workspace so far.
+const WORKSPACE: &str = "default";
+/// The codec of a payload that is plain JSON.
+const JSON: &str = "json";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Where state is kept. The file appears with the first write.
+#[derive(Clone, Debug)]
+pub struct Store {
+    path: PathBuf,
+}
+
+impl Store {
+    pub const FILE_NAME: &str = "esker.db";
+
+    pub fn in_folder(folder: &Path) -> Self {
+        let path = folder.join(Self::FILE_NAME);
+        // SQLite keeps its log beside a link's target, and all who share that need one lock.
+        Self { path: fs::canonicalize(&path).unwrap_or(path) }
+    }
+
+    /// True for a broken link too, which must not be taken for an empty state.
+    pub fn exists(&self) -> bool {
+        !self.path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+    }
+
+    /// Waits up to `timeout` for another writer to finish. `command` names the holder to others.
+    pub fn lock(&self, command: &str, timeout: Duration) -> Result<Lock, StateError> {
+        Lock::acquire(&self.sibling("-lock"), command, timeout)
+    }
+
+    pub fn is_locked(&self) -> bool {
+        Lock::is_held(&self.sibling("-lock"))
+    }
+
+    /// A consistent view that takes no lock, or `None` if nothing was ever stored.
+    pub fn reader(&self) -> Result<Option<Reader>, StateError> {
+        self.exists().then(|| Reader::new(self.open(false)?)).transpose()
+    }
+
+    pub fn read(&self) -> Result<State, StateError> {
+        self.reader()?.map_or_else(|| Ok(State::default()), |reader| reader.state())
+    }
+
+    /// Reads what there is in a copy that lacks its write-ahead log.
+    pub fn salvage(&self) -> Result<State, StateError> {
+        if self.exists() { Reader::new(self.open(true)?)?.state() } else { Ok(State::default()) }
+    }
+
+    fn sibling(&self, suffix: &str) -> PathBuf {
+        let mut name = self.path.clone().into_os_string();
+        name.push(suffix);
+        name.into()
+    }
+
+    fn open(&self, allow_incomplete: bool) -> Result<Connection, StateError> {
+        let connection = connect(&self.path)?;
+        let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+        if pragma("application_id")? != APPLICATION_ID {
+            return Err(StateError::damaged("esker.db is empty, or is not Esker's database"));
+        }
+        let format = pragma("user_version")?;
+        let is_open = format <= FORMAT
+            && connection.query_one("SELECT open FROM file", [], |row| row.get(0))?;
+        let has_log = || fs::metadata(self.sibling("-wal")).is_ok_and(|log| log.len() > 0);
+        if format > FORMAT || (is_open && has_log()) {
+            // The log is all that tells a writer's brief mark from an incomplete copy.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        } else if is_open && !allow_incomplete {
+            return Err(StateError::Incomplete);
+        }
+        if format > FORMAT { Err(StateError::NewerFormat(format)) } else { Ok(connection) }
+    }
+
+    /// Builds the file aside and then moves it into place, so that it is never seen half made.
+    fn create(&self) -> Result<(), StateError> {
+        let draft = self.sibling("-new");
+        // A log that outlived its database would be replayed into the new one.
+        for leftover in [&draft, &self.sibling("-wal"), &self.sibling("-shm")] {
+            match fs::remove_file(leftover) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+                _ => {}
+            }
+        }
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.write(true).create_new(true).open(&draft)?;
+        let connection = connect(&draft)?;
+        connection.execute_batch(&format!(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};
+             BEGIN; {} COMMIT; PRAGMA journal_mode = WAL;",
+            include_str!("format.sql")
+        ))?;
+        connection.close().map_err(|(_, error)| error)?;
+        file.sync_all()?;
+        drop(file);
+        // SQLite syncs the folder when it creates the log, before the first commit returns.
+        Ok(fs::rename(&draft, &self.path)?)
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection, StateError> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
+}
+
+fn status_name(status: Status) -> &'static str {
+    match status {
+        Status::Ready => "ready",
+        Status::Tainted => "tainted",
+        Status::Incomplete => "incomplete",
+    }
+}

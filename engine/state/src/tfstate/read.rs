@@ -1,0 +1,166 @@
+//! A state file to state.
+
+use std::sync::Arc;
+
+use esker_value::{Address, BlockAddress, InstanceKey, Mode, ResourceId, Text, is_identifier};
+use serde::Deserialize;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::{FILE_VERSION, RESOURCE_FIELD};
+use crate::payload::{RawFields, bad_field, split, take};
+use crate::{Object, ObjectKey, Output, Payload, State, StateError, Status, Version};
+
+type Read<T> = Result<T, StateError>;
+
+/// Why a text is not a state file that Esker can take. It quotes no value.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StateFileError(String);
+
+pub fn read(text: &str) -> Result<State, StateFileError> {
+    let fields = serde_json::from_str(text).map_err(|error| {
+        StateFileError(format!(
+            "it is not a JSON object (line {}, column {})",
+            error.line(),
+            error.column()
+        ))
+    })?;
+    state(fields).map_err(|error| match error {
+        StateError::Damaged(cause) => StateFileError(cause),
+        other => StateFileError(other.to_string()),
+    })
+}
+
+fn state(mut fields: RawFields<'_>) -> Read<State> {
+    if fields.contains_key("encrypted_data") {
+        return Err(StateError::damaged(
+            "it is encrypted; `tofu state pull` prints it in the clear",
+        ));
+    }
+    match take(&mut fields, "version")? {
+        FILE_VERSION => {}
+        0 => return Err(bad_field("version")),
+        other => {
+            return Err(StateError::Damaged(format!(
+                "it has version {other}, and Esker reads version {FILE_VERSION}, which Terraform writes from 0.13 on"
+            )));
+        }
+    }
+    let serial = take::<i64>(&mut fields, "serial")?.try_into().map_err(|_| bad_field("serial"))?;
+    let mut state = State {
+        version: Version { lineage: take(&mut fields, "lineage")?, serial, revision: 0 },
+        ..State::default()
+    };
+    for (name, raw) in nested::<RawFields>(&mut fields, "outputs")? {
+        let output = Output(compact(raw.get()).into());
+        output.value().map_err(|error| within(&format!("output {name:?}"), error))?;
+        state.outputs.insert(name.into(), output);
+    }
+    for resource in nested::<Vec<&RawValue>>(&mut fields, "resources")? {
+        add_resource(&mut state, split(resource.get())?)?;
+    }
+    fields.retain(|name, raw| name != "terraform_version" && raw.get() != "null");
+    if !fields.is_empty() {
+        state.foreign_fields = joined(&fields)?;
+    }
+    Ok(state)
+}
+
+fn add_resource(state: &mut State, mut fields: RawFields<'_>) -> Read<()> {
+    let mut name = |field| match take::<Text>(&mut fields, field)? {
+        name if is_identifier(&name) => Ok(name),
+        _ => Err(bad_field(field)),
+    };
+    let (type_name, name) = (name("type")?, name("name")?);
+    let mode = take::<Option<Mode>>(&mut fields, "mode")?.ok_or_else(|| bad_field("mode"))?;
+    let module = take::<String>(&mut fields, "module")?.parse().map_err(StateError::damaged)?;
+    let base =
+        Address { module, resource: ResourceId { mode, type_name, name }, key: InstanceKey::None };
+    let context = |error| within(&base.to_string(), error);
+
+    let provider = match take::<String>(&mut fields, "provider")?.as_str() {
+        "" => Err(StateError::damaged(
+            "it names no provider; Esker does not support `for_each` on providers yet",
+        )),
+        provider => provider.parse().map(Arc::new).map_err(StateError::damaged),
+    };
+    let provider = provider.map_err(context)?;
+    let instances = nested::<Vec<&RawValue>>(&mut fields, "instances").map_err(context)?;
+    // The keys of the instances say the same.
+    fields.remove("each");
+    let foreign = (!fields.is_empty())
+        .then(|| to_raw_value(&fields))
+        .transpose()
+        .map_err(StateError::damaged)?;
+    for instance in instances {
+        let mut fields = split(instance.get()).map_err(context)?;
+        fields.extend(foreign.as_deref().map(|raw| (RESOURCE_FIELD.to_owned(), raw)));
+        let key = object_key(&base, &mut fields).map_err(context)?;
+        let object = object(&provider, fields).map_err(context)?;
+        if state.objects.insert(key.clone(), Arc::new(object)).is_some() {
+            return Err(StateError::Damaged(format!("{key} is listed twice")));
+        }
+    }
+    Ok(())
+}
+
+fn object_key(base: &Address, fields: &mut RawFields<'_>) -> Read<ObjectKey> {
+    let key = match take(fields, "index_key")? {
+        serde_json::Value::Null => InstanceKey::None,
+        serde_json::Value::String(key) => InstanceKey::Key(key.into()),
+        other => InstanceKey::Index(other.as_u64().ok_or_else(|| bad_field("index_key"))?),
+    };
+    let deposed = Some(take::<Text>(fields, "deposed")?).filter(|key| !key.is_empty());
+    Ok(ObjectKey { address: base.with_key(key), deposed })
+}
+
+fn object(provider: &Arc<esker_value::ProviderAddress>, mut fields: RawFields<'_>) -> Read<Object> {
+    let status = match take::<String>(&mut fields, "status")?.as_str() {
+        "" => Status::Ready,
+        "tainted" => Status::Tainted,
+        _ => return Err(bad_field("status")),
+    };
+    let dependencies = take::<Vec<String>>(&mut fields, "dependencies")?;
+    let dependencies = dependencies.iter().map(|text| text.parse().map_err(StateError::damaged));
+    let mut dependencies: Vec<BlockAddress> = dependencies.collect::<Read<_>>()?;
+    dependencies.sort();
+    dependencies.dedup();
+    let object = Object {
+        provider: provider.clone(),
+        status,
+        dependencies: dependencies.into(),
+        create_before_destroy: take(&mut fields, "create_before_destroy")?,
+        ty: None,
+        payload: Payload(joined(&fields)?.into()),
+    };
+    object.payload.contents()?;
+    Ok(object)
+}
+
+/// Removes a field that holds further raw JSON.
+fn nested<'a, T: Deserialize<'a> + Default>(fields: &mut RawFields<'a>, name: &str) -> Read<T> {
+    let parsed = fields.remove(name).map(|raw| serde_json::from_str::<Option<T>>(raw.get()));
+    Ok(parsed.transpose().map_err(|_| bad_field(name))?.flatten().unwrap_or_default())
+}
+
+fn within(place: &str, error: StateError) -> StateError {
+    match error {
+        StateError::Damaged(cause) => StateError::Damaged(format!("{place}: {cause}")),
+        other => other,
+    }
+}
+
+fn joined(fields: &RawFields<'_>) -> Read<String> {
+    Ok(compact(&serde_json::to_string(fields).map_err(StateError::damaged)?))
+}
+
+/// Drops the white space between tokens. Parsing and printing would round the numbers.
+fn compact(json: &str) -> String {
+    let (mut in_string, mut escaped) = (false, false);
+    let keep = |c: &char| {
+        in_string ^= *c == '"' && !escaped;
+        escaped = *c == '\\' && !escaped;
+        in_string || !c.is_ascii_whitespace()
+    };
+    json.chars().filter(keep).collect()
+}

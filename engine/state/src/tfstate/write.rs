@@ -1,0 +1,158 @@
+//! State to a state file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use esker_value::{BlockAddress, InstanceKey, LANGUAGE_VERSION, Mode};
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+
+use super::{FILE_VERSION, RESOURCE_FIELD};
+use crate::payload::{CONCEALED_FIELD, RawFields, split};
+use crate::{Object, ObjectKey, State, StateError, Status};
+
+type Written<T> = Result<T, StateError>;
+
+#[derive(Serialize)]
+struct File<'a> {
+    version: u64,
+    terraform_version: &'a str,
+    serial: u64,
+    lineage: &'a str,
+    outputs: BTreeMap<&'a str, RawFields<'a>>,
+    resources: Vec<Resource<'a>>,
+    #[serde(flatten)]
+    foreign: RawFields<'a>,
+}
+
+#[derive(Serialize)]
+struct Resource<'a> {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    module: String,
+    mode: Mode,
+    r#type: &'a str,
+    name: &'a str,
+    provider: String,
+    #[serde(flatten)]
+    foreign: RawFields<'a>,
+    instances: Vec<Instance<'a>>,
+}
+
+#[derive(Serialize)]
+struct Instance<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index_key: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deposed: Option<&'a str>,
+    #[serde(flatten)]
+    payload: RawFields<'a>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    dependencies: Arc<[String]>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    create_before_destroy: bool,
+}
+
+/// The file has no word for an incomplete object, which is written as a ready one.
+pub fn write(state: &State) -> Written<String> {
+    let mut closure = Closure::new(state);
+    let objects: Vec<(&ObjectKey, &Arc<Object>)> = state.objects.iter().collect();
+    let resources = objects.chunk_by(|(a, _), (b, _)| {
+        (&a.address.module, &a.address.resource) == (&b.address.module, &b.address.resource)
+    });
+    let outputs =
+        state.outputs.iter().map(|(name, output)| Ok((name.as_str(), for_export(&output.0)?)));
+    let file = File {
+        version: FILE_VERSION,
+        terraform_version: LANGUAGE_VERSION,
+        serial: state.version.serial,
+        lineage: &state.version.lineage,
+        outputs: outputs.collect::<Written<_>>()?,
+        resources: resources
+            .map(|objects| resource(objects, &mut closure))
+            .collect::<Written<_>>()?,
+        foreign: if state.foreign_fields.is_empty() {
+            RawFields::new()
+        } else {
+            split(&state.foreign_fields)?
+        },
+    };
+    Ok(serde_json::to_string_pretty(&file).map_err(StateError::damaged)? + "\n")
+}
+
+fn for_export(payload: &str) -> Written<RawFields<'_>> {
+    let mut fields = split(payload)?;
+    fields.remove(CONCEALED_FIELD);
+    Ok(fields)
+}
+
+/// `objects` are the instances of one resource, and at least one.
+fn resource<'a>(
+    objects: &[(&'a ObjectKey, &'a Arc<Object>)],
+    closure: &mut Closure<'a>,
+) -> Written<Resource<'a>> {
+    let (ObjectKey { address, .. }, first) = objects[0];
+    let mut resource = Resource {
+        module: address.module.to_string(),
+        mode: address.resource.mode,
+        r#type: &address.resource.type_name,
+        name: &address.resource.name,
+        provider: first.provider.to_string(),
+        foreign: RawFields::new(),
+        instances: Vec::new(),
+    };
+    for (key, object) in objects {
+        let mut payload = for_export(&object.payload.0)?;
+        if let Some(foreign) = payload.remove(RESOURCE_FIELD) {
+            resource.foreign = split(foreign.get())?;
+        }
+        resource.instances.push(Instance {
+            index_key: match &key.address.key {
+                InstanceKey::None => None,
+                InstanceKey::Index(index) => Some((*index).into()),
+                InstanceKey::Key(key) => Some(key.as_str().into()),
+            },
+            status: (object.status == Status::Tainted).then_some("tainted"),
+            deposed: key.deposed.as_deref(),
+            payload,
+            dependencies: closure.of(key.address.block(), &object.dependencies),
+            create_before_destroy: object.create_before_destroy,
+        });
+    }
+    Ok(resource)
+}
+
+/// Rows hold direct dependencies, and the peers expect indirect ones too.
+struct Closure<'a> {
+    direct: HashMap<BlockAddress, HashSet<&'a BlockAddress>>,
+    known: HashMap<(BlockAddress, &'a [BlockAddress]), Arc<[String]>>,
+}
+
+impl<'a> Closure<'a> {
+    fn new(state: &'a State) -> Self {
+        let mut direct: HashMap<_, HashSet<_>> = HashMap::default();
+        for (key, object) in &state.objects {
+            direct.entry(key.address.block()).or_default().extend(object.dependencies.iter());
+        }
+        Self { direct, known: HashMap::default() }
+    }
+
+    fn of(&mut self, own: BlockAddress, dependencies: &'a [BlockAddress]) -> Arc<[String]> {
+        let close = |(own, _): &(BlockAddress, _)| {
+            let (mut reached, mut pending) = (HashSet::default(), Vec::from_iter(dependencies));
+            while let Some(block) = pending.pop() {
+                if block != own && reached.insert(block) {
+                    pending.extend(self.direct.get(block).into_iter().flatten());
+                }
+            }
+            reached
+                .into_iter()
+                .map(ToString::to_string)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect()
+        };
+        self.known.entry((own, dependencies)).or_insert_with_key(close).clone()
+    }
+}
