@@ -24,7 +24,7 @@ pub use address::{
 pub use convert::{ConvertError, convert, convert_strictly, converted_type, unify};
 pub use diagnostic::{Diagnostic, Diagnostics, Report, Severity, did_you_mean};
 pub use marks::Marks;
-pub use number::{Number, NumberError};
+pub use number::{Number, NumberError, Precision};
 pub use path::{Path, Step};
 pub use schema::Schema;
 pub use source::{Position, Source, Span, decode_text, read_text};

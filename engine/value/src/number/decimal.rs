@@ -115,7 +115,8 @@ impl Decimal {
     /// Keeps `length` digits, rounding half to even.
     fn round(&mut self, length: usize) {
         let is_tie = self.digit(length) == b'5' && length + 1 == self.digits.len();
-        let up = if is_tie { self.digit(length - 1) % 2 == 1 } else { self.digit(length) >= b'5' };
+        let is_odd = length > 0 && self.digit(length - 1) % 2 == 1;
+        let up = if is_tie { is_odd } else { self.digit(length) >= b'5' };
         if up { self.round_up(length) } else { self.round_down(length) }
     }
 
@@ -151,7 +152,35 @@ impl fmt::Display for Decimal {
     }
 }
 
+/// How many of a number's decimal digits to keep.
+#[derive(Clone, Copy)]
+pub enum Precision {
+    /// The fewest that read back as the same number.
+    Shortest,
+    Significant(usize),
+    /// Up to this many places after the point.
+    Places(usize),
+}
+
 impl Number {
+    /// The magnitude as `0.DIGITS * 10^point`, rounded half to even, with no zero at either end of
+    /// the digits. Zero and the infinities have none.
+    pub fn to_digits(&self, precision: Precision) -> (String, i64) {
+        let Some(float) = self.finite().filter(|_| !self.is_zero()) else {
+            return (String::new(), 0);
+        };
+        let mut decimal = Decimal::exact(float.magnitude(), float.exponent);
+        match precision {
+            Precision::Shortest => decimal = Decimal::shortest(&float),
+            Precision::Significant(digits) => decimal.round(digits),
+            Precision::Places(places) => match places.checked_add_signed(decimal.point as isize) {
+                Some(digits) => decimal.round(digits),
+                None => decimal.round_down(0),
+            },
+        }
+        (String::from_utf8_lossy(&decimal.digits).into_owned(), decimal.point)
+    }
+
     /// Go's `%.10g`, by which sets of compound values are ordered.
     pub(crate) fn to_ten_digits(&self) -> String {
         let Some(float) = self.finite().filter(|_| !self.is_zero()) else {

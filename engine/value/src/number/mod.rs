@@ -10,6 +10,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use dashu_int::IBig;
+pub use decimal::Precision;
 use float::Float;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -279,6 +280,14 @@ mod tests {
         assert_eq!(n("100").divided_by(&n("3")).unwrap().times(&n("3")).unwrap(), n("100"));
         let thirds = n("2").divided_by(&n("3")).unwrap();
         assert_eq!(thirds.to_string(), format!("0.{}7", "6".repeat(153)));
+    }
+
+    #[test]
+    fn digits_round_half_to_even() {
+        assert_eq!(n("-12.5").to_digits(Precision::Places(0)), ("12".into(), 2));
+        assert_eq!(n("0.5").to_digits(Precision::Places(0)).0, "");
+        assert_eq!(n("999").to_digits(Precision::Significant(2)), ("1".into(), 4));
+        assert_eq!(n("0.01").to_digits(Precision::Shortest), ("1".into(), -1));
     }
 
     #[test]

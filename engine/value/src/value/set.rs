@@ -30,6 +30,15 @@ pub(super) fn arrange(mut items: Vec<Value>) -> (Vec<Value>, Marks) {
     (items, marks)
 }
 
+impl Value {
+    /// Whether this is a set with `item` among its elements. It searches by halves.
+    pub fn set_holds(&self, item: &Self) -> bool {
+        let View::Set(items) = self.view() else { return false };
+        let wanted = rank(item);
+        items.binary_search_by(|held| rank(held).cmp(&wanted)).is_ok_and(|at| items[at] == *item)
+    }
+}
+
 fn rank(value: &Value) -> (Rank, Vec<Number>) {
     let mut numbers = Vec::new();
     let rank = match value.view() {
@@ -99,6 +108,7 @@ mod tests {
         let port = |number: i64| Value::object([("port", number.into())]);
         let set = Value::set(port(0).ty(), [port(80), port(443), port(8080), port(80)]);
         assert_eq!(set.items(), [port(443), port(8080), port(80)]);
+        assert!(set.set_holds(&port(80)) && !set.set_holds(&port(81)));
     }
 
     #[test]

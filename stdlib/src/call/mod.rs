@@ -1,0 +1,148 @@
+//! The one path that every call takes.
+//!
+//! It counts and converts the arguments, refuses nulls, answers with an unknown of the right type
+//! if an argument is unknown, and puts the arguments' marks on the result. A parameter opts out by
+//! its type (see `parameter`).
+
+mod fault;
+mod parameter;
+mod signature;
+mod size;
+
+use esker_value::function::{CallError, Function, Functions, Host};
+use esker_value::{Marks, Refinement, Type, Value, convert};
+
+pub use fault::{Fault, Outcome};
+pub use parameter::{
+    AnyList, AnySet, AnyText, Bools, Known, Loose, Nullable, Pending, Raw, Rest, Shallow,
+    StringLists, Strings,
+};
+use parameter::{Arguments, Lift, Rules};
+use signature::Body;
+pub use size::{Buffer, check_length, check_text_size, check_weight};
+
+/// Gives a result's type from converted arguments, some of which are unknown.
+type Typing = fn(&[Value]) -> Outcome<Type>;
+type Run = dyn Fn(&mut Arguments, &dyn Host) -> Outcome + Send + Sync;
+
+#[derive(Default)]
+pub struct Library(Vec<Declaration>);
+
+impl Library {
+    pub fn add<Signature, B: Body<Signature>>(
+        &mut self,
+        name: &'static str,
+        parameters: &'static [&'static str],
+        body: B,
+    ) -> &mut Declaration {
+        self.0.push_mut(Declaration {
+            name,
+            parameters,
+            rules: B::rules,
+            typing: |_| Ok(B::result_type()),
+            not_null: true,
+            run: Box::new(move |arguments, host| body.run(arguments, host)),
+        })
+    }
+
+    pub fn into_functions(self) -> Functions {
+        let mut functions = Functions::default();
+        for declaration in self.0 {
+            functions.insert(declaration.name, Box::new(declaration));
+        }
+        functions
+    }
+}
+
+pub struct Declaration {
+    name: &'static str,
+    parameters: &'static [&'static str],
+    rules: fn() -> Vec<Rules>,
+    typing: Typing,
+    not_null: bool,
+    run: Box<Run>,
+}
+
+impl Declaration {
+    /// Says what type an unknown result has, where the Rust signature does not.
+    pub fn typed(&mut self, typing: Typing) -> &mut Self {
+        self.typing = typing;
+        self
+    }
+
+    /// Makes no promise that an unknown result is not null. OpenTofu makes none for a few functions
+    /// that never give null either; a promise would change what a plan knows.
+    pub fn maybe_null(&mut self) -> &mut Self {
+        self.not_null = false;
+        self
+    }
+
+    fn evaluate(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Outcome {
+        let parameters = (self.rules)();
+        self.check_count(&parameters, arguments.len())?;
+        let (mut deep, mut outer) = (Marks::empty(), Marks::empty());
+        let (mut waits, mut is_untyped) = (false, false);
+        for (at, argument) in arguments.iter_mut().enumerate() {
+            let parameter = at.min(parameters.len() - 1);
+            let rules = &parameters[parameter];
+            if argument.is_null() && !rules.takes_null {
+                return Err(Fault::new(format!(
+                    "`{}` must not be null",
+                    self.parameters[parameter]
+                ))
+                .at(at));
+            }
+            match rules.lift {
+                Lift::Deep => deep |= argument.deep_marks(),
+                Lift::Outer if !argument.is_null() => outer |= argument.marks(),
+                _ => {}
+            }
+            *argument = convert(argument, rules.ty).map_err(|error| Fault::from(error).at(at))?;
+            is_untyped |= argument.ty().is_dynamic() && !rules.takes_untyped;
+            waits |= rules.waits_for(argument);
+        }
+        // Outer marks are left off a result that waits, as OpenTofu's plans show it.
+        if is_untyped {
+            return Ok(Value::UNKNOWN.with_marks(deep));
+        }
+        if waits {
+            return Ok(self.refine(Value::unknown((self.typing)(&arguments)?)).with_marks(deep));
+        }
+        let mut result = (self.run)(&mut arguments.into_iter().enumerate(), host)?;
+        result.check_limits().map_err(Fault::limit)?;
+        if parameters.iter().all(|rules| rules.lift == Lift::Deep) {
+            deep |= result.deep_marks();
+            result = result.unmarked_deep();
+        }
+        Ok(self.refine(result).with_marks(deep | outer))
+    }
+
+    fn check_count(&self, parameters: &[Rules], given: usize) -> Outcome<()> {
+        let least: usize = parameters.iter().map(|rules| rules.least).sum();
+        let most = parameters.iter().fold(0_usize, |sum, rules| sum.saturating_add(rules.most));
+        let (problem, culprit) = match given {
+            _ if given < least => ("too few", None),
+            _ if given > most => ("too many", Some(most)),
+            _ => return Ok(()),
+        };
+        let (name, parameters) = (self.name, self.parameters.join(", "));
+        let more = if most == usize::MAX { "..." } else { "" };
+        let fault = Fault::new(format!("{problem} arguments for `{name}({parameters}{more})`"));
+        Err(culprit.into_iter().fold(fault, Fault::at))
+    }
+
+    fn refine(&self, result: Value) -> Value {
+        if !self.not_null || !result.is_unknown() {
+            return result;
+        }
+        let refinement = Refinement { not_null: true, ..result.refinement() };
+        Value::refined(result.ty(), refinement).with_marks(result.marks())
+    }
+}
+
+impl Function for Declaration {
+    fn call(&self, arguments: Vec<Value>, host: &dyn Host) -> Result<Value, CallError> {
+        let is_confidential = arguments.iter().any(|argument| !argument.deep_marks().is_empty());
+        self.evaluate(arguments, host).map_err(|fault| fault.into_error(is_confidential))
+    }
+}

@@ -1,0 +1,82 @@
+//! CSV, as strict about quotes as RFC 4180. The usual crates accept a stray or unclosed quote,
+//! which would silently swallow rows.
+
+use esker_value::{Text, Type, Value};
+
+use crate::call::{Fault, Library, Outcome, check_length};
+use crate::string::without_byte_order_mark;
+
+pub fn register(library: &mut Library) {
+    library.add("csvdecode", &["text"], csvdecode);
+}
+
+fn csvdecode(text: Text) -> Outcome {
+    check_length(text.matches([',', '\n']).count())?;
+    let text = without_byte_order_mark(&text).replace("\r\n", "\n");
+    let text = text.strip_suffix('\r').unwrap_or(&text);
+    let mut reader = Reader { text, rest: text };
+    let header = reader.record()?.ok_or_else(|| Fault::new("there is no header line").at(0))?;
+    let mut seen = foldhash::HashSet::default();
+    if let Some(name) = header.iter().find(|name| !seen.insert(*name)) {
+        return Err(Fault::new("two columns have the same name").quoting(name).at(0));
+    }
+    let mut rows = Vec::new();
+    while let Some(fields) = reader.record()? {
+        if fields.len() != header.len() {
+            return Err(reader.fault("a row does not have as many fields as the header"));
+        }
+        rows.push(Value::object(header.iter().zip(fields.into_iter().map(Value::from))));
+    }
+    Ok(Value::list(Type::object(header.iter().map(|name| (name, Type::STRING))), rows))
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    rest: &'a str,
+}
+
+impl Reader<'_> {
+    fn record(&mut self) -> Outcome<Option<Vec<Text>>> {
+        self.rest = self.rest.trim_start_matches('\n');
+        if self.rest.is_empty() {
+            return Ok(None);
+        }
+        let mut fields = vec![self.field()?];
+        while self.skip(',') {
+            fields.push(self.field()?);
+        }
+        if !self.rest.is_empty() && !self.rest.starts_with('\n') {
+            return Err(self.fault("a quote must enclose a whole field, and be doubled within it"));
+        }
+        Ok(Some(fields))
+    }
+
+    fn field(&mut self) -> Outcome<Text> {
+        if !self.skip('"') {
+            let field;
+            (field, self.rest) =
+                self.rest.split_at(self.rest.find([',', '\n', '"']).unwrap_or(self.rest.len()));
+            return Ok(field.into());
+        }
+        let mut field = String::new();
+        loop {
+            let part;
+            (part, self.rest) =
+                self.rest.split_once('"').ok_or_else(|| self.fault("a quote is never closed"))?;
+            field.push_str(part);
+            if !self.skip('"') {
+                return Ok(field.into());
+            }
+            field.push('"');
+        }
+    }
+
+    fn skip(&mut self, c: char) -> bool {
+        self.rest.strip_prefix(c).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn fault(&self, problem: &str) -> Fault {
+        let line = self.text[..self.text.len() - self.rest.len()].matches('\n').count() + 1;
+        Fault::new(format!("on line {line}, {problem}")).at(0)
+    }
+}

@@ -1,0 +1,184 @@
+//! Finding files by a pattern with `*`, `**`, `?`, `[a-z]` and `{a,b}`. It reads only the folders
+//! that the pattern can reach.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::{path, unreadable};
+use crate::call::{Fault, Outcome};
+use crate::pattern::Pattern;
+
+const MOST_ALTERNATIVES: usize = 10_000;
+const MOST_STEPS: usize = 2_000_000;
+const LONGEST_PATTERN: usize = 16 << 10;
+
+/// One part of a pattern, between slashes.
+enum Part {
+    Name(String),
+    Matching(Rc<Pattern>),
+    /// `**`: any number of folders.
+    Descent,
+}
+
+/// The paths of the regular files that match `pattern` within `folder`.
+pub fn files(folder: &str, pattern: &str) -> Outcome<Vec<String>> {
+    if pattern.len() > LONGEST_PATTERN {
+        let message = format!("the pattern is past the limit of {} KiB", LONGEST_PATTERN >> 10);
+        return Err(Fault::limit(message).at(1));
+    }
+    let mut search = Search::default();
+    for alternative in alternatives(pattern)? {
+        let alternative = path::clean(alternative.trim_start_matches('/'));
+        let mut parts: Vec<&str> = path::parts(&alternative).collect();
+        let climbs = parts.iter().take_while(|part| **part == "..").count();
+        let start = path::clean(&format!("{folder}/{}", "../".repeat(climbs)));
+        if parts.last() == Some(&"**") {
+            parts.push("*");
+        }
+        let parts: Option<Vec<Part>> = parts[climbs..].iter().map(|part| compile(part)).collect();
+        search.seen.clear();
+        search.visit(&start, &parts.ok_or_else(|| malformed(pattern))?)?;
+    }
+    Ok(search.found)
+}
+
+fn malformed(pattern: &str) -> Fault {
+    Fault::new("the pattern has a bracket, brace or escape that is not complete")
+        .quoting(pattern)
+        .at(1)
+}
+
+/// Spells out every `{a,b}`.
+fn alternatives(pattern: &str) -> Outcome<Vec<String>> {
+    let (mut open, mut done) = (vec![pattern.to_owned()], Vec::new());
+    while let Some(next) = open.pop() {
+        let marks = first_braces(&next).ok_or_else(|| malformed(pattern))?;
+        let (Some(start), Some(end)) = (marks.first(), marks.last()) else {
+            done.push(next);
+            continue;
+        };
+        if open.len() + done.len() + marks.len() - 1 > MOST_ALTERNATIVES {
+            let message =
+                format!("the pattern is past the limit of {MOST_ALTERNATIVES} alternatives");
+            return Err(Fault::limit(message).at(1));
+        }
+        let choices = marks.windows(2).map(|pair| &next[pair[0] + 1..pair[1]]);
+        open.extend(choices.map(|choice| [&next[..*start], choice, &next[end + 1..]].concat()));
+    }
+    Ok(done)
+}
+
+/// The positions of the first `{`, its commas and its `}`. `None` if it is never closed.
+fn first_braces(pattern: &str) -> Option<Vec<usize>> {
+    let (mut marks, mut depth, mut bytes) = (Vec::new(), 0, pattern.bytes().enumerate());
+    while let Some((at, byte)) = bytes.next() {
+        match (byte, depth) {
+            (b'\\', _) => drop(bytes.next()),
+            (b'{', 0) => (marks, depth) = (vec![at], 1),
+            (b'{', _) => depth += 1,
+            (b',', 1) => marks.push(at),
+            (b'}', 1) => return Some([marks, vec![at]].concat()),
+            (b'}', 2..) => depth -= 1,
+            _ => {}
+        }
+    }
+    (depth == 0).then_some(marks)
+}
+
+fn compile(part: &str) -> Option<Part> {
+    if part == "**" {
+        return Some(Part::Descent);
+    }
+    if !part.contains(['*', '?', '[', '\\']) {
+        return Some(Part::Name(part.to_owned()));
+    }
+    let literal = |c: char| format!("\\x{{{:x}}}", u32::from(c));
+    let (mut source, mut in_class, mut chars) =
+        ("(?s)^".to_owned(), false, part.chars().peekable());
+    while let Some(c) = chars.next() {
+        match (c, in_class) {
+            ('\\', _) => source += &literal(chars.next()?),
+            ('*', false) => source += ".*",
+            ('?', false) => source += ".",
+            ('[', false) => {
+                source +=
+                    if chars.next_if(|c| matches!(c, '!' | '^')).is_some() { "[^" } else { "[" };
+                in_class = true;
+            }
+            (']' | '-', true) => {
+                source.push(c);
+                in_class = c == '-';
+            }
+            _ => source += &literal(c),
+        }
+    }
+    Pattern::get(&(source + "$")).ok().map(Part::Matching)
+}
+
+#[derive(Default)]
+struct Search {
+    found: Vec<String>,
+    /// Folders from which a `**` has set out, with how many parts were left.
+    seen: foldhash::HashSet<(String, usize)>,
+    /// The real paths of the folders that a `**` is now within. A link to one would loop.
+    within: Vec<(PathBuf, usize)>,
+    steps: usize,
+}
+
+impl Search {
+    fn visit(&mut self, path: &str, parts: &[Part]) -> Outcome<()> {
+        self.steps += 1;
+        if self.steps > MOST_STEPS {
+            return Err(Fault::limit(format!(
+                "the search is past the limit of {MOST_STEPS} paths"
+            )));
+        }
+        match parts {
+            [] => self.keep_if_file(path),
+            [Part::Name(name), rest @ ..] => {
+                let inner = format!("{path}/{name}");
+                if fs::symlink_metadata(&inner).is_ok() { self.visit(&inner, rest) } else { Ok(()) }
+            }
+            [Part::Matching(pattern), rest @ ..] => names_in(path)
+                .iter()
+                .filter(|name| pattern.regex.is_match(name))
+                .try_for_each(|name| self.visit(&format!("{path}/{name}"), rest)),
+            [Part::Descent, ..] => self.descend(path, parts),
+        }
+    }
+
+    fn descend(&mut self, folder: &str, parts: &[Part]) -> Outcome<()> {
+        if !Path::new(folder).is_dir() || !self.seen.insert((folder.to_owned(), parts.len())) {
+            return Ok(());
+        }
+        let place =
+            (fs::canonicalize(folder).map_err(|error| unreadable(folder, &error))?, parts.len());
+        if self.within.contains(&place) {
+            return Ok(());
+        }
+        self.within.push(place);
+        self.visit(folder, &parts[1..])?;
+        names_in(folder)
+            .iter()
+            .try_for_each(|name| self.visit(&format!("{folder}/{name}"), parts))?;
+        self.within.pop();
+        Ok(())
+    }
+
+    fn keep_if_file(&mut self, path: &str) -> Outcome<()> {
+        match fs::metadata(path) {
+            Ok(metadata) if metadata.is_file() => self.found.push(path.to_owned()),
+            // Leaving out a broken link could destroy the object that was made from its file.
+            Err(error) if Path::new(path).is_symlink() => return Err(unreadable(path, &error)),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// What cannot be listed is empty, as in OpenTofu.
+fn names_in(folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+}

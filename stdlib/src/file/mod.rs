@@ -1,0 +1,82 @@
+//! Files and paths. A relative path starts at the working directory.
+
+mod glob;
+mod path;
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+
+use esker_value::limits::FILE_BYTES;
+use esker_value::{Text, Type, Value};
+
+use crate::call::{Fault, Library, Outcome};
+use crate::encoding::to_base64;
+
+pub fn register(library: &mut Library) {
+    library.add("abspath", &["path"], |path: Text| path::absolute(&path));
+    library.add("basename", &["path"], |path: Text| Text::from(path::base(&path)));
+    library.add("dirname", &["path"], |path: Text| path::folder(&path));
+    library.add("file", &["path"], |path: Text| read_text(&path));
+    library.add("filebase64", &["path"], |path: Text| to_base64(&read(&path)?));
+    library.add("fileexists", &["path"], fileexists);
+    library.add("fileset", &["path", "pattern"], fileset).typed(|_| Ok(Type::set(Type::STRING)));
+    library.add("pathexpand", &["path"], |path: Text| path::expand_home(&path));
+}
+
+/// Opens the file that the first argument names. A device or a pipe might never end.
+pub fn open(path: &str) -> Outcome<File> {
+    let resolved = path::resolve(path)?;
+    let metadata = fs::metadata(&resolved).map_err(|error| unreadable(path, &error))?;
+    if !metadata.is_file() && resolved != "/dev/null" {
+        return Err(not_a_file(path, &metadata));
+    }
+    File::open(resolved).map_err(|error| unreadable(path, &error))
+}
+
+pub fn unreadable(path: &str, error: &io::Error) -> Fault {
+    let message = match error.kind() {
+        io::ErrorKind::NotFound => "there is no file at this path".to_owned(),
+        kind => format!("the file cannot be read ({kind})"),
+    };
+    Fault::new(message).quoting(path).at(0)
+}
+
+fn not_a_file(path: &str, metadata: &fs::Metadata) -> Fault {
+    let kind = if metadata.is_dir() { "a folder" } else { "a device, a pipe or a socket" };
+    Fault::new(format!("the path leads to {kind}, not a file")).quoting(path).at(0)
+}
+
+fn read(path: &str) -> Outcome<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path)?
+        .take(FILE_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 > FILE_BYTES {
+        let message = format!("the file is larger than the limit of {} MiB", FILE_BYTES >> 20);
+        return Err(Fault::limit(message).quoting(path).at(0));
+    }
+    Ok(bytes)
+}
+
+/// Keeps a byte order mark and CRLF, so that a hash of the text is that of the file.
+pub fn read_text(path: &str) -> Outcome<String> {
+    String::from_utf8(read(path)?).map_err(|_| {
+        Fault::new("the file is not UTF-8 text (`filebase64` reads any file)").quoting(path).at(0)
+    })
+}
+
+fn fileexists(path: Text) -> Outcome<bool> {
+    match fs::metadata(path::resolve(&path)?) {
+        Ok(metadata) if metadata.is_file() => Ok(true),
+        Ok(metadata) => Err(not_a_file(&path, &metadata)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(unreadable(&path, &error)),
+    }
+}
+
+fn fileset(folder: Text, pattern: Text) -> Outcome {
+    let folder = path::clean(&folder);
+    let files = glob::files(&folder, &pattern)?;
+    Ok(Value::set(Type::STRING, files.iter().map(|file| path::relative(&folder, file).into())))
+}

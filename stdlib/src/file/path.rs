@@ -1,0 +1,67 @@
+//! Paths as text, with `/` between their parts. Nothing here follows a link.
+
+use crate::call::{Fault, Outcome};
+
+/// Drops `.` and doubled slashes, and lets each `..` cancel the name before it.
+pub fn clean(path: &str) -> String {
+    let is_absolute = path.starts_with('/');
+    let mut kept: Vec<&str> = Vec::new();
+    for part in parts(path) {
+        let cancels = part == ".." && (kept.pop_if(|last| *last != "..").is_some() || is_absolute);
+        if !cancels {
+            kept.push(part);
+        }
+    }
+    match is_absolute {
+        true => format!("/{}", kept.join("/")),
+        false if kept.is_empty() => ".".to_owned(),
+        false => kept.join("/"),
+    }
+}
+
+pub fn parts(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|part| !matches!(*part, "" | "."))
+}
+
+pub fn base(path: &str) -> &str {
+    let name = path.rsplit('/').find(|part| !part.is_empty());
+    name.unwrap_or(if path.is_empty() { "." } else { "/" })
+}
+
+pub fn folder(path: &str) -> String {
+    clean(path.trim_end_matches(|c| c != '/'))
+}
+
+pub fn absolute(path: &str) -> Outcome<String> {
+    if path.starts_with('/') {
+        return Ok(clean(path));
+    }
+    let current = std::env::current_dir()
+        .map_err(|error| Fault::new(format!("the working directory cannot be found: {error}")))?;
+    Ok(clean(&format!("{}/{path}", current.display())))
+}
+
+pub fn expand_home(path: &str) -> Outcome<String> {
+    let Some(rest) = path.strip_prefix('~') else { return Ok(path.to_owned()) };
+    if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
+        return Err(Fault::new("`~` cannot stand for another user's home folder")
+            .quoting(path)
+            .at(0));
+    }
+    let home =
+        std::env::home_dir().ok_or_else(|| Fault::new("there is no home folder; set HOME"))?;
+    Ok(clean(&format!("{}/{rest}", home.display())))
+}
+
+/// The path by which a file is opened.
+pub fn resolve(path: &str) -> Outcome<String> {
+    Ok(clean(&expand_home(path)?))
+}
+
+/// The way from `folder` to `file`, which start at the same place.
+pub fn relative(folder: &str, file: &str) -> String {
+    let shared = parts(folder).zip(parts(file)).take_while(|(a, b)| a == b).count();
+    let steps: Vec<&str> =
+        parts(folder).skip(shared).map(|_| "..").chain(parts(file).skip(shared)).collect();
+    steps.join("/")
+}

@@ -1,0 +1,65 @@
+//! JSON.
+
+use esker_value::json::{Plain, decode_untyped};
+use esker_value::{Refinement, Text, Type, TypeKind, Value};
+
+use crate::call::{Buffer, Fault, Library, Loose, Outcome, check_length, check_text_size};
+use crate::string::without_byte_order_mark;
+
+/// What Go escapes so that JSON can stand in a web page. Each occurs only inside a string.
+const UNSAFE_IN_HTML: [char; 5] = ['<', '>', '&', '\u{2028}', '\u{2029}'];
+
+pub fn register(library: &mut Library) {
+    library.add("jsondecode", &["text"], jsondecode).typed(decoded_type).maybe_null();
+    library.add("jsonencode", &["value"], jsonencode);
+}
+
+fn jsonencode(Loose(value): Loose) -> Outcome {
+    if !value.has_unknown() {
+        return encode(&value).map(Value::from);
+    }
+    let start = match value.ty().kind() {
+        _ if !value.refinement().not_null => "",
+        TypeKind::String => "\"",
+        TypeKind::Map(_) | TypeKind::Object(_) => "{",
+        TypeKind::List(_) | TypeKind::Set(_) | TypeKind::Tuple(_) => "[",
+        _ => "",
+    };
+    Ok(Value::refined(Type::STRING, Refinement::starting_with(start)))
+}
+
+/// Encodes a known value.
+pub fn encode(value: &Value) -> Outcome<String> {
+    let mut json = Buffer::default();
+    if let Err(error) = serde_json::to_writer(&mut json, &Plain(value)) {
+        // Only a full buffer fails to write.
+        check_text_size(if error.is_io() { usize::MAX } else { 0 })?;
+        return Err(Fault::new(error.to_string()));
+    }
+    let (json, mut escaped, mut done) = (json.finish(), Buffer::default(), 0);
+    for (at, found) in json.char_indices().filter(|(_, c)| UNSAFE_IN_HTML.contains(c)) {
+        escaped.push(&json[done..at])?;
+        escaped.push(&format!("\\u{:04x}", u32::from(found)))?;
+        done = at + found.len_utf8();
+    }
+    escaped.push(&json[done..])?;
+    Ok(escaped.finish())
+}
+
+fn jsondecode(text: Text) -> Outcome {
+    // There is a comma for nearly every element.
+    check_length(text.matches(',').count())?;
+    decode_untyped(without_byte_order_mark(&text))
+        .map_err(|error| Fault::relayed(format!("the text cannot be read as JSON: {error}")).at(0))
+}
+
+/// The known start of an unknown document can tell its type.
+fn decoded_type(arguments: &[Value]) -> Outcome<Type> {
+    Ok(match arguments[0].refinement().prefix.trim_start().chars().next() {
+        Some('"') => Type::STRING,
+        Some('t' | 'f') => Type::BOOL,
+        Some('-' | '.' | '0'..='9') => Type::NUMBER,
+        None | Some('{' | '[' | 'n' | '\u{feff}') => Type::DYNAMIC,
+        Some(_) => return Err(Fault::new("the text does not start as JSON does").at(0)),
+    })
+}

@@ -1,0 +1,133 @@
+//! Numbers.
+
+use dashu_int::IBig;
+use esker_value::limits::DECIMAL_EXPONENT;
+use esker_value::{Number, NumberError, Text, Type, Value, convert};
+
+use crate::call::{Fault, Library, Outcome, Rest};
+use crate::collection::require_sequence;
+
+/// The language's own bound, so `try` catches it.
+const LONGEST_RANGE: usize = 1024;
+
+pub fn register(library: &mut Library) {
+    library.add("abs", &["number"], |number: Number| number.abs());
+    library.add("ceil", &["number"], |number: Number| number.ceil());
+    library.add("floor", &["number"], |number: Number| number.floor());
+    library.add("log", &["number", "base"], log);
+    library.add("max", &["numbers"], |Rest(numbers): Rest<Number, 1>| numbers.into_iter().max());
+    library.add("min", &["numbers"], |Rest(numbers): Rest<Number, 1>| numbers.into_iter().min());
+    library.add("parseint", &["text", "base"], parseint);
+    library.add("pow", &["number", "power"], pow);
+    library.add("range", &["start", "limit", "step"], range);
+    library.add("signum", &["number"], i64::signum);
+    library.add("sum", &["list"], sum);
+}
+
+/// `libm` has Go's algorithm. The system's differs in the last bit, which decides `floor(log(243, 3))`.
+fn log(number: Number, base: Number) -> Outcome<Number> {
+    Ok(Number::from_f64(libm::log(number.to_f64()) / libm::log(base.to_f64()))?)
+}
+
+fn pow(number: Number, power: Number) -> Outcome<Number> {
+    let result = power_by_squaring(number.to_f64(), power.to_f64());
+    // A large power of two is exact, and must stay so for address arithmetic.
+    let is_power_of_two = result.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+    if is_power_of_two && result.is_finite() && result.abs() >= 1.0 {
+        return Ok(format!("{result:.0}").parse()?);
+    }
+    Ok(Number::from_f64(result)?)
+}
+
+/// Rounds at the same steps as Go's `math.Pow`, and so gives the same digits.
+fn power_by_squaring(base: f64, power: f64) -> f64 {
+    if power.abs() == 0.5 {
+        return if power > 0.0 { base.sqrt() } else { 1.0 / base.sqrt() };
+    }
+    if !base.is_normal() || power.abs() >= 1e18 {
+        return base.powf(power);
+    }
+    let (mut whole, mut fraction) = (power.abs() as u64, power.abs().fract());
+    if fraction > 0.5 {
+        (whole, fraction) = (whole + 1, fraction - 1.0);
+    }
+    let mut product = if fraction == 0.0 { 1.0 } else { libm::exp(fraction * libm::log(base)) };
+    let mut square = base;
+    while whole != 0 {
+        if whole % 2 == 1 {
+            product *= square;
+        }
+        (square, whole) = (square * square, whole / 2);
+    }
+    match product.is_normal() {
+        true if power < 0.0 => 1.0 / product,
+        true => product,
+        false => base.powf(power),
+    }
+}
+
+fn parseint(text: Value, base: i64) -> Outcome<Number> {
+    // A number would already have been read as decimal.
+    let text: &Text =
+        text.as_text().ok_or_else(|| Fault::wrong_type("a string", text.ty()).at(0))?;
+    if !(2..=62).contains(&base) {
+        return Err(Fault::new("the base must be from 2 to 62").at(1));
+    }
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let digits: Option<Vec<u32>> = unsigned.chars().map(|c| digit_value(c, base as u32)).collect();
+    let digits = digits.filter(|digits| !digits.is_empty()).ok_or_else(|| {
+        Fault::new("the text is not a whole number in this base").quoting(text).at(0)
+    })?;
+    // Even in base 2, four digits add a power of ten.
+    if unsigned.trim_start_matches('0').len() > 4 * DECIMAL_EXPONENT as usize {
+        return Err(NumberError::OutOfRange.into());
+    }
+    let magnitude = digits.into_iter().fold(IBig::ZERO, |sum, digit| sum * base + digit);
+    Ok(Number::from_integer(if text.starts_with('-') { -magnitude } else { magnitude })?)
+}
+
+/// Past base 36, the capital letters follow the small ones.
+fn digit_value(digit: char, base: u32) -> Option<u32> {
+    let offset = if base > 36 && digit.is_ascii_uppercase() { 26 } else { 0 };
+    Some(digit.to_digit(36)? + offset).filter(|value| *value < base)
+}
+
+fn range(Rest(mut bounds): Rest<Number, 1, 3>) -> Outcome<Vec<Number>> {
+    if bounds.len() == 1 {
+        bounds.insert(0, Number::ZERO);
+    }
+    let (start, limit) = (&bounds[0], &bounds[1]);
+    let descends = limit < start;
+    let step = bounds.get(2).cloned().unwrap_or(if descends { -1 } else { 1 }.into());
+    if start != limit && (step.is_zero() || step.is_negative() != descends) {
+        return Err(Fault::new("the step must lead from the start towards the limit").at(2));
+    }
+    let (mut numbers, mut next) = (Vec::new(), start.clone());
+    while if descends { next > *limit } else { next < *limit } {
+        if numbers.len() == LONGEST_RANGE {
+            return Err(Fault::new(format!(
+                "the range is past the limit of {LONGEST_RANGE} numbers"
+            )));
+        }
+        let following = next.plus(&step)?;
+        numbers.push(std::mem::replace(&mut next, following));
+    }
+    Ok(numbers)
+}
+
+fn sum(list: Value) -> Outcome<Option<Number>> {
+    require_sequence(&list, 0)?;
+    if list.items().is_empty() {
+        return Err(Fault::new("the list is empty").at(0));
+    }
+    if list.has_unknown() {
+        return Ok(None);
+    }
+    let mut total = Number::ZERO;
+    for item in list.items() {
+        let item = convert(item, Type::NUMBER).map_err(|error| Fault::from(error).at(0))?;
+        total =
+            total.plus(item.as_number().ok_or_else(|| Fault::new("an element is null").at(0))?)?;
+    }
+    Ok(Some(total))
+}
