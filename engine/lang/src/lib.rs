@@ -1,1 +1,32 @@
 //! Esker's configuration language: parser, module loader and evaluator (internal).
+//!
+//! Parsing and evaluating recurse as deep as the limits on nesting allow, so call them on a thread
+//! with a large stack.
+
+mod config;
+mod constraint;
+mod decode;
+mod eval;
+mod inputs;
+mod reference;
+mod syntax;
+#[cfg(test)]
+mod testing;
+mod walk;
+
+pub use config::*;
+pub use constraint::Defaults;
+pub use decode::decode_body;
+use esker_value::Diagnostic;
+pub use eval::{Runtime, Scope, evaluate};
+pub use inputs::{Input, InputFlag, gather_inputs, parse_input};
+pub use reference::{AttributeUse, Reference, Target};
+pub use syntax::{Attribute, Block, Body, Expr, Label, parse_body, parse_expression};
+
+/// How the summary of an error starts if it says that an object lacks an attribute.
+pub const NO_SUCH_ATTRIBUTE: &str = "No such attribute";
+
+/// The error for a part of Terraform's language that Esker lacks.
+fn not_supported(what: &str, help: &str) -> Diagnostic {
+    Diagnostic::error(format!("Esker does not support {what} yet")).help(help)
+}

@@ -23,6 +23,13 @@ pub struct ConvertError {
 }
 
 impl ConvertError {
+    const STRAY: &str = "there is no such attribute";
+
+    /// Whether strict conversion found an attribute that the type lacks, at the end of `path`.
+    pub fn is_stray_attribute(&self) -> bool {
+        self.message == Self::STRAY
+    }
+
     fn new(message: impl Into<String>) -> Self {
         Self { path: Path::root(), message: message.into(), help: None }
     }
@@ -211,7 +218,7 @@ impl Converter {
 fn refuse_extra_keys(keys: &[Text], object: ObjectType<'_>) -> Converted<()> {
     let Some(key) = keys.iter().find(|key| object.get(key).is_none()) else { return Ok(()) };
     let help = did_you_mean(key, object.names().iter());
-    let error = ConvertError { help, ..ConvertError::new("there is no such attribute") };
+    let error = ConvertError { help, ..ConvertError::new(ConvertError::STRAY) };
     Err(error.within(Step::Attr(key.clone())))
 }
 
@@ -260,6 +267,7 @@ mod tests {
         assert_eq!(convert(&given, disks).unwrap().to_string(), "[{size = 1}, {size = null}]");
         let error = convert_strictly(&given, disks).unwrap_err();
         assert_eq!(error.path.to_string(), "[1].sise");
+        assert!(error.is_stray_attribute());
         assert_eq!(error.help.unwrap(), "did you mean `size`?");
         assert!(convert_strictly(&Value::unknown(given.ty()), disks).is_err());
     }

@@ -1,0 +1,271 @@
+//! Taking the arguments and blocks that the language itself defines out of a body.
+
+use esker_value::{Diagnostic, Diagnostics, Span, Text, Type, Value, convert, is_identifier};
+
+use super::{ProviderName, Repetition};
+use crate::eval::evaluate_constant;
+use crate::syntax::{Access, AccessKind, Block, Body, Expr, Kind, Named};
+use crate::{Reference, Target, not_supported};
+
+/// A block whose parts are taken one by one.
+pub(super) struct Arguments<'d> {
+    type_name: Text,
+    pub span: Span,
+    body: Body,
+    /// The names that were asked for, to suggest.
+    known: Vec<&'static str>,
+    pub errors: &'d mut Diagnostics,
+}
+
+/// The labels of a block, if it has one for each of `meanings`.
+pub(super) fn labels<const N: usize>(
+    block: &Block,
+    meanings: [&str; N],
+) -> Result<[Text; N], Diagnostic> {
+    let texts: Vec<Text> = block.labels.iter().map(|label| label.text.clone()).collect();
+    let type_name = &block.type_name;
+    let texts = texts.try_into().map_err(|_| {
+        let form: String = meanings.iter().map(|meaning| format!(" \"{meaning}\"")).collect();
+        Diagnostic::error(format!("Wrong number of labels for a `{type_name}` block"))
+            .help(format!("write `{type_name}{form} {{ … }}`"))
+            .at(block.span)
+    })?;
+    match block.labels.iter().find(|label| !is_identifier(&label.text)) {
+        Some(label) => Err(invalid_name(label.span)),
+        None => Ok(texts),
+    }
+}
+
+pub(super) fn invalid_name(span: Span) -> Diagnostic {
+    Diagnostic::error("Invalid name")
+        .help("a name starts with a letter or `_`, and goes on with letters, digits, `_` and `-`")
+        .at(span)
+}
+
+/// A constant of a primitive type, unless it is null.
+pub(super) fn constant(expr: &Expr, name: &str, ty: Type) -> Result<Option<Value>, Diagnostic> {
+    let value = convert(&evaluate_constant(expr)?, ty).map_err(|error| {
+        Diagnostic::error(format!("Invalid value for `{name}`: {error}")).at(expr.span)
+    })?;
+    Ok((!value.is_null()).then_some(value))
+}
+
+/// A name and its steps, also in the quotes that early versions of the language needed.
+fn as_named(expr: &Expr) -> Option<Named> {
+    if let Kind::Named(named) = &expr.kind {
+        return Some(named.clone());
+    }
+    let parts: Vec<&str> = expr.as_literal_text()?.split('.').collect();
+    let step =
+        |name: &&str| Access { kind: AccessKind::Attribute((*name).into()), span: expr.span };
+    let named = Named { root: parts[0].into(), steps: parts[1..].iter().map(step).collect() };
+    parts.into_iter().all(is_identifier).then_some(named)
+}
+
+/// `aws` or `aws.east`.
+pub(super) fn provider_name(expr: &Expr) -> Result<ProviderName, Diagnostic> {
+    let named = as_named(expr);
+    let alias = match named.as_ref().map(|named| &*named.steps) {
+        Some([]) => Some(None),
+        Some([alias]) => alias.as_attribute().cloned().map(Some),
+        Some([_, Access { kind: AccessKind::Index(_), .. }]) => {
+            return Err(provider_for_each().at(expr.span));
+        }
+        _ => None,
+    };
+    let name =
+        named.zip(alias).map(|(named, alias)| ProviderName { local_name: named.root, alias });
+    name.ok_or_else(|| {
+        Diagnostic::error("Expected the name of a provider configuration")
+            .help("write `NAME` or `NAME.ALIAS`; it cannot be computed")
+            .at(expr.span)
+    })
+}
+
+pub(super) fn provider_for_each() -> Diagnostic {
+    not_supported("`for_each` in providers", "write a `provider` block with an `alias` for each")
+}
+
+/// The elements of a list that must be written out.
+pub(super) fn written_list<'e>(expr: &'e Expr, name: &str) -> Result<&'e [Expr], Diagnostic> {
+    expr.as_tuple().ok_or_else(|| {
+        Diagnostic::error(format!("`{name}` takes a list in brackets, which cannot be computed"))
+            .at(expr.span)
+    })
+}
+
+fn dependency(expr: &Expr) -> Result<Reference, Diagnostic> {
+    let error = || {
+        Diagnostic::error("`depends_on` takes whole objects, not attributes or expressions")
+            .help("name a resource or a module, as in `[terraform_data.a, module.b]`")
+            .at(expr.span)
+    };
+    let named = as_named(expr).ok_or_else(error)?;
+    let split = named.split(expr.span)?;
+    match (&split.target, split.rest) {
+        (_, []) => Ok(split.into_reference()),
+        (Target::Resource(_) | Target::Module(_), [key]) if key.as_literal_key().is_some() => {
+            Ok(split.into_reference())
+        }
+        _ => Err(error()),
+    }
+}
+
+impl<'d> Arguments<'d> {
+    pub fn new(block: Block, errors: &'d mut Diagnostics) -> Self {
+        let Block { type_name, span, body, .. } = block;
+        Self { type_name, span, body, known: Vec::new(), errors }
+    }
+
+    pub fn report(&mut self, error: Diagnostic, span: Span) {
+        self.errors.push(error.at(span));
+    }
+
+    pub fn take(&mut self, name: &'static str) -> Option<Expr> {
+        self.known.push(name);
+        let at = self.body.attributes.iter().position(|attribute| attribute.name == name)?;
+        Some(self.body.attributes.remove(at).value)
+    }
+
+    /// An unknown stands in for one that is missing, so that the block is still declared.
+    pub fn required(&mut self, name: &'static str) -> Expr {
+        self.take(name).unwrap_or_else(|| {
+            self.report(
+                Diagnostic::error(format!("The required argument `{name}` is missing")),
+                self.span,
+            );
+            Expr::literal(Value::UNKNOWN, self.span)
+        })
+    }
+
+    pub fn text(&mut self, name: &'static str) -> Option<(Text, Span)> {
+        let expr = self.take(name)?;
+        let value = self.errors.keep(constant(&expr, name, Type::STRING))??;
+        Some((value.as_text()?.clone(), expr.span))
+    }
+
+    pub fn flag(&mut self, name: &'static str) -> Option<bool> {
+        let expr = self.take(name)?;
+        self.errors.keep(constant(&expr, name, Type::BOOL))??.as_bool()
+    }
+
+    /// Whether an argument that is one of two keywords is `unusual`.
+    pub fn choice(&mut self, name: &'static str, usual: &str, unusual: &str) -> bool {
+        let Some(expr) = self.take(name) else { return false };
+        let word = expr.as_keyword().or(expr.as_literal_text()).map_or("", Text::as_str);
+        if word != usual && word != unusual {
+            self.report(
+                Diagnostic::error(format!("`{name}` must be `{usual}` or `{unusual}`")),
+                expr.span,
+            );
+        }
+        word == unusual
+    }
+
+    pub fn blocks(&mut self, type_name: &'static str) -> Vec<Block> {
+        self.known.push(type_name);
+        self.body.blocks.extract_if(.., |block| block.type_name == type_name).collect()
+    }
+
+    /// The blocks of a type that takes no labels.
+    pub fn plain_blocks(&mut self, type_name: &'static str) -> Vec<Block> {
+        let blocks = self.blocks(type_name);
+        self.errors.extend(blocks.iter().filter_map(|block| labels(block, []).err()));
+        blocks
+    }
+
+    pub fn refuse_argument(&mut self, name: &'static str, error: impl FnOnce() -> Diagnostic) {
+        if let Some(expr) = self.take(name) {
+            self.report(error(), expr.span);
+        }
+    }
+
+    pub fn refuse_blocks(&mut self, type_name: &'static str, help: &str) {
+        for block in self.blocks(type_name) {
+            self.report(not_supported(&format!("`{type_name}` blocks"), help), block.span);
+        }
+    }
+
+    /// What variables and outputs have that Esker lacks.
+    pub fn refuse_ephemeral_and_deprecated(&mut self) {
+        if self.flag("ephemeral") == Some(true) {
+            let help = "`sensitive = true` hides a value, though it is still stored";
+            self.report(not_supported("`ephemeral = true`", help), self.span);
+        }
+        self.refuse_argument("deprecated", || {
+            not_supported("`deprecated`", "say it in `description`")
+        });
+    }
+
+    pub fn refuse_lifecycle(&mut self) {
+        for block in self.plain_blocks("lifecycle").iter().filter(|block| !block.body.is_empty()) {
+            let arguments = block.body.attributes.iter().map(|it| &it.name);
+            let names = arguments.chain(block.body.blocks.iter().map(|it| &it.type_name));
+            let names: Vec<&str> = names.map(Text::as_str).collect();
+            let error = not_supported(
+                "`lifecycle` settings",
+                "remove the block only if the object is safe without it",
+            );
+            self.report(
+                error.detail(format!("This block sets `{}`.", names.join("`, `"))),
+                block.span,
+            );
+        }
+    }
+
+    pub fn repetition(&mut self) -> Repetition {
+        match (self.take("count"), self.take("for_each")) {
+            (None, None) => Repetition::Single,
+            (Some(count), None) => Repetition::Count(count),
+            (count, Some(for_each)) => {
+                if let Some(count) = count {
+                    self.report(
+                        Diagnostic::error("A block takes `count` or `for_each`, not both"),
+                        count.span,
+                    );
+                }
+                Repetition::ForEach(for_each)
+            }
+        }
+    }
+
+    pub fn depends_on(&mut self) -> Vec<Reference> {
+        let Some(expr) = self.take("depends_on") else { return Vec::new() };
+        let items = self.errors.keep(written_list(&expr, "depends_on")).unwrap_or_default();
+        items.iter().filter_map(|item| self.errors.keep(dependency(item))).collect()
+    }
+
+    /// What was not taken, with the content of a `_` block, in which no name is special.
+    pub fn rest(&mut self) -> Body {
+        for escaped in self.plain_blocks("_") {
+            for attribute in &escaped.body.attributes {
+                if self.body.attribute(&attribute.name).is_some() {
+                    let summary = format!("The argument `{}` is set twice", attribute.name);
+                    self.report(Diagnostic::error(summary), attribute.name_span);
+                }
+            }
+            self.body.append(escaped.body);
+        }
+        std::mem::take(&mut self.body)
+    }
+
+    /// Refuses whatever was not taken.
+    pub fn finish(self) {
+        let arguments = self.body.attributes.iter().map(|it| ("argument", &it.name, it.name_span));
+        let blocks = self.body.blocks.iter().map(|it| ("block", &it.type_name, it.span));
+        for (noun, name, span) in arguments.chain(blocks) {
+            let error = Diagnostic::error(format!(
+                "Unsupported {noun} `{name}` in a `{}` block",
+                self.type_name
+            ));
+            self.errors.push(
+                match (self.known.contains(&name.as_str()), noun) {
+                    (true, "block") => error.help(format!("it is an argument: write `{name} = …`")),
+                    (true, _) => error.help(format!("it is a block: write `{name} {{ … }}`")),
+                    (false, _) => error.suggest(name, &self.known),
+                }
+                .at(span),
+            );
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! `module` blocks.
+
+use std::collections::BTreeMap;
+
+use esker_value::{Diagnostic, Diagnostics, Span, Text, Type};
+
+use super::arguments::{Arguments, constant, labels, provider_name};
+use super::module::declare;
+use super::{Module, ModuleCall, ProviderName};
+use crate::{Block, Expr, not_supported};
+
+pub(super) fn is_local(source: &str) -> bool {
+    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
+}
+
+/// If `source` is missing or is not local, that is reported here.
+pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCall, Diagnostic> {
+    let [name] = labels(&block, ["NAME"])?;
+    let mut arguments = Arguments::new(block, errors);
+    let source = arguments.required("source");
+    let source = arguments.errors.keep(local_source(&source)).unwrap_or_default();
+    arguments.refuse_argument("version", || {
+        not_supported("module versions", "remove it; a local module has no version")
+    });
+    arguments.refuse_lifecycle();
+    let (repetition, depends_on) = (arguments.repetition(), arguments.depends_on());
+    let providers = arguments.take("providers");
+    let providers =
+        providers.map(|expr| passed_providers(&expr, arguments.errors)).unwrap_or_default();
+    let body = arguments.rest();
+    for block in body.blocks {
+        let help = format!("to set a variable, write `{} = {{ … }}`", block.generated_type());
+        arguments
+            .report(Diagnostic::error("A `module` block holds no blocks").help(help), block.span);
+    }
+    Ok(ModuleCall {
+        name,
+        source,
+        repetition,
+        depends_on,
+        arguments: body.attributes.into_iter().map(|it| (it.name, it.value)).collect(),
+        providers,
+        span: arguments.span,
+    })
+}
+
+fn local_source(expr: &Expr) -> Result<Text, Diagnostic> {
+    if !expr.references().is_empty() {
+        return Err(
+            not_supported("references in a module's `source`", "write the path out").at(expr.span)
+        );
+    }
+    let value = constant(expr, "source", Type::STRING)?;
+    match value.as_ref().map(|value| value.as_text()) {
+        Some(Some(source)) if is_local(source) => Ok(source.clone()),
+        // It is missing, which has been reported.
+        Some(None) => Ok(Text::default()),
+        _ => {
+            let help =
+                "copy the module into a folder, and give a path that starts with `./` or `../`";
+            Err(not_supported("module sources other than local paths", help).at(expr.span))
+        }
+    }
+}
+
+fn passed_providers(
+    expr: &Expr,
+    errors: &mut Diagnostics,
+) -> BTreeMap<ProviderName, (ProviderName, Span)> {
+    let items = expr.as_object().ok_or_else(|| {
+        Diagnostic::error("`providers` takes an object in braces, which cannot be computed")
+            .help("write it as in `{ aws = aws.east }`")
+            .at(expr.span)
+    });
+    let mut passed = BTreeMap::new();
+    for item in errors.keep(items).unwrap_or_default() {
+        let names =
+            errors.keep(provider_name(&item.key)).zip(errors.keep(provider_name(&item.value)));
+        if let Some((inside, outside)) = names {
+            let entry = (outside, item.key.span.to(item.value.span));
+            errors.keep(declare(&mut passed, "passed provider", inside, entry, |it| it.1));
+        }
+    }
+    passed
+}
+
+/// Checks the arguments against the variables of the called module, and drops those it lacks.
+pub(super) fn match_arguments(call: &mut ModuleCall, called: &Module, errors: &mut Diagnostics) {
+    let module = &call.name;
+    for (name, value) in
+        call.arguments.extract_if(.., |name, _| !called.variables.contains_key(name))
+    {
+        let error = Diagnostic::error(format!("`module.{module}` has no variable `{name}`"));
+        errors.push(error.suggest(&name, called.variables.keys()).at(value.span));
+    }
+    for (name, variable) in &called.variables {
+        if variable.default.is_none() && !call.arguments.contains_key(name) {
+            let error = Diagnostic::error(format!(
+                "The required argument `{name}` of `module.{module}` is missing"
+            ));
+            errors.push(error.at(call.span).also(variable.span, "this variable has no default"));
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Checking that each reference names something, and is allowed where it stands.
+
+use esker_value::{Diagnostic, Diagnostics, InstanceKey, Mode, ResourceId, Span, Text};
+
+use super::{Config, Module, ModuleId, Repetition, Resource};
+use crate::reference::Split;
+use crate::syntax::{AccessKind, Named};
+use crate::walk::FreeNames;
+use crate::{Body, Expr, Reference, Target};
+
+/// What an expression may refer to besides the declarations of its module.
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    repetition: Option<&'a Repetition>,
+    has_self: bool,
+    at_destroy: bool,
+}
+
+struct Checker<'a> {
+    module: &'a Module,
+    /// The module that a call leads to, if it could be loaded.
+    child: &'a dyn Fn(&str) -> Option<&'a Module>,
+    errors: Diagnostics,
+}
+
+impl Config {
+    /// Checks an expression that is not part of the configuration, as if it were a local value.
+    pub fn check_references(&self, module: ModuleId, expr: &Expr) -> Diagnostics {
+        let node = &self.modules[module];
+        let child = |name: &str| node.children.get(name).map(|id| &*self.modules[*id].module);
+        let mut checker =
+            Checker { module: &node.module, child: &child, errors: Diagnostics::new() };
+        checker.expr(expr, Place::default());
+        checker.errors
+    }
+}
+
+pub(super) fn check_module<'a>(
+    module: &'a Module,
+    child: &'a dyn Fn(&str) -> Option<&'a Module>,
+) -> Diagnostics {
+    let mut checker = Checker { module, child, errors: Diagnostics::new() };
+    let plain = Place::default();
+    for validation in module.variables.values().flat_map(|variable| &variable.validations) {
+        checker.expr(&validation.condition, plain);
+        checker.expr(&validation.error_message, plain);
+    }
+    module.locals.values().for_each(|local| checker.expr(&local.value, plain));
+    module.provider_blocks.values().for_each(|block| checker.body(&block.body, plain));
+    module.resources.values().for_each(|resource| checker.resource(resource));
+    for call in module.calls.values() {
+        let place = checker.repeated(&call.repetition, &call.depends_on);
+        call.arguments.values().for_each(|argument| checker.expr(argument, place));
+    }
+    for output in module.outputs.values() {
+        checker.expr(&output.value, plain);
+        checker.depends_on(&output.depends_on);
+    }
+    checker.errors
+}
+
+fn undeclared<'k>(
+    noun: &str,
+    target: &Target,
+    name: &str,
+    known: impl Iterator<Item = &'k Text>,
+) -> Diagnostic {
+    Diagnostic::error(format!("The {noun} `{target}` is not declared")).suggest(name, known)
+}
+
+fn needs_key(
+    target: &dyn std::fmt::Display,
+    repetition: &Repetition,
+    attribute: &str,
+) -> Diagnostic {
+    let (argument, key) = match repetition {
+        Repetition::Count(_) => ("count", "0"),
+        _ => ("for_each", "\"KEY\""),
+    };
+    Diagnostic::error(format!("`{target}` has `{argument}`, so it needs an index"))
+        .help(format!("name one instance, as in `{target}[{key}].{attribute}`"))
+}
+
+impl<'a> Checker<'a> {
+    fn expr(&mut self, expr: &Expr, place: Place<'_>) {
+        FreeNames::new(&mut |named, span| self.named(named, span, place)).expr(expr);
+    }
+
+    fn body(&mut self, body: &Body, place: Place<'_>) {
+        FreeNames::new(&mut |named, span| self.named(named, span, place)).body(body);
+    }
+
+    fn resource(&mut self, resource: &Resource) {
+        let place = self.repeated(&resource.repetition, &resource.depends_on);
+        self.body(&resource.body, place);
+        for provisioner in &resource.provisioners {
+            self.body(
+                &provisioner.body,
+                Place { has_self: true, at_destroy: provisioner.at_destroy, ..place },
+            );
+        }
+    }
+
+    /// Checks what resources and calls have in common, and gives the place inside the block.
+    fn repeated<'r>(&mut self, repetition: &'r Repetition, depends_on: &[Reference]) -> Place<'r> {
+        if let Repetition::Count(expr) | Repetition::ForEach(expr) = repetition {
+            self.expr(expr, Place::default());
+        }
+        self.depends_on(depends_on);
+        Place { repetition: Some(repetition), ..Place::default() }
+    }
+
+    fn depends_on(&mut self, references: &[Reference]) {
+        for Reference { target, span, .. } in references {
+            let checked = self.target(target, Place::default());
+            self.errors.keep(checked.map_err(|error| error.at(*span)));
+        }
+    }
+
+    fn named(&mut self, named: &Named, span: Span, place: Place<'_>) {
+        let checked = named.split(span).and_then(|split| {
+            let checked = self.target(&split.target, place).and_then(|()| self.steps(&split));
+            checked.map_err(|error| error.or_at(split.span))
+        });
+        self.errors.keep(checked);
+    }
+
+    fn target(&self, target: &Target, place: Place<'_>) -> Result<(), Diagnostic> {
+        let module = self.module;
+        let only_in =
+            |block: &str| Diagnostic::error(format!("`{target}` is available only in {block}"));
+        Err(match target {
+            Target::PathModule | Target::PathRoot | Target::PathCwd | Target::Workspace => {
+                return Ok(());
+            }
+            Target::SelfObject if !place.has_self => only_in("a provisioner"),
+            Target::CountIndex if !matches!(place.repetition, Some(Repetition::Count(_))) => {
+                only_in("the arguments of a block that has `count`")
+            }
+            Target::EachKey | Target::EachValue
+                if !matches!(place.repetition, Some(Repetition::ForEach(_))) =>
+            {
+                only_in("the arguments of a resource or a module that has `for_each`")
+            }
+            Target::SelfObject | Target::CountIndex | Target::EachKey => return Ok(()),
+            _ if place.at_destroy => Diagnostic::error(format!(
+                "A provisioner that runs at destroy cannot refer to `{target}`"
+            ))
+            .help("keep the value in an argument of the resource, and read it through `self`"),
+            Target::Variable(name) if !module.variables.contains_key(name) => {
+                undeclared("variable", target, name, module.variables.keys())
+            }
+            Target::Local(name) if !module.locals.contains_key(name) => {
+                undeclared("local value", target, name, module.locals.keys())
+            }
+            Target::Resource(id) if !module.resources.contains_key(id) => {
+                self.undeclared_resource(id)
+            }
+            Target::Module(name) | Target::ModuleOutput { call: name, .. }
+                if !module.calls.contains_key(name) =>
+            {
+                undeclared("module", &Target::Module(name.clone()), name, module.calls.keys())
+            }
+            Target::ModuleOutput { call, key, output } => {
+                return self.module_output(call, key, output);
+            }
+            _ => return Ok(()),
+        })
+    }
+
+    fn undeclared_resource(&self, id: &ResourceId) -> Diagnostic {
+        let resources = &self.module.resources;
+        let error = Diagnostic::error(format!("The {} `{id}` is not declared", id.mode.noun()));
+        let mode = if id.mode == Mode::Data { Mode::Managed } else { Mode::Data };
+        let twin = ResourceId { mode, ..id.clone() };
+        let meant = match id.type_name.as_str() {
+            _ if resources.contains_key(&twin) => twin.to_string(),
+            "locals" => format!("local.{}", id.name),
+            "vars" | "variable" | "variables" => format!("var.{}", id.name),
+            "modules" => format!("module.{}", id.name),
+            _ => return error.suggest(&id.to_string(), resources.keys().map(ToString::to_string)),
+        };
+        error.help(format!("did you mean `{meant}`?"))
+    }
+
+    fn module_output(
+        &self,
+        call: &Text,
+        key: &InstanceKey,
+        output: &Text,
+    ) -> Result<(), Diagnostic> {
+        let module = Target::Module(call.clone());
+        match (&self.module.calls[call].repetition, key) {
+            (Repetition::Single, InstanceKey::Index(_)) => Err(takes_no_key(&module)),
+            (Repetition::Single, InstanceKey::Key(output)) => self.output(call, output),
+            (repetition @ Repetition::Count(_), InstanceKey::None) => {
+                Err(needs_key(&module, repetition, output))
+            }
+            // The name is that of an instance.
+            (Repetition::ForEach(_), InstanceKey::None) => Ok(()),
+            _ => self.output(call, output),
+        }
+    }
+
+    fn output(&self, call: &str, output: &str) -> Result<(), Diagnostic> {
+        match (self.child)(call) {
+            Some(child) if !child.outputs.contains_key(output) => {
+                let error = Diagnostic::error(format!(
+                    "`module.{call}` has no output `{}`",
+                    output.escape_debug()
+                ));
+                Err(error.suggest(output, child.outputs.keys()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks what follows a declared target against whether that has instances.
+    fn steps(&self, split: &Split<'_>) -> Result<(), Diagnostic> {
+        let target = &split.target;
+        let has_literal_key =
+            split.rest.first().is_some_and(|step| step.as_literal_key().is_some());
+        match (target, split.attribute_use()) {
+            (Target::Resource(id), attribute) => {
+                match (&self.module.resources[id].repetition, attribute) {
+                    (Repetition::Single, _) if has_literal_key => Err(takes_no_key(target)),
+                    (Repetition::Single, _) => Ok(()),
+                    (repetition, Some(it)) if !it.after_index => {
+                        Err(needs_key(target, repetition, &it.name))
+                    }
+                    _ => Ok(()),
+                }
+            }
+            (Target::Module(call), Some(attribute)) => {
+                // Without instances, an index picks an output.
+                let is_splat = matches!(split.rest[0].kind, AccessKind::Splat(_));
+                match (&self.module.calls[call].repetition, is_splat) {
+                    (Repetition::Single, false) | (Repetition::ForEach(_), true) => Ok(()),
+                    _ => {
+                        self.output(call, &attribute.name).map_err(|error| error.at(attribute.span))
+                    }
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn takes_no_key(target: &Target) -> Diagnostic {
+    Diagnostic::error(format!(
+        "`{target}` has neither `count` nor `for_each`, so it takes no index"
+    ))
+}

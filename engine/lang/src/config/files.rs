@@ -1,0 +1,130 @@
+//! Which files make a module, and reading and parsing them.
+
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, io, thread};
+
+use esker_value::{Diagnostic, Diagnostics, Source, read_text};
+
+use super::module::BLOCK_TYPES;
+use crate::{Body, not_supported, parse_body};
+
+/// Below this many bytes in a folder, threads cost more than they save.
+const PARALLEL_BYTES: usize = 64 << 10;
+const STACK_BYTES: usize = 64 << 20;
+
+const OTHER_TOOLS_NAMES: [&str; 3] = ["terragrunt.hcl", "terragrunt.stack.hcl", "docker-bake.hcl"];
+/// What comes before `.hcl` in a name such as `main.tftest.hcl`.
+const OTHER_TOOLS_KINDS: [&str; 12] = [
+    "nomad",
+    "pkr",
+    "pkrvars",
+    "tfcomponent",
+    "tfdeploy",
+    "tfmock",
+    "tfpolicy",
+    "tfquery",
+    "tfstack",
+    "tftest",
+    "tm",
+    "tofutest",
+];
+
+/// `name` inside `dir`, as sources are named.
+pub(super) fn within(dir: &str, name: &str) -> String {
+    if dir == "." { name.to_owned() } else { format!("{dir}/{name}") }
+}
+
+/// Whether a file belongs to the module, going by its name. It is an error if it does in
+/// OpenTofu, and Esker cannot read it.
+fn is_configuration(name: &str) -> Result<bool, (&'static str, &'static str)> {
+    let Some((stem, extension)) = name.rsplit_once('.').filter(|_| !name.starts_with('.')) else {
+        return Ok(false);
+    };
+    let kind = stem.rsplit_once('.').map_or("", |(_, kind)| kind);
+    match (kind, extension) {
+        ("tf" | "tofu", "json") => Err(("JSON configuration files", "write it as a `.tf` file")),
+        (_, "tofu") => Err(("`.tofu` files", "rename it to end in `.tf`")),
+        (_, "tf") if stem == "override" || stem.ends_with("_override") => {
+            Err(("override files", "make the changes in the blocks that it overrides"))
+        }
+        (_, "tf") => Ok(true),
+        (_, "hcl") => Ok(!OTHER_TOOLS_NAMES.contains(&name) && !OTHER_TOOLS_KINDS.contains(&kind)),
+        _ => Ok(false),
+    }
+}
+
+/// Reads a file, but not a pipe or a device, which could block for ever.
+fn read_regular(path: &Path) -> io::Result<String> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    read_text(path)
+}
+
+pub(crate) fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("Cannot read `{name}`: {error}"))
+}
+
+/// The configuration files of a folder, by name.
+pub(super) fn read_folder(
+    root: &Path,
+    dir: &str,
+    errors: &mut Diagnostics,
+) -> Vec<&'static Source> {
+    let listing = fs::read_dir(root.join(dir)).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let mut entries =
+        errors.keep(listing.map_err(|error| unreadable(dir, &error))).unwrap_or_default();
+    entries.sort_by_cached_key(fs::DirEntry::file_name);
+    let sources = entries.iter().filter_map(|entry| {
+        let file_name = entry.file_name().to_string_lossy().into_owned();
+        let (name, path) = (within(dir, &file_name), entry.path());
+        let text = match is_configuration(&file_name) {
+            Ok(false) => return None,
+            _ if path.is_dir() => return None,
+            Ok(true) => read_regular(&path).map_err(|error| unreadable(&name, &error)),
+            Err((what, help)) => {
+                let mut error = not_supported(what, help);
+                error.summary += &format!(": `{name}`");
+                Err(error)
+            }
+        };
+        errors.keep(text).map(|text| Source::new(name, text))
+    });
+    sources.collect()
+}
+
+/// The bodies, in the order of `sources`.
+pub(super) fn parse_all(sources: &[&'static Source]) -> Vec<Result<Body, Diagnostics>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        taken.map_while(|at| Some((at, parse_body(sources.get(at)?)))).collect::<Vec<_>>()
+    };
+    let bytes: usize = sources.iter().map(|source| source.text().len()).sum();
+    let threads = match bytes < PARALLEL_BYTES {
+        true => 1,
+        false => thread::available_parallelism().map_or(1, NonZero::get).min(sources.len()),
+    };
+    let mut parsed = thread::scope(|scope| {
+        let start = || thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        // A thread that does not start leaves its share to the others.
+        let others: Vec<_> = (1..threads).filter_map(|_| start().ok()).collect();
+        let mut parsed = work();
+        for other in others {
+            parsed.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        parsed
+    });
+    parsed.sort_by_key(|(at, _)| *at);
+    parsed.into_iter().map(|(_, body)| body).collect()
+}
+
+/// Whether a `.hcl` file that lies beside `.tf` files holds another tool's settings.
+pub(super) fn looks_foreign(body: &Body) -> bool {
+    const OURS: [&str; 5] = ["resource", "data", "module", "output", "provider"];
+    let types = || body.blocks.iter().map(|block| block.type_name.as_str());
+    (!body.attributes.is_empty() || types().any(|name| !BLOCK_TYPES.contains(&name)))
+        && !types().any(|name| OURS.contains(&name))
+}

@@ -1,0 +1,21 @@
+//! From folders to a checked tree of modules.
+
+mod arguments;
+mod calls;
+mod check;
+mod files;
+mod loader;
+mod model;
+mod module;
+mod providers;
+mod resource;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod variable;
+mod version;
+
+pub(crate) use files::unreadable;
+pub use loader::{Loaded, SavedSources, load, load_saved};
+pub use model::*;

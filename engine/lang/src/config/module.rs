@@ -1,0 +1,162 @@
+//! Gathering the top-level blocks of a folder's files into a module.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use esker_value::{Diagnostic, Diagnostics, Mode, Source, Span};
+
+use super::arguments::{Arguments, labels};
+use super::{Local, Module, Output, calls, resource, settings, variable};
+use crate::{Block, Body, not_supported};
+
+pub(super) const BLOCK_TYPES: [&str; 13] = [
+    "check",
+    "data",
+    "ephemeral",
+    "import",
+    "locals",
+    "module",
+    "moved",
+    "output",
+    "provider",
+    "removed",
+    "resource",
+    "terraform",
+    "variable",
+];
+
+pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnostics) -> Module {
+    let mut module = Module::default();
+    for (source, body) in files {
+        module.files.push(source);
+        for attribute in body.attributes {
+            let error = Diagnostic::error(format!(
+                "The argument `{}` stands outside any block",
+                attribute.name
+            ))
+            .help("put it in a `locals` block, or in a `.tfvars` file if it sets a variable");
+            errors.push(error.at(attribute.name_span));
+        }
+        for block in body.blocks {
+            let span = block.span;
+            if let Err(error) = module.add(block, errors) {
+                errors.push(error.or_at(span));
+            }
+        }
+    }
+    module
+}
+
+/// Adds something under a name that nothing else has. `what` says what it is.
+pub(super) fn declare<K: Ord + Display, V>(
+    declared: &mut BTreeMap<K, V>,
+    what: &str,
+    name: K,
+    item: V,
+    span_of: fn(&V) -> Span,
+) -> Result<(), Diagnostic> {
+    match declared.entry(name) {
+        Entry::Vacant(free) => {
+            free.insert(item);
+            Ok(())
+        }
+        Entry::Occupied(first) => {
+            Err(Diagnostic::error(format!("The {what} `{}` is declared twice", first.key()))
+                .at(span_of(&item))
+                .also(span_of(first.get()), "first declared here"))
+        }
+    }
+}
+
+impl Module {
+    fn add(&mut self, block: Block, errors: &mut Diagnostics) -> Result<(), Diagnostic> {
+        let refuse = |help| Err(not_supported(&format!("`{}` blocks", block.type_name), help));
+        match block.type_name.as_str() {
+            "resource" => self.add_resource(Mode::Managed, block, errors),
+            "data" => self.add_resource(Mode::Data, block, errors),
+            "variable" => {
+                let it = Arc::new(variable::decode(block, errors)?);
+                declare(&mut self.variables, "variable", it.name.clone(), it, |it| it.span)
+            }
+            "output" => {
+                let it = Arc::new(output(block, errors)?);
+                declare(&mut self.outputs, "output", it.name.clone(), it, |it| it.span)
+            }
+            "module" => {
+                let it = Arc::new(calls::decode(block, errors)?);
+                declare(&mut self.calls, "module", it.name.clone(), it, |it| it.span)
+            }
+            "provider" => {
+                let it = Arc::new(settings::provider_block(block, errors)?);
+                declare(
+                    &mut self.provider_blocks,
+                    "provider configuration",
+                    it.name.clone(),
+                    it,
+                    |it| it.span,
+                )
+            }
+            "locals" => labels(&block, []).map(|[]| self.add_locals(block.body, errors)),
+            "terraform" => {
+                labels(&block, []).map(|[]| settings::terraform_block(block, self, errors))
+            }
+            "moved" => refuse("keep the old address; without the block, the object is replaced"),
+            "removed" => {
+                refuse("keep the resource's block; without either, the object is destroyed")
+            }
+            "import" => refuse("remove it once the object is in the state"),
+            "check" => refuse("remove it, or check a variable with a `validation` block"),
+            "ephemeral" => refuse("use a `data` block, whose result is stored"),
+            other => Err(Diagnostic::error(format!("Unsupported block type `{other}`"))
+                .suggest(other, BLOCK_TYPES)),
+        }
+    }
+
+    fn add_resource(
+        &mut self,
+        mode: Mode,
+        block: Block,
+        errors: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        let it = Arc::new(resource::decode(mode, block, errors)?);
+        declare(&mut self.resources, mode.noun(), it.id.clone(), it, |it| it.span)
+    }
+
+    fn add_locals(&mut self, body: Body, errors: &mut Diagnostics) {
+        for block in body.blocks {
+            let help = format!("write `{} = {{ … }}`", block.type_name);
+            errors.push(
+                Diagnostic::error("A `locals` block holds no blocks").help(help).at(block.span),
+            );
+        }
+        for attribute in body.attributes {
+            let it = Arc::new(Local {
+                name: attribute.name,
+                value: attribute.value,
+                span: attribute.name_span,
+            });
+            errors
+                .keep(declare(&mut self.locals, "local value", it.name.clone(), it, |it| it.span));
+        }
+    }
+}
+
+fn output(block: Block, errors: &mut Diagnostics) -> Result<Output, Diagnostic> {
+    let [name] = labels(&block, ["NAME"])?;
+    let mut arguments = Arguments::new(block, errors);
+    let output = Output {
+        name,
+        description: arguments.text("description").map(|(text, _)| text),
+        value: arguments.required("value"),
+        sensitive: arguments.flag("sensitive").unwrap_or(false),
+        depends_on: arguments.depends_on(),
+        span: arguments.span,
+    };
+    arguments.refuse_ephemeral_and_deprecated();
+    arguments
+        .refuse_blocks("precondition", "remove it, or check a variable with a `validation` block");
+    arguments.finish();
+    Ok(output)
+}

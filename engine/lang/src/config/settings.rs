@@ -1,0 +1,167 @@
+//! `terraform` and `provider` blocks.
+
+use esker_value::{Diagnostic, Diagnostics, LANGUAGE_VERSION, Span, Text, Type, is_identifier};
+
+use super::arguments::{
+    Arguments, constant, invalid_name, labels, provider_for_each, provider_name, written_list,
+};
+use super::module::declare;
+use super::version::{self, Constraint};
+use super::{Module, ProviderBlock, ProviderName, RequiredProvider};
+use crate::syntax::Item;
+use crate::{Attribute, Block, Expr, not_supported};
+
+pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Diagnostics) {
+    const STATE_IS_LOCAL: &str =
+        "remove it; the state is kept in `esker.db`, beside the configuration";
+    let mut arguments = Arguments::new(block, errors);
+    if let Some((text, span)) = arguments.text("required_version") {
+        arguments.errors.keep(check_required_version(&text, span));
+    }
+    for block in arguments.plain_blocks("required_providers") {
+        required_providers(block, module, arguments.errors);
+    }
+    arguments.refuse_blocks("backend", STATE_IS_LOCAL);
+    arguments.refuse_blocks("cloud", STATE_IS_LOCAL);
+    arguments.refuse_blocks("encryption", "remove it, and keep the state on an encrypted disk");
+    arguments
+        .refuse_blocks("provider_meta", "remove it; it only tells the provider which module calls");
+    arguments.refuse_argument("experiments", || {
+        not_supported("`experiments`", "remove it; `optional()` works without")
+    });
+    arguments.finish();
+}
+
+fn constraints(text: &str, span: Span) -> Result<Vec<Constraint>, Diagnostic> {
+    version::parse(text).ok_or_else(|| {
+        Diagnostic::error("Invalid version constraint")
+            .help("write it as in `>= 1.5, < 2.0` or `~> 1.5`")
+            .at(span)
+    })
+}
+
+fn check_required_version(text: &str, span: Span) -> Result<(), Diagnostic> {
+    let constraints = constraints(text, span)?;
+    let error = if constraints.iter().any(|constraint| constraint.is_prerelease) {
+        Diagnostic::error("`required_version` cannot name a prerelease")
+    } else if constraints.iter().all(|constraint| constraint.allows(LANGUAGE_VERSION)) {
+        return Ok(());
+    } else {
+        Diagnostic::error(format!("`required_version` does not allow {LANGUAGE_VERSION}"))
+            .detail(format!("Esker reads the language of version {LANGUAGE_VERSION}."))
+            .help("widen the constraint, if the module needs nothing from another version")
+    };
+    Err(error.at(span))
+}
+
+fn required_providers(block: Block, module: &mut Module, errors: &mut Diagnostics) {
+    for inner in &block.body.blocks {
+        let help = format!("write `{} = {{ source = \"…\" }}`", inner.type_name);
+        errors.push(
+            Diagnostic::error("`required_providers` holds no blocks").help(help).at(inner.span),
+        );
+    }
+    for Attribute { name, name_span, value } in block.body.attributes {
+        errors.keep(check_local_name(&name, name_span));
+        let mut required = RequiredProvider {
+            source: None,
+            version: None,
+            configuration_aliases: Vec::new(),
+            span: name_span,
+        };
+        match value.as_object() {
+            Some(items) => {
+                errors.extend(items.iter().filter_map(|item| required.set(&name, item).err()))
+            }
+            None => required.version = errors.keep(version_of(&value)),
+        }
+        errors.keep(declare(
+            &mut module.required_providers,
+            "required provider",
+            name,
+            required,
+            |it| it.span,
+        ));
+    }
+}
+
+fn text_of(expr: &Expr, name: &str) -> Result<Text, Diagnostic> {
+    let value = constant(expr, name, Type::STRING)?;
+    Ok(value.and_then(|value| value.as_text().cloned()).unwrap_or_default())
+}
+
+/// The constraint on a provider's version, which may be empty.
+fn version_of(expr: &Expr) -> Result<Text, Diagnostic> {
+    let text = text_of(expr, "version")?;
+    if !text.is_empty() {
+        constraints(&text, expr.span)?;
+    }
+    Ok(text)
+}
+
+impl RequiredProvider {
+    fn set(&mut self, local_name: &Text, Item { key, value, .. }: &Item) -> Result<(), Diagnostic> {
+        match key.as_literal_text().map_or("", Text::as_str) {
+            "source" => {
+                let source = text_of(value, "source")?.parse();
+                self.source = Some(source.map_err(|error| Diagnostic::from(error).at(value.span))?);
+            }
+            "version" => self.version = Some(version_of(value)?),
+            "configuration_aliases" => {
+                for item in written_list(value, "configuration_aliases")? {
+                    let name = provider_name(item)?;
+                    if name.local_name != *local_name {
+                        let summary =
+                            format!("An alias of this provider must start with `{local_name}.`");
+                        return Err(Diagnostic::error(summary).at(item.span));
+                    }
+                    self.configuration_aliases.push(name);
+                }
+            }
+            other => {
+                return Err(Diagnostic::error("Unsupported key in `required_providers`")
+                    .help("the provider's settings go in a `provider` block")
+                    .suggest(other, ["source", "version", "configuration_aliases"])
+                    .at(key.span));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_local_name(name: &str, span: Span) -> Result<(), Diagnostic> {
+    let is_word = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase())
+    };
+    if name.split('-').all(is_word) {
+        return Ok(());
+    }
+    let error = Diagnostic::error(format!("Invalid provider name `{name}`"));
+    Err(error.help("use lowercase letters and digits, with single dashes between them").at(span))
+}
+
+pub(super) fn provider_block(
+    block: Block,
+    errors: &mut Diagnostics,
+) -> Result<ProviderBlock, Diagnostic> {
+    let [local_name] = labels(&block, ["NAME"])?;
+    errors.keep(check_local_name(&local_name, block.span));
+    let mut arguments = Arguments::new(block, errors);
+    let alias = arguments.text("alias");
+    if let Some((_, span)) = alias.as_ref().filter(|(alias, _)| !is_identifier(alias)) {
+        arguments.errors.push(invalid_name(*span));
+    }
+    if let Some(version) = arguments.take("version") {
+        arguments.errors.keep(version_of(&version));
+        let warning = Diagnostic::warning("`version` in a `provider` block is deprecated");
+        arguments.report(warning.help("move it to `required_providers`"), version.span);
+    }
+    arguments.refuse_argument("for_each", provider_for_each);
+    for name in ["count", "depends_on", "source"] {
+        arguments.refuse_argument(name, || {
+            Diagnostic::error(format!("A `provider` block takes no `{name}`"))
+        });
+    }
+    let name = ProviderName { local_name, alias: alias.map(|(alias, _)| alias) };
+    Ok(ProviderBlock { name, body: arguments.rest(), span: arguments.span })
+}

@@ -1,0 +1,139 @@
+//! `variable` blocks, and the values that variables take.
+
+use esker_value::{Diagnostic, Diagnostics, Marks, Span, Text, Type, Value};
+
+use super::arguments::{Arguments, labels};
+use super::{Condition, Variable};
+use crate::constraint::{mismatch, parse_constraint};
+use crate::eval::evaluate_constant;
+use crate::{Block, Defaults, Expr, Target};
+
+/// The names that mean something else in a `module` block.
+const RESERVED: [&str; 10] = [
+    "_",
+    "count",
+    "depends_on",
+    "for_each",
+    "lifecycle",
+    "locals",
+    "provider",
+    "providers",
+    "source",
+    "version",
+];
+
+pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<Variable, Diagnostic> {
+    let [name] = labels(&block, ["NAME"])?;
+    let mut arguments = Arguments::new(block, errors);
+    if RESERVED.contains(&&*name) {
+        let error = Diagnostic::error(format!("A variable cannot be named `{name}`"));
+        arguments.report(error.help("`module` blocks reserve that name"), arguments.span);
+    }
+    let constraint = arguments.take("type").map(|expr| {
+        arguments.errors.keep(variable_type(&expr)).unwrap_or((Type::DYNAMIC, Defaults::default()))
+    });
+    let (ty, defaults) = constraint.unzip();
+    let validations = arguments.plain_blocks("validation").into_iter();
+    let mut variable = Variable {
+        validations: validations.map(|block| validation(&name, block, arguments.errors)).collect(),
+        name,
+        description: arguments.text("description").map(|(text, _)| text),
+        ty,
+        defaults: defaults.unwrap_or_default(),
+        default: None,
+        sensitive: arguments.flag("sensitive").unwrap_or(false),
+        nullable: arguments.flag("nullable").unwrap_or(true),
+        span: arguments.span,
+    };
+    if let Some(expr) = arguments.take("default") {
+        // A default that is wrong must not make the variable look required.
+        let default = arguments.errors.keep(variable.default_from(&expr));
+        variable.default = Some(default.unwrap_or(Value::unknown(variable.constraint())));
+    }
+    arguments.refuse_ephemeral_and_deprecated();
+    arguments.finish();
+    Ok(variable)
+}
+
+fn variable_type(expr: &Expr) -> Result<(Type, Defaults), Diagnostic> {
+    match expr.as_keyword().map(Text::as_str) {
+        Some("list") => Ok((Type::list(Type::DYNAMIC), Defaults::default())),
+        Some("map") => Ok((Type::map(Type::DYNAMIC), Defaults::default())),
+        _ => parse_constraint(expr),
+    }
+}
+
+fn validation(name: &Text, block: Block, errors: &mut Diagnostics) -> Condition {
+    let mut arguments = Arguments::new(block, errors);
+    let (condition, error_message) =
+        (arguments.required("condition"), arguments.required("error_message"));
+    let span = arguments.span;
+    let own = Target::Variable(name.clone());
+    let is_written = condition.span != span;
+    if is_written && condition.references().iter().all(|reference| reference.target != own) {
+        arguments.report(
+            Diagnostic::error(format!("This condition must refer to `{own}`")),
+            condition.span,
+        );
+    }
+    arguments.finish();
+    Condition { condition, error_message, span }
+}
+
+impl Variable {
+    /// The type that values are converted to.
+    pub fn constraint(&self) -> Type {
+        self.ty.unwrap_or(Type::DYNAMIC)
+    }
+
+    /// The value of the variable, from what was given at `at`, if anything was.
+    pub fn finish(&self, given: Option<Value>, at: Span) -> Result<Value, Diagnostic> {
+        let name = &self.name;
+        let value = match (given, &self.default) {
+            (None, Some(default)) => default.clone(),
+            (None, None) => {
+                return Err(Diagnostic::error(format!(
+                    "The required variable `{name}` has no value"
+                ))
+                .at(at));
+            }
+            (Some(given), default) => match (self.converted(given, "value", at)?, default) {
+                (value, _) if self.nullable || !value.is_null() => value,
+                (_, Some(default)) => default.clone(),
+                (_, None) => {
+                    let error = Diagnostic::error(format!("The variable `{name}` cannot be null"));
+                    return Err(error
+                        .at(at)
+                        .also(self.span, "it has `nullable = false` and no default"));
+                }
+            },
+        };
+        Ok(value.with_marks(self.marks()))
+    }
+
+    fn marks(&self) -> Marks {
+        if self.sensitive { Marks::SENSITIVE } else { Marks::empty() }
+    }
+
+    fn converted(&self, value: Value, role: &str, at: Span) -> Result<Value, Diagnostic> {
+        // The mark keeps the keys of the value out of the error.
+        self.defaults.convert(&value.with_marks(self.marks()), self.constraint()).map_err(|error| {
+            let error =
+                mismatch(&format!("Invalid {role} for the variable `{}`", self.name), error);
+            match self.sensitive && at.source().is_quotable() {
+                // An error quotes the lines that it points at.
+                true => error.detail(format!("The {role} is at {at}.")).at(self.span),
+                false => error.at(at).also(self.span, "declared here"),
+            }
+        })
+    }
+
+    fn default_from(&self, expr: &Expr) -> Result<Value, Diagnostic> {
+        let value = self.converted(evaluate_constant(expr)?, "default", expr.span)?;
+        if value.is_null() && !self.nullable {
+            return Err(Diagnostic::error("The default cannot be null with `nullable = false`")
+                .at(expr.span));
+        }
+        Ok(value.without_marks(Marks::SENSITIVE))
+    }
+}

@@ -1,0 +1,160 @@
+//! Function calls, and the three forms that look like calls: `try`, `can` and `convert`.
+
+use std::cell::Cell;
+
+use esker_value::function::{CallError, Function};
+use esker_value::{Diagnostic, Span, Type, TypeKind, Value};
+
+use super::access::describe;
+use super::runtime::Caller;
+use super::{Evaluator, Runtime};
+use crate::constraint::{mismatch, parse_constraint};
+use crate::not_supported;
+use crate::syntax::{Call, Expr};
+
+/// What a call counts towards the limit on steps.
+const CALL_STEPS: u64 = 10;
+const SPECIAL_FORMS: [&str; 3] = ["try", "can", "convert"];
+
+impl Evaluator<'_> {
+    pub(super) fn call(&mut self, call: &Call, span: Span) -> Value {
+        let Some(runtime) = self.runtime else {
+            let error = Diagnostic::error("A function call is not allowed here");
+            return self.abort(error.help("write a plain value").at(call.name_span));
+        };
+        let name = call.name.as_str();
+        if let Some(function) = runtime.functions.get(name) {
+            return self.function(function, call, runtime, span);
+        }
+        let form = match (name, &*call.arguments) {
+            _ if name.starts_with("provider::") => {
+                let error =
+                    not_supported("provider functions", "use a built-in function or a data source");
+                return self.abort(error.at(call.name_span));
+            }
+            ("try", [_, ..]) if !call.expands_last => return self.try_each(&call.arguments),
+            ("can", [argument]) if !call.expands_last => return self.can(argument),
+            ("convert", [value, ty]) if !call.expands_last => return self.convert(value, ty),
+            ("try", _) => "try(EXPRESSION, FALLBACK)",
+            ("can", _) => "can(EXPRESSION)",
+            ("convert", _) => "convert(VALUE, TYPE)",
+            _ => {
+                return self.fail(call.name_span, || {
+                    Diagnostic::error(format!("Call to the unknown function `{name}`"))
+                        .suggest(name, runtime.functions.names().chain(SPECIAL_FORMS))
+                });
+            }
+        };
+        self.fail(span, || {
+            Diagnostic::error(format!("Invalid arguments for `{name}`"))
+                .help(format!("write `{form}`"))
+        })
+    }
+
+    fn function(
+        &mut self,
+        function: &dyn Function,
+        call: &Call,
+        runtime: &Runtime,
+        span: Span,
+    ) -> Value {
+        let Some(arguments) = self.arguments(call) else { return Value::UNKNOWN };
+        let steps = Cell::new(self.steps + CALL_STEPS);
+        let is_secret = |argument: &Value| argument.marks().is_secret();
+        let discreet = self.discreet || arguments.iter().any(is_secret);
+        let caller = Caller { runtime, steps, template_depth: self.template_depth, discreet };
+        let result = function.call(arguments, &caller);
+        self.steps = caller.steps.get();
+        match result {
+            Ok(value) => self.within_limits(value, span),
+            Err(error) => self.failed_call(call, error, span),
+        }
+    }
+
+    /// `None` if one has an error, or if it is not known how many there are.
+    fn arguments(&mut self, call: &Call) -> Option<Vec<Value>> {
+        let before = self.faults.mark();
+        let mut arguments: Vec<Value> = call.arguments.iter().map(|it| self.eval(it)).collect();
+        if self.faults.any_since(before) {
+            return None;
+        }
+        if call.expands_last {
+            let (list, span) = (arguments.pop()?, call.arguments.last()?.span);
+            let is_sequence = matches!(
+                list.ty().kind(),
+                TypeKind::List(_) | TypeKind::Set(_) | TypeKind::Tuple(_) | TypeKind::Dynamic
+            );
+            if list.is_null() || !is_sequence {
+                self.fail(span, || {
+                    Diagnostic::error(format!(
+                        "`...` needs a list or a set, not {}",
+                        describe(&list)
+                    ))
+                });
+                return None;
+            }
+            let items = list.as_sequence()?.iter();
+            arguments.extend(items.map(|item| item.clone().with_marks(list.marks())));
+        }
+        Some(arguments)
+    }
+
+    fn failed_call(&mut self, call: &Call, error: CallError, span: Span) -> Value {
+        let argument = error.argument.and_then(|at| {
+            call.arguments.get(at).or(call.arguments.last().filter(|_| call.expands_last))
+        });
+        let span = argument.map_or(span, Expr::span);
+        let (name, discreet) = (&call.name, self.discreet);
+        if error.is_limit && self.template_depth > 0 {
+            // Each level of a template that includes itself would repeat the same words.
+            return self.abort(Diagnostic::error(error.message).at(span));
+        }
+        let diagnostic = || {
+            let summary = match argument {
+                Some(_) => format!("Invalid argument for `{name}`"),
+                None => format!("The call to `{name}` failed"),
+            };
+            match discreet && !error.is_limit {
+                true => {
+                    Diagnostic::error(summary).detail("The reason could show a sensitive value.")
+                }
+                false => Diagnostic::error(format!("{summary}: {}", error.message)),
+            }
+        };
+        if error.is_limit { self.abort(diagnostic().at(span)) } else { self.fail(span, diagnostic) }
+    }
+
+    fn try_each(&mut self, arguments: &[Expr]) -> Value {
+        let Some((last, others)) = arguments.split_last() else { return Value::UNKNOWN };
+        let succeeded = |(value, succeeded): (Value, bool)| succeeded.then_some(value);
+        let found = others.iter().find_map(|argument| succeeded(self.attempt(argument)));
+        // The errors of the last argument are those of the call.
+        match found.or_else(|| self.checked(last)) {
+            Some(value) if !value.has_unknown() => value,
+            // Once the value is known, it may fail and give way to the next.
+            _ => Value::UNKNOWN,
+        }
+    }
+
+    fn can(&mut self, argument: &Expr) -> Value {
+        match self.attempt(argument) {
+            (value, true) if value.has_unknown() => Value::unknown(Type::BOOL),
+            (_, succeeded) => succeeded.into(),
+        }
+    }
+
+    fn convert(&mut self, argument: &Expr, constraint: &Expr) -> Value {
+        let (ty, defaults) = match parse_constraint(constraint) {
+            Ok(constraint) => constraint,
+            Err(error) => return self.abort(error),
+        };
+        let Some(value) = self.checked(argument) else { return Value::UNKNOWN };
+        let discreet = self.discreet;
+        defaults.convert(&value, ty).unwrap_or_else(|error| {
+            self.fail(argument.span, || match discreet {
+                true => Diagnostic::error("Invalid argument for `convert`"),
+                false => mismatch("Invalid argument for `convert`", error),
+            })
+        })
+    }
+}

@@ -1,0 +1,231 @@
+//! Evaluating expressions.
+//!
+//! An expression that fails still has a value, as well typed as can be: `?:` and `&&` ignore the
+//! errors of one side, but not its type or its marks.
+
+mod access;
+mod call;
+mod collections;
+mod conditional;
+mod faults;
+mod operators;
+mod runtime;
+mod template;
+#[cfg(test)]
+mod tests;
+
+use esker_value::{Diagnostic, Diagnostics, Fields, Span, Text, Type, Value, convert};
+use faults::Faults;
+pub use runtime::Runtime;
+
+use crate::Target;
+use crate::syntax::{Expr, Kind, Named};
+
+/// The work that one expression or one block may take, where each part of an expression that is evaluated counts
+/// one. It ends a product of loops that would run for hours.
+const STEPS: u64 = 100_000_000;
+/// What a block counts that a `dynamic` block generates.
+const BLOCK_STEPS: u64 = 50;
+
+/// What references stand for.
+pub trait Scope {
+    /// `try` and `can` catch the error.
+    fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic>;
+}
+
+pub fn evaluate(expr: &Expr, runtime: &Runtime, scope: &dyn Scope) -> Result<Value, Diagnostics> {
+    let mut evaluator = Evaluator::new(runtime, scope);
+    let value = evaluator.eval(expr);
+    evaluator.finish(value)
+}
+
+/// Evaluates where no references and no functions are allowed.
+pub(crate) fn evaluate_constant(expr: &Expr) -> Result<Value, Diagnostic> {
+    let mut evaluator = Evaluator::with(None, Outside::Nothing);
+    evaluator.discreet = !expr.span.source().is_quotable();
+    let value = evaluator.eval(expr);
+    evaluator.finish(value).map_err(|mut errors| errors.remove(0))
+}
+
+impl Expr {
+    /// The value, if it takes no references and no calls to find it.
+    pub fn constant(&self) -> Option<Value> {
+        evaluate_constant(self).ok().filter(|_| self.references().is_empty())
+    }
+}
+
+/// What the names mean that no loop binds.
+#[derive(Clone, Copy)]
+enum Outside<'a> {
+    Scope(&'a dyn Scope),
+    /// The variables of a template file.
+    Variables(Fields<'a>),
+    Nothing,
+}
+
+pub(crate) struct Evaluator<'a> {
+    runtime: Option<&'a Runtime>,
+    outside: Outside<'a>,
+    /// The names that loops bind, innermost last.
+    bound: Vec<(Text, Value)>,
+    pub faults: Faults,
+    /// Whether values may be secret without a mark, as the elements of a sensitive list are in a
+    /// loop. Errors then show none.
+    discreet: bool,
+    steps: u64,
+    template_depth: usize,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(runtime: &'a Runtime, scope: &'a dyn Scope) -> Self {
+        Self::with(Some(runtime), Outside::Scope(scope))
+    }
+
+    fn with(runtime: Option<&'a Runtime>, outside: Outside<'a>) -> Self {
+        let (bound, faults) = Default::default();
+        Self { runtime, outside, bound, faults, discreet: false, steps: 0, template_depth: 0 }
+    }
+
+    pub fn finish(self, value: Value) -> Result<Value, Diagnostics> {
+        self.faults.into_result(value)
+    }
+
+    pub fn eval(&mut self, expr: &Expr) -> Value {
+        self.steps += 1;
+        if self.faults.is_fatal() {
+            return Value::UNKNOWN;
+        }
+        if let Some(value) = expr.folded() {
+            return value.clone();
+        }
+        let span = expr.span;
+        match &expr.kind {
+            Kind::Literal(value) => value.clone(),
+            Kind::Named(named) => self.named(named, span),
+            Kind::Access(base, steps) => {
+                let before = self.faults.mark();
+                let base = self.eval(base);
+                self.access(base, steps, before)
+            }
+            Kind::Tuple(tuple) => self.tuple(tuple, span),
+            Kind::Object(object) => self.object(object, span),
+            Kind::Template(parts) => self.template(parts, span),
+            Kind::Join(strings) => self.join(strings),
+            Kind::Not(operand) => self.not(operand),
+            Kind::Negate(operand) => self.negate(operand),
+            Kind::Binary(operator, operands) => self.binary(*operator, operands, span),
+            Kind::Conditional(parts) => self.conditional(parts),
+            Kind::For(each) => self.for_expr(each, span),
+            Kind::Call(call) => self.call(call, span),
+        }
+    }
+
+    /// The value, unless there is an error in it.
+    pub fn checked(&mut self, expr: &Expr) -> Option<Value> {
+        let before = self.faults.mark();
+        let value = self.eval(expr);
+        (!self.faults.any_since(before)).then_some(value)
+    }
+
+    /// Evaluates without wording or keeping errors, and says whether there was none.
+    fn attempt(&mut self, expr: &Expr) -> (Value, bool) {
+        let before = self.faults.mark();
+        let was_quiet = self.faults.set_quiet(true);
+        let value = self.eval(expr);
+        let succeeded = !self.faults.any_since(before);
+        self.faults.set_quiet(was_quiet);
+        self.faults.rewind(before);
+        (value, succeeded)
+    }
+
+    fn named(&mut self, named: &Named, span: Span) -> Value {
+        let before = self.faults.mark();
+        let bound = self.bound.iter().rfind(|(name, _)| *name == named.root);
+        let (value, steps) = match (bound, self.outside) {
+            (Some((_, value)), _) => (value.clone(), &*named.steps),
+            (None, Outside::Variables(variables)) => {
+                (variables.get(&named.root).cloned().unwrap_or(Value::UNKNOWN), &*named.steps)
+            }
+            (None, Outside::Nothing) => {
+                let error = Diagnostic::error("A reference is not allowed here");
+                return self.abort(error.help("write a plain value, with text in quotes").at(span));
+            }
+            (None, Outside::Scope(scope)) => match named.split(span) {
+                Ok(split) => match scope.resolve(&split.target, split.span) {
+                    Ok(value) => (value, split.rest),
+                    Err(error) => return self.fail(split.span, || error),
+                },
+                Err(error) => return self.abort(error),
+            },
+        };
+        self.access(value, steps, before)
+    }
+
+    /// Runs `body` with one more name in scope.
+    pub fn binding<T>(
+        &mut self,
+        name: &Text,
+        value: Value,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.bound.push((name.clone(), value));
+        let result = body(self);
+        self.bound.pop();
+        result
+    }
+
+    /// Notes an error, and gives the value that stands in for the result.
+    fn fail(&mut self, span: Span, error: impl FnOnce() -> Diagnostic) -> Value {
+        self.faults.add_once_at(span, error);
+        Value::UNKNOWN
+    }
+
+    /// Ends the evaluation with an error that nothing catches, since the answer would be wrong.
+    fn abort(&mut self, error: Diagnostic) -> Value {
+        self.faults.abort(error);
+        Value::UNKNOWN
+    }
+
+    fn past_limit(&mut self, message: &str, span: Span) -> Value {
+        self.abort(Diagnostic::error(format!("Past a limit: {message}")).at(span))
+    }
+
+    fn within_limits(&mut self, value: Value, span: Span) -> Value {
+        match value.check_limits() {
+            Ok(()) => value,
+            Err(message) => self.past_limit(&message, span),
+        }
+    }
+
+    /// Whether to go on with something that repeats.
+    fn has_steps_left(&mut self, span: Span) -> bool {
+        if self.steps > STEPS {
+            self.past_limit(&format!("this takes more than the limit of {STEPS} steps"), span);
+        }
+        !self.faults.is_fatal()
+    }
+
+    pub fn count_generated_block(&mut self) {
+        self.steps += BLOCK_STEPS;
+    }
+
+    pub fn is_discreet(&self) -> bool {
+        self.discreet
+    }
+
+    /// Whether an error may show this value or its keys.
+    fn may_show(&self, value: &Value) -> bool {
+        !self.discreet && !value.marks().is_secret()
+    }
+
+    /// Converts to a primitive type, and refuses null. `role` says what the value is for.
+    pub fn require(&mut self, value: &Value, ty: Type, role: &str, span: Span) -> Option<Value> {
+        let problem = match convert(value, ty) {
+            _ if value.is_null() => "it is null".into(),
+            Ok(converted) => return Some(converted),
+            Err(error) => error.message,
+        };
+        self.fail(span, || Diagnostic::error(format!("Invalid {role}: {problem}")));
+        None
+    }
+}

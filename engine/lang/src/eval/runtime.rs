@@ -1,0 +1,128 @@
+//! What all evaluations of one run share, and what functions may ask of them.
+
+use std::cell::Cell;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::SystemTime;
+
+use esker_value::function::{CallError, Functions, Host, Phase};
+use esker_value::{Diagnostic, Fields, Source, Span, Text, Value};
+use foldhash::HashMap;
+
+use super::{Evaluator, Outside};
+use crate::syntax::{Expr, parse_template};
+use crate::walk::FreeNames;
+
+/// Levels of templates that render templates.
+const TEMPLATE_DEPTH: usize = 128;
+/// What rendering a template counts towards the limit on steps.
+const TEMPLATE_STEPS: u64 = 500;
+
+pub struct Runtime {
+    pub functions: Arc<Functions>,
+    pub phase: Phase,
+    pub plan_time: SystemTime,
+    /// A source is never freed, so each text becomes one only once.
+    templates: RwLock<HashMap<TemplateKey<'static>, Arc<Result<Template, Diagnostic>>>>,
+}
+
+/// The name, the text, and whether that is secret.
+type TemplateKey<'a> = (&'a str, &'a str, bool);
+
+struct Template {
+    expr: Expr,
+    /// The variables that it needs.
+    needs: Vec<(Text, Span)>,
+}
+
+impl Runtime {
+    pub fn new(functions: Arc<Functions>, phase: Phase, plan_time: SystemTime) -> Self {
+        Self { functions, phase, plan_time, templates: RwLock::default() }
+    }
+
+    fn template(&self, key: TemplateKey<'_>) -> Arc<Result<Template, Diagnostic>> {
+        let templates = self.templates.read().unwrap_or_else(PoisonError::into_inner);
+        let known: &HashMap<TemplateKey<'_>, _> = &templates;
+        if let Some(template) = known.get(&key) {
+            return Arc::clone(template);
+        }
+        drop(templates);
+        let (name, text, secret) = key;
+        let source =
+            if secret { Source::confidential(name, text) } else { Source::new(name, text) };
+        let template = Arc::new(parse_template(source).map(Template::new));
+        let mut templates = self.templates.write().unwrap_or_else(PoisonError::into_inner);
+        templates.insert((source.name(), source.text(), secret), Arc::clone(&template));
+        template
+    }
+}
+
+impl Template {
+    fn new(expr: Expr) -> Self {
+        let mut needs = Vec::new();
+        FreeNames::new(&mut |named, span| needs.push((named.root.clone(), span))).expr(&expr);
+        Self { expr, needs }
+    }
+
+    /// The error for a variable that is not given, even in a part that would not be rendered.
+    fn missing(&self, variables: Fields<'_>, may_show_keys: bool) -> Option<Diagnostic> {
+        let (name, span) = self.needs.iter().find(|(name, _)| variables.get(name).is_none())?;
+        let error = Diagnostic::error(format!("The template needs the variable `{name}`"))
+            .help("add it to the second argument, or write `$${` for plain text")
+            .at(*span);
+        Some(if may_show_keys { error.suggest(name, variables.keys()) } else { error })
+    }
+}
+
+/// The evaluator as one call sees it.
+pub(super) struct Caller<'a> {
+    pub runtime: &'a Runtime,
+    pub steps: Cell<u64>,
+    pub template_depth: usize,
+    pub discreet: bool,
+}
+
+impl Host for Caller<'_> {
+    fn phase(&self) -> Phase {
+        self.runtime.phase
+    }
+
+    fn plan_time(&self) -> SystemTime {
+        self.runtime.plan_time
+    }
+
+    fn render_template(
+        &self,
+        name: &str,
+        source: &str,
+        secret: bool,
+        variables: Fields<'_>,
+    ) -> Result<Value, CallError> {
+        if self.template_depth >= TEMPLATE_DEPTH {
+            let message =
+                format!("templates include each other past the limit of {TEMPLATE_DEPTH} levels");
+            return Err(CallError::limit(message));
+        }
+        let explain = |error: &Diagnostic| match error.span {
+            Some(span) if secret => format!("{span}: the reason could show a sensitive value"),
+            _ => error.to_string(),
+        };
+        let template = self.runtime.template((name, source, secret));
+        let template =
+            template.as_ref().as_ref().map_err(|error| CallError::new(explain(error)))?;
+        if let Some(error) = template.missing(variables, !self.discreet) {
+            return Err(CallError::new(explain(&error)));
+        }
+        let mut evaluator = Evaluator::with(Some(self.runtime), Outside::Variables(variables));
+        evaluator.discreet = secret || self.discreet;
+        evaluator.steps = self.steps.get() + TEMPLATE_STEPS;
+        evaluator.template_depth = self.template_depth + 1;
+        evaluator.has_steps_left(template.expr.span);
+        let value = evaluator.eval(&template.expr);
+        self.steps.set(evaluator.steps);
+        let is_fatal = evaluator.faults.is_fatal();
+        evaluator.finish(value).map_err(|errors| match is_fatal {
+            true => CallError::limit(&errors[0].summary),
+            false => CallError::new(explain(&errors[0])),
+        })
+    }
+}

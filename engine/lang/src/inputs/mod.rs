@@ -1,0 +1,204 @@
+//! The values that are given for the root module's variables. No error quotes one.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use esker_value::{Diagnostic, Diagnostics, Source, Span, Text, Value, json, read_text};
+
+use crate::config::unreadable;
+use crate::eval::evaluate_constant;
+use crate::{Expr, Module, Variable, parse_body, parse_expression};
+
+/// How many values for undeclared variables get a warning of their own.
+const WARNINGS: usize = 5;
+
+/// A `-var` or a `-var-file`.
+#[derive(Clone, Debug)]
+pub enum InputFlag {
+    /// `NAME=VALUE`.
+    Var(String),
+    File(PathBuf),
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// Not yet converted to the variable's type.
+    pub value: Value,
+    /// In a confidential source: the file, or one named like `-var zone` or `TF_VAR_zone`.
+    pub origin: Span,
+}
+
+/// A value as it is given. Only the last for each variable is read, so only that can be wrong.
+enum Given<'a> {
+    Environment(&'a str),
+    Flag(&'a str),
+    File(Expr),
+}
+
+#[derive(Default)]
+struct Gatherer<'a> {
+    given: BTreeMap<Text, Given<'a>>,
+    errors: Diagnostics,
+}
+
+/// From the weakest to the strongest: `TF_VAR_*`, `terraform.tfvars`, `terraform.tfvars.json`,
+/// `*.auto.tfvars` and `*.auto.tfvars.json` by name, and the flags in order.
+pub fn gather_inputs(
+    module: &Module,
+    root: &Path,
+    environment: &[(String, String)],
+    flags: &[InputFlag],
+) -> (BTreeMap<Text, Input>, Diagnostics) {
+    let mut gatherer = Gatherer::default();
+    for (key, text) in environment {
+        if let Some(name) = key.strip_prefix("TF_VAR_") {
+            gatherer.given.insert(name.into(), Given::Environment(text));
+        }
+    }
+    for name in automatic_files(root) {
+        gatherer.file(root, &name);
+    }
+    for flag in flags {
+        match flag {
+            InputFlag::File(name) => gatherer.file(root, name),
+            InputFlag::Var(assignment) => gatherer.flag(assignment),
+        }
+    }
+    gatherer.read(module)
+}
+
+/// Reads text that is given for a variable: as it is, unless the declared type needs an expression.
+pub fn parse_input(
+    variable: &Variable,
+    origin_name: &str,
+    text: &str,
+) -> Result<Input, Diagnostics> {
+    let source = Source::confidential(origin_name, text);
+    let origin = source.span(0..text.len());
+    if variable.ty.is_none_or(|ty| ty.is_primitive()) {
+        return Ok(Input { value: text.into(), origin });
+    }
+    let value = parse_expression(source).and_then(|expr| Ok(evaluate_constant(&expr)?));
+    let help = "this variable takes an expression, such as `[\"a\"]` or `{ a = 1 }`; check the shell's quoting";
+    value
+        .map(|value| Input { value, origin })
+        .map_err(|errors| errors.map(|error| invalid_value(&variable.name, error.help(help))))
+}
+
+fn invalid_value(name: &str, mut error: Diagnostic) -> Diagnostic {
+    let summary = format!("Invalid value for the variable `{name}`");
+    let reason = std::mem::replace(&mut error.summary, summary);
+    error.detail(reason + ".")
+}
+
+/// The variable files that are read without being named. The loader reports an unreadable folder.
+fn automatic_files(root: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(root).into_iter().flatten().flatten();
+    let ranked = entries.filter_map(|entry| {
+        let name = entry.file_name();
+        let text = name.to_string_lossy();
+        let rank = match text.strip_suffix(".json").unwrap_or(&text) {
+            "terraform.tfvars" => 0,
+            stem if stem.ends_with(".auto.tfvars") && !stem.starts_with('.') => 1,
+            _ => return None,
+        };
+        (!entry.path().is_dir()).then_some((rank, name))
+    });
+    let mut ranked: Vec<_> = ranked.collect();
+    ranked.sort();
+    ranked.into_iter().map(|(_, name)| name.into()).collect()
+}
+
+impl<'a> Gatherer<'a> {
+    fn flag(&mut self, assignment: &'a str) {
+        match assignment.split_once('=') {
+            Some((name, text)) => drop(self.given.insert(name.into(), Given::Flag(text))),
+            None => {
+                let error = Diagnostic::error("A `-var` option has no `=`");
+                self.errors
+                    .push(error.help("write `-var NAME=VALUE`, or `-var-file FILE` for a file"));
+            }
+        }
+    }
+
+    fn file(&mut self, root: &Path, path: &Path) {
+        let name = path.to_string_lossy();
+        let text = read_text(&root.join(path)).map_err(|error| unreadable(&name, &error));
+        let Some(text) = self.errors.keep(text) else { return };
+        let is_json = name.ends_with(".json") || text.trim_start().starts_with('{');
+        let source = Source::confidential(name, text);
+        let values = if is_json { json_values(source) } else { native_values(source) };
+        let values = self.errors.keep(values).unwrap_or_default();
+        self.given.extend(values.into_iter().map(|(name, expr)| (name, Given::File(expr))));
+    }
+
+    fn read(self, module: &Module) -> (BTreeMap<Text, Input>, Diagnostics) {
+        let Self { given, mut errors } = self;
+        let (mut inputs, mut unused) = (BTreeMap::new(), Vec::new());
+        let known = || module.variables.keys();
+        for (name, given) in given {
+            let input = match (given, module.variables.get(&name)) {
+                (Given::Environment(text), Some(it)) => {
+                    parse_input(it, &format!("TF_VAR_{name}"), text)
+                }
+                (Given::Flag(text), Some(it)) => parse_input(it, &format!("-var {name}"), text),
+                (Given::File(expr), Some(_)) => evaluate_constant(&expr)
+                    .map(|value| Input { value, origin: expr.span })
+                    .map_err(|error| invalid_value(&name, error).into()),
+                (Given::Flag(_), None) => {
+                    let summary = format!(
+                        "`-var` sets `{}`, which is not a declared variable",
+                        name.escape_debug()
+                    );
+                    Err(Diagnostic::error(summary).suggest(&name, known()).into())
+                }
+                (Given::File(expr), None) => {
+                    unused.push((name, expr.span));
+                    continue;
+                }
+                (Given::Environment(_), None) => continue,
+            };
+            inputs.extend(errors.keep(input).map(|input| (name, input)));
+        }
+        for (name, span) in unused.iter().take(WARNINGS) {
+            let summary =
+                format!("`{}` has a value, but is not a declared variable", name.escape_debug());
+            errors.push(Diagnostic::warning(summary).suggest(name, known()).at(*span));
+        }
+        if unused.len() > WARNINGS {
+            let more = unused.len() - WARNINGS;
+            errors.push(Diagnostic::warning(format!(
+                "More values are for no declared variable: {more}"
+            )));
+        }
+        (inputs, errors)
+    }
+}
+
+fn native_values(source: &'static Source) -> Result<Vec<(Text, Expr)>, Diagnostics> {
+    let body = parse_body(source)?;
+    let errors = body.blocks.iter().map(|block| {
+        Diagnostic::error("A variable file holds no blocks")
+            .help("write `NAME = VALUE` here, and declare variables in a `.tf` file")
+            .at(block.span)
+    });
+    errors
+        .collect::<Diagnostics>()
+        .or_ok(body.attributes.into_iter().map(|it| (it.name, it.value)).collect())
+}
+
+fn json_values(source: &'static Source) -> Result<Vec<(Text, Expr)>, Diagnostics> {
+    let start = source.span(0..0);
+    let invalid = |reason: &dyn std::fmt::Display| {
+        Diagnostic::error(format!("`{}` is not a valid variable file: {reason}", source.name()))
+    };
+    let document = json::decode_untyped(source.text()).map_err(|error| invalid(&error))?;
+    let fields = document.as_fields().ok_or_else(|| invalid(&"it must hold one JSON object"))?;
+    // The key `//` is a comment.
+    let values = fields.iter().filter(|(name, _)| **name != "//");
+    Ok(values.map(|(name, value)| (name.clone(), Expr::literal(value.clone(), start))).collect())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,47 @@
+//! Where names, numbers and comments end.
+
+pub(in crate::syntax) fn continues_name(c: char) -> bool {
+    c == '-' || unicode_ident::is_xid_continue(c)
+}
+
+/// The name that `text` starts with, which may be empty.
+pub(super) fn leading_name(text: &str) -> &str {
+    if !text.starts_with(|c| c == '_' || unicode_ident::is_xid_start(c)) {
+        return "";
+    }
+    &text[..text.find(|c| !continues_name(c)).unwrap_or(text.len())]
+}
+
+/// The length of the comment that `text` starts with, without the line break after it.
+pub(super) fn comment_length(text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'#', ..] | [b'/', b'/', ..] => Some(text.find('\n').unwrap_or(text.len())),
+        [b'/', b'*', ..] => text[2..].find("*/").map(|length| length + 4),
+        _ => None,
+    }
+}
+
+/// The first name in `text`, if only spaces and comments come before it.
+pub(super) fn next_name(mut text: &str) -> &str {
+    while let Some(length) = comment_length(text.trim_ascii_start()) {
+        text = &text.trim_ascii_start()[length..];
+    }
+    leading_name(text.trim_ascii_start())
+}
+
+pub(super) fn digits(text: &[u8]) -> usize {
+    text.iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+pub(super) fn number_length(text: &[u8]) -> usize {
+    let mut length = digits(text);
+    if let [b'.', b'0'..=b'9', ..] = text[length..] {
+        length += 1 + digits(&text[length + 1..]);
+    }
+    match text[length..] {
+        [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => {
+            length + 2 + digits(&text[length + 2..])
+        }
+        _ => length,
+    }
+}
