@@ -1,0 +1,94 @@
+//! A configured provider: runs an author's methods for the engine.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use esker_value::Value;
+
+use crate::catalog::{Catalog, look_up};
+use crate::guard::{guarded, guarded_async};
+use crate::protocol::{
+    self, Answer, ApplyRequest, DataRequest, Instance, PlanRequest, ReadRequest,
+};
+use crate::{Op, Plan, Result, plan};
+
+pub(crate) struct Connection<C> {
+    pub catalog: Arc<Catalog<C>>,
+    /// The error to give if it is needed while a setting is unknown.
+    pub client: Result<C>,
+}
+
+/// Answers with the unchanged object if the work could not start.
+async fn or_unchanged(prior: &Instance, work: impl Future<Output = Result<Answer>>) -> Answer {
+    work.await.unwrap_or_else(|error| Answer::new(prior.clone(), error.into()))
+}
+
+impl<C> Connection<C> {
+    fn client(&self) -> Result<&C> {
+        self.client.as_ref().map_err(Clone::clone)
+    }
+}
+
+#[async_trait]
+impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
+    async fn read(&self, request: ReadRequest<'_>) -> Answer {
+        let ReadRequest { type_name, prior, cancel } = request;
+        or_unchanged(prior, async {
+            let (spec, methods) = look_up(&self.catalog.resources, type_name)?;
+            let mut op = Op::new(spec, &prior.value, prior, cancel);
+            let prior = op.planned();
+            let outcome = guarded_async(methods.read(self.client()?, &mut op, &prior)).await;
+            Ok(op.finish(outcome))
+        })
+        .await
+    }
+
+    async fn read_data(&self, request: DataRequest<'_>) -> Answer {
+        let nothing = Instance::from(Value::NULL);
+        or_unchanged(&nothing, async {
+            let (spec, methods) = look_up(&self.catalog.data_sources, request.type_name)?;
+            let start = spec.layout.with_defaults(request.config).into();
+            let mut op = Op::new(spec, &nothing.value, &start, request.cancel);
+            op.configure(request.config);
+            let outcome = guarded_async(methods.read(self.client()?, &mut op)).await;
+            Ok(op.finish(outcome.map(Some)))
+        })
+        .await
+    }
+
+    async fn plan(&self, request: PlanRequest<'_>) -> Answer {
+        let work = guarded_async(async {
+            let (spec, methods) = look_up(&self.catalog.resources, request.type_name)?;
+            let draft = plan::draft(&spec.layout, request);
+            let mut hook = Plan::new(spec.schema.ty(), request, &draft.planned);
+            methods.plan(self.client.as_ref().ok(), &mut hook).await?;
+            plan::conclude(&spec.layout, request, draft, hook)
+        });
+        or_unchanged(request.prior, work).await
+    }
+
+    async fn apply(&self, request: ApplyRequest<'_>) -> Answer {
+        let ApplyRequest { type_name, prior, planned, config, checkpoint, cancel } = request;
+        or_unchanged(prior, async {
+            let (spec, methods) = look_up(&self.catalog.resources, type_name)?;
+            let client = self.client()?;
+            let is_delete = planned.value.is_null();
+            let mut op =
+                Op::new(spec, &prior.value, if is_delete { prior } else { planned }, cancel);
+            guarded(|| op.configure(config))?;
+            let prior = op.object(&prior.value);
+            let outcome = if is_delete {
+                guarded_async(methods.delete(client, &mut op, &prior)).await.map(|()| None)
+            } else if prior.value.is_null() {
+                op.checkpoint = Some(checkpoint);
+                guarded_async(methods.create(client, &mut op)).await.map(Some)
+            } else {
+                guarded_async(methods.update(client, &mut op, &prior)).await.map(Some)
+            };
+            let mut answer = op.finish(outcome);
+            answer.incomplete &= !is_delete;
+            Ok(answer)
+        })
+        .await
+    }
+}

@@ -1,0 +1,166 @@
+//! Checks that a declared schema makes sense, and splits it into plain data and behaviour.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use esker_value::schema::{Attribute, Block, Nested, Nesting, Shape, Syntax};
+use esker_value::{Diagnostic, Path, Schema, Text, Type, convert_strictly, is_identifier};
+
+use super::attr::{Attr, Behaviour};
+use super::rule::Rule;
+use super::{SchemaBuilder, Upgrader};
+use crate::Result;
+use crate::layout::{Field, Layout};
+
+/// A schema that is ready for use.
+pub(crate) struct Spec {
+    pub schema: Arc<Schema>,
+    pub layout: Layout,
+    pub upgraders: BTreeMap<u64, Upgrader>,
+}
+
+/// Where in a schema an attribute is.
+#[derive(Clone)]
+struct Place {
+    path: Path,
+    in_resource: bool,
+    in_collection: bool,
+}
+
+impl Place {
+    fn fault(&self, reason: impl AsRef<str>) -> Diagnostic {
+        let reason = reason.as_ref();
+        match self.path.is_empty() {
+            true => Diagnostic::error(reason),
+            false => Diagnostic::error(format!("at `{}`, {reason}", self.path)),
+        }
+    }
+
+    fn refuse_any(&self, faults: &[(bool, &str)]) -> Result<()> {
+        faults.iter().find(|(found, _)| *found).map_or(Ok(()), |(_, why)| Err(self.fault(why)))
+    }
+}
+
+pub(crate) fn compile(mut builder: SchemaBuilder, in_resource: bool) -> Result<Spec> {
+    let place = Place { path: Path::root(), in_resource, in_collection: false };
+    let upgraders = std::mem::take(&mut builder.upgraders);
+    let too_new = upgraders.keys().any(|from| *from >= builder.version);
+    place.refuse_any(&[
+        (too_new, "an upgrader starts from a version that is not below the schema's"),
+        (!in_resource && builder.version > 0, "only a resource has a version"),
+    ])?;
+    let layout = layout(builder.attrs, builder.rules, &place)?;
+    let mut schema = Schema::new(block(&layout));
+    schema.version = builder.version;
+    schema.description = builder.description;
+    schema.deprecated = builder.deprecated;
+    schema.strict = true;
+    Ok(Spec { schema: Arc::new(schema), layout, upgraders })
+}
+
+fn block(layout: &Layout) -> Block {
+    Block::new(layout.fields.iter().map(|field| (field.name.clone(), field.data.clone())))
+}
+
+fn layout(mut attrs: Vec<(String, Attr)>, rules: Vec<Rule>, place: &Place) -> Result<Layout> {
+    attrs.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut fields: Vec<Field> = Vec::new();
+    for (name, attr) in attrs {
+        let name = Text::from(name);
+        let place = Place { path: place.path.attr(&name), ..place.clone() };
+        place.refuse_any(&[
+            (!is_identifier(&name), "the name is not an identifier"),
+            (fields.last().is_some_and(|last| last.name == name), "the name is used twice"),
+        ])?;
+        fields.push(field(name, attr, &place)?);
+    }
+    for rule in &rules {
+        let statement = format!("{}.", rule.statement(&rule.names));
+        let named = rule.names.iter().map(|name| name.split('.').next());
+        for field in fields.iter_mut().filter(|it| named.clone().any(|name| name == Some(&it.name)))
+        {
+            field.data.rules.push(statement.clone());
+        }
+    }
+    let layout = Layout::new(fields, rules);
+    check_references(&layout, place)?;
+    Ok(layout)
+}
+
+fn check_references(layout: &Layout, place: &Place) -> Result<()> {
+    let nameless = layout.rules.iter().any(|rule| rule.names.is_empty());
+    place.refuse_any(&[(nameless, "a rule names no attribute")])?;
+    let ruled = layout.rules.iter().flat_map(|rule| &rule.names).map(String::as_str);
+    let copied = layout.fields.iter().filter_map(|field| field.data.copy_of.as_deref());
+    match ruled.chain(copied).find(|name| layout.route(name).is_none()) {
+        None => Ok(()),
+        Some(name) => Err(place
+            .fault(format!("a rule names `{name}`, which is not an attribute"))
+            .suggest(name, layout.fields.iter().map(|field| &field.name))),
+    }
+}
+
+fn field(name: Text, attr: Attr, place: &Place) -> Result<Field> {
+    let Attr { mut data, objects, syntax, behaviour } = attr;
+    let mut nested = None;
+    if let Some((nesting, inner)) = objects {
+        let is_versioned = inner.version > 0 || !inner.upgraders.is_empty();
+        place.refuse_any(&[(is_versioned, "a nested object has no version of its own")])?;
+        let in_collection = place.in_collection || nesting != Nesting::Single;
+        let layout = layout(inner.attrs, inner.rules, &Place { in_collection, ..place.clone() })?;
+        data.shape = Shape::Nested(Nested { nesting, syntax, block: block(&layout) });
+        data.deprecated = data.deprecated.or(inner.deprecated);
+        data.optional |= syntax == Syntax::Blocks && !data.required;
+        nested = Some((nesting, layout));
+    }
+    check_attribute(&data, syntax, &behaviour, place)?;
+    if let Some(default) = &data.default {
+        let converted = convert_strictly(default, data.constraint())
+            .map_err(|error| place.fault(format!("the default does not fit: {error}")))?;
+        data.default = Some(converted);
+    }
+    data.rules = descriptions(&behaviour);
+    let field = Field { name, ty: data.ty(), data, nested, behaviour };
+    match crate::validate::default_fault(&field) {
+        Some(error) => Err(place.fault(format!("the default is not valid: {}", error.summary))),
+        None => Ok(field),
+    }
+}
+
+fn check_attribute(it: &Attribute, syntax: Syntax, code: &Behaviour, place: &Place) -> Result<()> {
+    let keeps_state = code.modifiers.iter().any(|modifier| modifier.keeps_state());
+    let plans = !code.modifiers.is_empty() || code.equality.is_some() || code.state_func.is_some();
+    let is_open = it.default.as_ref().is_some_and(|value| value.is_null() || value.has_unknown());
+    place.refuse_any(&[
+        (!it.is_settable() && !it.computed, "it must be required, optional or computed"),
+        (
+            it.required && (it.optional || it.computed),
+            "what is required cannot be optional or computed, or have a default",
+        ),
+        (is_open, "a default must be known and not null"),
+        (syntax != Syntax::Either && it.nested().is_none(), "only nested objects have a syntax"),
+        (syntax == Syntax::Blocks && it.computed, "blocks cannot be computed or have a default"),
+        (place.in_collection && it.ty().has_dynamic(), "a collection's objects cannot hold `any`"),
+        (
+            plans && !place.in_resource,
+            "only a resource has modifiers, state functions and equalities",
+        ),
+        (
+            keeps_state && (!it.computed || it.default.is_some()),
+            "UseStateForUnknown needs a computed attribute with no default",
+        ),
+        (code.state_func.is_some() && it.ty() != Type::STRING, "a state function needs a string"),
+    ])?;
+    let fault = code.validators.iter().find_map(|validator| validator.fault(it.ty()));
+    fault.map_or(Ok(()), |reason| Err(place.fault(reason)))
+}
+
+fn descriptions(behaviour: &Behaviour) -> Vec<String> {
+    const STATE_FUNC: &str = "Plans and state hold a value derived from it, not the value itself.";
+    let modifiers = behaviour.modifiers.iter().map(|it| it.description().to_owned());
+    modifiers
+        .chain(behaviour.state_func.iter().map(|_| STATE_FUNC.to_owned()))
+        .chain(behaviour.equality.iter().map(|it| it.description.clone()))
+        .chain(behaviour.validators.iter().map(|it| format!("It {}.", it.requirement)))
+        .collect()
+}

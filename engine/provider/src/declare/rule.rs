@@ -1,0 +1,85 @@
+//! Checks across several attributes of one object, for
+//! [`SchemaBuilder::rule`](crate::SchemaBuilder::rule).
+//!
+//! A name may lead into single objects: `"network.cidr"`. An attribute is set if the configuration
+//! gives it a value other than null. A rule waits while its outcome depends on an unknown value.
+//! Its error names the full path of each of its attributes.
+
+use esker_value::Value;
+
+/// A check across several attributes.
+#[must_use]
+pub struct Rule {
+    pub(crate) names: Vec<String>,
+    pub(crate) kind: Kind,
+}
+
+type Test = dyn Fn(&[Value]) -> Result<(), String> + Send + Sync;
+
+pub(crate) enum Kind {
+    ConflictsWith,
+    AlsoRequires,
+    ExactlyOne,
+    AtLeastOne,
+    Custom { requirement: String, test: Box<Test> },
+}
+
+fn rule<'a>(kind: Kind, names: impl IntoIterator<Item = &'a str>) -> Rule {
+    Rule { names: names.into_iter().map(String::from).collect(), kind }
+}
+
+/// If `name` is set, none of `others` is.
+pub fn conflicts_with<'a>(name: &'a str, others: impl IntoIterator<Item = &'a str>) -> Rule {
+    rule(Kind::ConflictsWith, [name].into_iter().chain(others))
+}
+
+/// If `name` is set, all of `others` are.
+pub fn also_requires<'a>(name: &'a str, others: impl IntoIterator<Item = &'a str>) -> Rule {
+    rule(Kind::AlsoRequires, [name].into_iter().chain(others))
+}
+
+/// One of `names` is set, and no more.
+pub fn exactly_one_of<'a>(names: impl IntoIterator<Item = &'a str>) -> Rule {
+    rule(Kind::ExactlyOne, names)
+}
+
+/// One or more of `names` are set.
+pub fn at_least_one_of<'a>(names: impl IntoIterator<Item = &'a str>) -> Rule {
+    rule(Kind::AtLeastOne, names)
+}
+
+/// The values of `names`, in that order and with their defaults, pass `test`. They are known, and
+/// may be null. `requirement` follows their names: "must be in rising order". The reason for a
+/// failure is left out if any of them is a secret.
+pub fn custom<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+    requirement: impl Into<String>,
+    test: impl Fn(&[Value]) -> Result<(), String> + Send + Sync + 'static,
+) -> Rule {
+    rule(Kind::Custom { requirement: requirement.into(), test: Box::new(test) }, names)
+}
+
+impl Rule {
+    /// What the rule asks, with `paths` for the names of its attributes.
+    pub(crate) fn statement(&self, paths: &[impl ToString]) -> String {
+        let paths: Vec<String> = paths.iter().map(|it| format!("`{}`", it.to_string())).collect();
+        let (first, rest) = paths.split_at(paths.len().min(1));
+        let first = first.concat();
+        match &self.kind {
+            Kind::ConflictsWith => format!("{first} cannot be set with {}", listed(rest, "or")),
+            Kind::AlsoRequires => format!("{first} also requires {}", listed(rest, "and")),
+            Kind::ExactlyOne => format!("Exactly one of {} must be set", listed(&paths, "and")),
+            Kind::AtLeastOne => format!("At least one of {} must be set", listed(&paths, "and")),
+            Kind::Custom { requirement, .. } => format!("{} {requirement}", listed(&paths, "and")),
+        }
+    }
+}
+
+fn listed(words: &[String], conjunction: &str) -> String {
+    match words {
+        [most @ .., last] if !most.is_empty() => {
+            format!("{} {conjunction} {last}", most.join(", "))
+        }
+        _ => words.concat(),
+    }
+}

@@ -1,0 +1,70 @@
+//! What an author's plan hook is given.
+
+use esker_value::{Diagnostic, Diagnostics, Severity, Type, Value};
+
+use crate::protocol::{Effect, PlanRequest};
+use crate::{Object, Result};
+
+/// The plan for one object, as [`Resource::plan`](crate::Resource::plan) sees it.
+pub struct Plan<'a> {
+    prior: Option<Object>,
+    config: Object,
+    private: &'a [u8],
+    pub(super) planned: Object,
+    pub(super) warnings: Diagnostics,
+    pub(super) replacements: Vec<Effect>,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(ty: Type, request: PlanRequest<'a>, planned: &Value) -> Self {
+        let prior = &request.prior.value;
+        Self {
+            prior: (!prior.is_null()).then(|| Object::new(prior, ty)),
+            config: Object::new(request.config, ty),
+            private: &request.prior.private,
+            planned: Object::new(planned, ty),
+            warnings: Diagnostics::new(),
+            replacements: Vec::new(),
+        }
+    }
+
+    /// The object as it is. `None` for a create, and so for the new half of a replacement.
+    pub fn prior(&self) -> Option<&Object> {
+        self.prior.as_ref()
+    }
+
+    /// The configuration as it was written. It may hold unknowns.
+    pub fn config(&self) -> &Object {
+        &self.config
+    }
+
+    /// The object as it is planned so far. It equals the prior one if nothing changes.
+    pub fn planned(&self) -> &Object {
+        &self.planned
+    }
+
+    /// The prior object's private data.
+    pub fn private(&self) -> &[u8] {
+        self.private
+    }
+
+    /// Plans a value, which may be [`Value::UNKNOWN`], for an attribute. Changing a part that the
+    /// configuration sets is an error.
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result<()> {
+        self.planned = self.planned.clone().with(name, value)?;
+        Ok(())
+    }
+
+    /// Replaces the object on account of an attribute. `reason` is a sentence for users.
+    pub fn require_replace(&mut self, name: &str, reason: impl Into<String>) -> Result<()> {
+        self.planned.locate(name)?;
+        self.replacements.push(Effect { path: name.into(), rule: reason.into(), replaces: true });
+        Ok(())
+    }
+
+    /// Reports a warning.
+    pub fn warn(&mut self, mut warning: Diagnostic) {
+        warning.severity = Severity::Warning;
+        self.warnings.push(warning);
+    }
+}

@@ -1,0 +1,83 @@
+//! Resources that exist only in state.
+
+use std::marker::PhantomData;
+
+use esker_provider::{
+    Attr, Object, Op, Plan, RequiresReplaceIf, Resource, Result, SchemaBuilder, Type,
+    UseStateForUnknown, Value, async_trait, map,
+};
+
+/// A resource with no service behind it, whose attributes follow from the planned object.
+pub(crate) trait Logical: 'static {
+    /// Whether `create` can take long enough to need a thread of its own.
+    const IS_SLOW: bool = false;
+
+    fn schema() -> SchemaBuilder;
+
+    fn create(planned: Object) -> Result<Object>;
+
+    fn update(planned: Object) -> Result<Object> {
+        Ok(planned)
+    }
+
+    fn plan(_plan: &mut Plan<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn is_gone(_prior: &Object) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+pub(crate) struct InState<T>(PhantomData<fn() -> T>);
+
+#[async_trait]
+impl<T: Logical> Resource for InState<T> {
+    type Client = ();
+
+    fn schema() -> SchemaBuilder {
+        T::schema()
+    }
+
+    async fn create((): &(), op: &mut Op<'_>) -> Result<Object> {
+        let planned = op.planned();
+        if T::IS_SLOW { crate::blocking(|| T::create(planned)).await } else { T::create(planned) }
+    }
+
+    async fn read((): &(), _: &mut Op<'_>, prior: &Object) -> Result<Option<Object>> {
+        Ok((!T::is_gone(prior)?).then(|| prior.clone()))
+    }
+
+    async fn update((): &(), op: &mut Op<'_>, _: &Object) -> Result<Object> {
+        T::update(op.planned())
+    }
+
+    async fn delete((): &(), _: &mut Op<'_>, _: &Object) -> Result<()> {
+        Ok(())
+    }
+
+    async fn plan(_: Option<&()>, plan: &mut Plan<'_>) -> Result<()> {
+        T::plan(plan)
+    }
+}
+
+/// An attribute that is set once, when the object is created.
+pub(crate) fn generated(attr: Attr, description: &str) -> Attr {
+    attr.computed().modifier(UseStateForUnknown).description(description)
+}
+
+/// The `keepers` of random resources and the `triggers` of `null_resource`. Old releases of those
+/// providers stored no null entries, so gaining one must not replace the object.
+pub(crate) fn keepers() -> Attr {
+    let rule = "Changing it replaces the object, unless it only gains entries that are null.";
+    map(Type::STRING)
+        .optional()
+        .description("Any values. The object lasts as long as they stay the same.")
+        .modifier(RequiresReplaceIf::new(rule, |old, new| !only_gains_nulls(old, new)))
+}
+
+fn only_gains_nulls(old: &Value, new: &Value) -> bool {
+    let entries = |map| Value::as_fields(map).unwrap_or_default().iter();
+    entries(old).all(|(key, value)| new.get(key) == Some(value))
+        && entries(new).all(|(key, value)| value.is_null() || old.get(key).is_some())
+}

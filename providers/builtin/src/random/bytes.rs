@@ -1,0 +1,85 @@
+//! The resources that are random bytes in some notation.
+
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use dashu_int::UBig;
+use esker_provider::{Object, Result, SchemaBuilder, string};
+use rand::TryRng;
+use rand::rngs::SysRng;
+
+use super::{argument, count, schema};
+use crate::logical::{Logical, generated};
+
+fn random_bytes(length: usize) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    SysRng.try_fill_bytes(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(super) struct Bytes;
+
+impl Logical for Bytes {
+    fn schema() -> SchemaBuilder {
+        schema("Random bytes for a key or another secret.")
+            .attr("length", argument(count(1).required(), "The number of bytes."))
+            .attr("base64", generated(string().sensitive(), "The bytes in base64."))
+            .attr("hex", generated(string().sensitive(), "The bytes in lowercase hexadecimal."))
+    }
+
+    fn create(planned: Object) -> Result<Object> {
+        let bytes = random_bytes(planned.get("length")?)?;
+        planned.with("base64", BASE64_STANDARD.encode(&bytes))?.with("hex", hex::encode(&bytes))
+    }
+}
+
+pub(super) struct Id;
+
+impl Logical for Id {
+    const IS_SLOW: bool = true;
+
+    fn schema() -> SchemaBuilder {
+        schema("Random bytes for a unique name.")
+            .attr("byte_length", argument(count(0).required(), "The number of bytes."))
+            .attr("prefix", argument(string().optional(), "Goes before each form but `id`."))
+            .attr("id", generated(string(), "The bytes in unpadded URL-safe base64."))
+            .attr("b64_url", generated(string(), "The bytes in unpadded URL-safe base64."))
+            .attr("b64_std", generated(string(), "The bytes in base64."))
+            .attr("hex", generated(string(), "The bytes in lowercase hexadecimal."))
+            .attr("dec", generated(string(), "The bytes as one decimal number."))
+    }
+
+    fn create(planned: Object) -> Result<Object> {
+        let bytes = random_bytes(planned.get("byte_length")?)?;
+        let prefix = planned.get::<Option<String>>("prefix")?.unwrap_or_default();
+        let id = BASE64_URL_SAFE_NO_PAD.encode(&bytes);
+        planned
+            .with("b64_url", format!("{prefix}{id}"))?
+            .with("b64_std", format!("{prefix}{}", BASE64_STANDARD.encode(&bytes)))?
+            .with("hex", format!("{prefix}{}", hex::encode(&bytes)))?
+            .with("dec", format!("{prefix}{}", UBig::from_be_bytes(&bytes)))?
+            .with("id", id)
+    }
+}
+
+/// A UUID of version 4 or 7. Version 0 stands for one in which all 128 bits are random.
+pub(super) struct Uuid<const VERSION: u8>;
+
+impl<const VERSION: u8> Logical for Uuid<VERSION> {
+    fn schema() -> SchemaBuilder {
+        let description = match VERSION {
+            0 => "Sixteen random bytes, written as a UUID.".to_owned(),
+            _ => format!("A UUID of version {VERSION}."),
+        };
+        schema(&description)
+            .attr("id", generated(string(), "The same as `result`."))
+            .attr("result", generated(string(), "The UUID."))
+    }
+
+    fn create(planned: Object) -> Result<Object> {
+        let uuid = match VERSION {
+            4 => uuid::Uuid::new_v4(),
+            7 => uuid::Uuid::now_v7(),
+            _ => uuid::Uuid::from_slice(&random_bytes(16)?)?,
+        };
+        planned.with("id", uuid.to_string())?.with("result", uuid.to_string())
+    }
+}
