@@ -83,7 +83,7 @@ impl Charset {
             }
             Self::Web(encoding) => {
                 let (bytes, _, had_errors) = encoding.encode(text);
-                (!had_errors).then(|| bytes.into_owned())
+                (!had_errors && !text.contains(|c| is_gap(encoding, c))).then(|| bytes.into_owned())
             }
         }
     }
@@ -102,9 +102,14 @@ impl Charset {
                 let table = iso_table(page);
                 bytes.iter().map(|byte| table[usize::from(*byte)]).collect()
             }
-            Self::Web(encoding) => with(encoding),
+            Self::Web(encoding) => with(encoding).replace(|c| is_gap(encoding, c), "\u{fffd}"),
         }
     }
+}
+
+/// The web fills the gaps in Windows code pages with control characters.
+fn is_gap(encoding: &'static Encoding, c: char) -> bool {
+    ('\u{80}'..'\u{a0}').contains(&c) && encoding.name().starts_with("windows-")
 }
 
 /// The character for each byte.

@@ -3,7 +3,7 @@
 
 use esker_value::{Text, Type, Value};
 
-use crate::call::{Fault, Library, Outcome, check_length};
+use crate::call::{Fault, Library, Outcome, check_length, check_weight};
 use crate::string::without_byte_order_mark;
 
 pub fn register(library: &mut Library) {
@@ -20,12 +20,15 @@ fn csvdecode(text: Text) -> Outcome {
     if let Some(name) = header.iter().find(|name| !seen.insert(*name)) {
         return Err(Fault::new("two columns have the same name").quoting(name).at(0));
     }
-    let mut rows = Vec::new();
+    let (mut rows, mut weight) = (Vec::new(), 0);
     while let Some(fields) = reader.record()? {
         if fields.len() != header.len() {
             return Err(reader.fault("a row does not have as many fields as the header"));
         }
-        rows.push(Value::object(header.iter().zip(fields.into_iter().map(Value::from))));
+        let row = Value::object(header.iter().zip(fields.into_iter().map(Value::from)));
+        weight += row.weight();
+        check_weight(weight)?;
+        rows.push(row);
     }
     Ok(Value::list(Type::object(header.iter().map(|name| (name, Type::STRING))), rows))
 }

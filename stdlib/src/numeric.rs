@@ -2,7 +2,7 @@
 
 use dashu_int::IBig;
 use esker_value::limits::DECIMAL_EXPONENT;
-use esker_value::{Number, NumberError, Text, Type, Value, convert};
+use esker_value::{Number, NumberError, Type, Value, convert};
 
 use crate::call::{Fault, Library, Outcome, Rest};
 use crate::collection::require_sequence;
@@ -17,7 +17,9 @@ pub fn register(library: &mut Library) {
     library.add("log", &["number", "base"], log);
     library.add("max", &["numbers"], |Rest(numbers): Rest<Number, 1>| numbers.into_iter().max());
     library.add("min", &["numbers"], |Rest(numbers): Rest<Number, 1>| numbers.into_iter().min());
-    library.add("parseint", &["text", "base"], parseint);
+    library
+        .add("parseint", &["text", "base"], parseint)
+        .typed(|arguments| require_string(&arguments[0]).map(|()| Type::NUMBER));
     library.add("pow", &["number", "power"], pow);
     library.add("range", &["start", "limit", "step"], range);
     library.add("signum", &["number"], i64::signum);
@@ -66,10 +68,18 @@ fn power_by_squaring(base: f64, power: f64) -> f64 {
     }
 }
 
+/// `parseint` converts nothing, as a number would already have been read as decimal.
+fn require_string(text: &Value) -> Outcome<()> {
+    if text.ty() == Type::STRING {
+        Ok(())
+    } else {
+        Err(Fault::wrong_type("a string", text.ty()).at(0))
+    }
+}
+
 fn parseint(text: Value, base: i64) -> Outcome<Number> {
-    // A number would already have been read as decimal.
-    let text: &Text =
-        text.as_text().ok_or_else(|| Fault::wrong_type("a string", text.ty()).at(0))?;
+    require_string(&text)?;
+    let text = text.as_str().unwrap_or_default();
     if !(2..=62).contains(&base) {
         return Err(Fault::new("the base must be from 2 to 62").at(1));
     }

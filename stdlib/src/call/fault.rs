@@ -25,7 +25,7 @@ impl Fault {
         CallError::limit(message).into()
     }
 
-    /// For errors of `esker-value`, which tell only by their words that a limit was passed.
+    /// For errors that tell only by their words whether a limit was passed.
     pub fn relayed(message: String) -> Self {
         if message.contains("the limit of") { Self::limit(message) } else { Self::new(message) }
     }

@@ -85,7 +85,8 @@ impl Declaration {
         for (at, argument) in arguments.iter_mut().enumerate() {
             let parameter = at.min(parameters.len() - 1);
             let rules = &parameters[parameter];
-            if argument.is_null() && !rules.takes_null {
+            // OpenTofu looks for no null past an argument of undecided type.
+            if argument.is_null() && !rules.takes_null && !is_untyped {
                 return Err(Fault::new(format!(
                     "`{}` must not be null",
                     self.parameters[parameter]

@@ -106,8 +106,8 @@ fn shared_type(maps: &[Value]) -> Outcome<Option<Type>> {
 }
 
 fn merge_type(maps: &[Value]) -> Outcome<Type> {
-    if maps.iter().any(|map| map.ty().is_dynamic()) {
-        return Ok(Type::DYNAMIC);
+    if let Some(untyped) = maps.iter().position(|map| map.ty().is_dynamic()) {
+        return shared_type(&maps[..untyped]).map(|_| Type::DYNAMIC);
     }
     if let Some(shared) = shared_type(maps)? {
         return Ok(shared);

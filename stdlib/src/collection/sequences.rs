@@ -15,15 +15,16 @@ use crate::call::{
 use crate::string::texts;
 
 pub fn register(library: &mut Library) {
-    let first_type = |arguments: &[Value]| Ok(arguments[0].ty());
     library
         .add("chunklist", &["list", "size"], chunklist)
         .typed(|arguments| Ok(Type::list(arguments[0].ty())));
     library.add("compact", &["list"], compact);
     library.add("concat", &["lists"], concat).typed(concat_type);
-    library.add("distinct", &["list"], distinct).typed(first_type);
+    library.add("distinct", &["list"], distinct).typed(|arguments| Ok(arguments[0].ty()));
     library.add("flatten", &["list"], flatten);
-    library.add("matchkeys", &["values", "keys", "search"], matchkeys).typed(first_type);
+    library
+        .add("matchkeys", &["values", "keys", "search"], matchkeys)
+        .typed(|arguments| key_list_type(&arguments[1], &arguments[2]).map(|_| arguments[0].ty()));
     library.add("reverse", &["list"], reverse).typed(|arguments| reverse_type(&arguments[0]));
     library.add("slice", &["list", "start", "end"], slice).typed(slice_type);
     library.add("sort", &["list"], sort);
@@ -46,7 +47,8 @@ fn compact(Known(Strings(list)): Known<Strings>) -> Vec<Text> {
 fn concat(Rest(lists): Rest<Shallow, 1>) -> Outcome {
     let mut lists: Vec<Value> = lists.into_iter().map(|Shallow(list)| list).collect();
     check_length(lists.iter().map(|list| list.items().len()).sum())?;
-    let Some(ty) = common_list_type(&lists)? else {
+    lists.iter().enumerate().try_for_each(|(at, list)| require_ordered(list, at))?;
+    let Some(ty) = common_list_type(&lists) else {
         return Ok(Value::tuple(lists.iter().flat_map(Value::items).cloned()));
     };
     for (at, list) in lists.iter_mut().enumerate() {
@@ -55,24 +57,19 @@ fn concat(Rest(lists): Rest<Shallow, 1>) -> Outcome {
     collect(ty, lists.iter().flat_map(Value::items).cloned().collect())
 }
 
-/// Checks the arguments of `concat`, and gives the list type that holds them all, if one does.
-fn common_list_type(lists: &[Value]) -> Outcome<Option<Type>> {
-    lists.iter().enumerate().try_for_each(|(at, list)| require_ordered(list, at))?;
+/// The type that holds the elements of them all, if all are lists and one does.
+fn common_list_type(lists: &[Value]) -> Option<Type> {
     let types: Vec<Type> = lists.iter().map(Value::ty).collect();
-    Ok(types.iter().all(|ty| is_list(*ty)).then(|| unify(&types)).flatten())
+    types.iter().all(|ty| is_list(*ty)).then(|| unify(&types))?
 }
 
 fn concat_type(lists: &[Value]) -> Outcome<Type> {
-    let is_open = |list: &Value| is_list(list.ty()) && list.is_unknown();
-    // OpenTofu looks no further than a list of unknown length, unless all are lists.
-    if lists.iter().any(is_open) && !lists.iter().all(|list| is_list(list.ty())) {
-        return Ok(Type::DYNAMIC);
-    }
-    if let Some(ty) = common_list_type(lists)? {
+    if let Some(ty) = common_list_type(lists) {
         return Ok(ty);
     }
     let mut types = Vec::new();
-    for list in lists {
+    for (at, list) in lists.iter().enumerate() {
+        require_ordered(list, at)?;
         match list.ty().element() {
             Some(_) if list.is_unknown() => return Ok(Type::DYNAMIC),
             Some(_) => types.extend(list.items().iter().map(Value::ty)),
@@ -124,8 +121,7 @@ fn matchkeys(
     AnyList(keys): AnyList,
     AnyList(search): AnyList,
 ) -> Outcome {
-    let ty = unify(&[keys.ty(), search.ty()])
-        .ok_or_else(|| Fault::new("`keys` and `search` must have the same type"))?;
+    let ty = key_list_type(&keys, &search)?;
     if values.items().len() != keys.items().len() {
         return Err(Fault::new("`values` and `keys` must have the same length"));
     }
@@ -137,6 +133,11 @@ fn matchkeys(
     let wanted: HashSet<&Value> = search.items().iter().collect();
     let matches = values.items().iter().zip(keys.items()).filter(|(_, key)| wanted.contains(key));
     Ok(sequence_like(&values, matches.map(|(value, _)| value.clone())))
+}
+
+fn key_list_type(keys: &Value, search: &Value) -> Outcome<Type> {
+    unify(&[keys.ty(), search.ty()])
+        .ok_or_else(|| Fault::new("`keys` and `search` must have the same type"))
 }
 
 fn reverse(Shallow(list): Shallow) -> Outcome {

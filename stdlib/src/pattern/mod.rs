@@ -53,7 +53,7 @@ impl Pattern {
             Fault::limit(format!("the pattern is past the limit of {} MiB {state}", bytes >> 20))
         };
         let invalid = |problem: &str| {
-            Fault::new(format!("the pattern is invalid, as {problem}")).quoting(source)
+            Fault::relayed(format!("the pattern is invalid, as {problem}")).quoting(source)
         };
         if source.len() > PATTERN_BYTES {
             return Err(too_large(PATTERN_BYTES, "as written"));
