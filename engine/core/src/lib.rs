@@ -1,1 +1,47 @@
-//! Esker's dependency graph, planner and applier (internal).
+//! The dependency graph, the planner and the applier. Internal.
+//!
+//! Every command walks the same graph of blocks. `walk` evaluates all but the resources, and each
+//! of `validate`, `plan`, `apply` and `console` says what a resource's node does.
+
+mod apply;
+mod console;
+mod graph;
+mod plan;
+mod providers;
+mod resource;
+mod schedule;
+mod validate;
+mod variables;
+mod walk;
+
+use std::sync::Arc;
+
+pub use apply::{Applied, ApplyOptions, Event, Observer, Step};
+pub use console::Console;
+pub use esker_provider::protocol::CancellationToken;
+use esker_provider::protocol::Provider;
+use esker_value::Text;
+use esker_value::function::Functions;
+pub use plan::PlanOptions;
+pub use variables::resolve_variables;
+
+/// The functions and providers that a program was built with. Its methods run on tokio, whose
+/// threads need stacks of [`STACK_BYTES`].
+#[derive(Clone)]
+pub struct Engine {
+    functions: Arc<Functions>,
+    providers: Arc<[Arc<dyn Provider>]>,
+    /// `path.cwd`.
+    start_dir: Text,
+}
+
+/// Enough for the deepest expression and value that the limits allow.
+pub const STACK_BYTES: usize = 64 << 20;
+
+impl Engine {
+    /// Of two providers with one source, the earlier is used. `start_dir` is the working directory
+    /// from before any `-chdir`.
+    pub fn new(functions: Functions, providers: Vec<Arc<dyn Provider>>, start_dir: Text) -> Self {
+        Self { functions: Arc::new(functions), providers: providers.into(), start_dir }
+    }
+}

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use esker_state::{Edit, ObjectKey, State};
-use esker_value::{Address, BlockAddress, Path, ProviderAddress, Schema, Span, Text, Value};
+use esker_value::{
+    Address, BlockAddress, Mode, Path, ProviderAddress, ResourceId, Schema, Span, Text, Value,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -167,14 +169,14 @@ impl Plan {
         }
     }
 
-    pub fn schema(&self, resource: &esker_value::ResourceId) -> Option<&Arc<Schema>> {
-        self.schemas.get(&Self::schema_key(resource))
+    pub fn schema(&self, resource: &ResourceId) -> Option<&Arc<Schema>> {
+        self.schemas.get(&Self::schema_key(resource.mode, &resource.type_name))
     }
 
-    pub fn schema_key(resource: &esker_value::ResourceId) -> String {
-        match resource.mode {
-            esker_value::Mode::Data => format!("data.{}", resource.type_name),
-            esker_value::Mode::Managed => resource.type_name.to_string(),
+    pub fn schema_key(mode: Mode, type_name: &str) -> String {
+        match mode {
+            Mode::Data => format!("data.{type_name}"),
+            Mode::Managed => type_name.to_owned(),
         }
     }
 }

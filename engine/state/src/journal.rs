@@ -16,14 +16,6 @@ pub enum Outcome {
     Failed,
 }
 
-/// State could not be written.
-#[derive(Debug)]
-pub struct Unsaved {
-    pub error: StateError,
-    /// The edits that are not on disk, in order.
-    pub edits: Vec<Edit>,
-}
-
 /// One run's writes. It takes a serial with its first edit, so a run with none leaves no trace.
 pub struct Journal {
     sender: Sender<(Vec<Edit>, Receipt)>,
@@ -32,14 +24,14 @@ pub struct Journal {
 
 struct Run {
     writer: Writer,
-    unsaved: Option<Unsaved>,
+    failure: Option<StateError>,
 }
 
 impl Store {
     /// Starts a run on top of `base`, which was read under the lock.
     pub fn journal(&self, _lock: &Lock, base: &Version, command: &str) -> Journal {
         let (sender, receiver) = mpsc::channel();
-        let run = Run { writer: Writer::new(self.clone(), base, command), unsaved: None };
+        let run = Run { writer: Writer::new(self.clone(), base, command), failure: None };
         Journal { sender, thread: std::thread::spawn(move || run.serve(&receiver)) }
     }
 
@@ -68,14 +60,10 @@ impl Journal {
     }
 
     /// Waits for all that is queued, and folds the write-ahead log into the main file.
-    pub fn finish(self, outcome: Outcome) -> Result<(), Unsaved> {
+    pub fn finish(self, outcome: Outcome) -> Result<(), StateError> {
         drop(self.sender);
-        let bare = |error| Unsaved { error, edits: Vec::new() };
-        let run = self.thread.join().map_err(|_| bare(writer_died()))?;
-        match run.unsaved {
-            Some(unsaved) => Err(unsaved),
-            None => run.writer.close(outcome).map_err(bare),
-        }
+        let run = self.thread.join().map_err(|_| writer_died())?;
+        run.failure.map_or_else(|| run.writer.close(outcome), Err)
     }
 }
 
@@ -92,13 +80,10 @@ impl Run {
 
     /// After one failure nothing more is written, since later edits build on the lost ones.
     fn commit(&mut self, edits: Vec<Edit>) -> Result<(), StateError> {
-        if self.unsaved.is_none() && !edits.is_empty() {
-            self.unsaved =
-                self.writer.commit(&edits).err().map(|error| Unsaved { error, edits: Vec::new() });
+        if self.failure.is_none() && !edits.is_empty() {
+            self.failure = self.writer.commit(&edits).err();
         }
-        let Some(unsaved) = &mut self.unsaved else { return Ok(()) };
-        unsaved.edits.extend(edits);
-        Err(unsaved.error.clone())
+        self.failure.clone().map_or(Ok(()), Err)
     }
 }
 

@@ -11,7 +11,7 @@ mod sqlite;
 pub mod tfstate;
 
 pub use error::StateError;
-pub use journal::{Journal, Outcome, Unsaved};
+pub use journal::{Journal, Outcome};
 pub use lock::Lock;
 pub use model::{Edit, Intent, Object, ObjectKey, Operation, State, Status, Version};
 pub use payload::{Contents, Output, Payload};

@@ -63,6 +63,13 @@ impl Payload {
         .map(Self)
     }
 
+    /// A quick test that says no where it cannot tell, as for a payload that was pushed.
+    pub fn has_schema_version(&self, version: u64) -> bool {
+        let rest =
+            self.0.strip_prefix("{\"schema_version\":").and_then(|rest| rest.split_once(','));
+        rest.is_some_and(|(stored, _)| stored.parse() == Ok(version))
+    }
+
     pub fn contents(&self) -> Result<Contents<'_>, StateError> {
         let mut fields = split(&self.0)?;
         let private: String = take(&mut fields, "private")?;
@@ -81,6 +88,10 @@ impl Payload {
 }
 
 impl Contents<'_> {
+    pub fn has_secrets(&self) -> bool {
+        !self.sensitive.is_empty()
+    }
+
     /// Puts the stored marks on the object that was read from `attributes`.
     pub fn mark(&self, value: Value) -> Value {
         value

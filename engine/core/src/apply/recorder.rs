@@ -1,0 +1,125 @@
+//! The applier's way to the journal and to the observer.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::Instant;
+
+use esker_plan::Counts;
+use esker_state::{Edit, Journal, ObjectKey, Outcome, State};
+use esker_value::{Diagnostic, Diagnostics, Value};
+use tokio::sync::oneshot;
+
+use super::{Applied, Event, Observer, Step};
+
+pub(super) struct Recorder {
+    /// `None` once the run has finished.
+    journal: RwLock<Option<Journal>>,
+    pub observer: Arc<dyn Observer>,
+    failed: Arc<AtomicBool>,
+    /// All that changes the plan's prior state, from which the true state can be rebuilt even if
+    /// the database can no longer be read.
+    log: Mutex<Vec<Edit>>,
+    counts: Mutex<Counts>,
+}
+
+impl Recorder {
+    pub fn new(journal: Journal, observer: Arc<dyn Observer>) -> Self {
+        Self {
+            journal: RwLock::new(Some(journal)),
+            observer,
+            failed: Arc::default(),
+            log: Mutex::default(),
+            counts: Mutex::default(),
+        }
+    }
+
+    /// Whether state can no longer be written.
+    pub fn has_failed(&self) -> bool {
+        self.failed.load(Ordering::Relaxed)
+    }
+
+    /// Queues the edits that lead to the plan's prior state.
+    pub fn record_refresh(&self, edits: Vec<Edit>) {
+        self.submit(edits, |_| ());
+    }
+
+    /// Queues edits. Whatever is queued later reaches the disk no sooner.
+    pub fn record(&self, edits: Vec<Edit>) {
+        if !edits.is_empty() {
+            self.record_then(edits, |_| ());
+        }
+    }
+
+    /// Returns once the edits are on disk. If they cannot be, `finish` reports why.
+    pub async fn record_durably(&self, edits: Vec<Edit>) -> Result<(), Diagnostics> {
+        let (sender, receiver) = oneshot::channel();
+        self.record_then(edits, move |is_saved| sender.send(is_saved).unwrap_or_default());
+        if receiver.await == Ok(true) { Ok(()) } else { Err(Diagnostics::new()) }
+    }
+
+    /// Queues the result of a step that succeeded, and announces it once it is on disk.
+    pub fn record_success(
+        &self,
+        edits: Vec<Edit>,
+        key: &ObjectKey,
+        (step, start): (Step, Instant),
+        object: &Value,
+    ) {
+        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        match step {
+            Step::Create => counts.add += 1,
+            Step::Update => counts.change += 1,
+            Step::Delete => counts.destroy += 1,
+            Step::Read => {}
+        }
+        drop(counts);
+        let id = object.get("id").filter(|id| !(id.marks() | object.marks()).is_secret());
+        let id = id.and_then(Value::as_str).map(str::to_owned);
+        let (observer, key, elapsed) = (self.observer.clone(), key.clone(), start.elapsed());
+        self.record_then(edits, move |is_saved| {
+            observer.notify(if is_saved {
+                Event::Finished { key, step, id, elapsed }
+            } else {
+                Event::Failed { key, step }
+            });
+        });
+    }
+
+    fn record_then(&self, edits: Vec<Edit>, then: impl FnOnce(bool) + Send + 'static) {
+        let lasting = edits.iter().filter(|edit| !matches!(edit, Edit::Begin(_) | Edit::End(_)));
+        self.log.lock().unwrap_or_else(PoisonError::into_inner).extend(lasting.cloned());
+        self.submit(edits, then);
+    }
+
+    fn submit(&self, edits: Vec<Edit>, then: impl FnOnce(bool) + Send + 'static) {
+        let failed = self.failed.clone();
+        if let Some(journal) = &*self.journal.read().unwrap_or_else(PoisonError::into_inner) {
+            journal.submit(edits, move |result| {
+                failed.fetch_or(result.is_err(), Ordering::Relaxed);
+                then(result.is_ok());
+            });
+        }
+    }
+
+    pub fn finish(&self, prior: &State, is_complete: bool) -> Applied {
+        let journal = self.journal.write().unwrap_or_else(PoisonError::into_inner).take();
+        let outcome = if is_complete { Outcome::Succeeded } else { Outcome::Failed };
+        let finished = journal.map_or(Ok(()), |journal| journal.finish(outcome));
+        let mut applied = Applied {
+            counts: *self.counts.lock().unwrap_or_else(PoisonError::into_inner),
+            ..Applied::default()
+        };
+        if let Err(error) = finished {
+            applied.problems.push(Diagnostic::from(error));
+            let log = std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner));
+            applied.unsaved = (self.has_failed() && !log.is_empty()).then(|| {
+                let mut state = prior.clone();
+                log.into_iter().for_each(|edit| state.apply(edit));
+                // Past the serial that this run may have taken, so that it can be pushed.
+                state.version.serial += 2;
+                state
+            });
+        }
+        applied
+    }
+}

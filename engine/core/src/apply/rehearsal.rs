@@ -1,0 +1,79 @@
+//! A dry run before a saved plan replaces anything.
+//!
+//! A plan holds the configuration, but not the files that `file` and its kin read. If one has
+//! changed, a create is refused, and for a replacement that would come after the destroy.
+
+use std::sync::Arc;
+
+use esker_plan::{Action, Plan};
+use esker_state::ObjectKey;
+use esker_value::Value;
+use esker_value::function::Phase;
+
+use super::operation::replan;
+use super::{change_at, departure};
+use crate::plan::load;
+use crate::resource::Configured;
+use crate::walk::{self, Block, Manner, Setting, Visited, Visitor, Walk};
+
+struct Rehearsal {
+    walk: Walk,
+    plan: Arc<Plan>,
+}
+
+pub(super) async fn check(setting: &Arc<Setting>, plan: &Arc<Plan>, parallelism: usize) -> Visited {
+    if !plan.changes.iter().any(|change| change.action == Action::Replace) {
+        return Ok(());
+    }
+    let walk = Walk::new(
+        setting.clone(),
+        (Phase::Plan, plan.time),
+        Manner::Tolerant,
+        plan.variables.clone(),
+    );
+    let rehearsal = Arc::new(Rehearsal { walk, plan: plan.clone() });
+    walk::run(&rehearsal, parallelism).await;
+    rehearsal.walk.take_problems().or_ok(())
+}
+
+impl Visitor for Rehearsal {
+    fn walk(&self) -> &Walk {
+        &self.walk
+    }
+
+    async fn visit_block(self: &Arc<Self>, block: Block) -> Visited {
+        let (walk, plan) = (&self.walk, &self.plan);
+        let expansion = walk.expand(block.module, &block.resource.repetition)?;
+        let mut objects = Vec::new();
+        for member in &expansion.members {
+            let key = ObjectKey::from(walk.address(&block, member));
+            let change = change_at(plan, &key)
+                .map(|at| &plan.changes[at])
+                .filter(|it| it.action != Action::Delete);
+            objects.push(match (change, plan.prior.objects.get(&key)) {
+                (Some(change), stored) => {
+                    if matches!(change.action, Action::Create | Action::Update | Action::Replace) {
+                        let configured =
+                            Configured::new(walk, &block, member, &key.address).await?;
+                        replan(&configured, &block.ty, change, stored.map(Arc::as_ref)).await?;
+                    }
+                    change.after.clone()
+                }
+                (None, Some(object)) => load(&block.ty, object).await?.value,
+                (None, None)
+                    if member.is_stand_in || !walk.is_definite(block.module, member.copy) =>
+                {
+                    Value::UNKNOWN
+                }
+                (None, None) => {
+                    return Err(departure(format!(
+                        "The configuration now has {key}, which the plan did not"
+                    ))
+                    .into());
+                }
+            });
+        }
+        walk.publish_block(&block, &expansion, &objects);
+        Ok(())
+    }
+}

@@ -1,0 +1,294 @@
+//! Which provider serves each block and each stored object, and with what schema.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use esker_lang::{Config, ModuleId, ProviderConfig, Resource};
+use esker_plan::Plan;
+use esker_provider::protocol::{Connection, Provider, SchemaRequest};
+use esker_state::{Object, ObjectKey, State};
+use esker_value::{
+    Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceId, Schema, Text,
+};
+use foldhash::HashMap;
+
+use crate::Engine;
+
+/// The provider configurations of one run. The first slots are those of `Config::providers`.
+pub(crate) struct Providers {
+    pub slots: Vec<Slot>,
+    types: HashMap<(usize, Mode, Text), Option<Arc<ResourceType>>>,
+    /// The slots that serve objects whose blocks are gone, by the address that the state has.
+    stored: HashMap<Arc<ProviderAddress>, Option<usize>>,
+}
+
+pub(crate) struct Slot {
+    pub address: Arc<ProviderAddress>,
+    /// `None` if Esker lacks it, which has been reported.
+    pub provider: Option<Arc<dyn Provider>>,
+    connection: SharedConnection,
+}
+
+/// Set each time that a walk visits the slot's node.
+type SharedConnection = Arc<RwLock<Option<Arc<dyn Connection>>>>;
+
+impl Slot {
+    pub fn connect(&self, connection: Arc<dyn Connection>) {
+        *self.connection.write().unwrap_or_else(PoisonError::into_inner) = Some(connection);
+    }
+}
+
+/// A resource or data source type, under one provider configuration.
+pub(crate) struct ResourceType {
+    pub name: Text,
+    pub mode: Mode,
+    pub schema: Arc<Schema>,
+    pub slot: usize,
+    pub address: Arc<ProviderAddress>,
+    pub provider: Arc<dyn Provider>,
+    connection: SharedConnection,
+}
+
+impl ResourceType {
+    pub fn connection(&self) -> Result<Arc<dyn Connection>, Diagnostic> {
+        let missing = || Diagnostic::error(format!("{} is not configured", self.address));
+        self.connection.read().unwrap_or_else(PoisonError::into_inner).clone().ok_or_else(missing)
+    }
+}
+
+impl Providers {
+    /// Finds the providers and schemas of every block, and of every stored object with no block.
+    pub async fn new(
+        engine: &Engine,
+        config: &Config,
+        state: &State,
+        problems: &mut Diagnostics,
+    ) -> Self {
+        let mut stored_sources: Vec<&ProviderSource> =
+            state.objects.values().map(|it| &it.provider.source).collect();
+        stored_sources.dedup();
+        let slot = |declared| engine.slot(declared, &stored_sources, problems);
+        let slots = config.providers.iter().map(slot).collect();
+        let mut providers = Self { slots, types: HashMap::default(), stored: HashMap::default() };
+
+        for module in &config.modules {
+            for resource in module.module.resources.values() {
+                if let Some(slot) = module.providers.get(&resource.provider) {
+                    let loaded = providers.load_type(*slot, &resource.id).await;
+                    problems.keep(
+                        loaded.map_err(|errors| errors.map(|error| error.or_at(resource.span))),
+                    );
+                }
+            }
+        }
+        let mut last_block = None;
+        for (ObjectKey { address, .. }, object) in &state.objects {
+            let block = Some((&address.module, &address.resource, &object.provider));
+            let is_new_block = std::mem::replace(&mut last_block, block) != block;
+            if is_new_block
+                && address.resource.mode == Mode::Managed
+                && declaration(config, address).is_none()
+            {
+                let loaded = providers.load_stored(engine, &address.resource, object).await;
+                problems.keep(loaded.map_err(|errors| errors.map(|error| error.about(address))));
+            }
+        }
+        providers
+    }
+
+    /// `None` if the provider or the type is missing, which has been reported.
+    pub fn of_block(
+        &self,
+        config: &Config,
+        module: ModuleId,
+        resource: &Resource,
+    ) -> Option<&Arc<ResourceType>> {
+        self.find(*config.modules[module].providers.get(&resource.provider)?, &resource.id)
+    }
+
+    /// The type of a stored object, whether or not its block is still there.
+    pub fn of_object(
+        &self,
+        config: &Config,
+        key: &ObjectKey,
+        object: &Object,
+    ) -> Option<&Arc<ResourceType>> {
+        match declaration(config, &key.address) {
+            Some((module, resource)) => self.of_block(config, module, resource),
+            None => self.find((*self.stored.get(&object.provider)?)?, &key.address.resource),
+        }
+    }
+
+    pub fn schemas(&self) -> BTreeMap<String, Arc<Schema>> {
+        let entry =
+            |ty: &Arc<ResourceType>| (Plan::schema_key(ty.mode, &ty.name), ty.schema.clone());
+        self.types.values().flatten().map(entry).collect()
+    }
+
+    fn find(&self, slot: usize, id: &ResourceId) -> Option<&Arc<ResourceType>> {
+        self.types.get(&(slot, id.mode, id.type_name.clone()))?.as_ref()
+    }
+
+    /// A missing type is an error only the first time that it is asked for.
+    async fn load_type(&mut self, slot: usize, id: &ResourceId) -> Result<(), Diagnostics> {
+        let (key, Slot { address, provider, connection }) =
+            ((slot, id.mode, id.type_name.clone()), &self.slots[slot]);
+        let Some(provider) = provider.as_ref().filter(|_| !self.types.contains_key(&key)) else {
+            return Ok(());
+        };
+        let entry = self.types.entry(key).or_default();
+        let Some(schema) = provider.schema(SchemaRequest::new(id.mode, &id.type_name)).await?
+        else {
+            return Err(no_such_type(provider.as_ref(), id).await?.into());
+        };
+        *entry = Some(Arc::new(ResourceType {
+            name: id.type_name.clone(),
+            mode: id.mode,
+            schema,
+            slot,
+            address: address.clone(),
+            provider: provider.clone(),
+            connection: connection.clone(),
+        }));
+        Ok(())
+    }
+
+    async fn load_stored(
+        &mut self,
+        engine: &Engine,
+        id: &ResourceId,
+        object: &Object,
+    ) -> Result<(), Diagnostics> {
+        if !self.stored.contains_key(&object.provider) {
+            let slot = self.slot_for_stored(engine, &object.provider);
+            self.stored.insert(object.provider.clone(), slot.as_ref().ok().copied());
+            slot?;
+        }
+        match self.stored[&object.provider] {
+            Some(slot) => self.load_type(slot, id).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Only a default configuration in the root module can be implied, with no settings.
+    fn slot_for_stored(
+        &mut self,
+        engine: &Engine,
+        stored: &Arc<ProviderAddress>,
+    ) -> Result<usize, Diagnostic> {
+        let is_same = |slot: &Slot| {
+            (&slot.address.module, &slot.address.alias) == (&stored.module, &stored.alias)
+                && slot.address.source.is_same_provider(&stored.source)
+        };
+        if let Some(slot) = self.slots.iter().position(is_same) {
+            return Ok(slot);
+        }
+        if stored.alias.is_some() || !stored.module.is_empty() {
+            return Err(Diagnostic::error(format!(
+                "The configuration {stored} is gone, but its objects are not"
+            ))
+            .help(
+                "put the `provider` block back, apply to destroy the objects, and then remove it",
+            ));
+        }
+        let provider = engine
+            .provider(&stored.source)
+            .ok_or_else(|| engine.no_such_provider(&stored.source))?;
+        self.slots.push(Slot {
+            address: stored.clone(),
+            provider: Some(provider.clone()),
+            connection: Arc::default(),
+        });
+        Ok(self.slots.len() - 1)
+    }
+}
+
+/// The block that an address belongs to, if the configuration still has it.
+pub(crate) fn declaration<'a>(
+    config: &'a Config,
+    address: &esker_value::Address,
+) -> Option<(ModuleId, &'a Arc<Resource>)> {
+    let child = |module: ModuleId, step: &esker_value::ModuleStep| {
+        config.modules[module].children.get(&step.name).copied()
+    };
+    let module = address.module.iter().try_fold(0, child)?;
+    Some((module, config.modules[module].module.resources.get(&address.resource)?))
+}
+
+async fn no_such_type(provider: &dyn Provider, id: &ResourceId) -> Result<Diagnostic, Diagnostics> {
+    let (name, noun) = (&id.type_name, id.mode.noun());
+    let error = Diagnostic::error(format!(
+        "The provider `{}` has no {noun} type `{name}`",
+        provider.source().name
+    ));
+    let (other_mode, keyword) = match id.mode {
+        Mode::Data => (Mode::Managed, "resource"),
+        Mode::Managed => (Mode::Data, "data"),
+    };
+    if provider.type_names(other_mode).await?.contains(name) {
+        return Ok(
+            error.help(format!("it is a {}, so write a `{keyword}` block", other_mode.noun()))
+        );
+    }
+    Ok(error.suggest(name, provider.type_names(id.mode).await?))
+}
+
+impl Engine {
+    fn provider(&self, source: &ProviderSource) -> Option<&Arc<dyn Provider>> {
+        self.providers.iter().find(|provider| provider.source().is_same_provider(source))
+    }
+
+    /// A provider keeps the registry that the state gave it, so that the state can go back.
+    fn slot(
+        &self,
+        declared: &ProviderConfig,
+        stored: &[&ProviderSource],
+        problems: &mut Diagnostics,
+    ) -> Slot {
+        let mut address = declared.address.clone();
+        let mut provider = self.provider(&address.source);
+        if provider.is_none() && !declared.has_source {
+            provider = self
+                .providers
+                .iter()
+                .find(|provider| provider.source().name == address.source.name);
+            address.source = provider.map_or(address.source, |provider| provider.source());
+        }
+        if provider.is_none() {
+            problems.push(self.no_such_provider(&address.source).at(declared.span));
+        }
+        if let Some(source) = stored.iter().find(|source| source.is_same_provider(&address.source))
+        {
+            address.source = ProviderSource::clone(source);
+        }
+        Slot { address: Arc::new(address), provider: provider.cloned(), connection: Arc::default() }
+    }
+
+    fn no_such_provider(&self, source: &ProviderSource) -> Diagnostic {
+        let mut names: Vec<String> =
+            self.providers.iter().map(|it| it.source().name.to_string()).collect();
+        names.sort();
+        Diagnostic::error(format!("Esker has no provider `{}/{}`", source.namespace, source.name))
+            .detail(format!(
+                "It does not run provider plugins yet. Built in are: {}.",
+                names.join(", ")
+            ))
+            .suggest(&source.name, &names)
+    }
+
+    /// Checks that every provider and type that a configuration uses is there.
+    pub async fn check_providers(&self, config: &Config) -> Diagnostics {
+        let mut problems = Diagnostics::new();
+        Providers::new(self, config, &State::default(), &mut problems).await;
+        problems
+    }
+
+    /// The schema by which a stored object can be shown, if its provider is built in and it has
+    /// the current schema version.
+    pub async fn schema_of(&self, key: &ObjectKey, object: &Object) -> Option<Arc<Schema>> {
+        let id = &key.address.resource;
+        let request = SchemaRequest::new(id.mode, &id.type_name);
+        let schema = self.provider(&object.provider.source)?.schema(request).await.ok()??;
+        (object.payload.contents().ok()?.schema_version == schema.version).then_some(schema)
+    }
+}

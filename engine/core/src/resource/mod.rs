@@ -1,0 +1,144 @@
+//! One resource instance and its provider: the steps that planning and applying share.
+
+mod agreement;
+mod messages;
+
+pub(crate) use agreement::{contradiction, refuse_infinite, storable};
+use esker_provider::protocol::{
+    Answer, CancellationToken, DataRequest, Effect, Instance, PlanRequest, ValidateRequest,
+};
+use esker_state::{Object, Payload, Status};
+use esker_value::{Address, Diagnostic, Diagnostics, Value};
+pub(crate) use messages::locate;
+
+use crate::providers::ResourceType;
+use crate::walk::{Block, Member, Visited, Walk};
+
+/// One instance of a block, with its configuration evaluated and checked.
+pub(crate) struct Configured<'a> {
+    walk: &'a Walk,
+    block: &'a Block,
+    pub address: &'a Address,
+    /// With its marks.
+    pub config: Value,
+    /// As providers get it.
+    pub bare_config: Value,
+}
+
+/// What a provider means to do.
+pub(crate) struct Proposal {
+    /// Without marks.
+    pub planned: Instance,
+    pub effects: Vec<Effect>,
+}
+
+impl Proposal {
+    pub fn replaces(&self) -> bool {
+        self.effects.iter().any(|effect| effect.replaces)
+    }
+}
+
+impl<'a> Configured<'a> {
+    pub async fn new(
+        walk: &'a Walk,
+        block: &'a Block,
+        member: &Member,
+        address: &'a Address,
+    ) -> Visited<Self> {
+        let Block { resource, ty, .. } = block;
+        let config =
+            walk.place_of(block.module, member).decode(&resource.body, &ty.schema, resource.span);
+        let config = config.map_err(|errors| errors.map(|error| error.about(address)))?;
+        let configured = Self { walk, block, address, bare_config: config.unmarked_deep(), config };
+        let mut problems =
+            ty.provider.validate(ValidateRequest::new(ty.mode, &ty.name, &configured.config)).await;
+        problems.keep(refuse_infinite(&configured.config));
+        walk.check(configured.locate(problems, &Value::NULL))?;
+        Ok(configured)
+    }
+
+    /// Ties a provider's problems to the source, and takes secrets out of them.
+    pub fn locate(&self, problems: Diagnostics, object: &Value) -> Diagnostics {
+        if problems.is_empty() {
+            return problems;
+        }
+        let config = self.block.ty.schema.block.mark_secrets(self.config.clone());
+        let source = Some((&self.block.resource.body, self.block.resource.span));
+        locate(problems, source, &[&config, object]).map(|problem| problem.about(self.address))
+    }
+
+    /// Puts the marks of the configuration and of the schema on an object from the provider.
+    pub fn mark(&self, object: Value) -> Value {
+        self.block.ty.schema.block.mark_secrets(object.with_marks_of(&self.config))
+    }
+
+    /// Plans an update of `prior`, which has its marks, or a create if there is none.
+    pub async fn propose(&self, prior: Option<&Instance>, incomplete: bool) -> Visited<Proposal> {
+        let ty = &self.block.ty;
+        let bare_prior = prior.map_or_else(|| ty.absent(), unmarked);
+        let request = PlanRequest::new(&ty.name, &bare_prior, &self.bare_config, incomplete);
+        let answer = ty.connection()?.plan(request).await;
+        let Answer { object, effects, .. } =
+            self.accept(answer, prior.map_or(&Value::NULL, |it| &it.value))?;
+        Ok(Proposal { planned: object, effects })
+    }
+
+    /// Reads a data source, and gives its object with its marks.
+    pub async fn read_data(&self, cancel: &CancellationToken) -> Visited<Value> {
+        let ty = &self.block.ty;
+        let answer =
+            ty.connection()?.read_data(DataRequest::new(&ty.name, &self.bare_config, cancel)).await;
+        Ok(self.mark(storable(&self.accept(answer, &Value::NULL)?.object.value)))
+    }
+
+    fn accept(&self, mut answer: Answer, prior: &Value) -> Visited<Answer> {
+        let mut problems = std::mem::take(&mut answer.diagnostics);
+        if !problems.has_errors() {
+            problems.keep(self.block.ty.check_object(&answer.object.value));
+        }
+        self.walk.check(self.locate(problems, prior))?;
+        Ok(answer)
+    }
+}
+
+pub(crate) fn unmarked(instance: &Instance) -> Instance {
+    Instance { value: instance.value.unmarked_deep(), private: instance.private.clone() }
+}
+
+impl ResourceType {
+    /// What stands for an object that does not exist.
+    pub fn absent(&self) -> Instance {
+        Value::null(self.schema.ty()).into()
+    }
+
+    pub fn check_object(&self, value: &Value) -> Result<(), Diagnostic> {
+        if value.as_fields().is_some() && value.ty().conforms_to(self.schema.ty()) {
+            return Ok(());
+        }
+        Err(self.fault("gave no object of the type that its schema has"))
+    }
+
+    /// An error that says what the provider did wrong.
+    pub fn fault(&self, deed: &str) -> Diagnostic {
+        Diagnostic::error(format!("The provider `{}` {deed}", self.address.source.name))
+            .help("this is a fault in the provider; please report it")
+    }
+
+    /// An object as state holds it. Its dependencies and unknown fields are those of `earlier`.
+    pub fn store(
+        &self,
+        instance: &Instance,
+        status: Status,
+        earlier: Option<&Object>,
+    ) -> Result<Object, Diagnostic> {
+        let payload = earlier.map(|earlier| &earlier.payload);
+        Ok(Object {
+            provider: self.address.clone(),
+            status,
+            dependencies: earlier.map(|earlier| earlier.dependencies.clone()).unwrap_or_default(),
+            create_before_destroy: earlier.is_some_and(|earlier| earlier.create_before_destroy),
+            ty: Some(self.schema.ty()),
+            payload: Payload::new(&instance.value, &self.schema, &instance.private, payload)?,
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! The final values of the root module's variables.
+
+use std::collections::BTreeMap;
+
+use esker_lang::{Input, Module};
+use esker_plan::Variable;
+use esker_value::{Diagnostic, Diagnostics, Text};
+
+/// Converts the given values and fills in defaults. A required variable with no value is an error.
+pub fn resolve_variables(
+    root: &Module,
+    inputs: &BTreeMap<Text, Input>,
+) -> (BTreeMap<Text, Variable>, Diagnostics) {
+    let mut problems = Diagnostics::new();
+    let resolved = root.variables.iter().filter_map(|(name, variable)| {
+        let input = inputs.get(name);
+        let value = match input {
+            Some(input) => variable.finish(Some(input.value.clone()), input.origin),
+            None if variable.default.is_some() => variable.finish(None, variable.span),
+            None => Err(Diagnostic::error(format!("The variable `{name}` has no value"))
+                .at(variable.span)
+                .help(format!(
+                    "give it with `-var {name}=…`, in a `.tfvars` file, or in TF_VAR_{name}"
+                ))),
+        };
+        let origin = input.map(|input| input.origin.into());
+        Some((name.clone(), Variable { value: problems.keep(value)?, origin }))
+    });
+    (resolved.collect(), problems)
+}

@@ -1,0 +1,227 @@
+//! The nodes that every command treats alike: modules, variables, locals, outputs and providers.
+
+use esker_lang::{Body, Condition, ModuleId, Output, Variable};
+use esker_provider::protocol::ConfigureRequest;
+use esker_value::function::Phase;
+use esker_value::{
+    Diagnostic, Diagnostics, Marks, ModuleInstance, Names, Source, Type, Value, convert,
+};
+use petgraph::graph::NodeIndex;
+
+use super::{Expansion, ModuleCopies, Place, Visited, Walk};
+use crate::graph::{Kind, Node};
+use crate::resource::locate;
+
+impl Walk {
+    /// Visits a node that is no resource.
+    pub async fn visit(&self, node: NodeIndex) -> Visited {
+        let Node { module, kind } = &self.setting.graph.nodes[node];
+        let module = *module;
+        match kind {
+            Kind::Expand => self.expand_module(module),
+            Kind::Finish => {
+                self.finish_module(node, module);
+                Ok(())
+            }
+            Kind::Variable(variable) => {
+                self.in_each_copy(node, |copy| self.variable(module, copy, variable))
+            }
+            Kind::Validate(variable) => {
+                self.in_each_copy(node, |copy| self.validate_variable(module, copy, variable))
+            }
+            Kind::Local(local) => {
+                self.in_each_copy(node, |copy| self.place(module, copy).evaluate(&local.value))
+            }
+            Kind::Output(output) => {
+                self.in_each_copy(node, |copy| self.output(module, copy, output))
+            }
+            Kind::Provider(slot) => self.configure(module, *slot).await,
+            // Its provider or its type is missing, which has been reported.
+            Kind::Resource(_) => Ok(()),
+        }
+    }
+
+    fn in_each_copy(&self, node: NodeIndex, evaluate: impl Fn(usize) -> Visited<Value>) -> Visited {
+        let mut problems = Diagnostics::new();
+        let copies = self.copies(self.setting.graph.nodes[node].module).iter().enumerate();
+        let values = copies.map(|(copy, address)| {
+            problems
+                .keep(evaluate(copy).map_err(|errors| within(address, errors)))
+                .unwrap_or(Value::UNKNOWN)
+        });
+        self.publish(node, values.collect());
+        problems.or_ok(())
+    }
+
+    fn expand_module(&self, module: ModuleId) -> Visited {
+        let copies = match &self.setting.config.modules[module].caller {
+            None => ModuleCopies {
+                expansion: Expansion::of_root(),
+                addresses: vec![ModuleInstance::root()],
+            },
+            Some((parent, call)) => {
+                let expansion = self.expand(*parent, &call.repetition);
+                let expansion =
+                    expansion.map_err(|errors| errors.map(|error| error.or_at(call.span)))?;
+                let parents = self.copies(*parent);
+                let members = expansion.members.iter();
+                let addresses = members
+                    .map(|it| parents[it.copy].child(call.name.clone(), it.key.clone()))
+                    .collect();
+                ModuleCopies { expansion, addresses }
+            }
+        };
+        self.modules[module].get_or_init(|| copies);
+        Ok(())
+    }
+
+    fn finish_module(&self, node: NodeIndex, module: ModuleId) {
+        let declared = &self.setting.config.modules[module];
+        let (Some((_, call)), Some(copies)) = (&declared.caller, self.modules[module].get()) else {
+            return;
+        };
+        let names = Names::new(&declared.module.outputs.keys().cloned().collect::<Vec<_>>());
+        let nodes = &self.setting.graph.modules[module].outputs;
+        let outputs: Vec<Option<&[Value]>> =
+            names.iter().map(|name| self.values(nodes[name])).collect();
+        let instance = |copy: usize| {
+            let values = outputs
+                .iter()
+                .map(|values| values.map_or(Value::UNKNOWN, |values| values[copy].clone()));
+            Value::object_of(names, values.collect())
+        };
+        let instances: Vec<Value> = (0..copies.addresses.len()).map(instance).collect();
+        self.publish(node, copies.expansion.collect(&call.repetition, &instances));
+    }
+
+    fn variable(&self, module: ModuleId, copy: usize, variable: &Variable) -> Visited<Value> {
+        let (Some((parent, call)), Some(copies)) =
+            (&self.setting.config.modules[module].caller, self.modules[module].get())
+        else {
+            return Ok(match self.variables.get(&variable.name) {
+                Some(given) => given.value.clone(),
+                None => {
+                    variable.finish(Some(Value::unknown(variable.constraint())), variable.span)?
+                }
+            });
+        };
+        Ok(match call.arguments.get(&variable.name) {
+            Some(expr) => {
+                let given =
+                    self.place_of(*parent, &copies.expansion.members[copy]).evaluate(expr)?;
+                variable.finish(Some(given), expr.span())?
+            }
+            // The loader has reported that it is missing.
+            None if variable.default.is_none() => Value::UNKNOWN,
+            None => variable.finish(None, call.span)?,
+        })
+    }
+
+    fn validate_variable(
+        &self,
+        module: ModuleId,
+        copy: usize,
+        variable: &Variable,
+    ) -> Visited<Value> {
+        let (place, mut problems) = (self.place(module, copy), Diagnostics::new());
+        for rule in &variable.validations {
+            let Some(message) = problems.keep(failure(&place, rule)).flatten() else { continue };
+            let name = &variable.name;
+            let error = Diagnostic::error(format!("The value of `var.{name}` is not valid"))
+                .detail(message)
+                .at(rule.condition.span())
+                .label("this is false");
+            let caller = self.setting.config.modules[module].caller.as_ref();
+            problems.push(match caller {
+                Some((_, call)) => match call.arguments.get(name) {
+                    Some(argument) => error.also(argument.span(), "the value is given here"),
+                    None => error,
+                },
+                None => match self.variables.get(name).and_then(|given| given.origin.as_ref()) {
+                    Some(origin) => error.help(format!("the value comes from {origin}")),
+                    None => error,
+                },
+            });
+        }
+        problems.or_ok(Value::NULL)
+    }
+
+    fn output(&self, module: ModuleId, copy: usize, output: &Output) -> Visited<Value> {
+        let value = self.place(module, copy).evaluate(&output.value)?;
+        if output.sensitive {
+            return Ok(value.with_marks(Marks::SENSITIVE));
+        }
+        // With every variable unknown, more can seem sensitive than will be.
+        let is_certain = self.runtime.phase != Phase::Validate || value.marks().is_sensitive();
+        if module == 0 && is_certain && value.deep_marks().is_sensitive() {
+            return Err(Diagnostic::error(format!(
+                "The output `{}` would show a sensitive value",
+                output.name
+            ))
+            .at(output.value.span())
+            .help("add `sensitive = true` to the output, or wrap the value in `nonsensitive(…)`")
+            .into());
+        }
+        Ok(value)
+    }
+
+    async fn configure(&self, module: ModuleId, slot: usize) -> Visited {
+        let (declared, slot) =
+            (self.setting.config.providers.get(slot), &self.setting.providers.slots[slot]);
+        let Some(provider) = &slot.provider else { return Ok(()) };
+        let block = declared.and_then(|declared| declared.block.as_ref());
+        let connects = matches!(self.runtime.phase, Phase::Plan | Phase::Apply);
+        // A module on its own is valid without the settings that its caller will give.
+        if block.is_none() && !connects {
+            return Ok(());
+        }
+        let empty = Body::default();
+        let body = block.map_or(&empty, |block| &block.body);
+        let header =
+            declared.map_or_else(|| Source::confidential("the state", "").span(0..0), |it| it.span);
+        let about = |problems: Diagnostics| problems.map(|problem| problem.about(&slot.address));
+        let schema = provider.settings_schema().await.map_err(about)?;
+        let settings = self.place(module, 0).decode(body, &schema, header).map_err(about)?;
+        let secrets = schema.block.mark_secrets(settings.clone());
+        let located = |problems| about(locate(problems, Some((body, header)), &[&secrets]));
+        self.check(located(provider.validate_settings(&settings).await))?;
+        if connects {
+            let connection =
+                provider.configure(ConfigureRequest::new(&settings.unmarked_deep())).await;
+            let connection = connection.map_err(located)?;
+            slot.connect(connection);
+        }
+        Ok(())
+    }
+}
+
+/// The author's message, if the condition is false. One that is not known yet passes for now.
+fn failure(place: &Place<'_>, rule: &Condition) -> Visited<Option<String>> {
+    let typed = |expr: &esker_lang::Expr, ty: Type, name: &str| -> Visited<Value> {
+        let wrong =
+            || Diagnostic::error(format!("`{name}` must be a {}", ty.describe())).at(expr.span());
+        Ok(convert(&place.evaluate(expr)?, ty)
+            .ok()
+            .filter(|value| !value.is_null())
+            .ok_or_else(wrong)?)
+    };
+    if typed(&rule.condition, Type::BOOL, "condition")?.as_bool() != Some(false) {
+        return Ok(None);
+    }
+    let message = typed(&rule.error_message, Type::STRING, "error_message")?;
+    Ok(Some(
+        match message.as_str() {
+            _ if message.marks().is_secret() => {
+                "Its `error_message` holds a sensitive value, so it is not shown."
+            }
+            Some(text) => text.trim(),
+            None => "Its `error_message` is not known until apply.",
+        }
+        .to_owned(),
+    ))
+}
+
+/// Names the module instance that some problems arose in, unless it is the root.
+pub(super) fn within(module: &ModuleInstance, problems: Diagnostics) -> Diagnostics {
+    if module.is_empty() { problems } else { problems.map(|problem| problem.about(module)) }
+}

@@ -1,0 +1,209 @@
+//! `count` and `for_each`: from one block to its instances, and from their values back to one.
+
+use std::ops::Range;
+
+use esker_lang::{Expr, ModuleId, Repetition};
+use esker_value::function::Phase;
+use esker_value::{Diagnostic, Diagnostics, InstanceKey, Type, TypeKind, Value, View, convert};
+
+use super::{Manner, Visited, Walk};
+
+/// The instances within one module instance, if they are known.
+type Members = Result<Option<Vec<Member>>, Diagnostic>;
+
+/// The instances of a block, in every instance of the module that it stands in.
+#[derive(Default)]
+pub(crate) struct Expansion {
+    pub members: Vec<Member>,
+    /// For each module instance, its members, sorted by key.
+    groups: Vec<Range<usize>>,
+}
+
+/// One instance of a block.
+pub(crate) struct Member {
+    /// The module instance that it is in.
+    pub copy: usize,
+    pub key: InstanceKey,
+    /// `each.value`.
+    pub value: Value,
+    /// It stands for all the instances of a block whose repetition is not known.
+    pub is_stand_in: bool,
+}
+
+impl Member {
+    pub fn new(copy: usize, key: InstanceKey) -> Self {
+        Self { copy, key, value: Value::UNKNOWN, is_stand_in: false }
+    }
+
+    pub fn stand_in(copy: usize) -> Self {
+        Self { is_stand_in: true, ..Self::new(copy, InstanceKey::None) }
+    }
+}
+
+impl Expansion {
+    pub(super) fn of_root() -> Self {
+        let mut root = Self::default();
+        root.add_group([Member::new(0, InstanceKey::None)]);
+        root
+    }
+
+    fn add_group(&mut self, members: impl IntoIterator<Item = Member>) {
+        let start = self.members.len();
+        self.members.extend(members);
+        self.groups.push(start..self.members.len());
+    }
+
+    /// Whether the instances within one module instance are known.
+    pub fn is_known(&self, copy: usize) -> bool {
+        !self.members[self.groups[copy].clone()].first().is_some_and(|member| member.is_stand_in)
+    }
+
+    pub fn position(&self, copy: usize, key: &InstanceKey) -> Option<usize> {
+        let group = self.groups.get(copy)?.clone();
+        let found = self.members[group.clone()].binary_search_by(|member| member.key.cmp(key));
+        found.ok().map(|at| group.start + at)
+    }
+
+    /// For each module instance, the block as expressions see it. `values` are the members'.
+    pub(super) fn collect(&self, repetition: &Repetition, values: &[Value]) -> Vec<Value> {
+        let collect = |(copy, group): (usize, &Range<usize>)| {
+            let (members, values) = (&self.members[group.clone()], &values[group.clone()]);
+            match repetition {
+                _ if !self.is_known(copy) => Value::UNKNOWN,
+                Repetition::Single => values[0].clone(),
+                Repetition::Count(_) => Value::tuple(values.iter().cloned()),
+                Repetition::ForEach(_) => {
+                    Value::object(members.iter().zip(values).filter_map(|(member, value)| {
+                        match &member.key {
+                            InstanceKey::Key(key) => Some((key, value.clone())),
+                            _ => None,
+                        }
+                    }))
+                }
+            }
+        };
+        self.groups.iter().enumerate().map(collect).collect()
+    }
+}
+
+impl Walk {
+    /// Evaluates the repetition of a block in each instance of its module.
+    pub fn expand(&self, module: ModuleId, repetition: &Repetition) -> Visited<Expansion> {
+        let (mut expansion, mut problems) = (Expansion::default(), Diagnostics::new());
+        for (copy, address) in self.copies(module).iter().enumerate() {
+            let members = match repetition {
+                Repetition::Single => self
+                    .count_instances(1)
+                    .map(|()| Some(vec![Member::new(copy, InstanceKey::None)]))
+                    .map_err(Into::into),
+                Repetition::Count(expr) => self.repeat(module, copy, "count", expr, Self::counted),
+                Repetition::ForEach(expr) => {
+                    self.repeat(module, copy, "for_each", expr, Self::keyed)
+                }
+            };
+            let members =
+                problems.keep(members.map_err(|errors| super::blocks::within(address, errors)));
+            expansion.add_group(members.flatten().unwrap_or_else(|| vec![Member::stand_in(copy)]));
+        }
+        if self.manner == Manner::Exact {
+            return problems.or_ok(expansion);
+        }
+        self.report(problems);
+        Ok(expansion)
+    }
+
+    /// `None` if the instances are not known, or need not be because this only validates.
+    fn repeat(
+        &self,
+        module: ModuleId,
+        copy: usize,
+        argument: &str,
+        expr: &Expr,
+        members: fn(&Self, usize, &Value) -> Members,
+    ) -> Visited<Option<Vec<Member>>> {
+        let value = self.place(module, copy).evaluate(expr)?;
+        let members = members(self, copy, &value).map_err(|error| error.at(expr.span()))?;
+        if members.is_none() && self.manner == Manner::Exact {
+            return Err(Diagnostic::error(format!("`{argument}` is not known until apply"))
+                .at(expr.span())
+                .detail(
+                    "A plan names every instance, and Esker does not support deferring them yet.",
+                )
+                .help("derive it from variables and locals, or apply what it refers to first")
+                .into());
+        }
+        Ok(members)
+    }
+
+    /// Whether to make members, having counted them against the limit.
+    fn admits(&self, members: usize) -> Result<bool, Diagnostic> {
+        if self.runtime.phase == Phase::Validate {
+            Ok(false)
+        } else {
+            self.count_instances(members).map(|()| true)
+        }
+    }
+
+    fn counted(&self, copy: usize, value: &Value) -> Members {
+        let invalid = |detail: String| {
+            Diagnostic::error("`count` must be a whole number, zero or more").detail(detail)
+        };
+        let number = convert(value, Type::NUMBER)
+            .map_err(|_| invalid(format!("It is {}.", with_article(value))))?;
+        let count = match number.view() {
+            View::Unknown => return Ok(None),
+            View::Number(count) if count.is_integer() && !count.is_negative() => count.to_i64(),
+            _ => return Err(invalid(format!("It is {number}."))),
+        };
+        let count = count.and_then(|count| usize::try_from(count).ok()).unwrap_or(usize::MAX);
+        let member = |index| Member::new(copy, InstanceKey::Index(index as u64));
+        Ok(self.admits(count)?.then(|| (0..count).map(member).collect()))
+    }
+
+    fn keyed(&self, copy: usize, value: &Value) -> Members {
+        let invalid = |detail: String| {
+            Diagnostic::error("`for_each` must be a map, or a set of strings").detail(detail)
+        };
+        if value.marks().is_sensitive() {
+            return Err(Diagnostic::error("`for_each` must not be sensitive")
+                .detail(
+                    "Its keys become part of addresses, which are shown and stored in the clear.",
+                )
+                .help("if only the values are secret, use `nonsensitive(toset(keys(…)))`"));
+        }
+        match value.ty().kind() {
+            _ if value.is_null() => return Err(invalid("It is null.".into())),
+            TypeKind::Dynamic | TypeKind::Map(_) | TypeKind::Object(_) => {}
+            TypeKind::Set(element) if element == Type::STRING || element.is_dynamic() => {}
+            TypeKind::Set(_) if value.items().is_empty() => {}
+            TypeKind::List(_) | TypeKind::Tuple(_) => {
+                let error = invalid(format!("It is {}.", with_article(value)));
+                return Err(error.help("wrap a list of strings in `toset(…)`"));
+            }
+            _ => return Err(invalid(format!("It is {}.", with_article(value)))),
+        }
+        let keys = match value.view() {
+            View::Map(fields) | View::Object(fields) => fields.keys().to_vec(),
+            View::Set(items) if !value.has_unknown() => {
+                let keys: Option<Vec<_>> =
+                    items.iter().map(|item| item.as_text().cloned()).collect();
+                keys.ok_or_else(|| {
+                    invalid("The set holds a null.".into()).help("`compact(…)` drops nulls")
+                })?
+            }
+            _ => return Ok(None),
+        };
+        let member = |(key, item): (_, &Value)| Member {
+            value: item.clone().with_marks(value.marks()),
+            ..Member::new(copy, InstanceKey::Key(key))
+        };
+        Ok(self
+            .admits(keys.len())?
+            .then(|| keys.into_iter().zip(value.items()).map(member).collect()))
+    }
+}
+
+fn with_article(value: &Value) -> String {
+    let name = value.ty().describe();
+    format!("{} {name}", if name.starts_with(['a', 'o']) { "an" } else { "a" })
+}

@@ -1,0 +1,260 @@
+//! What every command does with the graph: evaluating all but the resources, and keeping each
+//! node's values for the nodes that come after it.
+
+mod blocks;
+mod expansion;
+mod scope;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
+
+use esker_lang::{Config, ModuleId, Resource, Runtime};
+use esker_plan::Variable;
+use esker_value::function::Phase;
+use esker_value::{Address, BlockAddress, Diagnostic, Diagnostics, ModuleInstance, Text, Value};
+pub(crate) use expansion::{Expansion, Member};
+use petgraph::graph::{DiGraph, NodeIndex};
+pub(crate) use scope::Place;
+
+use crate::Engine;
+use crate::graph::{Edge, Graph, Kind, Node};
+use crate::providers::{Providers, ResourceType};
+use crate::schedule::{self, Job};
+
+pub(crate) type Visited<T = ()> = Result<T, Diagnostics>;
+
+/// A configuration with its graph and its providers. Several walks can share it.
+pub(crate) struct Setting {
+    pub engine: Engine,
+    pub config: Arc<Config>,
+    pub graph: Graph,
+    pub providers: Providers,
+}
+
+impl Setting {
+    pub async fn new(
+        engine: &Engine,
+        config: Arc<Config>,
+        state: &esker_state::State,
+    ) -> (Arc<Self>, Diagnostics) {
+        let mut problems = Diagnostics::new();
+        let providers = Providers::new(engine, &config, state, &mut problems).await;
+        let graph = Graph::new(&config, providers.slots.len());
+        problems.extend(graph.cycles(&config));
+        (Arc::new(Self { engine: engine.clone(), config, graph, providers }), problems)
+    }
+
+    /// The block at a node, unless it is no resource or its type is missing.
+    pub fn block(&self, node: NodeIndex) -> Option<Block> {
+        let (resource, module) = (self.graph.resource(node)?, self.graph.nodes[node].module);
+        let ty = self.providers.of_block(&self.config, module, resource)?.clone();
+        Some(Block { node, module, resource: resource.clone(), ty })
+    }
+
+    pub fn block_address(&self, node: NodeIndex) -> Option<BlockAddress> {
+        let module = self.config.modules[self.graph.nodes[node].module].path.clone();
+        Some(BlockAddress { module, resource: self.graph.resource(node)?.id.clone() })
+    }
+
+    /// For each node, whether a run that only destroys needs it: to configure a provider, or to
+    /// check a variable that the user gave.
+    pub fn needed_to_destroy(&self) -> Vec<bool> {
+        let is_root = |node: &NodeIndex| {
+            let Node { module, kind } = &self.graph.nodes[*node];
+            matches!((kind, module), (Kind::Provider(_), _) | (Kind::Validate(_), 0))
+        };
+        self.graph.needed_for(self.graph.nodes.node_indices().filter(is_root))
+    }
+}
+
+/// A `resource` or `data` block in the graph.
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub node: NodeIndex,
+    pub module: ModuleId,
+    pub resource: Arc<Resource>,
+    pub ty: Arc<ResourceType>,
+}
+
+/// How a walk meets errors, and repetition that is not known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Manner {
+    /// Either stops all that depends on it.
+    Exact,
+    /// What cannot be evaluated is unknown, and the walk goes on.
+    Tolerant,
+}
+
+pub(crate) struct Walk {
+    pub setting: Arc<Setting>,
+    runtime: Runtime,
+    manner: Manner,
+    /// A root variable that is not here is unknown.
+    variables: BTreeMap<Text, Variable>,
+    /// For each node, its value in each instance of its module. That of `Finish` is for each
+    /// instance of the calling module.
+    values: Vec<OnceLock<Box<[Value]>>>,
+    modules: Vec<OnceLock<ModuleCopies>>,
+    instances: AtomicUsize,
+    problems: Mutex<Diagnostics>,
+}
+
+/// The instances of one module. A position in them is called a copy.
+struct ModuleCopies {
+    expansion: Expansion,
+    addresses: Vec<ModuleInstance>,
+}
+
+impl Walk {
+    pub fn new(
+        setting: Arc<Setting>,
+        (phase, plan_time): (Phase, SystemTime),
+        manner: Manner,
+        variables: BTreeMap<Text, Variable>,
+    ) -> Self {
+        Self {
+            runtime: Runtime::new(setting.engine.functions.clone(), phase, plan_time),
+            manner,
+            variables,
+            values: setting.graph.nodes.node_indices().map(|_| OnceLock::new()).collect(),
+            modules: setting.config.modules.iter().map(|_| OnceLock::new()).collect(),
+            instances: AtomicUsize::new(0),
+            problems: Mutex::default(),
+            setting,
+        }
+    }
+
+    pub fn report(&self, problems: impl Into<Diagnostics>) {
+        let problems = problems.into();
+        if !problems.is_empty() {
+            self.problems.lock().unwrap_or_else(PoisonError::into_inner).extend(problems);
+        }
+    }
+
+    /// Reports the errors of a result, and gives its value if it has one.
+    pub fn keep<T>(&self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
+        result.map_err(|problems| self.report(problems)).ok()
+    }
+
+    /// Reports warnings, and hands on errors.
+    pub fn check(&self, problems: Diagnostics) -> Visited {
+        if problems.has_errors() {
+            return Err(problems);
+        }
+        self.report(problems);
+        Ok(())
+    }
+
+    pub fn take_problems(&self) -> Diagnostics {
+        std::mem::take(&mut self.problems.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Reports how a node went, and says whether the nodes after it may run.
+    pub fn conclude(&self, result: Visited) -> bool {
+        self.keep(result).is_some() || self.manner == Manner::Tolerant
+    }
+
+    /// A node's values, if it has been visited with success.
+    pub fn values(&self, node: NodeIndex) -> Option<&[Value]> {
+        self.values[node.index()].get().map(Box::as_ref)
+    }
+
+    fn publish(&self, node: NodeIndex, values: Vec<Value>) {
+        self.values[node.index()].get_or_init(|| values.into());
+    }
+
+    /// Makes a block's value in each module instance, once, from the objects of its members.
+    pub fn publish_block(&self, block: &Block, expansion: &Expansion, objects: &[Value]) {
+        self.publish(block.node, expansion.collect(&block.resource.repetition, objects));
+    }
+
+    /// Gives a block one value in every module instance, whatever its repetition.
+    pub fn publish_everywhere(&self, block: &Block, value: Value) {
+        self.publish(block.node, vec![value; self.copies(block.module).len()]);
+    }
+
+    /// The addresses of a module's instances; none if it could not be expanded.
+    pub fn copies(&self, module: ModuleId) -> &[ModuleInstance] {
+        self.modules[module].get().map_or(&[], |copies| &copies.addresses)
+    }
+
+    pub fn address(&self, block: &Block, member: &Member) -> Address {
+        let module = self.copies(block.module)[member.copy].clone();
+        Address { module, resource: block.resource.id.clone(), key: member.key.clone() }
+    }
+
+    /// Whether the configuration has this instance of a module.
+    pub fn has_module(&self, instance: &ModuleInstance) -> bool {
+        let descend = |(module, copy): (ModuleId, usize), step: &esker_value::ModuleStep| {
+            let child = *self.setting.config.modules[module].children.get(&step.name)?;
+            Some((child, self.modules[child].get()?.expansion.position(copy, &step.key)?))
+        };
+        instance.iter().try_fold((0, 0), descend).is_some()
+    }
+
+    /// Whether a module instance is a real one, and no stand-in nor within one.
+    pub fn is_definite(&self, module: ModuleId, copy: usize) -> bool {
+        let (Some((parent, _)), Some(copies)) =
+            (&self.setting.config.modules[module].caller, self.modules[module].get())
+        else {
+            return true;
+        };
+        let member = &copies.expansion.members[copy];
+        !member.is_stand_in && self.is_definite(*parent, member.copy)
+    }
+
+    fn count_instances(&self, more: usize) -> Result<(), Diagnostic> {
+        use esker_value::limits::INSTANCES;
+        if more <= INSTANCES
+            && self.instances.fetch_add(more, Ordering::Relaxed) + more <= INSTANCES
+        {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!("There are more instances than the limit of {INSTANCES}")))
+    }
+}
+
+/// A command's own part of a walk over the configuration's graph.
+pub(crate) trait Visitor: Send + Sync + 'static {
+    fn walk(&self) -> &Walk;
+
+    fn visit_block(self: &Arc<Self>, block: Block) -> impl Future<Output = Visited> + Send;
+
+    /// Called before each node, in order. A node that is not wanted counts as done.
+    fn enter(&self, _node: NodeIndex) -> bool {
+        true
+    }
+}
+
+/// Visits every node, and says whether all succeeded.
+pub(crate) async fn run<V: Visitor>(visitor: &Arc<V>, parallelism: usize) -> bool {
+    schedule::run(&Arc::new(Visiting(visitor.clone())), parallelism).await
+}
+
+struct Visiting<V>(Arc<V>);
+
+impl<V: Visitor> Job for Visiting<V> {
+    type Node = Node;
+    type Edge = Edge;
+
+    fn graph(&self) -> &DiGraph<Node, Edge> {
+        &self.0.walk().setting.graph.nodes
+    }
+
+    async fn visit(self: Arc<Self>, node: NodeIndex) -> bool {
+        let walk = self.0.walk();
+        if !self.0.enter(node) {
+            return true;
+        }
+        walk.conclude(match walk.setting.block(node) {
+            Some(block) => self.0.visit_block(block).await,
+            None => walk.visit(node).await,
+        })
+    }
+
+    fn report(&self, crash: Diagnostic) {
+        self.0.walk().report(crash);
+    }
+}

@@ -1,0 +1,121 @@
+//! What a reference means at one place in the configuration.
+
+use esker_lang::{Body, Expr, ModuleId, Repetition, Resource, Scope, Target};
+use esker_value::{Diagnostic, InstanceKey, Schema, Span, Text, Type, Value};
+
+use super::{Manner, Member, Visited, Walk};
+use crate::graph::{Kind, names_itself};
+
+/// One instance of a module, and within it perhaps one instance of a block.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    walk: &'a Walk,
+    module: ModuleId,
+    copy: usize,
+    member: Option<&'a Member>,
+    /// In a provisioner: its resource, and the value of `self`.
+    own: Option<(&'a Resource, &'a Value)>,
+}
+
+impl Walk {
+    pub fn place(&self, module: ModuleId, copy: usize) -> Place<'_> {
+        Place { walk: self, module, copy, member: None, own: None }
+    }
+
+    /// The place inside one instance of a block that stands in `module`.
+    pub fn place_of<'a>(&'a self, module: ModuleId, member: &'a Member) -> Place<'a> {
+        Place { member: Some(member), ..self.place(module, member.copy) }
+    }
+}
+
+impl<'a> Place<'a> {
+    pub fn with_self(self, resource: &'a Resource, object: &'a Value) -> Self {
+        Self { own: Some((resource, object)), ..self }
+    }
+
+    pub fn evaluate(&self, expr: &Expr) -> Visited<Value> {
+        esker_lang::evaluate(expr, &self.walk.runtime, self)
+    }
+
+    pub fn decode(&self, body: &Body, schema: &Schema, header: Span) -> Visited<Value> {
+        esker_lang::decode_body(body, schema, header, &self.walk.runtime, self)
+    }
+
+    fn stored(&self, target: &Target, span: Span) -> Result<Option<Value>, Diagnostic> {
+        let super::Setting { config, graph, .. } = &*self.walk.setting;
+        let Some(node) = graph.target(config, self.module, target) else { return Ok(None) };
+        let Some(values) = self.walk.values(node) else { return Ok(None) };
+        let Target::ModuleOutput { call, key, output } = target else {
+            return Ok(values.get(self.copy).cloned());
+        };
+        let child = graph.nodes[node].module;
+        let Some(copies) = self.walk.modules[child].get() else { return Ok(None) };
+        if !copies.expansion.is_known(self.copy) {
+            return Ok(Some(Value::UNKNOWN));
+        }
+        let repetition = &config.modules[self.module].module.calls[call].repetition;
+        let instance = |key: &InstanceKey| {
+            let key = as_key_of(repetition, key);
+            let missing =
+                || Diagnostic::error(format!("`module.{call}` has no instance {key}")).at(span);
+            copies.expansion.position(self.copy, &key).ok_or_else(missing)
+        };
+        if let Kind::Output(_) = graph.nodes[node].kind {
+            return Ok(Some(values[instance(key)?].clone()));
+        }
+        // Otherwise the reference is to an instance, by a key that is written as a name.
+        let named = InstanceKey::Key(output.clone());
+        if *key != InstanceKey::None || !matches!(repetition, Repetition::ForEach(_)) {
+            let summary = format!("`module.{call}{key}` has no output `{output}`");
+            return Err(Diagnostic::error(summary).at(span).help(match repetition {
+                Repetition::Single => "it has neither `count` nor `for_each`, so it takes no key",
+                _ => "pick one instance by its key, or all with `[*]`, and then a declared output",
+            }));
+        }
+        instance(&named)?;
+        Ok(values[self.copy].get(output).cloned())
+    }
+}
+
+/// Converts a literal key as an index does: `[0]` also finds the key "0", and `["0"]` the index.
+fn as_key_of(repetition: &Repetition, key: &InstanceKey) -> InstanceKey {
+    match (repetition, key) {
+        (Repetition::Count(_), InstanceKey::Key(text)) => {
+            text.parse().map_or(key.clone(), InstanceKey::Index)
+        }
+        (Repetition::ForEach(_), InstanceKey::Index(index)) => {
+            InstanceKey::Key(Text::from(index.to_string()))
+        }
+        _ => key.clone(),
+    }
+}
+
+impl Scope for Place<'_> {
+    fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {
+        let key = |ty| {
+            self.member.map(|member| member.key.to_value().unwrap_or(Value::unknown_not_null(ty)))
+        };
+        let own = self.own.filter(|(resource, _)| {
+            *target == Target::SelfObject || names_itself(resource, target)
+        });
+        let found = match target {
+            _ if own.is_some() => own.map(|(_, object)| object.clone()),
+            Target::CountIndex => key(Type::NUMBER),
+            Target::EachKey => key(Type::STRING),
+            Target::EachValue => self.member.map(|member| member.value.clone()),
+            Target::PathModule => {
+                Some(self.walk.setting.config.modules[self.module].dir.as_str().into())
+            }
+            Target::PathRoot => Some(".".into()),
+            Target::PathCwd => Some(self.walk.setting.engine.start_dir.clone().into()),
+            Target::Workspace => Some("default".into()),
+            _ => self.stored(target, span)?,
+        };
+        match found {
+            Some(value) => Ok(value),
+            // What it refers to has failed or is not declared, and has been reported.
+            None if self.walk.manner == Manner::Tolerant => Ok(Value::UNKNOWN),
+            None => Err(Diagnostic::error(format!("`{target}` has no value here")).at(span)),
+        }
+    }
+}
