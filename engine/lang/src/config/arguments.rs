@@ -52,8 +52,14 @@ pub(super) fn constant(expr: &Expr, name: &str, ty: Type) -> Result<Option<Value
 
 /// A name and its steps, also in the quotes that early versions of the language needed.
 fn as_named(expr: &Expr) -> Option<Named> {
-    if let Kind::Named(named) = &expr.kind {
-        return Some(named.clone());
+    // `null` is also the name of a provider.
+    let is_null = |expr: &Expr| expr.folded().is_some_and(Value::is_null);
+    let null = |steps: &[Access]| Some(Named { root: "null".into(), steps: steps.into() });
+    match &expr.kind {
+        Kind::Named(named) => return Some(named.clone()),
+        Kind::Access(base, steps) if is_null(base) => return null(steps),
+        _ if is_null(expr) => return null(&[]),
+        _ => {}
     }
     let parts: Vec<&str> = expr.as_literal_text()?.split('.').collect();
     let step =

@@ -29,6 +29,14 @@ pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Di
     arguments.refuse_argument("experiments", || {
         not_supported("`experiments`", "remove it; `optional()` works without")
     });
+    if let Some(edition) = arguments.take("language")
+        && edition.as_keyword().is_none_or(|name| *name != "TF2021")
+    {
+        arguments.report(
+            Diagnostic::error("The only edition of the language is `TF2021`"),
+            edition.span,
+        );
+    }
     arguments.finish();
 }
 

@@ -30,7 +30,9 @@ impl Evaluator<'_> {
         let help = match value.ty().kind() {
             _ if value.is_null() => "test for null first, or give a fallback with `try`",
             TypeKind::Dynamic => return Value::UNKNOWN.with_marks(value.marks()),
-            TypeKind::Object(_) | TypeKind::Map(_) => return self.field(value, name, true, span),
+            TypeKind::Object(_) | TypeKind::Map(_) => {
+                return self.field(value, name, span.source().is_quotable(), span);
+            }
             TypeKind::List(_) | TypeKind::Tuple(_) => {
                 "take one element with `[0]`, or all with `[*]`"
             }
@@ -38,8 +40,7 @@ impl Evaluator<'_> {
             _ => "only an object or a map has attributes",
         };
         self.fail(span, || {
-            let summary = format!("Cannot take the attribute `{name}` of {}", describe(value));
-            Diagnostic::error(summary).help(help)
+            Diagnostic::error(format!("Cannot take an attribute of {}", describe(value))).help(help)
         })
     }
 

@@ -8,6 +8,9 @@ use super::Evaluator;
 use super::access::describe;
 use crate::syntax::{Expr, For, Item, Loop, Object, Tuple};
 
+/// What keeping one result counts towards the limit on steps.
+const RESULT_STEPS: u64 = 15;
+
 /// The results of a `for` expression so far.
 #[derive(Default)]
 struct Results {
@@ -183,6 +186,7 @@ impl Evaluator<'_> {
         let value = self.eval(&each.value);
         results.weight = results.weight.saturating_add(value.weight());
         results.values.push(value);
+        self.steps += RESULT_STEPS;
         self.check_growth(results, each.value.span);
     }
 

@@ -92,7 +92,7 @@ impl<'a> Evaluator<'a> {
 
     pub fn eval(&mut self, expr: &Expr) -> Value {
         self.steps += 1;
-        if self.faults.is_fatal() {
+        if !self.has_steps_left(expr.span) {
             return Value::UNKNOWN;
         }
         if let Some(value) = expr.folded() {
@@ -187,7 +187,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn past_limit(&mut self, message: &str, span: Span) -> Value {
-        self.abort(Diagnostic::error(format!("Past a limit: {message}")).at(span))
+        self.abort(Diagnostic::error(format!("Evaluation stopped: {message}")).at(span))
     }
 
     fn within_limits(&mut self, value: Value, span: Span) -> Value {
@@ -197,9 +197,9 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Whether to go on with something that repeats.
+    /// Whether to go on.
     fn has_steps_left(&mut self, span: Span) -> bool {
-        if self.steps > STEPS {
+        if self.steps > STEPS && !self.faults.is_fatal() {
             self.past_limit(&format!("this takes more than the limit of {STEPS} steps"), span);
         }
         !self.faults.is_fatal()

@@ -15,7 +15,7 @@ use crate::walk::FreeNames;
 /// Levels of templates that render templates.
 const TEMPLATE_DEPTH: usize = 128;
 /// What rendering a template counts towards the limit on steps.
-const TEMPLATE_STEPS: u64 = 500;
+const TEMPLATE_STEPS: u64 = 1_000;
 
 pub struct Runtime {
     pub functions: Arc<Functions>,
@@ -116,7 +116,6 @@ impl Host for Caller<'_> {
         evaluator.discreet = secret || self.discreet;
         evaluator.steps = self.steps.get() + TEMPLATE_STEPS;
         evaluator.template_depth = self.template_depth + 1;
-        evaluator.has_steps_left(template.expr.span);
         let value = evaluator.eval(&template.expr);
         self.steps.set(evaluator.steps);
         let is_fatal = evaluator.faults.is_fatal();

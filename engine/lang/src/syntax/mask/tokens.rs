@@ -33,15 +33,20 @@ pub(super) fn digits(text: &[u8]) -> usize {
     text.iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
+fn exponent_length(text: &[u8]) -> usize {
+    match text {
+        [b'e' | b'E', b'0'..=b'9', rest @ ..] => 2 + digits(rest),
+        [b'e' | b'E', b'+' | b'-', b'0'..=b'9', rest @ ..] => 3 + digits(rest),
+        _ => 0,
+    }
+}
+
 pub(super) fn number_length(text: &[u8]) -> usize {
     let mut length = digits(text);
-    if let [b'.', b'0'..=b'9', ..] = text[length..] {
-        length += 1 + digits(&text[length + 1..]);
+    if let [b'.', fraction @ ..] = &text[length..]
+        && digits(fraction) + exponent_length(fraction) > 0
+    {
+        length += 1 + digits(fraction);
     }
-    match text[length..] {
-        [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => {
-            length + 2 + digits(&text[length + 2..])
-        }
-        _ => length,
-    }
+    length + exponent_length(&text[length..])
 }
