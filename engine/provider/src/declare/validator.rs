@@ -51,8 +51,9 @@ impl Validator {
 
     /// Why it cannot check values of type `ty`, if it cannot.
     pub(crate) fn fault(&self, ty: Type) -> Option<String> {
-        let misfit =
-            || format!("the check \"{}\" does not fit {}", self.requirement, ty.describe());
+        let misfit = || {
+            format!("the check \"{}\" does not fit the type {}", self.requirement, ty.describe())
+        };
         match (&self.check, ty.kind(), ty.element()) {
             (Check::Broken(reason), ..) => Some(reason.clone()),
             (Check::Each(inner), TypeKind::Dynamic, _) => inner.fault(ty),

@@ -11,7 +11,7 @@ pub(crate) mod pairing;
 mod replace;
 
 use esker_value::schema::Nesting;
-use esker_value::{Path, Value};
+use esker_value::{Path, Step, Value};
 
 use crate::guard::providers_fault;
 use crate::layout::{Field, Layout, NULL, is_present, item};
@@ -43,11 +43,17 @@ pub(crate) fn conclude(
     hook: Plan<'_>,
 ) -> Result<Answer> {
     let prior = &request.prior.value;
-    let Plan { planned, warnings, replacements, .. } = hook;
+    let Plan { mut planned, warnings, replacements, .. } = hook;
     let wanted = match planned.value == draft.planned {
         true => draft.wanted.clone(),
         false => wanted_by_hook(layout, request.config, &draft, &planned.value)?,
     };
+    // The engine takes a plan that equals the prior object as no change, whatever its effects.
+    if let Some([Step::Attr(name)]) = replacements.first().map(|effect| &effect.path[..])
+        && planned.value == *prior
+    {
+        planned = planned.with(name, Value::UNKNOWN)?;
+    }
     let mut effects = Vec::new();
     let is_unchanged = planned.value == *prior;
     if !prior.is_null() {
@@ -150,12 +156,8 @@ impl Planner {
         };
         let olds = field.objects(prior);
         let partners = pairing::partners(field, wanted, field.objects(wanted), prior);
+        let is_open = matches!(nesting, Nesting::List | Nesting::Set) && wanted.has_unknown();
         field.map_objects(wanted, |at, object| {
-            let is_open = match nesting {
-                Nesting::List => wanted.has_unknown(),
-                Nesting::Set => object.has_unknown(),
-                Nesting::Single | Nesting::Map => false,
-            };
             let before = match partners[at] {
                 None if is_open && !olds.is_empty() => Before::Undecided,
                 partner => Before::of(partner.map_or(&NULL, |at| &olds[at])),

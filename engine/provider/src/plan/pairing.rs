@@ -20,8 +20,28 @@ pub(crate) fn partners(
         Nesting::Map => {
             (0..objects.len()).map(|at| prior.position_of(&wanted.step_to(at))).collect()
         }
-        Nesting::Set => matching::equal_ones(layout, objects, prior.items()),
+        Nesting::Set => in_set(layout, objects, prior.items()),
         Nesting::List => in_list(layout, objects, prior.items()),
+    }
+}
+
+/// An element that also fits a removed one could be either, so it gets no partner.
+fn in_set(layout: &Layout, wanted: &[Value], priors: &[Value]) -> Partners {
+    let mut partners = matching::equal_ones(layout, wanted, priors);
+    let removed = matching::unclaimed(&partners, priors.len());
+    let removed: Vec<Value> = removed.into_iter().map(|at| priors[at].clone()).collect();
+    loop {
+        let paired: Vec<usize> = (0..wanted.len()).filter(|at| partners[*at].is_some()).collect();
+        let objects: Vec<Value> = paired.iter().map(|at| wanted[*at].clone()).collect();
+        let rivals = matching::equal_ones(layout, &objects, &removed);
+        if rivals.iter().all(Option::is_none) {
+            return partners;
+        }
+        paired
+            .iter()
+            .zip(rivals)
+            .filter(|it| it.1.is_some())
+            .for_each(|(at, _)| partners[*at] = None);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use dashu_int::UBig;
-use esker_provider::{Object, Result, SchemaBuilder, string};
+use esker_provider::{Object, Result, SchemaBuilder, Type, map, string};
 use rand::TryRng;
 use rand::rngs::SysRng;
 
@@ -19,7 +19,10 @@ pub(super) struct Bytes;
 
 impl Logical for Bytes {
     fn schema() -> SchemaBuilder {
-        schema("Random bytes for a key or another secret.")
+        // Here even a new null entry replaces, as no old release had this resource.
+        let keepers = argument(map(Type::STRING).optional(), "Any values.");
+        SchemaBuilder::new("Random bytes for a key or another secret.")
+            .attr("keepers", keepers)
             .attr("length", argument(count(1).required(), "The number of bytes."))
             .attr("base64", generated(string().sensitive(), "The bytes in base64."))
             .attr("hex", generated(string().sensitive(), "The bytes in lowercase hexadecimal."))
