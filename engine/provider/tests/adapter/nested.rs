@@ -89,9 +89,13 @@ fn a_set_element_that_could_be_either_of_two_gets_neither_id() {
 }
 
 #[test]
-fn a_large_set_is_matched_quickly() {
+fn a_large_set_is_matched() {
     let disks = |size| (0..2_000).map(move |at| json!({"name": at, "zone": "z", "size": size}));
-    let bench = applied(object_set(disk()), disks(1).collect());
+    let mut bench = applied(object_set(disk()), json!([]));
+    let stored = disks(1)
+        .map(|disk| json!({"id": disk["name"], "name": disk["name"], "zone": "z", "size": 1}));
+    bench.load(0, json!({"disks": stored.collect::<Json>()})).unwrap();
+    assert!(bench.is_settled(json!({"disks": disks(1).collect::<Json>()})));
     assert_eq!(bench.replaces(json!({"disks": disks(2).collect::<Json>()})), NONE);
     assert_eq!(
         bench.replaces(json!({"disks": disks(2).chain(disks(3)).collect::<Json>()})),
