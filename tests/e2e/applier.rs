@@ -1,0 +1,1 @@
+//! Applying: order, failures and saved plans.

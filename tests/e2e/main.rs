@@ -1,0 +1,12 @@
+//! End-to-end tests: the real binaries, run in temporary folders.
+//!
+//! `cargo test` builds all that they need. With a filter it skips examples, so run
+//! `cargo build --example lab` first.
+
+mod applier;
+mod command_line;
+mod corpus;
+mod modifiers;
+mod planner;
+mod project;
+mod state;

@@ -1,0 +1,1 @@
+//! Schemas and plan modifiers, through the `lab` provider.

@@ -1,0 +1,1 @@
+//! Planning: expansion, causes and errors.

@@ -1,0 +1,1 @@
+//! The state: locks, import and export.
