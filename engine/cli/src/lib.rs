@@ -1,1 +1,81 @@
-//! Esker's command line, as a library.
+//! The command line, as a library. It is the only crate that prints or reads a terminal.
+//!
+//! Internal, but for the methods of [`CommandLine`] that the `esker` crate hands on.
+
+mod args;
+mod commands;
+mod diagnostics;
+mod git;
+mod interrupts;
+mod private_file;
+mod progress;
+mod project;
+mod terminal;
+
+use std::process::ExitCode;
+
+use esker_core::{Engine, STACK_BYTES};
+use esker_provider::Provider;
+use esker_value::function::Functions;
+use esker_value::{Diagnostic, Diagnostics};
+
+use crate::args::Parsed;
+use crate::project::Project;
+use crate::terminal::Terminal;
+
+/// Errors end a command with status 1.
+type Outcome<T = ()> = Result<T, Diagnostics>;
+
+/// Esker's whole command line, around a set of providers.
+pub struct CommandLine {
+    functions: Functions,
+    providers: Vec<Provider>,
+}
+
+impl CommandLine {
+    #[doc(hidden)]
+    pub fn new(functions: Functions) -> Self {
+        Self { functions, providers: Vec::new() }
+    }
+
+    /// Adds a provider. It takes the place of an earlier one with the same source.
+    #[must_use]
+    pub fn provider(mut self, provider: Provider) -> Self {
+        self.providers.insert(0, provider);
+        self
+    }
+
+    /// Runs the command that the process's arguments name. Return the result from `main`.
+    pub fn run(self) -> ExitCode {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| self.run_here());
+        thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::FAILURE)
+    }
+
+    fn run_here(self) -> ExitCode {
+        let parsed = args::parse(std::env::args_os().skip(1).collect());
+        let terminal = Terminal::new(parsed.as_ref().ok().and_then(Parsed::arguments));
+        let outcome =
+            parsed.map_err(Diagnostics::from).and_then(|parsed| self.execute(parsed, &terminal));
+        outcome.unwrap_or_else(|problems| {
+            terminal.report(problems);
+            ExitCode::FAILURE
+        })
+    }
+
+    fn execute(self, parsed: Parsed, terminal: &Terminal) -> Outcome<ExitCode> {
+        let arguments = match parsed {
+            Parsed::Run(arguments) => arguments,
+            Parsed::Help(text) => return terminal.print(&text).map(|()| ExitCode::SUCCESS),
+        };
+        let start_dir =
+            std::env::current_dir()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        if let Some(folder) = &arguments.chdir {
+            let refusal = |error| {
+                Diagnostic::error(format!("Cannot change to `{}`: {error}", folder.display()))
+            };
+            std::env::set_current_dir(folder).map_err(refusal)?;
+        }
+        let engine = Engine::new(self.functions, self.providers, start_dir.into());
+        commands::run(arguments.command, &Project::new(engine, terminal))
+    }
+}

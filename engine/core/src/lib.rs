@@ -23,7 +23,7 @@ use esker_provider::protocol::Provider;
 use esker_value::Text;
 use esker_value::function::Functions;
 pub use plan::PlanOptions;
-pub use variables::resolve_variables;
+pub use variables::{Missing, resolve_variables};
 
 /// The functions and providers that a program was built with. Its methods run on tokio, whose
 /// threads need stacks of [`STACK_BYTES`].

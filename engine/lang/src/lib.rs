@@ -9,9 +9,11 @@ mod decode;
 mod eval;
 mod inputs;
 mod reference;
+mod spelling;
 mod syntax;
 #[cfg(test)]
 mod testing;
+mod unfinished;
 mod walk;
 
 pub use config::*;
@@ -22,6 +24,7 @@ pub use eval::{Runtime, Scope, evaluate};
 pub use inputs::{Input, InputFlag, gather_inputs, parse_input};
 pub use reference::{AttributeUse, Reference, Target};
 pub use syntax::{Attribute, Block, Body, Expr, Label, parse_body, parse_expression};
+pub use unfinished::is_unfinished;
 
 /// How the summary of an error starts if it says that an object lacks an attribute.
 pub const NO_SUCH_ATTRIBUTE: &str = "No such attribute";

@@ -1,6 +1,7 @@
 //! A plan as plain data, the plan file, and Terraform's JSON for plans and state. Internal.
 
 mod file;
+pub mod json;
 mod model;
 
 pub use file::PlanFileError;

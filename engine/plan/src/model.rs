@@ -181,6 +181,27 @@ impl Plan {
     }
 }
 
+impl Change {
+    pub fn new(
+        key: ObjectKey,
+        provider: Arc<ProviderAddress>,
+        action: Action,
+        before: Value,
+        after: Value,
+    ) -> Self {
+        Self {
+            key,
+            previous_address: None,
+            provider,
+            action,
+            reason: None,
+            before,
+            after,
+            causes: Vec::new(),
+        }
+    }
+}
+
 impl From<Span> for Location {
     fn from(span: Span) -> Self {
         Self { file: span.source().name().to_owned(), line: span.line() }

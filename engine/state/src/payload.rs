@@ -99,7 +99,7 @@ impl Contents<'_> {
             .with_marks_at(&self.concealed, Marks::CONCEALED)
     }
 
-    pub(crate) fn value(&self, ty: Option<Type>) -> Result<Value, StateError> {
+    pub fn value(&self, ty: Option<Type>) -> Result<Value, StateError> {
         let Some(ty) = ty else { return self.untyped_value() };
         Ok(self.mark(json::decode(self.attributes, ty).map_err(StateError::damaged)?))
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use esker_state::ObjectKey;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
     Create,
     Read,

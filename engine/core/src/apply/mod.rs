@@ -92,8 +92,7 @@ impl Engine {
         (store, lock): (&Store, &Lock),
         options: &ApplyOptions,
     ) -> Visited<Applier> {
-        let version =
-            store.reader()?.map(|reader| reader.version()).transpose()?.unwrap_or_default();
+        let version = store.version()?;
         if version != plan.prior.version {
             let detail = match version.lineage == plan.prior.version.lineage
                 || plan.prior.version.lineage.is_empty()

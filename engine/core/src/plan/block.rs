@@ -185,15 +185,10 @@ impl Planner {
         before: Value,
         after: Value,
     ) -> Change {
+        let previous_address = self.moves.get(&key.address).cloned();
         Change {
-            key: key.clone(),
-            previous_address: self.moves.get(&key.address).cloned(),
-            provider: ty.address.clone(),
-            action,
-            reason: None,
-            before,
-            after,
-            causes: Vec::new(),
+            previous_address,
+            ..Change::new(key.clone(), ty.address.clone(), action, before, after)
         }
     }
 

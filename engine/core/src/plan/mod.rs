@@ -82,6 +82,7 @@ impl Engine {
         let moves = imply_moves(&config, &mut state);
         let (setting, mut problems) = Setting::new(self, config, &state).await;
         problems.extend(stored.intents.iter().map(interrupted));
+        problems.extend(setting.config.unconfigured_aliases());
         problems.extend(validate::check(&setting).await);
         if problems.has_errors() {
             return (None, problems);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use esker_plan::{Action, Change};
 use esker_provider::protocol::{Instance, ReadRequest, UpgradeRequest};
 use esker_state::{Object, ObjectKey};
-use esker_value::{Diagnostic, Diagnostics, Marks, Value};
+use esker_value::{Diagnostic, Diagnostics, Marks, Mode, Value};
 
 use super::{Planner, Stored, causes};
 use crate::providers::{ResourceType, declaration};
@@ -22,6 +22,11 @@ pub(super) struct Current {
 /// Decodes a stored object through its provider's upgraders, and gives it with its marks.
 pub(crate) async fn load(ty: &ResourceType, object: &Object) -> Visited<Instance> {
     let contents = object.payload.contents()?;
+    if ty.mode == Mode::Data {
+        // Data sources have no upgraders, as every plan reads them anew.
+        let value = contents.value(Some(ty.schema.ty()))?;
+        return Ok(ty.schema.block.mark_secrets(value).into());
+    }
     let (stored, current) = (contents.schema_version, ty.schema.version);
     if stored > current {
         return Err(Diagnostic::error(format!(

@@ -63,17 +63,28 @@ impl<'a> Place<'a> {
         if let Kind::Output(_) = graph.nodes[node].kind {
             return Ok(Some(values[instance(key)?].clone()));
         }
-        // Otherwise the reference is to an instance, by a key that is written as a name.
-        let named = InstanceKey::Key(output.clone());
-        if *key != InstanceKey::None || !matches!(repetition, Repetition::ForEach(_)) {
-            let summary = format!("`module.{call}{key}` has no output `{output}`");
-            return Err(Diagnostic::error(summary).at(span).help(match repetition {
-                Repetition::Single => "it has neither `count` nor `for_each`, so it takes no key",
-                _ => "pick one instance by its key, or all with `[*]`, and then a declared output",
-            }));
-        }
-        instance(&named)?;
-        Ok(values[self.copy].get(output).cloned())
+        let whole = &values[self.copy];
+        let found = match (repetition, key) {
+            // What looks like an output is an instance's key, written as a name.
+            (Repetition::ForEach(_), InstanceKey::None) => {
+                instance(&InstanceKey::Key(output.clone()))?;
+                whole.get(output).cloned()
+            }
+            // What looks like a key is an output, written as a string.
+            (Repetition::Single, InstanceKey::Key(name)) => whole.get(name).and_then(|value| {
+                let part = if value.is_unknown() {
+                    Some(Value::UNKNOWN)
+                } else {
+                    value.get(output).cloned()
+                };
+                part.map(|part| part.with_marks(value.marks()))
+            }),
+            // The loader has reported it.
+            _ => return Ok(None),
+        };
+        let missing =
+            || Diagnostic::error(format!("`module.{call}{key}` has no `{output}`")).at(span);
+        found.ok_or_else(missing).map(Some)
     }
 }
 

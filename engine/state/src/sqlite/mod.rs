@@ -13,7 +13,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 pub(crate) use write::Writer;
 
-use crate::{Lock, State, StateError, Status};
+use crate::{Lock, State, StateError, Status, Version};
 
 const FORMAT: i64 = 1;
 /// "Eskr", in the header of every state database.
@@ -60,6 +60,10 @@ impl Store {
 
     pub fn read(&self) -> Result<State, StateError> {
         self.reader()?.map_or_else(|| Ok(State::default()), |reader| reader.state())
+    }
+
+    pub fn version(&self) -> Result<Version, StateError> {
+        self.reader()?.map_or_else(|| Ok(Version::default()), |reader| reader.version())
     }
 
     /// Reads what there is in a copy that lacks its write-ahead log.

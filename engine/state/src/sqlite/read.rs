@@ -49,7 +49,7 @@ impl Reader {
         })
     }
 
-    pub fn version(&self) -> Read<Version> {
+    pub(super) fn version(&self) -> Read<Version> {
         Ok(self.workspace()?.0)
     }
 

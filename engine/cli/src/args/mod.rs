@@ -1,0 +1,287 @@
+//! The commands and their flags.
+
+mod go_style;
+mod values;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use esker_value::Diagnostic;
+pub(crate) use values::{VariableFlags, switch};
+
+/// Plans and applies infrastructure that is described in .hcl and .tf files.
+#[derive(Parser)]
+#[command(name = "esker", args_override_self = true, disable_help_subcommand = true)]
+pub(crate) struct Arguments {
+    /// Work in another folder
+    #[arg(long, value_name = "DIR")]
+    pub chdir: Option<PathBuf>,
+    /// Print no colours
+    #[arg(long, global = true)]
+    pub no_color: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Check that the modules and providers are there; nothing needs installing
+    Init(Init),
+    /// Check the configuration, with no state and no variable values
+    Validate(Validate),
+    /// Show what apply would do
+    Plan(Plan),
+    /// Create, update and destroy objects to match the configuration
+    Apply(Apply),
+    /// Destroy every object in the state
+    Destroy(Destroy),
+    /// Show the state, a saved plan or a state file
+    Show(Show),
+    /// Show the outputs of the root module
+    Output(Output),
+    /// Evaluate expressions against the configuration and the state
+    Console(Console),
+    /// Inspect, export or import the state
+    #[command(subcommand)]
+    State(State),
+    /// Show the release, and the version of the language that it reads
+    Version(Version),
+}
+
+#[derive(Args)]
+pub(crate) struct Init {
+    /// Print a line of JSON for each message
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub warnings: WarningFlags,
+    #[command(flatten)]
+    _satisfied: InitFlags,
+}
+
+/// Flags that scripts pass to `init`. There is no backend, nothing to download, no lock to take
+/// and nothing to ask, so each holds with either value.
+#[derive(Args)]
+#[allow(dead_code)]
+struct InitFlags {
+    #[arg(long, hide = true)]
+    backend: bool,
+    #[arg(long, hide = true)]
+    force_copy: bool,
+    #[arg(long, hide = true)]
+    get: bool,
+    #[arg(long, hide = true)]
+    input: bool,
+    #[arg(long, hide = true)]
+    lock: bool,
+    #[arg(long, hide = true, value_parser = values::duration)]
+    lock_timeout: Option<Duration>,
+    #[arg(long, hide = true, value_parser = ["readonly"])]
+    lockfile: Option<String>,
+    #[arg(long, hide = true)]
+    reconfigure: bool,
+    #[arg(long, hide = true)]
+    upgrade: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Validate {
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Esker reads no test files in any case
+    #[arg(long = "no-tests", hide = true)]
+    _no_tests: bool,
+    #[command(flatten)]
+    pub warnings: WarningFlags,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct WarningFlags {
+    /// Show each warning on one line
+    #[arg(long)]
+    pub compact_warnings: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct LockFlags {
+    /// Writing always takes the lock, and reading never does
+    #[arg(long, hide = true, default_value_t = true)]
+    pub lock: bool,
+    /// How long to wait for another run's lock, such as 30s
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = values::duration)]
+    pub lock_timeout: Duration,
+}
+
+/// The flags that `plan`, `apply` and `destroy` share.
+#[derive(Args)]
+pub(crate) struct Planning {
+    #[command(flatten)]
+    pub variables: VariableFlags,
+    /// With -refresh=false, take the state as it is and read no objects
+    #[arg(long, default_value_t = true)]
+    pub refresh: bool,
+    /// With -input=false, never ask anything
+    #[arg(long, default_value_t = true)]
+    pub input: bool,
+    /// The most operations at once
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    pub parallelism: u32,
+    /// Show sensitive values
+    #[arg(long)]
+    pub show_sensitive: bool,
+    /// Print no progress lines
+    #[arg(long)]
+    pub concise: bool,
+    #[command(flatten)]
+    pub locking: LockFlags,
+    #[command(flatten)]
+    pub warnings: WarningFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Plan {
+    /// Save the plan, to apply exactly that later
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Plan to destroy every object
+    #[arg(long)]
+    pub destroy: bool,
+    /// Exit with 2 if there are changes, 0 if there are none, and 1 on an error
+    #[arg(long)]
+    pub detailed_exitcode: bool,
+    #[command(flatten)]
+    pub planning: Planning,
+}
+
+#[derive(Args)]
+pub(crate) struct Apply {
+    /// A saved plan, which is applied without asking
+    pub plan: Option<PathBuf>,
+    /// Destroy every object
+    #[arg(long)]
+    pub destroy: bool,
+    #[command(flatten)]
+    pub run: Destroy,
+}
+
+#[derive(Args)]
+pub(crate) struct Destroy {
+    /// Do not ask first
+    #[arg(long)]
+    pub auto_approve: bool,
+    #[command(flatten)]
+    pub planning: Planning,
+}
+
+#[derive(Args)]
+pub(crate) struct Show {
+    /// A saved plan or a state file; the current state if left out
+    pub file: Option<PathBuf>,
+    /// Print Terraform's JSON, which holds sensitive values in the clear
+    #[arg(long)]
+    pub json: bool,
+    /// Show sensitive values
+    #[arg(long)]
+    pub show_sensitive: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Output {
+    /// One output, which is shown even if it is sensitive
+    pub name: Option<String>,
+    /// Print JSON, which holds sensitive values in the clear
+    #[arg(long)]
+    pub json: bool,
+    /// Print one string, number or bool with no quotes and no line break
+    #[arg(long)]
+    pub raw: bool,
+    /// Show sensitive values
+    #[arg(long)]
+    pub show_sensitive: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Console {
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum State {
+    /// List the addresses in the state
+    List {
+        /// Only those within these modules, resources or instances
+        addresses: Vec<String>,
+        /// Only objects with this `id`
+        #[arg(long)]
+        id: Option<String>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show one object
+    Show {
+        address: String,
+        /// Show sensitive values
+        #[arg(long)]
+        show_sensitive: bool,
+        /// Print it as `show -json` does, with sensitive values in the clear
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the state as Terraform's state file
+    Pull {
+        /// Read a copy of esker.db that lacks its latest changes
+        #[arg(long)]
+        allow_incomplete: bool,
+    },
+    /// Replace the state with one from Terraform's state file
+    Push {
+        /// The file, or - for standard input
+        file: PathBuf,
+        /// Do so even if it is older, or of another lineage
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        locking: LockFlags,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Version {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+pub(crate) enum Parsed {
+    Run(Box<Arguments>),
+    Help(String),
+}
+
+impl Parsed {
+    pub fn arguments(&self) -> Option<&Arguments> {
+        match self {
+            Self::Run(arguments) => Some(arguments),
+            Self::Help(_) => None,
+        }
+    }
+}
+
+/// `words` are the arguments after the program's name.
+pub(crate) fn parse(words: Vec<OsString>) -> Result<Parsed, Diagnostic> {
+    let command = go_style::accept_values_on_switches(Arguments::command());
+    let words = go_style::rewrite(&command, words, |name| std::env::var(name).ok())?;
+    let matches = command.no_binary_name(true).bin_name("esker").try_get_matches_from(words);
+    match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
+        Ok(arguments) => Ok(Parsed::Run(Box::new(arguments))),
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            Ok(Parsed::Help(go_style::respell(&error)))
+        }
+        Err(error) => Err(go_style::explain(&error)),
+    }
+}

@@ -1,0 +1,59 @@
+//! The commands, a file for each.
+
+mod apply;
+mod console;
+mod init;
+mod output;
+mod plan;
+mod rescue;
+mod show;
+mod state;
+mod transfer;
+mod validate;
+mod version;
+
+use std::process::ExitCode;
+
+use esker_value::Diagnostic;
+
+use crate::Outcome;
+use crate::args::{Apply, Command, State};
+use crate::project::Project;
+
+pub(crate) fn run(command: Command, project: &Project<'_>) -> Outcome<ExitCode> {
+    if std::env::var("TF_LOG")
+        .is_ok_and(|level| !level.is_empty() && !level.eq_ignore_ascii_case("off"))
+    {
+        project
+            .terminal
+            .warn(Diagnostic::warning("Esker does not support TF_LOG yet, and writes no log"));
+    }
+    match command {
+        Command::Plan(flags) => return plan::run(project, &flags),
+        Command::Validate(flags) => return validate::run(project, &flags),
+        Command::Init(flags) => return init::run(project, &flags),
+        Command::Console(flags) => return console::run(project, &flags),
+        Command::Apply(flags) => apply::run(project, &flags),
+        Command::Destroy(run) => apply::run(project, &Apply { plan: None, destroy: true, run }),
+        Command::Show(flags) => show::run(project, &flags),
+        Command::Output(flags) => output::run(project, &flags),
+        Command::State(State::List { addresses, id, json }) => {
+            state::list(project, &addresses, id.as_deref(), json)
+        }
+        Command::State(State::Show { address, show_sensitive, json }) => {
+            state::show(project, &address, show_sensitive, json)
+        }
+        Command::State(State::Pull { allow_incomplete }) => {
+            transfer::pull(project, allow_incomplete)
+        }
+        Command::State(State::Push { file, force, locking }) => {
+            transfer::push(project, &file, force, &locking)
+        }
+        Command::Version(flags) => version::run(project.terminal, &flags),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn status(is_success: bool) -> ExitCode {
+    if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,151 @@
+//! `esker plan`, and the planning that `apply` and `destroy` begin with.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use esker_core::{Missing, PlanOptions, resolve_variables};
+use esker_lang::{Config, Input, Module};
+use esker_plan::{Goal, Plan};
+use esker_state::{State, Store};
+use esker_value::{Diagnostic, Text};
+
+use super::rescue;
+use crate::args::{self, Planning};
+use crate::diagnostics::tame;
+use crate::project::Project;
+use crate::terminal::{Terminal, is_set};
+use crate::{Outcome, private_file};
+
+pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode> {
+    flags.out.iter().try_for_each(|path| refuse_to_overwrite(path))?;
+    let store = project.store()?;
+    let mut state = store.read()?;
+    // The intents of a run that is still going, or that has ended since, are not interrupted.
+    if !state.intents.is_empty() && (store.is_locked() || store.version()? != state.version) {
+        state.intents.clear();
+        project.terminal.warn(Diagnostic::warning(
+            "Another run is changing the state, so this plan is already stale",
+        ));
+    }
+    let (_, plan) = make(project, (&store, state), flags.destroy, &flags.planning)?;
+    if let Some(path) = &flags.out {
+        let saved = plan
+            .to_bytes()
+            .map_err(std::io::Error::other)
+            .and_then(|bytes| private_file::write(path, &bytes));
+        saved.map_err(|error| {
+            Diagnostic::error(format!("Cannot save the plan to `{}`: {error}", path.display()))
+        })?;
+        if plan.has_changes() && !is_set("TF_IN_AUTOMATION") {
+            let name = path.to_string_lossy();
+            let word = shlex::try_quote(&name).unwrap_or_else(|_| name.clone());
+            project.terminal.print(&format!(
+                "\nSaved the plan. To apply exactly this, run:\n  esker apply {word}\n"
+            ))?;
+        }
+    }
+    let has_changes = plan.has_changes();
+    // The process is about to end, which frees a large plan much sooner.
+    std::mem::forget(plan);
+    Ok(ExitCode::from(if flags.detailed_exitcode && has_changes { 2 } else { 0 }))
+}
+
+/// Plans and shows the plan.
+pub(super) fn make(
+    project: &Project<'_>,
+    (store, state): (&Store, State),
+    destroy: bool,
+    flags: &Planning,
+) -> Outcome<(Arc<Config>, Plan)> {
+    let (config, mut problems) = project.load()?;
+    let root = &config.modules[0].module;
+    if root.files.is_empty() && !destroy && !problems.has_errors() {
+        return Err(Diagnostic::error("There are no configuration files here")
+            .detail("A plan with no configuration would destroy everything.")
+            .help("add a .hcl or .tf file, or if that is what you want, run `esker destroy`")
+            .into());
+    }
+    problems.extend(rescue::other_states(store, &state));
+    let (mut inputs, input_problems) = project.inputs(root, &flags.variables);
+    // A value may be missing only because its file could not be read.
+    let missing = if input_problems.has_errors() { Missing::Unknown } else { Missing::Error };
+    problems.extend(input_problems);
+    if may_ask(flags) && !problems.has_errors() {
+        ask_for_missing(project.terminal, root, &mut inputs)?;
+    }
+    let (variables, variable_problems) = resolve_variables(root, &inputs, missing);
+    problems.extend(variable_problems);
+    if problems.has_errors() {
+        problems.extend(project.block_on(project.engine.validate(config))?);
+        return Err(problems);
+    }
+
+    let goal = if destroy { Goal::Destroy } else { Goal::Converge };
+    let options =
+        PlanOptions { goal, refresh: flags.refresh, parallelism: flags.parallelism as usize };
+    let (plan, more) =
+        project.block_on(project.engine.plan(config.clone(), variables, state, options))?;
+    problems.extend(more);
+    let Some(plan) = plan else { return Err(problems) };
+    let style = project.terminal.style(flags.show_sensitive);
+    project.terminal.write(|out| esker_report::write_plan(out, &plan, style))?;
+    project.terminal.check(problems)?;
+    Ok((config, plan))
+}
+
+pub(super) fn may_ask(flags: &Planning) -> bool {
+    flags.input && std::env::var("TF_INPUT").map_or(true, |value| args::switch(&value) != Ok(false))
+}
+
+fn ask_for_missing(
+    terminal: &Terminal,
+    root: &Module,
+    inputs: &mut BTreeMap<Text, Input>,
+) -> Outcome {
+    for (name, variable) in &root.variables {
+        if variable.default.is_some() || inputs.contains_key(name) {
+            continue;
+        }
+        let description =
+            variable.description.iter().map(|text| format!("  {}\n", tame(text.trim())));
+        let prompt = format!("var.{name}\n{}  Enter a value: ", description.collect::<String>());
+        let answer = terminal.ask(&prompt, variable.sensitive)?;
+        terminal.print("\n")?;
+        let Some(answer) = answer else { break };
+        inputs.insert(
+            name.clone(),
+            esker_lang::parse_input(variable, &format!("the answer for var.{name}"), &answer)?,
+        );
+    }
+    Ok(())
+}
+
+/// One slip of the shell's completion must not cost the state or the configuration.
+fn refuse_to_overwrite(path: &Path) -> Outcome {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_input = [".tf", ".hcl", ".tfvars", ".tfvars.json", ".tfstate"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
+    if name.starts_with(Store::FILE_NAME) || (is_input && path.exists()) {
+        let error = Diagnostic::error(format!("`-out` would overwrite `{}`", path.display()));
+        return Err(error.help("choose another name, such as `change.plan`").into());
+    }
+    Ok(())
+}
+
+pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    let is_endless = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+    let bytes = if is_endless {
+        Err(std::io::Error::other("it is not a regular file"))
+    } else {
+        std::fs::read(path)
+    };
+    bytes.map_err(|error| Diagnostic::error(format!("Cannot read `{}`: {error}", path.display())))
+}
+
+pub(super) fn unreadable(path: &Path, cause: &dyn std::error::Error) -> Diagnostic {
+    Diagnostic::error(format!("Cannot use `{}` as a plan: {cause}", path.display()))
+        .help("save one with `esker plan -out=FILE`")
+}

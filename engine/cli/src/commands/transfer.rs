@@ -1,0 +1,86 @@
+//! `esker state pull` and `esker state push`: the way to Terraform and back.
+
+use std::io::Read;
+use std::path::Path;
+
+use esker_state::{State, tfstate};
+use esker_value::{Diagnostic, decode_text};
+
+use crate::Outcome;
+use crate::args::LockFlags;
+use crate::project::Project;
+
+pub(super) fn pull(project: &Project<'_>, allow_incomplete: bool) -> Outcome {
+    let store = project.store()?;
+    let state = if allow_incomplete { store.salvage()? } else { store.read()? };
+    if state.version.lineage.is_empty() {
+        return Ok(());
+    }
+    project.terminal.print(&tfstate::write(&state)?)
+}
+
+pub(super) fn push(
+    project: &Project<'_>,
+    path: &Path,
+    force: bool,
+    locking: &LockFlags,
+) -> Outcome {
+    let refusal = |cause: &dyn std::error::Error| {
+        Diagnostic::error(format!("Cannot push `{}`: {cause}", path.display()))
+    };
+    let text = read(path).map_err(|error| refusal(&error))?;
+    let state = tfstate::read(&text).map_err(|error| refusal(&error))?;
+    let store = project.store()?;
+    project.writing(&store, "state push", locking, |lock| {
+        let current = store.read()?;
+        if let Some(cause) = objection(&current, &state).filter(|_| !force) {
+            let error = Diagnostic::error(format!(
+                "`{}` would overwrite a state that it does not follow from",
+                path.display()
+            ));
+            return Err(error.detail(cause).help("if that is what you want, add `-force`").into());
+        }
+        Ok(store.replace(lock, &current, &state)?)
+    })
+}
+
+fn read(path: &Path) -> std::io::Result<String> {
+    if path != "-" {
+        return decode_text(&std::fs::read(path)?);
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes)?;
+    decode_text(&bytes)
+}
+
+fn objection(current: &State, pushed: &State) -> Option<String> {
+    let (ours, theirs) = (&current.version, &pushed.version);
+    if ours.lineage.is_empty() || (current.is_empty() && ours.lineage != theirs.lineage) {
+        None
+    } else if ours.lineage != theirs.lineage {
+        Some(format!(
+            "Its lineage is {:?}, and that of the state is {:?}.",
+            theirs.lineage, ours.lineage
+        ))
+    } else if theirs.serial < ours.serial {
+        Some(format!(
+            "Its serial is {}, and the state is at {} already.",
+            theirs.serial, ours.serial
+        ))
+    } else if theirs.serial == ours.serial && !have_same_contents(current, pushed) {
+        Some(format!(
+            "Both have serial {}, but they differ. Raise the serial of a file that you edit.",
+            ours.serial
+        ))
+    } else {
+        None
+    }
+}
+
+/// Compares both as files, in which nothing of Esker's own is left.
+fn have_same_contents(current: &State, pushed: &State) -> bool {
+    let as_file = |state| tfstate::write(state).ok().and_then(|text| tfstate::read(&text).ok());
+    as_file(current)
+        .zip(as_file(pushed))
+        .is_some_and(|(ours, theirs)| ours.edits_to(&theirs).is_empty())
+}

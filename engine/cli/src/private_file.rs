@@ -1,0 +1,20 @@
+//! Files that hold secrets, which only their owner may read.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Creates or replaces a file.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create(true).truncate(true).open(path)?;
+    // A file that was there keeps its mode, and a device such as /dev/null has to.
+    #[cfg(unix)]
+    if file.metadata()?.is_file() {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    }
+    file.write_all(bytes)?;
+    Ok(file)
+}

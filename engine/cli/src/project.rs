@@ -1,0 +1,125 @@
+//! The folder that a command works in: its configuration, its variables and its state.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use esker_core::{Engine, STACK_BYTES};
+use esker_lang::{Config, Input, Loaded, Module};
+use esker_state::{Lock, Store};
+use esker_value::{Diagnostic, Diagnostics, Text};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::args::{LockFlags, VariableFlags};
+use crate::terminal::Terminal;
+use crate::{Outcome, git};
+
+/// Each has a large stack, as every thread of the runtime has.
+const BLOCKING_THREADS: usize = 16;
+
+pub(crate) struct Project<'a> {
+    pub engine: Engine,
+    pub terminal: &'a Terminal,
+    runtime: OnceCell<Runtime>,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(engine: Engine, terminal: &'a Terminal) -> Self {
+        Self { engine, terminal, runtime: OnceCell::new() }
+    }
+
+    /// The runtime starts on first use, as commands that only read state need none.
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Outcome<T> {
+        let runtime = match self.runtime.get() {
+            Some(runtime) => runtime,
+            None => {
+                let mut builder = Builder::new_multi_thread();
+                builder
+                    .enable_all()
+                    .thread_stack_size(STACK_BYTES)
+                    .max_blocking_threads(BLOCKING_THREADS);
+                let runtime = builder.build()?;
+                self.runtime.get_or_init(|| runtime)
+            }
+        };
+        Ok(runtime.block_on(work))
+    }
+
+    /// The configuration, if it can be read at all, and what is wrong with it so far.
+    pub fn load(&self) -> Outcome<(Arc<Config>, Diagnostics)> {
+        let Loaded { config, diagnostics } = esker_lang::load(Path::new("."));
+        match config {
+            Some(config) => Ok((Arc::new(config), diagnostics)),
+            None => Err(diagnostics),
+        }
+    }
+
+    /// The values that the environment, the files and the flags give to root variables.
+    pub fn inputs(
+        &self,
+        root: &Module,
+        flags: &VariableFlags,
+    ) -> (BTreeMap<Text, Input>, Diagnostics) {
+        let mut problems = Diagnostics::new();
+        let environment = std::env::vars_os().filter_map(|(name, value)| {
+            let name = name.into_string().ok().filter(|name| name.starts_with("TF_VAR_"))?;
+            let value = value
+                .into_string()
+                .map_err(|_| Diagnostic::error(format!("{name} is not valid UTF-8")));
+            Some((name, problems.keep(value)?))
+        });
+        let environment: Vec<(String, String)> = environment.collect();
+        let (inputs, more) =
+            esker_lang::gather_inputs(root, Path::new("."), &environment, &flags.0);
+        problems.extend(more);
+        (inputs, problems)
+    }
+
+    /// Every command that uses state gets it here, once.
+    pub fn store(&self) -> Outcome<Store> {
+        if let Some(name) =
+            std::env::var_os("TF_WORKSPACE").filter(|name| !name.is_empty() && name != "default")
+        {
+            return Err(Diagnostic::error("Esker does not support workspaces yet")
+                .detail(format!("TF_WORKSPACE is {name:?}."))
+                .help("unset it, and keep each environment in a folder of its own")
+                .into());
+        }
+        let store = Store::in_folder(Path::new("."));
+        if let Some(warning) = store.exists().then(git::warn_if_tracked).flatten() {
+            self.terminal.warn(warning);
+        }
+        Ok(store)
+    }
+
+    /// Holds the lock while `write` runs, and afterwards warns if a new file is exposed to git.
+    pub fn writing<T>(
+        &self,
+        store: &Store,
+        command: &str,
+        flags: &LockFlags,
+        write: impl FnOnce(&Lock) -> Outcome<T>,
+    ) -> Outcome<T> {
+        if !flags.lock {
+            let warning = Diagnostic::warning("`-lock=false` has no effect");
+            self.terminal.warn(warning.detail(
+                "Esker always locks the state to write it. A lock never outlives its process.",
+            ));
+        }
+        let lock = store.lock(command, flags.lock_timeout)?;
+        let existed = store.exists();
+        let outcome = write(&lock);
+        if let Some(warning) = (!existed && store.exists()).then(git::warn_unless_ignored).flatten()
+        {
+            self.terminal.warn(warning);
+        }
+        outcome
+    }
+}
+
+impl Drop for Project<'_> {
+    fn drop(&mut self) {
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}

@@ -1,0 +1,111 @@
+//! Standard output, standard error and the questions that Esker asks.
+
+use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Write};
+
+use esker_report::Style;
+use esker_value::{Diagnostic, Diagnostics};
+
+use crate::args::{Arguments, Command};
+use crate::{Outcome, diagnostics};
+
+pub(crate) struct Terminal {
+    allows_color: bool,
+    compact_warnings: bool,
+    /// Whether standard output is prose for people. Warnings go there then, as Terraform's do.
+    prints_prose: bool,
+}
+
+impl Terminal {
+    /// `arguments` are missing if they could not be parsed.
+    pub fn new(arguments: Option<&Arguments>) -> Self {
+        let warnings = arguments.and_then(|arguments| match &arguments.command {
+            Command::Init(init) if !init.json => Some(init.warnings),
+            Command::Validate(validate) if !validate.json => Some(validate.warnings),
+            Command::Plan(plan) => Some(plan.planning.warnings),
+            Command::Apply(apply) => Some(apply.run.planning.warnings),
+            Command::Destroy(destroy) => Some(destroy.planning.warnings),
+            _ => None,
+        });
+        let is_refused =
+            is_set("NO_COLOR") || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        Self {
+            allows_color: arguments.is_some_and(|arguments| !arguments.no_color) && !is_refused,
+            compact_warnings: warnings.is_some_and(|flags| flags.compact_warnings),
+            prints_prose: warnings.is_some(),
+        }
+    }
+
+    /// Whether standard output takes colours, and text that is drawn over.
+    pub fn is_lively(&self) -> bool {
+        self.allows_color && io::stdout().is_terminal()
+    }
+
+    pub fn style(&self, show_sensitive: bool) -> Style {
+        Style { color: self.is_lively(), show_sensitive }
+    }
+
+    /// Writes to standard output. A reader that has gone away is no error, but a full disk is.
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        match write(&mut out).and_then(|()| out.flush()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(Diagnostic::error(format!("Cannot write the output: {error}")).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn print(&self, text: &str) -> Outcome {
+        self.write(|out| out.write_all(text.as_bytes()))
+    }
+
+    pub fn print_json(&self, value: &impl serde::Serialize) -> Outcome {
+        self.write(|out| {
+            serde_json::to_writer_pretty(&mut *out, value)
+                .map_err(Into::into)
+                .and_then(|()| writeln!(out))
+        })
+    }
+
+    /// Shows warnings, and then errors.
+    pub fn report(&self, problems: Diagnostics) {
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            problems.into_iter().partition(Diagnostic::is_error);
+        let stderr_color = self.allows_color && io::stderr().is_terminal();
+        let color = if self.prints_prose { self.is_lively() } else { stderr_color };
+        let warnings = diagnostics::render(warnings, color, self.compact_warnings);
+        // If these streams fail, there is nowhere left to say so.
+        let _ = match self.prints_prose {
+            true => io::stdout().write_all(warnings.as_bytes()),
+            false => io::stderr().write_all(warnings.as_bytes()),
+        };
+        let _ = io::stderr().write_all(diagnostics::render(errors, stderr_color, false).as_bytes());
+    }
+
+    pub fn warn(&self, warning: Diagnostic) {
+        self.report(warning.into());
+    }
+
+    /// Hands on problems among which is an error, and otherwise shows them.
+    pub fn check(&self, problems: Diagnostics) -> Outcome {
+        if problems.has_errors() {
+            return Err(problems);
+        }
+        self.report(problems);
+        Ok(())
+    }
+
+    /// One line of standard input, or `None` at its end. A secret is not echoed.
+    pub fn ask(&self, prompt: &str, is_secret: bool) -> Outcome<Option<String>> {
+        self.print(prompt)?;
+        if is_secret && io::stdin().is_terminal() && io::stdout().is_terminal() {
+            return Ok(Some(console::Term::stdout().read_secure_line()?));
+        }
+        Ok(io::stdin().lock().lines().next().transpose()?)
+    }
+}
+
+/// Whether an environment variable has a value.
+pub(crate) fn is_set(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty())
+}

@@ -1,0 +1,29 @@
+//! For a console: whether to read another line.
+
+use esker_value::Source;
+
+/// Whether an expression stops within a bracket, a heredoc or a comment.
+pub fn is_unfinished(text: &str) -> bool {
+    let errors = crate::parse_expression(Source::confidential("", text)).err().unwrap_or_default();
+    errors.iter().any(|error| {
+        let opener = error.span.map_or("", |span| span.text());
+        error.summary.ends_with("never closed")
+            && error.related.is_empty()
+            && !opener.starts_with('"')
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_another_line_could_close_is_unfinished() {
+        for text in ["[1,\n", "upper(\n", "{ a = 1\n", "<<EOT\nx\n"] {
+            assert!(is_unfinished(text), "{text}");
+        }
+        for text in ["[1]\n", "\"open\n", "[1}\n", "1 +\n", "\"(\"\n"] {
+            assert!(!is_unfinished(text), "{text}");
+        }
+    }
+}

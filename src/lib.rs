@@ -1,0 +1,20 @@
+//! Esker with providers of your own.
+//!
+//! This crate and [`provider`] (the crate `esker-provider`) are Esker's public Rust API. Every
+//! other `esker-*` crate is internal, and may change in any release.
+//!
+//! ```no_run
+//! # fn my_provider() -> esker::provider::Provider { unreachable!() }
+//! fn main() -> std::process::ExitCode {
+//!     esker::command_line().provider(my_provider()).run()
+//! }
+//! ```
+
+pub use esker_cli::CommandLine;
+pub use esker_provider as provider;
+
+/// The whole command line, with the function library and the built-in providers.
+pub fn command_line() -> CommandLine {
+    let bare = CommandLine::new(esker_stdlib::functions());
+    esker_builtin::providers().into_iter().fold(bare, CommandLine::provider)
+}
