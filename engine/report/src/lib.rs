@@ -1,1 +1,17 @@
-//! Esker's plans and state as text (internal).
+//! Plans, state and values as text for people. Internal.
+//!
+//! `diff` and `reasons` work out what to say, and `terminal` lays it out.
+
+mod diff;
+mod reasons;
+mod terminal;
+
+pub use terminal::{value_text, write_object, write_outputs, write_plan};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// Use ANSI colours.
+    pub color: bool,
+    /// Print secret values in place of `(sensitive value)`.
+    pub show_sensitive: bool,
+}

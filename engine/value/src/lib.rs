@@ -28,7 +28,7 @@ pub use number::{Number, NumberError, Precision};
 pub use path::{Path, Step};
 pub use schema::Schema;
 pub use source::{Position, Source, Span, decode_text, read_text};
-pub use text::{Quoted, Text, is_identifier};
+pub use text::{Quoted, Text, is_identifier, is_printable, quote_as_go};
 pub use types::{Names, ObjectType, Type, TypeKind};
 pub use value::{Bound, Fields, Refinement, Value, View};
 

@@ -122,8 +122,24 @@ impl fmt::Display for Quoted<'_> {
     }
 }
 
+/// Appends text as Go's `%q` writes it, for the places where Terraform's spelling shows.
+pub fn quote_as_go(text: &str, out: &mut String) {
+    out.push('"');
+    for c in text.chars() {
+        let code = u32::from(c);
+        let _ = match "\"\\\x07\x08\x0c\n\r\t\x0b".find(c) {
+            Some(at) => write!(out, "\\{}", &"\"\\abfnrtv"[at..=at]),
+            None if is_printable(c) => out.write_char(c),
+            None if code < 0x80 => write!(out, "\\x{code:02x}"),
+            None if code < 0x1_0000 => write!(out, "\\u{code:04x}"),
+            None => write!(out, "\\U{code:08x}"),
+        };
+    }
+    out.push('"');
+}
+
 /// Whether a character shows as itself: it is no control, format or unusual space character.
-pub(crate) fn is_printable(c: char) -> bool {
+pub fn is_printable(c: char) -> bool {
     if c.is_ascii() {
         return !c.is_ascii_control();
     }
@@ -146,6 +162,13 @@ mod tests {
     #[test]
     fn text_is_composed() {
         assert_eq!(Text::from("e\u{301}"), "é");
+    }
+
+    #[test]
+    fn go_quoting_leaves_templates_alone() {
+        let mut quoted = String::new();
+        quote_as_go("${x}\x07\x1b é\u{202e}", &mut quoted);
+        assert_eq!(quoted, r#""${x}\a\x1b é\u202e""#);
     }
 
     #[test]

@@ -1,10 +1,7 @@
 //! The order of a set's elements. Users see it through `tolist` and `for`, so it is Terraform's.
 
-use std::fmt::Write;
-
 use super::{Value, View};
-use crate::text::is_printable;
-use crate::{Marks, Number, Text};
+use crate::{Marks, Number, Text, quote_as_go};
 
 /// Known elements come first, then unknown ones, then null.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -82,21 +79,6 @@ fn spell(value: &Value, key: &mut String, numbers: &mut Vec<Number>) {
         key.push(';');
     }
     key.push(close);
-}
-
-fn quote_as_go(text: &str, out: &mut String) {
-    out.push('"');
-    for c in text.chars() {
-        let code = u32::from(c);
-        let _ = match "\"\\\x07\x08\x0c\n\r\t\x0b".find(c) {
-            Some(at) => write!(out, "\\{}", &"\"\\abfnrtv"[at..=at]),
-            None if is_printable(c) => out.write_char(c),
-            None if code < 0x80 => write!(out, "\\x{code:02x}"),
-            None if code < 0x1_0000 => write!(out, "\\u{code:04x}"),
-            None => write!(out, "\\U{code:08x}"),
-        };
-    }
-    out.push('"');
 }
 
 #[cfg(test)]

@@ -1,0 +1,217 @@
+//! Comparing two values, and choosing the form in which their difference shows.
+
+use std::mem::discriminant;
+
+use esker_plan::{Cause, OutputChange};
+use esker_value::schema::{Block, Nested, Nesting};
+use esker_value::{Marks, Schema, Value, View, json};
+
+use super::forcing::Forcing;
+use super::secrets::{Mask, has_same_sensitivity, mark_object};
+use super::{Body, Diff, Edit, Note, lines};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Differ {
+    pub(super) reveals: bool,
+    /// JSON inside JSON stays a string, which bounds the depth of the tree.
+    reads_json: bool,
+}
+
+/// One part, before and after. It is absent on at most one side.
+#[derive(Clone)]
+pub(super) struct Pair {
+    pub old: Option<Value>,
+    pub new: Option<Value>,
+}
+
+/// What the schema and the causes say about one part.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Guide<'a> {
+    pub shape: Shape<'a>,
+    pub forcing: Forcing<'a>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum Shape<'a> {
+    #[default]
+    Plain,
+    /// An object with declared attributes, though their schema may be missing.
+    Declared(Option<&'a Block>),
+    /// A collection of such objects.
+    Collection(&'a Block),
+}
+
+impl<'a> Shape<'a> {
+    pub fn of(nested: &'a Nested) -> Self {
+        match nested.nesting {
+            Nesting::Single => Self::Declared(Some(&nested.block)),
+            _ => Self::Collection(&nested.block),
+        }
+    }
+
+    pub fn element(self) -> Self {
+        match self {
+            Self::Collection(block) => Self::Declared(Some(block)),
+            _ => Self::Plain,
+        }
+    }
+}
+
+impl Pair {
+    pub fn new(old: Option<&Value>, new: Option<&Value>) -> Self {
+        Self { old: old.cloned(), new: new.cloned() }
+    }
+
+    pub fn sides(&self) -> impl Iterator<Item = &Value> {
+        self.old.iter().chain(&self.new)
+    }
+
+    pub fn map(self, change: impl Fn(Value) -> Value) -> Self {
+        Self { old: self.old.map(&change), new: self.new.map(&change) }
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.sides().all(Value::is_null)
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.sides().any(|side| side.marks().is_secret())
+    }
+
+    pub fn edit(&self) -> Edit {
+        match (&self.old, &self.new) {
+            (Some(old), Some(new)) if old == new && has_same_sensitivity(old, new) => Edit::Keep,
+            (Some(_), Some(_)) => Edit::Change,
+            (Some(_), None) => Edit::Remove,
+            (None, _) => Edit::Add,
+        }
+    }
+
+    /// Takes a null beside another value as absent. A secret null still hides that value.
+    pub fn without_null(self) -> Self {
+        if self.is_null() {
+            return self;
+        }
+        let pair =
+            if self.is_secret() { self.map(|it| it.with_marks(Marks::CONCEALED)) } else { self };
+        Self { old: pair.old.filter(|it| !it.is_null()), new: pair.new.filter(|it| !it.is_null()) }
+    }
+}
+
+impl Differ {
+    pub fn new(reveals: bool) -> Self {
+        Self { reveals, reads_json: true }
+    }
+
+    /// The change to a resource's object, with its unchanged attributes folded.
+    pub fn change(
+        self,
+        [old, new]: [&Value; 2],
+        schema: Option<&Schema>,
+        causes: &[Cause],
+    ) -> Diff {
+        let mut paths: Vec<_> = causes.iter().filter(|it| it.replaces).map(|it| &it.path).collect();
+        let pair = Pair::new(Some(old), Some(new)).map(|it| mark_object(it, schema)).without_null();
+        self.root(&pair, schema, Forcing::new(&mut paths), true)
+    }
+
+    /// A resource's object in full.
+    pub fn stored(self, value: Value, schema: Option<&Schema>) -> Diff {
+        let value = mark_object(value, schema);
+        self.root(&Pair::new(Some(&value), Some(&value)), schema, Forcing::default(), false)
+    }
+
+    pub fn output(self, change: &OutputChange) -> Diff {
+        let pair = Pair::new(Some(&change.before), Some(&change.after));
+        self.compare(&pair.without_null(), Guide::default())
+    }
+
+    fn root(self, pair: &Pair, schema: Option<&Schema>, forcing: Forcing<'_>, folds: bool) -> Diff {
+        let guide = Guide { shape: Shape::Declared(schema.map(|it| &it.block)), forcing };
+        if pair.sides().any(|side| side.as_fields().is_none()) {
+            return self.compare(pair, guide);
+        }
+        forcing.mark(Diff::new(pair.edit(), Body::Object(self.object(pair, guide, folds))))
+    }
+
+    pub(super) fn compare(self, pair: &Pair, guide: Guide<'_>) -> Diff {
+        let edit = pair.edit();
+        let is_hidden = pair.is_secret() && !self.reveals;
+        let body = if is_hidden { Body::Secret } else { self.body(pair, edit, guide) };
+        let mut diff = Diff::new(edit, body);
+        if let (Edit::Change, Some(old), Some(new)) = (edit, &pair.old, &pair.new) {
+            diff.note = sensitivity_note(old, new).or_else(|| value_note(old, new, &diff));
+        }
+        guide.forcing.mark(diff)
+    }
+
+    fn body(self, pair: &Pair, edit: Edit, guide: Guide<'_>) -> Body {
+        let all = |test: fn(View<'_>) -> bool| pair.sides().all(|side| test(side.view()));
+        if pair.sides().all(|side| side.as_sequence().is_some()) {
+            Body::Sequence(self.sequence(pair, guide, edit == Edit::Change))
+        } else if all(|view| matches!(view, View::Map(_))) {
+            Body::Map(self.map(pair, guide, edit == Edit::Change))
+        } else if all(|view| matches!(view, View::Map(_) | View::Object(_))) {
+            Body::Object(self.object(pair, guide, edit == Edit::Change))
+        } else if let Some(body) = self.text(pair, edit) {
+            body
+        } else {
+            match (&pair.old, &pair.new) {
+                (Some(old), Some(new)) if old != new && !pair.is_null() => {
+                    self.swap(old, new, guide)
+                }
+                _ => Body::Scalar(pair.sides().last().map_or(Value::NULL, Value::unmarked_deep)),
+            }
+        }
+    }
+
+    /// Strings that hold JSON or several lines.
+    fn text(self, pair: &Pair, edit: Edit) -> Option<Body> {
+        let texts: Vec<&str> = pair.sides().map(Value::as_str).collect::<Option<_>>()?;
+        if let Some(json) = self.json(pair).filter(|json| json.edit() == edit) {
+            let inner = Self { reads_json: false, ..self }.compare(&json, Guide::default());
+            return Some(Body::Json(Box::new(inner)));
+        }
+        texts.iter().any(|text| text.contains('\n')).then(|| match texts[..] {
+            [old, new] if old != new => Body::Lines(lines::compare(old, new)),
+            _ => Body::Lines(lines::whole(texts[0])),
+        })
+    }
+
+    fn json(self, pair: &Pair) -> Option<Pair> {
+        let decoded = |side: &Option<Value>| match side.as_ref().and_then(Value::as_str) {
+            None => Some(None),
+            Some(text) if self.reads_json && text.starts_with(['{', '[']) => {
+                json::decode_untyped(text).ok().map(Some)
+            }
+            Some(_) => None,
+        };
+        Some(Pair { old: decoded(&pair.old)?, new: decoded(&pair.new)? })
+    }
+
+    fn swap(self, old: &Value, new: &Value, guide: Guide<'_>) -> Body {
+        let guide = Guide { forcing: Forcing::default(), ..guide };
+        let removed = Pair { old: Some(Mask::of([new]).apply(old.clone())), new: None };
+        let added = Pair { old: None, new: Some(Mask::of([old]).apply(new.clone())) };
+        Body::Swap(Box::new([removed, added].map(|side| self.compare(&side, guide))))
+    }
+}
+
+fn sensitivity_note(old: &Value, new: &Value) -> Option<Note> {
+    let is_sensitive = new.marks().is_sensitive();
+    (old.marks().is_sensitive() != is_sensitive)
+        .then(|| Note::Sensitivity { is_sensitive, is_same_value: old == new })
+}
+
+fn value_note(old: &Value, new: &Value, diff: &Diff) -> Option<Note> {
+    let is_retyped = match diff.body {
+        Body::Secret | Body::Json(_) => return None,
+        Body::Swap(_) | Body::Lines(_) => {
+            let letters = |text| str::chars(text).filter(|c| !c.is_whitespace());
+            return letters(old.as_str()?).eq(letters(new.as_str()?)).then_some(Note::WhiteSpace);
+        }
+        _ if discriminant(&old.ty().kind()) != discriminant(&new.ty().kind()) => true,
+        _ => old.ty() != new.ty() && !diff.has_child(|child| child.edit != Edit::Keep),
+    };
+    is_retyped.then(|| Note::Type { old: old.ty().describe(), new: new.ty().describe() })
+}

@@ -1,0 +1,89 @@
+//! Lists, tuples and sets.
+
+use esker_value::{Value, View};
+use foldhash::HashSet;
+
+use super::align::{Run, align};
+use super::compare::{Guide, Pair};
+use super::forcing::{Forcing, Place};
+use super::secrets::Mask;
+use super::{Diff, Differ, Edit};
+
+impl Differ {
+    pub(super) fn sequence(self, pair: &Pair, guide: Guide<'_>, folds: bool) -> Vec<Diff> {
+        let [old, new] =
+            [&pair.old, &pair.new].map(|side| side.as_ref().map_or(&[][..], Value::items));
+        let is_set = pair.sides().all(|side| matches!(side.view(), View::Set(_)));
+        // A provider that names an index has compared the elements by position.
+        let is_positional = !is_set && guide.forcing.leads_inside();
+        let mut pairs = match () {
+            () if is_set => by_membership(old, new),
+            () if is_positional => by_position(old, new).collect(),
+            () => by_alignment(old, new),
+        };
+        if pair.sides().any(|side| side.deep_marks().is_secret()) {
+            pairs = hide_moved_secrets(pairs);
+        }
+        let is_kept: Vec<bool> = pairs.iter().map(|pair| pair.edit() == Edit::Keep).collect();
+        let element = |(at, pair): (usize, &Pair)| {
+            let forcing =
+                if is_positional { guide.forcing.at(Place::Index(at)) } else { Forcing::default() };
+            // A list shows the neighbours of a change, to tell where it is.
+            let reach = usize::from(!is_set);
+            let near = &is_kept[at.saturating_sub(reach)..is_kept.len().min(at + reach + 1)];
+            match folds && forcing.is_empty() && !near.contains(&false) {
+                true => Diff::FOLDED,
+                false => self.compare(pair, Guide { shape: guide.shape.element(), forcing }),
+            }
+        };
+        pairs.iter().enumerate().map(element).collect()
+    }
+}
+
+fn by_position<'a>(old: &'a [Value], new: &'a [Value]) -> impl Iterator<Item = Pair> {
+    (0..old.len().max(new.len())).map(|at| Pair::new(old.get(at), new.get(at)))
+}
+
+fn by_membership(old: &[Value], new: &[Value]) -> Vec<Pair> {
+    let [before, after]: [HashSet<&Value>; 2] = [old, new].map(|side| side.iter().collect());
+    let remaining = old.iter().map(|item| Pair::new(Some(item), after.get(item).copied()));
+    let added = new.iter().filter(|item| !before.contains(item));
+    remaining.chain(added.map(|item| Pair::new(None, Some(item)))).collect()
+}
+
+fn by_alignment(old: &[Value], new: &[Value]) -> Vec<Pair> {
+    let mut pairs = Vec::new();
+    for Run { removed, added, shared } in align(old, new) {
+        let (gone, come) = (&old[removed.clone()], &new[added.clone()]);
+        let are_objects = |(a, b): &(&Value, &Value)| a.as_fields().and(b.as_fields()).is_some();
+        let edited = match gone.len() == come.len() {
+            true => gone.len(),
+            false => gone.iter().zip(come).take_while(are_objects).count(),
+        };
+        pairs.extend(by_position(&gone[..edited], &come[..edited]));
+        pairs.extend(by_position(&gone[edited..], &[]).chain(by_position(&[], &come[edited..])));
+        pairs.extend(by_position(&old[removed.end..][..shared], &new[added.end..][..shared]));
+    }
+    pairs
+}
+
+/// Pairing elements is a guess: any changed one may be another's earlier or later self. So each
+/// hides what is secret in any element of the other side that it could be.
+fn hide_moved_secrets(pairs: Vec<Pair>) -> Vec<Pair> {
+    let is_changed = |pair: &Pair| pair.old != pair.new;
+    let changed: HashSet<&Value> =
+        pairs.iter().filter(|it| is_changed(it)).flat_map(Pair::sides).collect();
+    let is_suspect =
+        |pair: &&Pair| pair.edit() != Edit::Keep || pair.sides().any(|it| changed.contains(it));
+    let suspects = pairs.iter().filter(is_suspect);
+    let was_secret = Mask::of(suspects.clone().flat_map(|pair| &pair.old));
+    let is_secret = Mask::of(suspects.flat_map(|pair| &pair.new));
+    let hide = |pair: Pair| match is_changed(&pair) {
+        true => Pair {
+            old: pair.old.map(|it| is_secret.apply(it)),
+            new: pair.new.map(|it| was_secret.apply(it)),
+        },
+        false => pair,
+    };
+    pairs.into_iter().map(hide).collect()
+}
