@@ -193,7 +193,9 @@ impl Differ {
         let guide = Guide { forcing: Forcing::default(), ..guide };
         let removed = Pair { old: Some(Mask::of([new]).apply(old.clone())), new: None };
         let added = Pair { old: None, new: Some(Mask::of([old]).apply(new.clone())) };
-        Body::Swap(Box::new([removed, added].map(|side| self.compare(&side, guide))))
+        // Two strings that were not compared as JSON may differ in its spelling alone.
+        let differ = Self { reads_json: self.reads_json && old.ty() != new.ty(), ..self };
+        Body::Swap(Box::new([removed, added].map(|side| differ.compare(&side, guide))))
     }
 }
 
