@@ -1,0 +1,196 @@
+//! Sending requests.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use esker_value::Diagnostic;
+use reqwest::{Certificate, Client, Identity, redirect};
+use tokio::sync::OnceCell;
+
+use crate::{Error, Request, Response, Retry, Service, environment};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const FIRST_WAIT: Duration = Duration::from_millis(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
+/// A service that asks for a longer pause has refused.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const LARGEST_ANSWER: usize = 64 << 20;
+const MOST_PAGES: usize = 10_000;
+
+/// Certificates beyond the system's, as PEM.
+#[derive(Clone, Default)]
+pub struct Tls {
+    /// The only authorities to trust.
+    pub authorities: Option<Vec<u8>>,
+    /// A client's certificate and its private key.
+    pub identity: Option<Vec<u8>>,
+    pub skips_verification: bool,
+}
+
+/// A pool of connections. It costs nothing until its first request.
+///
+/// Proxies come from `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, and authorities from
+/// `SSL_CERT_FILE` and `SSL_CERT_DIR` or else the system.
+#[derive(Default)]
+pub struct Http {
+    tls: Tls,
+    /// For `http://` and for `https://`, so that a plain address needs no authorities at all.
+    clients: [OnceCell<Client>; 2],
+}
+
+impl Http {
+    pub fn with_tls(tls: Tls) -> Self {
+        Self { tls, ..Self::default() }
+    }
+
+    /// Gives an answer with a 2xx status. Any other is an error, which holds it.
+    pub async fn send(&self, service: &dyn Service, request: &Request) -> Result<Response, Error> {
+        if let Some(flaw) = &request.flaw {
+            return Err(Diagnostic::error(format!("Cannot send {request}: {flaw}")).into());
+        }
+        let (mut retries, mut has_renewed, mut may_have_acted) = (0, false, false);
+        loop {
+            let attempt = service.authorize(request.clone()).await.map_err(Error::from);
+            let (mut error, retry) = match attempt {
+                Err(error) => (error, None),
+                Ok(attempt) => match self.attempt(service, &attempt).await {
+                    Ok(response) => return Ok(response),
+                    Err((error, _))
+                        if error.status() == Some(401)
+                            && !has_renewed
+                            && service.renew(&attempt).await =>
+                    {
+                        has_renewed = true;
+                        continue;
+                    }
+                    Err(failure) => failure,
+                },
+            };
+            // A later refusal, such as "not found", may be the work of an earlier attempt.
+            may_have_acted |= error.may_have_acted;
+            error.may_have_acted = may_have_acted;
+            let retry = retry.filter(|retry| retries < retry.most);
+            let wait = retry.map(|retry| retry.wait.unwrap_or_else(|| backoff(retries)));
+            tokio::time::sleep(wait.filter(|wait| *wait <= LONGEST_WAIT).ok_or(error)?).await;
+            retries += 1;
+        }
+    }
+
+    /// Gives the items of every page. `page` reads one answer, and gives the request for the next.
+    pub async fn pages<T>(
+        &self,
+        service: &dyn Service,
+        first: Request,
+        page: impl Fn(&Request, &Response) -> Result<(Vec<T>, Option<Request>), Error>,
+    ) -> Result<Vec<T>, Error> {
+        let (mut items, mut seen, mut next) = (Vec::new(), HashSet::new(), Some(first));
+        while let Some(request) = next {
+            if !seen.insert(request.url.clone()) || seen.len() > MOST_PAGES {
+                return Err(Diagnostic::error(format!(
+                    "The pages of {} never end at {request}",
+                    service.name()
+                ))
+                .into());
+            }
+            let more;
+            (more, next) = page(&request, &self.send(service, &request).await?)?;
+            items.extend(more);
+        }
+        Ok(items)
+    }
+
+    async fn attempt(
+        &self,
+        service: &dyn Service,
+        request: &Request,
+    ) -> Result<Response, (Error, Option<Retry>)> {
+        let response = self.exchange(service.name(), request).await?;
+        let retry = service.retry(request, &response);
+        if response.status.is_success() {
+            return Ok(response);
+        }
+        let message = service.message(&response);
+        Err((Error::refused(response, &message, request), retry))
+    }
+
+    async fn exchange(
+        &self,
+        name: &'static str,
+        request: &Request,
+    ) -> Result<Response, (Error, Option<Retry>)> {
+        let is_secure = request.url.scheme() == "https";
+        let client = self.clients[usize::from(is_secure)]
+            .get_or_try_init(|| async { self.client(is_secure) });
+        let client = client.await.map_err(|problem| (problem.into(), None))?;
+        let failed = |error: reqwest::Error| {
+            let is_hopeless = error.is_builder();
+            let error = Error::transport(name, request, error);
+            let is_safe = request.is_repeatable || !error.may_have_acted;
+            (error, (is_safe && !is_hopeless).then_some(Retry::FAILURE))
+        };
+        let mut builder = client.request(request.method.clone(), request.url.clone());
+        if !request.method.is_safe() {
+            builder =
+                builder.header("Content-Length", request.body.len()).body(request.body.clone());
+        }
+        let builder = request
+            .headers
+            .iter()
+            .fold(builder, |builder, (name, value)| builder.header(*name, value));
+        let mut answer = builder.send().await.map_err(failed)?;
+        let (origin, mut body) = ((name, request.to_string()), Vec::new());
+        while let Some(chunk) = answer.chunk().await.map_err(failed)? {
+            body.extend_from_slice(&chunk);
+            if body.len() > LARGEST_ANSWER {
+                let cause = format!("it is larger than the limit of {} MiB", LARGEST_ANSWER >> 20);
+                return Err((Error::unreadable(&origin, &cause), None));
+            }
+        }
+        Ok(Response {
+            status: answer.status(),
+            headers: std::mem::take(answer.headers_mut()),
+            body,
+            origin,
+        })
+    }
+
+    fn client(&self, is_secure: bool) -> Result<Client, Diagnostic> {
+        let timeout = environment::seconds("ESKER_HTTP_TIMEOUT")?.unwrap_or(TIMEOUT);
+        let mut builder = Client::builder()
+            .user_agent(concat!("esker/", env!("CARGO_PKG_VERSION")))
+            .timeout(timeout)
+            .connect_timeout(CONNECT_TIMEOUT.min(timeout / 2))
+            .redirect(redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .tls_danger_accept_invalid_certs(self.tls.skips_verification);
+        if let Some(pem) = &self.tls.identity {
+            builder = builder.identity(Identity::from_pem(pem)?);
+        }
+        builder = match &self.tls.authorities {
+            _ if !is_secure => builder.tls_certs_only([]),
+            Some(pem) => builder.tls_certs_only(Certificate::from_pem_bundle(pem)?),
+            None => builder.tls_certs_merge(own_authorities()?),
+        };
+        Ok(builder.build()?)
+    }
+}
+
+/// The verifier reads this variable on Linux only, and passes over a file that it cannot read.
+fn own_authorities() -> Result<Vec<Certificate>, Diagnostic> {
+    let Some(path) = std::env::var_os("SSL_CERT_FILE").filter(|path| !path.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let pem = std::fs::read(&path).map_err(|error| {
+        Diagnostic::error(format!("Cannot read SSL_CERT_FILE, {path:?}: {error}"))
+    })?;
+    Ok(Certificate::from_pem_bundle(&pem)?)
+}
+
+/// With jitter, so that operations which failed together do not return together.
+fn backoff(retries: u32) -> Duration {
+    FIRST_WAIT
+        .saturating_mul(1 << retries.min(16))
+        .min(LONGEST_BACKOFF)
+        .mul_f64(rand::random_range(1.0..1.25))
+}

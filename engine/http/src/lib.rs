@@ -1,0 +1,21 @@
+//! The one HTTP layer: time-outs, retries, paging, polling, proxies and certificate authorities.
+//! Internal.
+//!
+//! A request that may have taken effect is sent again only if it says that this is safe. An error
+//! names the call and gives the service's own message, with credentials taken out.
+
+mod client;
+mod environment;
+mod error;
+mod poll;
+mod request;
+mod response;
+mod service;
+
+pub use client::{Http, Tls};
+pub use error::Error;
+pub use poll::Poll;
+pub use request::{Endpoint, Request};
+pub use reqwest::Method;
+pub use response::Response;
+pub use service::{Retry, Service};

@@ -1,0 +1,8 @@
+//! Simulators of the services that Esker manages, for its tests and examples. Each stands behind
+//! a real socket on loopback, and can be made to fail.
+
+mod message;
+mod server;
+
+pub use message::{Request, Response};
+pub use server::{Fault, Server, Service};
