@@ -21,6 +21,7 @@ impl Terminal {
         let warnings = arguments.and_then(|arguments| match &arguments.command {
             Command::Init(init) if !init.json => Some(init.warnings),
             Command::Validate(validate) if !validate.json => Some(validate.warnings),
+            Command::Import(import) => Some(import.warnings),
             Command::Plan(plan) => Some(plan.planning.warnings),
             Command::Apply(apply) => Some(apply.run.planning.warnings),
             Command::Destroy(destroy) => Some(destroy.planning.warnings),

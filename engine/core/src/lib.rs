@@ -6,10 +6,12 @@
 mod apply;
 mod console;
 mod graph;
+mod import;
 mod plan;
 mod providers;
 mod resource;
 mod schedule;
+mod stored;
 mod validate;
 mod variables;
 mod walk;

@@ -85,6 +85,7 @@ pub(crate) trait ResourceMethods<C>: Send + Sync {
         prior: &'a Object,
     ) -> Pending<'a, Object>;
     fn delete<'a>(&self, client: &'a C, op: &'a mut Op<'_>, prior: &'a Object) -> Pending<'a, ()>;
+    fn import<'a>(&self, client: &'a C, op: &'a mut Op<'_>, id: &'a str) -> Pending<'a, Object>;
     fn plan<'a>(&self, client: Option<&'a C>, plan: &'a mut Plan<'_>) -> Pending<'a, ()>;
 }
 
@@ -113,6 +114,10 @@ impl<C, R: Resource<Client = C>> ResourceMethods<C> for Erased<R> {
 
     fn delete<'a>(&self, client: &'a C, op: &'a mut Op<'_>, prior: &'a Object) -> Pending<'a, ()> {
         R::delete(client, op, prior)
+    }
+
+    fn import<'a>(&self, client: &'a C, op: &'a mut Op<'_>, id: &'a str) -> Pending<'a, Object> {
+        R::import(client, op, id)
     }
 
     fn plan<'a>(&self, client: Option<&'a C>, plan: &'a mut Plan<'_>) -> Pending<'a, ()> {

@@ -8,7 +8,7 @@ use esker_value::Value;
 use crate::catalog::{Catalog, look_up};
 use crate::guard::{guarded, guarded_async};
 use crate::protocol::{
-    self, Answer, ApplyRequest, DataRequest, Instance, PlanRequest, ReadRequest,
+    self, Answer, ApplyRequest, DataRequest, ImportRequest, Instance, PlanRequest, ReadRequest,
 };
 use crate::{Op, Plan, Result, plan};
 
@@ -51,6 +51,21 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
             let mut op = Op::new(spec, &nothing.value, &start, request.cancel);
             op.configure(request.config);
             let outcome = guarded_async(methods.read(self.client()?, &mut op)).await;
+            Ok(op.finish(outcome.map(Some)))
+        })
+        .await
+    }
+
+    async fn import(&self, request: ImportRequest<'_>) -> Answer {
+        let nothing = Instance::from(Value::NULL);
+        or_unchanged(&nothing, async {
+            let (spec, methods) = look_up(&self.catalog.resources, request.type_name)?;
+            let block = &spec.schema.block;
+            let nulls = block.iter().map(|(_, attribute)| Value::null(attribute.ty()));
+            let blank = Value::object_of(block.names(), nulls.collect());
+            let start = spec.layout.with_defaults(&blank).into();
+            let mut op = Op::new(spec, &nothing.value, &start, request.cancel);
+            let outcome = guarded_async(methods.import(self.client()?, &mut op, request.id)).await;
             Ok(op.finish(outcome.map(Some)))
         })
         .await

@@ -46,6 +46,9 @@ pub trait Connection: Send + Sync {
 
     async fn read_data(&self, request: DataRequest<'_>) -> Answer;
 
+    /// Gives enough of the object with an id for `read` to do the rest.
+    async fn import(&self, request: ImportRequest<'_>) -> Answer;
+
     /// Plans a create or an update. If the answer asks for a replacement, the engine plans again
     /// with no prior object. It plans once more at apply, when the configuration is known.
     async fn plan(&self, request: PlanRequest<'_>) -> Answer;
@@ -146,6 +149,11 @@ requests! {
     ReadRequest {
         type_name: &'a str,
         prior: &'a Instance,
+        cancel: &'a CancellationToken,
+    }
+    ImportRequest {
+        type_name: &'a str,
+        id: &'a str,
         cancel: &'a CancellationToken,
     }
     DataRequest {

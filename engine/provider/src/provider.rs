@@ -204,5 +204,7 @@ fn unknown_settings(source: &ProviderSource, settings: &Value) -> Diagnostic {
     let names: Vec<String> = unknown.map(|(name, _)| format!("`{name}`")).collect();
     Diagnostic::error(format!("The provider `{}` has settings that are not known yet", source.name))
         .detail(format!("it cannot reach its service without {}", names.join(", ")))
-        .help("first apply what those settings depend on, with `-target`")
+        .help(
+            "first apply what those settings depend on, without the blocks that use this provider",
+        )
 }

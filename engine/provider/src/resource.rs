@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use crate::{Object, Op, Plan, Result, SchemaBuilder};
+use crate::{Diagnostic, Object, Op, Plan, Result, SchemaBuilder};
 
 /// A type of object that a provider manages. It holds nothing, and is lent the provider's client.
 ///
@@ -29,6 +29,13 @@ pub trait Resource: Send + 'static {
 
     /// Deletes the object. One that is gone already should count as a success.
     async fn delete(client: &Self::Client, op: &mut Op<'_>, prior: &Object) -> Result<()>;
+
+    /// Finds the object that the user names in `esker import`. [`Op::planned`] holds only the
+    /// defaults; fill in what [`read`](Self::read) needs, which is called next. Unless this is
+    /// implemented, the type cannot be imported.
+    async fn import(_client: &Self::Client, _op: &mut Op<'_>, _id: &str) -> Result<Object> {
+        Err(Diagnostic::error("Objects of this type cannot be imported"))
+    }
 
     /// Adjusts the plan that the schema made, before replacement is decided. It runs for every
     /// plan but a delete, and again at apply, where what it first planned as known must hold.

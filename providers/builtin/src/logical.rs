@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use esker_provider::{
-    Attr, Object, Op, Plan, RequiresReplaceIf, Resource, Result, SchemaBuilder, Type,
+    Attr, Diagnostic, Object, Op, Plan, RequiresReplaceIf, Resource, Result, SchemaBuilder, Type,
     UseStateForUnknown, Value, async_trait, map,
 };
 
@@ -22,6 +22,11 @@ pub(crate) trait Logical: 'static {
 
     fn plan(_plan: &mut Plan<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// `blank` holds only the defaults.
+    fn import(_blank: Object, _id: &str) -> Result<Object> {
+        Err(Diagnostic::error("Esker does not support importing objects of this type yet"))
     }
 
     fn is_gone(_prior: &Object) -> Result<bool> {
@@ -54,6 +59,10 @@ impl<T: Logical> Resource for InState<T> {
 
     async fn delete((): &(), _: &mut Op<'_>, _: &Object) -> Result<()> {
         Ok(())
+    }
+
+    async fn import((): &(), op: &mut Op<'_>, id: &str) -> Result<Object> {
+        T::import(op.planned(), id)
     }
 
     async fn plan(_: Option<&()>, plan: &mut Plan<'_>) -> Result<()> {

@@ -44,6 +44,10 @@ impl Logical for Data {
         Self::update(planned.with("id", Uuid::from_bytes(rand::random()).to_string())?)
     }
 
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        blank.with("id", id)
+    }
+
     fn update(planned: Object) -> Result<Object> {
         if !planned["output"].is_unknown() {
             return Ok(planned);

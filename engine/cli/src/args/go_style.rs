@@ -13,6 +13,7 @@ use super::values;
 const MISSING_FLAGS: &[&str] = &[
     "backend-config",
     "backup",
+    "config",
     "consolidate-errors",
     "consolidate-warnings",
     "deprecation",
@@ -36,7 +37,6 @@ const MISSING_COMMANDS: &[&str] = &[
     "force-unlock",
     "get",
     "graph",
-    "import",
     "login",
     "logout",
     "metadata",

@@ -38,6 +38,8 @@ pub(crate) enum Command {
     Apply(Apply),
     /// Destroy every object in the state
     Destroy(Destroy),
+    /// Take an object that exists already into the state
+    Import(Import),
     /// Show the state, a saved plan or a state file
     Show(Show),
     /// Show the outputs of the root module
@@ -175,6 +177,23 @@ pub(crate) struct Destroy {
     pub auto_approve: bool,
     #[command(flatten)]
     pub planning: Planning,
+}
+
+#[derive(Args)]
+pub(crate) struct Import {
+    /// An instance that the configuration has, and the state does not
+    pub address: String,
+    /// What the provider calls the object; its page says which form that takes
+    pub id: String,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+    /// With -input=false, never ask anything
+    #[arg(long, default_value_t = true)]
+    pub input: bool,
+    #[command(flatten)]
+    pub locking: LockFlags,
+    #[command(flatten)]
+    pub warnings: WarningFlags,
 }
 
 #[derive(Args)]

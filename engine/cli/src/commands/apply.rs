@@ -9,7 +9,7 @@ use esker_plan::{Counts, Goal, Plan};
 use esker_state::{Lock, Store};
 use esker_value::{Diagnostic, Diagnostics};
 
-use super::{output, plan, rescue};
+use super::{output, plan, prepare, rescue};
 use crate::Outcome;
 use crate::args::{Apply, Planning};
 use crate::interrupts::Interrupts;
@@ -88,7 +88,8 @@ fn confirm(project: &Project<'_>, goal: Goal, flags: &Planning) -> Outcome {
     let refusal = Diagnostic::error(format!("{name} cancelled. Nothing was changed"));
     let prompt =
         format!("\n{question}\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ");
-    let answer = if plan::may_ask(flags) { project.terminal.ask(&prompt, false)? } else { None };
+    let answer =
+        if prepare::may_ask(flags.input) { project.terminal.ask(&prompt, false)? } else { None };
     match answer.as_deref().map(str::trim) {
         Some("yes") => Ok(()),
         Some(_) => Err(refusal.into()),

@@ -2,9 +2,11 @@
 
 mod apply;
 mod console;
+mod import;
 mod init;
 mod output;
 mod plan;
+mod prepare;
 mod rescue;
 mod show;
 mod state;
@@ -35,6 +37,7 @@ pub(crate) fn run(command: Command, project: &Project<'_>) -> Outcome<ExitCode> 
         Command::Console(flags) => return console::run(project, &flags),
         Command::Apply(flags) => apply::run(project, &flags),
         Command::Destroy(run) => apply::run(project, &Apply { plan: None, destroy: true, run }),
+        Command::Import(flags) => import::run(project, &flags),
         Command::Show(flags) => show::run(project, &flags),
         Command::Output(flags) => output::run(project, &flags),
         Command::State(State::List { addresses, id, json }) => {

@@ -1,21 +1,19 @@
 //! `esker plan`, and the planning that `apply` and `destroy` begin with.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use esker_core::{Missing, PlanOptions, resolve_variables};
-use esker_lang::{Config, Input, Module};
+use esker_core::PlanOptions;
+use esker_lang::Config;
 use esker_plan::{Goal, Plan};
 use esker_state::{State, Store};
-use esker_value::{Diagnostic, Text};
+use esker_value::Diagnostic;
 
-use super::rescue;
+use super::prepare::{Prepared, prepare};
 use crate::args::{self, Planning};
-use crate::diagnostics::tame;
 use crate::project::Project;
-use crate::terminal::{Terminal, is_set};
+use crate::terminal::is_set;
 use crate::{Outcome, private_file};
 
 pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode> {
@@ -59,29 +57,14 @@ pub(super) fn make(
     destroy: bool,
     flags: &Planning,
 ) -> Outcome<(Arc<Config>, Plan)> {
-    let (config, mut problems) = project.load()?;
-    let root = &config.modules[0].module;
-    if root.files.is_empty() && !destroy && !problems.has_errors() {
+    let Prepared { config, variables, mut problems } =
+        prepare(project, (store, &state), &flags.variables, flags.input)?;
+    if config.modules[0].module.files.is_empty() && !destroy {
         return Err(Diagnostic::error("There are no configuration files here")
             .detail("A plan with no configuration would destroy everything.")
             .help("add a .hcl or .tf file, or if that is what you want, run `esker destroy`")
             .into());
     }
-    problems.extend(rescue::other_states(store, &state));
-    let (mut inputs, input_problems) = project.inputs(root, &flags.variables);
-    // A value may be missing only because its file could not be read.
-    let missing = if input_problems.has_errors() { Missing::Unknown } else { Missing::Error };
-    problems.extend(input_problems);
-    if may_ask(flags) && !problems.has_errors() {
-        ask_for_missing(project.terminal, root, &mut inputs)?;
-    }
-    let (variables, variable_problems) = resolve_variables(root, &inputs, missing);
-    problems.extend(variable_problems);
-    if problems.has_errors() {
-        problems.extend(project.block_on(project.engine.validate(config))?);
-        return Err(problems);
-    }
-
     let goal = if destroy { Goal::Destroy } else { Goal::Converge };
     let options =
         PlanOptions { goal, refresh: flags.refresh, parallelism: flags.parallelism as usize };
@@ -93,33 +76,6 @@ pub(super) fn make(
     project.terminal.write(|out| esker_report::write_plan(out, &plan, style))?;
     project.terminal.check(problems)?;
     Ok((config, plan))
-}
-
-pub(super) fn may_ask(flags: &Planning) -> bool {
-    flags.input && std::env::var("TF_INPUT").map_or(true, |value| args::switch(&value) != Ok(false))
-}
-
-fn ask_for_missing(
-    terminal: &Terminal,
-    root: &Module,
-    inputs: &mut BTreeMap<Text, Input>,
-) -> Outcome {
-    for (name, variable) in &root.variables {
-        if variable.default.is_some() || inputs.contains_key(name) {
-            continue;
-        }
-        let description =
-            variable.description.iter().map(|text| format!("  {}\n", tame(text.trim())));
-        let prompt = format!("var.{name}\n{}  Enter a value: ", description.collect::<String>());
-        let answer = terminal.ask(&prompt, variable.sensitive)?;
-        terminal.print("\n")?;
-        let Some(answer) = answer else { break };
-        inputs.insert(
-            name.clone(),
-            esker_lang::parse_input(variable, &format!("the answer for var.{name}"), &answer)?,
-        );
-    }
-    Ok(())
 }
 
 /// One slip of the shell's completion must not cost the state or the configuration.

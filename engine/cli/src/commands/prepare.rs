@@ -1,0 +1,77 @@
+//! What every command that works with providers begins with: a configuration and its variables.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use esker_core::{Missing, resolve_variables};
+use esker_lang::{Config, Input, Module};
+use esker_plan::Variable;
+use esker_state::{State, Store};
+use esker_value::{Diagnostics, Text};
+
+use super::rescue;
+use crate::Outcome;
+use crate::args::{self, VariableFlags};
+use crate::diagnostics::tame;
+use crate::project::Project;
+use crate::terminal::Terminal;
+
+pub(super) struct Prepared {
+    pub config: Arc<Config>,
+    pub variables: BTreeMap<Text, Variable>,
+    /// Only warnings.
+    pub problems: Diagnostics,
+}
+
+/// If anything is wrong, this goes on to find all else that is.
+pub(super) fn prepare(
+    project: &Project<'_>,
+    (store, state): (&Store, &State),
+    flags: &VariableFlags,
+    input: bool,
+) -> Outcome<Prepared> {
+    let (config, mut problems) = project.load()?;
+    let root = &config.modules[0].module;
+    problems.extend(rescue::other_states(store, state));
+    let (mut inputs, input_problems) = project.inputs(root, flags);
+    // A value may be missing only because its file could not be read.
+    let missing = if input_problems.has_errors() { Missing::Unknown } else { Missing::Error };
+    problems.extend(input_problems);
+    if may_ask(input) && !problems.has_errors() {
+        ask_for_missing(project.terminal, root, &mut inputs)?;
+    }
+    let (variables, variable_problems) = resolve_variables(root, &inputs, missing);
+    problems.extend(variable_problems);
+    if problems.has_errors() {
+        problems.extend(project.block_on(project.engine.validate(config))?);
+        return Err(problems);
+    }
+    Ok(Prepared { config, variables, problems })
+}
+
+pub(super) fn may_ask(input: bool) -> bool {
+    input && std::env::var("TF_INPUT").map_or(true, |value| args::switch(&value) != Ok(false))
+}
+
+fn ask_for_missing(
+    terminal: &Terminal,
+    root: &Module,
+    inputs: &mut BTreeMap<Text, Input>,
+) -> Outcome {
+    for (name, variable) in &root.variables {
+        if variable.default.is_some() || inputs.contains_key(name) {
+            continue;
+        }
+        let description =
+            variable.description.iter().map(|text| format!("  {}\n", tame(text.trim())));
+        let prompt = format!("var.{name}\n{}  Enter a value: ", description.collect::<String>());
+        let answer = terminal.ask(&prompt, variable.sensitive)?;
+        terminal.print("\n")?;
+        let Some(answer) = answer else { break };
+        inputs.insert(
+            name.clone(),
+            esker_lang::parse_input(variable, &format!("the answer for var.{name}"), &answer)?,
+        );
+    }
+    Ok(())
+}
