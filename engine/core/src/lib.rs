@@ -7,6 +7,7 @@ mod apply;
 mod console;
 mod graph;
 mod import;
+mod packages;
 mod plan;
 mod providers;
 mod resource;

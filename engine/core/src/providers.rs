@@ -234,12 +234,12 @@ async fn no_such_type(provider: &dyn Provider, id: &ResourceId) -> Result<Diagno
 }
 
 impl Engine {
-    fn provider(&self, source: &ProviderSource) -> Option<&Arc<dyn Provider>> {
+    pub(crate) fn provider(&self, source: &ProviderSource) -> Option<&Arc<dyn Provider>> {
         self.providers.iter().find(|provider| provider.source().is_same_provider(source))
     }
 
     /// A provider keeps the registry that the state gave it, so that the state can go back.
-    fn slot(
+    pub(crate) fn slot(
         &self,
         declared: &ProviderConfig,
         stored: &[&ProviderSource],
@@ -264,7 +264,7 @@ impl Engine {
         Slot { address: Arc::new(address), provider: provider.cloned(), connection: Arc::default() }
     }
 
-    fn no_such_provider(&self, source: &ProviderSource) -> Diagnostic {
+    pub(crate) fn no_such_provider(&self, source: &ProviderSource) -> Diagnostic {
         let mut names: Vec<String> =
             self.providers.iter().map(|it| it.source().name.to_string()).collect();
         names.sort();

@@ -61,6 +61,8 @@
 mod catalog;
 mod connection;
 mod declare;
+#[doc(hidden)]
+pub mod formats;
 mod guard;
 mod layout;
 mod object;

@@ -167,6 +167,6 @@ fn check_rule(rule: &Rule, layout: &Layout, object: &Part<'_>) -> Option<Diagnos
         let paths: Vec<&Path> = parts.iter().map(|(_, part)| &part.path).collect();
         let is_secret = parts.iter().any(|(field, part)| part.holds_secret(field));
         let culprit = set.iter().position(|is_set| *is_set == Some(true)).unwrap_or(0);
-        failed(rule.statement(&paths), reason, is_secret).on(paths[culprit].clone())
+        failed(rule.relation().statement(&paths), reason, is_secret).on(paths[culprit].clone())
     })
 }

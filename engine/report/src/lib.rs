@@ -4,6 +4,7 @@
 
 mod diff;
 mod reasons;
+pub mod schema;
 mod terminal;
 
 pub use terminal::{value_text, write_object, write_outputs, write_plan};

@@ -20,3 +20,7 @@ pub const INSTANCES: usize = 1_000_000;
 pub const MODULE_DEPTH: usize = 100;
 /// Module calls in one configuration, counting a call once for each path that leads to it.
 pub const MODULE_CALLS: usize = 50_000;
+/// Levels of objects and collections in one type of a schema file.
+pub const SCHEMA_DEPTH: usize = 48;
+/// Roughly the bytes that a schema file's types take once every reference is expanded.
+pub const SCHEMA_WEIGHT: usize = 256 << 20;

@@ -40,7 +40,8 @@ const MISSING_COMMANDS: &[&str] = &[
     "login",
     "logout",
     "metadata",
-    "providers",
+    "providers lock",
+    "providers mirror",
     "refresh",
     "state mv",
     "state replace-provider",
@@ -125,6 +126,9 @@ pub(super) fn rewrite(
     }
     if wants_help {
         return Ok(path.into_iter().map(OsString::from).chain(["--help".into()]).collect());
+    }
+    if path == ["providers"] {
+        return Err(missing("`providers` without `schema`"));
     }
     Ok(rewritten)
 }

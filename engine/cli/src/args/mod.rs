@@ -1,6 +1,7 @@
 //! The commands and their flags.
 
 mod go_style;
+mod schema;
 mod values;
 
 use std::ffi::OsString;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use esker_value::Diagnostic;
+pub(crate) use schema::{Providers, Schema};
 pub(crate) use values::{VariableFlags, switch};
 
 /// Plans and applies infrastructure that is described in .hcl and .tf files.
@@ -49,6 +51,12 @@ pub(crate) enum Command {
     /// Inspect, export or import the state
     #[command(subcommand)]
     State(State),
+    /// Document or compare the schemas of providers
+    #[command(subcommand)]
+    Schema(Schema),
+    /// Print the schemas in use, in Terraform's format
+    #[command(subcommand)]
+    Providers(Providers),
     /// Show the release, and the version of the language that it reads
     Version(Version),
 }

@@ -8,6 +8,8 @@ mod output;
 mod plan;
 mod prepare;
 mod rescue;
+mod schema;
+mod schema_source;
 mod show;
 mod state;
 mod transfer;
@@ -19,7 +21,7 @@ use std::process::ExitCode;
 use esker_value::Diagnostic;
 
 use crate::Outcome;
-use crate::args::{Apply, Command, State};
+use crate::args::{Apply, Command, Providers, State};
 use crate::project::Project;
 
 pub(crate) fn run(command: Command, project: &Project<'_>) -> Outcome<ExitCode> {
@@ -35,6 +37,8 @@ pub(crate) fn run(command: Command, project: &Project<'_>) -> Outcome<ExitCode> 
         Command::Validate(flags) => return validate::run(project, &flags),
         Command::Init(flags) => return init::run(project, &flags),
         Command::Console(flags) => return console::run(project, &flags),
+        Command::Schema(command) => return schema::run(project, command),
+        Command::Providers(Providers::Schema { json }) => schema::in_use(project, json),
         Command::Apply(flags) => apply::run(project, &flags),
         Command::Destroy(run) => apply::run(project, &Apply { plan: None, destroy: true, run }),
         Command::Import(flags) => import::run(project, &flags),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use esker_value::schema::{Attribute, Block, Nested, Nesting, Shape, Syntax};
+use esker_value::schema::{self, Attribute, Block, Nested, Nesting, Shape, Syntax};
 use esker_value::{Diagnostic, Path, Schema, Text, Type, convert_strictly, is_identifier};
 
 use super::attr::{Attr, Behaviour};
@@ -59,7 +59,9 @@ pub(crate) fn compile(mut builder: SchemaBuilder, in_resource: bool) -> Result<S
 }
 
 fn block(layout: &Layout) -> Block {
+    let rules = layout.rules.iter().map(|it| schema::Rule::Across(it.relation(), it.names.clone()));
     Block::new(layout.fields.iter().map(|field| (field.name.clone(), field.data.clone())))
+        .with_rules(rules.collect())
 }
 
 fn layout(mut attrs: Vec<(String, Attr)>, rules: Vec<Rule>, place: &Place) -> Result<Layout> {
@@ -73,14 +75,6 @@ fn layout(mut attrs: Vec<(String, Attr)>, rules: Vec<Rule>, place: &Place) -> Re
             (fields.last().is_some_and(|last| last.name == name), "the name is used twice"),
         ])?;
         fields.push(field(name, attr, &place)?);
-    }
-    for rule in &rules {
-        let statement = format!("{}.", rule.statement(&rule.names));
-        let named = rule.names.iter().map(|name| name.split('.').next());
-        for field in fields.iter_mut().filter(|it| named.clone().any(|name| name == Some(&it.name)))
-        {
-            field.data.rules.push(statement.clone());
-        }
     }
     let layout = Layout::new(fields, rules);
     check_references(&layout, place)?;
@@ -119,7 +113,7 @@ fn field(name: Text, attr: Attr, place: &Place) -> Result<Field> {
             .map_err(|error| place.fault(format!("the default does not fit: {error}")))?;
         data.default = Some(converted);
     }
-    data.rules = descriptions(&behaviour);
+    data.rules = rules_of(&behaviour);
     let field = Field { name, ty: data.ty(), data, nested, behaviour };
     match crate::validate::default_fault(&field) {
         Some(error) => Err(place.fault(format!("the default is not valid: {}", error.summary))),
@@ -155,12 +149,10 @@ fn check_attribute(it: &Attribute, syntax: Syntax, code: &Behaviour, place: &Pla
     fault.map_or(Ok(()), |reason| Err(place.fault(reason)))
 }
 
-fn descriptions(behaviour: &Behaviour) -> Vec<String> {
-    const STATE_FUNC: &str = "Plans and state hold a value derived from it, not the value itself.";
-    let modifiers = behaviour.modifiers.iter().map(|it| it.description().to_owned());
-    modifiers
-        .chain(behaviour.state_func.iter().map(|_| STATE_FUNC.to_owned()))
-        .chain(behaviour.equality.iter().map(|it| it.description.clone()))
-        .chain(behaviour.validators.iter().map(|it| format!("It {}.", it.requirement)))
+fn rules_of(behaviour: &Behaviour) -> Vec<schema::Rule> {
+    (behaviour.modifiers.iter().map(|it| it.rule()))
+        .chain(behaviour.state_func.iter().map(|_| schema::Rule::StateFunc))
+        .chain(behaviour.equality.iter().map(|it| schema::Rule::Equality(it.description.clone())))
+        .chain(behaviour.validators.iter().map(|it| it.rule()))
         .collect()
 }

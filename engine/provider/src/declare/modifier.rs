@@ -1,6 +1,7 @@
 //! Plan modifiers.
 
 use esker_value::Value;
+use esker_value::schema::{Rule, Wording};
 
 use super::attr::{Comparison, Described};
 
@@ -57,11 +58,11 @@ impl From<UseStateForUnknown> for Modifier {
 }
 
 impl Modifier {
-    pub(crate) fn description(&self) -> &str {
+    pub(crate) fn rule(&self) -> Rule {
         match &self.0 {
-            Kind::Replace => "Changing it replaces the object.",
-            Kind::ReplaceIf(condition) => &condition.description,
-            Kind::UseState => "It keeps its value through an update.",
+            Kind::Replace => Rule::Replace,
+            Kind::ReplaceIf(it) => Rule::ReplaceIf(Wording::Prose(it.description.clone())),
+            Kind::UseState => Rule::KeepState,
         }
     }
 

@@ -6,6 +6,7 @@
 //! Its error names the full path of each of its attributes.
 
 use esker_value::Value;
+use esker_value::schema::{Relation, Wording};
 
 /// A check across several attributes.
 #[must_use]
@@ -60,26 +61,15 @@ pub fn custom<'a>(
 }
 
 impl Rule {
-    /// What the rule asks, with `paths` for the names of its attributes.
-    pub(crate) fn statement(&self, paths: &[impl ToString]) -> String {
-        let paths: Vec<String> = paths.iter().map(|it| format!("`{}`", it.to_string())).collect();
-        let (first, rest) = paths.split_at(paths.len().min(1));
-        let first = first.concat();
+    pub(crate) fn relation(&self) -> Relation {
         match &self.kind {
-            Kind::ConflictsWith => format!("{first} cannot be set with {}", listed(rest, "or")),
-            Kind::AlsoRequires => format!("{first} also requires {}", listed(rest, "and")),
-            Kind::ExactlyOne => format!("Exactly one of {} must be set", listed(&paths, "and")),
-            Kind::AtLeastOne => format!("At least one of {} must be set", listed(&paths, "and")),
-            Kind::Custom { requirement, .. } => format!("{} {requirement}", listed(&paths, "and")),
+            Kind::ConflictsWith => Relation::ConflictsWith,
+            Kind::AlsoRequires => Relation::AlsoRequires,
+            Kind::ExactlyOne => Relation::ExactlyOne,
+            Kind::AtLeastOne => Relation::AtLeastOne,
+            Kind::Custom { requirement, .. } => {
+                Relation::Custom(Wording::Prose(requirement.clone()))
+            }
         }
-    }
-}
-
-fn listed(words: &[String], conjunction: &str) -> String {
-    match words {
-        [most @ .., last] if !most.is_empty() => {
-            format!("{} {conjunction} {last}", most.join(", "))
-        }
-        _ => words.concat(),
     }
 }

@@ -6,6 +6,7 @@
 use std::fmt::Display;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
 
+use esker_value::schema::{Measure, Requirement, Rule, Wording};
 use esker_value::{Number, Severity, Type, TypeKind, Value};
 use regex::Regex;
 
@@ -13,7 +14,7 @@ use regex::Regex;
 #[must_use]
 pub struct Validator {
     /// Follows the attribute's name: "must be at least 1".
-    pub(crate) requirement: String,
+    pub(crate) requirement: Requirement,
     pub(crate) severity: Severity,
     pub(crate) check: Check,
 }
@@ -30,13 +31,13 @@ pub(crate) enum Check {
 }
 
 impl Validator {
-    fn new(requirement: impl Into<String>, check: Check) -> Self {
-        Self { requirement: requirement.into(), severity: Severity::Error, check }
+    fn new(requirement: Requirement, check: Check) -> Self {
+        Self { requirement, severity: Severity::Error, check }
     }
 
     fn on(
         ty: Type,
-        requirement: impl Into<String>,
+        requirement: Requirement,
         holds: impl Fn(&Value) -> bool + Send + Sync + 'static,
     ) -> Self {
         let test = move |value: &Value| if holds(value) { Ok(()) } else { Err(String::new()) };
@@ -47,6 +48,13 @@ impl Validator {
     pub fn warning(mut self) -> Self {
         self.severity = Severity::Warning;
         self
+    }
+
+    pub(crate) fn rule(&self) -> Rule {
+        match self.severity {
+            Severity::Error => Rule::Check(self.requirement.clone()),
+            Severity::Warning => Rule::Warning(self.requirement.clone()),
+        }
     }
 
     /// Why it cannot check values of type `ty`, if it cannot.
@@ -67,57 +75,60 @@ impl Validator {
 
 /// The number lies between `least` and `most`, both included. Each is an integer or a float.
 pub fn between(least: impl Display, most: impl Display) -> Validator {
-    let range = limit(&least).zip(limit(&most)).map(|(least, most)| least..=most);
-    in_range(format!("must be between {least} and {most}"), range)
+    in_range(Some(&least), Some(&most))
 }
 
 /// The number is `least` or more.
 pub fn at_least(least: impl Display) -> Validator {
-    in_range(format!("must be at least {least}"), limit(&least).map(|least| least..))
+    in_range(Some(&least), None)
 }
 
 /// The number is `most` or less.
 pub fn at_most(most: impl Display) -> Validator {
-    in_range(format!("must be at most {most}"), limit(&most).map(|most| ..=most))
+    in_range(None, Some(&most))
 }
 
-/// Goes through the digits, so that `0.1` is the configuration's `0.1` and not the nearest `f64`.
-fn limit(number: &impl Display) -> Option<Number> {
-    number.to_string().parse().ok()
-}
-
-fn in_range(
-    requirement: String,
-    range: Option<impl RangeBounds<Number> + Send + Sync + 'static>,
-) -> Validator {
-    let Some(range) = range else {
-        return Validator::new(requirement, Check::Broken("a limit is not a number".into()));
+fn in_range(least: Option<&dyn Display>, most: Option<&dyn Display>) -> Validator {
+    // Goes through the digits, so that `0.1` is the configuration's `0.1` and not the nearest `f64`.
+    let limit =
+        |it: Option<&dyn Display>| it.map(|it| it.to_string().parse::<Number>()).transpose();
+    let (Ok(least), Ok(most)) = (limit(least), limit(most)) else {
+        let broken = Check::Broken("a limit is not a number".into());
+        return Validator::new(Requirement::within(Measure::Value, None, None), broken);
     };
+    let value = |limit: &Option<Number>| limit.clone().map(Value::from);
+    let requirement = Requirement::within(Measure::Value, value(&least), value(&most));
+    let bound = |limit: Option<Number>| limit.map_or(Bound::Unbounded, Bound::Included);
+    let range = (bound(least), bound(most));
     Validator::on(Type::NUMBER, requirement, move |value| {
         value.as_number().is_some_and(|number| range.contains(number))
     })
 }
 
-pub(super) fn whole_number() -> Validator {
-    let requirement = "must be a whole number that fits in 64 bits";
-    Validator::on(Type::NUMBER, requirement, |value| value.as_i64().is_some())
+/// The number is whole and fits in an `i64`, as in an [`integer`](crate::integer). Use it with
+/// [`each`].
+pub fn whole_number() -> Validator {
+    Validator::on(Type::NUMBER, Requirement::Whole, |value| value.as_i64().is_some())
 }
 
 /// The string has this many characters, such as `1..=63`.
 pub fn length(range: impl RangeBounds<usize>) -> Validator {
-    let (range, words) = counts(range, "character");
-    Validator::on(Type::STRING, format!("must have {words}"), move |value| {
+    let (range, requirement) = counts(range, Measure::Length);
+    Validator::on(Type::STRING, requirement, move |value| {
         value.as_str().is_some_and(|text| range.contains(&text.chars().count()))
     })
 }
 
 /// The list, set or map has this many elements, such as `1..`.
 pub fn size(range: impl RangeBounds<usize>) -> Validator {
-    let (range, words) = counts(range, "element");
-    Validator::new(format!("must have {words}"), Check::Size(range))
+    let (range, requirement) = counts(range, Measure::Size);
+    Validator::new(requirement, Check::Size(range))
 }
 
-fn counts(range: impl RangeBounds<usize>, noun: &str) -> (RangeInclusive<usize>, String) {
+fn counts(
+    range: impl RangeBounds<usize>,
+    measure: Measure,
+) -> (RangeInclusive<usize>, Requirement) {
     let least = match range.start_bound() {
         Bound::Included(least) => *least,
         Bound::Excluded(below) => below.saturating_add(1),
@@ -128,29 +139,22 @@ fn counts(range: impl RangeBounds<usize>, noun: &str) -> (RangeInclusive<usize>,
         Bound::Excluded(above) => above.saturating_sub(1),
         Bound::Unbounded => usize::MAX,
     };
-    let counted = |count: usize| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    let words = match (least, most) {
-        _ if least == most => format!("exactly {}", counted(most)),
-        (_, usize::MAX) => format!("at least {}", counted(least)),
-        (0, _) => format!("at most {}", counted(most)),
-        _ => format!("between {least} and {}", counted(most)),
-    };
-    (least..=most, words)
+    let limit = (most < usize::MAX).then(|| most.into());
+    (least..=most, Requirement::within(measure, Some(least.into()), limit))
 }
 
 /// The value is one of `choices`.
 pub fn one_of(choices: impl IntoIterator<Item = impl Into<Value>>) -> Validator {
     let choices: Vec<Value> = choices.into_iter().map(Into::into).collect();
-    let listed: Vec<String> = choices.iter().map(Value::to_string).collect();
     let ty = choices.first().map_or(Type::DYNAMIC, Value::ty);
-    let requirement = format!("must be one of {}", listed.join(", "));
+    let requirement = Requirement::one_of(choices.clone());
     Validator::on(ty, requirement, move |value| choices.contains(value))
 }
 
 /// The string holds a match of `pattern`, in the syntax of the `regex` crate. Anchor it with `^`
 /// and `$` to match the whole string.
 pub fn matches(pattern: &str) -> Validator {
-    let requirement = format!("must match `{pattern}`");
+    let requirement = Requirement::Matches(pattern.into());
     match Regex::new(pattern) {
         Ok(regex) => Validator::on(Type::STRING, requirement, move |value| {
             value.as_str().is_some_and(|text| regex.is_match(text))
@@ -161,7 +165,7 @@ pub fn matches(pattern: &str) -> Validator {
 
 /// Every element of the list, set or map passes `validator`.
 pub fn each(validator: Validator) -> Validator {
-    let requirement = format!("has elements of which each {}", validator.requirement);
+    let requirement = validator.requirement.clone().each();
     let severity = validator.severity;
     Validator { requirement, severity, check: Check::Each(Box::new(validator)) }
 }
@@ -171,7 +175,7 @@ pub fn predicate(
     requirement: impl Into<String>,
     holds: impl Fn(&Value) -> bool + Send + Sync + 'static,
 ) -> Validator {
-    Validator::on(Type::DYNAMIC, requirement, holds)
+    Validator::on(Type::DYNAMIC, described(requirement), holds)
 }
 
 /// Like [`predicate`], with a reason for each failure. The reason is left out for a secret.
@@ -179,5 +183,9 @@ pub fn custom(
     requirement: impl Into<String>,
     test: impl Fn(&Value) -> Result<(), String> + Send + Sync + 'static,
 ) -> Validator {
-    Validator::new(requirement, Check::Value(Type::DYNAMIC, Box::new(test)))
+    Validator::new(described(requirement), Check::Value(Type::DYNAMIC, Box::new(test)))
+}
+
+fn described(requirement: impl Into<String>) -> Requirement {
+    Requirement::Custom(Wording::Prose(requirement.into()))
 }

@@ -37,7 +37,7 @@ pub(super) fn in_object(
         }
         let path = path.attr(&field.name);
         match field.behaviour.modifiers.iter().find(|modifier| modifier.replaces(old, new)) {
-            Some(it) => found.push(Effect { path, rule: it.description().into(), replaces: true }),
+            Some(it) => found.push(Effect { path, rule: it.rule().to_string(), replaces: true }),
             None => in_nested(field, new, old, &path, found),
         }
     }

@@ -152,7 +152,8 @@ fn the_schema_describes_its_rules() {
         "It must have between 1 and 3 characters.",
         "At least one of `a` must be set.",
     ];
-    assert_eq!(schema.block.get("a").unwrap().rules, rules);
+    let found = schema.block.get("a").unwrap().rules.iter().chain(&schema.block.rules);
+    assert_eq!(found.map(ToString::to_string).collect::<Vec<_>>(), rules);
 }
 
 #[test]

@@ -1,7 +1,10 @@
 //! What a resource type, a data source or a provider's settings may hold, as plain data.
-//!
-//! Modifiers, validators and state functions leave only their descriptions here.
 
+mod package;
+mod rule;
+
+pub use package::Package;
+pub use rule::{Literal, Measure, Relation, Requirement, Rule, Wording};
 use serde::{Deserialize, Serialize};
 
 use crate::{Marks, Names, Text, Type, Value, types::sorted_by_name};
@@ -32,12 +35,16 @@ impl Schema {
 
 /// The attributes of one object, sorted by name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Vec<(Text, Attribute)>", into = "Vec<(Text, Attribute)>")]
+#[serde(from = "StoredBlock", into = "StoredBlock")]
 pub struct Block {
     attributes: Vec<Attribute>,
     ty: Type,
     has_secrets: bool,
+    /// What holds for the object as a whole, such as checks across its attributes.
+    pub rules: Vec<Rule>,
 }
+
+type StoredBlock = (Vec<(Text, Attribute)>, Vec<Rule>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -54,8 +61,9 @@ pub struct Attribute {
     pub default: Option<Value>,
     /// A sibling that this attribute repeats. What is secret there is concealed here.
     pub copy_of: Option<Text>,
-    /// Descriptions of its modifiers, validators and state function.
-    pub rules: Vec<String>,
+    pub rules: Vec<Rule>,
+    /// Its name in the file that it was read from, if that is spelled otherwise.
+    pub original_name: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,6 +126,7 @@ impl Attribute {
             default: None,
             copy_of: None,
             rules: Vec::new(),
+            original_name: None,
         }
     }
 
@@ -154,7 +163,8 @@ impl Attribute {
         }
     }
 
-    fn has_secrets(&self) -> bool {
+    /// Whether it, or anything in it, may be secret.
+    pub fn has_secrets(&self) -> bool {
         self.sensitive
             || self.copy_of.is_some()
             || self.nested().is_some_and(|it| it.block.has_secrets)
@@ -166,7 +176,17 @@ impl Block {
         let (names, attributes) = sorted_by_name(attributes.into_iter().collect());
         let types: Vec<Type> = attributes.iter().map(Attribute::ty).collect();
         let has_secrets = attributes.iter().any(Attribute::has_secrets);
-        Self { ty: Type::object_of(Names::new(&names), &types), has_secrets, attributes }
+        let ty = Type::object_of(Names::new(&names), &types);
+        Self { ty, has_secrets, attributes, rules: Vec::new() }
+    }
+
+    pub fn with_rules(self, rules: Vec<Rule>) -> Self {
+        Self { rules, ..self }
+    }
+
+    /// Takes it apart, so that it can be built again with changes.
+    pub fn into_parts(self) -> (Vec<(Text, Attribute)>, Vec<Rule>) {
+        (self.names().iter().cloned().zip(self.attributes).collect(), self.rules)
     }
 
     pub fn ty(&self) -> Type {
@@ -221,14 +241,14 @@ impl Default for Block {
     }
 }
 
-impl From<Vec<(Text, Attribute)>> for Block {
-    fn from(attributes: Vec<(Text, Attribute)>) -> Self {
-        Self::new(attributes)
+impl From<StoredBlock> for Block {
+    fn from((attributes, rules): StoredBlock) -> Self {
+        Self::new(attributes).with_rules(rules)
     }
 }
 
-impl From<Block> for Vec<(Text, Attribute)> {
+impl From<Block> for StoredBlock {
     fn from(block: Block) -> Self {
-        block.names().iter().cloned().zip(block.attributes).collect()
+        block.into_parts()
     }
 }

@@ -1,0 +1,38 @@
+//! The flags of `schema` and `providers`.
+
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Schema {
+    /// Document a provider, a type or a schema file, as Markdown
+    Show {
+        /// A built-in provider, one of its types, or a file; left out, lists the providers
+        source: Option<String>,
+        /// Only this resource type, or data.NAME for a data source
+        #[arg(value_name = "TYPE")]
+        type_name: Option<String>,
+        /// Print the JSON of `providers schema`, with defaults and rules added
+        #[arg(long)]
+        json: bool,
+    },
+    /// List what changes from OLD to NEW, and exit with 2 if any of it is breaking
+    Diff {
+        /// A built-in provider, one of its types, a file, or FILE:TYPE
+        old: String,
+        /// The same
+        new: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Providers {
+    /// Print the schemas of the providers that the configuration and the state use
+    Schema {
+        /// Print Terraform's JSON, which is the only form
+        #[arg(long)]
+        json: bool,
+    },
+}
