@@ -9,4 +9,5 @@ mod corpus;
 mod modifiers;
 mod planner;
 mod project;
+mod schemas;
 mod state;

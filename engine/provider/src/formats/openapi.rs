@@ -100,7 +100,11 @@ pub(super) fn rules(node: &Node<'_>) -> Result<Vec<Rule>> {
     let mut rules: Vec<Rule> = checks.into_iter().map(Rule::Check).collect();
     for validation in node.items("x-kubernetes-validations")? {
         rules.push(coded_check(validation.need("rule")?.string()?.trim()));
-        rules.extend(validation.text("message")?.map(|it| Rule::Note(format!("({it})"))));
+        rules.extend(
+            validation
+                .text("message")?
+                .map(|it| Rule::Note(format!("If not, the error is \"{it}\"."))),
+        );
     }
     for key in node.other_keys(INTERPRETED)? {
         rules.extend(other_rule(node, key)?);

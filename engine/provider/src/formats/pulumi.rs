@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use esker_value::schema::{Attribute, Nesting, Package, Requirement, Rule, Shape, Wording};
+use esker_value::schema::{Attribute, Nesting, Package, Requirement, Rule, Shape};
 use esker_value::{Mode, Quoted, Schema, Type};
 
 use super::build::{
@@ -202,8 +202,9 @@ impl Reader<'_> {
             return Err(error.suggest(&token, self.types.keys()));
         };
         if self.open.contains(&token) {
-            let again = Wording::Prose(format!("must be a `{token}`, like an object around it"));
-            return Ok(with_rule(any, Rule::Check(Requirement::Custom(again))));
+            let again =
+                with_rule(any, Rule::Note("It has the type of an object around it.".into()));
+            return Ok(with_rule(again, coded_check(format!("$ref: {target}"))));
         }
         self.open.push(token);
         let mut attribute = match node.get("enum")? {

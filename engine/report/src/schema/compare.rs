@@ -29,7 +29,8 @@ impl fmt::Display for Difference {
 /// The differences, breaking ones first and then by path. Providers are paired by name, unless
 /// there is one on each side. Settings are compared where both sides have them.
 pub fn compare(old: &[Package], new: &[Package]) -> Vec<Difference> {
-    let has_rules = !old.iter().chain(new).any(|package| package.lacks_rules);
+    let lacks_rules = |side: &[Package]| side.iter().any(|package| package.lacks_rules);
+    let has_rules = lacks_rules(old) == lacks_rules(new);
     let mut comparison = Comparison { has_rules, found: Vec::new() };
     let is_single = old.len() == 1 && new.len() == 1;
     let by_name = |side| keyed_packages(side, is_single);
@@ -73,7 +74,7 @@ pub(super) fn paired<K: Ord, V>(
 }
 
 struct Comparison {
-    /// Whether both sides know their defaults and rules.
+    /// False where one side knows its defaults and rules, and the other does not.
     has_rules: bool,
     found: Vec<Difference>,
 }
@@ -158,8 +159,7 @@ impl Comparison {
         }
         if self.has_rules {
             self.default(path, old, new, in_secret || old.has_secrets() || new.has_secrets());
-            let rules = |it: &'_ Attribute| Rules::new(&it.rules, is_settable);
-            self.add_all(path, rules(old).compare(rules(new)));
+            self.add_all(path, Rules::of(old, is_settable).compare(Rules::of(new, is_settable)));
         } else if is_blocks(old) && is_blocks(new) {
             self.add_all(path, Rules::block_count(old).compare(Rules::block_count(new)));
         }

@@ -1,6 +1,6 @@
 //! Reference pages. Lists rather than tables, so that a page also reads well in a terminal.
 
-use esker_value::schema::{Attribute, Block, Package, Rule, Syntax};
+use esker_value::schema::{Attribute, Block, Package, Requirement, Rule, Syntax};
 use esker_value::{Mode, Schema};
 
 use super::text::{code, prose, setter, shown, type_name};
@@ -95,7 +95,9 @@ fn in_order(block: &Block) -> Vec<(&str, &Attribute)> {
 
 fn item(list: &mut String, name: &str, it: &Attribute, depth: usize, in_secret: bool) {
     let (is_secret, nested) = (in_secret || it.sensitive, it.nested());
-    let mut facts = vec![prose(&type_name(it))];
+    let whole = Rule::Check(Requirement::Whole);
+    let ty = if it.rules.contains(&whole) { "whole number".into() } else { type_name(it) };
+    let mut facts = vec![prose(&ty)];
     facts.extend(nested.filter(|_| it.is_settable()).and_then(|nested| match nested.syntax {
         Syntax::Attribute => None,
         Syntax::Blocks => Some("written as blocks".into()),
@@ -109,6 +111,7 @@ fn item(list: &mut String, name: &str, it: &Attribute, depth: usize, in_secret: 
     let mut sentences = vec![deprecation(&it.deprecated), sentence(&it.description)];
     // No check ever sees a value that cannot be set.
     let own = it.rules.iter().filter(|rule| it.is_settable() || !matches!(rule, Rule::Check(_)));
+    let own = own.filter(|rule| **rule != whole);
     let rules = own.chain(nested.into_iter().flat_map(|nested| &nested.block.rules));
     sentences.extend(rules.map(|rule| prose(&rule.to_string())));
     sentences.extend(

@@ -48,7 +48,7 @@ const CONDITION: &str = "replace condition";
 /// about attributes that are new too.
 pub(super) fn compare_blocks(old: &Block, new: &Block) -> Vec<Finding> {
     let is_new = |name: &String| old.get(name.split('.').next().unwrap_or(name)).is_none();
-    let mut after = Rules::new(&new.rules, true);
+    let mut after = Rules::new(&new.rules);
     for rule in &new.rules {
         let Rule::Across(relation, names) = rule else { continue };
         for names in parts(relation, names) {
@@ -62,7 +62,7 @@ pub(super) fn compare_blocks(old: &Block, new: &Block) -> Vec<Finding> {
             }
         }
     }
-    Rules::new(&old.rules, true).compare(after)
+    Rules::new(&old.rules).compare(after)
 }
 
 /// Splits a rule about a first attribute and several others into pairs, and sorts what has no order.
@@ -100,11 +100,19 @@ fn element(levels: usize) -> String {
 }
 
 impl Rules {
-    /// Checks count only where a configuration can set a value for them to check.
-    pub fn new(rules: &[Rule], with_checks: bool) -> Self {
+    /// Leaves out what has no effect: checks where no value can be set, and keeping the state of
+    /// what a default or the configuration always gives.
+    pub fn of(attribute: &Attribute, is_settable: bool) -> Self {
+        Self::new(attribute.rules.iter().filter(|rule| match rule {
+            Rule::Check(_) | Rule::Warning(_) => is_settable,
+            Rule::KeepState => attribute.computed && attribute.default.is_none(),
+            _ => true,
+        }))
+    }
+
+    fn new<'a>(rules: impl IntoIterator<Item = &'a Rule>) -> Self {
         let mut all = Self::default();
-        let is_check = |rule: &Rule| matches!(rule, Rule::Check(_) | Rule::Warning(_));
-        rules.iter().filter(|rule| with_checks || !is_check(rule)).for_each(|rule| all.add(rule));
+        rules.into_iter().for_each(|rule| all.add(rule));
         if all.replaces == Replaces::Always {
             all.custom.remove(CONDITION);
         }
@@ -113,7 +121,7 @@ impl Rules {
 
     /// The one rule that Terraform's format holds: how many blocks there may be.
     pub fn block_count(attribute: &Attribute) -> Self {
-        let mut bounds = Self::new(&attribute.rules, true).bounds;
+        let mut bounds = Self::new(&attribute.rules).bounds;
         bounds.retain(|(levels, _, is_upper), limit| {
             *levels == 0 && (*is_upper || (attribute.required && *limit > Number::from(1)))
         });

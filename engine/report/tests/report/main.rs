@@ -1,6 +1,7 @@
 //! Reports on plans and objects that are built by hand.
 
 mod plans;
+mod schemas;
 mod secrets;
 mod state;
 mod values;
