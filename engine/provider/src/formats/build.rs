@@ -56,7 +56,11 @@ pub(super) struct Members {
 impl Members {
     pub fn add(&mut self, node: &Node<'_>, name: &str, attribute: Attribute) -> Result<()> {
         match self.attributes.insert(name.into(), attribute) {
-            Some(_) => Err(node.fault(format!("a second attribute is named {}", Quoted(name)))),
+            Some(first) => {
+                let also = first.original_name.map(|it| format!(", as {} is", Quoted(&it)));
+                let (name, also) = (Quoted(name), also.unwrap_or_default());
+                Err(node.fault(format!("a second attribute is named {name}{also}")))
+            }
             None => Ok(()),
         }
     }

@@ -48,7 +48,8 @@ fn schema(node: &Node<'_>, budget: &mut Budget) -> Result<Schema> {
     let mut schema = Schema::default();
     if let Some(version) = node.get("version")? {
         let fault = || version.fault("there must be a whole number");
-        schema.version = version.json.as_u64().ok_or_else(fault)?;
+        schema.version =
+            version.value()?.as_i64().and_then(|it| it.try_into().ok()).ok_or_else(fault)?;
     }
     if let Some(node) = node.get("block")? {
         schema.block = block(&node, budget)?;

@@ -163,6 +163,7 @@ fn each_kind_of_change_is_one_line() {
 
 #[test]
 fn a_fault_is_named_with_its_place() {
+    let saved = formats::to_json(&read(CODE_SPEC), Detail::Full).unwrap().to_string();
     let twins = crd(json!({"properties": {"aB": {"type": "string"}, "a_b": {"type": "string"}}}));
     for (text, words) in [
         (&*CODE_SPEC.replace("float64\"", "flaot64\""), "single_nested.attributes[0]`, the key"),
@@ -173,7 +174,8 @@ fn a_fault_is_named_with_its_place() {
             "ownerID.minLength`, there must be a number",
         ),
         (&CRD.replace("[oak, ash]", "[oak, ash"), "line 36"),
-        (&twins, r#"a second attribute is named "a_b""#),
+        (&twins, r#"a second attribute is named "a_b", as "aB" is"#),
+        (&saved.replace(r#""most":63"#, r#""most":"n/a""#), "this is not a rule"),
         ("{\n\"a\": }", "line 2"),
         ("", "none of the formats"),
     ] {

@@ -48,7 +48,9 @@ pub enum Requirement {
     /// Both bounds are included.
     Within {
         measure: Measure,
+        #[serde(deserialize_with = "bound")]
         least: Option<Literal>,
+        #[serde(deserialize_with = "bound")]
         most: Option<Literal>,
     },
     OneOf(Vec<Literal>),
@@ -176,6 +178,13 @@ impl fmt::Display for Requirement {
             Self::Custom(Wording::Prose(requirement)) => f.write_str(requirement),
             Self::Custom(Wording::Code(code)) => write!(f, "must satisfy `{code}`"),
         }
+    }
+}
+
+fn bound<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Literal>, D::Error> {
+    match Option::<Literal>::deserialize(deserializer)? {
+        Some(it) if it.0.as_number().is_none() => Err(de::Error::custom("a bound is no number")),
+        bound => Ok(bound),
     }
 }
 
