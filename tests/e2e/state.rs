@@ -1,1 +1,208 @@
-//! The state: locks, import and export.
+//! The state's file, and the way from Terraform and back.
+
+use std::process::Command;
+
+use serde_json::{Value as Json, json};
+
+use crate::project::Project;
+
+const ONE: &str = "resource \"terraform_data\" \"a\" { input = 1 }";
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/state");
+
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{FIXTURES}/{name}")).unwrap()
+}
+
+fn git(project: &Project, arguments: &[&str]) {
+    let mut git = Command::new("git");
+    git.args(arguments)
+        .current_dir(project.path(""))
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_INDEX_FILE");
+    project.finish(&mut git).success();
+}
+
+#[test]
+fn format_1_opens_whole() {
+    let project = Project::empty();
+    project.write("esker.db", fixture("format-1.db"));
+    project.write("main.hcl", fixture("format-1.hcl"));
+    assert_eq!(
+        project.state_json(),
+        serde_json::from_slice::<Json>(&fixture("format-1.json")).unwrap()
+    );
+    project.run("show").success().never_says("hunter2");
+    let plan = project.run("plan").success();
+    plan.says(&[
+        "terraform_data.half is tainted",
+        "create of terraform_data.half was interrupted",
+        "1 to add, 0 to change, 1 to destroy",
+    ]);
+}
+
+#[test]
+fn a_pushed_file_comes_back_whole() {
+    let file = json!({
+        "version": 4, "terraform_version": "1.11.0", "serial": 7, "lineage": "elsewhere",
+        "check_results": [{"object_kind": "var"}],
+        "outputs": {"o": {"value": ["a"], "type": ["set", "string"], "sensitive": true, "deprecated": "old"}},
+        "resources": [{
+            "module": "module.net[\"a\"]", "mode": "managed", "type": "acme_server", "name": "web", "novelty": 1,
+            "provider": "module.net.provider[\"example.com/acme/acme\"].east",
+            "instances": [
+                {
+                    "index_key": 0, "status": "tainted", "schema_version": 3, "private": "AAE=",
+                    "attributes": {"id": "a  b", "key": "hunter2"}, "identity": {"id": "x"},
+                    "sensitive_attributes": [[{"type": "get_attr", "value": "key"}]],
+                    "dependencies": ["acme_net.main"], "create_before_destroy": true,
+                },
+                {"index_key": 0, "deposed": "00ff00ff", "schema_version": 3, "attributes": {"id": "old"}},
+            ],
+        }],
+    });
+    let project = Project::new("");
+    project.run_with_stdin("state push -", &format!("\u{feff}{file:#}")).success();
+    assert_eq!(project.state_json(), file);
+    project.run("show").success().says(&["(tainted)", "a b"]).never_says("hunter2");
+    project.run("plan").error(&["acme", "is gone"]);
+}
+
+#[test]
+fn every_digit_survives_a_push() {
+    let project =
+        Project::new("resource \"terraform_data\" \"a\" { input = 18446744073709551617.1 }");
+    project.apply("");
+    let other = Project::new(&project.read("main.tf"));
+    other.run_with_stdin("state push -", &project.run("state pull").stdout).success();
+    other.run("show -json").says(&["18446744073709551617.1"]);
+    other.assert_no_changes("");
+}
+
+#[test]
+fn a_push_that_would_lose_work_needs_force() {
+    let project = Project::new(ONE);
+    project.apply("");
+    let old = project.state_json();
+    let push = |state: &Json, flags: &str| {
+        project.run_with_stdin(&format!("state push {flags} -"), &state.to_string())
+    };
+    let edited = |field: &str, value: Json| {
+        let mut state = old.clone();
+        state[field] = value;
+        state
+    };
+    push(&edited("resources", json!([])), "").error(&["serial 1, but they differ"]);
+    push(&edited("lineage", json!("other")), "").error(&["lineage"]);
+    push(&edited("version", json!(3)), "-force").error(&["version 3"]);
+    push(&old, "").success();
+    push(&old, "").error(&["Its serial is 1"]);
+    push(&edited("resources", json!([])), "-force").success();
+    assert_eq!(project.run("state list").stdout, "");
+}
+
+#[test]
+fn a_pull_has_indirect_dependencies() {
+    let project = Project::new(
+        r#"resource "terraform_data" "a" {}
+resource "terraform_data" "b" { input = terraform_data.a.id }
+resource "terraform_data" "c" { input = terraform_data.b.id }"#,
+    );
+    project.apply("");
+    assert_eq!(
+        project.state_json()["resources"][2]["instances"][0]["dependencies"],
+        json!(["terraform_data.a", "terraform_data.b"])
+    );
+}
+
+#[test]
+fn terraforms_state_is_not_taken_for_none() {
+    let source = Project::new(ONE);
+    source.apply("");
+    let project = Project::new(ONE);
+    project.write(
+        "terraform.tfstate",
+        source.run("state pull").stdout.replace("opentofu.org", "terraform.io"),
+    );
+    project.run("apply -auto-approve").error(&["esker state push terraform.tfstate"]);
+    project.run("state push terraform.tfstate").success();
+    project.assert_no_changes("");
+}
+
+#[test]
+fn a_provider_keeps_the_registry_that_state_gave_it() {
+    let source = Project::new("resource \"null_resource\" \"a\" {}");
+    source.apply("");
+    let project =
+        Project::new("resource \"null_resource\" \"a\" {}\nresource \"null_resource\" \"b\" {}");
+    project
+        .run_with_stdin(
+            "state push -",
+            &source.run("state pull").stdout.replace("opentofu.org", "terraform.io"),
+        )
+        .success();
+    project.apply("").says(&["1 added, 0 changed, 0 destroyed"]);
+    project
+        .run("state pull")
+        .says(&["registry.terraform.io/hashicorp/null"])
+        .never_says("opentofu");
+}
+
+#[test]
+fn only_a_run_that_changes_something_takes_a_serial() {
+    let project = Project::new(ONE);
+    project.apply("");
+    project.apply("");
+    assert_eq!(project.state_json()["serial"], 1);
+    project.write("main.tf", ONE.replace('1', "2"));
+    project.apply("");
+    assert_eq!(project.state_json()["serial"], 2);
+    assert!(!project.path("esker.db-wal").exists());
+}
+
+#[test]
+fn a_file_that_cannot_be_trusted_is_left_untouched() {
+    let whole = fixture("format-1.db");
+    let mut newer = whole.clone();
+    // The last byte of SQLite's `user_version`.
+    newer[63] = 99;
+    for (bytes, cause) in [
+        (&b""[..], "damaged"),
+        (b"not a database, but long enough to be read", "damaged"),
+        (&whole[..5000], "damaged"),
+        (&newer, "later release"),
+    ] {
+        let project = Project::new(ONE);
+        project.write("esker.db", bytes);
+        project.run("apply -auto-approve").error(&[cause]);
+        assert_eq!(std::fs::read(project.path("esker.db")).unwrap(), bytes);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn only_the_owner_can_read_state_and_plans() {
+    use std::os::unix::fs::PermissionsExt;
+    let project = Project::new(ONE);
+    project.write("saved.plan", "");
+    project.plan_json("");
+    project.apply("");
+    for name in ["esker.db", "saved.plan"] {
+        assert_eq!(project.path(name).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
+
+#[test]
+fn git_draws_a_warning_on_creation_and_while_it_tracks() {
+    let project = Project::new(ONE);
+    git(&project, &["init", "--quiet"]);
+    project.apply("").says(&["git would pick up esker.db", ".gitignore: esker.db esker.db-*"]);
+    project.apply("").never_says("git");
+    git(&project, &["add", "esker.db"]);
+    project.run("plan").says(&["git tracks esker.db", "git rm --cached esker.db"]);
+    assert_eq!(project.run("output -json").says(&["git tracks"]).json(), json!({}));
+
+    let ignoring = Project::new(ONE);
+    git(&ignoring, &["init", "--quiet"]);
+    ignoring.write(".gitignore", "esker.db\nesker.db-*\n");
+    ignoring.apply("").never_says("git");
+}

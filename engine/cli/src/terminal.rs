@@ -1,5 +1,7 @@
 //! Standard output, standard error and the questions that Esker asks.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Write};
 
 use esker_report::Style;
@@ -13,6 +15,8 @@ pub(crate) struct Terminal {
     compact_warnings: bool,
     /// Whether standard output is prose for people. Warnings go there then, as Terraform's do.
     prints_prose: bool,
+    /// Apply checks each block again, and so finds its plan's warnings again.
+    shown_warnings: RefCell<HashSet<String>>,
 }
 
 impl Terminal {
@@ -33,6 +37,7 @@ impl Terminal {
             allows_color: arguments.is_some_and(|arguments| !arguments.no_color) && !is_refused,
             compact_warnings: warnings.is_some_and(|flags| flags.compact_warnings),
             prints_prose: warnings.is_some(),
+            shown_warnings: RefCell::default(),
         }
     }
 
@@ -70,8 +75,11 @@ impl Terminal {
 
     /// Shows warnings, and then errors.
     pub fn report(&self, problems: Diagnostics) {
-        let (errors, warnings): (Vec<_>, Vec<_>) =
+        let (errors, mut warnings): (Vec<_>, Vec<_>) =
             problems.into_iter().partition(Diagnostic::is_error);
+        let mut shown = self.shown_warnings.borrow_mut();
+        warnings.retain(|warning| !shown.contains(&warning.to_string()));
+        shown.extend(warnings.iter().map(ToString::to_string));
         let stderr_color = self.allows_color && io::stderr().is_terminal();
         let color = if self.prints_prose { self.is_lively() } else { stderr_color };
         let warnings = diagnostics::render(warnings, color, self.compact_warnings);

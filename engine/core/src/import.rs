@@ -14,7 +14,7 @@ use esker_value::{Address, Diagnostic, Diagnostics, Mode, Text, Value};
 use crate::Engine;
 use crate::plan::imply_moves;
 use crate::providers::declaration;
-use crate::resource::{locate, storable};
+use crate::resource::storable;
 use crate::stored::AsStored;
 use crate::walk::{self, Block, Manner, Setting, Visited, Walk};
 
@@ -99,10 +99,7 @@ async fn adopt(
         walk.place_of(block.module, it).decode(&resource.body, &ty.schema, resource.span).ok()
     });
     let config = config.unwrap_or(Value::NULL);
-    let located = |problems| {
-        locate(problems, Some((&resource.body, resource.span)), &[&config])
-            .map(|it| it.about(address))
-    };
+    let located = |problems| ty.locate(problems, Some(resource), address, &[&config]);
 
     let (connection, cancel) = (ty.connection()?, CancellationToken::new());
     let found = connection.import(ImportRequest::new(&ty.name, id, &cancel)).await;

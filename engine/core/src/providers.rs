@@ -8,7 +8,7 @@ use esker_plan::Plan;
 use esker_provider::protocol::{Connection, Provider, SchemaRequest};
 use esker_state::{Object, ObjectKey, State};
 use esker_value::{
-    Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceId, Schema, Text,
+    Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceId, Schema, Text, Value,
 };
 use foldhash::HashMap;
 
@@ -29,12 +29,13 @@ pub(crate) struct Slot {
     connection: SharedConnection,
 }
 
-/// Set each time that a walk visits the slot's node.
-type SharedConnection = Arc<RwLock<Option<Arc<dyn Connection>>>>;
+/// Set each time that a walk visits the slot's node: the connection, and its marked settings.
+type SharedConnection = Arc<RwLock<Option<(Arc<dyn Connection>, Value)>>>;
 
 impl Slot {
-    pub fn connect(&self, connection: Arc<dyn Connection>) {
-        *self.connection.write().unwrap_or_else(PoisonError::into_inner) = Some(connection);
+    pub fn connect(&self, connection: Arc<dyn Connection>, settings: Value) {
+        *self.connection.write().unwrap_or_else(PoisonError::into_inner) =
+            Some((connection, settings));
     }
 }
 
@@ -52,7 +53,16 @@ pub(crate) struct ResourceType {
 impl ResourceType {
     pub fn connection(&self) -> Result<Arc<dyn Connection>, Diagnostic> {
         let missing = || Diagnostic::error(format!("{} is not configured", self.address));
-        self.connection.read().unwrap_or_else(PoisonError::into_inner).clone().ok_or_else(missing)
+        self.configured().map(|(connection, _)| connection).ok_or_else(missing)
+    }
+
+    /// The provider's settings with their marks, or null while it is not configured.
+    pub fn settings(&self) -> Value {
+        self.configured().map_or(Value::NULL, |(_, settings)| settings)
+    }
+
+    fn configured(&self) -> Option<(Arc<dyn Connection>, Value)> {
+        self.connection.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 

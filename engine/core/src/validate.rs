@@ -70,7 +70,8 @@ struct Validator {
 impl Validator {
     async fn run(setting: &Arc<Setting>, types_collections: bool) -> Diagnostics {
         let clock = (Phase::Validate, SystemTime::now());
-        let walk = Walk::new(setting.clone(), clock, Manner::Tolerant, BTreeMap::new());
+        let mut walk = Walk::new(setting.clone(), clock, Manner::Tolerant, BTreeMap::new());
+        walk.runtime.tries_unknown_loops = types_collections;
         let validator = Arc::new(Self { walk, types_collections });
         walk::run(&validator, 0).await;
         validator.walk.take_problems()

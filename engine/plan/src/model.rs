@@ -131,8 +131,9 @@ pub struct Feed {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Location {
+    /// Or else a flag or an environment variable, which has no lines.
     pub file: String,
-    pub line: usize,
+    pub line: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -204,12 +205,14 @@ impl Change {
 
 impl From<Span> for Location {
     fn from(span: Span) -> Self {
-        Self { file: span.source().name().to_owned(), line: span.line() }
+        let source = span.source();
+        Self { file: source.name().to_owned(), line: source.is_file().then(|| span.line()) }
     }
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
+        f.write_str(&self.file)?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))
     }
 }

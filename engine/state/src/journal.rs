@@ -3,9 +3,15 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use crate::sqlite::Writer;
 use crate::{Edit, Lock, State, StateError, Store, Version};
+
+/// Operations that one commit released come back at about the same time. Waiting for a lull in
+/// their edits puts them into one commit again, which saves a sync.
+const LULL: Duration = Duration::from_micros(100);
+const LONGEST_GATHERING: Duration = Duration::from_millis(5);
 
 /// Called on the journal's thread, once the edits are durable or cannot be made so.
 type Receipt = Box<dyn FnOnce(Result<(), StateError>) + Send>;
@@ -70,8 +76,13 @@ impl Journal {
 impl Run {
     fn serve(mut self, queue: &Receiver<(Vec<Edit>, Receipt)>) -> Self {
         while let Ok(first) = queue.recv() {
+            let start = Instant::now();
+            let following = std::iter::from_fn(|| match start.elapsed() < LONGEST_GATHERING {
+                true => queue.recv_timeout(LULL).ok(),
+                false => None,
+            });
             let (edits, receipts): (Vec<_>, Vec<_>) =
-                std::iter::once(first).chain(queue.try_iter()).unzip();
+                std::iter::once(first).chain(following).unzip();
             let result = self.commit(edits.into_iter().flatten().collect());
             receipts.into_iter().for_each(|receipt| receipt(result.clone()));
         }

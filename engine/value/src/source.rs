@@ -12,23 +12,35 @@ use crate::limits::FILE_BYTES;
 pub struct Source {
     name: String,
     text: String,
-    quotable: bool,
+    kind: Kind,
     line_starts: OnceLock<Vec<u32>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Open,
+    Confidential,
+    Setting,
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> &'static Self {
-        Self::leak(name.into(), text.into(), true)
+        Self::leak(name.into(), text.into(), Kind::Open)
     }
 
     /// A source that may hold secrets, such as a variable file. Errors name its lines but never
     /// quote them.
     pub fn confidential(name: impl Into<String>, text: impl Into<String>) -> &'static Self {
-        Self::leak(name.into(), text.into(), false)
+        Self::leak(name.into(), text.into(), Kind::Confidential)
     }
 
-    fn leak(name: String, text: String, quotable: bool) -> &'static Self {
-        Box::leak(Box::new(Self { name, text, quotable, line_starts: OnceLock::new() }))
+    /// A confidential source that is no file, such as a flag. Its name alone says where it is.
+    pub fn setting(name: impl Into<String>, text: impl Into<String>) -> &'static Self {
+        Self::leak(name.into(), text.into(), Kind::Setting)
+    }
+
+    fn leak(name: String, text: String, kind: Kind) -> &'static Self {
+        Box::leak(Box::new(Self { name, text, kind, line_starts: OnceLock::new() }))
     }
 
     pub fn name(&self) -> &str {
@@ -40,7 +52,11 @@ impl Source {
     }
 
     pub fn is_quotable(&self) -> bool {
-        self.quotable
+        self.kind == Kind::Open
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.kind != Kind::Setting
     }
 
     /// The span of a range of bytes, widened to whole characters and cut to the text.
@@ -112,7 +128,8 @@ impl Eq for Span {}
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.source.name, self.line())
+        f.write_str(&self.source.name)?;
+        if self.source.is_file() { write!(f, ":{}", self.line()) } else { Ok(()) }
     }
 }
 

@@ -153,7 +153,10 @@ fn missing(what: &str) -> Diagnostic {
 /// clap's text, with flags as Terraform's users write them.
 pub(super) fn respell(error: &clap::Error) -> String {
     let text = error.render().to_string().replace("[=<BOOL>]", "         ");
-    text.replace("-h, --help", "    -help ").replace(" --", "  -").replace("'--", "'-")
+    text.replace("-h, --help", "-help")
+        .replace("      --", "  -")
+        .replace(" --", " -")
+        .replace("'--", "'-")
 }
 
 pub(super) fn explain(error: &clap::Error) -> Diagnostic {

@@ -55,9 +55,10 @@ fn read(path: &Path) -> std::io::Result<String> {
 
 fn objection(current: &State, pushed: &State) -> Option<String> {
     let (ours, theirs) = (&current.version, &pushed.version);
-    if ours.lineage.is_empty() || (current.is_empty() && ours.lineage != theirs.lineage) {
+    let is_foreign = ours.lineage != theirs.lineage && !theirs.lineage.is_empty();
+    if ours.lineage.is_empty() || (current.is_empty() && is_foreign) {
         None
-    } else if ours.lineage != theirs.lineage {
+    } else if is_foreign {
         Some(format!(
             "Its lineage is {:?}, and that of the state is {:?}.",
             theirs.lineage, ours.lineage
@@ -79,8 +80,10 @@ fn objection(current: &State, pushed: &State) -> Option<String> {
 
 /// Compares both as files, in which nothing of Esker's own is left.
 fn have_same_contents(current: &State, pushed: &State) -> bool {
-    let as_file = |state| tfstate::write(state).ok().and_then(|text| tfstate::read(&text).ok());
-    as_file(current)
-        .zip(as_file(pushed))
-        .is_some_and(|(ours, theirs)| ours.edits_to(&theirs).is_empty())
+    let contents = |state| {
+        let mut file: serde_json::Value =
+            serde_json::from_str(&tfstate::write(state).ok()?).ok()?;
+        Some([file["resources"].take(), file["outputs"].take()])
+    };
+    contents(current).is_some_and(|ours| Some(ours) == contents(pushed))
 }

@@ -68,15 +68,10 @@ fn write_body(out: &mut String, Group { problem, addresses }: &Group, color: boo
 
 fn write_source(out: &mut String, span: Span, label: Option<&str>, color: bool) -> fmt::Result {
     let Some(excerpt) = Excerpt::of(span) else {
-        let place = if span.source().text().contains('\n') {
-            span.to_string()
-        } else {
-            span.source().name().to_owned()
-        };
         return writeln!(
             out,
             "  at {}{}",
-            tame(&place),
+            tame(&span.to_string()),
             label.map(|label| format!(": {}", tame(label))).unwrap_or_default()
         );
     };

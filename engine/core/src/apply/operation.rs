@@ -13,7 +13,7 @@ use super::recorder::Recorder;
 use super::{Applier, Event, Step, departure};
 use crate::plan::load;
 use crate::providers::{ResourceType, declaration};
-use crate::resource::{Configured, contradiction, locate, storable, unmarked};
+use crate::resource::{Configured, contradiction, storable, unmarked};
 use crate::walk::{Block, Member, Visited};
 
 /// Plans a create or an update again, now that more is known, and holds it to the plan. Gives
@@ -80,13 +80,15 @@ impl Row<'_> {
         self.put(&Instance { value, private: instance.private.clone() }, status)
     }
 
-    /// Records whatever a failed call left, and closes its intent. With no object in the answer,
-    /// the stored one stands, be it the prior one or a checkpoint.
+    /// Records whatever a failed call left, and closes its intent. A failed create that gives no
+    /// object has left none; after any other failure the stored one then stands.
     fn record_failure(&self, answer: &Answer) -> Diagnostics {
         let mut problems = answer.diagnostics.clone();
-        let left = Some(&answer.object).filter(|object| !object.value.is_null());
-        let put =
-            left.and_then(|object| problems.keep(self.put_unfinished(object, answer.incomplete)));
+        let put = match (answer.object.value.is_null(), self.earlier) {
+            (false, _) => problems.keep(self.put_unfinished(&answer.object, answer.incomplete)),
+            (true, None) => Some(Edit::Remove(self.key.clone())),
+            (true, Some(_)) => None,
+        };
         self.recorder.record(put.into_iter().chain([Edit::End(self.key.clone())]).collect());
         problems
     }
@@ -190,9 +192,8 @@ impl Applier {
         work: impl Future<Output = Visited<(Vec<Edit>, Value)>>,
     ) -> Visited<Value> {
         let (key, start) = (row.key, Instant::now());
-        self.recorder.observer.notify(Event::Started { key: key.clone(), step });
-        let failed =
-            |_: &_| self.recorder.observer.notify(Event::Failed { key: key.clone(), step });
+        self.recorder.announce(Event::Started { key: key.clone(), step });
+        let failed = |_: &_| self.recorder.announce(Event::Failed { key: key.clone(), step });
         let (edits, object) = work.await.inspect_err(failed)?;
         self.recorder.record_success(edits, key, (step, start), &object);
         Ok(object)
@@ -286,9 +287,8 @@ impl Applier {
         if !answer.diagnostics.has_errors() && !answer.object.value.is_null() {
             answer.diagnostics.push(ty.fault("reported a delete as done, but returned the object"));
         }
-        let source = block.map(|(_, resource)| (&resource.body, resource.span));
         let located =
-            |problems| locate(problems, source, &[&prior.value]).map(|problem| problem.about(key));
+            |problems| ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[&prior.value]);
         if answer.diagnostics.has_errors() {
             return Err(located(row.record_failure(&answer)));
         }

@@ -55,8 +55,7 @@ impl Applier {
         let about = |problems: Diagnostics| problems.map(|problem| problem.about(key));
         for provisioner in resource.provisioners.iter().filter(|it| it.at_destroy == at_destroy) {
             let arguments = evaluate(place, provisioner).map_err(about)?;
-            let say =
-                |line| self.recorder.observer.notify(Event::Provisioner { key: key.clone(), line });
+            let say = |line| self.recorder.announce(Event::Provisioner { key: key.clone(), line });
             let Err(error) = run(&arguments, say).await else { continue };
             let mut error = error.at(provisioner.span).about(key);
             if !provisioner.continues_on_failure {

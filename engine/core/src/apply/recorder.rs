@@ -14,7 +14,7 @@ use super::{Applied, Event, Observer, Step};
 pub(super) struct Recorder {
     /// `None` once the run has finished.
     journal: RwLock<Option<Journal>>,
-    pub observer: Arc<dyn Observer>,
+    observer: Arc<dyn Observer>,
     failed: Arc<AtomicBool>,
     /// All that changes the plan's prior state, from which the true state can be rebuilt even if
     /// the database can no longer be read.
@@ -36,6 +36,12 @@ impl Recorder {
     /// Whether state can no longer be written.
     pub fn has_failed(&self) -> bool {
         self.failed.load(Ordering::Relaxed)
+    }
+
+    /// Tells the observer, after the results that were recorded before.
+    pub fn announce(&self, event: Event) {
+        let observer = self.observer.clone();
+        self.submit(Vec::new(), move |_| observer.notify(event));
     }
 
     /// Queues the edits that lead to the plan's prior state.

@@ -7,6 +7,7 @@ mod managed;
 mod moves;
 mod outputs;
 mod refresh;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,11 +15,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use esker_lang::Config;
-use esker_plan::{Action, Change, Goal, Plan, Variable};
+use esker_plan::{Change, Goal, Plan, Variable};
 use esker_provider::protocol::CancellationToken;
-use esker_state::{Edit, Intent, Object, ObjectKey, Operation, State};
+use esker_state::{Edit, Object, ObjectKey, State};
 use esker_value::function::Phase;
-use esker_value::{Address, BlockAddress, Diagnostic, Diagnostics, Text};
+use esker_value::{Address, BlockAddress, Diagnostics, Text};
 use foldhash::HashMap;
 pub(crate) use moves::imply_moves;
 use petgraph::graph::NodeIndex;
@@ -81,7 +82,7 @@ impl Engine {
         let mut state = stored.clone();
         let moves = imply_moves(&config, &mut state);
         let (setting, mut problems) = Setting::new(self, config, &state).await;
-        problems.extend(stored.intents.iter().map(interrupted));
+        problems.extend(stored.intents.iter().map(warnings::interrupted));
         problems.extend(setting.config.unconfigured_aliases());
         problems.extend(validate::check(&setting).await);
         if problems.has_errors() {
@@ -147,9 +148,7 @@ impl Planner {
         let mut state_edits = stored.edits_to(&prior);
         state_edits.extend(stored.intents.iter().map(|intent| Edit::End(intent.key.clone())));
         let setting = &self.walk.setting;
-        if changes.iter().any(|change| change.action == Action::Delete) {
-            self.walk.report(skipped_files(&setting.config).into_iter().collect::<Diagnostics>());
-        }
+        self.walk.report(warnings::about_deletes(&setting.config, &prior, &changes));
         let plan = Plan {
             goal: self.options.goal,
             time,
@@ -196,25 +195,4 @@ impl Visitor for Planner {
     async fn visit_block(self: &Arc<Self>, block: Block) -> Visited {
         self.plan_block(block).await
     }
-}
-
-fn interrupted(Intent { key, operation }: &Intent) -> Diagnostic {
-    let help = match operation {
-        Operation::Create => {
-            "if its id was saved, this plan replaces it; if not, look whether it exists before you apply"
-        }
-        Operation::Update | Operation::Delete => "the refresh reads what became of it",
-    };
-    Diagnostic::warning(format!("The {} of {key} was interrupted", operation.verb())).help(help)
-}
-
-fn skipped_files(config: &Config) -> Option<Diagnostic> {
-    (!config.skipped_files.is_empty()).then(|| {
-        Diagnostic::warning("This plan destroys objects, and some `.hcl` files were skipped")
-            .detail(format!(
-                "These were taken for another tool's: {}.",
-                config.skipped_files.join(", ")
-            ))
-            .help("if one of them should declare the objects, check the spelling of its blocks")
-    })
 }

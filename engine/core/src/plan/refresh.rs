@@ -9,7 +9,7 @@ use esker_value::{Diagnostic, Diagnostics, Marks, Mode, Value};
 
 use super::{Planner, Stored, causes};
 use crate::providers::{ResourceType, declaration};
-use crate::resource::{locate, storable, unmarked};
+use crate::resource::{storable, unmarked};
 use crate::walk::Visited;
 
 /// An object that exists.
@@ -76,12 +76,8 @@ impl Planner {
         (key, object): &Stored,
     ) -> Visited<(Option<Current>, Option<Change>)> {
         let located = |problems: Diagnostics, value: &Value| {
-            if problems.is_empty() {
-                return problems;
-            }
             let block = declaration(&self.walk.setting.config, &key.address);
-            locate(problems, block.map(|(_, it)| (&it.body, it.span)), &[value])
-                .map(|problem| problem.about(key))
+            ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[value])
         };
         let stored = load(ty, object)
             .await

@@ -3,7 +3,10 @@
 mod agreement;
 mod messages;
 
+use std::fmt::Display;
+
 pub(crate) use agreement::{contradiction, refuse_infinite, storable};
+use esker_lang::Resource;
 use esker_provider::protocol::{
     Answer, CancellationToken, DataRequest, Effect, Instance, PlanRequest, ValidateRequest,
 };
@@ -63,8 +66,7 @@ impl<'a> Configured<'a> {
             return problems;
         }
         let config = self.block.ty.schema.block.mark_secrets(self.config.clone());
-        let source = Some((&self.block.resource.body, self.block.resource.span));
-        locate(problems, source, &[&config, object]).map(|problem| problem.about(self.address))
+        self.block.ty.locate(problems, Some(&self.block.resource), self.address, &[&config, object])
     }
 
     /// Puts the marks of the configuration and of the schema on an object from the provider.
@@ -106,6 +108,23 @@ pub(crate) fn unmarked(instance: &Instance) -> Instance {
 }
 
 impl ResourceType {
+    /// Ties a provider's problems to an object and its block, and takes out the secrets of `values`
+    /// and of the provider's settings.
+    pub fn locate(
+        &self,
+        problems: Diagnostics,
+        block: Option<&Resource>,
+        object: &dyn Display,
+        values: &[&Value],
+    ) -> Diagnostics {
+        if problems.is_empty() {
+            return problems;
+        }
+        let (source, settings) = (block.map(|block| (&block.body, block.span)), self.settings());
+        locate(problems, source, &[values, &[&settings]].concat())
+            .map(|problem| problem.about(object))
+    }
+
     /// What stands for an object that does not exist.
     pub fn absent(&self) -> Instance {
         Value::null(self.schema.ty()).into()

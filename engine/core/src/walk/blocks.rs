@@ -178,7 +178,7 @@ impl Walk {
         let empty = Body::default();
         let body = block.map_or(&empty, |block| &block.body);
         let header =
-            declared.map_or_else(|| Source::confidential("the state", "").span(0..0), |it| it.span);
+            declared.map_or_else(|| Source::setting("the state", "").span(0..0), |it| it.span);
         let about = |problems: Diagnostics| problems.map(|problem| problem.about(&slot.address));
         let schema = provider.settings_schema().await.map_err(about)?;
         let settings = self.place(module, 0).decode(body, &schema, header).map_err(about)?;
@@ -189,7 +189,7 @@ impl Walk {
             let connection =
                 provider.configure(ConfigureRequest::new(&settings.unmarked_deep())).await;
             let connection = connection.map_err(located)?;
-            slot.connect(connection);
+            slot.connect(connection, secrets);
         }
         Ok(())
     }

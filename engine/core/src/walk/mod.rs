@@ -89,7 +89,7 @@ pub(crate) enum Manner {
 
 pub(crate) struct Walk {
     pub setting: Arc<Setting>,
-    runtime: Runtime,
+    pub runtime: Runtime,
     manner: Manner,
     /// A root variable that is not here is unknown.
     variables: BTreeMap<Text, Variable>,

@@ -142,6 +142,12 @@ impl Evaluator<'_> {
         self.for_each_element(&collection, span, |this, key, value| {
             this.in_loop(&each.head, key, value, |this| this.iteration(each, &mut results));
         });
+        if collection.is_unknown() && self.runtime.is_some_and(|it| it.tries_unknown_loops) {
+            let element = collection.ty().element().map_or(Value::UNKNOWN, Value::unknown);
+            self.in_loop(&each.head, Value::UNKNOWN, element, |this| {
+                this.iteration(each, &mut results)
+            });
+        }
         let marks = results.marks;
         let value = match each.key {
             _ if results.is_unknown || collection.is_unknown() || self.faults.is_fatal() => {

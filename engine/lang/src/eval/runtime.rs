@@ -21,6 +21,8 @@ pub struct Runtime {
     pub functions: Arc<Functions>,
     pub phase: Phase,
     pub plan_time: SystemTime,
+    /// Whether a loop over an unknown collection is tried once, on an unknown of its element type.
+    pub tries_unknown_loops: bool,
     /// A source is never freed, so each text becomes one only once.
     templates: RwLock<HashMap<TemplateKey<'static>, Arc<Result<Template, Diagnostic>>>>,
 }
@@ -36,7 +38,13 @@ struct Template {
 
 impl Runtime {
     pub fn new(functions: Arc<Functions>, phase: Phase, plan_time: SystemTime) -> Self {
-        Self { functions, phase, plan_time, templates: RwLock::default() }
+        Self {
+            functions,
+            phase,
+            plan_time,
+            tries_unknown_loops: false,
+            templates: RwLock::default(),
+        }
     }
 
     fn template(&self, key: TemplateKey<'_>) -> Arc<Result<Template, Diagnostic>> {

@@ -74,7 +74,7 @@ pub fn parse_input(
     origin_name: &str,
     text: &str,
 ) -> Result<Input, Diagnostics> {
-    let source = Source::confidential(origin_name, text);
+    let source = Source::setting(origin_name, text);
     let origin = source.span(0..text.len());
     if variable.ty.is_none_or(|ty| ty.is_primitive()) {
         return Ok(Input { value: text.into(), origin });

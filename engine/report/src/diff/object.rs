@@ -92,9 +92,14 @@ fn is_written_as_blocks(nested: &Nested, pair: &Pair, diff: &Diff) -> bool {
 
 fn into_blocks(name: &Text, nested: &Nested, pair: &Pair, whole: Diff) -> Vec<NestedBlock> {
     let (edit, forces) = (whole.edit, whole.forces);
-    // The collection has no line of its own, so its changed blocks speak for it.
+    // The collection has no line of its own, so its changed blocks speak for it. In a set, an edit
+    // shows as one block removed and another added, and the new one is marked.
+    let has = |edit| nested.nesting == Nesting::Set && whole.has_child(|it| it.edit == edit);
+    let telling = [Edit::Add, Edit::Remove].into_iter().find(|edit| has(*edit));
     let block = |label, mut diff: Diff| {
-        if forces == Forces::Here && (diff.edit != Edit::Keep || edit == Edit::Keep) {
+        let tells =
+            telling.map_or(diff.edit != Edit::Keep || edit == Edit::Keep, |it| diff.edit == it);
+        if forces == Forces::Here && tells {
             diff.forces = Forces::Here;
         } else if edit == Edit::Change && diff.edit == Edit::Keep && diff.forces == Forces::No {
             diff = Diff::FOLDED;

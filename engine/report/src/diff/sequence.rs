@@ -1,13 +1,17 @@
 //! Lists, tuples and sets.
 
+use esker_value::schema::{Block, Nesting};
 use esker_value::{Value, View};
 use foldhash::HashSet;
 
 use super::align::{Run, align};
-use super::compare::{Guide, Pair};
+use super::compare::{Guide, Pair, Shape};
 use super::forcing::{Forcing, Place};
 use super::secrets::Mask;
 use super::{Diff, Differ, Edit};
+
+/// Past this, the changed elements of a set are shown as removed and added.
+const MOST_COMPARISONS: usize = 10_000;
 
 impl Differ {
     pub(super) fn sequence(self, pair: &Pair, guide: Guide<'_>, folds: bool) -> Vec<Diff> {
@@ -17,7 +21,7 @@ impl Differ {
         // A provider that names an index has compared the elements by position.
         let is_positional = !is_set && guide.forcing.leads_inside();
         let mut pairs = match () {
-            () if is_set => by_membership(old, new),
+            () if is_set => by_membership(old, new, guide.shape),
             () if is_positional => by_position(old, new).collect(),
             () => by_alignment(old, new),
         };
@@ -44,11 +48,43 @@ fn by_position<'a>(old: &'a [Value], new: &'a [Value]) -> impl Iterator<Item = P
     (0..old.len().max(new.len())).map(|at| Pair::new(old.get(at), new.get(at)))
 }
 
-fn by_membership(old: &[Value], new: &[Value]) -> Vec<Pair> {
+fn by_membership(old: &[Value], new: &[Value], shape: Shape<'_>) -> Vec<Pair> {
     let [before, after]: [HashSet<&Value>; 2] = [old, new].map(|side| side.iter().collect());
-    let remaining = old.iter().map(|item| Pair::new(Some(item), after.get(item).copied()));
-    let added = new.iter().filter(|item| !before.contains(item));
-    remaining.chain(added.map(|item| Pair::new(None, Some(item)))).collect()
+    let mut added: Vec<&Value> = new.iter().filter(|item| !before.contains(item)).collect();
+    let is_affordable = old.len() * added.len() <= MOST_COMPARISONS;
+    let mut successor = |item: &Value| match shape {
+        Shape::Collection(block) if is_affordable => {
+            let at = added.iter().position(|new| differs_only_by_computing(block, item, new))?;
+            Some(added.remove(at))
+        }
+        _ => None,
+    };
+    let remaining = old
+        .iter()
+        .map(|item| Pair::new(Some(item), after.get(item).copied().or_else(|| successor(item))));
+    let mut pairs: Vec<Pair> = remaining.collect();
+    pairs.extend(added.into_iter().map(|item| Pair::new(None, Some(item))));
+    pairs
+}
+
+/// Whether `new` is `old` but for computed attributes that are not known yet, as every untouched
+/// element is in a replacement.
+fn differs_only_by_computing(block: &Block, old: &Value, new: &Value) -> bool {
+    let mut attributes = block.iter().zip(old.items().iter().zip(new.items()));
+    old.items().len() == new.items().len()
+        && attributes.all(|((_, attribute), (old, new))| match attribute.nested() {
+            _ if old == new || (attribute.computed && new.is_unknown()) => true,
+            Some(nested) if nested.nesting == Nesting::Single => {
+                !old.is_null() && differs_only_by_computing(&nested.block, old, new)
+            }
+            Some(nested) if !old.items().is_empty() && old.items().len() == new.items().len() => {
+                let is_kept = |new| {
+                    old.items().iter().any(|old| differs_only_by_computing(&nested.block, old, new))
+                };
+                new.items().iter().all(is_kept)
+            }
+            _ => false,
+        })
 }
 
 fn by_alignment(old: &[Value], new: &[Value]) -> Vec<Pair> {

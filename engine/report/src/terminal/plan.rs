@@ -24,8 +24,8 @@ const LEGEND: [(Action, &str); 5] = [
 pub fn write_plan(out: &mut dyn Write, plan: &Plan, style: Style) -> io::Result<()> {
     let mut writer =
         PlanWriter { out, plan, page: Page::new(style), differ: Differ::new(style.show_sensitive) };
+    writer.drift()?;
     if plan.has_changes() {
-        writer.drift()?;
         writer.changes(&Reasons::new(plan, style.show_sensitive))?;
         writer.outputs();
     } else {
@@ -76,10 +76,7 @@ impl<'a> PlanWriter<'a> {
             }
             self.page.end_line().send(self.out)?;
         }
-        self.page
-            .put("The plan below starts from these objects as they are now.")
-            .end_line()
-            .end_line();
+        self.page.put("The plan starts from these objects as they are now.").end_line().end_line();
         Ok(())
     }
 

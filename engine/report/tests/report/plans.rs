@@ -6,7 +6,7 @@ use insta::assert_snapshot;
 use crate::*;
 
 fn at(file: &str, line: usize) -> Location {
-    Location { file: file.into(), line }
+    Location { file: file.into(), line: Some(line) }
 }
 
 #[test]
@@ -103,13 +103,16 @@ fn every_action() {
 }
 
 #[test]
-fn drift_shows_only_beside_changes_and_never_as_one() {
+fn drift_is_shown_and_never_counted_as_a_change() {
     let mut quiet = plan([]);
     quiet.drift = vec![
         update(value(r#"{"size": 1, "zone": "a"}"#), value(r#"{"size": 2, "zone": "a"}"#)),
         change("box.b", Action::Delete, value(r#"{"size": 1}"#), Value::NULL),
     ];
-    assert_eq!(text(&quiet), "No changes. Your infrastructure matches the configuration.\n");
+    assert!(text(&quiet).starts_with("Note: Objects have changed"));
+    assert!(
+        text(&quiet).ends_with("\nNo changes. Your infrastructure matches the configuration.\n")
+    );
     assert_snapshot!(text(&with_output(quiet, "n", Action::Create, Value::NULL, 2.into())), @r#"
     Note: Objects have changed outside of Esker
 
@@ -121,7 +124,7 @@ fn drift_shows_only_beside_changes_and_never_as_one() {
 
       # box.b has been deleted
 
-    The plan below starts from these objects as they are now.
+    The plan starts from these objects as they are now.
 
     Changes to Outputs:
       + n = 2

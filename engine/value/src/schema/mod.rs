@@ -208,26 +208,33 @@ impl Block {
 
     /// Marks what the schema says is secret in one of this block's objects.
     pub fn mark_secrets(&self, object: Value) -> Value {
+        self.mark_within(object, false)
+    }
+
+    /// A mark in a set goes to the whole set, so there a secret that is null marks nothing.
+    fn mark_within(&self, object: Value, is_in_set: bool) -> Value {
         if !self.has_secrets || object.ty().as_object().map(|it| it.names()) != Some(self.names()) {
             return object;
         }
         let items = self.attributes.iter().zip(object.items()).map(|(attribute, item)| {
             let mut item = match attribute.nested() {
-                Some(nested) if nested.block.has_secrets => nested.mark_secrets(item),
+                Some(nested) if nested.block.has_secrets => nested.mark_secrets(item, is_in_set),
                 _ => item.clone(),
             };
             if let Some(original) = attribute.copy_of.as_ref().and_then(|name| object.get(name)) {
                 item = item.with_marks_at(&original.marked_paths(Marks::SECRET), Marks::CONCEALED);
             }
-            if attribute.sensitive { item.with_marks(Marks::SENSITIVE) } else { item }
+            let is_secret = attribute.sensitive && !(is_in_set && item.is_null());
+            if is_secret { item.with_marks(Marks::SENSITIVE) } else { item }
         });
         object.with_items(items.collect())
     }
 }
 
 impl Nested {
-    fn mark_secrets(&self, value: &Value) -> Value {
-        let marked = |object: &Value| self.block.mark_secrets(object.clone());
+    fn mark_secrets(&self, value: &Value, is_in_set: bool) -> Value {
+        let is_in_set = is_in_set || self.nesting == Nesting::Set;
+        let marked = |object: &Value| self.block.mark_within(object.clone(), is_in_set);
         match self.nesting {
             Nesting::Single => marked(value),
             _ => value.with_items(value.items().iter().map(marked).collect()),
