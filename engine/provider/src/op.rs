@@ -53,7 +53,7 @@ impl<'a> Op<'a> {
 
     pub(crate) fn configure(&mut self, config: &Value) {
         self.config.value = config.clone();
-        self.inputs.value = storing::inputs(&self.spec.layout, config, self.prior);
+        self.inputs.value = self.spec.layout.with_defaults(config);
     }
 
     pub(crate) fn object(&self, value: &Value) -> Object {
@@ -63,9 +63,6 @@ impl<'a> Op<'a> {
     /// What to send to the service: the configuration, with its defaults, and with real values
     /// where state holds a state function's result. In a read or a delete of a resource, every
     /// attribute is null.
-    ///
-    /// An attribute with a state function is null too if `ignore_changes` holds it, as its real
-    /// value is then gone.
     pub fn inputs(&self) -> &Object {
         &self.inputs
     }
@@ -116,6 +113,11 @@ impl<'a> Op<'a> {
     /// Saves the planned object with this `id`. Call it as soon as the service has given one.
     pub async fn save_id(&mut self, id: impl Into<Value>) -> Result<()> {
         self.save(self.planned().with("id", id)?).await
+    }
+
+    /// Takes back what was saved, once it is certain that a failed create has left nothing behind.
+    pub fn discard_saved(&mut self) {
+        self.saved = None;
     }
 
     /// Says that if this create or update fails, the object is sound but unfinished: the next plan

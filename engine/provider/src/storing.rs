@@ -46,8 +46,8 @@ fn result_of(field: &Field, value: &Value) -> Value {
     }
 }
 
-/// Runs the state functions, but not on a value that one of `stored` holds. That one came from
-/// state, through `ignore_changes` or an author who left it alone, and is a result already.
+/// Runs the state functions, but not on a value that one of `stored` holds. An author left
+/// that one alone, and it is a result already.
 pub(crate) fn with_state_funcs(layout: &Layout, object: &Value, stored: &[&Value]) -> Value {
     if !layout.has_state_funcs {
         return object.clone();
@@ -56,16 +56,6 @@ pub(crate) fn with_state_funcs(layout: &Layout, object: &Value, stored: &[&Value
     map_functional(layout, object, |field, value| match value.as_str() {
         Some(_) if results.holds(field, value) => value.clone(),
         _ => result_of(field, value),
-    })
-}
-
-/// The configuration with its defaults. A result that came from state is null, so that it is
-/// never sent to a service as if it were the real value.
-pub(crate) fn inputs(layout: &Layout, config: &Value, prior: &Value) -> Value {
-    let results = Results::among(layout, &[prior]);
-    map_functional(layout, &layout.with_defaults(config), |field, value| {
-        let is_result = results.holds(field, value) && result_of(field, value) != *value;
-        if is_result { Value::null(Type::STRING) } else { value.clone() }
     })
 }
 

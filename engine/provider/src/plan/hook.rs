@@ -1,6 +1,6 @@
 //! What an author's plan hook is given.
 
-use esker_value::{Diagnostic, Diagnostics, Severity, Type, Value};
+use esker_value::{Diagnostic, Diagnostics, Path, Severity, Type, Value};
 
 use crate::protocol::{Effect, PlanRequest};
 use crate::{Object, Result};
@@ -13,6 +13,7 @@ pub struct Plan<'a> {
     pub(super) planned: Object,
     pub(super) warnings: Diagnostics,
     pub(super) replacements: Vec<Effect>,
+    pub(super) kept_in_place: Vec<Path>,
 }
 
 impl<'a> Plan<'a> {
@@ -25,6 +26,7 @@ impl<'a> Plan<'a> {
             planned: Object::new(planned, ty),
             warnings: Diagnostics::new(),
             replacements: Vec::new(),
+            kept_in_place: Vec::new(),
         }
     }
 
@@ -59,6 +61,14 @@ impl<'a> Plan<'a> {
     pub fn require_replace(&mut self, name: &str, reason: impl Into<String>) -> Result<()> {
         self.planned.locate(name)?;
         self.replacements.push(Effect { path: name.into(), rule: reason.into(), replaces: true });
+        Ok(())
+    }
+
+    /// Sets aside the schema's replace rules for an attribute, so that its change is an update.
+    /// Use it where an import could not learn the attribute's value.
+    pub fn keep_in_place(&mut self, name: &str) -> Result<()> {
+        self.planned.locate(name)?;
+        self.kept_in_place.push(name.into());
         Ok(())
     }
 

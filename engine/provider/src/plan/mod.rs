@@ -26,7 +26,7 @@ pub(crate) struct Draft {
 
 pub(crate) fn draft(layout: &Layout, request: PlanRequest<'_>) -> Draft {
     let prior = &request.prior.value;
-    let wanted = storing::with_state_funcs(layout, &layout.with_defaults(request.config), &[prior]);
+    let wanted = storing::with_state_funcs(layout, &layout.with_defaults(request.config), &[]);
     let planned = if !request.incomplete && layout.satisfies(&wanted, prior) {
         prior.clone()
     } else {
@@ -43,7 +43,7 @@ pub(crate) fn conclude(
     hook: Plan<'_>,
 ) -> Result<Answer> {
     let prior = &request.prior.value;
-    let Plan { mut planned, warnings, replacements, .. } = hook;
+    let Plan { mut planned, warnings, replacements, kept_in_place, .. } = hook;
     let wanted = match planned.value == draft.planned {
         true => draft.wanted.clone(),
         false => wanted_by_hook(layout, request.config, &draft, &planned.value)?,
@@ -59,6 +59,8 @@ pub(crate) fn conclude(
     if !prior.is_null() {
         if !is_unchanged {
             replace::in_object(layout, &wanted, prior, &Path::root(), &mut effects);
+            effects
+                .retain(|effect| !kept_in_place.iter().any(|path| effect.path.starts_with(path)));
             let sides = [request.config, &wanted, prior];
             defaults::in_object(layout, sides, &Path::root(), &mut effects);
         }

@@ -84,10 +84,11 @@ fn a_read_never_stores_the_real_value_or_hashes_twice() {
 }
 
 #[test]
-fn a_result_that_came_from_state_is_neither_hashed_nor_sent() {
+fn a_value_that_equals_the_stored_result_is_a_change_like_any_other() {
     let mut bench = scripted();
-    assert_eq!(bench.apply(json!({"script": "h(a)", "note": "n"}))["script"], "h(a)");
-    assert_eq!(SENT.take()["script"], json!(null));
+    assert_eq!(bench.replaces(json!({"script": "h(a)"})), ["script"]);
+    assert_eq!(bench.apply(json!({"script": "h(a)"}))["script"], "h(h(a))");
+    assert_eq!(SENT.take()["script"], "h(a)");
 }
 
 #[test]
