@@ -1,6 +1,7 @@
 //! Simulators of the services that Esker manages, for its tests and examples. Each stands behind
 //! a real socket on loopback, and can be made to fail.
 
+pub mod maas;
 mod message;
 mod server;
 

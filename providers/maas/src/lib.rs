@@ -1,0 +1,19 @@
+//! The provider `maas`: borrows machines that a MAAS server already knows. Internal.
+
+mod api;
+mod create;
+mod credentials;
+mod instance;
+mod lease;
+mod machine;
+mod release;
+mod schema;
+
+use esker_provider::{Provider, ProviderBuilder};
+
+pub fn provider() -> Provider {
+    ProviderBuilder::new("negronjl/maas", api::Api::new)
+        .settings(schema::settings)
+        .resource::<instance::Instance>("maas_instance")
+        .build()
+}
