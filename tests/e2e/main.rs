@@ -12,3 +12,4 @@ mod planner;
 mod project;
 mod schemas;
 mod state;
+mod tfc;

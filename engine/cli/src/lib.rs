@@ -12,6 +12,7 @@ mod progress;
 mod project;
 mod terminal;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use esker_core::{Engine, STACK_BYTES};
@@ -26,16 +27,27 @@ use crate::terminal::Terminal;
 /// Errors end a command with status 1.
 type Outcome<T = ()> = Result<T, Diagnostics>;
 
+/// Gives the configuration for some manifests, and their problems.
+type Converter = fn(&[PathBuf]) -> (String, Diagnostics);
+
 /// Esker's whole command line, around a set of providers.
 pub struct CommandLine {
     functions: Functions,
     providers: Vec<Provider>,
+    converter: Option<Converter>,
 }
 
 impl CommandLine {
     #[doc(hidden)]
     pub fn new(functions: Functions) -> Self {
-        Self { functions, providers: Vec::new() }
+        Self { functions, providers: Vec::new(), converter: None }
+    }
+
+    /// Sets what `esker convert` runs.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn converter(self, converter: Converter) -> Self {
+        Self { converter: Some(converter), ..self }
     }
 
     /// Adds a provider. It takes the place of an earlier one with the same source.
@@ -76,6 +88,6 @@ impl CommandLine {
             std::env::set_current_dir(folder).map_err(refusal)?;
         }
         let engine = Engine::new(self.functions, self.providers, start_dir.into());
-        commands::run(arguments.command, &Project::new(engine, terminal))
+        commands::run(arguments.command, &Project::new(engine, terminal), self.converter)
     }
 }

@@ -34,6 +34,11 @@ impl Error {
         self.may_have_acted
     }
 
+    /// Says what to do about it.
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { diagnostic: self.diagnostic.help(help), ..self }
+    }
+
     pub(crate) fn refused(response: Response, message: &str, request: &Request) -> Self {
         let (service, call) = &response.origin;
         let mut diagnostic =

@@ -4,6 +4,7 @@
 pub mod maas;
 mod message;
 mod server;
+pub mod tfc;
 
 pub use message::{Request, Response};
 pub use server::{Fault, Server, Service};

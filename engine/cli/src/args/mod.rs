@@ -57,6 +57,8 @@ pub(crate) enum Command {
     /// Print the schemas in use, in Terraform's format
     #[command(subcommand)]
     Providers(Providers),
+    /// Print the configuration for Kubernetes manifests
+    Convert(Convert),
     /// Show the release, and the version of the language that it reads
     Version(Version),
 }
@@ -276,6 +278,13 @@ pub(crate) enum State {
         #[command(flatten)]
         locking: LockFlags,
     },
+}
+
+#[derive(Args)]
+pub(crate) struct Convert {
+    /// YAML files, each with one or more documents
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
 }
 
 #[derive(Args)]

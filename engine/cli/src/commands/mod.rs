@@ -2,6 +2,7 @@
 
 mod apply;
 mod console;
+mod convert;
 mod import;
 mod init;
 mod output;
@@ -20,11 +21,15 @@ use std::process::ExitCode;
 
 use esker_value::Diagnostic;
 
-use crate::Outcome;
 use crate::args::{Apply, Command, Providers, State};
 use crate::project::Project;
+use crate::{Converter, Outcome};
 
-pub(crate) fn run(command: Command, project: &Project<'_>) -> Outcome<ExitCode> {
+pub(crate) fn run(
+    command: Command,
+    project: &Project<'_>,
+    converter: Option<Converter>,
+) -> Outcome<ExitCode> {
     if std::env::var("TF_LOG")
         .is_ok_and(|level| !level.is_empty() && !level.eq_ignore_ascii_case("off"))
     {
@@ -56,6 +61,7 @@ pub(crate) fn run(command: Command, project: &Project<'_>) -> Outcome<ExitCode> 
         Command::State(State::Push { file, force, locking }) => {
             transfer::push(project, &file, force, &locking)
         }
+        Command::Convert(flags) => convert::run(project.terminal, converter, &flags),
         Command::Version(flags) => version::run(project.terminal, &flags),
     }?;
     Ok(ExitCode::SUCCESS)

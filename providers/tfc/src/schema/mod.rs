@@ -1,0 +1,249 @@
+//! The schemas of the provider's settings and of `tfc_workspace`.
+
+mod items;
+
+use esker_provider::validator::{Validator, custom, each, length, matches, one_of, size};
+use esker_provider::{
+    Attr, RequiresReplace, SchemaBuilder, Type, UseStateForUnknown, Value, boolean, integer, list,
+    map, object, object_list, rule, string,
+};
+
+pub fn settings() -> SchemaBuilder {
+    let stores = |description| map(Type::map(Type::STRING)).optional().description(description);
+    let kubernetes = SchemaBuilder::new(
+        "A cluster that has the Secrets and ConfigMaps which are not given here.",
+    )
+    .attr(
+        "config_path",
+        text("The kubeconfig. Otherwise `KUBECONFIG`, or else `~/.kube/config`.").optional(),
+    )
+    .attr("context", text("The context to use, in place of the current one.").optional())
+    .attr(
+        "namespace",
+        text("Where the objects are. Otherwise the context's namespace, or else `default`.")
+            .optional(),
+    );
+    SchemaBuilder::new("Manages workspaces of HCP Terraform and Terraform Enterprise.")
+        .attr("address", text("The service's URL. Otherwise `TFE_ADDRESS`, `TFE_HOSTNAME`, or else `https://app.terraform.io`.").optional())
+        .attr("token", text("The API token for workspaces that name none. Otherwise `TFE_TOKEN`.").optional().sensitive())
+        .attr("secrets", stores("What `secret_key_ref` selects from, by name and then by key.").sensitive())
+        .attr("config_maps", stores("What `config_map_key_ref` selects from, by name and then by key."))
+        .attr("kubernetes", object(kubernetes).optional())
+}
+
+pub fn workspace() -> SchemaBuilder {
+    let schema = SchemaBuilder::new("A workspace, with its variables, access and connections.");
+    status(collections(own_settings(schema)))
+        .rule(rule::custom(
+            ["execution_mode", "agent_pool"],
+            "must agree: the mode `agent` needs a pool, and no other mode takes one",
+            |it| holds((it[0].as_str() == Some("agent")) != it[1].is_null()),
+        ))
+        .rule(rule::custom(
+            ["deletion_policy", "allow_destroy_plan"],
+            "must agree: the policy `destroy` needs destroy plans to be allowed",
+            |it| holds(it[0].as_str() != Some("destroy") || it[1].as_bool() == Some(true)),
+        ))
+        .rule(rule::also_requires("version_control.trigger_prefixes", ["working_directory"]))
+}
+
+fn own_settings(schema: SchemaBuilder) -> SchemaBuilder {
+    let token = SchemaBuilder::new("The API token for this workspace, in place of the provider's.")
+        .attr("secret_key_ref", single(selector("Secret")).required());
+    schema
+        .attr("name", text("Its name, which is unique in the organization.").required())
+        .attr("organization", text("The organization that it belongs to.").required().modifier(RequiresReplace))
+        .attr("token", single(token).optional())
+        .attr("description", text("What it is for.").optional())
+        .attr("allow_destroy_plan", flag("Whether runs may destroy its resources.", true))
+        .attr("apply_method", choice("Whether a successful plan is applied without approval.", "auto|manual").default("manual"))
+        .attr("apply_run_trigger", choice("The same, for runs that a run trigger starts.", "auto|manual").default("manual"))
+        .attr("execution_mode", choice("Where runs execute.", "agent|local|remote").default("remote"))
+        .attr("working_directory", text("The folder of the configuration in which runs execute.").optional())
+        .attr(
+            "terraform_version",
+            string()
+                .description("The release that runs use. If it is not set, the service's choice stands.")
+                .validator(matches(r"^\d{1}\.\d{1,2}\.\d{1,2}$"))
+                .optional()
+                .computed()
+                .modifier(UseStateForUnknown),
+        )
+        .attr(
+            "deletion_policy",
+            string()
+                .description(
+                    "What destroying does: `retain` leaves the workspace, `soft` deletes it if it manages \
+                     nothing, `destroy` destroys its resources first, and `force` deletes it regardless.",
+                )
+                .validator(one_of(["retain", "soft", "destroy", "force"]))
+                .default("soft"),
+        )
+        .attr("agent_pool", single(reference("The pool of agents that execute runs.", "apool")).optional())
+        .attr("project", single(reference("Its project, in place of the organization's default one.", "prj")).optional())
+        .attr("ssh_key", single(reference("The key with which runs fetch modules.", "sshkey")).optional())
+        .attr("version_control", single(version_control()).optional())
+}
+
+fn version_control() -> SchemaBuilder {
+    let needs_triggers = |name| {
+        let requirement = "must agree: paths count only while file triggers are enabled";
+        rule::custom([name, "enable_file_triggers"], requirement, |it| {
+            holds(it[0].is_null() || it[1].as_bool() == Some(true))
+        })
+    };
+    SchemaBuilder::new("The repository whose commits start runs.")
+        .attr("repository", text("Such as `owner/name`.").optional())
+        .attr(
+            "o_auth_token_id",
+            id("The organization's connection to the repository's host.", "ot"),
+        )
+        .attr("branch", text("The branch to follow, in place of the default one.").optional())
+        .attr("speculative_plans", flag("Whether pull requests get a plan.", true))
+        .attr(
+            "enable_file_triggers",
+            flag("Whether only changes to certain paths start a run.", false),
+        )
+        .attr("trigger_patterns", texts("Those paths, as globs."))
+        .attr("trigger_prefixes", texts("Those paths, as folders."))
+        .rule(both_given(["repository", "o_auth_token_id"]))
+        .rule(rule::conflicts_with("trigger_patterns", ["trigger_prefixes"]))
+        .rule(needs_triggers("trigger_patterns"))
+        .rule(needs_triggers("trigger_prefixes"))
+}
+
+fn collections(schema: SchemaBuilder) -> SchemaBuilder {
+    let sharing = SchemaBuilder::new("Which other workspaces may read its state.")
+        .attr("all_workspaces", flag("Whether all in the organization may.", false))
+        .attr("workspaces", references(reference("Those that may.", "ws")))
+        .rule(rule::custom(["all_workspaces", "workspaces"], "cannot both grant access", |it| {
+            holds(it[0].as_bool() != Some(true) || it[1].is_null())
+        }));
+    schema
+        .attr(
+            "tags",
+            texts("Labels, in which case does not count.")
+                .validator(each(matches("^[A-Za-z0-9][A-Za-z0-9:_-]*$"))),
+        )
+        .attr(
+            "terraform_variables",
+            items::variables("Values for the configuration's input variables."),
+        )
+        .attr("environment_variables", items::variables("The environment of its runs."))
+        .attr(
+            "variable_sets",
+            references(reference("Shared sets of variables that apply to it.", "varset")),
+        )
+        .attr(
+            "run_triggers",
+            references(reference("Workspaces whose applies start a run here.", "ws")),
+        )
+        .attr("run_tasks", items::run_tasks())
+        .attr("team_access", items::team_access())
+        .attr("notifications", items::notifications())
+        .attr("remote_state_sharing", single(sharing).optional())
+}
+
+fn status(schema: SchemaBuilder) -> SchemaBuilder {
+    let reported = |description: &str| string().computed().description(description);
+    let run = SchemaBuilder::new("Its current run, if it has one.")
+        .attr("id", reported("The run's id."))
+        .attr("status", reported("How far the run has come."))
+        .attr("configuration_version", reported("The id of the configuration that it runs."))
+        .attr("output_run_id", reported("The last run that was seen to succeed."));
+    schema
+        .attr("id", reported("The workspace's id.").modifier(UseStateForUnknown))
+        .attr("workspace_id", reported("The same as `id`.").modifier(UseStateForUnknown))
+        .attr("update_at", integer().computed().description("When it last changed, in Unix seconds."))
+        .attr("observed_generation", integer().computed().description("1 after a create or an import, and 1 more after each update."))
+        .attr("run_status", single(run).computed())
+        .attr(
+            "variable_versions",
+            map(Type::STRING).computed().description(
+                "The service's version of each variable, by `env/NAME` or `terraform/NAME`. An entry \
+                 is unknown in a plan that writes the variable.",
+            ),
+        )
+}
+
+fn holds(condition: bool) -> Result<(), String> {
+    if condition { Ok(()) } else { Err(String::new()) }
+}
+
+fn both_given(names: [&str; 2]) -> rule::Rule {
+    rule::custom(names, "must both be set, and not be empty", |values| {
+        holds(values.iter().all(|value| value.as_str().is_some_and(|text| !text.is_empty())))
+    })
+}
+
+fn text(description: &str) -> Attr {
+    string().description(description).validator(length(1..))
+}
+
+fn texts(description: &str) -> Attr {
+    list(Type::STRING)
+        .optional()
+        .description(description)
+        .validator(size(1..))
+        .validator(no_nulls())
+}
+
+fn no_nulls() -> Validator {
+    custom("must not hold null", |list| holds(!list.items().iter().any(Value::is_null)))
+}
+
+fn flag(description: &str, default: bool) -> Attr {
+    boolean().description(description).default(default)
+}
+
+/// `choices` are separated by `|`.
+fn choice(description: &str, choices: &str) -> Attr {
+    string().description(description).validator(matches(&format!("^({choices})$")))
+}
+
+fn id(description: &str, prefix: &str) -> Attr {
+    string()
+        .optional()
+        .description(description)
+        .validator(matches(&format!("^{prefix}-[a-zA-Z0-9]+$")))
+}
+
+fn single(schema: SchemaBuilder) -> Attr {
+    object(schema).attribute_only()
+}
+
+/// A list of objects, no two of which have the same value at any of `keys`.
+fn keyed_list(schema: SchemaBuilder, keys: &[&'static str]) -> Attr {
+    let list =
+        object_list(schema).attribute_only().optional().validator(size(1..)).validator(no_nulls());
+    keys.iter().fold(list, |list, &key| {
+        list.validator(custom(format!("must not have the same `{key}` twice"), move |list| {
+            let mut seen = std::collections::HashSet::new();
+            let values = list.items().iter();
+            let values =
+                values.filter_map(|item| key.split('.').try_fold(item, Value::get)?.as_str());
+            let mut repeats = values.filter(|value| !seen.insert(*value));
+            repeats.next().map_or(Ok(()), |value| Err(format!("it repeats {value:?}")))
+        }))
+    })
+}
+
+/// Another object of the organization, by its id or its name.
+fn reference(description: &str, prefix: &str) -> SchemaBuilder {
+    SchemaBuilder::new(description)
+        .attr("id", id("Its id.", prefix))
+        .attr("name", text("Its name, which is looked up at apply.").optional())
+        .rule(rule::exactly_one_of(["id", "name"]))
+}
+
+fn references(schema: SchemaBuilder) -> Attr {
+    keyed_list(schema, &["id", "name"])
+}
+
+fn selector(noun: &str) -> SchemaBuilder {
+    SchemaBuilder::new(format!("One key of a {noun}, from the provider's settings or its cluster."))
+        .attr("name", string().optional().description(format!("The {noun}'s name.")))
+        .attr("key", string().required().description("The key."))
+        .attr("optional", boolean().optional().description("Whether it may be missing."))
+        .rule(both_given(["name", "key"]))
+}
