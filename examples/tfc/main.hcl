@@ -47,7 +47,7 @@ resource "tfc_workspace" "app" {
   tags         = ["app", "production"]
   run_triggers = [{ id = tfc_workspace.network.id }]
 
-  # This value reaches neither the plan nor the state.
+  # This value stays out of the state.
   environment_variables = [
     {
       name       = "PGPASSWORD"

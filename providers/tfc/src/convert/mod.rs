@@ -20,8 +20,10 @@ pub fn convert(files: &[PathBuf]) -> (String, Diagnostics) {
         let Some(manifests) = problems.keep(read(file)) else { continue };
         if !manifests.iter().any(|manifest| matches!(manifest, Manifest::Workspace(_))) {
             let error = Diagnostic::error(format!("`{}` holds no Workspace", file.display()));
-            problems.push(error.help(format!("one has `apiVersion: {}`", manifest::API_VERSION)));
-            continue;
+            problems.push(error.help(format!(
+                "one has `kind: Workspace` and `apiVersion: {}`",
+                manifest::API_VERSION
+            )));
         }
         for manifest in manifests {
             match manifest {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use esker_value::Text;
+
 use super::hcl::{Body, Expression, block};
 use super::manifest::Workspace;
 use crate::RESOURCE_TYPE;
@@ -119,7 +121,7 @@ struct Identifiers {
 
 impl Identifiers {
     fn take(&mut self, name: &str) -> String {
-        let mut base = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let mut base = Text::from(name).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         if !base.starts_with(|c: char| !c.is_ascii_digit()) {
             base.insert(0, '_');
         }
