@@ -5,6 +5,7 @@
 mod address;
 mod convert;
 mod diagnostic;
+mod duration;
 pub mod function;
 pub mod json;
 pub mod limits;
@@ -23,6 +24,7 @@ pub use address::{
 };
 pub use convert::{ConvertError, convert, convert_strictly, converted_type, unify};
 pub use diagnostic::{Diagnostic, Diagnostics, Report, Severity, did_you_mean};
+pub use duration::parse_go_duration;
 pub use marks::Marks;
 pub use number::{Number, NumberError, Precision};
 pub use path::{Path, Step};

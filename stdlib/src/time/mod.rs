@@ -1,6 +1,5 @@
 //! Dates and times.
 
-mod duration;
 mod layout;
 mod moment;
 
@@ -58,7 +57,7 @@ fn formatdate(format: Text, timestamp: Text) -> Outcome<String> {
 
 fn timeadd(timestamp: Text, duration: Text) -> Outcome<String> {
     let start = parse(&timestamp, Syntax::Strict, 0)?;
-    let nanoseconds = duration::parse(&duration).ok_or_else(|| {
+    let nanoseconds = esker_value::parse_go_duration(&duration).ok_or_else(|| {
         let fault =
             Fault::new("a duration such as \"1h30m\" is required, in h, m, s, ms, us or ns");
         fault.quoting(&duration).at(1)

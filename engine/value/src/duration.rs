@@ -1,7 +1,7 @@
 //! Go's durations, such as `-1.5h30m`.
 
 /// The duration in nanoseconds.
-pub fn parse(text: &str) -> Option<i64> {
+pub fn parse_go_duration(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
     if rest == "0" {
         return Some(0);
