@@ -169,6 +169,8 @@ requests! {
         config: &'a Value,
         /// The last apply left the object unfinished, so there is an update even with no change.
         incomplete: bool,
+        /// Whether this is a plan that reads the objects in state.
+        refreshes: bool,
     }
     ApplyRequest {
         type_name: &'a str,

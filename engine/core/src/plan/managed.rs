@@ -30,7 +30,8 @@ impl Planner {
         stored: Option<&Arc<Object>>,
     ) -> Visited<Finding> {
         let ty = &block.ty;
-        let configured = Configured::new(&self.walk, block, member, &key.address).await?;
+        let mut configured = Configured::new(&self.walk, block, member, &key.address).await?;
+        configured.refreshes = self.options.refresh;
         let (current, drift) = match stored {
             Some(object) => self.refresh(ty, &(key.clone(), object.clone())).await?,
             None => (None, None),

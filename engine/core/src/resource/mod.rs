@@ -26,6 +26,8 @@ pub(crate) struct Configured<'a> {
     pub config: Value,
     /// As providers get it.
     pub bare_config: Value,
+    /// Whether it is part of a plan that refreshes.
+    pub refreshes: bool,
 }
 
 /// What a provider means to do.
@@ -52,7 +54,14 @@ impl<'a> Configured<'a> {
         let config =
             walk.place_of(block.module, member).decode(&resource.body, &ty.schema, resource.span);
         let config = config.map_err(|errors| errors.map(|error| error.about(address)))?;
-        let configured = Self { walk, block, address, bare_config: config.unmarked_deep(), config };
+        let configured = Self {
+            walk,
+            block,
+            address,
+            bare_config: config.unmarked_deep(),
+            config,
+            refreshes: false,
+        };
         let mut problems =
             ty.provider.validate(ValidateRequest::new(ty.mode, &ty.name, &configured.config)).await;
         problems.keep(refuse_infinite(&configured.config));
@@ -78,7 +87,8 @@ impl<'a> Configured<'a> {
     pub async fn propose(&self, prior: Option<&Instance>, incomplete: bool) -> Visited<Proposal> {
         let ty = &self.block.ty;
         let bare_prior = prior.map_or_else(|| ty.absent(), unmarked);
-        let request = PlanRequest::new(&ty.name, &bare_prior, &self.bare_config, incomplete);
+        let request =
+            PlanRequest::new(&ty.name, &bare_prior, &self.bare_config, incomplete, self.refreshes);
         let answer = ty.connection()?.plan(request).await;
         let Answer { object, effects, .. } =
             self.accept(answer, prior.map_or(&Value::NULL, |it| &it.value))?;

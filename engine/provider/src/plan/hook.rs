@@ -10,6 +10,7 @@ pub struct Plan<'a> {
     prior: Option<Object>,
     config: Object,
     private: &'a [u8],
+    refreshes: bool,
     pub(super) planned: Object,
     pub(super) warnings: Diagnostics,
     pub(super) replacements: Vec<Effect>,
@@ -23,6 +24,7 @@ impl<'a> Plan<'a> {
             prior: (!prior.is_null()).then(|| Object::new(prior, ty)),
             config: Object::new(request.config, ty),
             private: &request.prior.private,
+            refreshes: request.refreshes,
             planned: Object::new(planned, ty),
             warnings: Diagnostics::new(),
             replacements: Vec::new(),
@@ -48,6 +50,12 @@ impl<'a> Plan<'a> {
     /// The prior object's private data.
     pub fn private(&self) -> &[u8] {
         self.private
+    }
+
+    /// Whether the plan may ask the service for what it can do without, such as a list of valid
+    /// choices. That is not so with `-refresh=false`, nor when an apply plans again.
+    pub fn refreshes(&self) -> bool {
+        self.refreshes
     }
 
     /// Plans a value, which may be [`Value::UNKNOWN`], for an attribute. Changing a part that the

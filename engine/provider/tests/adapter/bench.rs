@@ -130,7 +130,13 @@ impl Bench {
     pub fn plan(&self, config: Json) -> Answer {
         let config = configured(&self.schema, &config);
         let plan = |prior| {
-            run(self.connection.plan(PlanRequest::new(&self.name, prior, &config, self.incomplete)))
+            run(self.connection.plan(PlanRequest::new(
+                &self.name,
+                prior,
+                &config,
+                self.incomplete,
+                true,
+            )))
         };
         let (first, nothing) = (plan(&self.state), self.nothing());
         if replaced(&first).is_empty() {
