@@ -16,6 +16,6 @@ pub use esker_provider as provider;
 /// The whole command line, with the function library and the built-in providers.
 pub fn command_line() -> CommandLine {
     let bare = CommandLine::new(esker_stdlib::functions()).converter(esker_tfc::convert);
-    let services = [esker_maas::provider(), esker_tfc::provider()];
+    let services = [esker_maas::provider(), esker_spot::provider(), esker_tfc::provider()];
     esker_builtin::providers().into_iter().chain(services).fold(bare, CommandLine::provider)
 }

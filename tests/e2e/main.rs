@@ -11,5 +11,6 @@ mod modifiers;
 mod planner;
 mod project;
 mod schemas;
+mod spot;
 mod state;
 mod tfc;

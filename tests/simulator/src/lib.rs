@@ -4,6 +4,7 @@
 pub mod maas;
 mod message;
 mod server;
+pub mod spot;
 pub mod tfc;
 
 pub use message::{Request, Response};
