@@ -199,6 +199,39 @@ fn state_list_filters_by_module_resource_and_id() {
 }
 
 #[test]
+fn imported_times_and_passwords_need_no_change() {
+    let project = Project::new(
+        r#"
+        resource "random_password" "a" { length = 7 }
+        resource "time_static" "a" {}
+        resource "time_offset" "a" { offset_days = 2 }
+        resource "time_rotating" "a" { rotation_years = 500 }
+        resource "time_rotating" "b" { rotation_rfc3339 = "2900-01-01T00:00:00Z" }
+        resource "time_sleep" "a" { destroy_duration = "1ms" }
+        "#,
+    );
+    let base = "2020-02-28T06:36:13+02:00";
+    project.run(&format!("import time_offset.a {base},,,,,,")).error(&["at least one number"]);
+    project.run("import time_sleep.a soon,").error(&["CREATE_DURATION"]);
+    for arguments in [
+        "random_password.a hunter2".to_owned(),
+        format!("time_static.a {base}"),
+        format!("time_offset.a {base},,,2,,,"),
+        format!("time_rotating.a {base},500,,,,"),
+        format!("time_rotating.b {base},2900-01-01T00:00:00Z"),
+        "time_sleep.a ,1ms".to_owned(),
+    ] {
+        project.run(&format!("import {arguments}")).success();
+    }
+    project.run("plan -detailed-exitcode").success();
+    project.run("show -json").says(&[
+        "hunter2",
+        "2020-03-01T06:36:13+02:00",
+        "2520-02-28T06:36:13+02:00",
+    ]);
+}
+
+#[test]
 fn import_needs_a_declared_and_free_address() {
     let project =
         Project::new("resource \"terraform_data\" \"a\" { for_each = toset([\"x\", \"y\"]) }");

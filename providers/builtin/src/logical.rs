@@ -26,7 +26,7 @@ pub(crate) trait Logical: 'static {
 
     /// `blank` holds only the defaults.
     fn import(_blank: Object, _id: &str) -> Result<Object> {
-        Err(Diagnostic::error("Esker does not support importing objects of this type yet"))
+        Err(Diagnostic::error("Objects of this type cannot be imported"))
     }
 
     fn is_gone(_prior: &Object) -> Result<bool> {
@@ -68,6 +68,11 @@ impl<T: Logical> Resource for InState<T> {
     async fn plan(_: Option<&()>, plan: &mut Plan<'_>) -> Result<()> {
         T::plan(plan)
     }
+}
+
+/// The error for an id that cannot be imported. It does not repeat the id, which may be a secret.
+pub(crate) fn bad_id(form: &str) -> Diagnostic {
+    Diagnostic::error(format!("The id to import must be {form}"))
 }
 
 /// An attribute that is set once, when the object is created.

@@ -7,7 +7,7 @@ use rand::TryRng;
 use rand::rngs::SysRng;
 
 use super::{argument, count, schema};
-use crate::logical::{Logical, generated};
+use crate::logical::{Logical, bad_id, generated};
 
 fn random_bytes(length: usize) -> Result<Vec<u8>> {
     let mut bytes = vec![0; length];
@@ -30,7 +30,18 @@ impl Logical for Bytes {
 
     fn create(planned: Object) -> Result<Object> {
         let bytes = random_bytes(planned.get("length")?)?;
-        planned.with("base64", BASE64_STANDARD.encode(&bytes))?.with("hex", hex::encode(&bytes))
+        Self::holding(planned, &bytes)
+    }
+
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        let bytes = BASE64_STANDARD.decode(id).map_err(|_| bad_id("the bytes in base64"))?;
+        Self::holding(blank.with("length", bytes.len())?, &bytes)
+    }
+}
+
+impl Bytes {
+    fn holding(object: Object, bytes: &[u8]) -> Result<Object> {
+        object.with("base64", BASE64_STANDARD.encode(bytes))?.with("hex", hex::encode(bytes))
     }
 }
 
@@ -52,13 +63,28 @@ impl Logical for Id {
 
     fn create(planned: Object) -> Result<Object> {
         let bytes = random_bytes(planned.get("byte_length")?)?;
-        let prefix = planned.get::<Option<String>>("prefix")?.unwrap_or_default();
-        let id = BASE64_URL_SAFE_NO_PAD.encode(&bytes);
-        planned
+        Self::holding(planned, &bytes)
+    }
+
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        let (prefix, encoded) = id.rsplit_once(',').unwrap_or(("", id));
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(encoded);
+        let bytes =
+            bytes.map_err(|_| bad_id("BYTES or PREFIX,BYTES, in unpadded URL-safe base64"))?;
+        let object = if prefix.is_empty() { blank } else { blank.with("prefix", prefix)? };
+        Self::holding(object.with("byte_length", bytes.len())?, &bytes)
+    }
+}
+
+impl Id {
+    fn holding(object: Object, bytes: &[u8]) -> Result<Object> {
+        let prefix = object.get::<Option<String>>("prefix")?.unwrap_or_default();
+        let id = BASE64_URL_SAFE_NO_PAD.encode(bytes);
+        object
             .with("b64_url", format!("{prefix}{id}"))?
-            .with("b64_std", format!("{prefix}{}", BASE64_STANDARD.encode(&bytes)))?
-            .with("hex", format!("{prefix}{}", hex::encode(&bytes)))?
-            .with("dec", format!("{prefix}{}", UBig::from_be_bytes(&bytes)))?
+            .with("b64_std", format!("{prefix}{}", BASE64_STANDARD.encode(bytes)))?
+            .with("hex", format!("{prefix}{}", hex::encode(bytes)))?
+            .with("dec", format!("{prefix}{}", UBig::from_be_bytes(bytes)))?
             .with("id", id)
     }
 }
@@ -83,6 +109,14 @@ impl<const VERSION: u8> Logical for Uuid<VERSION> {
             7 => uuid::Uuid::now_v7(),
             _ => uuid::Uuid::from_slice(&random_bytes(16)?)?,
         };
-        planned.with("id", uuid.to_string())?.with("result", uuid.to_string())
+        with_uuid(planned, uuid)
     }
+
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        with_uuid(blank, id.parse().map_err(|_| bad_id("a UUID"))?)
+    }
+}
+
+fn with_uuid(object: Object, uuid: uuid::Uuid) -> Result<Object> {
+    object.with("id", uuid.to_string())?.with("result", uuid.to_string())
 }

@@ -8,7 +8,7 @@ use rand::seq::IndexedRandom;
 
 use super::dice::Dice;
 use super::{argument, count, schema};
-use crate::logical::{Logical, generated};
+use crate::logical::{Logical, bad_id, generated};
 
 fn seeded_schema(description: &str) -> SchemaBuilder {
     let seed = argument(string().optional(), "Makes the result the same each time.");
@@ -34,6 +34,21 @@ impl Logical for Integer {
         let step = Dice::new(planned["seed"].as_str()).up_to(max.abs_diff(min));
         let result = min.wrapping_add_unsigned(step);
         planned.with("id", result.to_string())?.with("result", result)
+    }
+
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        let invalid = || bad_id("RESULT,MIN,MAX or RESULT,MIN,MAX,SEED");
+        let number = |text: &str| text.parse::<i64>().map_err(|_| invalid());
+        let (object, [result, min, max]) = match id.split(',').collect::<Vec<_>>()[..] {
+            [result, min, max] => (blank, [result, min, max]),
+            [result, min, max, seed] => (blank.with("seed", seed)?, [result, min, max]),
+            _ => return Err(invalid()),
+        };
+        object
+            .with("id", result)?
+            .with("result", number(result)?)?
+            .with("min", number(min)?)?
+            .with("max", number(max)?)
     }
 }
 

@@ -99,6 +99,15 @@ fn generate(planned: &Object) -> Result<String> {
     Ok(result.into_iter().collect())
 }
 
+/// An imported text is taken to have the default arguments, and a length in bytes.
+fn imported(blank: Object, text: &str) -> Result<Object> {
+    blank
+        .with("length", text.len())?
+        .with("number", true)?
+        .with("numeric", true)?
+        .with("result", text)
+}
+
 fn stored_text(stored: &StoredAttributes, name: &str) -> String {
     stored.get(name).and_then(Value::as_str).unwrap_or_default().to_owned()
 }
@@ -142,6 +151,10 @@ impl Logical for Plain {
         let result = generate(&planned)?;
         planned.with("id", result.as_str())?.with("result", result)
     }
+
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        imported(blank, id)?.with("id", id)
+    }
 }
 
 pub(super) struct Password;
@@ -167,11 +180,19 @@ impl Logical for Password {
     }
 
     fn create(planned: Object) -> Result<Object> {
-        // Hashes the stored form, as a value's text is normalized.
-        let result = Value::from(generate(&planned)?);
-        let hash = hash(result.as_str().unwrap_or_default())?;
-        planned.with("id", "none")?.with("result", result)?.with("bcrypt_hash", hash)
+        let result = generate(&planned)?;
+        with_hash(planned.with("result", result)?)
     }
+
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        with_hash(imported(blank, id)?)
+    }
+}
+
+/// Hashes the stored form, as a value's text is normalized.
+fn with_hash(password: Object) -> Result<Object> {
+    let hash = hash(password["result"].as_str().unwrap_or_default())?;
+    password.with("id", "none")?.with("bcrypt_hash", hash)
 }
 
 fn hash(password: &str) -> Result<String> {

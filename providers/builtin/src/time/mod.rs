@@ -4,7 +4,7 @@ mod moment;
 mod sleep;
 mod stamps;
 
-use esker_provider::{Attr, Provider, RequiresReplace, Type, map};
+use esker_provider::{Attr, Object, Provider, RequiresReplace, Result, Type, Value, map};
 
 use crate::logical::InState;
 
@@ -19,4 +19,21 @@ pub(crate) fn provider() -> Provider {
 
 fn triggers() -> Attr {
     map(Type::STRING).optional().modifier(RequiresReplace).description("Any values.")
+}
+
+/// The arguments that the parts of an imported id give. `None` unless there is a part for each
+/// name, each is empty or readable, and not all are empty.
+fn imported(
+    blank: Object,
+    names: &[&str],
+    parts: &[&str],
+    read: impl Fn(&str) -> Option<Value>,
+) -> Result<Option<Object>> {
+    let given = names.iter().zip(parts).filter(|(_, part)| !part.is_empty());
+    let given: Option<Vec<_>> = given.map(|(name, part)| Some((*name, read(part)?))).collect();
+    let given = given.filter(|given| !given.is_empty() && names.len() == parts.len());
+    let fill = |given: Vec<(&str, Value)>| {
+        given.into_iter().try_fold(blank, |object, (name, value)| object.with(name, value))
+    };
+    given.map(fill).transpose()
 }

@@ -7,7 +7,7 @@ use esker_provider::validator::predicate;
 use esker_provider::{Object, Op, Resource, Result, SchemaBuilder, Value, async_trait, string};
 
 use super::moment::Moment;
-use crate::logical::generated;
+use crate::logical::{bad_id, generated};
 
 pub(super) struct Sleep;
 
@@ -44,6 +44,15 @@ impl Resource for Sleep {
 
     async fn delete((): &(), op: &mut Op<'_>, prior: &Object) -> Result<()> {
         wait(op, &prior["destroy_duration"]).await
+    }
+
+    async fn import((): &(), op: &mut Op<'_>, id: &str) -> Result<Object> {
+        let invalid = || bad_id("CREATE_DURATION,DESTROY_DURATION, one of which may be empty");
+        let pause = |text: &str| Some(Value::from(text)).filter(|it| duration(it).is_some());
+        let parts: Vec<&str> = id.split(',').collect();
+        let names = ["create_duration", "destroy_duration"];
+        let object = super::imported(op.planned(), &names, &parts, pause)?.ok_or_else(invalid)?;
+        object.with("id", Moment::now())
     }
 }
 

@@ -7,7 +7,7 @@ use esker_provider::{
 };
 
 use super::moment::{Moment, Unit};
-use crate::logical::{Logical, generated};
+use crate::logical::{Logical, bad_id, generated};
 
 type Derived = Vec<(&'static str, Value)>;
 
@@ -42,10 +42,29 @@ fn applied(
     derive: fn(&Object, Moment) -> Result<Derived>,
 ) -> Result<Object> {
     let moment = Moment::of(&planned[base])?.unwrap_or_else(Moment::now);
+    counted_from(planned, (base, moment), derive)
+}
+
+/// Fills in what is unknown or, in an imported object, null.
+fn counted_from(
+    planned: Object,
+    (base, moment): (&'static str, Moment),
+    derive: fn(&Object, Moment) -> Result<Derived>,
+) -> Result<Object> {
     let mut derived = derive(&planned, moment)?;
     derived.extend([(base, moment.into()), ("id", moment.into())]);
-    derived.retain(|(name, _)| planned[*name].is_unknown());
+    derived.retain(|(name, _)| planned[*name].is_unknown() || planned[*name].is_null());
     derived.into_iter().try_fold(planned, |object, (name, value)| object.with(name, value))
+}
+
+/// Splits an imported id into its base time and the parts after it.
+fn split_id(id: &str) -> Option<(Moment, Vec<&str>)> {
+    let mut parts = id.split(',');
+    Some((Moment::parse(parts.next()?)?, parts.collect()))
+}
+
+fn whole_number(text: &str) -> Option<Value> {
+    text.parse::<i64>().ok().map(Value::from)
 }
 
 /// Plans what the configuration leaves open.
@@ -113,6 +132,11 @@ impl Logical for Static {
     fn create(planned: Object) -> Result<Object> {
         applied(planned, "rfc3339", |_, moment| Ok(moment.parts()))
     }
+
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        let moment = Moment::parse(id).ok_or_else(|| bad_id("an RFC 3339 timestamp"))?;
+        counted_from(blank, ("rfc3339", moment), |_, moment| Ok(moment.parts()))
+    }
 }
 
 pub(super) struct Offset;
@@ -154,6 +178,22 @@ impl Logical for Offset {
         applied(planned, "base_rfc3339", offset)
     }
 
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        let invalid =
+            || bad_id("BASE,YEARS,MONTHS,DAYS,HOURS,MINUTES,SECONDS, with at least one number");
+        let names = [
+            "offset_years",
+            "offset_months",
+            "offset_days",
+            "offset_hours",
+            "offset_minutes",
+            "offset_seconds",
+        ];
+        let (base, parts) = split_id(id).ok_or_else(invalid)?;
+        let object = super::imported(blank, &names, &parts, whole_number)?.ok_or_else(invalid)?;
+        counted_from(object, ("base_rfc3339", base), offset)
+    }
+
     fn update(planned: Object) -> Result<Object> {
         Self::create(planned)
     }
@@ -177,8 +217,9 @@ fn rotation_arguments() -> Vec<&'static str> {
 }
 
 fn rotation(planned: &Object, base: Moment) -> Result<Derived> {
-    let period =
-        PERIODS.into_iter().find_map(|(name, unit)| Some((name, planned[name].as_i64()?, unit)));
+    // An imported id gives 0 for the periods that it does not use.
+    let count = |name: &str| planned[name].as_i64().filter(|count| *count > 0);
+    let period = PERIODS.into_iter().find_map(|(name, unit)| Some((name, count(name)?, unit)));
     let moment = match (Moment::of(&planned[EXPIRY])?, period) {
         (Some(expiry), _) => expiry,
         (None, Some((name, count, unit))) => base.plus(count, unit).map_err(|it| it.on(name))?,
@@ -220,6 +261,27 @@ impl Logical for Rotating {
 
     fn create(planned: Object) -> Result<Object> {
         applied(planned, "rfc3339", rotation)
+    }
+
+    fn import(blank: Object, id: &str) -> Result<Object> {
+        let invalid = || {
+            bad_id("BASE,EXPIRY or BASE,YEARS,MONTHS,DAYS,HOURS,MINUTES, with at least one number")
+        };
+        let names = [
+            "rotation_years",
+            "rotation_months",
+            "rotation_days",
+            "rotation_hours",
+            "rotation_minutes",
+        ];
+        let (base, parts) = split_id(id).ok_or_else(invalid)?;
+        let object = match parts.len() {
+            1 => {
+                super::imported(blank, &[EXPIRY], &parts, |text| Some(Moment::parse(text)?.into()))
+            }
+            _ => super::imported(blank, &names, &parts, whole_number),
+        };
+        counted_from(object?.ok_or_else(invalid)?, ("rfc3339", base), rotation)
     }
 
     fn update(planned: Object) -> Result<Object> {
