@@ -95,6 +95,7 @@ fn errors_name_the_cause_and_its_line() {
             ("a = \"%{ endfor }\"", "belongs to no open `for`"),
             ("a = 1 /* x", "comment is never closed"),
             ("}", "closes nothing"),
+            ("# note\ra = 1\r", "Carriage return with no line feed"),
             ("a = “x”", "Curly quote"),
             ("\u{a0}a = 1", "No-break space"),
             ("a = 'x'", "double quotes"),

@@ -15,7 +15,12 @@ pub(super) fn leading_name(text: &str) -> &str {
 /// The length of the comment that `text` starts with, without the line break after it.
 pub(super) fn comment_length(text: &str) -> Option<usize> {
     match text.as_bytes() {
-        [b'#', ..] | [b'/', b'/', ..] => Some(text.find('\n').unwrap_or(text.len())),
+        [b'#', ..] | [b'/', b'/', ..] => {
+            // A lone carriage return ends it, and is then refused. Otherwise a file with such line
+            // ends would be one long comment, and its plan would destroy everything.
+            let end = text.find(['\n', '\r']).unwrap_or(text.len());
+            Some(end + usize::from(text[end..].starts_with("\r\n")))
+        }
         [b'/', b'*', ..] => text[2..].find("*/").map(|length| length + 4),
         _ => None,
     }
