@@ -149,7 +149,7 @@ impl Planner {
         state_edits.extend(stored.intents.iter().map(|intent| Edit::End(intent.key.clone())));
         let setting = &self.walk.setting;
         self.walk.report(warnings::about_deletes(&setting.config, &prior, &changes));
-        let plan = Plan {
+        let mut plan = Plan {
             goal: self.options.goal,
             time,
             sources: setting.config.saved_sources(),
@@ -163,6 +163,9 @@ impl Planner {
             outputs,
             schemas: setting.providers.schemas(),
         };
+        if plan.goal == Goal::Destroy && self.options.refresh && !plan.outputs.is_empty() {
+            outputs::refresh(&mut plan, setting, stored.clone()).await;
+        }
         // Only destroys can leave a plan with no order in which to apply it.
         if plan.counts().destroy > 0 {
             self.walk.keep(Order::new(setting, &plan))?;

@@ -1,13 +1,16 @@
 //! How the root module's outputs change.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use esker_plan::{Action, Goal, OutputChange};
+use esker_plan::{Action, Goal, OutputChange, Plan};
 use esker_state::State;
+use esker_value::function::Phase;
 use esker_value::{Diagnostics, Marks, Text, Value};
 
 use crate::resource::refuse_infinite;
-use crate::walk::{Visited, Walk};
+use crate::stored::AsStored;
+use crate::walk::{self, Manner, Setting, Visited, Walk};
 
 pub(super) fn changes(
     walk: &Walk,
@@ -46,6 +49,32 @@ pub(super) fn changes(
         );
     }
     problems.or_ok(changes)
+}
+
+/// As in Terraform, the refresh before a destroy also brings up to date the outputs that it removes.
+/// One that does not evaluate stays as it is stored, and does not hold up the destroy.
+pub(super) async fn refresh(plan: &mut Plan, setting: &Arc<Setting>, mut state: State) {
+    let (graph, declared) = (&setting.graph, &setting.graph.modules[0].outputs);
+    let mut wanted = graph.needed_for(declared.values().copied());
+    (0..setting.providers.slots.len())
+        .for_each(|slot| wanted[graph.provider(slot).index()] = false);
+    state.objects.extend(plan.prior.objects.clone());
+    let walk = Walk::new(
+        setting.clone(),
+        (Phase::Plan, plan.time),
+        Manner::Tolerant,
+        plan.variables.clone(),
+    );
+    let stored = Arc::new(AsStored { walk, state, wanted: Some(wanted) });
+    walk::run(&stored, 0).await;
+    for (name, change) in &mut plan.outputs {
+        if let Some([value]) = declared.get(name).and_then(|node| stored.walk.values(*node))
+            && !value.has_unknown()
+            && refuse_infinite(value).is_ok()
+        {
+            change.before = value.clone();
+        }
+    }
 }
 
 fn is_sensitive(value: &Value) -> bool {

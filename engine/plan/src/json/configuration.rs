@@ -48,6 +48,11 @@ impl Json {
         Self::Object(entries.into_iter().map(|(key, value)| (key.to_string(), value)).collect())
     }
 
+    /// A field that stays even if it is empty.
+    fn kept(&self) -> Self {
+        to_raw_value(self).map_or(Self::NOTHING, Self::Constant)
+    }
+
     fn text(text: Option<impl ToString>) -> Self {
         text.map_or(Self::NOTHING, |text| Self::Text(text.to_string()))
     }
@@ -64,9 +69,9 @@ pub(super) fn document(plan: &Plan) -> Json {
         return Json::record([]);
     };
     let providers = config.providers.iter().map(|it| (provider_key(it), provider(&config, it)));
-    Json::table([
+    Json::record([
         ("provider_config", Json::table(providers)),
-        ("root_module", module(plan, &config, 0)),
+        ("root_module", Json::kept(&module(plan, &config, 0))),
     ])
 }
 
@@ -130,7 +135,7 @@ fn variable(variable: &Variable) -> Json {
 fn output(output: &Output) -> Json {
     Json::record([
         ("sensitive", Json::Flag(output.sensitive)),
-        ("expression", expression(&output.value)),
+        ("expression", Json::kept(&expression(&output.value))),
         ("depends_on", depends_on(&output.depends_on)),
         ("description", Json::text(output.description.as_ref())),
     ])
@@ -170,7 +175,7 @@ fn call(call: &ModuleCall, module: Json) -> Json {
         ),
         count,
         for_each,
-        ("module", to_raw_value(&module).map_or(Json::NOTHING, Json::Constant)),
+        ("module", Json::kept(&module)),
         ("depends_on", depends_on(&call.depends_on)),
     ])
 }

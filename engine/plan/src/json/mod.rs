@@ -16,7 +16,7 @@ use esker_value::{LANGUAGE_VERSION, Text, Value};
 use serde::Serialize;
 use values::{Module, Output, Resource, Values};
 
-use crate::{Action, Change, Plan};
+use crate::{Action, Change, Goal, Plan};
 
 #[derive(Serialize)]
 struct StateDocument<'a> {
@@ -142,6 +142,8 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
         outputs: outputs.map(|(name, change)| (name, Output::new(&change.after))).collect(),
         root_module: Module::of(remaining.map(|change| Resource::planned(change, version(change)))),
     };
+    // Terraform refreshes before it starts a plan to destroy, so such a plan has no drift.
+    let drift = plan.drift.iter().filter(|_| plan.goal == Goal::Converge);
     let timestamp = jiff::Timestamp::try_from(plan.time).map_err(io::Error::other)?;
     write_line(
         out,
@@ -154,7 +156,7 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
                 .map(|(name, it)| (name, Variable { value: Plain(&it.value) }))
                 .collect(),
             planned_values,
-            resource_drift: plan.drift.iter().map(ResourceChange::new).collect(),
+            resource_drift: drift.map(ResourceChange::new).collect(),
             resource_changes: changes.iter().map(|change| ResourceChange::new(change)).collect(),
             output_changes: plan
                 .outputs
