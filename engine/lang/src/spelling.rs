@@ -9,7 +9,7 @@ impl Expr {
     /// it refers to: `a.b[0].id`, `a.b[0]`, `a.b`.
     pub fn spelled_references(&self) -> Vec<String> {
         let mut spellings = Vec::new();
-        let mut visit = |named: &Named, span| {
+        let mut visit = |named: &Named, span, _| {
             let Ok(split) = named.split(span) else { return };
             let naming_steps = named.steps.len() - split.rest.len();
             let fewest = match split.target {

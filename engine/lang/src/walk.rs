@@ -5,15 +5,17 @@ use esker_value::{Span, Text};
 use crate::Reference;
 use crate::syntax::{Access, AccessKind, Block, Body, Expr, For, Kind, Named};
 
-/// Visits each name that no `for` and no `dynamic` block binds, with the span of its expression.
+/// Visits each name that no `for` and no `dynamic` block binds, with the span of its expression
+/// and whether it stands in a call of `try` or `can`.
 pub(crate) struct FreeNames<'a, 'v> {
     bound: Vec<&'a Text>,
-    visit: &'v mut dyn FnMut(&'a Named, Span),
+    is_tried: bool,
+    visit: &'v mut dyn FnMut(&'a Named, Span, bool),
 }
 
 impl<'a, 'v> FreeNames<'a, 'v> {
-    pub fn new(visit: &'v mut dyn FnMut(&'a Named, Span)) -> Self {
-        Self { bound: Vec::new(), visit }
+    pub fn new(visit: &'v mut dyn FnMut(&'a Named, Span, bool)) -> Self {
+        Self { bound: Vec::new(), is_tried: false, visit }
     }
 
     pub fn body(&mut self, body: &'a Body) {
@@ -42,7 +44,7 @@ impl<'a, 'v> FreeNames<'a, 'v> {
             _ if expr.folded().is_some() => {}
             Kind::Named(named) => {
                 if !self.bound.contains(&&named.root) {
-                    (self.visit)(named, expr.span);
+                    (self.visit)(named, expr.span, self.is_tried);
                 }
                 self.steps(&named.steps);
             }
@@ -61,6 +63,11 @@ impl<'a, 'v> FreeNames<'a, 'v> {
             Kind::For(each) => self.for_expr(each),
             // The names in its second argument are types.
             Kind::Call(call) if call.name == "convert" => self.exprs(call.arguments.first()),
+            Kind::Call(call) if call.name == "try" || call.name == "can" => {
+                let outside = std::mem::replace(&mut self.is_tried, true);
+                self.exprs(&call.arguments);
+                self.is_tried = outside;
+            }
             Kind::Call(call) => self.exprs(&call.arguments),
         }
     }
@@ -91,7 +98,7 @@ impl<'a, 'v> FreeNames<'a, 'v> {
 /// Leaves out malformed references, which the loader reports.
 fn references<'a>(walk: impl FnOnce(&mut FreeNames<'a, '_>)) -> Vec<Reference> {
     let mut found = Vec::new();
-    walk(&mut FreeNames::new(&mut |named, span| {
+    walk(&mut FreeNames::new(&mut |named, span, _| {
         found.extend(named.split(span).map(|split| split.into_reference()));
     }));
     found

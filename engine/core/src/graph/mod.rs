@@ -291,15 +291,18 @@ fn resource_references(resource: &Resource) -> Vec<Reference> {
     let mut references = resource.body.references();
     references.extend(repetition_references(&resource.repetition));
     references.extend(resource.depends_on.iter().cloned());
-    let provisioners =
-        resource.provisioners.iter().flat_map(|provisioner| provisioner.body.references());
-    references.extend(provisioners.filter(|reference| !names_itself(resource, &reference.target)));
+    references
+        .extend(provisioner_references(resource).filter(|it| !names_itself(resource, &it.target)));
     references
 }
 
-/// Whether a provisioner's reference is `self` under the resource's own name.
+pub(crate) fn provisioner_references(resource: &Resource) -> impl Iterator<Item = Reference> {
+    resource.provisioners.iter().flat_map(|provisioner| provisioner.body.references())
+}
+
+/// Whether a provisioner's reference is to its own resource.
 pub(crate) fn names_itself(resource: &Resource, target: &Target) -> bool {
-    matches!((target, &resource.repetition), (Target::Resource(id), Repetition::Single) if *id == resource.id)
+    matches!(target, Target::Resource(id) if *id == resource.id)
 }
 
 fn repetition_references(repetition: &Repetition) -> Vec<Reference> {

@@ -5,10 +5,11 @@ use std::sync::{Arc, PoisonError};
 use esker_lang::{Repetition, Resource};
 use esker_plan::{Action, Change, Goal, Reason};
 use esker_state::{Object, ObjectKey};
-use esker_value::{Diagnostics, InstanceKey, Mode, Value};
+use esker_value::{Diagnostic, Diagnostics, InstanceKey, Mode, Value};
 use foldhash::{HashMap, HashSet};
 
 use super::{Planner, Stored};
+use crate::graph::{names_itself, provisioner_references};
 use crate::providers::{ResourceType, declaration};
 use crate::schedule;
 use crate::walk::{Block, Expansion, Visited};
@@ -39,11 +40,33 @@ struct Work {
     surplus: Vec<Stored>,
 }
 
+/// Instances are created side by side, so the provisioner of one cannot see the others.
+fn refuse_references_to_siblings(
+    resource: &Resource,
+    expansion: &Expansion,
+) -> Result<(), Diagnostic> {
+    let has_siblings = expansion.members.windows(2).any(|pair| pair[0].copy == pair[1].copy);
+    match provisioner_references(resource)
+        .find(|it| has_siblings && names_itself(resource, &it.target))
+    {
+        Some(reference) => Err(Diagnostic::error(format!(
+            "Cycle: the instances of {} depend on each other",
+            resource.id
+        ))
+        .at(reference.span)
+        .help("write `self` for the instance that is being provisioned")),
+        None => Ok(()),
+    }
+}
+
 impl Planner {
     pub(super) async fn plan_block(self: &Arc<Self>, block: Block) -> Visited {
         let expansion = self.walk.expand(block.module, &block.resource.repetition);
         let expansion =
             expansion.map_err(|errors| errors.map(|error| error.or_at(block.resource.span)))?;
+        if self.options.goal == Goal::Converge {
+            refuse_references_to_siblings(&block.resource, &expansion)?;
+        }
         let work = Arc::new(self.pair(block, expansion));
         let (planner, shared) = (self.clone(), work.clone());
         let findings = self.find_each(work.stored.len() + work.surplus.len(), move |at| {
@@ -109,9 +132,7 @@ impl Planner {
             .filter(|(key, _)| key.address.resource.mode == Mode::Managed);
         let typed = typed.map(|stored| {
             let ty = setting.providers.of_object(&setting.config, &stored.0, &stored.1);
-            let missing = || {
-                esker_value::Diagnostic::error("No provider serves this object").about(&stored.0)
-            };
+            let missing = || Diagnostic::error("No provider serves this object").about(&stored.0);
             Ok((ty.ok_or_else(missing)?.clone(), stored))
         });
         let (planner, orphans) = (self.clone(), Arc::new(typed.collect::<Visited<Vec<_>>>()?));

@@ -100,9 +100,7 @@ impl Walk {
         else {
             return Ok(match self.variables.get(&variable.name) {
                 Some(given) => given.value.clone(),
-                None => {
-                    variable.finish(Some(Value::unknown(variable.constraint())), variable.span)?
-                }
+                None => variable.unknown(),
             });
         };
         Ok(match call.arguments.get(&variable.name) {
@@ -123,7 +121,7 @@ impl Walk {
         copy: usize,
         variable: &Variable,
     ) -> Visited<Value> {
-        let (place, mut problems) = (self.place(module, copy), Diagnostics::new());
+        let (place, mut problems) = (self.place(module, copy).with_arguments(), Diagnostics::new());
         for rule in &variable.validations {
             let Some(message) = problems.keep(failure(&place, rule)).flatten() else { continue };
             let name = &variable.name;
@@ -147,7 +145,11 @@ impl Walk {
     }
 
     fn output(&self, module: ModuleId, copy: usize, output: &Output) -> Visited<Value> {
-        let value = self.place(module, copy).evaluate(&output.value)?;
+        let mut value = self.place(module, copy).evaluate(&output.value)?;
+        // As with a variable, only the plan can tell which blocks will use a module's constant.
+        if module != 0 && self.runtime.phase == Phase::Validate && !value.is_unknown() {
+            value = Value::UNKNOWN.with_marks(value.marks());
+        }
         if output.sensitive {
             return Ok(value.with_marks(Marks::SENSITIVE));
         }

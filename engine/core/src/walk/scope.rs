@@ -1,6 +1,7 @@
 //! What a reference means at one place in the configuration.
 
 use esker_lang::{Body, Expr, ModuleId, Repetition, Resource, Scope, Target};
+use esker_value::function::Phase;
 use esker_value::{Diagnostic, InstanceKey, Schema, Span, Text, Type, Value};
 
 use super::{Manner, Member, Visited, Walk};
@@ -15,11 +16,13 @@ pub(crate) struct Place<'a> {
     member: Option<&'a Member>,
     /// In a provisioner: its resource, and the value of `self`.
     own: Option<(&'a Resource, &'a Value)>,
+    /// While validating: whether variables have the values that their module's caller gives.
+    sees_arguments: bool,
 }
 
 impl Walk {
     pub fn place(&self, module: ModuleId, copy: usize) -> Place<'_> {
-        Place { walk: self, module, copy, member: None, own: None }
+        Place { walk: self, module, copy, member: None, own: None, sees_arguments: false }
     }
 
     /// The place inside one instance of a block that stands in `module`.
@@ -33,12 +36,43 @@ impl<'a> Place<'a> {
         Self { own: Some((resource, object)), ..self }
     }
 
+    /// For a variable's validations, which judge its value as soon as that is known.
+    pub fn with_arguments(self) -> Self {
+        Self { sees_arguments: true, ..self }
+    }
+
     pub fn evaluate(&self, expr: &Expr) -> Visited<Value> {
         esker_lang::evaluate(expr, &self.walk.runtime, self)
     }
 
     pub fn decode(&self, body: &Body, schema: &Schema, header: Span) -> Visited<Value> {
         esker_lang::decode_body(body, schema, header, &self.walk.runtime, self)
+    }
+
+    /// `self`, or its resource by name, which the planner allows only where it has one instance.
+    fn own_object(&self, target: &Target) -> Option<Value> {
+        let (resource, object) = self.own?;
+        Some(match (&resource.repetition, &self.member?.key) {
+            _ if *target == Target::SelfObject => object.clone(),
+            _ if !names_itself(resource, target) => return None,
+            (Repetition::Single, _) => object.clone(),
+            (_, InstanceKey::None) => Value::UNKNOWN,
+            (_, InstanceKey::Index(_)) => Value::tuple([object.clone()]),
+            (_, InstanceKey::Key(key)) => Value::object([(key, object.clone())]),
+        })
+    }
+
+    /// Validation looks into blocks that will have no instances, where `var.list[0]` is no fault
+    /// for an empty list. So it takes a child module's variables for unknown, like the root's.
+    fn masked_variable(&self, name: &Text) -> Option<Value> {
+        if self.walk.runtime.phase != Phase::Validate || self.sees_arguments {
+            return None;
+        }
+        self.walk.setting.config.modules[self.module]
+            .module
+            .variables
+            .get(name)
+            .map(|it| it.unknown())
     }
 
     fn stored(&self, target: &Target, span: Span) -> Result<Option<Value>, Diagnostic> {
@@ -79,8 +113,8 @@ impl<'a> Place<'a> {
                 };
                 part.map(|part| part.with_marks(value.marks()))
             }),
-            // The loader has reported it.
-            _ => return Ok(None),
+            // The loader has reported it, unless `try` or `can` is there to catch it.
+            _ => None,
         };
         let missing =
             || Diagnostic::error(format!("`module.{call}{key}` has no `{output}`")).at(span);
@@ -106,11 +140,9 @@ impl Scope for Place<'_> {
         let key = |ty| {
             self.member.map(|member| member.key.to_value().unwrap_or(Value::unknown_not_null(ty)))
         };
-        let own = self.own.filter(|(resource, _)| {
-            *target == Target::SelfObject || names_itself(resource, target)
-        });
         let found = match target {
-            _ if own.is_some() => own.map(|(_, object)| object.clone()),
+            _ if let Some(object) = self.own_object(target) => Some(object),
+            Target::Variable(name) if let Some(value) = self.masked_variable(name) => Some(value),
             Target::CountIndex => key(Type::NUMBER),
             Target::EachKey => key(Type::STRING),
             Target::EachValue => self.member.map(|member| member.value.clone()),

@@ -14,6 +14,8 @@ struct Place<'a> {
     repetition: Option<&'a Repetition>,
     has_self: bool,
     at_destroy: bool,
+    /// In `try` or `can`, which may ask for an output that a module lacks.
+    is_tried: bool,
 }
 
 struct Checker<'a> {
@@ -83,11 +85,17 @@ fn needs_key(
 
 impl<'a> Checker<'a> {
     fn expr(&mut self, expr: &Expr, place: Place<'_>) {
-        FreeNames::new(&mut |named, span| self.named(named, span, place)).expr(expr);
+        FreeNames::new(&mut |named, span, is_tried| {
+            self.named(named, span, Place { is_tried, ..place })
+        })
+        .expr(expr);
     }
 
     fn body(&mut self, body: &Body, place: Place<'_>) {
-        FreeNames::new(&mut |named, span| self.named(named, span, place)).body(body);
+        FreeNames::new(&mut |named, span, is_tried| {
+            self.named(named, span, Place { is_tried, ..place })
+        })
+        .body(body);
     }
 
     fn resource(&mut self, resource: &Resource) {
@@ -119,7 +127,8 @@ impl<'a> Checker<'a> {
 
     fn named(&mut self, named: &Named, span: Span, place: Place<'_>) {
         let checked = named.split(span).and_then(|split| {
-            let checked = self.target(&split.target, place).and_then(|()| self.steps(&split));
+            let checked =
+                self.target(&split.target, place).and_then(|()| self.steps(&split, place));
             checked.map_err(|error| error.or_at(split.span))
         });
         self.errors.keep(checked);
@@ -161,7 +170,7 @@ impl<'a> Checker<'a> {
             {
                 undeclared("module", &Target::Module(name.clone()), name, module.calls.keys())
             }
-            Target::ModuleOutput { call, key, output } => {
+            Target::ModuleOutput { call, key, output } if !place.is_tried => {
                 return self.module_output(call, key, output);
             }
             _ => return Ok(()),
@@ -216,7 +225,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks what follows a declared target against whether that has instances.
-    fn steps(&self, split: &Split<'_>) -> Result<(), Diagnostic> {
+    fn steps(&self, split: &Split<'_>, place: Place<'_>) -> Result<(), Diagnostic> {
         let target = &split.target;
         let has_literal_key =
             split.rest.first().is_some_and(|step| step.as_literal_key().is_some());
@@ -231,7 +240,7 @@ impl<'a> Checker<'a> {
                     _ => Ok(()),
                 }
             }
-            (Target::Module(call), Some(attribute)) => {
+            (Target::Module(call), Some(attribute)) if !place.is_tried => {
                 // Without instances, an index picks an output.
                 let is_splat = matches!(split.rest[0].kind, AccessKind::Splat(_));
                 match (&self.module.calls[call].repetition, is_splat) {

@@ -79,10 +79,6 @@ fn references_are_checked() {
             ("data.t.one.id", "did you mean `t.one`?"),
             ("locals.a", "did you mean `local.a`?"),
             ("module.n", "`module.n` is not declared"),
-            ("module.m.outt", "no output `outt`"),
-            ("module.ms[var.zone].outt", "no output `outt`"),
-            ("module.ms[*].outt", "no output `outt`"),
-            ("module.ms.out", "needs an index"),
             ("t.many.id", "`t.many[0].id`"),
             ("t.one[0]", "takes no index"),
             ("count.index", "only in"),
@@ -93,6 +89,11 @@ fn references_are_checked() {
             ("path.home", "`path.module`"),
         ],
     );
+    assert!(with("locals { a = module.ms.out }").contains("needs an index"));
+    for expr in ["module.m.outt", "module.ms[var.zone].outt", "module.ms[*].outt"] {
+        assert!(with(&format!("locals {{ a = {expr} }}")).contains("no output `outt`"), "{expr}");
+        assert_eq!(with(&format!("locals {{ a = try({expr}, 1) }}")), "");
+    }
     assert_mentions(
         |inside| with(&format!("resource \"t\" \"r\" {{;{inside};}}")),
         &[

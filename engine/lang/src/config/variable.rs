@@ -111,6 +111,11 @@ impl Variable {
         Ok(value.with_marks(self.marks()))
     }
 
+    /// What stands for its value where that is not known.
+    pub fn unknown(&self) -> Value {
+        Value::unknown(self.constraint()).with_marks(self.marks())
+    }
+
     fn marks(&self) -> Marks {
         if self.sensitive { Marks::SENSITIVE } else { Marks::empty() }
     }

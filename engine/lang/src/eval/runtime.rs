@@ -67,7 +67,7 @@ impl Runtime {
 impl Template {
     fn new(expr: Expr) -> Self {
         let mut needs = Vec::new();
-        FreeNames::new(&mut |named, span| needs.push((named.root.clone(), span))).expr(&expr);
+        FreeNames::new(&mut |named, span, _| needs.push((named.root.clone(), span))).expr(&expr);
         Self { expr, needs }
     }
 
