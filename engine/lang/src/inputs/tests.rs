@@ -30,14 +30,14 @@ fn each_source_beats_those_before_it() {
         ("b.auto.tfvars", "a = 4"),
     ];
     let environment = [("TF_VAR_a", "0")];
-    assert_eq!(gathered(&[], &environment, &[]), "a=\"0\" from TF_VAR_a:1;");
+    assert_eq!(gathered(&[], &environment, &[]), "a=\"0\" from TF_VAR_a;");
     for (at, (name, _)) in files.iter().enumerate() {
         assert_eq!(
             gathered(&files[..=at], &environment, &[]),
             format!("a={} from {name}:1;", at + 1)
         );
     }
-    assert_eq!(gathered(&files, &[], &["@b.auto.tfvars", "a=x=y"]), "a=\"x=y\" from -var a:1;");
+    assert_eq!(gathered(&files, &[], &["@b.auto.tfvars", "a=x=y"]), "a=\"x=y\" from -var a;");
     assert_eq!(
         gathered(&files, &[], &["a=x", "@terraform.tfvars"]),
         "a=1 from terraform.tfvars:1;"
@@ -49,7 +49,7 @@ fn each_source_beats_those_before_it() {
 fn only_the_last_value_is_read() {
     let got =
         gathered(&[("terraform.tfvars", "list = oops")], &[("TF_VAR_list", "[")], &["list=[1]"]);
-    assert_eq!(got, "list=[1] from -var list:1;");
+    assert_eq!(got, "list=[1] from -var list;");
 }
 
 #[test]
