@@ -194,3 +194,24 @@ fn a_failed_erase_keeps_the_machine_in_the_state() {
     site.project.run("destroy -auto-approve").success().says(&["1 destroyed"]);
     assert_eq!(site.in_use(), []);
 }
+
+#[test]
+fn an_answer_that_never_comes_is_a_time_out() {
+    let site = Site::new("");
+    site.project.apply("");
+    site.server.inject("GET", 99, Fault::Delay(Duration::from_secs(60)));
+    let mut plan = site.project.command("plan");
+    site.project.finish(plan.env("ESKER_HTTP_TIMEOUT", "0.2")).error(&["MAAS", "GET"]);
+    site.project.finish(plan.env("ESKER_HTTP_TIMEOUT", "soon")).error(&["ESKER_HTTP_TIMEOUT"]);
+}
+
+#[test]
+fn requests_go_through_the_proxy_that_the_environment_names() {
+    // The simulator stands in for the proxy, and nothing listens at the address behind it.
+    let site = Site::new("");
+    let mut apply = site.project.command("apply -auto-approve");
+    apply.env("MAAS_API_URL", "http://127.0.0.1:1/MAAS").env("HTTP_PROXY", site.server.url());
+    site.project.finish(&mut apply).success();
+    assert_eq!(site.server.take_requests()[0].header("Host"), Some("127.0.0.1:1"));
+    site.project.finish(apply.env("NO_PROXY", "127.0.0.1")).error(&["Cannot reach MAAS"]);
+}
