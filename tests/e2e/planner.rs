@@ -345,3 +345,16 @@ fn too_many_instances_are_refused() {
         .run("plan")
         .error(&["limit of 1000000"]);
 }
+
+#[test]
+fn an_error_quotes_no_line_that_holds_a_secret() {
+    let project = Project::new(
+        "resource \"local_sensitive_file\" \"a\" {\n  content = \"hunter2\"\n  content_base64 = \"aHVudGVyMg==\"\n  filename = \"a\"\n}",
+    );
+    project
+        .run("validate")
+        .error(&["`content_base64`", "main.tf:"])
+        .never_says("hunter2")
+        .never_says("aHVu");
+    project.run("validate -json").exits(1).never_says("hunter2").never_says("aHVu");
+}

@@ -26,6 +26,8 @@ pub struct Report {
     /// What to do about it.
     pub help: Option<String>,
     pub span: Option<Span>,
+    /// The span's lines hold a secret, so they are named and not quoted.
+    pub hides_source: bool,
     /// A few words shown under the span.
     pub label: Option<String>,
     /// Other places that take part, each with a label.
@@ -52,6 +54,7 @@ impl Diagnostic {
             detail: None,
             help: None,
             span: None,
+            hides_source: false,
             label: None,
             related: Vec::new(),
             address: None,

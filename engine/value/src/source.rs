@@ -108,6 +108,13 @@ impl Span {
         &self.source.text[self.range()]
     }
 
+    /// The whole lines that it touches.
+    pub fn lines(self) -> &'static str {
+        let (text, range) = (self.source.text(), self.range());
+        let end = text[range.end..].find('\n').map_or(text.len(), |at| range.end + at);
+        &text[self.source.position(range.start).line_start..end]
+    }
+
     pub fn line(self) -> usize {
         self.source.position(self.start as usize).line
     }

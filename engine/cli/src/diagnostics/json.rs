@@ -55,14 +55,16 @@ fn problem(Group { problem, addresses }: Group) -> Problem {
         detail: parts.into_iter().flatten().cloned().collect::<Vec<_>>().join("\n\n"),
         address: addresses.into_iter().next(),
         range: problem.span.map(range),
-        snippet: problem.span.and_then(Excerpt::of).map(|excerpt| Snippet {
-            context: None,
-            code: excerpt.text,
-            start_line: excerpt.line,
-            highlight_start_offset: excerpt.highlight.start,
-            highlight_end_offset: excerpt.highlight.end,
-            values: [],
-        }),
+        snippet: problem.span.filter(|_| !problem.hides_source).and_then(Excerpt::of).map(
+            |excerpt| Snippet {
+                context: None,
+                code: excerpt.text,
+                start_line: excerpt.line,
+                highlight_start_offset: excerpt.highlight.start,
+                highlight_end_offset: excerpt.highlight.end,
+                values: [],
+            },
+        ),
     }
 }
 

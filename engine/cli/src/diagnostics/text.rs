@@ -57,7 +57,8 @@ fn write_body(out: &mut String, Group { problem, addresses }: &Group, color: boo
     let primary = problem.span.map(|span| (span, problem.label.as_deref()));
     let related = problem.related.iter().map(|(span, label)| (*span, Some(label.as_str())));
     for (span, label) in primary.into_iter().chain(related) {
-        write_source(out, span, label, color)?;
+        let excerpt = Excerpt::of(span).filter(|_| !problem.hides_source);
+        write_source(out, (span, excerpt), label, color)?;
     }
     for line in problem.detail.iter().flat_map(|detail| detail.lines()).take(200) {
         writeln!(out, "{}", format!("  {}", tame(line)).trim_end())?;
@@ -66,8 +67,13 @@ fn write_body(out: &mut String, Group { problem, addresses }: &Group, color: boo
     problem.help.iter().try_for_each(|text| writeln!(out, "  {help} {}", tame(text)))
 }
 
-fn write_source(out: &mut String, span: Span, label: Option<&str>, color: bool) -> fmt::Result {
-    let Some(excerpt) = Excerpt::of(span) else {
+fn write_source(
+    out: &mut String,
+    (span, excerpt): (Span, Option<Excerpt>),
+    label: Option<&str>,
+    color: bool,
+) -> fmt::Result {
+    let Some(excerpt) = excerpt else {
         return writeln!(
             out,
             "  at {}{}",

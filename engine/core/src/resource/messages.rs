@@ -32,7 +32,9 @@ pub(crate) fn locate(
             .for_each(hide);
         let Some((body, header)) = source else { return problem };
         let span = problem.path.as_ref().and_then(|path| body.span_of(path));
-        problem.or_at(span.unwrap_or(header))
+        let span = *problem.span.get_or_insert(span.unwrap_or(header));
+        problem.hides_source = secrets.iter().any(|secret| span.lines().contains(secret));
+        problem
     })
 }
 
