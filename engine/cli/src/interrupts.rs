@@ -1,7 +1,5 @@
 //! Stopping an apply on request.
 
-use std::io::Write;
-
 use esker_core::CancellationToken;
 
 /// Ctrl-C, and on Unix also SIGTERM.
@@ -31,13 +29,10 @@ impl Interrupts {
     }
 
     /// The first starts nothing new. The second ends the process, and leaves its intents open.
-    pub async fn stop_gently(mut self, cancel: CancellationToken) {
+    pub async fn stop_gently(mut self, cancel: CancellationToken, say: impl Fn(&'static str)) {
         self.next().await;
         cancel.cancel();
-        let _ = writeln!(
-            std::io::stderr(),
-            "\nStopping once the running operations are recorded. Interrupt again to stop at once."
-        );
+        say("Stopping once the running operations are recorded. Interrupt again to stop at once.");
         self.next().await;
         std::process::exit(1);
     }

@@ -31,15 +31,21 @@ pub(crate) enum Detail {
 
 /// Prints on a thread of its own, so that a slow reader holds up no operation.
 pub(crate) struct Progress {
-    events: Sender<Option<Event>>,
+    events: Sender<Message>,
     thread: JoinHandle<()>,
 }
 
-struct Feed(Sender<Option<Event>>);
+enum Message {
+    Event(Event),
+    Notice(&'static str),
+    End,
+}
+
+struct Feed(Sender<Message>);
 
 impl Observer for Feed {
     fn notify(&self, event: Event) {
-        let _ = self.0.send(Some(event));
+        let _ = self.0.send(Message::Event(event));
     }
 }
 
@@ -60,9 +66,15 @@ impl Progress {
         Arc::new(Feed(self.events.clone()))
     }
 
+    /// A way to write to standard error that the live list does not draw over.
+    pub fn notices(&self) -> impl Fn(&'static str) + use<> {
+        let events = self.events.clone();
+        move |text| drop(events.send(Message::Notice(text)))
+    }
+
     /// Returns once all is printed.
     pub fn finish(self) {
-        let _ = self.events.send(None);
+        let _ = self.events.send(Message::End);
         self.thread.thread().unpark();
         let _ = self.thread.join();
     }
@@ -88,14 +100,15 @@ struct Display {
 }
 
 impl Display {
-    fn run(mut self, events: &Receiver<Option<Event>>) {
+    fn run(mut self, events: &Receiver<Message>) {
         let mut is_over = false;
         while !is_over {
             std::thread::park_timeout(TICK);
             for event in events.try_iter() {
                 match event {
-                    Some(event) => self.take(event),
-                    None => is_over = true,
+                    Message::Event(event) => self.take(event),
+                    Message::Notice(text) => self.notice(text),
+                    Message::End => is_over = true,
                 }
             }
             self.draw();
@@ -137,6 +150,11 @@ impl Display {
                 written
             }
         };
+    }
+
+    fn notice(&self, text: &str) {
+        let write = || drop(writeln!(io::stderr(), "\n{text}"));
+        self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
     }
 
     fn end(&mut self, key: ObjectKey, step: Step) {

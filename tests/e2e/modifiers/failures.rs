@@ -230,3 +230,24 @@ fn a_killed_create_is_reported_and_replaced() {
     assert_recovers(&project, &["delete", "create"]);
     project.run("plan").success().never_says("interrupted");
 }
+
+#[test]
+fn a_failed_update_keeps_its_old_dependencies_beside_the_new() {
+    let configuration = |used: &str| {
+        let things = ["old", "new"]
+            .map(|name| format!("resource \"lab_thing\" \"{name}\" {{ name = \"{name}\" }}\n"));
+        format!(
+            "{}resource \"lab_thing\" \"a\" {{\n  name = \"a\"\n  note = lab_thing.{used}.id\n}}",
+            things.concat()
+        )
+    };
+    let project = Project::lab(&configuration("old"));
+    project.apply("");
+    project.write("main.tf", configuration("new"));
+    with_fault(&project, "update", "refuse", "apply -auto-approve");
+    let dependencies =
+        || project.state_json()["resources"][0]["instances"][0]["dependencies"].take();
+    assert_eq!(dependencies(), json!(["lab_thing.new", "lab_thing.old"]));
+    project.apply("");
+    assert_eq!(dependencies(), json!(["lab_thing.new"]));
+}

@@ -123,7 +123,7 @@ fn execute(
     };
     let applied = project.block_on(async {
         let interrupts = Interrupts::listen()?;
-        tokio::spawn(interrupts.stop_gently(cancel));
+        tokio::spawn(interrupts.stop_gently(cancel, progress.notices()));
         Ok::<_, Diagnostics>(project.engine.apply(config, plan.clone(), state, options).await)
     });
     progress.finish();

@@ -32,6 +32,8 @@ pub(super) fn list(
             lines.push(address.to_string());
         }
     }
+    // A snapshot that waited on a pager would hold up a writer's checkpoint.
+    drop(reader);
     match json {
         true => project.terminal.print_json(&lines),
         false => {
@@ -46,6 +48,7 @@ pub(super) fn show(project: &Project<'_>, text: &str, show_sensitive: bool, json
     if objects.is_empty() {
         return Err(absent(text, &reader.addresses()?).into());
     }
+    drop(reader);
     let schemas = show::give_types(project, &mut objects)?;
     match objects.first_key_value() {
         Some((key, object)) if json => {

@@ -1,5 +1,6 @@
 //! One create, update, read or delete: its intent, its provider call, and its result.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -56,8 +57,17 @@ struct Row<'a> {
 
 impl Row<'_> {
     fn put(&self, instance: &Instance, status: Status) -> Result<Edit, Diagnostic> {
+        self.put_with(instance, status, self.dependencies.clone())
+    }
+
+    fn put_with(
+        &self,
+        instance: &Instance,
+        status: Status,
+        dependencies: Arc<[BlockAddress]>,
+    ) -> Result<Edit, Diagnostic> {
         let object = Object {
-            dependencies: self.dependencies.clone(),
+            dependencies,
             create_before_destroy: false,
             ..self.ty.store(instance, status, self.earlier)?
         };
@@ -77,7 +87,15 @@ impl Row<'_> {
             None => Status::Tainted,
         };
         let value = self.ty.schema.block.mark_secrets(value);
-        self.put(&Instance { value, private: instance.private.clone() }, status)
+        // After a failed update, the object may still use what it used before.
+        let used_before = self.earlier.iter().flat_map(|earlier| earlier.dependencies.iter());
+        let dependencies: BTreeSet<_> =
+            self.dependencies.iter().chain(used_before).cloned().collect();
+        self.put_with(
+            &Instance { value, private: instance.private.clone() },
+            status,
+            dependencies.into_iter().collect(),
+        )
     }
 
     /// Records whatever a failed call left, and closes its intent. A failed create that gives no
