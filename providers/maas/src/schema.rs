@@ -7,6 +7,7 @@ use esker_provider::{
     Attr, Object, RequiresReplace, SchemaBuilder, Type, UseStateForUnknown, Value, boolean,
     integer, list, object, object_list, object_set, string,
 };
+use esker_value::parse_go_duration;
 use sha1::{Digest, Sha1};
 
 /// The attributes that are filled from the machine. `zone` is an input as well.
@@ -197,7 +198,7 @@ pub(crate) fn timeout(instance: &Object, operation: &str) -> Duration {
 }
 
 fn duration(value: &Value) -> Option<Duration> {
-    value.as_str()?.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
+    parse_go_duration(value.as_str()?)?.try_into().ok().map(Duration::from_nanos)
 }
 
 fn count() -> Attr {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use esker_lang::InputFlag;
+use esker_value::parse_go_duration;
 
 /// `-var` and `-var-file`, in the order given, since the last one wins whatever its kind.
 pub(crate) struct VariableFlags(pub Vec<InputFlag>);
@@ -42,11 +43,8 @@ impl FromArgMatches for VariableFlags {
 }
 
 pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
-    let signed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
-    signed
-        .ok()
-        .and_then(|signed| signed.try_into().ok())
-        .ok_or("write a duration such as 30s or 5m")
+    let nanoseconds = parse_go_duration(text).and_then(|signed| signed.try_into().ok());
+    nanoseconds.map(Duration::from_nanos).ok_or("write a duration such as 30s or 5m")
 }
 
 /// The spellings of Go's `strconv.ParseBool`.
