@@ -270,3 +270,58 @@ fn work_that_cannot_be_stored_is_saved_elsewhere() {
     assert!((run.stdout.matches("Creation complete").count()..400).contains(&stored), "{stored}");
     project.apply("").says(&[&format!("{} added, 0 changed, 0 destroyed", 400 - stored)]);
 }
+
+#[test]
+fn a_failure_in_one_module_instance_leaves_the_others_alone() {
+    let project = Project::new(
+        r#"module "site" {
+  source   = "./site"
+  for_each = toset(["bad", "good"])
+  name     = each.key
+}
+resource "terraform_data" "summary" { input = module.site }
+output "good" { value = module.site["good"].known }"#,
+    );
+    let site = r#"variable "name" {}
+locals { short = substr(terraform_data.first.id, 0, 8) }
+resource "terraform_data" "second" { input = local.short }
+resource "terraform_data" "third" { depends_on = [terraform_data.second] }
+resource "terraform_data" "apart" {}
+module "inner" {
+  source     = "../inner"
+  count      = 2
+  depends_on = [terraform_data.first]
+}
+output "known" { value = terraform_data.first.input }
+"#;
+    project.write(
+        "site/main.tf",
+        running("first", "input = var.name", "test ${var.name} = good -o -e mended") + site,
+    );
+    project.write("inner/main.tf", "resource \"terraform_data\" \"leaf\" {}");
+    let run =
+        project.run("apply -auto-approve").error(&["module.site[\"bad\"].terraform_data.first"]);
+    assert_eq!(run.stderr.matches("Error: ").count(), 1, "{run}");
+    let listed = project
+        .run("state list")
+        .stdout
+        .replace("terraform_data.", "")
+        .replace("module.", "")
+        .replace('"', "");
+    assert_eq!(
+        listed.split_whitespace().collect::<Vec<_>>(),
+        [
+            "site[bad].apart",
+            "site[bad].first",
+            "site[good].apart",
+            "site[good].first",
+            "site[good].second",
+            "site[good].third",
+            "site[good].inner[0].leaf",
+            "site[good].inner[1].leaf",
+        ]
+    );
+    project.write("mended", "");
+    project.apply("").says(&["6 added, 0 changed, 1 destroyed", "good = \"good\""]);
+    project.assert_no_changes("");
+}

@@ -87,7 +87,7 @@ async fn adopt(
     id: &str,
 ) -> Visited<Edit> {
     let Block { resource, ty, .. } = block;
-    let members = walk.expand(block.module, &resource.repetition)?.members;
+    let members = walk.expand(block)?.members;
     let member = members.iter().find(|member| walk.address(block, member) == *address);
     let is_certain =
         members.iter().all(|it| !it.is_stand_in && walk.is_definite(block.module, it.copy));

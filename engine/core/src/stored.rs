@@ -26,7 +26,7 @@ impl Visitor for AsStored {
     }
 
     async fn visit_block(self: &Arc<Self>, block: Block) -> Visited {
-        let expansion = self.walk.expand(block.module, &block.resource.repetition)?;
+        let expansion = self.walk.expand(&block)?;
         let mut objects = Vec::new();
         for member in &expansion.members {
             objects.push(match self.state.objects.get(&self.walk.address(&block, member).into()) {

@@ -94,7 +94,7 @@ impl Visitor for Validator {
                 Repetition::ForEach(_) => Type::map(object_type),
             }),
         );
-        for mut member in walk.expand(block.module, &resource.repetition)?.members {
+        for mut member in walk.expand(&block)?.members {
             if let (Repetition::ForEach(expr), true) =
                 (&resource.repetition, self.types_collections)
             {

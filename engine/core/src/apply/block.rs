@@ -13,11 +13,10 @@ use crate::walk::{Block, Visited};
 impl Applier {
     /// Checks that the block has exactly the instances that were planned.
     pub(super) fn open(&self, block: &Block, writes: &[usize]) -> Visited {
-        let expansion = self.walk.expand(block.module, &block.resource.repetition)?;
+        let expansion = self.walk.expand(block)?;
         let depart = |summary| departure(summary).at(block.resource.span);
-        for (position, member) in
-            expansion.members.iter().enumerate().filter(|_| self.plan.goal == Goal::Converge)
-        {
+        let planned = expansion.members.iter().enumerate().filter(|(_, it)| !it.is_stand_in);
+        for (position, member) in planned.filter(|_| self.plan.goal == Goal::Converge) {
             let key = ObjectKey::from(self.walk.address(block, member));
             match change_at(&self.plan, &key) {
                 Some(at) if self.plan.changes[at].action != Action::Delete => {
@@ -32,7 +31,11 @@ impl Applier {
                 }
             }
         }
-        if let Some(at) = writes.iter().find(|at| self.members[**at].get().is_none()) {
+        let is_missing = |at: &&usize| {
+            let module = &self.plan.changes[**at].key.address.module;
+            self.members[**at].get().is_none() && !self.walk.is_held_up(block.node, module)
+        };
+        if let Some(at) = writes.iter().find(is_missing) {
             return Err(depart(format!(
                 "The configuration no longer has {}",
                 self.plan.changes[*at].key
@@ -86,9 +89,9 @@ impl Applier {
             });
             let is_outdated =
                 |it: &&Arc<Object>| it.dependencies != *dependencies || it.create_before_destroy;
-            if let Some(object) =
-                stored.filter(is_outdated).filter(|_| self.plan.goal == Goal::Converge)
-            {
+            let is_settled = self.plan.goal == Goal::Converge
+                && !self.walk.is_held_up(block.node, &key.address.module);
+            if let Some(object) = stored.filter(is_outdated).filter(|_| is_settled) {
                 let object = Object {
                     dependencies: dependencies.clone(),
                     create_before_destroy: false,

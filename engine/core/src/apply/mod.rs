@@ -149,7 +149,7 @@ impl Applier {
             plan.outputs.iter().filter(|(_, change)| change.action == esker_plan::Action::Delete);
         self.recorder.record(dropped.map(|(name, _)| Edit::Output(name.clone(), None)).collect());
 
-        let is_complete = schedule::run(&self, parallelism).await;
+        let is_complete = schedule::run(&self, parallelism).await && !self.walk.has_failures();
         if is_complete && plan.goal == Goal::Destroy {
             let data =
                 plan.prior.objects.keys().filter(|key| key.address.resource.mode == Mode::Data);
@@ -210,10 +210,24 @@ impl Job for Applier {
     async fn visit(self: Arc<Self>, node: NodeIndex) -> bool {
         self.walk.conclude(match &self.order.tasks[node] {
             Task::Barrier => Ok(()),
+            Task::Evaluate(node) if !self.walk.inherit_fallout(*node) => return false,
+            Task::Open(block, _) if !self.walk.inherit_fallout(block.node) => return false,
             Task::Evaluate(node) => self.evaluate(*node).await,
             Task::Open(block, writes) => self.open(block, writes),
             Task::Close(block) => self.close(block).await,
-            Task::Write(block, change) => self.in_turn(Box::pin(self.write(block, *change))).await,
+            Task::Write(block, change) => {
+                if self
+                    .walk
+                    .keep(self.in_turn(Box::pin(self.write(block, *change))).await)
+                    .is_none()
+                {
+                    self.walk.hold_up(
+                        block.node,
+                        [self.plan.changes[*change].key.address.module.clone()],
+                    );
+                }
+                Ok(())
+            }
             Task::Destroy(ty, change) => self.in_turn(Box::pin(self.destroy(ty, *change))).await,
         })
     }

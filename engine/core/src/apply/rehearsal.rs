@@ -43,7 +43,7 @@ impl Visitor for Rehearsal {
 
     async fn visit_block(self: &Arc<Self>, block: Block) -> Visited {
         let (walk, plan) = (&self.walk, &self.plan);
-        let expansion = walk.expand(block.module, &block.resource.repetition)?;
+        let expansion = walk.expand(&block)?;
         let mut objects = Vec::new();
         for member in &expansion.members {
             let key = ObjectKey::from(walk.address(&block, member));

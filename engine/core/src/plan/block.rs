@@ -61,7 +61,7 @@ fn refuse_references_to_siblings(
 
 impl Planner {
     pub(super) async fn plan_block(self: &Arc<Self>, block: Block) -> Visited {
-        let expansion = self.walk.expand(block.module, &block.resource.repetition);
+        let expansion = self.walk.expand(&block);
         let expansion =
             expansion.map_err(|errors| errors.map(|error| error.or_at(block.resource.span)))?;
         if self.options.goal == Goal::Converge {

@@ -18,7 +18,7 @@ impl Walk {
         let Node { module, kind } = &self.setting.graph.nodes[node];
         let module = *module;
         match kind {
-            Kind::Expand => self.expand_module(module),
+            Kind::Expand => self.expand_module(node, module),
             Kind::Finish => {
                 self.finish_module(node, module);
                 Ok(())
@@ -45,6 +45,9 @@ impl Walk {
         let mut problems = Diagnostics::new();
         let copies = self.copies(self.setting.graph.nodes[node].module).iter().enumerate();
         let values = copies.map(|(copy, address)| {
+            if self.is_held_up(node, address) {
+                return Value::UNKNOWN;
+            }
             problems
                 .keep(evaluate(copy).map_err(|errors| within(address, errors)))
                 .unwrap_or(Value::UNKNOWN)
@@ -53,14 +56,14 @@ impl Walk {
         problems.or_ok(())
     }
 
-    fn expand_module(&self, module: ModuleId) -> Visited {
+    fn expand_module(&self, node: NodeIndex, module: ModuleId) -> Visited {
         let copies = match &self.setting.config.modules[module].caller {
             None => ModuleCopies {
                 expansion: Expansion::of_root(),
                 addresses: vec![ModuleInstance::root()],
             },
             Some((parent, call)) => {
-                let expansion = self.expand(*parent, &call.repetition);
+                let expansion = self.expand_in(node, *parent, &call.repetition);
                 let expansion =
                     expansion.map_err(|errors| errors.map(|error| error.or_at(call.span)))?;
                 let parents = self.copies(*parent);

@@ -6,7 +6,9 @@ use esker_lang::{Expr, ModuleId, Repetition};
 use esker_value::function::Phase;
 use esker_value::{Diagnostic, Diagnostics, InstanceKey, Type, TypeKind, Value, View, convert};
 
-use super::{Manner, Visited, Walk};
+use petgraph::graph::NodeIndex;
+
+use super::{Block, Manner, Visited, Walk};
 
 /// The instances within one module instance, if they are known.
 type Members = Result<Option<Vec<Member>>, Diagnostic>;
@@ -87,11 +89,21 @@ impl Expansion {
 }
 
 impl Walk {
-    /// Evaluates the repetition of a block in each instance of its module.
-    pub fn expand(&self, module: ModuleId, repetition: &Repetition) -> Visited<Expansion> {
+    pub fn expand(&self, block: &Block) -> Visited<Expansion> {
+        self.expand_in(block.node, block.module, &block.resource.repetition)
+    }
+
+    /// Evaluates a node's repetition in each instance of the module that its block stands in.
+    pub(super) fn expand_in(
+        &self,
+        node: NodeIndex,
+        module: ModuleId,
+        repetition: &Repetition,
+    ) -> Visited<Expansion> {
         let (mut expansion, mut problems) = (Expansion::default(), Diagnostics::new());
         for (copy, address) in self.copies(module).iter().enumerate() {
             let members = match repetition {
+                _ if self.is_held_up(node, address) => Ok(None),
                 Repetition::Single => self
                     .count_instances(1)
                     .map(|()| Some(vec![Member::new(copy, InstanceKey::None)]))

@@ -3,6 +3,7 @@
 
 mod blocks;
 mod expansion;
+mod fallout;
 mod scope;
 
 use std::collections::BTreeMap;
@@ -98,6 +99,7 @@ pub(crate) struct Walk {
     values: Vec<OnceLock<Box<[Value]>>>,
     modules: Vec<OnceLock<ModuleCopies>>,
     instances: AtomicUsize,
+    fallout: fallout::Fallout,
     problems: Mutex<Diagnostics>,
 }
 
@@ -121,6 +123,7 @@ impl Walk {
             values: setting.graph.nodes.node_indices().map(|_| OnceLock::new()).collect(),
             modules: setting.config.modules.iter().map(|_| OnceLock::new()).collect(),
             instances: AtomicUsize::new(0),
+            fallout: fallout::Fallout::default(),
             problems: Mutex::default(),
             setting,
         }
