@@ -235,7 +235,7 @@ fn nested_blocks_follow_their_syntax() {
               + port = 1
             }
 
-          - rule { # forces replacement
+          - rule {
               - port = 2 -> null
             }
           + rule { # forces replacement
