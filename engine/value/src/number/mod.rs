@@ -69,11 +69,6 @@ impl Number {
         }
     }
 
-    /// The exact value as `mantissa * 2^exponent`, unless it is infinite.
-    pub fn to_binary(&self) -> Option<(IBig, i64)> {
-        self.finite().map(|float| (float.mantissa, float.exponent))
-    }
-
     /// The value, if it is whole and fits.
     pub fn to_i64(&self) -> Option<i64> {
         match self.0 {

@@ -97,8 +97,7 @@ impl Collection for RunTasks {
     }
 
     async fn list(&self, workspace: &Workspace<'_>) -> Result<Links, Error> {
-        let links = workspace.session.list(workspace.session.get(&workspace.path(&["tasks"])));
-        Ok(keyed(links.await?, |link| link.related_id("task")))
+        Ok(keyed(workspace.list("tasks").await?, |link| link.related_id("task")))
     }
 
     async fn read(&self, _: &mut Workspace<'_>, written: &Json, link: &Record) -> Result<Json> {

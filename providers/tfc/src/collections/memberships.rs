@@ -103,8 +103,7 @@ impl Collection for VariableSets {
 
     /// Leaves out the sets that apply through the organization or a project.
     async fn list(&self, workspace: &Workspace<'_>) -> Result<Links, Error> {
-        let mut sets =
-            workspace.session.list(workspace.session.get(&workspace.path(&["varsets"]))).await?;
+        let mut sets = workspace.list("varsets").await?;
         sets.retain(|set| {
             !set.flag("global")
                 && set.related_ids("workspaces").is_none_or(|it| it.contains(&workspace.id()))

@@ -26,8 +26,7 @@ impl Collection for Notifications {
     }
 
     async fn list(&self, workspace: &Workspace<'_>) -> Result<Links, Error> {
-        let all = workspace.session.list(workspace.session.get(&workspace.path(&[KIND])));
-        Ok(keyed(all.await?, |notification| notification.text("name")))
+        Ok(keyed(workspace.list(KIND).await?, |notification| notification.text("name")))
     }
 
     async fn read(

@@ -78,8 +78,7 @@ impl Collection for Variables {
     }
 
     async fn list(&self, workspace: &Workspace<'_>) -> Result<Links, Error> {
-        let mut all =
-            workspace.session.list(workspace.session.get(&workspace.path(&["vars"]))).await?;
+        let mut all = workspace.list("vars").await?;
         all.retain(|variable| variable.text("category") == Some(self.category));
         Ok(keyed(all, |variable| variable.text("key")))
     }

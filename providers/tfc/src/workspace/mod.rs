@@ -59,6 +59,11 @@ impl<'a> Workspace<'a> {
         [&["workspaces", self.id()], rest].concat()
     }
 
+    /// Every record of one collection below the workspace.
+    pub async fn list(&self, collection: &str) -> Result<Vec<Record>, Error> {
+        self.session.list(self.session.get(&self.path(&[collection]))).await
+    }
+
     /// Looks a name up, and remembers what it stood for.
     pub async fn id_named(&mut self, kind: Kind, name: &str) -> Result<String> {
         let id = self.session.id_of(self.organization(), kind, name).await?;
