@@ -26,7 +26,9 @@ impl Engine {
         mut state: State,
     ) -> (Console, Diagnostics) {
         imply_moves(&config, &mut state);
-        let (setting, mut problems) = Setting::new(self, config, &State::default()).await;
+        // Objects whose blocks are gone need no provider here.
+        let bare = State { version: state.version.clone(), ..State::default() };
+        let (setting, mut problems) = Setting::new(self, config, &bare).await;
         let walk =
             Walk::new(setting, (Phase::Console, SystemTime::now()), Manner::Tolerant, variables);
         let stored = Arc::new(AsStored { walk, state, wanted: None });

@@ -22,8 +22,9 @@ pub struct State {
 }
 
 /// Tells one reading of state from every other.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
+    pub workspace: Text,
     /// Names one history of states. Empty until something is stored.
     pub lineage: String,
     /// Rises with each run that changes anything.
@@ -45,7 +46,9 @@ pub struct Object {
     pub status: Status,
     /// The blocks that it depends on directly, sorted.
     pub dependencies: Arc<[BlockAddress]>,
+    /// Both are as the block last had them, so that they hold when it is gone.
     pub create_before_destroy: bool,
+    pub prevent_destroy: bool,
     /// The schema's type, by which the payload can be read with no provider. A pushed state file
     /// does not give it.
     pub ty: Option<Type>,
@@ -85,6 +88,12 @@ pub enum Edit {
     End(ObjectKey),
     /// Sets or removes an output.
     Output(Text, Option<Output>),
+}
+
+impl Default for Version {
+    fn default() -> Self {
+        Self { workspace: "default".into(), lineage: String::new(), serial: 0, revision: 0 }
+    }
 }
 
 impl State {

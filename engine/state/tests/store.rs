@@ -20,6 +20,7 @@ fn put(name: &str, size: i64) -> Edit {
         status: Status::Ready,
         dependencies: Arc::default(),
         create_before_destroy: false,
+        prevent_destroy: false,
         ty: Some(schema.ty()),
         payload: Payload::new(&Value::object([("size", size.into())]), &schema, &[], None).unwrap(),
     };

@@ -166,6 +166,7 @@ impl ResourceType {
             status,
             dependencies: earlier.map(|earlier| earlier.dependencies.clone()).unwrap_or_default(),
             create_before_destroy: earlier.is_some_and(|earlier| earlier.create_before_destroy),
+            prevent_destroy: earlier.is_some_and(|earlier| earlier.prevent_destroy),
             ty: Some(self.schema.ty()),
             payload: Payload::new(&instance.value, &self.schema, &instance.private, payload)?,
         })

@@ -32,6 +32,7 @@ pub(crate) struct Setting {
     pub config: Arc<Config>,
     pub graph: Graph,
     pub providers: Providers,
+    pub workspace: Text,
 }
 
 impl Setting {
@@ -44,7 +45,8 @@ impl Setting {
         let providers = Providers::new(engine, &config, state, &mut problems).await;
         let graph = Graph::new(&config, providers.slots.len());
         problems.extend(graph.cycles(&config));
-        (Arc::new(Self { engine: engine.clone(), config, graph, providers }), problems)
+        let workspace = state.version.workspace.clone();
+        (Arc::new(Self { engine: engine.clone(), config, graph, providers, workspace }), problems)
     }
 
     /// The block at a node, unless it is no resource or its type is missing.

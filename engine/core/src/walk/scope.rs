@@ -151,7 +151,7 @@ impl Scope for Place<'_> {
             }
             Target::PathRoot => Some(".".into()),
             Target::PathCwd => Some(self.walk.setting.engine.start_dir.clone().into()),
-            Target::Workspace => Some("default".into()),
+            Target::Workspace => Some(self.walk.setting.workspace.clone().into()),
             _ => self.stored(target, span)?,
         };
         match found {

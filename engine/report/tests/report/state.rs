@@ -28,6 +28,7 @@ fn an_object_with_and_without_its_schema() {
         status: Status::Tainted,
         dependencies: Arc::new([]),
         create_before_destroy: false,
+        prevent_destroy: false,
         ty: Some(schema.ty()),
         payload: Payload::new(&value, &schema, &[], None).unwrap(),
     };

@@ -16,7 +16,8 @@ use crate::{
 type Read<T> = Result<T, StateError>;
 
 const CURRENT_OBJECTS: &str = "
-    SELECT address, deposed, provider, status, dependencies, create_before_destroy, type, codec, payload
+    SELECT address, deposed, provider, status, dependencies, create_before_destroy, type, codec,
+        payload, prevent_destroy
     FROM objects WHERE workspace = ?1 AND until IS NULL";
 
 /// One snapshot of the state, whatever a writer does meanwhile.
@@ -82,7 +83,12 @@ impl Reader {
         let found = self.connection.query_one(query, [WORKSPACE], |row| {
             let count = |column| row.get(column).map(i64::cast_unsigned);
             Ok((
-                Version { lineage: row.get(0)?, serial: count(1)?, revision: count(2)? },
+                Version {
+                    workspace: WORKSPACE.into(),
+                    lineage: row.get(0)?,
+                    serial: count(1)?,
+                    revision: count(2)?,
+                },
                 row.get(3)?,
             ))
         });
@@ -103,6 +109,7 @@ impl Reader {
                 status: named(text(row, 3)?, statuses, status_name)?,
                 dependencies: shared(&mut dependencies, text(row, 4)?, blocks)?,
                 create_before_destroy: row.get(5)?,
+                prevent_destroy: row.get(9)?,
                 ty: row.get::<_, Option<i64>>(6)?.map(|id| self.ty(id, &mut types)).transpose()?,
                 payload: Payload(payload(row, 7)?),
             };

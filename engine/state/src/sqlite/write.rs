@@ -205,8 +205,8 @@ impl Run {
             object.dependencies.iter().map(ToString::to_string).collect();
         let type_id = object.ty.map(|ty| self.type_id(db, ty)).transpose()?;
         let insert = "INSERT INTO objects (workspace, address, deposed, since, provider, status,
-                dependencies, create_before_destroy, type, codec, payload)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)";
+                dependencies, create_before_destroy, type, codec, payload, prevent_destroy)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
         let row = params![
             WORKSPACE,
             address,
@@ -219,6 +219,7 @@ impl Run {
             type_id,
             JSON,
             object.payload.0.as_bytes(),
+            object.prevent_destroy,
         ];
         execute(db, insert, row).map(drop)
     }

@@ -48,7 +48,7 @@ fn state(mut fields: RawFields<'_>) -> Read<State> {
     }
     let serial = take::<i64>(&mut fields, "serial")?.try_into().map_err(|_| bad_field("serial"))?;
     let mut state = State {
-        version: Version { lineage: take(&mut fields, "lineage")?, serial, revision: 0 },
+        version: Version { lineage: take(&mut fields, "lineage")?, serial, ..Version::default() },
         ..State::default()
     };
     for (name, raw) in nested::<RawFields>(&mut fields, "outputs")? {
@@ -130,6 +130,7 @@ fn object(provider: &Arc<esker_value::ProviderAddress>, mut fields: RawFields<'_
         status,
         dependencies: dependencies.into(),
         create_before_destroy: take(&mut fields, "create_before_destroy")?,
+        prevent_destroy: false,
         ty: None,
         payload: Payload(joined(&fields)?.into()),
     };
