@@ -9,7 +9,7 @@ pub fn register(library: &mut Library) {
         library.add(name, &["value"], move |Raw(value): Raw| change(value)).maybe_null();
     };
     add("ephemeralasnull", |value| ephemeral_as_null(&value));
-    add("nonsensitive", |value| value.without_marks(Marks::SECRET));
+    add("nonsensitive", |value| value.without_marks(Marks::SENSITIVE | Marks::CONCEALED));
     add("sensitive", |value| value.with_marks(Marks::SENSITIVE));
     library.add("issensitive", &["value"], issensitive);
 }

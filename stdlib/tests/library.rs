@@ -80,7 +80,7 @@ fn every_mark_travels_alike() {
     };
     for mark in Marks::all().iter() {
         assert_eq!(marks_of(mark, r#"join("", [local.u])"#), mark);
-        assert_eq!(marks_of(mark, "nonsensitive(local.u)"), mark - Marks::SECRET);
+        assert_eq!(marks_of(mark, "nonsensitive(local.u)"), mark & Marks::EPHEMERAL);
     }
     let ephemeral = Value::from("a").with_marks(Marks::EPHEMERAL);
     let nulled = run_with(Phase::Plan, ephemeral, "ephemeralasnull([local.u, 1])").unwrap();

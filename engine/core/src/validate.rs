@@ -53,7 +53,7 @@ fn add_unreported(problems: &mut Diagnostics, more: impl IntoIterator<Item = Dia
 /// This sees into `try`, and into an arm that is not taken.
 fn wrong_attribute(setting: &Setting, node: NodeIndex, used: &AttributeUse) -> Option<Diagnostic> {
     let Block { resource, ty, .. } = setting.block(node)?;
-    let is_of_an_instance = used.after_index != matches!(resource.repetition, Repetition::Single);
+    let is_of_an_instance = used.after_index == resource.repetition.has_keys();
     (is_of_an_instance && ty.schema.block.get(&used.name).is_none()).then(|| {
         Diagnostic::error(format!("{NO_SUCH_ATTRIBUTE}: `{}` has no `{}`", ty.name, used.name))
             .at(used.span)
@@ -88,7 +88,7 @@ impl Visitor for Validator {
         walk.publish_everywhere(
             &block,
             Value::unknown(match resource.repetition {
-                Repetition::Single => object_type,
+                Repetition::Single | Repetition::Enabled(_) => object_type,
                 _ if !self.types_collections => Type::DYNAMIC,
                 Repetition::Count(_) => Type::list(object_type),
                 Repetition::ForEach(_) => Type::map(object_type),

@@ -33,6 +33,7 @@ pub enum Target {
     PathRoot,
     PathCwd,
     Workspace,
+    Applying,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +69,7 @@ impl fmt::Display for Target {
             Self::PathRoot => f.write_str("path.root"),
             Self::PathCwd => f.write_str("path.cwd"),
             Self::Workspace => f.write_str("terraform.workspace"),
+            Self::Applying => f.write_str("terraform.applying"),
         }
     }
 }
@@ -122,6 +124,7 @@ impl Named {
             ("path", "root") => Target::PathRoot,
             ("path", "cwd") => Target::PathCwd,
             ("terraform" | "tofu", "workspace") => Target::Workspace,
+            ("terraform" | "tofu", "applying") => Target::Applying,
             ("count" | "each" | "path" | "terraform" | "tofu" | "ephemeral", _) => return None,
             _ => resource(Mode::Managed, &self.root, first),
         };
@@ -130,8 +133,7 @@ impl Named {
 
     fn module_output(&self, call: &Text) -> Option<(Target, usize)> {
         let (key, position) = match self.steps.get(1)?.as_literal_key() {
-            Some(key) if let Some(text) = key.as_text() => (InstanceKey::Key(text.clone()), 2),
-            Some(key) => (InstanceKey::Index(key.as_i64()?.try_into().ok()?), 2),
+            Some(key) => (InstanceKey::from_value(key)?, 2),
             None => (InstanceKey::None, 1),
         };
         let output = self.attribute(position)?.clone();
@@ -142,15 +144,12 @@ impl Named {
         let root = self.root.as_str();
         let forms = match root {
             "ephemeral" => return not_supported("ephemeral resources", "use a `data` block"),
-            "terraform" | "tofu" if self.attribute(0).is_some_and(|name| name == "applying") => {
-                return not_supported("`terraform.applying`", "pass the choice in as a variable");
-            }
             "var" | "local" | "module" => &format!("`{root}.NAME`"),
             "data" | "resource" => &format!("`{root}.TYPE.NAME`"),
             "count" => "`count.index`",
             "each" => "`each.key` or `each.value`",
             "path" => "`path.module`, `path.root` or `path.cwd`",
-            "terraform" | "tofu" => "`terraform.workspace`",
+            "terraform" | "tofu" => "`terraform.workspace` or `terraform.applying`",
             _ => {
                 return Diagnostic::error(format!("`{root}` alone refers to nothing")).help(
                     format!(

@@ -15,10 +15,14 @@ bitflags::bitflags! {
 
 impl Marks {
     /// The marks that keep a value out of terminals, logs and errors.
-    pub const SECRET: Self = Self::SENSITIVE.union(Self::CONCEALED);
+    pub const SECRET: Self = Self::SENSITIVE.union(Self::CONCEALED).union(Self::EPHEMERAL);
 
     pub fn is_secret(self) -> bool {
         self.intersects(Self::SECRET)
+    }
+
+    pub fn is_ephemeral(self) -> bool {
+        self.contains(Self::EPHEMERAL)
     }
 
     pub fn is_sensitive(self) -> bool {

@@ -5,7 +5,7 @@ mod cycle;
 use std::sync::{Arc, OnceLock};
 
 use esker_lang::{
-    AttributeUse, Config, Local, ModuleId, Output, Reference, Repetition, Resource, Target,
+    AttributeUse, Config, Expr, Local, ModuleId, Output, Reference, Repetition, Resource, Target,
     Variable,
 };
 use esker_value::{InstanceKey, Span, Text};
@@ -101,8 +101,7 @@ impl Graph {
             return self.modules[module].named.get(target).copied();
         };
         let child = &self.modules[*config.modules[module].children.get(call)?];
-        let is_single =
-            matches!(config.modules[module].module.calls.get(call)?.repetition, Repetition::Single);
+        let is_single = !config.modules[module].module.calls.get(call)?.repetition.has_keys();
         match target {
             Target::ModuleOutput { key, output, .. }
                 if is_single == (*key == InstanceKey::None) =>
@@ -306,8 +305,5 @@ pub(crate) fn names_itself(resource: &Resource, target: &Target) -> bool {
 }
 
 fn repetition_references(repetition: &Repetition) -> Vec<Reference> {
-    match repetition {
-        Repetition::Single => Vec::new(),
-        Repetition::Count(expr) | Repetition::ForEach(expr) => expr.references(),
-    }
+    repetition.expr().map(Expr::references).unwrap_or_default()
 }

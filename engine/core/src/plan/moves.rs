@@ -51,7 +51,9 @@ fn destination(config: &Config, address: &Address) -> Option<Address> {
 fn implied_key(repetition: &Repetition, key: &InstanceKey) -> Option<InstanceKey> {
     match (repetition, key) {
         (Repetition::Count(_), InstanceKey::None) => Some(InstanceKey::Index(0)),
-        (Repetition::Single, InstanceKey::Index(0)) => Some(InstanceKey::None),
+        (Repetition::Single | Repetition::Enabled(_), InstanceKey::Index(0)) => {
+            Some(InstanceKey::None)
+        }
         _ => None,
     }
 }

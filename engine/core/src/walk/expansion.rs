@@ -73,6 +73,7 @@ impl Expansion {
             match repetition {
                 _ if !self.is_known(copy) => Value::UNKNOWN,
                 Repetition::Single => values[0].clone(),
+                Repetition::Enabled(_) => values.first().cloned().unwrap_or(Value::NULL),
                 Repetition::Count(_) => Value::tuple(values.iter().cloned()),
                 Repetition::ForEach(_) => {
                     Value::object(members.iter().zip(values).filter_map(|(member, value)| {
@@ -109,6 +110,9 @@ impl Walk {
                     .map(|()| Some(vec![Member::new(copy, InstanceKey::None)]))
                     .map_err(Into::into),
                 Repetition::Count(expr) => self.repeat(module, copy, "count", expr, Self::counted),
+                Repetition::Enabled(expr) => {
+                    self.repeat(module, copy, "enabled", expr, Self::switched)
+                }
                 Repetition::ForEach(expr) => {
                     self.repeat(module, copy, "for_each", expr, Self::keyed)
                 }
@@ -134,6 +138,12 @@ impl Walk {
         members: fn(&Self, usize, &Value) -> Members,
     ) -> Visited<Option<Vec<Member>>> {
         let value = self.place(module, copy).evaluate(expr)?;
+        if value.marks().is_ephemeral() {
+            return Err(Diagnostic::error(format!("`{argument}` must not be ephemeral"))
+                .detail("The instances are stored, and an apply must find those that were planned.")
+                .at(expr.span())
+                .into());
+        }
         let members = members(self, copy, &value).map_err(|error| error.at(expr.span()))?;
         if members.is_none() && self.manner == Manner::Exact {
             return Err(Diagnostic::error(format!("`{argument}` is not known until apply"))
@@ -154,6 +164,12 @@ impl Walk {
         } else {
             self.count_instances(members).map(|()| true)
         }
+    }
+
+    fn switched(&self, copy: usize, value: &Value) -> Members {
+        let Some(is_enabled) = plain_switch("enabled", value)? else { return Ok(None) };
+        let member = is_enabled.then(|| Member::new(copy, InstanceKey::None));
+        Ok(self.admits(1)?.then(|| member.into_iter().collect()))
     }
 
     fn counted(&self, copy: usize, value: &Value) -> Members {
@@ -212,6 +228,23 @@ impl Walk {
         Ok(self
             .admits(keys.len())?
             .then(|| keys.into_iter().zip(value.items()).map(member).collect()))
+    }
+}
+
+/// A setting that is on or off, unless it is unknown. Its effect shows, so it cannot be secret.
+pub(super) fn plain_switch(name: &str, value: &Value) -> Result<Option<bool>, Diagnostic> {
+    if value.marks().is_sensitive() || value.marks().is_ephemeral() {
+        return Err(Diagnostic::error(format!("`{name}` must not be sensitive or ephemeral"))
+            .detail("The plan and the state would give its value away."));
+    }
+    let invalid = |kind: String| {
+        Diagnostic::error(format!("`{name}` must be true or false"))
+            .detail(format!("It is {kind}."))
+    };
+    match convert(value, Type::BOOL) {
+        Ok(switch) if switch.is_null() => Err(invalid("null".into())),
+        Ok(switch) => Ok(switch.as_bool()),
+        Err(_) => Err(invalid(with_article(value))),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use esker_lang::{Body, Expr, ModuleId, Repetition, Resource, Scope, Target};
 use esker_value::function::Phase;
-use esker_value::{Diagnostic, InstanceKey, Schema, Span, Text, Type, Value};
+use esker_value::{Diagnostic, InstanceKey, Marks, Schema, Span, Text, Type, Value};
 
 use super::{Manner, Member, Visited, Walk};
 use crate::graph::{Kind, names_itself};
@@ -55,7 +55,7 @@ impl<'a> Place<'a> {
         Some(match (&resource.repetition, &self.member?.key) {
             _ if *target == Target::SelfObject => object.clone(),
             _ if !names_itself(resource, target) => return None,
-            (Repetition::Single, _) => object.clone(),
+            (Repetition::Single | Repetition::Enabled(_), _) => object.clone(),
             (_, InstanceKey::None) => Value::UNKNOWN,
             (_, InstanceKey::Index(_)) => Value::tuple([object.clone()]),
             (_, InstanceKey::Key(key)) => Value::object([(key, object.clone())]),
@@ -90,8 +90,16 @@ impl<'a> Place<'a> {
         let repetition = &config.modules[self.module].module.calls[call].repetition;
         let instance = |key: &InstanceKey| {
             let key = as_key_of(repetition, key);
-            let missing =
-                || Diagnostic::error(format!("`module.{call}` has no instance {key}")).at(span);
+            let missing = || match repetition {
+                Repetition::Enabled(_) => {
+                    Diagnostic::error(format!("`module.{call}` is null, as it is not enabled"))
+                        .help(format!(
+                            "guard the reference, as in `try(module.{call}.{output}, null)`"
+                        ))
+                        .at(span)
+                }
+                _ => Diagnostic::error(format!("`module.{call}` has no instance {key}")).at(span),
+            };
             copies.expansion.position(self.copy, &key).ok_or_else(missing)
         };
         if let Kind::Output(_) = graph.nodes[node].kind {
@@ -105,14 +113,16 @@ impl<'a> Place<'a> {
                 whole.get(output).cloned()
             }
             // What looks like a key is an output, written as a string.
-            (Repetition::Single, InstanceKey::Key(name)) => whole.get(name).and_then(|value| {
-                let part = if value.is_unknown() {
-                    Some(Value::UNKNOWN)
-                } else {
-                    value.get(output).cloned()
-                };
-                part.map(|part| part.with_marks(value.marks()))
-            }),
+            (Repetition::Single | Repetition::Enabled(_), InstanceKey::Key(name)) => {
+                whole.get(name).and_then(|value| {
+                    let part = if value.is_unknown() {
+                        Some(Value::UNKNOWN)
+                    } else {
+                        value.get(output).cloned()
+                    };
+                    part.map(|part| part.with_marks(value.marks()))
+                })
+            }
             // The loader has reported it, unless `try` or `can` is there to catch it.
             _ => None,
         };
@@ -152,6 +162,13 @@ impl Scope for Place<'_> {
             Target::PathRoot => Some(".".into()),
             Target::PathCwd => Some(self.walk.setting.engine.start_dir.clone().into()),
             Target::Workspace => Some(self.walk.setting.workspace.clone().into()),
+            Target::Applying => {
+                let is_applying = match self.walk.runtime.phase {
+                    Phase::Validate => Value::unknown_not_null(Type::BOOL),
+                    phase => (phase == Phase::Apply).into(),
+                };
+                Some(is_applying.with_marks(Marks::EPHEMERAL))
+            }
             _ => self.stored(target, span)?,
         };
         match found {

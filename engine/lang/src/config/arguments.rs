@@ -51,7 +51,7 @@ pub(super) fn constant(expr: &Expr, name: &str, ty: Type) -> Result<Option<Value
 }
 
 /// A name and its steps, also in the quotes that early versions of the language needed.
-fn as_named(expr: &Expr) -> Option<Named> {
+pub(super) fn as_named(expr: &Expr) -> Option<Named> {
     // `null` is also the name of a provider.
     let is_null = |expr: &Expr| expr.folded().is_some_and(Value::is_null);
     let null = |steps: &[Access]| Some(Named { root: "null".into(), steps: steps.into() });
@@ -192,47 +192,26 @@ impl<'d> Arguments<'d> {
         }
     }
 
-    /// What variables and outputs have that Esker lacks.
-    pub fn refuse_ephemeral_and_deprecated(&mut self) {
-        if self.flag("ephemeral") == Some(true) {
-            let help = "`sensitive = true` hides a value, though it is still stored";
-            self.report(not_supported("`ephemeral = true`", help), self.span);
-        }
+    pub fn refuse_deprecated(&mut self) {
         self.refuse_argument("deprecated", || {
             not_supported("`deprecated`", "say it in `description`")
         });
     }
 
-    pub fn refuse_lifecycle(&mut self) {
-        for block in self.plain_blocks("lifecycle").iter().filter(|block| !block.body.is_empty()) {
-            let arguments = block.body.attributes.iter().map(|it| &it.name);
-            let names = arguments.chain(block.body.blocks.iter().map(|it| &it.type_name));
-            let names: Vec<&str> = names.map(Text::as_str).collect();
-            let error = not_supported(
-                "`lifecycle` settings",
-                "remove the block only if the object is safe without it",
-            );
-            self.report(
-                error.detail(format!("This block sets `{}`.", names.join("`, `"))),
-                block.span,
-            );
+    /// `enabled` is that of the block's `lifecycle`.
+    pub fn repetition(&mut self, enabled: Option<Expr>) -> Repetition {
+        let given = [
+            self.take("for_each").map(Repetition::ForEach),
+            self.take("count").map(Repetition::Count),
+            enabled.map(Repetition::Enabled),
+        ];
+        let mut given = given.into_iter().flatten();
+        let repetition = given.next().unwrap_or(Repetition::Single);
+        for span in given.filter_map(|other| other.expr().map(Expr::span)) {
+            let summary = "A block takes only one of `count`, `for_each` and `enabled`";
+            self.report(Diagnostic::error(summary), span);
         }
-    }
-
-    pub fn repetition(&mut self) -> Repetition {
-        match (self.take("count"), self.take("for_each")) {
-            (None, None) => Repetition::Single,
-            (Some(count), None) => Repetition::Count(count),
-            (count, Some(for_each)) => {
-                if let Some(count) = count {
-                    self.report(
-                        Diagnostic::error("A block takes `count` or `for_each`, not both"),
-                        count.span,
-                    );
-                }
-                Repetition::ForEach(for_each)
-            }
-        }
+        repetition
     }
 
     pub fn depends_on(&mut self) -> Vec<Reference> {

@@ -22,8 +22,12 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCal
     arguments.refuse_argument("version", || {
         not_supported("module versions", "remove it; a local module has no version")
     });
-    arguments.refuse_lifecycle();
-    let (repetition, depends_on) = (arguments.repetition(), arguments.depends_on());
+    let enabled = arguments.lifecycle().and_then(|mut lifecycle| {
+        let enabled = lifecycle.take("enabled");
+        lifecycle.finish();
+        enabled
+    });
+    let (repetition, depends_on) = (arguments.repetition(enabled), arguments.depends_on());
     let providers = arguments.take("providers");
     let providers =
         providers.map(|expr| passed_providers(&expr, arguments.errors)).unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use esker_value::{Diagnostic, Diagnostics, InstanceKey, Mode, ResourceId, Span, Text};
 
-use super::{Config, Module, ModuleId, Repetition, Resource};
+use super::{Condition, Config, Module, ModuleId, Provisioner, Repetition, Resource};
 use crate::reference::Split;
 use crate::syntax::{AccessKind, Named};
 use crate::walk::FreeNames;
@@ -11,7 +11,10 @@ use crate::{Body, Expr, Reference, Target};
 /// What an expression may refer to besides the declarations of its module.
 #[derive(Clone, Copy, Default)]
 struct Place<'a> {
-    repetition: Option<&'a Repetition>,
+    has_count: bool,
+    has_each: bool,
+    /// The `check` block that it stands in.
+    check: Option<&'a Text>,
     has_self: bool,
     at_destroy: bool,
     /// In `try` or `can`, which may ask for an output that a module lacks.
@@ -43,10 +46,7 @@ pub(super) fn check_module<'a>(
 ) -> Diagnostics {
     let mut checker = Checker { module, child, errors: Diagnostics::new() };
     let plain = Place::default();
-    for validation in module.variables.values().flat_map(|variable| &variable.validations) {
-        checker.expr(&validation.condition, plain);
-        checker.expr(&validation.error_message, plain);
-    }
+    module.variables.values().for_each(|it| checker.conditions(&it.validations, plain));
     module.locals.values().for_each(|local| checker.expr(&local.value, plain));
     module.provider_blocks.values().for_each(|block| checker.body(&block.body, plain));
     module.resources.values().for_each(|resource| checker.resource(resource));
@@ -56,7 +56,22 @@ pub(super) fn check_module<'a>(
     }
     for output in module.outputs.values() {
         checker.expr(&output.value, plain);
+        checker.conditions(&output.preconditions, plain);
         checker.depends_on(&output.depends_on);
+    }
+    for check in module.checks.values() {
+        checker.conditions(&check.assertions, Place { check: Some(&check.name), ..plain });
+    }
+    for removed in &module.removals {
+        checker.provisioners(
+            &removed.provisioners,
+            Place { has_count: true, has_each: true, ..plain },
+        );
+    }
+    for import in &module.imports {
+        import.for_each.iter().for_each(|expr| checker.expr(expr, plain));
+        let place = Place { has_each: import.for_each.is_some(), ..plain };
+        import.arguments().for_each(|expr| checker.expr(expr, place));
     }
     checker.errors
 }
@@ -101,7 +116,20 @@ impl<'a> Checker<'a> {
     fn resource(&mut self, resource: &Resource) {
         let place = self.repeated(&resource.repetition, &resource.depends_on);
         self.body(&resource.body, place);
-        for provisioner in &resource.provisioners {
+        self.provisioners(&resource.provisioners, place);
+        let lifecycle = &resource.lifecycle;
+        lifecycle.prevent_destroy.iter().for_each(|expr| self.expr(expr, Place::default()));
+        lifecycle.replace_triggered_by.iter().for_each(|trigger| self.expr(&trigger.expr, place));
+        self.conditions(&lifecycle.preconditions, place);
+        self.conditions(&lifecycle.postconditions, Place { has_self: true, ..place });
+    }
+
+    fn conditions(&mut self, conditions: &[Condition], place: Place<'_>) {
+        conditions.iter().flat_map(Condition::expressions).for_each(|expr| self.expr(expr, place));
+    }
+
+    fn provisioners(&mut self, provisioners: &[Provisioner], place: Place<'_>) {
+        for provisioner in provisioners {
             self.body(
                 &provisioner.body,
                 Place { has_self: true, at_destroy: provisioner.at_destroy, ..place },
@@ -110,12 +138,14 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks what resources and calls have in common, and gives the place inside the block.
-    fn repeated<'r>(&mut self, repetition: &'r Repetition, depends_on: &[Reference]) -> Place<'r> {
-        if let Repetition::Count(expr) | Repetition::ForEach(expr) = repetition {
-            self.expr(expr, Place::default());
-        }
+    fn repeated(&mut self, repetition: &Repetition, depends_on: &[Reference]) -> Place<'static> {
+        repetition.expr().into_iter().for_each(|expr| self.expr(expr, Place::default()));
         self.depends_on(depends_on);
-        Place { repetition: Some(repetition), ..Place::default() }
+        Place {
+            has_count: matches!(repetition, Repetition::Count(_)),
+            has_each: matches!(repetition, Repetition::ForEach(_)),
+            ..Place::default()
+        }
     }
 
     fn depends_on(&mut self, references: &[Reference]) {
@@ -139,17 +169,19 @@ impl<'a> Checker<'a> {
         let only_in =
             |block: &str| Diagnostic::error(format!("`{target}` is available only in {block}"));
         Err(match target {
-            Target::PathModule | Target::PathRoot | Target::PathCwd | Target::Workspace => {
+            Target::PathModule
+            | Target::PathRoot
+            | Target::PathCwd
+            | Target::Workspace
+            | Target::Applying => {
                 return Ok(());
             }
-            Target::SelfObject if !place.has_self => only_in("a provisioner"),
-            Target::CountIndex if !matches!(place.repetition, Some(Repetition::Count(_))) => {
+            Target::SelfObject if !place.has_self => only_in("a provisioner or a postcondition"),
+            Target::CountIndex if !place.has_count => {
                 only_in("the arguments of a block that has `count`")
             }
-            Target::EachKey | Target::EachValue
-                if !matches!(place.repetition, Some(Repetition::ForEach(_))) =>
-            {
-                only_in("the arguments of a resource or a module that has `for_each`")
+            Target::EachKey | Target::EachValue if !place.has_each => {
+                only_in("the arguments of a block that has `for_each`")
             }
             Target::SelfObject | Target::CountIndex | Target::EachKey => return Ok(()),
             _ if place.at_destroy => Diagnostic::error(format!(
@@ -164,6 +196,12 @@ impl<'a> Checker<'a> {
             }
             Target::Resource(id) if !module.resources.contains_key(id) => {
                 self.undeclared_resource(id)
+            }
+            Target::Resource(id)
+                if let Some(check) = &module.resources[id].check
+                    && place.check != Some(check) =>
+            {
+                only_in(&format!("the assertions of `check.{check}`"))
             }
             Target::Module(name) | Target::ModuleOutput { call: name, .. }
                 if !module.calls.contains_key(name) =>
@@ -200,8 +238,12 @@ impl<'a> Checker<'a> {
     ) -> Result<(), Diagnostic> {
         let module = Target::Module(call.clone());
         match (&self.module.calls[call].repetition, key) {
-            (Repetition::Single, InstanceKey::Index(_)) => Err(takes_no_key(&module)),
-            (Repetition::Single, InstanceKey::Key(output)) => self.output(call, output),
+            (Repetition::Single | Repetition::Enabled(_), InstanceKey::Index(_)) => {
+                Err(takes_no_key(&module))
+            }
+            (Repetition::Single | Repetition::Enabled(_), InstanceKey::Key(output)) => {
+                self.output(call, output)
+            }
             (repetition @ Repetition::Count(_), InstanceKey::None) => {
                 Err(needs_key(&module, repetition, output))
             }
@@ -232,8 +274,10 @@ impl<'a> Checker<'a> {
         match (target, split.attribute_use()) {
             (Target::Resource(id), attribute) => {
                 match (&self.module.resources[id].repetition, attribute) {
-                    (Repetition::Single, _) if has_literal_key => Err(takes_no_key(target)),
-                    (Repetition::Single, _) => Ok(()),
+                    (Repetition::Single | Repetition::Enabled(_), _) if has_literal_key => {
+                        Err(takes_no_key(target))
+                    }
+                    (Repetition::Single | Repetition::Enabled(_), _) => Ok(()),
                     (repetition, Some(it)) if !it.after_index => {
                         Err(needs_key(target, repetition, &it.name))
                     }
@@ -244,7 +288,8 @@ impl<'a> Checker<'a> {
                 // Without instances, an index picks an output.
                 let is_splat = matches!(split.rest[0].kind, AccessKind::Splat(_));
                 match (&self.module.calls[call].repetition, is_splat) {
-                    (Repetition::Single, false) | (Repetition::ForEach(_), true) => Ok(()),
+                    (Repetition::Single | Repetition::Enabled(_), false)
+                    | (Repetition::ForEach(_), true) => Ok(()),
                     _ => {
                         self.output(call, &attribute.name).map_err(|error| error.at(attribute.span))
                     }

@@ -4,10 +4,12 @@ mod arguments;
 mod calls;
 mod check;
 mod files;
+mod lifecycle;
 mod loader;
 mod model;
 mod module;
 mod providers;
+mod refactoring;
 mod resource;
 mod settings;
 #[cfg(test)]

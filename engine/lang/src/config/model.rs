@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_value::{
-    ModulePath, ProviderAddress, ProviderSource, ResourceId, Span, Text, Type, Value,
+    ModulePath, Path, ProviderAddress, ProviderSource, Region, ResourceId, Span, Text, Type, Value,
 };
 
 use crate::{Body, Defaults, Expr, Reference};
@@ -57,6 +57,11 @@ pub struct Module {
     pub outputs: BTreeMap<Text, Arc<Output>>,
     pub resources: BTreeMap<ResourceId, Arc<Resource>>,
     pub calls: BTreeMap<Text, Arc<ModuleCall>>,
+    pub checks: BTreeMap<Text, Arc<Check>>,
+    pub moves: Vec<Moved>,
+    pub removals: Vec<Removed>,
+    /// Only the root module has any.
+    pub imports: Vec<Arc<Import>>,
     pub provider_blocks: BTreeMap<ProviderName, Arc<ProviderBlock>>,
     pub required_providers: BTreeMap<Text, RequiredProvider>,
 }
@@ -71,6 +76,7 @@ pub struct Variable {
     /// Already converted to the type.
     pub default: Option<Value>,
     pub sensitive: bool,
+    pub ephemeral: bool,
     pub nullable: bool,
     pub validations: Vec<Condition>,
     /// The block's header, as are the spans of all blocks.
@@ -81,6 +87,12 @@ pub struct Condition {
     pub condition: Expr,
     pub error_message: Expr,
     pub span: Span,
+}
+
+impl Condition {
+    pub fn expressions(&self) -> [&Expr; 2] {
+        [&self.condition, &self.error_message]
+    }
 }
 
 pub struct Local {
@@ -94,6 +106,8 @@ pub struct Output {
     pub description: Option<Text>,
     pub value: Expr,
     pub sensitive: bool,
+    pub ephemeral: bool,
+    pub preconditions: Vec<Condition>,
     pub depends_on: Vec<Reference>,
     pub span: Span,
 }
@@ -102,6 +116,21 @@ pub enum Repetition {
     Single,
     Count(Expr),
     ForEach(Expr),
+    /// One instance with no key, or none.
+    Enabled(Expr),
+}
+
+impl Repetition {
+    pub fn expr(&self) -> Option<&Expr> {
+        match self {
+            Self::Single => None,
+            Self::Count(expr) | Self::ForEach(expr) | Self::Enabled(expr) => Some(expr),
+        }
+    }
+
+    pub fn has_keys(&self) -> bool {
+        matches!(self, Self::Count(_) | Self::ForEach(_))
+    }
 }
 
 /// A `resource` or `data` block.
@@ -114,7 +143,98 @@ pub struct Resource {
     /// Without the arguments and blocks above and below.
     pub body: Body,
     pub provisioners: Vec<Provisioner>,
+    pub lifecycle: Lifecycle,
+    /// The `check` block that this data source stands in, which alone may refer to it.
+    pub check: Option<Text>,
     pub span: Span,
+}
+
+#[derive(Default)]
+pub struct Lifecycle {
+    pub create_before_destroy: bool,
+    /// It has one value for all instances.
+    pub prevent_destroy: Option<Expr>,
+    pub ignore_changes: Ignored,
+    pub replace_triggered_by: Vec<Trigger>,
+    pub preconditions: Vec<Condition>,
+    pub postconditions: Vec<Condition>,
+}
+
+impl Lifecycle {
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.preconditions.iter().chain(&self.postconditions)
+    }
+}
+
+#[derive(Default)]
+pub enum Ignored {
+    #[default]
+    Nothing,
+    Paths(Vec<(Path, Span)>),
+    All,
+}
+
+/// An element of `replace_triggered_by`.
+pub struct Trigger {
+    pub resource: ResourceId,
+    /// The instance's key if it has one, and then the way to an attribute.
+    pub steps: Vec<Selector>,
+    /// The whole reference.
+    pub expr: Expr,
+}
+
+pub enum Selector {
+    Name(Text),
+    Key(Expr),
+}
+
+impl Selector {
+    pub fn key(&self) -> Option<&Expr> {
+        match self {
+            Self::Name(_) => None,
+            Self::Key(key) => Some(key),
+        }
+    }
+}
+
+pub struct Check {
+    pub name: Text,
+    pub assertions: Vec<Condition>,
+    pub span: Span,
+}
+
+/// Both ends are relative to the block's module. If neither ends in a key, all instances move.
+pub struct Moved {
+    pub from: Region,
+    pub to: Region,
+    pub span: Span,
+}
+
+pub struct Removed {
+    /// Relative to the block's module, and with no keys.
+    pub from: Region,
+    /// Or else the objects are forgotten.
+    pub destroys: bool,
+    pub provisioners: Vec<Provisioner>,
+    pub span: Span,
+}
+
+pub struct Import {
+    /// The module calls of `to`, each with its key.
+    pub calls: Vec<(Text, Option<Expr>)>,
+    pub resource: ResourceId,
+    pub key: Option<Expr>,
+    pub id: Expr,
+    pub for_each: Option<Expr>,
+    pub provider: Option<ProviderName>,
+    pub span: Span,
+}
+
+impl Import {
+    /// The expressions that are evaluated for each element of `for_each`.
+    pub fn arguments(&self) -> impl Iterator<Item = &Expr> {
+        self.calls.iter().flat_map(|(_, key)| key).chain(&self.key).chain([&self.id])
+    }
 }
 
 /// A `local-exec` provisioner. One that runs at destroy refers only to `self`, `count.index`,

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use esker_value::{Diagnostic, Diagnostics, Mode, Source, Span};
 
 use super::arguments::{Arguments, labels};
-use super::{Local, Module, Output, calls, resource, settings, variable};
+use super::{
+    Local, Module, Output, Resource, calls, lifecycle, refactoring, resource, settings, variable,
+};
 use crate::{Block, Body, not_supported};
 
 pub(super) const BLOCK_TYPES: [&str; 13] = [
@@ -72,10 +74,9 @@ pub(super) fn declare<K: Ord + Display, V>(
 
 impl Module {
     fn add(&mut self, block: Block, errors: &mut Diagnostics) -> Result<(), Diagnostic> {
-        let refuse = |help| Err(not_supported(&format!("`{}` blocks", block.type_name), help));
         match block.type_name.as_str() {
-            "resource" => self.add_resource(Mode::Managed, block, errors),
-            "data" => self.add_resource(Mode::Data, block, errors),
+            "resource" => self.add_resource(resource::decode(Mode::Managed, block, errors)?),
+            "data" => self.add_resource(resource::decode(Mode::Data, block, errors)?),
             "variable" => {
                 let it = Arc::new(variable::decode(block, errors)?);
                 declare(&mut self.variables, "variable", it.name.clone(), it, |it| it.span)
@@ -102,26 +103,27 @@ impl Module {
             "terraform" => {
                 labels(&block, []).map(|[]| settings::terraform_block(block, self, errors))
             }
-            "moved" => refuse("keep the old address; without the block, the object is replaced"),
-            "removed" => {
-                refuse("keep the resource's block; without either, the object is destroyed")
+            "moved" => refactoring::moved(block, errors).map(|it| self.moves.extend(it)),
+            "removed" => refactoring::removed(block, errors).map(|it| self.removals.extend(it)),
+            "import" => {
+                refactoring::import(block, errors).map(|it| self.imports.extend(it.map(Arc::new)))
             }
-            "import" => refuse("remove it once the object is in the state"),
-            "check" => refuse("remove it, or check a variable with a `validation` block"),
-            "ephemeral" => refuse("use a `data` block, whose result is stored"),
+            "check" => {
+                let (it, data) = lifecycle::check(block, errors)?;
+                errors.extend(data.and_then(|data| self.add_resource(data).err()));
+                declare(&mut self.checks, "check", it.name.clone(), Arc::new(it), |it| it.span)
+            }
+            "ephemeral" => Err(not_supported(
+                "`ephemeral` blocks",
+                "use a `data` block, whose result is stored",
+            )),
             other => Err(Diagnostic::error(format!("Unsupported block type `{other}`"))
                 .suggest(other, BLOCK_TYPES)),
         }
     }
 
-    fn add_resource(
-        &mut self,
-        mode: Mode,
-        block: Block,
-        errors: &mut Diagnostics,
-    ) -> Result<(), Diagnostic> {
-        let it = Arc::new(resource::decode(mode, block, errors)?);
-        declare(&mut self.resources, mode.noun(), it.id.clone(), it, |it| it.span)
+    fn add_resource(&mut self, it: Resource) -> Result<(), Diagnostic> {
+        declare(&mut self.resources, it.id.mode.noun(), it.id.clone(), Arc::new(it), |it| it.span)
     }
 
     fn add_locals(&mut self, body: Body, errors: &mut Diagnostics) {
@@ -151,12 +153,12 @@ fn output(block: Block, errors: &mut Diagnostics) -> Result<Output, Diagnostic> 
         description: arguments.text("description").map(|(text, _)| text),
         value: arguments.required("value"),
         sensitive: arguments.flag("sensitive").unwrap_or(false),
+        ephemeral: arguments.flag("ephemeral").unwrap_or(false),
+        preconditions: arguments.conditions("precondition"),
         depends_on: arguments.depends_on(),
         span: arguments.span,
     };
-    arguments.refuse_ephemeral_and_deprecated();
-    arguments
-        .refuse_blocks("precondition", "remove it, or check a variable with a `validation` block");
+    arguments.refuse_deprecated();
     arguments.finish();
     Ok(output)
 }

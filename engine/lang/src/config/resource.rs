@@ -3,7 +3,7 @@
 use esker_value::{Diagnostic, Diagnostics, Mode, ResourceId};
 
 use super::arguments::{Arguments, labels, provider_name};
-use super::{ProviderName, Provisioner, Resource};
+use super::{ProviderName, Provisioner, Resource, lifecycle};
 use crate::{Block, not_supported};
 
 const RUN_LOCALLY: &str = "use a `local-exec` provisioner, which can run `ssh` or `scp`";
@@ -21,24 +21,33 @@ pub(super) fn decode(
         let prefix = type_name.split_once('_').map_or(&*type_name, |(prefix, _)| prefix);
         ProviderName { local_name: prefix.into(), alias: None }
     });
-    arguments.refuse_lifecycle();
-    let mut provisioners = Vec::new();
-    if mode == Mode::Managed {
-        arguments.refuse_blocks("connection", RUN_LOCALLY);
-        for block in arguments.blocks("provisioner") {
-            let decoded = provisioner(block, arguments.errors);
-            provisioners.extend(arguments.errors.keep(decoded));
-        }
-    }
+    let (lifecycle, enabled) =
+        arguments.lifecycle().map(|it| lifecycle::of_resource(mode, it)).unwrap_or_default();
+    let provisioners = match mode {
+        Mode::Managed => provisioners(&mut arguments),
+        Mode::Data => Vec::new(),
+    };
     Ok(Resource {
         id: ResourceId { mode, type_name, name },
         provider,
-        repetition: arguments.repetition(),
+        repetition: arguments.repetition(enabled),
+        lifecycle,
+        check: None,
         depends_on: arguments.depends_on(),
         body: arguments.rest(),
         provisioners,
         span: arguments.span,
     })
+}
+
+pub(super) fn provisioners(arguments: &mut Arguments<'_>) -> Vec<Provisioner> {
+    arguments.refuse_blocks("connection", RUN_LOCALLY);
+    let blocks = arguments.blocks("provisioner");
+    let decode = |block| {
+        let decoded = provisioner(block, arguments.errors);
+        arguments.errors.keep(decoded)
+    };
+    blocks.into_iter().filter_map(decode).collect()
 }
 
 fn provisioner(block: Block, errors: &mut Diagnostics) -> Result<Provisioner, Diagnostic> {

@@ -98,7 +98,7 @@ fn references_are_checked() {
         |inside| with(&format!("resource \"t\" \"r\" {{;{inside};}}")),
         &[
             ("count = count.index", "only in"),
-            ("count = 1;for_each = {}", "not both"),
+            ("count = 1;for_each = {}", "only one of"),
             ("depends_on = [t.one.id]", "whole objects"),
             ("depends_on = [t.none]", "not declared"),
             ("provider = t.east", "no provider configuration `t.east`"),
@@ -154,17 +154,10 @@ fn what_is_not_supported_is_refused_with_a_hint() {
     let resource = |inside: &str| format!("resource \"a\" \"b\" {{\n{inside}\n}}");
     assert_eq!(errors(&resource("lifecycle {}")), "");
     for text in [
-        &resource("lifecycle { prevent_destroy = true }"),
         &resource("connection {}"),
         &resource("provisioner \"file\" {}"),
-        "moved {}",
-        "removed {}",
-        "import {}",
-        "check \"a\" {}",
         "ephemeral \"a\" \"b\" {}",
-        "variable \"a\" { ephemeral = true }",
         "variable \"a\" { deprecated = \"x\" }",
-        "output \"a\" {;value = 1;precondition {};}",
         "provider \"a\" { for_each = {} }",
         "terraform {;backend \"s3\" {};}",
         "terraform {;cloud {};}",

@@ -20,8 +20,26 @@ pub(super) fn build(
 ) -> Option<Config> {
     let mut modules = Vec::new();
     errors.keep(add(&mut modules, root, ModulePath::root(), None))?;
+    for (id, node) in modules.iter().enumerate() {
+        errors.extend(misplaced(id, node));
+    }
     let providers = providers::resolve(&mut modules, errors);
     Some(Config { modules, providers, skipped_files })
+}
+
+/// What a module has that only the root may have, or that the root may not.
+fn misplaced(id: ModuleId, node: &ModuleNode) -> impl Iterator<Item = Diagnostic> {
+    let imports = node.module.imports.iter().filter(move |_| id != 0).map(|import| {
+        Diagnostic::error("An `import` block belongs in the root module")
+            .help("move it there, and start `to` with the module's address")
+            .at(import.span)
+    });
+    let outputs = node.module.outputs.values().filter(move |it| id == 0 && it.ephemeral);
+    imports.chain(outputs.map(|output| {
+        Diagnostic::error("An output of the root module cannot be ephemeral")
+            .detail("These outputs are stored in the state.")
+            .at(output.span)
+    }))
 }
 
 fn add(

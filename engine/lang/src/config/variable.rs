@@ -3,7 +3,7 @@
 use esker_value::{Diagnostic, Diagnostics, Marks, Span, Text, Type, Value};
 
 use super::arguments::{Arguments, labels};
-use super::{Condition, Variable};
+use super::{Condition, Variable, lifecycle};
 use crate::constraint::{mismatch, parse_constraint};
 use crate::eval::evaluate_constant;
 use crate::{Block, Defaults, Expr, Target};
@@ -42,6 +42,7 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<Variable,
         defaults: defaults.unwrap_or_default(),
         default: None,
         sensitive: arguments.flag("sensitive").unwrap_or(false),
+        ephemeral: arguments.flag("ephemeral").unwrap_or(false),
         nullable: arguments.flag("nullable").unwrap_or(true),
         span: arguments.span,
     };
@@ -50,7 +51,7 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<Variable,
         let default = arguments.errors.keep(variable.default_from(&expr));
         variable.default = Some(default.unwrap_or(Value::unknown(variable.constraint())));
     }
-    arguments.refuse_ephemeral_and_deprecated();
+    arguments.refuse_deprecated();
     arguments.finish();
     Ok(variable)
 }
@@ -64,20 +65,13 @@ fn variable_type(expr: &Expr) -> Result<(Type, Defaults), Diagnostic> {
 }
 
 fn validation(name: &Text, block: Block, errors: &mut Diagnostics) -> Condition {
-    let mut arguments = Arguments::new(block, errors);
-    let (condition, error_message) =
-        (arguments.required("condition"), arguments.required("error_message"));
-    let span = arguments.span;
-    let own = Target::Variable(name.clone());
-    let is_written = condition.span != span;
-    if is_written && condition.references().iter().all(|reference| reference.target != own) {
-        arguments.report(
-            Diagnostic::error(format!("This condition must refer to `{own}`")),
-            condition.span,
-        );
+    let (rule, own) = (lifecycle::condition(block, errors), Target::Variable(name.clone()));
+    let is_written = rule.condition.span != rule.span;
+    if is_written && rule.condition.references().iter().all(|reference| reference.target != own) {
+        let error = Diagnostic::error(format!("This condition must refer to `{own}`"));
+        errors.push(error.at(rule.condition.span));
     }
-    arguments.finish();
-    Condition { condition, error_message, span }
+    rule
 }
 
 impl Variable {
@@ -90,6 +84,13 @@ impl Variable {
     pub fn finish(&self, given: Option<Value>, at: Span) -> Result<Value, Diagnostic> {
         let name = &self.name;
         let value = match (given, &self.default) {
+            (Some(given), _) if given.deep_marks().is_ephemeral() && !self.ephemeral => {
+                return Err(Diagnostic::error(format!(
+                    "The variable `{name}` cannot take an ephemeral value"
+                ))
+                .at(at)
+                .also(self.span, "it would need `ephemeral = true`"));
+            }
             (None, Some(default)) => default.clone(),
             (None, None) => {
                 return Err(Diagnostic::error(format!(
@@ -116,8 +117,15 @@ impl Variable {
         Value::unknown(self.constraint()).with_marks(self.marks())
     }
 
+    pub fn is_secret(&self) -> bool {
+        self.marks().is_secret()
+    }
+
     fn marks(&self) -> Marks {
-        if self.sensitive { Marks::SENSITIVE } else { Marks::empty() }
+        let mut marks = Marks::empty();
+        marks.set(Marks::SENSITIVE, self.sensitive);
+        marks.set(Marks::EPHEMERAL, self.ephemeral);
+        marks
     }
 
     fn converted(&self, value: Value, role: &str, at: Span) -> Result<Value, Diagnostic> {
@@ -125,7 +133,7 @@ impl Variable {
         self.defaults.convert(&value.with_marks(self.marks()), self.constraint()).map_err(|error| {
             let error =
                 mismatch(&format!("Invalid {role} for the variable `{}`", self.name), error);
-            match self.sensitive && at.source().is_quotable() {
+            match self.is_secret() && at.source().is_quotable() {
                 // An error quotes the lines that it points at.
                 true => error.detail(format!("The {role} is at {at}.")).at(self.span),
                 false => error.at(at).also(self.span, "declared here"),
@@ -139,6 +147,6 @@ impl Variable {
             return Err(Diagnostic::error("The default cannot be null with `nullable = false`")
                 .at(expr.span));
         }
-        Ok(value.without_marks(Marks::SENSITIVE))
+        Ok(value.without_marks(self.marks()))
     }
 }

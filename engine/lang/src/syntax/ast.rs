@@ -196,6 +196,12 @@ impl fmt::Debug for Expr {
     }
 }
 
+impl Named {
+    pub fn into_expr(self, span: Span) -> Expr {
+        Expr { kind: Kind::Named(self), span }
+    }
+}
+
 impl Access {
     pub fn as_attribute(&self) -> Option<&Text> {
         match &self.kind {

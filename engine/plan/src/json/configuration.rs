@@ -182,7 +182,7 @@ fn call(call: &ModuleCall, module: Json) -> Json {
 
 fn repetition(repetition: &Repetition) -> [(&'static str, Json); 2] {
     let (count, for_each) = match repetition {
-        Repetition::Single => (Json::NOTHING, Json::NOTHING),
+        Repetition::Single | Repetition::Enabled(_) => (Json::NOTHING, Json::NOTHING),
         Repetition::Count(expr) => (expression(expr), Json::NOTHING),
         Repetition::ForEach(expr) => (Json::NOTHING, expression(expr)),
     };

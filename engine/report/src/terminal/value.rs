@@ -1,6 +1,6 @@
 //! One value as `console` and `output` print it, which tells its type too.
 
-use esker_value::{Fields, Marks, Type, TypeKind, Value, View, quote_as_go};
+use esker_value::{Fields, Type, TypeKind, Value, View, quote_as_go};
 use foldhash::HashSet;
 
 use crate::Style;
@@ -32,8 +32,8 @@ impl ValueWriter {
     fn value(&mut self, value: &Value, indent: usize) {
         match value.view() {
             View::Unknown => self.put("(known after apply)"),
+            _ if value.marks().is_ephemeral() => self.put("(ephemeral value)"),
             _ if value.marks().is_secret() && !self.reveals => self.put("(sensitive value)"),
-            _ if value.marks().contains(Marks::EPHEMERAL) => self.put("(ephemeral value)"),
             View::Null => self.put(&null_text(value.ty())),
             View::Bool(value) => self.put(&value.to_string()),
             View::Number(number) => self.put(&number.to_string()),

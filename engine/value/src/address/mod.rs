@@ -2,6 +2,7 @@
 
 mod parse;
 mod provider;
+mod region;
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub use parse::AddressError;
 pub use provider::{ProviderAddress, ProviderSource};
+pub use region::Region;
 use serde::{Deserialize, Serialize};
 
 use crate::{Quoted, Text, Value};
@@ -24,6 +26,14 @@ pub enum InstanceKey {
 }
 
 impl InstanceKey {
+    /// The key that a string is, or the index that a whole number is.
+    pub fn from_value(value: &Value) -> Option<Self> {
+        match value.as_text() {
+            Some(key) => Some(Self::Key(key.clone())),
+            None => Some(Self::Index(value.as_i64()?.try_into().ok()?)),
+        }
+    }
+
     /// The index or the key as a value, if there is one.
     pub fn to_value(&self) -> Option<Value> {
         match self {
