@@ -6,6 +6,7 @@
 mod applier;
 mod command_line;
 mod corpus;
+mod format;
 mod maas;
 mod modifiers;
 mod planner;

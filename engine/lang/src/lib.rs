@@ -23,7 +23,7 @@ use esker_value::Diagnostic;
 pub use eval::{Runtime, Scope, evaluate};
 pub use inputs::{Input, InputFlag, gather_inputs, parse_input};
 pub use reference::{AttributeUse, Reference, Target};
-pub use syntax::{Attribute, Block, Body, Expr, Label, parse_body, parse_expression};
+pub use syntax::{Attribute, Block, Body, Expr, Label, format, parse_body, parse_expression};
 pub use unfinished::is_unfinished;
 
 /// How the summary of an error starts if it says that an object lacks an attribute.

@@ -33,7 +33,6 @@ const MISSING_FLAGS: &[&str] = &[
     "test-directory",
 ];
 const MISSING_COMMANDS: &[&str] = &[
-    "fmt",
     "force-unlock",
     "get",
     "graph",

@@ -1,5 +1,6 @@
 //! The commands and their flags.
 
+mod format;
 mod go_style;
 mod planning;
 mod schema;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use esker_value::Diagnostic;
+pub(crate) use format::Format;
 pub(crate) use planning::{Apply, Destroy, Plan, Planning};
 pub(crate) use schema::{Providers, Schema};
 pub(crate) use values::{VariableFlags, switch};
@@ -36,6 +38,8 @@ pub(crate) enum Command {
     Init(Init),
     /// Check the configuration, with no state and no variable values
     Validate(Validate),
+    /// Rewrite files in the standard layout
+    Fmt(Format),
     /// Show what apply would do
     Plan(Plan),
     /// Create, update and destroy objects to match the configuration

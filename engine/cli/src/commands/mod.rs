@@ -3,6 +3,7 @@
 mod apply;
 mod console;
 mod convert;
+mod format;
 mod import;
 mod init;
 mod output;
@@ -41,6 +42,7 @@ pub(crate) fn run(
         Command::Plan(flags) => return plan::run(project, &flags),
         Command::Validate(flags) => return validate::run(project, &flags),
         Command::Init(flags) => return init::run(project, &flags),
+        Command::Fmt(flags) => return Ok(format::run(project.terminal, flags)),
         Command::Console(flags) => return console::run(project, &flags),
         Command::Schema(command) => return schema::run(project, command),
         Command::Providers(Providers::Schema { json }) => schema::in_use(project, json),

@@ -50,20 +50,27 @@ fn is_configuration(name: &str) -> Result<bool, (&'static str, &'static str)> {
             Err(("override files", "make the changes in the blocks that it overrides"))
         }
         (_, "tf") => Ok(true),
-        (_, "hcl") => Ok(!OTHER_TOOLS_NAMES.contains(&name) && !OTHER_TOOLS_KINDS.contains(&kind)),
+        (_, "hcl") => Ok(!is_other_tools_name(name)),
         _ => Ok(false),
     }
 }
 
+/// Whether the name of a `.hcl` file shows that it is another tool's.
+pub fn is_other_tools_name(name: &str) -> bool {
+    let kind = name.strip_suffix(".hcl").and_then(|stem| stem.rsplit_once('.'));
+    OTHER_TOOLS_NAMES.contains(&name)
+        || kind.is_some_and(|(_, kind)| OTHER_TOOLS_KINDS.contains(&kind))
+}
+
 /// Reads a file, but not a pipe or a device, which could block for ever.
-fn read_regular(path: &Path) -> io::Result<String> {
+pub fn read_regular(path: &Path) -> io::Result<String> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
     read_text(path)
 }
 
-pub(crate) fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
+pub fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("Cannot read `{name}`: {error}"))
 }
 
@@ -122,7 +129,7 @@ pub(super) fn parse_all(sources: &[&'static Source]) -> Vec<Result<Body, Diagnos
 }
 
 /// Whether a `.hcl` file that lies beside `.tf` files holds another tool's settings.
-pub(super) fn looks_foreign(body: &Body) -> bool {
+pub fn looks_foreign(body: &Body) -> bool {
     const OURS: [&str; 5] = ["resource", "data", "module", "output", "provider"];
     let types = || body.blocks.iter().map(|block| block.type_name.as_str());
     (!body.attributes.is_empty() || types().any(|name| !BLOCK_TYPES.contains(&name)))

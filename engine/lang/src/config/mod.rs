@@ -18,6 +18,6 @@ mod tree;
 mod variable;
 mod version;
 
-pub(crate) use files::unreadable;
+pub use files::{is_other_tools_name, looks_foreign, read_regular, unreadable};
 pub use loader::{Loaded, SavedSources, load, load_saved};
 pub use model::*;

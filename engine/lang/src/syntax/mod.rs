@@ -5,6 +5,7 @@
 
 mod ast;
 mod errors;
+mod format;
 mod lower;
 mod mask;
 mod template;
@@ -19,6 +20,7 @@ pub(crate) use ast::{
 };
 pub use ast::{Attribute, Block, Body, Expr, Label};
 use esker_value::{Diagnostic, Diagnostics, Source};
+pub use format::format;
 use hcl_edit::parser;
 use lower::Lowering;
 use mask::{Start, mask};

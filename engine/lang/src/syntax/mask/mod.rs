@@ -86,7 +86,23 @@ struct Masker {
     parts: Vec<Range<usize>>,
 }
 
+/// What one step of the pass took.
+pub(super) struct Stretch {
+    pub range: Range<usize>,
+    /// Whether the step started in the text of a template, and whether it ended there.
+    pub in_text: (bool, bool),
+}
+
 pub(super) fn mask(source: &'static Source, start: Start) -> Parsed<Masked> {
+    scan(source, start, |_| {})
+}
+
+/// Masks the source, and shows `visit` each stretch of it in turn.
+pub(super) fn scan(
+    source: &'static Source,
+    start: Start,
+    mut visit: impl FnMut(Stretch),
+) -> Parsed<Masked> {
     let context = match start {
         Start::Body => Context::Body,
         Start::Expression => Context::Brackets,
@@ -107,10 +123,9 @@ pub(super) fn mask(source: &'static Source, start: Start) -> Parsed<Masked> {
         parts: Vec::new(),
     };
     while masker.at < text.len() {
-        match masker.frame.context {
-            Context::Body | Context::Object | Context::Brackets => masker.code()?,
-            _ => masker.template_text()?,
-        }
+        let (start, in_text) = (masker.at, masker.in_text());
+        if in_text { masker.template_text() } else { masker.code() }?;
+        visit(Stretch { range: start..masker.at, in_text: (in_text, masker.in_text()) });
     }
     masker.finish()
 }
@@ -124,6 +139,10 @@ impl Frame {
 impl Masker {
     fn rest(&self) -> &'static str {
         &self.text[self.at..]
+    }
+
+    fn in_text(&self) -> bool {
+        !matches!(self.frame.context, Context::Body | Context::Object | Context::Brackets)
     }
 
     fn span_at(&self, at: usize) -> Span {
