@@ -7,6 +7,7 @@ mod journal;
 mod lock;
 mod model;
 mod payload;
+mod relocate;
 mod sqlite;
 pub mod tfstate;
 
