@@ -8,8 +8,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use esker_core::{Event, Observer, Step};
-use esker_plan::{Action, Plan};
+use esker_core::{CancellationToken, Event, Observer, Step};
+use esker_plan::Plan;
 use esker_state::ObjectKey;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
@@ -19,6 +19,8 @@ use crate::diagnostics::tame;
 const TICK: Duration = Duration::from_millis(50);
 /// Without a terminal, how often a step that is still running is mentioned.
 const REMINDER: Duration = Duration::from_secs(10);
+const STOPPING: &str =
+    "Stopping once the running operations are recorded. Interrupt again to stop at once.";
 const RUNNING_LISTED: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +39,6 @@ pub(crate) struct Progress {
 
 enum Message {
     Event(Event),
-    Notice(&'static str),
     End,
 }
 
@@ -50,26 +51,16 @@ impl Observer for Feed {
 }
 
 impl Progress {
-    pub fn start(plan: &Plan, detail: Detail) -> Self {
-        let steps = plan.changes.iter().map(|change| match change.action {
-            Action::NoOp => 0,
-            Action::Replace => 2,
-            _ => 1,
-        });
+    pub fn start(plan: &Plan, detail: Detail, stop: CancellationToken) -> Self {
+        let steps = plan.changes.iter().map(|it| u64::from(it.writes()) + u64::from(it.destroys()));
         let bar = (detail == Detail::Live).then(|| live_bar(steps.sum()));
         let (events, receiver) = mpsc::channel();
         let display = Display { detail, bar, running: BTreeMap::new(), lines: String::new() };
-        Self { events, thread: std::thread::spawn(move || display.run(&receiver)) }
+        Self { events, thread: std::thread::spawn(move || display.run(&receiver, &stop)) }
     }
 
     pub fn observer(&self) -> Arc<dyn Observer> {
         Arc::new(Feed(self.events.clone()))
-    }
-
-    /// A way to write to standard error that the live list does not draw over.
-    pub fn notices(&self) -> impl Fn(&'static str) + use<> {
-        let events = self.events.clone();
-        move |text| drop(events.send(Message::Notice(text)))
     }
 
     /// Returns once all is printed.
@@ -100,18 +91,20 @@ struct Display {
 }
 
 impl Display {
-    fn run(mut self, events: &Receiver<Message>) {
-        let mut is_over = false;
+    fn run(mut self, events: &Receiver<Message>, stop: &CancellationToken) {
+        let (mut is_over, mut is_stopping) = (false, false);
         while !is_over {
             std::thread::park_timeout(TICK);
             for event in events.try_iter() {
                 match event {
                     Message::Event(event) => self.take(event),
-                    Message::Notice(text) => self.notice(text),
                     Message::End => is_over = true,
                 }
             }
             self.draw();
+            if stop.is_cancelled() && !std::mem::replace(&mut is_stopping, true) {
+                self.notice(STOPPING);
+            }
         }
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }

@@ -29,6 +29,7 @@ impl Terminal {
             Command::Plan(plan) => Some(plan.planning.warnings),
             Command::Apply(apply) => Some(apply.run.planning.warnings),
             Command::Destroy(destroy) => Some(destroy.planning.warnings),
+            Command::Refresh(planning) => Some(planning.warnings),
             _ => None,
         });
         let is_refused =

@@ -11,7 +11,7 @@ use esker_value::function::Phase;
 use esker_value::{Diagnostics, Text, Value};
 
 use crate::Engine;
-use crate::plan::imply_moves;
+use crate::refactor::Moves;
 use crate::stored::AsStored;
 use crate::walk::{self, Manner, Setting, Walk};
 
@@ -25,10 +25,12 @@ impl Engine {
         variables: BTreeMap<Text, Variable>,
         mut state: State,
     ) -> (Console, Diagnostics) {
-        imply_moves(&config, &mut state);
+        let mut problems = Diagnostics::new();
+        Moves::new(&config, &mut problems).apply(&config, &mut state, &mut problems);
         // Objects whose blocks are gone need no provider here.
         let bare = State { version: state.version.clone(), ..State::default() };
-        let (setting, mut problems) = Setting::new(self, config, &bare).await;
+        let (setting, more) = Setting::new(self, config, &bare).await;
+        problems.extend(more);
         let walk =
             Walk::new(setting, (Phase::Console, SystemTime::now()), Manner::Tolerant, variables);
         let stored = Arc::new(AsStored { walk, state, wanted: None });

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use esker_lang::{Config, Target};
+use esker_lang::Config;
 use esker_plan::Variable;
 use esker_provider::protocol::{CancellationToken, ImportRequest, Instance, ReadRequest};
-use esker_state::{Edit, ObjectKey, State, Status};
+use esker_state::{Edit, Object, ObjectKey, State, Status};
 use esker_value::function::Phase;
-use esker_value::{Address, Diagnostic, Diagnostics, Mode, Text, Value};
+use esker_value::{Address, Diagnostic, Diagnostics, Mode, ResourceId, Text, Value};
+use foldhash::{HashMap, HashSet};
 
 use crate::Engine;
-use crate::plan::imply_moves;
-use crate::providers::declaration;
+use crate::refactor::Moves;
 use crate::resource::storable;
 use crate::stored::AsStored;
 use crate::walk::{self, Block, Manner, Setting, Visited, Walk};
@@ -30,8 +30,10 @@ impl Engine {
     ) -> (Option<Edit>, Diagnostics) {
         let is_taken = |state: &State| state.objects.contains_key(&address.clone().into());
         let was_taken = is_taken(&state);
-        imply_moves(&config, &mut state);
-        let (setting, mut problems) = Setting::new(self, config, &state).await;
+        let mut problems = Diagnostics::new();
+        Moves::new(&config, &mut problems).apply(&config, &mut state, &mut problems);
+        let (setting, more) = Setting::new(self, config, &state).await;
+        problems.extend(more);
         problems.extend(setting.config.unconfigured_aliases());
         if was_taken || is_taken(&state) {
             let error = Diagnostic::error(format!("The state has an object at {address} already"));
@@ -63,18 +65,15 @@ fn find_block(setting: &Setting, address: &Address) -> Result<Block, Diagnostic>
             "{address} is a data source, which is read and never imported"
         )));
     }
-    let Setting { config, graph, .. } = setting;
-    let target = Target::Resource(address.resource.clone());
-    let node =
-        declaration(config, address).and_then(|(module, _)| graph.target(config, module, &target));
-    node.and_then(|node| setting.block(node)).ok_or_else(|| {
+    let graph = &setting.graph;
+    setting.node_of(address).and_then(|node| setting.block(node)).ok_or_else(|| {
         let known = graph.nodes.node_indices().filter_map(|node| setting.block_address(node));
         undeclared(address)
             .suggest(&address.block().to_string(), known.map(|block| block.to_string()))
     })
 }
 
-fn undeclared(address: &Address) -> Diagnostic {
+pub(crate) fn undeclared(address: &Address) -> Diagnostic {
     Diagnostic::error(format!("The configuration has no {address}"))
         .detail("The next plan would destroy an object that is imported there.")
         .help("declare it first")
@@ -99,47 +98,62 @@ async fn adopt(
         walk.place_of(block.module, it).decode(&resource.body, &ty.schema, resource.span).ok()
     });
     let config = config.unwrap_or(Value::NULL);
-    let located = |problems| ty.locate(problems, Some(resource), address, &[&config]);
+    let instance = fetch(walk, block, (address, &id.into()), &config).await?;
+    let object = Arc::new(ty.store(&instance, Status::Ready, None)?);
+    let mut objects = state.objects.clone();
+    objects.insert(address.clone().into(), object.clone());
+    walk.report(twins(&objects, &[address]));
+    Ok(Edit::Put(address.clone().into(), object))
+}
 
+/// Reads the object with an id, and gives it with the marks of its schema and of `config`.
+pub(crate) async fn fetch(
+    walk: &Walk,
+    Block { resource, ty, .. }: &Block,
+    (address, id): (&Address, &Value),
+    config: &Value,
+) -> Visited<Instance> {
+    let located = |problems| ty.locate(problems, Some(resource), address, &[config, id]);
     let (connection, cancel) = (ty.connection()?, CancellationToken::new());
-    let found = connection.import(ImportRequest::new(&ty.name, id, &cancel)).await;
+    let request = ImportRequest::new(&ty.name, id.as_str().unwrap_or_default(), &cancel);
+    let found = connection.import(request).await;
     walk.check(located(found.diagnostics))?;
     let read = connection.read(ReadRequest::new(&ty.name, &found.object, &cancel)).await;
     walk.check(located(read.diagnostics))?;
     let Instance { value, private } = read.object;
     if value.is_null() {
-        return Err(Diagnostic::error(format!("There is no `{}` with the id {id:?}", ty.name))
-            .about(address)
-            .into());
+        let error = Diagnostic::error(format!("There is no `{}` with the id {id}", ty.name));
+        return Err(error.about(address).into());
     }
     ty.check_object(&value)?;
-    let value = ty.schema.block.mark_secrets(storable(&value).with_marks_of(&config));
-    walk.report(twins(state, block, &value).collect::<Diagnostics>());
-    let object = ty.store(&Instance { value, private }, Status::Ready, None)?;
-    Ok(Edit::Put(address.clone().into(), Arc::new(object)))
+    let value = ty.schema.block.mark_secrets(storable(&value).with_marks_of(config));
+    Ok(Instance { value, private })
 }
 
-/// Warnings for stored objects that seem to be the imported one.
-fn twins<'a>(
-    state: &'a State,
-    block: &'a Block,
-    imported: &'a Value,
-) -> impl Iterator<Item = Diagnostic> + 'a {
-    let id = imported.get("id").filter(|id| !id.is_null());
-    let is_alike = |key: &ObjectKey| {
-        key.address.resource.mode == Mode::Managed
-            && key.address.resource.type_name == block.ty.name
-    };
-    let alike = state
-        .objects
-        .iter()
-        .filter(move |(key, object)| is_alike(key) && object.provider == block.ty.address);
-    alike
-        .filter(move |(_, object)| {
-            id.is_some() && object.value().is_ok_and(|value| value.get("id") == id)
-        })
-        .map(|(key, _)| {
-            Diagnostic::warning(format!("{key} has the same id"))
-                .detail("If both are one object, destroying either destroys both.")
-        })
+/// Warnings for objects that seem to be one of the imported ones.
+pub(crate) fn twins(
+    objects: &BTreeMap<ObjectKey, Arc<Object>>,
+    imported: &[&Address],
+) -> Diagnostics {
+    let imported: HashSet<&Address> = imported.iter().copied().collect();
+    let types: HashSet<&Text> = imported.iter().map(|it| &it.resource.type_name).collect();
+    let (mut first_with, mut warnings) = (HashMap::default(), Diagnostics::new());
+    // The stored ones come first, so that each pair has an imported one as its second.
+    let (new, old): (Vec<_>, Vec<_>) =
+        objects.iter().partition(|it| imported.contains(&it.0.address));
+    for (key, object) in old.into_iter().chain(new) {
+        let ResourceId { mode, type_name, .. } = &key.address.resource;
+        let is_alike = *mode == Mode::Managed && types.contains(type_name);
+        let id = is_alike.then(|| object.value().ok()?.get("id").cloned()).flatten();
+        let Some(id) = id.filter(|id| !id.is_null()) else { continue };
+        let first = *first_with.entry((type_name, &object.provider, id)).or_insert(key);
+        if first != key && imported.contains(&key.address) {
+            warnings.push(
+                Diagnostic::warning(format!("{first} has the same id"))
+                    .detail("If both are one object, destroying either destroys both.")
+                    .about(key),
+            );
+        }
+    }
+    warnings
 }

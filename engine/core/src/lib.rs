@@ -5,11 +5,13 @@
 
 mod apply;
 mod console;
+mod dependencies;
 mod graph;
 mod import;
 mod packages;
 mod plan;
 mod providers;
+mod refactor;
 mod resource;
 mod schedule;
 mod stored;
@@ -25,7 +27,8 @@ pub use esker_provider::protocol::CancellationToken;
 use esker_provider::protocol::Provider;
 use esker_value::Text;
 use esker_value::function::Functions;
-pub use plan::PlanOptions;
+pub use graph::diagram;
+pub use plan::{PlanOptions, Selection};
 pub use variables::{Missing, resolve_variables};
 
 /// The functions and providers that a program was built with. Its methods run on tokio, whose

@@ -8,7 +8,8 @@ use esker_plan::Plan;
 use esker_provider::protocol::{Connection, Provider, SchemaRequest};
 use esker_state::{Object, ObjectKey, State};
 use esker_value::{
-    Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceId, Schema, Text, Value,
+    Diagnostic, Diagnostics, Mode, ModuleStep, ProviderAddress, ProviderSource, ResourceId, Schema,
+    Text, Value,
 };
 use foldhash::HashMap;
 
@@ -33,6 +34,11 @@ pub(crate) struct Slot {
 type SharedConnection = Arc<RwLock<Option<(Arc<dyn Connection>, Value)>>>;
 
 impl Slot {
+    /// With their marks, or null while the provider is not configured.
+    pub fn settings(&self) -> Value {
+        configured(&self.connection).map_or(Value::NULL, |(_, settings)| settings)
+    }
+
     pub fn connect(&self, connection: Arc<dyn Connection>, settings: Value) {
         *self.connection.write().unwrap_or_else(PoisonError::into_inner) =
             Some((connection, settings));
@@ -53,17 +59,17 @@ pub(crate) struct ResourceType {
 impl ResourceType {
     pub fn connection(&self) -> Result<Arc<dyn Connection>, Diagnostic> {
         let missing = || Diagnostic::error(format!("{} is not configured", self.address));
-        self.configured().map(|(connection, _)| connection).ok_or_else(missing)
+        configured(&self.connection).map(|(connection, _)| connection).ok_or_else(missing)
     }
 
     /// The provider's settings with their marks, or null while it is not configured.
     pub fn settings(&self) -> Value {
-        self.configured().map_or(Value::NULL, |(_, settings)| settings)
+        configured(&self.connection).map_or(Value::NULL, |(_, settings)| settings)
     }
+}
 
-    fn configured(&self) -> Option<(Arc<dyn Connection>, Value)> {
-        self.connection.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
+fn configured(shared: &SharedConnection) -> Option<(Arc<dyn Connection>, Value)> {
+    shared.read().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 impl Providers {
@@ -213,15 +219,19 @@ impl Providers {
     }
 }
 
+/// The module that some steps lead to, whatever their keys, if the configuration still has it.
+pub(crate) fn module_at(config: &Config, steps: &[ModuleStep]) -> Option<ModuleId> {
+    steps
+        .iter()
+        .try_fold(0, |module, step| config.modules[module].children.get(&step.name).copied())
+}
+
 /// The block that an address belongs to, if the configuration still has it.
 pub(crate) fn declaration<'a>(
     config: &'a Config,
     address: &esker_value::Address,
 ) -> Option<(ModuleId, &'a Arc<Resource>)> {
-    let child = |module: ModuleId, step: &esker_value::ModuleStep| {
-        config.modules[module].children.get(&step.name).copied()
-    };
-    let module = address.module.iter().try_fold(0, child)?;
+    let module = module_at(config, &address.module)?;
     Some((module, config.modules[module].module.resources.get(&address.resource)?))
 }
 

@@ -12,13 +12,15 @@ use petgraph::graph::NodeIndex;
 
 use crate::Engine;
 use crate::apply::provisioner;
-use crate::resource::Configured;
+use crate::refactor::Moves;
+use crate::resource::{Configured, ignoring};
 use crate::walk::{self, Block, Manner, Member, Setting, Visited, Visitor, Walk};
 
 impl Engine {
     /// Finds all that is wrong whatever the variables are, even in a block with no instances.
     pub async fn validate(&self, config: Arc<Config>) -> Diagnostics {
         let (setting, mut problems) = Setting::new(self, config, &State::default()).await;
+        Moves::new(&setting.config, &mut problems);
         problems.extend(check(&setting).await);
         // A repeated block is a tuple or an object, which no unknown's type can say. Taking it for
         // a list or a map finds wrong attributes in loops, but other errors that it gives may be false.
@@ -74,7 +76,15 @@ impl Validator {
         walk.runtime.tries_unknown_loops = types_collections;
         let validator = Arc::new(Self { walk, types_collections });
         walk::run(&validator, 0).await;
-        validator.walk.take_problems()
+        let walk = &validator.walk;
+        for (module, node) in setting.config.modules.iter().enumerate() {
+            let (member, object) = (Member::stand_in(0), Value::UNKNOWN);
+            let place = walk.place_of(module, &member).with_self(None, &object);
+            for declared in node.module.removals.iter().flat_map(|it| &it.provisioners) {
+                walk.keep(provisioner::evaluate(&place, declared));
+            }
+        }
+        walk.take_problems()
     }
 }
 
@@ -94,6 +104,8 @@ impl Visitor for Validator {
                 Repetition::ForEach(_) => Type::map(object_type),
             }),
         );
+        let ignored = &resource.lifecycle.ignore_changes;
+        walk.report(ignoring::check(ignored, &block.ty.name, &block.ty.schema.block));
         for mut member in walk.expand(&block)?.members {
             if let (Repetition::ForEach(expr), true) =
                 (&resource.repetition, self.types_collections)
@@ -105,7 +117,9 @@ impl Visitor for Validator {
             let address = walk.address(&block, &member);
             walk.keep(Configured::new(walk, &block, &member, &address).await);
             let object = Value::unknown(object_type);
-            let place = walk.place_of(block.module, &member).with_self(resource, &object);
+            walk.keep(walk.require_preconditions(&block, &member, &address));
+            walk.keep(walk.require_postconditions(&block, &member, &address, &object));
+            let place = walk.place_of(block.module, &member).with_self(Some(resource), &object);
             for declared in &resource.provisioners {
                 walk.keep(provisioner::evaluate(&place, declared));
             }

@@ -9,7 +9,9 @@ use esker_state::{Edit, ObjectKey, State};
 use esker_value::{
     Address, BlockAddress, Mode, Path, ProviderAddress, ResourceId, Schema, Span, Text, Value,
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::{Checked, Deferral, Suggestion};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -17,20 +19,28 @@ pub struct Plan {
     pub time: SystemTime,
     /// For each module's folder, the names and texts of its files.
     pub sources: Vec<(String, Vec<(String, String)>)>,
-    /// The root module's variables.
+    /// The root module's variables. A plan file leaves out the ephemeral ones.
+    #[serde(serialize_with = "without_ephemeral")]
     pub variables: BTreeMap<Text, Variable>,
-    /// The state after refreshing it, reading data sources and moving objects. Its version is that
-    /// of the stored state, and its intents are the interrupted ones.
+    /// The state after refreshing it, reading data sources, and moving and importing objects. Its
+    /// version is that of the stored state, and its intents are the interrupted ones.
     pub prior: State,
     /// What turns the stored state into `prior`. Apply writes these first.
     pub state_edits: Vec<Edit>,
-    /// What the refresh found: updates and deletes that happened outside Esker. Sorted.
+    /// What the refresh found: updates and deletes that happened outside Esker. In a plan that
+    /// only refreshes, also the moves. Sorted.
     pub drift: Vec<Change>,
-    /// Sorted. A no-op is here only if the object moves.
+    /// Sorted. A no-op is here only if the object moves or is imported.
     pub changes: Vec<Change>,
     /// The resources that stay as they are in `prior`. Sorted.
     pub unchanged: Vec<Address>,
-    /// Every root output, changed or not.
+    /// Whether `-target` or `-exclude` narrowed it.
+    pub is_targeted: bool,
+    /// Sorted by label.
+    pub deferred: Vec<Deferral>,
+    pub checks: Vec<Checked>,
+    pub suggestions: Vec<Suggestion>,
+    /// Every root output that it covers, changed or not.
     pub outputs: BTreeMap<Text, OutputChange>,
     /// For each block with an update, a replacement or a read, the references in its arguments.
     pub feeds: BTreeMap<BlockAddress, Vec<Feed>>,
@@ -44,6 +54,16 @@ pub enum Goal {
     /// Make the objects match the configuration.
     Converge,
     Destroy,
+    /// Make the state match the objects.
+    Refresh,
+}
+
+fn without_ephemeral<S: Serializer>(
+    variables: &BTreeMap<Text, Variable>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let lasting = variables.iter().filter(|(_, it)| !it.value.marks().is_ephemeral());
+    lasting.collect::<BTreeMap<_, _>>().serialize(serializer)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,6 +88,23 @@ pub struct Change {
     pub after: Value,
     /// For an update or a replacement, the attributes that bring it about.
     pub causes: Vec<Cause>,
+    /// Of a delete, or of the old object in a replacement.
+    pub destruction: Destruction,
+    /// The id by which the object is imported first, with its marks.
+    pub import_id: Option<Value>,
+    /// The element of `replace_triggered_by` that asks for a replacement.
+    pub trigger: Option<Box<Feed>>,
+}
+
+/// When an object is destroyed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Destruction {
+    /// Before the creates and updates around it.
+    First,
+    /// After them. The block is the dependant whose `create_before_destroy` it inherits.
+    Last(Option<Box<BlockAddress>>),
+    /// Not by this plan: it stays deposed, as deferred objects may use it.
+    Later,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,9 +114,10 @@ pub enum Action {
     /// Read a data source during apply.
     Read,
     Update,
-    /// Delete, and then create.
     Replace,
     Delete,
+    /// Take it out of the state, and leave it be.
+    Forget,
 }
 
 /// Why an action was chosen, where the attributes alone do not tell.
@@ -89,12 +127,20 @@ pub enum Reason {
     Tainted,
     /// Replace: see the causes.
     CannotUpdate,
+    /// Replace: `-replace` names it.
+    Requested,
+    /// Replace: see the trigger.
+    Triggered,
     /// Update: the last apply left it unfinished.
     Incomplete,
     /// Create: the refresh found it gone.
     Vanished,
     /// Delete: its block is not in the configuration.
     NoBlock,
+    /// Delete: it moves to a block that is not in the configuration.
+    NoMoveTarget,
+    /// Delete: its block is not enabled.
+    Disabled,
     /// Delete: its module instance is not in the configuration.
     NoModule,
     /// Delete: its key is not of the kind that the block now has.
@@ -107,6 +153,8 @@ pub enum Reason {
     ConfigUnknown,
     /// Read: something that it depends on has a change pending.
     DependencyPending,
+    /// Read: it stands in a `check` block, which looks again once all is done.
+    Check,
 }
 
 /// One attribute's part in a change.
@@ -151,23 +199,52 @@ pub struct Counts {
     pub add: usize,
     pub change: usize,
     pub destroy: usize,
+    pub import: usize,
+    pub forget: usize,
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.add += other.add;
+        self.change += other.change;
+        self.destroy += other.destroy;
+        self.import += other.import;
+        self.forget += other.forget;
+    }
 }
 
 impl Plan {
     pub fn has_changes(&self) -> bool {
-        !self.changes.is_empty()
+        self.shown_changes().next().is_some()
             || self.outputs.values().any(|output| output.action != Action::NoOp)
+            || !self.deferred.is_empty()
+            || (self.goal == Goal::Refresh && !self.drift.is_empty())
+    }
+
+    /// All but the reads of `check` blocks, which every plan has.
+    pub fn shown_changes(&self) -> impl Iterator<Item = &Change> + Clone {
+        self.changes.iter().filter(|change| change.reason != Some(Reason::Check))
+    }
+
+    /// Whether it covers every block and every stored object.
+    pub fn is_complete(&self) -> bool {
+        !self.is_targeted && self.deferred.is_empty()
     }
 
     pub fn counts(&self) -> Counts {
-        let count = |actions: &[Action]| {
-            self.changes.iter().filter(|it| actions.contains(&it.action)).count()
-        };
+        let count = |test: fn(&Change) -> bool| self.changes.iter().filter(|it| test(it)).count();
         Counts {
-            add: count(&[Action::Create, Action::Replace]),
-            change: count(&[Action::Update]),
-            destroy: count(&[Action::Delete, Action::Replace]),
+            add: count(|it| matches!(it.action, Action::Create | Action::Replace)),
+            change: count(|it| it.action == Action::Update),
+            destroy: count(Change::destroys),
+            import: count(|it| it.import_id.is_some()),
+            forget: count(|it| it.action == Action::Forget),
         }
+    }
+
+    /// Where it has the change to an object.
+    pub fn position(&self, key: &ObjectKey) -> Option<usize> {
+        self.changes.binary_search_by(|change| change.key.cmp(key)).ok()
     }
 
     pub fn schema(&self, resource: &ResourceId) -> Option<&Arc<Schema>> {
@@ -199,7 +276,25 @@ impl Change {
             before,
             after,
             causes: Vec::new(),
+            destruction: Destruction::First,
+            import_id: None,
+            trigger: None,
         }
+    }
+
+    /// Whether it creates, updates or reads.
+    pub fn writes(&self) -> bool {
+        matches!(self.action, Action::Create | Action::Read | Action::Update | Action::Replace)
+    }
+
+    pub fn destroys(&self) -> bool {
+        matches!(self.action, Action::Delete | Action::Replace)
+            && self.destruction != Destruction::Later
+    }
+
+    /// Whether it is a replacement in which the new object comes first.
+    pub fn creates_first(&self) -> bool {
+        self.action == Action::Replace && self.destruction != Destruction::First
     }
 }
 

@@ -10,7 +10,7 @@ use crate::guard::{guarded, guarded_async};
 use crate::protocol::{
     self, Answer, ApplyRequest, DataRequest, ImportRequest, Instance, PlanRequest, ReadRequest,
 };
-use crate::{Op, Plan, Result, plan};
+use crate::{Op, Plan, Result, plan, storing};
 
 pub(crate) struct Connection<C> {
     pub catalog: Arc<Catalog<C>>,
@@ -83,14 +83,15 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
     }
 
     async fn apply(&self, request: ApplyRequest<'_>) -> Answer {
-        let ApplyRequest { type_name, prior, planned, config, checkpoint, cancel } = request;
+        let ApplyRequest { type_name, prior, planned, config, written, checkpoint, cancel } =
+            request;
         or_unchanged(prior, async {
             let (spec, methods) = look_up(&self.catalog.resources, type_name)?;
             let client = self.client()?;
             let is_delete = planned.value.is_null();
             let mut op =
                 Op::new(spec, &prior.value, if is_delete { prior } else { planned }, cancel);
-            guarded(|| op.configure(config))?;
+            guarded(|| op.configure(&storing::real_values(&spec.layout, config, written)))?;
             let prior = op.object(&prior.value);
             let outcome = if is_delete {
                 guarded_async(methods.delete(client, &mut op, &prior)).await.map(|()| None)

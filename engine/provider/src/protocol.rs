@@ -32,6 +32,12 @@ pub trait Provider: Send + Sync {
     /// Turns stored attributes, of this or any earlier schema version, into a current object.
     async fn upgrade(&self, request: UpgradeRequest<'_>) -> Result<Value, Diagnostics>;
 
+    /// Turns the stored attributes of another type into a current object, or gives `None` if it
+    /// does not know that type.
+    async fn move_object(&self, _request: MoveRequest<'_>) -> Result<Option<Value>, Diagnostics> {
+        Ok(None)
+    }
+
     async fn configure(
         &self,
         request: ConfigureRequest<'_>,
@@ -142,6 +148,12 @@ requests! {
         /// JSON, as in Terraform's state file.
         attributes: &'a str,
     }
+    MoveRequest {
+        type_name: &'a str,
+        source: &'a ProviderSource,
+        /// The object as its old type stored it.
+        stored: UpgradeRequest<'a>,
+    }
     ConfigureRequest {
         /// At plan time a setting may be unknown. It then never falls back to a default.
         settings: &'a Value,
@@ -167,6 +179,8 @@ requests! {
         /// Null for a create.
         prior: &'a Instance,
         config: &'a Value,
+        /// `config` before `ignore_changes` put parts of `prior` into it.
+        written: &'a Value,
         /// The last apply left the object unfinished, so there is an update even with no change.
         incomplete: bool,
         /// Whether this is a plan that reads the objects in state.
@@ -178,8 +192,10 @@ requests! {
         planned: &'a Instance,
         /// Wholly known, and null for a delete.
         config: &'a Value,
+        /// `config` before `ignore_changes` put parts of `prior` into it.
+        written: &'a Value,
         checkpoint: &'a dyn Checkpoint,
-        /// Set when the user asks to stop.
+        /// Set when the user asks to stop at once.
         cancel: &'a CancellationToken,
     }
 }

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use esker_value::json::{self, Plain};
-use esker_value::{Diagnostic, Diagnostics, Mode, ProviderSource, Schema, Text, Value};
+use esker_value::{Diagnostic, Diagnostics, Mode, ProviderSource, Schema, Text, Type, Value};
 
 use crate::catalog::{Catalog, Erased, LazySpec, Types};
 use crate::connection::Connection;
 use crate::declare::Upgrader;
 use crate::guard::{as_error, guarded, providers_fault};
-use crate::protocol::{self, ConfigureRequest, SchemaRequest, UpgradeRequest, ValidateRequest};
+use crate::protocol::{
+    self, ConfigureRequest, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
+};
 use crate::validate::validate;
 use crate::{DataSource, Object, Resource, Result, SchemaBuilder, StoredAttributes};
 
@@ -151,15 +153,9 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
     async fn upgrade(&self, request: UpgradeRequest<'_>) -> Result<Value, Diagnostics> {
         let UpgradeRequest { type_name, version, attributes } = request;
         let spec = self.catalog()?.spec(Mode::Managed, type_name)?;
-        let (current, ty) = (spec.schema.version, spec.schema.ty());
-        let decode = |text: &str| {
-            json::decode(text, ty).map_err(|error| {
-                Diagnostic::error(format!("The stored `{type_name}` does not fit its schema"))
-                    .detail(error.to_string())
-            })
-        };
+        let current = spec.schema.version;
         if version == current {
-            return Ok(decode(attributes)?);
+            return Ok(decode(attributes, type_name, spec.schema.ty())?);
         }
         let steps = (version..current).map(|from| spec.upgraders.get(&from).cloned());
         let Some(steps) = steps.collect::<Option<Vec<_>>>().filter(|_| version < current) else {
@@ -169,9 +165,20 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
             let help = "apply once with a release of the provider that reads that version";
             return Err(Diagnostic::error(summary).help(help).into());
         };
-        let attributes = attributes.to_owned();
-        let work = move || guarded(|| upgraded(&attributes, &steps)).flatten().map_err(as_error);
-        Ok(decode(&tokio::task::spawn_blocking(work).await??)?)
+        Ok(decode(&rewritten(attributes, steps).await?, type_name, spec.schema.ty())?)
+    }
+
+    async fn move_object(&self, request: MoveRequest<'_>) -> Result<Option<Value>, Diagnostics> {
+        let MoveRequest { type_name, source, stored } = request;
+        let spec = self.catalog()?.spec(Mode::Managed, type_name)?;
+        let Some(mover) = spec.movers.iter().find(|it| {
+            (it.type_name.as_str(), it.version) == (stored.type_name, stored.version)
+                && it.source.parse().is_ok_and(|own| source.is_same_provider(&own))
+        }) else {
+            return Ok(None);
+        };
+        let attributes = rewritten(stored.attributes, vec![mover.convert.clone()]).await?;
+        Ok(Some(decode(&attributes, type_name, spec.schema.ty())?))
     }
 
     async fn configure(
@@ -187,6 +194,20 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
         };
         Ok(Arc::new(Connection { catalog, client }))
     }
+}
+
+fn decode(attributes: &str, type_name: &str, ty: Type) -> Result<Value> {
+    json::decode(attributes, ty).map_err(|error| {
+        Diagnostic::error(format!("The stored `{type_name}` does not fit its schema"))
+            .detail(error.to_string())
+    })
+}
+
+/// Runs an author's steps where they may block.
+async fn rewritten(attributes: &str, steps: Vec<Upgrader>) -> Result<String> {
+    let attributes = attributes.to_owned();
+    let work = move || guarded(|| upgraded(&attributes, &steps)).flatten().map_err(as_error);
+    tokio::task::spawn_blocking(work).await?
 }
 
 fn upgraded(attributes: &str, steps: &[Upgrader]) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Between the values that authors and users handle and those that state holds.
 
 use esker_value::{Type, Value};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::layout::{Field, Layout, without_unknowns};
 use crate::plan::pairing;
@@ -48,7 +48,7 @@ fn result_of(field: &Field, value: &Value) -> Value {
 
 /// Runs the state functions, but not on a value that one of `stored` holds. An author left
 /// that one alone, and it is a result already.
-pub(crate) fn with_state_funcs(layout: &Layout, object: &Value, stored: &[&Value]) -> Value {
+fn with_state_funcs(layout: &Layout, object: &Value, stored: &[&Value]) -> Value {
     if !layout.has_state_funcs {
         return object.clone();
     }
@@ -56,6 +56,38 @@ pub(crate) fn with_state_funcs(layout: &Layout, object: &Value, stored: &[&Value
     map_functional(layout, object, |field, value| match value.as_str() {
         Some(_) if results.holds(field, value) => value.clone(),
         _ => result_of(field, value),
+    })
+}
+
+/// Runs the state functions on a configuration, but not on what `ignore_changes` took from state.
+pub(crate) fn configured_results(layout: &Layout, config: &Value, written: &Value) -> Value {
+    if !layout.has_state_funcs || config == written {
+        return with_state_funcs(layout, config, &[]);
+    }
+    let written = Results::among(layout, &[written]);
+    map_functional(layout, config, |field, value| match written.holds(field, value) {
+        false if !value.is_unknown() && field.data.default.as_ref() != Some(value) => value.clone(),
+        _ => result_of(field, value),
+    })
+}
+
+/// A configuration that is fit to send. Where `ignore_changes` took a state function's result from
+/// state, it has a real value with that result, or null if none is known.
+pub(crate) fn real_values(layout: &Layout, config: &Value, written: &Value) -> Value {
+    if !layout.has_state_funcs || config == written {
+        return config.clone();
+    }
+    let mut sources = HashMap::default();
+    map_functional(layout, written, |field, value| {
+        for form in [result_of(field, value), value.clone()] {
+            sources.insert((std::ptr::from_ref(field), form), value.clone());
+        }
+        value.clone()
+    });
+    map_functional(layout, config, |field, value| {
+        let source = sources.get(&(std::ptr::from_ref(field), value.clone()));
+        let source = source.or(Some(value).filter(|value| result_of(field, value) == **value));
+        source.cloned().unwrap_or(Value::null(Type::STRING))
     })
 }
 

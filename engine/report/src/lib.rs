@@ -3,10 +3,12 @@
 //! `diff` and `reasons` work out what to say, and `terminal` lays it out.
 
 mod diff;
+mod dot;
 mod reasons;
 pub mod schema;
 mod terminal;
 
+pub use dot::write_dot;
 pub use terminal::{value_text, write_object, write_outputs, write_plan};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,6 +1,6 @@
 //! Why a change is planned, in words.
 
-use esker_plan::{Action, Cause, Change, Feed, Plan, Reason};
+use esker_plan::{Action, Cause, Change, Destruction, Feed, Plan, Reason};
 use esker_value::{Address, BlockAddress, InstanceKey, Path, Step, Value};
 use foldhash::{HashMap, HashSet};
 
@@ -37,6 +37,10 @@ impl<'a> Reasons<'a> {
         {
             remarks.push(format!("moved from {previous}"));
         }
+        if let Some(id) = &change.import_id {
+            let id = if self.reveals { id.unmarked_deep() } else { id.clone() };
+            remarks.push(format!("imported from {id}"));
+        }
         if change.key.deposed.is_some() {
             remarks.push("left over from a replacement that did not finish".into());
         }
@@ -48,8 +52,22 @@ impl<'a> Reasons<'a> {
             }
             None => {}
         }
+        if let Some(Feed { reference, location, .. }) = change.trigger.as_deref() {
+            remarks.push(format!(
+                "because {reference} changes, which `replace_triggered_by` names at {location}"
+            ));
+        }
         if change.action == Action::Replace {
             self.explain_replacement(change, &mut remarks);
+            remarks.extend(match &change.destruction {
+                Destruction::Last(Some(dependant)) => Some(format!(
+                    "created first, as {dependant} depends on it and has `create_before_destroy`"
+                )),
+                Destruction::Later => {
+                    Some("the old object stays until the deferred ones are planned".into())
+                }
+                _ => None,
+            });
         }
         remarks
     }
@@ -109,11 +127,17 @@ impl<'a> Reasons<'a> {
 fn because(reason: Reason, address: &Address) -> Option<String> {
     let key = &address.key;
     Some(match reason {
-        // The heading tells the first, and the causes the second.
-        Reason::Tainted | Reason::CannotUpdate => return None,
+        // The heading, the causes or the trigger tell these.
+        Reason::Tainted | Reason::Requested | Reason::CannotUpdate | Reason::Triggered => {
+            return None;
+        }
+        Reason::Check => "it stands in a `check` block".into(),
+        Reason::Disabled => "`enabled` is false".into(),
         Reason::Incomplete => "the last apply left it unfinished".into(),
         Reason::Vanished => "it was deleted outside Esker".into(),
-        Reason::NoBlock => format!("{} is not in the configuration", address.block()),
+        Reason::NoBlock | Reason::NoMoveTarget => {
+            format!("{} is not in the configuration", address.block())
+        }
         Reason::NoModule => format!("{} is not in the configuration", address.module),
         Reason::WrongRepetition => match key {
             InstanceKey::None => "its block now has `count` or `for_each`".into(),

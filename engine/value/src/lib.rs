@@ -20,7 +20,7 @@ mod value;
 
 pub use address::{
     Address, AddressError, BlockAddress, InstanceKey, Mode, ModuleInstance, ModulePath, ModuleStep,
-    ProviderAddress, ProviderSource, Region, ResourceId,
+    Pattern, Patterns, ProviderAddress, ProviderSource, Region, ResourceId,
 };
 pub use convert::{ConvertError, convert, convert_strictly, converted_type, unify};
 pub use diagnostic::{Diagnostic, Diagnostics, Report, Severity, did_you_mean};

@@ -1,7 +1,8 @@
 //! `terraform.io/builtin/terraform`.
 
 use esker_provider::{
-    Object, Plan, Provider, RequiresReplace, Result, SchemaBuilder, Type, Value, any, string,
+    Object, Plan, Provider, RequiresReplace, Result, SchemaBuilder, StoredAttributes, Type, Value,
+    any, string,
 };
 use uuid::Uuid;
 
@@ -11,6 +12,17 @@ pub(crate) fn provider() -> Provider {
     crate::builder("terraform.io/builtin/terraform")
         .resource::<InState<Data>>("terraform_data")
         .build()
+}
+
+/// `triggers` becomes an object, as the same text gives in `triggers_replace`.
+fn from_null_resource(stored: &mut StoredAttributes) -> Result<()> {
+    let Some(triggers) = stored.remove("triggers").filter(|it| !it.is_null()) else {
+        return Ok(());
+    };
+    let types = triggers.with_items(vec!["string".into(); triggers.items().len()]);
+    let ty = Value::tuple(["object".into(), types]);
+    stored.insert("triggers_replace".into(), Value::object([("value", triggers), ("type", ty)]));
+    Ok(())
 }
 
 struct Data;
@@ -24,6 +36,7 @@ impl Logical for Data {
             .attr("input", any().optional().description("The value to hold."))
             .attr("output", output.description("The value of `input`, once it is applied."))
             .attr("triggers_replace", triggers.description("Any value."))
+            .moved_from("hashicorp/null", "null_resource", 0, from_null_resource)
     }
 
     fn plan(plan: &mut Plan<'_>) -> Result<()> {

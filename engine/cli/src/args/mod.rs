@@ -2,6 +2,7 @@
 
 mod format;
 mod go_style;
+mod narrowing;
 mod planning;
 mod schema;
 mod values;
@@ -14,7 +15,7 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use esker_value::Diagnostic;
 pub(crate) use format::Format;
-pub(crate) use planning::{Apply, Destroy, Plan, Planning};
+pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning};
 pub(crate) use schema::{Providers, Schema};
 pub(crate) use values::{VariableFlags, switch};
 
@@ -46,6 +47,8 @@ pub(crate) enum Command {
     Apply(Apply),
     /// Destroy every object in the state
     Destroy(Destroy),
+    /// Bring the state up to date with the objects, without asking
+    Refresh(Planning),
     /// Take an object that exists already into the state
     Import(Import),
     /// Show the state, a saved plan or a state file
@@ -54,6 +57,8 @@ pub(crate) enum Command {
     Output(Output),
     /// Evaluate expressions against the configuration and the state
     Console(Console),
+    /// Print the dependencies between blocks, for Graphviz
+    Graph(Graph),
     /// Inspect, export or import the state
     #[command(subcommand)]
     State(State),

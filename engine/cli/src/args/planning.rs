@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use esker_plan::Goal;
+use esker_value::{Address, Diagnostic};
 
+use super::narrowing::Narrowing;
 use super::{LockFlags, VariableFlags, WarningFlags};
 
 /// The flags that `plan`, `apply` and `destroy` share.
@@ -11,6 +14,8 @@ use super::{LockFlags, VariableFlags, WarningFlags};
 pub(crate) struct Planning {
     #[command(flatten)]
     pub variables: VariableFlags,
+    #[command(flatten)]
+    pub narrowing: Narrowing,
     /// With -refresh=false, take the state as it is and read no objects
     #[arg(long, default_value_t = true)]
     pub refresh: bool,
@@ -37,9 +42,8 @@ pub(crate) struct Plan {
     /// Save the plan, to apply exactly that later
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
-    /// Plan to destroy every object
-    #[arg(long)]
-    pub destroy: bool,
+    #[command(flatten)]
+    pub mode: Mode,
     /// Exit with 2 if there are changes, 0 if there are none, and 1 on an error
     #[arg(long)]
     pub detailed_exitcode: bool,
@@ -51,9 +55,8 @@ pub(crate) struct Plan {
 pub(crate) struct Apply {
     /// A saved plan, which is applied without asking
     pub plan: Option<PathBuf>,
-    /// Destroy every object
-    #[arg(long)]
-    pub destroy: bool,
+    #[command(flatten)]
+    pub mode: Mode,
     #[command(flatten)]
     pub run: Destroy,
 }
@@ -65,4 +68,63 @@ pub(crate) struct Destroy {
     pub auto_approve: bool,
     #[command(flatten)]
     pub planning: Planning,
+}
+
+#[derive(Args)]
+pub(crate) struct Graph {
+    /// With -type=plan, also draw variables, locals, outputs, modules and providers
+    #[arg(long = "type", value_name = "TYPE", value_parser = ["plan"])]
+    pub kind: Option<String>,
+    /// Draw the edges of cycles in red
+    #[arg(long)]
+    pub draw_cycles: bool,
+}
+
+/// What a plan aims at.
+#[derive(Args, Default)]
+pub(crate) struct Mode {
+    /// Destroy every object
+    #[arg(long)]
+    pub destroy: bool,
+    /// Only bring the state up to date with the objects
+    #[arg(long)]
+    pub refresh_only: bool,
+    /// Replace this instance even if it needs no change; may be repeated
+    #[arg(long, value_name = "ADDRESS", value_parser = resource_instance)]
+    pub replace: Vec<Address>,
+}
+
+fn resource_instance(text: &str) -> Result<Address, String> {
+    match text.parse::<Address>().map_err(|error| error.to_string())? {
+        address if address.resource.mode == esker_value::Mode::Managed => Ok(address),
+        _ => Err("a data source is read, and never replaced".into()),
+    }
+}
+
+impl Mode {
+    pub fn goal(&self) -> Goal {
+        match self {
+            Self { destroy: true, .. } => Goal::Destroy,
+            Self { refresh_only: true, .. } => Goal::Refresh,
+            _ => Goal::Converge,
+        }
+    }
+
+    pub fn refuse_conflicts(&self, planning: &Planning) -> Result<(), Diagnostic> {
+        let replaces = !self.replace.is_empty();
+        let (one, other) = match self {
+            Self { destroy: true, refresh_only: true, .. } => ("-destroy", "-refresh-only"),
+            Self { destroy: true, .. } if replaces => ("-destroy", "-replace"),
+            Self { refresh_only: true, .. } if replaces => ("-refresh-only", "-replace"),
+            Self { refresh_only: true, .. } if !planning.refresh => {
+                ("-refresh-only", "-refresh=false")
+            }
+            _ => return Ok(()),
+        };
+        Err(conflict(one, other))
+    }
+}
+
+pub(super) fn conflict(one: &str, other: &str) -> Diagnostic {
+    Diagnostic::error(format!("`{one}` and `{other}` cannot be used together"))
 }

@@ -1,141 +1,173 @@
-//! `esker apply` and `esker destroy`.
+//! `esker apply`, `esker destroy` and `esker refresh`.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use esker_core::{Applied, ApplyOptions, CancellationToken};
-use esker_lang::{Config, Loaded};
+use esker_core::{Applied, ApplyOptions};
+use esker_lang::Config;
 use esker_plan::{Counts, Goal, Plan};
 use esker_state::{Lock, Store};
-use esker_value::{Diagnostic, Diagnostics};
+use esker_value::Diagnostic;
 
-use super::{output, plan, prepare, rescue};
+use super::plan::Request;
+use super::{output, prepare, rescue, saved};
 use crate::Outcome;
-use crate::args::{Apply, Planning};
+use crate::args::Apply;
 use crate::interrupts::Interrupts;
 use crate::progress::{Detail, Progress};
 use crate::project::Project;
 
+/// One command's applies. There are several if a plan defers something.
+struct Run<'a> {
+    project: &'a Project<'a>,
+    state: (&'a Store, &'a Lock),
+    flags: &'a Apply,
+    /// From the first apply on.
+    interrupts: Option<Interrupts>,
+    counts: Counts,
+}
+
 pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
     let (store, planning) = (project.store()?, &flags.run.planning);
-    let saved = flags.plan.as_deref().map(|path| open_saved(project, path, flags)).transpose()?;
-    let command = if flags.destroy { "destroy" } else { "apply" };
-    project.writing(&store, command, &planning.locking, |lock| {
-        let is_delayed = saved.is_some() || !flags.run.auto_approve;
-        let (config, plan) = match saved {
-            Some(saved) => saved,
-            None => {
-                let (config, plan) =
-                    plan::make(project, (&store, store.read()?), flags.destroy, planning)?;
-                if plan.has_changes() && !flags.run.auto_approve {
-                    confirm(project, plan.goal, planning)?;
-                }
-                project.terminal.print(if plan.changes.is_empty() { "" } else { "\n" })?;
-                (config, plan)
-            }
+    let saved = flags.plan.as_deref().map(|path| saved::open(project, path, flags)).transpose()?;
+    project.writing(&store, command(flags.mode.goal()), &planning.locking, |lock| {
+        let state = (&store, lock);
+        let mut run = Run { project, state, flags, interrupts: None, counts: Counts::default() };
+        let plan = match saved {
+            Some((config, plan)) => run.execute(config, plan, true)?,
+            None => run.plan_and_execute()?,
         };
-        execute(project, (config, Arc::new(plan)), (&store, lock), flags, is_delayed)
+        let summarized = run.summarize(&plan);
+        // The process is about to end, which frees a large plan much sooner.
+        std::mem::forget(plan);
+        summarized
     })
 }
 
-fn open_saved(project: &Project<'_>, path: &Path, flags: &Apply) -> Outcome<(Arc<Config>, Plan)> {
-    let plan = Plan::from_bytes(&plan::read_file(path)?)
-        .map_err(|error| plan::unreadable(path, &error))?;
-    let Loaded { config, diagnostics } = esker_lang::load_saved(&plan.sources);
-    let config = config.filter(|_| !diagnostics.has_errors()).ok_or(diagnostics)?;
-    if flags.destroy && plan.goal != Goal::Destroy {
-        return Err(Diagnostic::error(
-            "`-destroy` is given, but the saved plan is not one to destroy",
-        )
-        .into());
+fn command(goal: Goal) -> &'static str {
+    match goal {
+        Goal::Converge => "apply",
+        Goal::Destroy => "destroy",
+        Goal::Refresh => "refresh",
     }
-    // Scripts pass the same variables to plan and to apply, which does no harm if they agree.
-    let (root, given) = (&config.modules[0].module, &flags.run.planning.variables);
-    if !given.0.is_empty() {
-        let (inputs, mut problems) = project.inputs(root, given);
-        let (ambient, _) = project.inputs(root, &crate::args::VariableFlags(Vec::new()));
-        for (name, input) in inputs
-            .iter()
-            .filter(|(name, it)| ambient.get(*name).is_none_or(|other| other.value != it.value))
-        {
-            let value =
-                problems.keep(root.variables[name].finish(Some(input.value.clone()), input.origin));
-            if value.is_some_and(|value| {
-                plan.variables.get(name).is_none_or(|planned| planned.value != value)
-            }) {
-                let error = Diagnostic::error(format!(
-                    "`var.{name}` had another value when the plan was saved"
-                ));
-                problems.push(
-                    error
-                        .at(input.origin)
-                        .help("a saved plan carries its variables; plan again to change one"),
-                );
+}
+
+impl Run<'_> {
+    /// Gives the last plan.
+    fn plan_and_execute(&mut self) -> Outcome<Arc<Plan>> {
+        let (project, flags, store) = (self.project, self.flags, self.state.0);
+        let mut state = store.read()?;
+        let mut request = Request::new(project, (store, &state), &flags.mode, &flags.run.planning)?;
+        loop {
+            let plan = request.plan(project, state)?;
+            if plan.has_changes() && !flags.run.auto_approve {
+                self.confirm(plan.goal)?;
+            }
+            project.terminal.print(if plan.changes.is_empty() { "" } else { "\n" })?;
+            let plan = self.execute(request.config.clone(), plan, !flags.run.auto_approve)?;
+            if plan.deferred.is_empty() {
+                return Ok(plan);
+            }
+            if self.interrupts.as_ref().is_some_and(|it| it.stop.is_cancelled()) {
+                return Err(self.cancelled("Apply").into());
+            }
+            project.terminal.print("\nThat is done. Now planning what was deferred.\n\n")?;
+            request.go_on_from(plan);
+            state = store.read()?;
+        }
+    }
+
+    fn cancelled(&self, name: &str) -> Diagnostic {
+        match self.interrupts {
+            None => Diagnostic::error(format!("{name} cancelled. Nothing was changed")),
+            Some(_) => {
+                Diagnostic::error(format!("{name} cancelled. What was deferred is not done"))
+                    .help("all before it is recorded, so apply again to do the rest")
             }
         }
-        problems.or_ok(())?;
     }
-    Ok((Arc::new(config), plan))
-}
 
-fn confirm(project: &Project<'_>, goal: Goal, flags: &Planning) -> Outcome {
-    let (question, name) = match goal {
-        Goal::Converge => ("Do you want to perform these actions?", "Apply"),
-        Goal::Destroy => {
-            ("Do you really want to destroy all resources? There is no undo.", "Destroy")
+    fn confirm(&self, goal: Goal) -> Outcome {
+        let (question, name) = match goal {
+            Goal::Converge => ("Do you want to perform these actions?", "Apply"),
+            Goal::Destroy if self.flags.run.planning.narrowing.is_given() => {
+                ("Do you really want to destroy these resources? There is no undo.", "Destroy")
+            }
+            Goal::Destroy => {
+                ("Do you really want to destroy all resources? There is no undo.", "Destroy")
+            }
+            Goal::Refresh => ("Do you want to record this in the state?", "Apply"),
+        };
+        let prompt =
+            format!("\n{question}\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ");
+        let answer = match prepare::may_ask(self.flags.run.planning.input) {
+            true => self.project.terminal.ask(&prompt, false)?,
+            false => None,
+        };
+        match answer.as_deref().map(str::trim) {
+            Some("yes") => Ok(()),
+            Some(_) => Err(self.cancelled(name).into()),
+            None => Err(self
+                .cancelled(name)
+                .detail("There is no input on which to ask for approval.")
+                .help("add `-auto-approve`, or apply a saved plan")
+                .into()),
         }
-    };
-    let refusal = Diagnostic::error(format!("{name} cancelled. Nothing was changed"));
-    let prompt =
-        format!("\n{question}\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ");
-    let answer =
-        if prepare::may_ask(flags.input) { project.terminal.ask(&prompt, false)? } else { None };
-    match answer.as_deref().map(str::trim) {
-        Some("yes") => Ok(()),
-        Some(_) => Err(refusal.into()),
-        None => Err(refusal
-            .detail("There is no input on which to ask for approval.")
-            .help("add `-auto-approve`, or apply a saved plan")
-            .into()),
     }
-}
 
-fn execute(
-    project: &Project<'_>,
-    (config, plan): (Arc<Config>, Arc<Plan>),
-    state: (&Store, &Lock),
-    flags: &Apply,
-    is_delayed: bool,
-) -> Outcome {
-    let (terminal, planning) = (project.terminal, &flags.run.planning);
-    let detail = match (planning.concise, terminal.is_lively()) {
-        (true, _) => Detail::Concise,
-        (false, true) => Detail::Live,
-        (false, false) => Detail::Lines,
-    };
-    let (progress, cancel) = (Progress::start(&plan, detail), CancellationToken::new());
-    let options = ApplyOptions {
-        parallelism: planning.parallelism as usize,
-        command: if plan.goal == Goal::Destroy { "destroy" } else { "apply" }.into(),
-        is_delayed,
-        cancel: cancel.clone(),
-        observer: progress.observer(),
-    };
-    let applied = project.block_on(async {
-        let interrupts = Interrupts::listen()?;
-        tokio::spawn(interrupts.stop_gently(cancel, progress.notices()));
-        Ok::<_, Diagnostics>(project.engine.apply(config, plan.clone(), state, options).await)
-    });
-    progress.finish();
-    let Applied { counts: Counts { add, change, destroy }, mut problems, unsaved } = applied??;
-    problems.extend(unsaved.map(|state| rescue::save_elsewhere(terminal, &state)));
-    std::mem::forget(plan);
-    terminal.check(problems)?;
-    if flags.destroy {
-        return terminal.print(&format!("\nDestroy complete! Resources: {destroy} destroyed.\n"));
+    fn execute(&mut self, config: Arc<Config>, plan: Plan, is_delayed: bool) -> Outcome<Arc<Plan>> {
+        let (project, planning, plan) = (self.project, &self.flags.run.planning, Arc::new(plan));
+        let interrupts = match &mut self.interrupts {
+            Some(interrupts) => interrupts,
+            unset => unset.insert(project.block_on(async { Interrupts::listen() })??),
+        };
+        let detail = match (planning.concise, project.terminal.is_lively()) {
+            (true, _) => Detail::Concise,
+            (false, true) => Detail::Live,
+            (false, false) => Detail::Lines,
+        };
+        let progress = Progress::start(&plan, detail, interrupts.stop.clone());
+        let options = ApplyOptions {
+            parallelism: planning.parallelism as usize,
+            command: command(plan.goal).into(),
+            is_delayed,
+            stop: interrupts.stop.clone(),
+            abort: interrupts.abort.clone(),
+            observer: progress.observer(),
+        };
+        let applying = project.engine.apply(config, plan.clone(), self.state, options);
+        let applied = project.block_on(interrupts.during(applying));
+        progress.finish();
+        let Applied { counts, mut problems, unsaved } = applied?;
+        problems.extend(unsaved.map(|state| rescue::save_elsewhere(project.terminal, &state)));
+        self.counts += counts;
+        project.terminal.check(problems).map(|()| plan)
     }
-    terminal.print(&format!(
-        "\nApply complete! Resources: {add} added, {change} changed, {destroy} destroyed.\n"
-    ))?;
-    output::print_after_text(terminal, &output::stored(state.0)?, planning.show_sensitive)
+
+    fn summarize(&self, plan: &Plan) -> Outcome {
+        let (terminal, Counts { add, change, destroy, import, forget }) =
+            (self.project.terminal, self.counts);
+        let imported = if import > 0 { format!("{import} imported, ") } else { String::new() };
+        let forgotten = if forget > 0 { format!(", {forget} forgotten") } else { String::new() };
+        if self.flags.mode.destroy {
+            return terminal.print(&format!(
+                "\nDestroy complete! Resources: {destroy} destroyed{forgotten}.\n"
+            ));
+        }
+        terminal.print(&format!(
+            "\nApply complete! Resources: {imported}{add} added, {change} changed, {destroy} destroyed{forgotten}.\n"
+        ))?;
+        if !plan.deferred.is_empty() {
+            let labels: Vec<&str> =
+                plan.deferred.iter().take(10).map(|it| it.label.as_str()).collect();
+            let more = if plan.deferred.len() > labels.len() { ", and more" } else { "" };
+            terminal.print("\n")?;
+            terminal.warn(
+                Diagnostic::warning("Another plan is needed, as this one was not complete")
+                    .detail(format!("It deferred {}{more}.", labels.join(", ")))
+                    .help("run `esker plan` again"),
+            );
+        }
+        let show_sensitive = self.flags.run.planning.show_sensitive;
+        output::print_after_text(terminal, &output::stored(self.state.0)?, show_sensitive)
+    }
 }

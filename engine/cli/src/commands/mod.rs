@@ -4,12 +4,14 @@ mod apply;
 mod console;
 mod convert;
 mod format;
+mod graph;
 mod import;
 mod init;
 mod output;
 mod plan;
 mod prepare;
 mod rescue;
+mod saved;
 mod schema;
 mod schema_source;
 mod show;
@@ -22,7 +24,7 @@ use std::process::ExitCode;
 
 use esker_value::Diagnostic;
 
-use crate::args::{Apply, Command, Providers, State};
+use crate::args::{Apply, Command, Destroy, Mode, Providers, State};
 use crate::project::Project;
 use crate::{Converter, Outcome};
 
@@ -47,7 +49,18 @@ pub(crate) fn run(
         Command::Schema(command) => return schema::run(project, command),
         Command::Providers(Providers::Schema { json }) => schema::in_use(project, json),
         Command::Apply(flags) => apply::run(project, &flags),
-        Command::Destroy(run) => apply::run(project, &Apply { plan: None, destroy: true, run }),
+        Command::Destroy(run) => {
+            let mode = Mode { destroy: true, ..Mode::default() };
+            apply::run(project, &Apply { plan: None, mode, run })
+        }
+        Command::Refresh(planning) => {
+            let mode = Mode { refresh_only: true, ..Mode::default() };
+            apply::run(
+                project,
+                &Apply { plan: None, mode, run: Destroy { auto_approve: true, planning } },
+            )
+        }
+        Command::Graph(flags) => graph::run(project, &flags),
         Command::Import(flags) => import::run(project, &flags),
         Command::Show(flags) => show::run(project, &flags),
         Command::Output(flags) => output::run(project, &flags),

@@ -1,17 +1,18 @@
 //! `esker plan`, and the planning that `apply` and `destroy` begin with.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use esker_core::PlanOptions;
 use esker_lang::Config;
-use esker_plan::{Goal, Plan};
+use esker_plan::{Goal, Plan, Variable};
 use esker_state::{State, Store};
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Diagnostics, Text};
 
 use super::prepare::{Prepared, prepare};
-use crate::args::{self, Planning};
+use crate::args::{self, Mode, Planning};
 use crate::project::Project;
 use crate::terminal::is_set;
 use crate::{Outcome, private_file};
@@ -27,7 +28,8 @@ pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode
             "Another run is changing the state, so this plan is already stale",
         ));
     }
-    let (_, plan) = make(project, (&store, state), flags.destroy, &flags.planning)?;
+    let mut request = Request::new(project, (&store, &state), &flags.mode, &flags.planning)?;
+    let plan = request.plan(project, state)?;
     if let Some(path) = &flags.out {
         let saved = plan
             .to_bytes()
@@ -50,32 +52,63 @@ pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode
     Ok(ExitCode::from(if flags.detailed_exitcode && has_changes { 2 } else { 0 }))
 }
 
-/// Plans and shows the plan.
-pub(super) fn make(
-    project: &Project<'_>,
-    (store, state): (&Store, State),
-    destroy: bool,
-    flags: &Planning,
-) -> Outcome<(Arc<Config>, Plan)> {
-    let Prepared { config, variables, mut problems } =
-        prepare(project, (store, &state), &flags.variables, flags.input)?;
-    if config.modules[0].module.files.is_empty() && !destroy {
-        return Err(Diagnostic::error("There are no configuration files here")
-            .detail("A plan with no configuration would destroy everything.")
-            .help("add a .hcl or .tf file, or if that is what you want, run `esker destroy`")
-            .into());
+/// What a command asks to have planned.
+pub(super) struct Request {
+    pub config: Arc<Config>,
+    variables: BTreeMap<Text, Variable>,
+    options: PlanOptions,
+    show_sensitive: bool,
+    /// To show with the first plan.
+    warnings: Diagnostics,
+}
+
+impl Request {
+    pub fn new(
+        project: &Project<'_>,
+        state: (&Store, &State),
+        mode: &Mode,
+        flags: &Planning,
+    ) -> Outcome<Self> {
+        let options = PlanOptions {
+            goal: mode.goal(),
+            refresh: flags.refresh,
+            parallelism: flags.parallelism as usize,
+            selection: flags.narrowing.selection()?,
+            replace: mode.replace.clone(),
+            earlier: Vec::new(),
+        };
+        mode.refuse_conflicts(flags)?;
+        let Prepared { config, variables, problems: warnings } =
+            prepare(project, state, &flags.variables, flags.input)?;
+        if config.modules[0].module.files.is_empty() && options.goal == Goal::Converge {
+            return Err(Diagnostic::error("There are no configuration files here")
+                .detail("A plan with no configuration would destroy everything.")
+                .help("add a .hcl or .tf file, or if that is what you want, run `esker destroy`")
+                .into());
+        }
+        Ok(Self { config, variables, options, show_sensitive: flags.show_sensitive, warnings })
     }
-    let goal = if destroy { Goal::Destroy } else { Goal::Converge };
-    let options =
-        PlanOptions { goal, refresh: flags.refresh, parallelism: flags.parallelism as usize };
-    let (plan, more) =
-        project.block_on(project.engine.plan(config.clone(), variables, state, options))?;
-    problems.extend(more);
-    let Some(plan) = plan else { return Err(problems) };
-    let style = project.terminal.style(flags.show_sensitive);
-    project.terminal.write(|out| esker_report::write_plan(out, &plan, style))?;
-    project.terminal.check(problems)?;
-    Ok((config, plan))
+
+    /// Plans and shows the plan.
+    pub fn plan(&mut self, project: &Project<'_>, state: State) -> Outcome<Plan> {
+        let (config, variables) = (self.config.clone(), self.variables.clone());
+        let (plan, more) = project.block_on(project.engine.plan(
+            config,
+            variables,
+            state,
+            self.options.clone(),
+        ))?;
+        let mut problems = std::mem::take(&mut self.warnings);
+        problems.extend(more);
+        let Some(plan) = plan else { return Err(problems) };
+        let style = project.terminal.style(self.show_sensitive);
+        project.terminal.write(|out| esker_report::write_plan(out, &plan, style))?;
+        project.terminal.check(problems).map(|()| plan)
+    }
+
+    pub fn go_on_from(&mut self, applied: Arc<Plan>) {
+        self.options.earlier.push(applied);
+    }
 }
 
 /// One slip of the shell's completion must not cost the state or the configuration.

@@ -53,7 +53,7 @@ pub(super) fn may_ask(input: bool) -> bool {
     input && std::env::var("TF_INPUT").map_or(true, |value| args::switch(&value) != Ok(false))
 }
 
-fn ask_for_missing(
+pub(super) fn ask_for_missing(
     terminal: &Terminal,
     root: &Module,
     inputs: &mut BTreeMap<Text, Input>,
@@ -65,7 +65,7 @@ fn ask_for_missing(
         let description =
             variable.description.iter().map(|text| format!("  {}\n", tame(text.trim())));
         let prompt = format!("var.{name}\n{}  Enter a value: ", description.collect::<String>());
-        let answer = terminal.ask(&prompt, variable.sensitive)?;
+        let answer = terminal.ask(&prompt, variable.is_secret())?;
         terminal.print("\n")?;
         let Some(answer) = answer else { break };
         inputs.insert(

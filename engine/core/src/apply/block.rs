@@ -6,9 +6,10 @@ use esker_plan::{Action, Goal};
 use esker_state::{Edit, Object, ObjectKey};
 use esker_value::{BlockAddress, Mode, Value};
 
-use super::{Applier, Opened, change_at, departure};
+use super::row::Ties;
+use super::{Applier, Opened, departure};
 use crate::plan::load;
-use crate::walk::{Block, Visited};
+use crate::walk::{Block, Member, Visited};
 
 impl Applier {
     /// Checks that the block has exactly the instances that were planned.
@@ -18,11 +19,11 @@ impl Applier {
         let planned = expansion.members.iter().enumerate().filter(|(_, it)| !it.is_stand_in);
         for (position, member) in planned.filter(|_| self.plan.goal == Goal::Converge) {
             let key = ObjectKey::from(self.walk.address(block, member));
-            match change_at(&self.plan, &key) {
+            match self.plan.position(&key) {
                 Some(at) if self.plan.changes[at].action != Action::Delete => {
                     self.members[at].get_or_init(|| position);
                 }
-                None if self.plan.prior.objects.contains_key(&key) => {}
+                None if !self.plan.is_complete() || self.plan.prior.objects.contains_key(&key) => {}
                 _ => {
                     return Err(depart(format!(
                         "The configuration now has {key}, which the plan did not"
@@ -68,40 +69,59 @@ impl Applier {
         blocks.into()
     }
 
-    /// Makes the block's value, and brings the dependencies of its untouched objects up to date.
+    pub(super) fn ties(&self, block: &Block, opened: &Opened, member: &Member) -> Ties {
+        let prevents = self.walk.prevents_destroy(block.module, &block.resource, Some(member.copy));
+        Ties {
+            dependencies: opened.dependencies.clone(),
+            create_before_destroy: block.ty.mode == Mode::Managed
+                && self.walk.setting.creating_first[block.node.index()].is_some(),
+            prevent_destroy: prevents != Some(false),
+        }
+    }
+
+    /// Makes the block's value. For its untouched objects, it checks the conditions, which may not
+    /// have been known in the plan, and brings up to date what state remembers of the block.
     pub(super) async fn close(&self, block: &Block) -> Visited {
-        let Some(Opened { expansion, dependencies }) = self.opened[block.node.index()].get() else {
-            return Ok(());
-        };
-        let is_referred_to = self.walk.setting.graph.is_referred_to(block.node);
+        let Some(opened) = self.opened[block.node.index()].get() else { return Ok(()) };
+        let needs_objects = self.walk.setting.graph.is_referred_to(block.node)
+            || block.resource.lifecycle.has_conditions();
         let (mut objects, mut edits) = (Vec::new(), Vec::new());
-        for member in &expansion.members {
+        for member in &opened.expansion.members {
             let key = ObjectKey::from(self.walk.address(block, member));
-            if let Some(result) = change_at(&self.plan, &key).and_then(|at| self.results[at].get())
-            {
+            let position = self.plan.position(&key);
+            if let Some(result) = position.and_then(|at| self.results[at].get()) {
                 objects.push(result.clone());
                 continue;
             }
-            let stored = self.plan.prior.objects.get(&key);
-            objects.push(match stored.filter(|_| is_referred_to) {
+            let stored = self.plan.prior.objects.get(&key).filter(|_| !member.is_stand_in);
+            let value = match stored.filter(|_| needs_objects) {
                 Some(object) => load(&block.ty, object).await?.value,
                 None => Value::unknown(block.ty.schema.ty()),
-            });
-            let is_outdated =
-                |it: &&Arc<Object>| it.dependencies != *dependencies || it.create_before_destroy;
-            let is_settled = self.plan.goal == Goal::Converge
-                && !self.walk.is_held_up(block.node, &key.address.module);
-            if let Some(object) = stored.filter(is_outdated).filter(|_| is_settled) {
-                let object = Object {
-                    dependencies: dependencies.clone(),
-                    create_before_destroy: false,
-                    ..Object::clone(object)
-                };
-                edits.push(Edit::Put(key, Arc::new(object)));
+            };
+            let is_planned = self.plan.is_complete()
+                || position.is_some()
+                || block.ty.mode == Mode::Data
+                || self.plan.unchanged.binary_search(&key.address).is_ok();
+            if let Some(object) = stored
+                && is_planned
+                && self.plan.goal == Goal::Converge
+                && !self.walk.is_held_up(block.node, &key.address.module)
+            {
+                let address = &key.address;
+                let checked = self.walk.require_preconditions(block, member, address);
+                let checked = checked.and_then(|()| {
+                    self.walk.require_postconditions(block, member, address, &value)
+                });
+                self.hold_up_unless(checked, block, address);
+                let ties = self.ties(block, opened, member);
+                if ties != Ties::of(object) {
+                    edits.push(Edit::Put(key, ties.onto(Object::clone(object))));
+                }
             }
+            objects.push(value);
         }
         self.recorder.record(edits);
-        self.walk.publish_block(block, expansion, &objects);
+        self.walk.publish_block(block, &opened.expansion, &objects);
         Ok(())
     }
 }

@@ -2,21 +2,26 @@
 
 mod block;
 mod event;
+mod extent;
 mod operation;
 mod order;
 pub(crate) mod provisioner;
 mod recorder;
 mod rehearsal;
+mod row;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use esker_lang::Config;
-use esker_plan::{Counts, Goal, Plan};
+use esker_plan::{Action, Counts, Goal, Plan};
 use esker_provider::protocol::CancellationToken;
-use esker_state::{Edit, Lock, Output, State, Store};
+use esker_state::{Edit, Lock, Output, State, Store, Version};
 use esker_value::function::Phase;
-use esker_value::{BlockAddress, Diagnostic, Diagnostics, Mode, Value};
+use esker_value::{Address, BlockAddress, Diagnostic, Diagnostics, Mode, Text, Value};
 pub use event::{Event, Observer, Step};
+use extent::nodes_in_use;
+use foldhash::HashSet;
 pub(crate) use order::Order;
 use order::Task;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -25,9 +30,9 @@ use tokio::sync::Semaphore;
 
 use crate::Engine;
 use crate::graph::Kind;
-use crate::resource::refuse_infinite;
+use crate::resource::{refuse_infinite, storable};
 use crate::schedule::{self, Job};
-use crate::walk::{Expansion, Manner, Setting, Visited, Walk};
+use crate::walk::{Block, Expansion, Manner, Setting, Visited, Walk};
 
 pub struct ApplyOptions {
     /// The most operations at once. At least 1.
@@ -37,7 +42,9 @@ pub struct ApplyOptions {
     /// Whether time has passed since the plan was made, in which files that it read may have changed.
     pub is_delayed: bool,
     /// Once set, nothing new starts.
-    pub cancel: CancellationToken,
+    pub stop: CancellationToken,
+    /// Once set, providers stop waiting and commands are killed. Their intents stay open.
+    pub abort: CancellationToken,
     pub observer: Arc<dyn Observer>,
 }
 
@@ -56,7 +63,11 @@ struct Applier {
     order: Order,
     recorder: Recorder,
     permits: Semaphore,
-    cancel: CancellationToken,
+    stop: CancellationToken,
+    abort: CancellationToken,
+    has_failed: AtomicBool,
+    /// For the objects that this run deposes.
+    deposed_key: Text,
     /// For each resource's node, once it has been opened.
     opened: Vec<OnceLock<Opened>>,
     /// For each change that has been written: which member of its block it is, and its object.
@@ -93,18 +104,7 @@ impl Engine {
         options: &ApplyOptions,
     ) -> Visited<Applier> {
         let version = store.version()?;
-        if version != plan.prior.version {
-            let detail = match version.lineage == plan.prior.version.lineage
-                || plan.prior.version.lineage.is_empty()
-            {
-                true => "The state has changed since the plan was made.",
-                false => "It was made for another state.",
-            };
-            return Err(Diagnostic::error("The saved plan is stale")
-                .detail(detail)
-                .help("plan again")
-                .into());
-        }
+        refuse_stale(&plan.prior.version, &version)?;
         let (setting, problems) = Setting::new(self, config, &plan.prior).await;
         problems.or_ok(())?;
         if setting
@@ -122,19 +122,18 @@ impl Engine {
             rehearsal::check(&setting, &plan, options.parallelism).await?;
         }
         let journal = store.journal(lock, &version, &options.command);
+        let (clock, manner) = ((Phase::Apply, plan.time), Manner::to_reach(plan.goal));
         Ok(Applier {
-            recorder: Recorder::new(journal, options.observer.clone()),
+            recorder: Recorder::new(journal, options.observer.clone(), options.abort.clone()),
             permits: Semaphore::new(options.parallelism.min(Semaphore::MAX_PERMITS)),
-            cancel: options.cancel.clone(),
+            stop: options.stop.clone(),
+            abort: options.abort.clone(),
+            has_failed: AtomicBool::new(false),
+            deposed_key: free_deposed_key(&plan.prior),
             opened: setting.graph.nodes.node_indices().map(|_| OnceLock::new()).collect(),
             members: plan.changes.iter().map(|_| OnceLock::new()).collect(),
             results: plan.changes.iter().map(|_| OnceLock::new()).collect(),
-            walk: Walk::new(
-                setting,
-                (Phase::Apply, plan.time),
-                Manner::Exact,
-                plan.variables.clone(),
-            ),
+            walk: Walk::new(setting, clock, manner, plan.variables.clone()),
             plan,
             order,
         })
@@ -145,12 +144,12 @@ impl Applier {
     async fn run(self: Arc<Self>, parallelism: usize) -> Applied {
         let plan = &self.plan;
         self.recorder.record_refresh(plan.state_edits.clone());
-        let dropped =
-            plan.outputs.iter().filter(|(_, change)| change.action == esker_plan::Action::Delete);
-        self.recorder.record(dropped.map(|(name, _)| Edit::Output(name.clone(), None)).collect());
+        self.walk.keep(self.record_what_needs_no_work());
+        extent::hold_up_deferred(&self.walk, plan);
 
-        let is_complete = schedule::run(&self, parallelism).await && !self.walk.has_failures();
-        if is_complete && plan.goal == Goal::Destroy {
+        let is_complete =
+            schedule::run(&self, parallelism).await && !self.has_failed.load(Ordering::Relaxed);
+        if is_complete && plan.goal == Goal::Destroy && plan.is_complete() {
             let data =
                 plan.prior.objects.keys().filter(|key| key.address.resource.mode == Mode::Data);
             self.recorder.record(data.cloned().map(Edit::Remove).collect());
@@ -158,14 +157,44 @@ impl Applier {
         let mut problems = self.walk.take_problems();
         let mut applied = self.recorder.finish(&plan.prior, is_complete);
         problems.append(&mut applied.problems);
-        if !is_complete && (self.cancel.is_cancelled() || !problems.has_errors()) {
+        if !is_complete && (self.stop.is_cancelled() || !problems.has_errors()) {
             problems.push(
                 Diagnostic::error("The apply was stopped before it was complete")
                     .detail("All that finished is recorded.")
                     .help("apply again to do the rest"),
             );
         }
-        Applied { problems, ..applied }
+        let Counts { import, forget, .. } = plan.counts();
+        Applied { problems, counts: Counts { import, forget, ..applied.counts }, ..applied }
+    }
+
+    fn record_what_needs_no_work(&self) -> Visited {
+        let plan = &self.plan;
+        let forgotten = plan.changes.iter().filter(|change| change.action == Action::Forget);
+        self.recorder.record(forgotten.map(|change| Edit::Remove(change.key.clone())).collect());
+        let mut outputs = plan.outputs.iter().filter(|(_, change)| match change.action {
+            Action::NoOp => false,
+            action => action == Action::Delete || plan.goal == Goal::Refresh,
+        });
+        Ok(outputs.try_for_each(|(name, change)| self.record_output(name, &change.after))?)
+    }
+
+    /// In a plan that leaves objects out, what comes from those is unknown, and is stored as null.
+    fn record_output(&self, name: &Text, value: &Value) -> Result<(), Diagnostic> {
+        let value = storable(value);
+        let stored = (!value.is_null()).then(|| Output::new(&value)).transpose()?;
+        if stored.as_ref() != self.plan.prior.outputs.get(name) {
+            self.recorder.record(vec![Edit::Output(name.clone(), stored)]);
+        }
+        Ok(())
+    }
+
+    /// A failure holds up what depends on the block, but only in that instance of its module.
+    fn hold_up_unless(&self, result: Visited, block: &Block, address: &Address) {
+        if self.walk.keep(result).is_none() {
+            self.has_failed.store(true, Ordering::Relaxed);
+            self.walk.hold_up(block.node, address.module.clone());
+        }
     }
 
     async fn evaluate(&self, node: NodeIndex) -> Visited {
@@ -176,19 +205,15 @@ impl Applier {
             return Ok(());
         };
         let Some([value]) = self.walk.values(node) else { return Ok(()) };
-        refuse_infinite(value).map_err(|error| error.at(output.value.span()))?;
-        let stored = (!value.is_null()).then(|| Output::new(value)).transpose();
-        let stored = stored.map_err(|error| Diagnostic::from(error).at(output.value.span()))?;
-        if stored.as_ref() != self.plan.prior.outputs.get(&output.name) {
-            self.recorder.record(vec![Edit::Output(output.name.clone(), stored)]);
-        }
-        Ok(())
+        let recorded =
+            refuse_infinite(value).and_then(|()| self.record_output(&output.name, value));
+        Ok(recorded.map_err(|error| error.at(output.value.span()))?)
     }
 
     /// Runs an operation when its turn comes, unless the run is ending by then.
     async fn in_turn(&self, operation: impl Future<Output = Visited>) -> Visited {
         let _permit = self.permits.acquire().await;
-        if self.cancel.is_cancelled() || self.recorder.has_failed() {
+        if self.stop.is_cancelled() || self.recorder.has_failed() {
             return Err(Diagnostics::new());
         }
         operation.await
@@ -216,18 +241,11 @@ impl Job for Applier {
             Task::Open(block, writes) => self.open(block, writes),
             Task::Close(block) => self.close(block).await,
             Task::Write(block, change) => {
-                if self
-                    .walk
-                    .keep(self.in_turn(Box::pin(self.write(block, *change))).await)
-                    .is_none()
-                {
-                    self.walk.hold_up(
-                        block.node,
-                        [self.plan.changes[*change].key.address.module.clone()],
-                    );
-                }
+                let result = self.in_turn(Box::pin(self.write(block, *change))).await;
+                self.hold_up_unless(result, block, &self.plan.changes[*change].key.address);
                 Ok(())
             }
+            Task::Confirm(change) => return self.results[*change].get().is_some(),
             Task::Destroy(ty, change) => self.in_turn(Box::pin(self.destroy(ty, *change))).await,
         })
     }
@@ -237,9 +255,28 @@ impl Job for Applier {
     }
 }
 
-/// Where a plan has the change to an object.
-fn change_at(plan: &Plan, key: &esker_state::ObjectKey) -> Option<usize> {
-    plan.changes.binary_search_by(|change| change.key.cmp(key)).ok()
+fn refuse_stale(planned: &Version, current: &Version) -> Result<(), Diagnostic> {
+    let error = || Diagnostic::error("The saved plan is stale").help("plan again");
+    Err(match planned {
+        _ if planned == current => return Ok(()),
+        Version { workspace, .. } if *workspace != current.workspace => Diagnostic::error(format!(
+            "The saved plan is for the workspace `{workspace}`, but `{}` is selected",
+            current.workspace
+        ))
+        .help(format!("run `esker workspace select {workspace}`")),
+        Version { lineage, .. } if lineage.is_empty() || *lineage == current.lineage => {
+            error().detail("The state has changed since the plan was made.")
+        }
+        _ => error().detail("It was made for another state."),
+    })
+}
+
+/// Eight hexadecimal digits, as Terraform needs.
+fn free_deposed_key(state: &State) -> Text {
+    let taken: HashSet<&str> =
+        state.objects.keys().filter_map(|key| key.deposed.as_deref()).collect();
+    let mut keys = (state.version.serial + 1..).map(|serial| format!("{:08x}", serial as u32));
+    keys.find(|key| !taken.contains(key.as_str())).unwrap_or_default().into()
 }
 
 /// An error for a configuration that no longer gives what the plan showed.

@@ -1,19 +1,20 @@
 //! The apply graph: the configuration's graph, a node for each operation, and barriers between
 //! them, so that N instances that depend on M cost N + M edges.
 //!
-//! A destroy waits for the destroys of its dependants, and comes before the creates and updates
-//! of both its dependencies and its dependants.
+//! A destroy waits for the destroys of its dependants. It comes before the creates and updates of
+//! both its dependencies and its dependants, or if it goes last, after them.
 
 use std::sync::Arc;
 
-use esker_lang::Target;
-use esker_plan::{Action, Change, Goal, Plan};
-use esker_value::{BlockAddress, Diagnostic};
-use foldhash::{HashMap, HashSet};
+use esker_plan::{Action, Change, Destruction, Plan};
+use esker_value::{Diagnostic, Diagnostics};
+use foldhash::HashMap;
 use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::providers::{ResourceType, declaration};
+use super::nodes_in_use;
+use crate::dependencies::{Dependencies, Groups};
+use crate::providers::ResourceType;
 use crate::walk::{Block, Setting};
 
 /// A `usize` is a position in the plan's changes.
@@ -23,46 +24,60 @@ pub(crate) enum Task {
     Evaluate(NodeIndex),
     /// Evaluates a block's repetition, and matches it with the block's writes.
     Open(Arc<Block>, Vec<usize>),
-    /// A create, an update or a read.
+    /// A create, an update or a read. Its failure holds up only its own module instance.
     Write(Arc<Block>, usize),
+    /// Follows a write, and stops what comes after it unless that succeeded.
+    Confirm(usize),
     /// Follows a block's writes, and makes its value.
     Close(Arc<Block>),
     Destroy(Arc<ResourceType>, usize),
 }
 
+#[derive(Default)]
 pub(crate) struct Order {
     /// Edges lead from earlier to later.
     pub tasks: DiGraph<Task, ()>,
+    pub warnings: Diagnostics,
+    /// The last task of each node of the configuration.
+    ends: Vec<NodeIndex>,
+    /// For each change, its write if it has one, with the node of its block.
+    writes: Vec<Option<(NodeIndex, NodeIndex)>>,
 }
 
-/// How much an edge between two blocks is to be trusted, least first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Evidence {
-    Configured,
-    Stored,
-    StoredOnDestroyed,
+/// Barriers that carry the end of some operations from each group of blocks to related ones.
+struct Relay {
+    /// For each group, after its own operations.
+    done: Vec<NodeIndex>,
+    /// For each direction and each group, after the operations of all groups on that side.
+    arrivals: Vec<Vec<NodeIndex>>,
 }
 
-/// The barriers of one block.
-#[derive(Clone, Copy)]
-struct Barriers {
-    /// After the destroys of all its dependants, however indirect.
-    cleared: NodeIndex,
-    /// After its own destroys.
-    destroyed: NodeIndex,
-    /// After the destroys of all its dependencies, however indirect.
-    swept: NodeIndex,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Dependencies,
+    BothWays,
 }
 
 impl Order {
     /// Fails if no order is safe.
     pub fn new(setting: &Setting, plan: &Plan) -> Result<Self, Diagnostic> {
-        let mut order = Self { tasks: DiGraph::default() };
-        let (ends, writes) = order.add_configuration(setting, plan)?;
-        if plan.changes.iter().any(destroys) {
-            order.add_destroys(setting, plan, &ends, &writes)?;
-            order.refuse_cycle(plan)?;
+        let order = Self::build(setting, plan, false)?;
+        if !plan.changes.iter().any(Change::destroys) || toposort(&order.tasks, None).is_ok() {
+            return Ok(order);
         }
+        let order = Self::build(setting, plan, true)?;
+        order.refuse_cycle(plan).map(|()| order)
+    }
+
+    /// A destroy needs its provider, whose settings may need an update that would follow that
+    /// destroy. With `providers_first`, such updates wait for no destroy but their own.
+    fn build(setting: &Setting, plan: &Plan, providers_first: bool) -> Result<Self, Diagnostic> {
+        let mut order = Self::default();
+        let checks = order.add_configuration(setting, plan)?;
+        if plan.changes.iter().any(Change::destroys) {
+            order.add_destroys(setting, plan, providers_first)?;
+        }
+        order.put_last(&checks);
         Ok(order)
     }
 
@@ -70,34 +85,28 @@ impl Order {
         self.tasks.add_edge(earlier, later, ());
     }
 
-    /// Gives the last task of each node of the configuration, and the write of each change.
+    /// Gives the first task of each data source in a `check` block.
     fn add_configuration(
         &mut self,
         setting: &Setting,
         plan: &Plan,
-    ) -> Result<(Vec<NodeIndex>, Vec<Option<NodeIndex>>), Diagnostic> {
+    ) -> Result<Vec<NodeIndex>, Diagnostic> {
         let graph = &setting.graph;
         let mut changes_of: HashMap<NodeIndex, Vec<usize>> = HashMap::default();
-        for (at, change) in plan.changes.iter().enumerate().filter(|(_, change)| writes(change)) {
-            let address = &change.key.address;
-            let node = declaration(&setting.config, address).and_then(|(module, _)| {
-                graph.target(&setting.config, module, &Target::Resource(address.resource.clone()))
-            });
-            changes_of.entry(node.ok_or_else(|| unplaceable(change))?).or_default().push(at);
+        for (at, change) in plan.changes.iter().enumerate().filter(|(_, change)| change.writes()) {
+            let node = setting.node_of(&change.key.address).ok_or_else(|| unplaceable(change))?;
+            changes_of.entry(node).or_default().push(at);
         }
-        let wanted = (plan.goal == Goal::Destroy).then(|| setting.needed_to_destroy());
-        let (mut starts, mut ends, mut write_tasks) =
-            (Vec::new(), Vec::new(), vec![None; plan.changes.len()]);
+        let wanted = nodes_in_use(setting, plan);
+        let is_wanted = |node: NodeIndex| wanted.as_ref().is_none_or(|wanted| wanted[node.index()]);
+        let (mut starts, mut checks) = (Vec::new(), Vec::new());
+        self.writes = vec![None; plan.changes.len()];
         for node in graph.nodes.node_indices() {
-            let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted[node.index()]);
-            let Some(block) = setting.block(node).filter(|_| is_wanted).map(Arc::new) else {
-                let task = self.tasks.add_node(if is_wanted {
-                    Task::Evaluate(node)
-                } else {
-                    Task::Barrier
-                });
+            let Some(block) = setting.block(node).filter(|_| is_wanted(node)).map(Arc::new) else {
+                let task = if is_wanted(node) { Task::Evaluate(node) } else { Task::Barrier };
+                let task = self.tasks.add_node(task);
                 starts.push(task);
-                ends.push(task);
+                self.ends.push(task);
                 continue;
             };
             let changes = changes_of.remove(&node).unwrap_or_default();
@@ -105,77 +114,166 @@ impl Order {
             let close = self.tasks.add_node(Task::Close(block.clone()));
             self.link(open, close);
             for at in changes {
-                let write =
-                    *write_tasks[at].insert(self.tasks.add_node(Task::Write(block.clone(), at)));
+                let write = self.tasks.add_node(Task::Write(block.clone(), at));
                 self.link(open, write);
                 self.link(write, close);
+                self.writes[at] = block.resource.check.is_none().then_some((write, node));
             }
+            checks.extend(block.resource.check.is_some().then_some(open));
             starts.push(open);
-            ends.push(close);
+            self.ends.push(close);
         }
-        for edge in graph.nodes.raw_edges() {
-            if wanted.as_ref().is_none_or(|wanted| wanted[edge.target().index()]) {
-                self.link(ends[edge.source().index()], starts[edge.target().index()]);
-            }
+        for edge in graph.nodes.raw_edges().iter().filter(|edge| is_wanted(edge.target())) {
+            self.link(self.ends[edge.source().index()], starts[edge.target().index()]);
         }
-        Ok((ends, write_tasks))
+        Ok(checks)
+    }
+
+    /// Makes some tasks wait for every change to an object.
+    fn put_last(&mut self, tasks: &[NodeIndex]) {
+        if tasks.is_empty() {
+            return;
+        }
+        let is_destroy = |task: &NodeIndex| matches!(self.tasks[*task], Task::Destroy(..));
+        let writes = self.writes.iter().flatten().map(|(write, _)| *write);
+        let operations: Vec<_> =
+            self.tasks.node_indices().filter(is_destroy).chain(writes).collect();
+        let barrier = self.tasks.add_node(Task::Barrier);
+        operations.into_iter().for_each(|operation| self.link(operation, barrier));
+        tasks.iter().for_each(|task| self.link(barrier, *task));
     }
 
     fn add_destroys(
         &mut self,
         setting: &Setting,
         plan: &Plan,
-        ends: &[NodeIndex],
-        writes: &[Option<NodeIndex>],
+        providers_first: bool,
     ) -> Result<(), Diagnostic> {
-        let (blocks, dependencies) = block_dependencies(setting, plan);
-        let mut barrier = || self.tasks.add_node(Task::Barrier);
-        let barriers = dependencies.node_indices().map(|_| Barriers {
-            cleared: barrier(),
-            destroyed: barrier(),
-            swept: barrier(),
-        });
-        let barriers: Vec<Barriers> = barriers.collect();
-        for edge in dependencies.raw_edges() {
-            let (dependant, dependency) =
-                (barriers[edge.source().index()], barriers[edge.target().index()]);
-            self.link(dependant.cleared, dependency.cleared);
-            self.link(dependant.destroyed, dependency.cleared);
-            self.link(dependency.swept, dependant.swept);
-            self.link(dependency.destroyed, dependant.swept);
+        let dependencies = Dependencies::new(setting, &plan.prior, &plan.changes);
+        let groups = dependencies.groups_to_destroy();
+        let among_destroys = self.relay(&groups, Reach::Dependencies);
+        let (mut first, mut last, mut providers) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, change) in plan.changes.iter().enumerate().filter(|(_, change)| change.destroys())
+        {
+            let object = plan.prior.objects.get(&change.key);
+            let ty =
+                object.and_then(|it| setting.providers.of_object(&setting.config, &change.key, it));
+            let (ty, group) =
+                ty.zip(groups.of(&change.key.address)).ok_or_else(|| unplaceable(change))?;
+            let destroy = self.tasks.add_node(Task::Destroy(ty.clone(), at));
+            let provider = setting.graph.provider(ty.slot);
+            self.link(self.ends[provider.index()], destroy);
+            self.wait_for(&among_destroys, group, destroy);
+            self.link(destroy, among_destroys.done[group]);
+            if groups.is_tangled[group] {
+                self.warnings.push(tangled(change));
+            }
+            if change.destruction == Destruction::First {
+                first.push((change, destroy));
+                providers.extend(providers_first.then_some(provider));
+            } else {
+                last.push((change, destroy));
+            }
         }
-        for (at, change) in plan.changes.iter().enumerate() {
-            let Some(own) =
-                blocks.get(&change.key.address.block()).map(|block| barriers[block.index()])
-            else {
-                continue;
-            };
-            if let Some(write) = writes[at] {
-                self.link(own.cleared, write);
-                self.link(own.swept, write);
-            }
-            if destroys(change) {
-                let object = plan.prior.objects.get(&change.key);
-                let ty = object.and_then(|object| {
-                    setting.providers.of_object(&setting.config, &change.key, object)
-                });
-                let ty = ty.ok_or_else(|| unplaceable(change))?;
-                let destroy = self.tasks.add_node(Task::Destroy(ty.clone(), at));
-                self.link(ends[setting.graph.provider(ty.slot).index()], destroy);
-                self.link(own.cleared, destroy);
-                self.link(destroy, own.destroyed);
-                writes[at].into_iter().for_each(|write| self.link(destroy, write));
-            }
+        if self.writes.iter().any(Option::is_some) {
+            let groups = dependencies.groups();
+            self.put_before_writes(plan, &groups, &first, &setting.graph.needed_for(providers));
+            self.put_after_writes(plan, &groups, &last);
         }
         Ok(())
     }
 
+    fn put_before_writes(
+        &mut self,
+        plan: &Plan,
+        groups: &Groups<'_>,
+        destroys: &[(&Change, NodeIndex)],
+        is_exempt: &[bool],
+    ) {
+        if destroys.is_empty() {
+            return;
+        }
+        let relay = self.relay(groups, Reach::BothWays);
+        for (change, destroy) in destroys {
+            groups
+                .of(&change.key.address)
+                .into_iter()
+                .for_each(|it| self.link(*destroy, relay.done[it]));
+            if let Some((write, _)) = plan.position(&change.key).and_then(|at| self.writes[at]) {
+                self.link(*destroy, write);
+            }
+        }
+        for (at, change) in plan.changes.iter().enumerate() {
+            if let Some((write, block)) = self.writes[at]
+                && !is_exempt[block.index()]
+                && let Some(group) = groups.of(&change.key.address)
+            {
+                self.wait_for(&relay, group, write);
+            }
+        }
+    }
+
+    fn put_after_writes(
+        &mut self,
+        plan: &Plan,
+        groups: &Groups<'_>,
+        destroys: &[(&Change, NodeIndex)],
+    ) {
+        if destroys.is_empty() {
+            return;
+        }
+        let (relay, mut confirmations) = (self.relay(groups, Reach::BothWays), HashMap::default());
+        for (at, change) in plan.changes.iter().enumerate() {
+            if let Some(((write, _), group)) = self.writes[at].zip(groups.of(&change.key.address)) {
+                let confirm = self.tasks.add_node(Task::Confirm(at));
+                self.link(write, confirm);
+                self.link(confirm, relay.done[group]);
+                confirmations.insert(&change.key.address, confirm);
+            }
+        }
+        for (change, destroy) in destroys {
+            let address = &change.key.address;
+            groups.of(address).into_iter().for_each(|group| self.wait_for(&relay, group, *destroy));
+            confirmations
+                .get(address)
+                .into_iter()
+                .for_each(|confirm| self.link(*confirm, *destroy));
+        }
+    }
+
+    fn relay(&mut self, groups: &Groups<'_>, reach: Reach) -> Relay {
+        let mut barriers =
+            || (0..groups.count()).map(|_| self.tasks.add_node(Task::Barrier)).collect::<Vec<_>>();
+        let directions = if reach == Reach::BothWays { 2 } else { 1 };
+        let relay =
+            Relay { done: barriers(), arrivals: (0..directions).map(|_| barriers()).collect() };
+        for &(dependant, dependency) in &groups.edges {
+            let ways = [(dependant, dependency), (dependency, dependant)];
+            for (arrivals, (from, to)) in relay.arrivals.iter().zip(ways) {
+                self.link(arrivals[from], arrivals[to]);
+                self.link(relay.done[from], arrivals[to]);
+            }
+        }
+        // Blocks that depend on each other are on each other's sides.
+        for group in
+            (0..groups.count()).filter(|it| reach == Reach::BothWays && groups.is_tangled[*it])
+        {
+            self.link(relay.done[group], relay.arrivals[0][group]);
+        }
+        relay
+    }
+
+    fn wait_for(&mut self, relay: &Relay, group: usize, task: NodeIndex) {
+        relay.arrivals.iter().for_each(|arrivals| self.link(arrivals[group], task));
+    }
+
     fn refuse_cycle(&self, plan: &Plan) -> Result<(), Diagnostic> {
         const LISTED: usize = 20;
-        let Err(cycle) = toposort(&self.tasks, None) else { return Ok(()) };
-        let group =
-            kosaraju_scc(&self.tasks).into_iter().find(|group| group.contains(&cycle.node_id()));
-        let operations = group.into_iter().flatten().filter_map(|task| match &self.tasks[task] {
+        let Some(group) = kosaraju_scc(&self.tasks).into_iter().find(|group| group.len() > 1)
+        else {
+            return Ok(());
+        };
+        let operations = group.into_iter().filter_map(|task| match &self.tasks[task] {
             Task::Write(_, at) => Some(format!("applying {}", plan.changes[*at].key)),
             Task::Destroy(_, at) => Some(format!("destroying {}", plan.changes[*at].key)),
             _ => None,
@@ -185,16 +283,8 @@ impl Order {
         operations.truncate(LISTED);
         Err(Diagnostic::error("Cycle: these changes each have to wait for another")
             .detail(operations.join("\n"))
-            .help("make the change in two steps, so that fewer of these are destroyed at once"))
+            .help("make the change in two steps: `esker destroy -target=…` for the objects that use the others"))
     }
-}
-
-fn writes(change: &Change) -> bool {
-    matches!(change.action, Action::Create | Action::Read | Action::Update | Action::Replace)
-}
-
-fn destroys(change: &Change) -> bool {
-    matches!(change.action, Action::Delete | Action::Replace)
 }
 
 fn unplaceable(change: &Change) -> Diagnostic {
@@ -202,57 +292,9 @@ fn unplaceable(change: &Change) -> Diagnostic {
         .about(&change.key)
 }
 
-/// The dependencies between blocks, from dependant to dependency, by the state and by the
-/// configuration. Where those contradict each other, the weaker evidence gives way.
-fn block_dependencies(
-    setting: &Setting,
-    plan: &Plan,
-) -> (HashMap<BlockAddress, NodeIndex>, DiGraph<(), Evidence>) {
-    let (mut graph, mut blocks) = (DiGraph::default(), HashMap::default());
-    let mut edges: Vec<(NodeIndex, NodeIndex, Evidence)> = Vec::new();
-    let mut node_of = |block: &BlockAddress| match blocks.get(block) {
-        Some(node) => *node,
-        None => *blocks.entry(block.clone()).or_insert(graph.add_node(())),
-    };
-    let mut seen = HashSet::default();
-    for (key, object) in &plan.prior.objects {
-        let is_destroyed =
-            super::change_at(plan, key).is_some_and(|at| destroys(&plan.changes[at]));
-        let evidence = if is_destroyed { Evidence::StoredOnDestroyed } else { Evidence::Stored };
-        let own = node_of(&key.address.block());
-        if seen.insert((own, is_destroyed, &object.dependencies)) {
-            edges.extend(object.dependencies.iter().map(|block| (own, node_of(block), evidence)));
-        }
-    }
-    for node in setting.graph.nodes.node_indices() {
-        let Some(own) = setting.block_address(node).map(|block| node_of(&block)) else { continue };
-        let earlier =
-            setting.graph.resources_before(node).iter().filter_map(|it| setting.block_address(*it));
-        edges.extend(earlier.map(|block| (own, node_of(&block), Evidence::Configured)));
-    }
-    // Of the edges between two blocks, the strongest stays.
-    edges.sort_unstable_by_key(|(from, to, evidence)| (*from, *to, std::cmp::Reverse(*evidence)));
-    edges.dedup_by_key(|(from, to, _)| (*from, *to));
-    graph.extend_with_edges(edges.into_iter().filter(|(from, to, _)| from != to));
-    [Evidence::Configured, Evidence::Stored]
-        .into_iter()
-        .for_each(|weakest| break_cycles(&mut graph, weakest));
-    (blocks, graph)
-}
-
-/// Drops the edges of one kind that lie on a cycle.
-fn break_cycles(graph: &mut DiGraph<(), Evidence>, weakest: Evidence) {
-    if toposort(&*graph, None).is_ok() {
-        return;
-    }
-    let mut group_of = vec![0; graph.node_count()];
-    for (group, members) in kosaraju_scc(&*graph).iter().enumerate() {
-        members.iter().for_each(|member| group_of[member.index()] = group);
-    }
-    graph.retain_edges(|graph, edge| {
-        let is_on_cycle = graph
-            .edge_endpoints(edge)
-            .is_some_and(|(a, b)| group_of[a.index()] == group_of[b.index()]);
-        !is_on_cycle || graph[edge] > weakest
-    });
+fn tangled(change: &Change) -> Diagnostic {
+    let verb = if change.action == Action::Replace { "replaced" } else { "destroyed" };
+    Diagnostic::warning(format!("Objects that depend on each other are {verb} in no order"))
+        .help("if the service refuses one of them, apply again")
+        .about(&change.key)
 }

@@ -5,12 +5,13 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
-use esker_lang::{Provisioner, Resource};
+use esker_lang::Provisioner;
+use esker_provider::protocol::CancellationToken;
 use esker_state::ObjectKey;
 use esker_value::schema::{Attribute, Block, Shape};
 use esker_value::{Diagnostic, Diagnostics, Quoted, Schema, Severity, Type, Value};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::{Applier, Event};
 use crate::walk::{Place, Visited};
@@ -48,17 +49,17 @@ impl Applier {
     pub(super) async fn provision(
         &self,
         place: &Place<'_>,
-        resource: &Resource,
+        provisioners: &[Provisioner],
         key: &ObjectKey,
         at_destroy: bool,
     ) -> Visited {
         let about = |problems: Diagnostics| problems.map(|problem| problem.about(key));
-        for provisioner in resource.provisioners.iter().filter(|it| it.at_destroy == at_destroy) {
+        for provisioner in provisioners.iter().filter(|it| it.at_destroy == at_destroy) {
             let arguments = evaluate(place, provisioner).map_err(about)?;
             let say = |line| self.recorder.announce(Event::Provisioner { key: key.clone(), line });
-            let Err(error) = run(&arguments, say).await else { continue };
+            let Err(error) = run(&arguments, say, &self.abort).await else { continue };
             let mut error = error.at(provisioner.span).about(key);
-            if !provisioner.continues_on_failure {
+            if !provisioner.continues_on_failure || self.abort.is_cancelled() {
                 return Err(error.into());
             }
             error.severity = Severity::Warning;
@@ -68,7 +69,11 @@ impl Applier {
     }
 }
 
-async fn run(arguments: &Value, say: impl Fn(String)) -> Result<(), Diagnostic> {
+async fn run(
+    arguments: &Value,
+    say: impl Fn(String),
+    abort: &CancellationToken,
+) -> Result<(), Diagnostic> {
     let words = command_line(arguments)?;
     let is_secret = arguments.deep_marks().is_secret();
     if is_secret {
@@ -88,7 +93,7 @@ async fn run(arguments: &Value, say: impl Fn(String)) -> Result<(), Diagnostic> 
             say(line);
         }
     };
-    let status = execute(command(&words, arguments), &hear).await.map_err(|error| {
+    let status = execute(command(&words, arguments), &hear, abort).await.map_err(|error| {
         Diagnostic::error(format!("The `local-exec` command could not be started: {error}"))
             .help("check `interpreter` and `working_dir`")
     })?;
@@ -122,6 +127,9 @@ fn command_line(arguments: &Value) -> Result<Vec<&str>, Diagnostic> {
 fn command(words: &[&str], arguments: &Value) -> Command {
     let mut command = Command::new(words[0]);
     command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // A terminal sends Ctrl-C to its whole group, and the first one must let commands finish.
+    #[cfg(unix)]
+    command.process_group(0);
     let environment = arguments.get("environment").and_then(Value::as_fields).unwrap_or_default();
     command.envs(
         environment.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))),
@@ -134,18 +142,39 @@ fn command(words: &[&str], arguments: &Value) -> Command {
     command
 }
 
-async fn execute(mut command: Command, hear: &impl Fn(String)) -> std::io::Result<ExitStatus> {
+async fn execute(
+    mut command: Command,
+    hear: &impl Fn(String),
+    abort: &CancellationToken,
+) -> std::io::Result<ExitStatus> {
     let mut child = command.spawn()?;
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
     let mut reading =
         std::pin::pin!(async { tokio::join!(read_lines(stdout, hear), read_lines(stderr, hear)) });
-    tokio::select! {
-        _ = &mut reading => child.wait().await,
-        status = child.wait() => {
-            let _ = tokio::time::timeout(LINGER, reading).await;
-            status
+    let finishing = async {
+        tokio::select! {
+            _ = &mut reading => child.wait().await,
+            status = child.wait() => {
+                let _ = tokio::time::timeout(LINGER, reading).await;
+                status
+            }
         }
+    };
+    match abort.run_until_cancelled(finishing).await {
+        Some(status) => status,
+        None => kill(child).await,
     }
+}
+
+/// Ends a command, and on Unix all that it started.
+async fn kill(mut child: Child) -> std::io::Result<ExitStatus> {
+    #[cfg(unix)]
+    if let Some(group) = child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()))
+    {
+        let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+    }
+    let _ = child.start_kill();
+    child.wait().await
 }
 
 async fn read_lines(stream: Option<impl AsyncRead + Unpin>, hear: &impl Fn(String)) {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Instant;
 
 use esker_plan::Counts;
+use esker_provider::protocol::CancellationToken;
 use esker_state::{Edit, Journal, ObjectKey, Outcome, State};
 use esker_value::{Diagnostic, Diagnostics, Value};
 use tokio::sync::oneshot;
@@ -15,6 +16,7 @@ pub(super) struct Recorder {
     /// `None` once the run has finished.
     journal: RwLock<Option<Journal>>,
     observer: Arc<dyn Observer>,
+    abort: CancellationToken,
     failed: Arc<AtomicBool>,
     /// All that changes the plan's prior state, from which the true state can be rebuilt even if
     /// the database can no longer be read.
@@ -23,10 +25,11 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(journal: Journal, observer: Arc<dyn Observer>) -> Self {
+    pub fn new(journal: Journal, observer: Arc<dyn Observer>, abort: CancellationToken) -> Self {
         Self {
             journal: RwLock::new(Some(journal)),
             observer,
+            abort,
             failed: Arc::default(),
             log: Mutex::default(),
             counts: Mutex::default(),
@@ -54,6 +57,12 @@ impl Recorder {
         if !edits.is_empty() {
             self.record_then(edits, |_| ());
         }
+    }
+
+    /// Queues what a failed operation left. One that was cut short has no known end.
+    pub fn record_failure(&self, mut edits: Vec<Edit>, end: Edit) {
+        edits.extend((!self.abort.is_cancelled()).then_some(end));
+        self.record(edits);
     }
 
     /// Returns once the edits are on disk. If they cannot be, `finish` reports why.

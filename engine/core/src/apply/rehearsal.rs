@@ -9,16 +9,17 @@ use esker_plan::{Action, Plan};
 use esker_state::ObjectKey;
 use esker_value::Value;
 use esker_value::function::Phase;
+use petgraph::graph::NodeIndex;
 
-use super::operation::replan;
-use super::{change_at, departure};
+use super::operation::Pending;
+use super::{departure, extent};
 use crate::plan::load;
-use crate::resource::Configured;
 use crate::walk::{self, Block, Manner, Setting, Visited, Visitor, Walk};
 
 struct Rehearsal {
     walk: Walk,
     plan: Arc<Plan>,
+    wanted: Option<Vec<bool>>,
 }
 
 pub(super) async fn check(setting: &Arc<Setting>, plan: &Arc<Plan>, parallelism: usize) -> Visited {
@@ -31,7 +32,9 @@ pub(super) async fn check(setting: &Arc<Setting>, plan: &Arc<Plan>, parallelism:
         Manner::Tolerant,
         plan.variables.clone(),
     );
-    let rehearsal = Arc::new(Rehearsal { walk, plan: plan.clone() });
+    extent::hold_up_deferred(&walk, plan);
+    let wanted = extent::nodes_in_use(setting, plan);
+    let rehearsal = Arc::new(Rehearsal { walk, plan: plan.clone(), wanted });
     walk::run(&rehearsal, parallelism).await;
     rehearsal.walk.take_problems().or_ok(())
 }
@@ -41,27 +44,36 @@ impl Visitor for Rehearsal {
         &self.walk
     }
 
+    fn enter(&self, node: NodeIndex) -> bool {
+        self.walk.inherit_fallout(node);
+        self.wanted.as_ref().is_none_or(|wanted| wanted[node.index()])
+    }
+
     async fn visit_block(self: &Arc<Self>, block: Block) -> Visited {
         let (walk, plan) = (&self.walk, &self.plan);
         let expansion = walk.expand(&block)?;
         let mut objects = Vec::new();
         for member in &expansion.members {
             let key = ObjectKey::from(walk.address(&block, member));
-            let change = change_at(plan, &key)
+            let change = plan
+                .position(&key)
                 .map(|at| &plan.changes[at])
                 .filter(|it| it.action != Action::Delete);
             objects.push(match (change, plan.prior.objects.get(&key)) {
                 (Some(change), stored) => {
                     if matches!(change.action, Action::Create | Action::Update | Action::Replace) {
-                        let configured =
-                            Configured::new(walk, &block, member, &key.address).await?;
-                        replan(&configured, &block.ty, change, stored.map(Arc::as_ref)).await?;
+                        Pending::new(walk, (&block, member), change, stored)
+                            .await?
+                            .replan()
+                            .await?;
                     }
                     change.after.clone()
                 }
                 (None, Some(object)) => load(&block.ty, object).await?.value,
                 (None, None)
-                    if member.is_stand_in || !walk.is_definite(block.module, member.copy) =>
+                    if !plan.is_complete()
+                        || member.is_stand_in
+                        || !walk.is_definite(block.module, member.copy) =>
                 {
                     Value::UNKNOWN
                 }

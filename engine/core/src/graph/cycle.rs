@@ -85,7 +85,7 @@ impl Graph {
         Some(error.detail(lines.join("\n")))
     }
 
-    fn name(&self, config: &Config, node: NodeIndex) -> String {
+    pub fn name(&self, config: &Config, node: NodeIndex) -> String {
         let node = &self.nodes[node];
         let module = &config.modules[node.module].path;
         let within = if module.is_empty() { String::new() } else { format!("{module}.") };
@@ -100,6 +100,9 @@ impl Graph {
                 config.providers.get(*slot).map(|it| it.address.to_string()).unwrap_or_default()
             }
             Kind::Resource(resource) => format!("{within}{}", resource.id),
+            Kind::Guard(resource) => format!("the `prevent_destroy` of {within}{}", resource.id),
+            Kind::Check(check) => format!("{within}check.{}", check.name),
+            Kind::Import(import) => format!("the import to {}", import.block()),
         }
     }
 }

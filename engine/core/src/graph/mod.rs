@@ -1,17 +1,23 @@
 //! The graph of a configuration: a node for each block, shared by all instances of its module.
 
 mod cycle;
+mod diagram;
+mod references;
 
 use std::sync::{Arc, OnceLock};
 
+pub use diagram::diagram;
 use esker_lang::{
-    AttributeUse, Config, Expr, Local, ModuleId, Output, Reference, Repetition, Resource, Target,
+    AttributeUse, Check, Config, Import, Local, ModuleId, Output, Reference, Resource, Target,
     Variable,
 };
-use esker_value::{InstanceKey, Span, Text};
+use esker_value::{Address, InstanceKey, ResourceId, Span, Text};
 use foldhash::{HashMap, HashSet};
-use petgraph::Direction::Incoming;
+use petgraph::Direction::{self, Incoming, Outgoing};
 use petgraph::graph::{DiGraph, NodeIndex};
+pub(crate) use references::{names_itself, provisioner_references};
+
+use crate::providers::declaration;
 
 pub(crate) struct Node {
     pub module: ModuleId,
@@ -31,6 +37,11 @@ pub(crate) enum Kind {
     /// A slot of `Providers`.
     Provider(usize),
     Resource(Arc<Resource>),
+    /// A resource's `prevent_destroy`, which a plan to destroy needs without the resource.
+    Guard(Arc<Resource>),
+    Check(Arc<Check>),
+    /// Comes before the resource that it imports to.
+    Import(Arc<Import>),
 }
 
 /// The reference that makes an edge, unless structure alone does.
@@ -52,6 +63,7 @@ pub(crate) struct ModuleNodes {
     /// Where the values of its variables, locals and resources are.
     pub named: HashMap<Target, NodeIndex>,
     pub outputs: HashMap<Text, NodeIndex>,
+    pub guards: HashMap<ResourceId, NodeIndex>,
     validations: HashMap<Text, NodeIndex>,
 }
 
@@ -147,19 +159,64 @@ impl Graph {
 
     /// For each node, whether it is one of `roots` or comes before one.
     pub fn needed_for(&self, roots: impl IntoIterator<Item = NodeIndex>) -> Vec<bool> {
-        let (mut needed, mut pending) =
-            (vec![false; self.nodes.node_count()], Vec::from_iter(roots));
-        while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut needed[node.index()], true) {
-                pending.extend(self.before(node));
+        self.reach(roots, Incoming).iter().map(Option::is_some).collect()
+    }
+
+    /// For each node, whether it is one of `roots` or comes after one.
+    pub fn following(&self, roots: impl IntoIterator<Item = NodeIndex>) -> Vec<bool> {
+        self.reach(roots, Outgoing).iter().map(Option::is_some).collect()
+    }
+
+    /// For each node, a resource that has `create_before_destroy` and is it or comes after it. An
+    /// object that is destroyed last needs what it uses to last as long.
+    pub fn creating_first(&self) -> Vec<Option<NodeIndex>> {
+        let asks = |node: &NodeIndex| {
+            self.resource(*node).is_some_and(|it| it.lifecycle.create_before_destroy)
+        };
+        self.reach(self.nodes.node_indices().filter(asks), Incoming)
+    }
+
+    /// For each node, a root that it is or can be reached from.
+    fn reach(
+        &self,
+        roots: impl IntoIterator<Item = NodeIndex>,
+        direction: Direction,
+    ) -> Vec<Option<NodeIndex>> {
+        let (mut reached, mut pending) = (vec![None; self.nodes.node_count()], Vec::new());
+        for root in roots {
+            if reached[root.index()].replace(root).is_none() {
+                pending.push(root);
             }
         }
-        needed
+        while let Some(node) = pending.pop() {
+            for next in self.nodes.neighbors_directed(node, direction) {
+                if reached[next.index()].is_none() {
+                    reached[next.index()] = reached[node.index()];
+                    pending.push(next);
+                }
+            }
+        }
+        reached
+    }
+
+    /// The node of an address's block, if the configuration has it.
+    pub fn node_of(&self, config: &Config, address: &Address) -> Option<NodeIndex> {
+        let (module, _) = declaration(config, address)?;
+        self.target(config, module, &Target::Resource(address.resource.clone()))
+    }
+
+    /// The `count`, `for_each` or `enabled` of a resource or a module call.
+    pub fn repetition_span(&self, config: &Config, node: NodeIndex) -> Option<Span> {
+        let repetition = match &self.nodes[node] {
+            Node { kind: Kind::Resource(resource), .. } => &resource.repetition,
+            Node { module, .. } => &config.modules[*module].caller.as_ref()?.1.repetition,
+        };
+        Some(repetition.expr()?.span())
     }
 
     fn connect(&mut self, config: &Config, node: NodeIndex) {
         let mut edges: Vec<(NodeIndex, Edge)> = Vec::new();
-        let (module, references) = references(config, &self.nodes[node]);
+        let (module, references) = references::of(config, &self.nodes[node]);
         let is_validation = matches!(self.nodes[node].kind, Kind::Validate(_));
         for Reference { target, span, attribute } in references {
             let mut earlier = match &target {
@@ -184,8 +241,16 @@ impl Graph {
         let Node { module, kind } = &self.nodes[node];
         let finished_module = match kind {
             Kind::Finish => config.modules[*module].caller.as_ref().map(|(parent, _)| *parent),
+            // Nothing waits for a check.
+            Kind::Check(_) => None,
+            Kind::Resource(resource) if resource.check.is_some() => None,
             _ => Some(*module),
         };
+        if let Kind::Import(import) = kind
+            && let Some(resource) = self.node_of(config, &import.block().without_keys())
+        {
+            self.nodes.add_edge(node, resource, None);
+        }
         // Nothing refers to the root module as a whole.
         if let Some(module) = finished_module.filter(|module| *module != 0) {
             self.nodes.add_edge(node, self.modules[module].finish, None);
@@ -215,7 +280,8 @@ impl Graph {
             }
             _ => None,
         };
-        instances.into_iter().chain(subject)
+        let guard = self.resource(node).and_then(|resource| own.guards.get(&resource.id)).copied();
+        instances.into_iter().chain(subject).chain(guard)
     }
 }
 
@@ -233,6 +299,7 @@ fn add_module(nodes: &mut DiGraph<Node, Edge>, config: &Config, module: ModuleId
         finish: add(Kind::Finish),
         named: HashMap::default(),
         outputs: HashMap::default(),
+        guards: HashMap::default(),
         validations: HashMap::default(),
     };
     for (name, variable) in &declared.variables {
@@ -246,64 +313,16 @@ fn add_module(nodes: &mut DiGraph<Node, Edge>, config: &Config, module: ModuleId
     }
     for (id, resource) in &declared.resources {
         added.named.insert(Target::Resource(id.clone()), add(Kind::Resource(resource.clone())));
+        if resource.lifecycle.prevent_destroy.is_some() {
+            added.guards.insert(id.clone(), add(Kind::Guard(resource.clone())));
+        }
+    }
+    let checks = declared.checks.values().cloned().map(Kind::Check);
+    for kind in checks.chain(declared.imports.iter().cloned().map(Kind::Import)) {
+        add(kind);
     }
     for (name, output) in &declared.outputs {
         added.outputs.insert(name.clone(), add(Kind::Output(output.clone())));
     }
     added
-}
-
-/// A node's references, and the module in whose scope they stand.
-fn references(config: &Config, node: &Node) -> (ModuleId, Vec<Reference>) {
-    let caller = config.modules[node.module].caller.as_ref();
-    let own = match (&node.kind, caller) {
-        (Kind::Expand, Some((parent, call))) => {
-            return (
-                *parent,
-                [repetition_references(&call.repetition), call.depends_on.clone()].concat(),
-            );
-        }
-        (Kind::Variable(variable), Some((parent, call))) => {
-            let argument = call.arguments.get(&variable.name);
-            return (*parent, argument.map(|expr| expr.references()).unwrap_or_default());
-        }
-        (Kind::Expand | Kind::Finish | Kind::Variable(_), _) => Vec::new(),
-        (Kind::Validate(variable), _) => {
-            let expressions =
-                variable.validations.iter().flat_map(|it| [&it.condition, &it.error_message]);
-            expressions.flat_map(|expr| expr.references()).collect()
-        }
-        (Kind::Local(local), _) => local.value.references(),
-        (Kind::Output(output), _) => {
-            [output.value.references(), output.depends_on.clone()].concat()
-        }
-        (Kind::Provider(slot), _) => {
-            let block = config.providers.get(*slot).and_then(|provider| provider.block.as_ref());
-            block.map(|block| block.body.references()).unwrap_or_default()
-        }
-        (Kind::Resource(resource), _) => resource_references(resource),
-    };
-    (node.module, own)
-}
-
-fn resource_references(resource: &Resource) -> Vec<Reference> {
-    let mut references = resource.body.references();
-    references.extend(repetition_references(&resource.repetition));
-    references.extend(resource.depends_on.iter().cloned());
-    references
-        .extend(provisioner_references(resource).filter(|it| !names_itself(resource, &it.target)));
-    references
-}
-
-pub(crate) fn provisioner_references(resource: &Resource) -> impl Iterator<Item = Reference> {
-    resource.provisioners.iter().flat_map(|provisioner| provisioner.body.references())
-}
-
-/// Whether a provisioner's reference is to its own resource.
-pub(crate) fn names_itself(resource: &Resource, target: &Target) -> bool {
-    matches!(target, Target::Resource(id) if *id == resource.id)
-}
-
-fn repetition_references(repetition: &Repetition) -> Vec<Reference> {
-    repetition.expr().map(Expr::references).unwrap_or_default()
 }

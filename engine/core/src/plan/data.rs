@@ -6,11 +6,11 @@ use esker_lang::Target;
 use esker_plan::{Action, Change, Goal, Reason};
 use esker_state::{Object, ObjectKey, Status};
 use esker_value::Value;
-use esker_value::schema::{Block as Attributes, Nesting};
 
-use super::Planner;
 use super::block::Finding;
+use super::{Planner, load};
 use crate::resource::Configured;
+use crate::resource::ignoring::map_computed;
 use crate::walk::{Block, Member, Visited};
 
 impl Planner {
@@ -21,29 +21,56 @@ impl Planner {
         key: &ObjectKey,
         stored: Option<&Arc<Object>>,
     ) -> Visited<Finding> {
-        let ty = &block.ty;
-        let configured = Configured::new(&self.walk, block, member, &key.address).await?;
-        let reason = match configured.config.has_unknown() {
-            true => Some(Reason::ConfigUnknown),
-            false => self.waits_for_a_change(block, member).then_some(Reason::DependencyPending),
-        };
-        if reason.is_some() {
-            let after =
-                configured.mark(with_computed_unknown(&ty.schema.block, &configured.bare_config));
-            let change = Change {
-                reason,
-                ..self.change(ty, key, Action::Read, ty.absent().value, after.clone())
-            };
-            let change = (self.options.goal == Goal::Converge).then_some(change);
-            return Ok(Finding { change, ..Finding::new(key.clone(), after) });
+        let (ty, address, goal) = (&block.ty, &key.address, self.options.goal);
+        if let Some(object) = stored.filter(|_| self.settled.contains(address)) {
+            let value = load(ty, object).await?.value;
+            return Ok(Finding {
+                refreshed: Some(object.clone()),
+                ..Finding::new(key.clone(), value)
+            });
         }
-        let value = configured.read_data(&self.cancel).await?;
-        let object = ty.store(&value.clone().into(), Status::Ready, stored.map(Arc::as_ref))?;
-        Ok(Finding { refreshed: Some(Arc::new(object)), ..Finding::new(key.clone(), value) })
+        self.walk.require_preconditions(block, member, address)?;
+        let configured = Configured::new(&self.walk, block, member, address).await?;
+        let mut reason = match configured.config.has_unknown() {
+            true => Some(Reason::ConfigUnknown),
+            false if ty.settings().has_unknown() || self.waits_for_a_change(block, member) => {
+                Some(Reason::DependencyPending)
+            }
+            false => None,
+        };
+        let read = match reason {
+            None => configured.read_or_warn(&self.cancel).await?,
+            Some(_) => None,
+        };
+        let mut finding = match read {
+            Some(value) => {
+                let object =
+                    ty.store(&value.clone().into(), Status::Ready, stored.map(Arc::as_ref))?;
+                Finding { refreshed: Some(Arc::new(object)), ..Finding::new(key.clone(), value) }
+            }
+            None => {
+                let unread =
+                    map_computed(&ty.schema.block, &configured.bare_config, &|it, value| {
+                        if value.is_null() { Value::unknown(it.ty()) } else { value.clone() }
+                    });
+                Finding::new(key.clone(), configured.mark(unread))
+            }
+        };
+        self.walk.require_postconditions(block, member, address, &finding.value)?;
+        if block.resource.check.is_some() {
+            reason = Some(Reason::Check);
+        }
+        if reason.is_some() && goal == Goal::Converge {
+            let change =
+                self.change(ty, key, Action::Read, ty.absent().value, finding.value.clone());
+            finding.change = Some(Change { reason, ..change });
+        }
+        Ok(finding)
     }
 
     /// Whether reading now could see the world from before a change that the data source is
-    /// meant to follow. As in Terraform, a reference through a local does not count.
+    /// meant to follow. As in Terraform, a reference through a local does not count,
+    /// unless a condition would judge the old world.
     fn waits_for_a_change(&self, block: &Block, member: &Member) -> bool {
         let (config, graph) = (&self.walk.setting.config, &self.walk.setting.graph);
         let upstream = |module, target: &Target| {
@@ -57,27 +84,11 @@ impl Planner {
         let caller_of = |module: usize| config.modules[module].caller.as_ref();
         let mut callers =
             std::iter::successors(caller_of(block.module), |(parent, _)| caller_of(*parent));
-        siblings.any(|copies| copies[member.copy])
+        (block.resource.lifecycle.has_conditions() && self.has_pending_before(block.node))
+            || siblings.any(|copies| copies[member.copy])
             || others.any(|reference| upstream(block.module, &reference.target))
             || callers.any(|(parent, call)| {
                 call.depends_on.iter().any(|it| upstream(*parent, &it.target))
             })
     }
-}
-
-/// The configuration, with each computed attribute that it leaves out unknown.
-fn with_computed_unknown(attributes: &Attributes, object: &Value) -> Value {
-    let items = attributes.iter().zip(object.items()).map(|((_, attribute), item)| match attribute
-        .nested()
-    {
-        _ if attribute.computed && item.is_null() => Value::unknown(attribute.ty()),
-        Some(nested) if nested.nesting == Nesting::Single => {
-            with_computed_unknown(&nested.block, item)
-        }
-        Some(nested) => item.with_items(
-            item.items().iter().map(|it| with_computed_unknown(&nested.block, it)).collect(),
-        ),
-        None => item.clone(),
-    });
-    object.with_items(items.collect())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use esker_plan::{Action, Change, Reason};
+use esker_plan::{Action, Change, Destruction, Reason};
 use esker_provider::protocol::Instance;
 use esker_state::{Object, ObjectKey, Status};
 use esker_value::{Marks, Value};
@@ -10,8 +10,9 @@ use esker_value::{Marks, Value};
 use super::block::Finding;
 use super::refresh::{Current, have_same_marks};
 use super::{Planner, causes};
-use crate::resource::Configured;
-use crate::walk::{Block, Member, Visited};
+use crate::import;
+use crate::resource::{Configured, holds_secret};
+use crate::walk::{Block, Member, Visited, Wanted};
 
 struct Decision {
     action: Action,
@@ -26,20 +27,37 @@ impl Planner {
         &self,
         block: &Block,
         member: &Member,
-        key: &ObjectKey,
-        stored: Option<&Arc<Object>>,
+        (key, stored): (&ObjectKey, Option<&Arc<Object>>),
+        import: Option<&Wanted>,
     ) -> Visited<Finding> {
-        let ty = &block.ty;
-        let mut configured = Configured::new(&self.walk, block, member, &key.address).await?;
+        let (ty, address) = (&block.ty, &key.address);
+        self.walk.require_preconditions(block, member, address)?;
+        let mut configured = Configured::new(&self.walk, block, member, address).await?;
         configured.refreshes = self.options.refresh;
-        let (current, drift) = match stored {
-            Some(object) => self.refresh(ty, &(key.clone(), object.clone())).await?,
-            None => (None, None),
+        let (current, drift) = match (stored, import) {
+            (Some(object), _) => self.refresh(ty, &(key.clone(), object.clone())).await?,
+            (None, Some(Wanted { id, .. })) => {
+                let instance =
+                    import::fetch(&self.walk, block, (address, id), &configured.config).await?;
+                let object = Arc::new(ty.store(&instance, Status::Ready, None)?);
+                (Some(Current { instance, object }), None)
+            }
+            (None, None) => (None, None),
+        };
+        let trigger = self.trigger(block, member, address)?;
+        let demand = match &trigger {
+            Some(_) => Some(Reason::Triggered),
+            None => self.requested.contains(address).then_some(Reason::Requested),
         };
         let Decision { action, reason, after, causes } = match &current {
-            Some(current) => decide(&configured, current).await?,
+            Some(current) if self.settled.contains(address) => {
+                let after = current.instance.value.clone();
+                Decision { action: Action::NoOp, reason: None, after, causes: Vec::new() }
+            }
+            Some(current) => decide(&configured, current, demand).await?,
             None => anew(&configured, Action::Create, stored.map(|_| Reason::Vanished)).await?,
         };
+        self.walk.require_postconditions(block, member, address, &after)?;
         let before =
             current.as_ref().map_or_else(|| ty.absent().value, |it| it.instance.value.clone());
         let mut finding = Finding { drift, ..Finding::new(key.clone(), after.clone()) };
@@ -54,19 +72,59 @@ impl Planner {
             }
             finding.refreshed = Some(object);
         }
-        if action != Action::NoOp || self.moves.contains_key(&key.address) {
-            finding.change =
-                Some(Change { reason, causes, ..self.change(ty, key, action, before, after) });
+        if action != Action::NoOp || import.is_some() || self.origins.contains_key(address) {
+            finding.change = Some(Change {
+                reason,
+                causes,
+                destruction: self.destruction(block),
+                import_id: import.map(|wanted| shown_id(&wanted.id, &before)),
+                trigger: trigger.filter(|_| reason == Some(Reason::Triggered)),
+                ..self.change(ty, key, action, before, after)
+            });
         }
         Ok(finding)
     }
+
+    fn destruction(&self, block: &Block) -> Destruction {
+        let setting = &self.walk.setting;
+        match setting.creating_first[block.node.index()] {
+            None => Destruction::First,
+            Some(node) if node == block.node => Destruction::Last(None),
+            Some(dependant) => Destruction::Last(setting.block_address(dependant).map(Box::new)),
+        }
+    }
 }
 
-async fn decide(configured: &Configured<'_>, current: &Current) -> Visited<Decision> {
-    let (before, status) = (&current.instance.value, current.object.status);
-    if status == Status::Tainted {
+/// Some objects are imported by their secret.
+fn shown_id(id: &Value, object: &Value) -> Value {
+    match holds_secret(id.as_str().unwrap_or_default(), object) {
+        true => id.clone().with_marks(Marks::CONCEALED),
+        false => id.clone(),
+    }
+}
+
+/// `demand` is a reason to replace it whatever its attributes are.
+async fn decide(
+    configured: &Configured<'_>,
+    current: &Current,
+    demand: Option<Reason>,
+) -> Visited<Decision> {
+    if current.object.status == Status::Tainted {
         return anew(configured, Action::Replace, Some(Reason::Tainted)).await;
     }
+    let update = compare(&configured.updating(&current.instance.value), current).await?;
+    match demand.or((update.action == Action::Replace).then_some(Reason::CannotUpdate)) {
+        Some(reason) => {
+            let replacement = anew(configured, Action::Replace, Some(reason)).await?;
+            Ok(Decision { causes: update.causes, ..replacement })
+        }
+        None => Ok(update),
+    }
+}
+
+/// Plans an update, which may turn out to be nothing, or to need a replacement.
+async fn compare(configured: &Configured<'_>, current: &Current) -> Visited<Decision> {
+    let (before, status) = (&current.instance.value, current.object.status);
     let is_incomplete = status == Status::Incomplete;
     let proposal = configured.propose(Some(&current.instance), is_incomplete).await?;
     let is_same = proposal.planned.value == *before;
@@ -87,18 +145,8 @@ async fn decide(configured: &Configured<'_>, current: &Current) -> Visited<Decis
         .into_iter()
         .filter(|cause| cause.rule.is_some() || is_asked_for(configured, &after, cause))
         .collect();
-    Ok(match replaces {
-        true => Decision {
-            causes,
-            ..anew(configured, Action::Replace, Some(Reason::CannotUpdate)).await?
-        },
-        false => Decision {
-            action: Action::Update,
-            reason: is_incomplete.then_some(Reason::Incomplete),
-            after,
-            causes,
-        },
-    })
+    let action = if replaces { Action::Replace } else { Action::Update };
+    Ok(Decision { action, reason: is_incomplete.then_some(Reason::Incomplete), after, causes })
 }
 
 /// A computed attribute that merely turns unknown follows from a change, and causes none.

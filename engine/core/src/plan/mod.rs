@@ -3,10 +3,16 @@
 mod block;
 mod causes;
 mod data;
+mod deferral;
+mod destruction;
+mod leftovers;
 mod managed;
-mod moves;
 mod outputs;
 mod refresh;
+mod selection;
+mod suggestions;
+mod triggers;
+mod usage;
 mod warnings;
 
 use std::collections::BTreeMap;
@@ -15,27 +21,36 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use esker_lang::Config;
-use esker_plan::{Change, Goal, Plan, Variable};
+use esker_plan::{Change, Deferral, Goal, Plan, Variable};
 use esker_provider::protocol::CancellationToken;
 use esker_state::{Edit, Object, ObjectKey, State};
 use esker_value::function::Phase;
 use esker_value::{Address, BlockAddress, Diagnostics, Text};
-use foldhash::HashMap;
-pub(crate) use moves::imply_moves;
+use foldhash::{HashMap, HashSet};
 use petgraph::graph::NodeIndex;
 pub(crate) use refresh::load;
+pub use selection::Selection;
 use tokio::sync::Semaphore;
 
 use crate::apply::Order;
+use crate::graph::{Kind, Node};
+use crate::refactor::{Moves, Origins};
 use crate::walk::{self, Block, Manner, Setting, Visited, Visitor, Walk};
-use crate::{Engine, validate};
+use crate::{Engine, import, validate};
 
+#[derive(Clone)]
 pub struct PlanOptions {
     pub goal: Goal,
     /// Whether to ask providers how the stored objects are now.
     pub refresh: bool,
     /// The most objects that providers work on at once. At least 1.
     pub parallelism: usize,
+    pub selection: Selection,
+    /// The instances to replace, whether or not they need it.
+    pub replace: Vec<Address>,
+    /// The plans that this one goes on from: each deferred something, and has been applied. What
+    /// they wrote is left as it is, so that a change which every plan has is made only once.
+    pub earlier: Vec<Arc<Plan>>,
 }
 
 /// A stored object under the address that it has after any move.
@@ -44,15 +59,22 @@ type Stored = (ObjectKey, Arc<Object>);
 struct Planner {
     walk: Walk,
     options: PlanOptions,
+    scope: selection::Scope,
     permits: Semaphore,
     /// Never set: planning changes nothing, so an interrupt simply ends the process.
     cancel: CancellationToken,
     /// The stored objects that no block has taken up yet.
     unclaimed: Mutex<HashMap<BlockAddress, Vec<Stored>>>,
-    /// The stored address of each object that moves, by its new one.
-    moves: HashMap<Address, Address>,
-    /// In a plan to destroy, the only nodes that are evaluated.
-    wanted: Option<Vec<bool>>,
+    moves: Moves,
+    origins: Origins,
+    /// The objects whose last operation has no recorded end, which are read in any case.
+    interrupted: HashSet<ObjectKey>,
+    requested: HashSet<Address>,
+    /// What the earlier plans wrote.
+    settled: HashSet<Address>,
+    /// Kept only if some block has `replace_triggered_by`.
+    changed: Option<triggers::Changed>,
+    obstacles: Mutex<deferral::Obstacles>,
     /// Set for each resource that has a change: whether it has one in each instance of its module.
     pending: Vec<OnceLock<Vec<bool>>>,
     /// For each node, whether a resource anywhere before it has a change.
@@ -67,6 +89,9 @@ struct Findings {
     drift: Vec<Change>,
     changes: Vec<Change>,
     unchanged: Vec<Address>,
+    /// The stored objects that are deferred.
+    waiting: Vec<ObjectKey>,
+    deferred: Vec<Deferral>,
 }
 
 impl Engine {
@@ -79,18 +104,27 @@ impl Engine {
         stored: State,
         options: PlanOptions,
     ) -> (Option<Plan>, Diagnostics) {
-        let mut state = stored.clone();
-        let moves = imply_moves(&config, &mut state);
-        let (setting, mut problems) = Setting::new(self, config, &state).await;
-        problems.extend(stored.intents.iter().map(warnings::interrupted));
+        let (mut state, mut problems) = (stored.clone(), Diagnostics::new());
+        let moves = Moves::new(&config, &mut problems);
+        let origins = match problems.has_errors() {
+            true => Origins::default(),
+            false => moves.apply(&config, &mut state, &mut problems),
+        };
+        let (setting, more) = Setting::new(self, config, &state).await;
+        problems.extend(more);
+        problems.extend(stored.intents.iter().map(|intent| warnings::interrupted(&stored, intent)));
         problems.extend(setting.config.unconfigured_aliases());
         problems.extend(validate::check(&setting).await);
+        problems.extend(refresh::change_types(&setting, &mut state, &origins).await);
+        let scope =
+            selection::Scope::new(&setting, &state, options.selection.clone(), options.goal);
+        problems.keep(scope.refuse_moves_outside(&origins));
         if problems.has_errors() {
             return (None, problems);
         }
-        let time = SystemTime::now();
-        let walk = Walk::new(setting, (Phase::Plan, time), Manner::Exact, variables.clone());
-        let planner = Arc::new(Planner::new(walk, state, moves, options));
+        let (time, manner) = (SystemTime::now(), Manner::to_reach(options.goal));
+        let walk = Walk::new(setting, (Phase::Plan, time), manner, variables.clone());
+        let planner = Arc::new(Planner::new(walk, state, (moves, origins), scope, options));
         let plan = planner.run(&stored, time, variables).await;
         problems.extend(planner.walk.take_problems());
         (plan.filter(|_| !problems.has_errors()), problems)
@@ -101,24 +135,37 @@ impl Planner {
     fn new(
         walk: Walk,
         state: State,
-        moves: HashMap<Address, Address>,
+        (moves, origins): (Moves, Origins),
+        scope: selection::Scope,
         options: PlanOptions,
     ) -> Self {
         let mut unclaimed: HashMap<BlockAddress, Vec<Stored>> = HashMap::default();
         for (key, object) in state.objects {
             unclaimed.entry(key.address.block()).or_default().push((key, object));
         }
-        let nodes = || walk.setting.graph.nodes.node_indices();
+        let graph = &walk.setting.graph;
+        let nodes = || graph.nodes.node_indices();
+        let mut resources = nodes().filter_map(|node| graph.resource(node));
+        let has_triggers = resources.any(|it| !it.lifecycle.replace_triggered_by.is_empty());
+        let changed = has_triggers.then(triggers::Changed::default);
+        let earlier = || options.earlier.iter().flat_map(|plan| plan.shown_changes());
+        changed.iter().for_each(|changed| changed.note(earlier()));
         Self {
             permits: Semaphore::new(options.parallelism.min(Semaphore::MAX_PERMITS)),
             cancel: CancellationToken::new(),
             unclaimed: Mutex::new(unclaimed),
             moves,
-            wanted: (options.goal == Goal::Destroy).then(|| walk.setting.needed_to_destroy()),
+            origins,
+            interrupted: state.intents.into_iter().map(|intent| intent.key).collect(),
+            requested: options.replace.iter().cloned().collect(),
+            settled: earlier().filter(|it| it.writes()).map(|it| it.key.address.clone()).collect(),
+            changed,
+            obstacles: Mutex::default(),
             pending: nodes().map(|_| OnceLock::new()).collect(),
             pending_before: nodes().map(|_| AtomicBool::new(false)).collect(),
             findings: Mutex::default(),
             walk,
+            scope,
             options,
         }
     }
@@ -131,13 +178,48 @@ impl Planner {
     ) -> Option<Plan> {
         walk::run(self, self.options.parallelism).await.then_some(())?;
         self.walk.keep(self.plan_unclaimed().await)?;
-        let outputs = self.walk.keep(outputs::changes(&self.walk, stored, self.options.goal))?;
-        let Findings { refreshed, mut drift, mut changes, mut unchanged } =
+        let findings =
             std::mem::take(&mut *self.findings.lock().unwrap_or_else(PoisonError::into_inner));
+        let (mut plan, waiting) =
+            self.walk.keep(self.assemble(findings, stored, time, variables))?;
+
+        let (walk, setting) = (&self.walk, &self.walk.setting);
+        destruction::spread_last(setting, &mut plan);
+        walk.report(destruction::protected(walk, &plan));
+        walk.keep(walk.check(self.finish_deferrals(&mut plan, &waiting)))?;
+        plan.suggestions = suggestions::moves(&setting.config, &plan);
+        let imported = plan.changes.iter().filter(|it| it.import_id.is_some());
+        let imported: Vec<&Address> = imported.map(|it| &it.key.address).collect();
+        if !imported.is_empty() {
+            walk.report(import::twins(&plan.prior.objects, &imported));
+        }
+        walk.report(self.scope.warnings());
+        walk.report(warnings::about_changes(&setting.config, &plan));
+        walk.report(warnings::not_replaced(&plan, &self.options, &self.settled));
+        if plan.goal == Goal::Destroy && self.options.refresh && !plan.outputs.is_empty() {
+            outputs::refresh(&mut plan, setting, stored.clone()).await;
+        }
+        // Only destroys can leave a plan with no order in which to apply it.
+        if plan.changes.iter().any(Change::destroys) {
+            walk.report(walk.keep(Order::new(setting, &plan))?.warnings);
+        }
+        Some(plan)
+    }
+
+    /// The plan as its blocks give it, and the objects that wait for a later one.
+    fn assemble(
+        &self,
+        findings: Findings,
+        stored: &State,
+        time: SystemTime,
+        variables: BTreeMap<Text, Variable>,
+    ) -> Visited<(Plan, Vec<ObjectKey>)> {
+        let Findings { refreshed, mut drift, mut changes, mut unchanged, mut waiting, deferred } =
+            findings;
         drift.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         changes.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         unchanged.sort_unstable();
-
+        waiting.sort_unstable();
         let prior = State {
             version: stored.version.clone(),
             objects: refreshed.into_iter().collect(),
@@ -146,10 +228,18 @@ impl Planner {
             foreign_fields: stored.foreign_fields.clone(),
         };
         let mut state_edits = stored.edits_to(&prior);
-        state_edits.extend(stored.intents.iter().map(|intent| Edit::End(intent.key.clone())));
+        // An intent stays open until a plan has looked at what it was about.
+        let looked_at = stored.intents.iter().filter(|intent| {
+            let address = &intent.key.address;
+            let node = self.walk.setting.node_of(address);
+            self.scope.covers(node, address)
+                && !node.is_some_and(|node| self.walk.is_held_up(node, &address.module))
+                && waiting.binary_search(&intent.key).is_err()
+        });
+        state_edits.extend(looked_at.map(|intent| Edit::End(intent.key.clone())));
         let setting = &self.walk.setting;
-        self.walk.report(warnings::about_deletes(&setting.config, &prior, &changes));
-        let mut plan = Plan {
+        let is_whole = |node| self.scope.wants(node) && !self.walk.is_held_up_anywhere(node);
+        let plan = Plan {
             goal: self.options.goal,
             time,
             sources: setting.config.saved_sources(),
@@ -160,17 +250,14 @@ impl Planner {
             feeds: causes::feeds(&setting.config, &changes),
             changes,
             unchanged,
-            outputs,
+            is_targeted: self.scope.is_narrowed(),
+            deferred,
+            checks: self.walk.checks(is_whole),
+            suggestions: Vec::new(),
+            outputs: self.output_changes(stored)?,
             schemas: setting.providers.schemas(),
         };
-        if plan.goal == Goal::Destroy && self.options.refresh && !plan.outputs.is_empty() {
-            outputs::refresh(&mut plan, setting, stored.clone()).await;
-        }
-        // Only destroys can leave a plan with no order in which to apply it.
-        if plan.counts().destroy > 0 {
-            self.walk.keep(Order::new(setting, &plan))?;
-        }
-        Some(plan)
+        Ok((plan, waiting))
     }
 
     fn has_pending(&self, node: NodeIndex) -> bool {
@@ -192,7 +279,19 @@ impl Visitor for Planner {
         let is_pending =
             earlier.any(|earlier| self.has_pending_before(earlier) || self.has_pending(earlier));
         self.pending_before[node.index()].store(is_pending, Ordering::Relaxed);
-        self.wanted.as_ref().is_none_or(|wanted| wanted[node.index()])
+        // What is held up is visited all the same, to keep its objects and to list it.
+        self.walk.inherit_fallout(node);
+        self.scope.wants(node)
+    }
+
+    fn leave(&self, node: NodeIndex) {
+        let Node { module, kind: Kind::Expand } = &self.walk.setting.graph.nodes[node] else {
+            return;
+        };
+        let caller = self.walk.setting.config.modules[*module].caller.as_ref();
+        if let Some(((parent, call), expansion)) = caller.zip(self.walk.expansion_of(*module)) {
+            self.defer_unknown(node, (*parent, &call.repetition), expansion);
+        }
     }
 
     async fn visit_block(self: &Arc<Self>, block: Block) -> Visited {

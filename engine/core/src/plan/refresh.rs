@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use esker_plan::{Action, Change};
-use esker_provider::protocol::{Instance, ReadRequest, UpgradeRequest};
-use esker_state::{Object, ObjectKey};
+use esker_plan::{Action, Change, Goal};
+use esker_provider::protocol::{Instance, MoveRequest, ReadRequest, UpgradeRequest};
+use esker_state::{Object, ObjectKey, State};
 use esker_value::{Diagnostic, Diagnostics, Marks, Mode, Value};
 
+use super::block::{Finding, Standing};
 use super::{Planner, Stored, causes};
 use crate::providers::{ResourceType, declaration};
+use crate::refactor::Origins;
 use crate::resource::{storable, unmarked};
-use crate::walk::Visited;
+use crate::walk::{Setting, Visited};
 
 /// An object that exists.
 pub(super) struct Current {
@@ -68,7 +70,76 @@ pub(super) fn have_same_marks(a: &Value, b: &Value, marks: Marks) -> bool {
         || a.marked_paths(marks) == b.marked_paths(marks)
 }
 
+/// Has the provider of each object that moves to another type convert it.
+pub(super) async fn change_types(
+    setting: &Setting,
+    state: &mut State,
+    origins: &Origins,
+) -> Diagnostics {
+    let mut problems = Diagnostics::new();
+    for (key, object) in state.objects.iter_mut().filter(|_| !origins.is_empty()) {
+        let old_type = origins.get(&key.address).map(|origin| &origin.resource.type_name);
+        let old_type = old_type.filter(|name| **name != key.address.resource.type_name);
+        if let Some((old_type, ty)) =
+            old_type.zip(setting.providers.of_object(&setting.config, key, object))
+        {
+            let converted = change_type(ty, old_type, object).await;
+            let located = |errors| {
+                let block = declaration(&setting.config, &key.address).map(|(_, it)| it.as_ref());
+                ty.locate(errors, block, key, &[&object.value().unwrap_or(Value::NULL)])
+            };
+            if let Some(converted) = problems.keep(converted.map_err(located)) {
+                *object = Arc::new(converted);
+            }
+        }
+    }
+    problems
+}
+
+async fn change_type(ty: &ResourceType, old_type: &str, object: &Object) -> Visited<Object> {
+    let contents = object.payload.contents()?;
+    let stored = UpgradeRequest::new(old_type, contents.schema_version, contents.attributes);
+    let moved =
+        ty.provider.move_object(MoveRequest::new(&ty.name, &object.provider.source, stored));
+    let value = moved.await?.ok_or_else(|| {
+        Diagnostic::error(format!("A `{old_type}` cannot move to a `{}`", ty.name))
+            .detail("The provider does not know how to convert it.")
+            .help("forget it with a `removed` block, and take it up again with an `import` block")
+    })?;
+    ty.check_object(&value)?;
+    let value = ty.schema.block.mark_secrets(mark_copies(value, &object.value()?));
+    Ok(ty.store(&value.into(), object.status, Some(object))?)
+}
+
 impl Planner {
+    pub(super) fn must_read(&self, key: &ObjectKey) -> bool {
+        self.options.refresh || self.interrupted.contains(key)
+    }
+
+    /// Brings an object's row up to date, and plans nothing for it.
+    pub(super) async fn only_refresh(
+        &self,
+        ty: &ResourceType,
+        stored: &Stored,
+    ) -> Visited<Finding> {
+        let (key, (current, mut drift)) = (&stored.0, self.refresh(ty, stored).await?);
+        let (value, refreshed) = match current {
+            Some(Current { instance, object }) => (instance.value, Some(object)),
+            None => (Value::unknown(ty.schema.ty()), None),
+        };
+        if self.options.goal == Goal::Refresh && self.origins.contains_key(&key.address) {
+            drift.get_or_insert_with(|| {
+                self.change(ty, key, Action::NoOp, value.clone(), value.clone())
+            });
+        }
+        Ok(Finding {
+            drift,
+            refreshed,
+            standing: Standing::LeftOut,
+            ..Finding::new(key.clone(), value)
+        })
+    }
+
     /// The object as it is now, or `None` if it is gone; and how that differs from the stored one.
     pub(super) async fn refresh(
         &self,
@@ -82,7 +153,7 @@ impl Planner {
         let stored = load(ty, object)
             .await
             .map_err(|errors| located(errors, &object.value().unwrap_or(Value::NULL)))?;
-        let now = match self.options.refresh {
+        let now = match self.must_read(key) {
             true => self.read(ty, &stored, |problems| located(problems, &stored.value)).await?,
             false => stored.clone(),
         };

@@ -1,42 +1,68 @@
 //! What a reader of the plan should know besides its changes.
 
 use esker_lang::Config;
-use esker_plan::{Action, Change};
-use esker_state::{Intent, Operation, State};
-use esker_value::{Diagnostic, Diagnostics};
+use esker_plan::{Action, Plan};
+use esker_state::{Intent, Operation, State, Status};
+use esker_value::{Address, Diagnostic, Diagnostics, InstanceKey};
+use foldhash::HashSet;
 
-pub(super) fn interrupted(Intent { key, operation }: &Intent) -> Diagnostic {
+use super::PlanOptions;
+
+pub(super) fn interrupted(state: &State, Intent { key, operation }: &Intent) -> Diagnostic {
+    let is_recorded = state.objects.get(key).is_some_and(|it| it.status == Status::Tainted);
     let help = match operation {
+        Operation::Create if is_recorded => {
+            "it is recorded as tainted, so what there is of it gets replaced"
+        }
         Operation::Create => {
-            "if its id was saved, this plan replaces it; if not, look whether it exists before you apply"
+            "no id was saved, so look whether it exists, and if so import or delete it"
         }
         Operation::Update | Operation::Delete => "the refresh reads what became of it",
     };
     Diagnostic::warning(format!("The {} of {key} was interrupted", operation.verb())).help(help)
 }
 
-pub(super) fn about_deletes(config: &Config, prior: &State, changes: &[Change]) -> Diagnostics {
-    let mut deletes = changes.iter().filter(|change| change.action == Action::Delete).peekable();
-    let skipped = deletes.peek().and_then(|_| skipped_files(config));
-    let meant_for_last = deletes.filter(|change| {
-        change.key.deposed.is_some()
-            || prior.objects.get(&change.key).is_some_and(|it| it.create_before_destroy)
-    });
-    let early = meant_for_last.map(|change| {
-        Diagnostic::warning("Esker does not support `create_before_destroy` yet")
-            .detail("The state asks to destroy this object last, but it goes before what uses it is updated.")
-            .about(&change.key)
-    });
-    skipped.into_iter().chain(early).collect()
-}
-
-fn skipped_files(config: &Config) -> Option<Diagnostic> {
-    (!config.skipped_files.is_empty()).then(|| {
+pub(super) fn about_changes(config: &Config, plan: &Plan) -> Diagnostics {
+    let has_deletes = plan.changes.iter().any(|change| change.action == Action::Delete);
+    let skipped = (has_deletes && !config.skipped_files.is_empty()).then(|| {
         Diagnostic::warning("This plan destroys objects, and some `.hcl` files were skipped")
             .detail(format!(
                 "These were taken for another tool's: {}.",
                 config.skipped_files.join(", ")
             ))
             .help("if one of them should declare the objects, check the spelling of its blocks")
-    })
+    });
+    let imported =
+        plan.changes.iter().filter(|it| it.import_id.is_some() && it.action == Action::Replace);
+    let imported = imported.map(|change| {
+        Diagnostic::warning("This plan destroys an object that it imports")
+            .help("make the arguments that force the replacement match the object")
+            .about(&change.key)
+    });
+    skipped.into_iter().chain(imported).collect()
+}
+
+/// Warnings for what `-replace` names in vain. A later plan may still find it.
+pub(super) fn not_replaced(
+    plan: &Plan,
+    options: &PlanOptions,
+    settled: &HashSet<Address>,
+) -> Diagnostics {
+    let is_met = |address: &Address| {
+        let change = plan.position(&address.clone().into()).map(|at| &plan.changes[at]);
+        change.is_some_and(|it| it.action != Action::NoOp) || settled.contains(address)
+    };
+    let idle = options.replace.iter().filter(|it| plan.deferred.is_empty() && !is_met(it));
+    let warnings = idle.map(|address| {
+        let warning =
+            Diagnostic::warning(format!("`-replace` finds no instance {address} in this plan"));
+        let mut instances = plan.prior.objects.keys().map(|key| &key.address);
+        match instances
+            .find(|it| it.key != InstanceKey::None && it.with_key(InstanceKey::None) == *address)
+        {
+            Some(instance) => warning.help(format!("name one instance, such as {instance}")),
+            None => warning,
+        }
+    });
+    warnings.collect()
 }

@@ -38,6 +38,13 @@ pub(crate) fn locate(
     })
 }
 
+/// Whether a text has any secret of a value in it.
+pub(crate) fn holds_secret(text: &str, value: &Value) -> bool {
+    let mut secrets = Vec::new();
+    collect_secrets(value, false, &mut secrets);
+    secrets.iter().any(|secret| secret.len() >= SHORTEST_HIDDEN && text.contains(secret))
+}
+
 fn collect_secrets(value: &Value, within_secret: bool, found: &mut Vec<String>) {
     let is_secret = within_secret || value.marks().is_secret();
     if let (true, Some(text)) = (is_secret, value.as_str()) {

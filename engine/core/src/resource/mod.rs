@@ -1,6 +1,7 @@
 //! One resource instance and its provider: the steps that planning and applying share.
 
 mod agreement;
+pub(crate) mod ignoring;
 mod messages;
 
 use std::fmt::Display;
@@ -11,13 +12,14 @@ use esker_provider::protocol::{
     Answer, CancellationToken, DataRequest, Effect, Instance, PlanRequest, ValidateRequest,
 };
 use esker_state::{Object, Payload, Status};
-use esker_value::{Address, Diagnostic, Diagnostics, Value};
-pub(crate) use messages::locate;
+use esker_value::{Address, Diagnostic, Diagnostics, Marks, Severity, Value};
+pub(crate) use messages::{holds_secret, locate};
 
 use crate::providers::ResourceType;
 use crate::walk::{Block, Member, Visited, Walk};
 
 /// One instance of a block, with its configuration evaluated and checked.
+#[derive(Clone)]
 pub(crate) struct Configured<'a> {
     walk: &'a Walk,
     block: &'a Block,
@@ -26,6 +28,8 @@ pub(crate) struct Configured<'a> {
     pub config: Value,
     /// As providers get it.
     pub bare_config: Value,
+    /// `bare_config` with no changes ignored.
+    pub written: Value,
     /// Whether it is part of a plan that refreshes.
     pub refreshes: bool,
 }
@@ -54,19 +58,31 @@ impl<'a> Configured<'a> {
         let config =
             walk.place_of(block.module, member).decode(&resource.body, &ty.schema, resource.span);
         let config = config.map_err(|errors| errors.map(|error| error.about(address)))?;
-        let configured = Self {
-            walk,
-            block,
-            address,
-            bare_config: config.unmarked_deep(),
-            config,
-            refreshes: false,
-        };
+        let bare_config = config.unmarked_deep();
+        let written = bare_config.clone();
+        let configured =
+            Self { walk, block, address, config, bare_config, written, refreshes: false };
         let mut problems =
             ty.provider.validate(ValidateRequest::new(ty.mode, &ty.name, &configured.config)).await;
         problems.keep(refuse_infinite(&configured.config));
+        problems.extend(configured.config.marked_paths(Marks::EPHEMERAL).into_iter().map(|path| {
+            Diagnostic::error(format!("`{path}` cannot take an ephemeral value"))
+                .detail("Arguments are stored in the plan and the state.")
+                .help("only providers' settings, provisioners and conditions can use one")
+                .on(path)
+        }));
         walk.check(configured.locate(problems, &Value::NULL))?;
         Ok(configured)
+    }
+
+    /// The same, for an update of `prior`: with the parts that `ignore_changes` names as it has them.
+    pub fn updating(&self, prior: &Value) -> Self {
+        let Block { resource, ty, .. } = self.block;
+        let ignored = &resource.lifecycle.ignore_changes;
+        match ignoring::apply(ignored, &ty.schema.block, &self.config, prior) {
+            Some(config) => Self { bare_config: config.unmarked_deep(), config, ..self.clone() },
+            None => self.clone(),
+        }
     }
 
     /// Ties a provider's problems to the source, and takes secrets out of them.
@@ -75,7 +91,8 @@ impl<'a> Configured<'a> {
             return problems;
         }
         let config = self.block.ty.schema.block.mark_secrets(self.config.clone());
-        self.block.ty.locate(problems, Some(&self.block.resource), self.address, &[&config, object])
+        let values = [&config, object];
+        self.block.ty.locate(problems, Some(&self.block.resource), self.address, &values)
     }
 
     /// Puts the marks of the configuration and of the schema on an object from the provider.
@@ -87,16 +104,36 @@ impl<'a> Configured<'a> {
     pub async fn propose(&self, prior: Option<&Instance>, incomplete: bool) -> Visited<Proposal> {
         let ty = &self.block.ty;
         let bare_prior = prior.map_or_else(|| ty.absent(), unmarked);
-        let request =
-            PlanRequest::new(&ty.name, &bare_prior, &self.bare_config, incomplete, self.refreshes);
+        let request = PlanRequest::new(
+            &ty.name,
+            &bare_prior,
+            &self.bare_config,
+            &self.written,
+            incomplete,
+            self.refreshes,
+        );
         let answer = ty.connection()?.plan(request).await;
         let Answer { object, effects, .. } =
             self.accept(answer, prior.map_or(&Value::NULL, |it| &it.value))?;
         Ok(Proposal { planned: object, effects })
     }
 
-    /// Reads a data source, and gives its object with its marks.
-    pub async fn read_data(&self, cancel: &CancellationToken) -> Visited<Value> {
+    /// Reads a data source, and gives its object with its marks. In a `check` block a failure is
+    /// only a warning, and gives `None`.
+    pub async fn read_or_warn(&self, cancel: &CancellationToken) -> Visited<Option<Value>> {
+        match self.read_data(cancel).await {
+            Err(problems) if self.block.resource.check.is_some() => {
+                self.walk.report(problems.map(|mut problem| {
+                    problem.severity = Severity::Warning;
+                    problem
+                }));
+                Ok(None)
+            }
+            read => read.map(Some),
+        }
+    }
+
+    async fn read_data(&self, cancel: &CancellationToken) -> Visited<Value> {
         let ty = &self.block.ty;
         let answer =
             ty.connection()?.read_data(DataRequest::new(&ty.name, &self.bare_config, cancel)).await;

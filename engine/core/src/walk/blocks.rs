@@ -1,14 +1,13 @@
 //! The nodes that every command treats alike: modules, variables, locals, outputs and providers.
 
-use esker_lang::{Body, Condition, ModuleId, Output, Variable};
+use esker_lang::{Body, ModuleId, Output, Variable};
+use esker_plan::Subject;
 use esker_provider::protocol::ConfigureRequest;
 use esker_value::function::Phase;
-use esker_value::{
-    Diagnostic, Diagnostics, Marks, ModuleInstance, Names, Source, Type, Value, convert,
-};
+use esker_value::{Diagnostic, Diagnostics, Marks, ModuleInstance, Names, Source, Value};
 use petgraph::graph::NodeIndex;
 
-use super::{Expansion, ModuleCopies, Place, Visited, Walk};
+use super::{Expansion, ModuleCopies, Visited, Walk};
 use crate::graph::{Kind, Node};
 use crate::resource::locate;
 
@@ -27,14 +26,22 @@ impl Walk {
                 self.in_each_copy(node, |copy| self.variable(module, copy, variable))
             }
             Kind::Validate(variable) => {
-                self.in_each_copy(node, |copy| self.validate_variable(module, copy, variable))
+                self.in_each_copy(node, |copy| self.validate_variable(node, copy, variable))
             }
             Kind::Local(local) => {
                 self.in_each_copy(node, |copy| self.place(module, copy).evaluate(&local.value))
             }
-            Kind::Output(output) => {
-                self.in_each_copy(node, |copy| self.output(module, copy, output))
+            Kind::Output(output) => self.in_each_copy(node, |copy| self.output(node, copy, output)),
+            Kind::Guard(resource) => match &resource.lifecycle.prevent_destroy {
+                Some(expr) => self.in_each_copy(node, |copy| self.guard(module, copy, expr)),
+                None => Ok(()),
+            },
+            Kind::Check(check) => self.in_each_copy(node, |copy| self.assert(node, copy, check)),
+            // A plan evaluates it together with its resource.
+            Kind::Import(import) if self.runtime.phase == Phase::Validate => {
+                self.imports(import).map(drop)
             }
+            Kind::Import(_) => Ok(()),
             Kind::Provider(slot) => self.configure(module, *slot).await,
             // Its provider or its type is missing, which has been reported.
             Kind::Resource(_) => Ok(()),
@@ -120,20 +127,14 @@ impl Walk {
 
     fn validate_variable(
         &self,
-        module: ModuleId,
+        node: NodeIndex,
         copy: usize,
         variable: &Variable,
     ) -> Visited<Value> {
-        let (place, mut problems) = (self.place(module, copy).with_arguments(), Diagnostics::new());
-        for rule in &variable.validations {
-            let Some(message) = problems.keep(failure(&place, rule)).flatten() else { continue };
-            let name = &variable.name;
-            let error = Diagnostic::error(format!("The value of `var.{name}` is not valid"))
-                .detail(message)
-                .at(rule.condition.span())
-                .label("this is false");
-            let caller = self.setting.config.modules[module].caller.as_ref();
-            problems.push(match caller {
+        let (module, name) = (self.setting.graph.nodes[node].module, &variable.name);
+        let describe = || {
+            let error = Diagnostic::error(format!("The value of `var.{name}` is not valid"));
+            match &self.setting.config.modules[module].caller {
                 Some((_, call)) => match call.arguments.get(name) {
                     Some(argument) => error.also(argument.span(), "the value is given here"),
                     None => error,
@@ -142,13 +143,30 @@ impl Walk {
                     Some(origin) => error.help(format!("the value comes from {origin}")),
                     None => error,
                 },
-            });
-        }
-        problems.or_ok(Value::NULL)
+            }
+        };
+        let place = self.place(module, copy).with_arguments();
+        self.failures(node, &place, &variable.validations, describe).or_ok(Value::NULL)
     }
 
-    fn output(&self, module: ModuleId, copy: usize, output: &Output) -> Visited<Value> {
-        let mut value = self.place(module, copy).evaluate(&output.value)?;
+    fn output(&self, node: NodeIndex, copy: usize, output: &Output) -> Visited<Value> {
+        let module = self.setting.graph.nodes[node].module;
+        let place = self.place(module, copy);
+        if !output.preconditions.is_empty() {
+            let name = Subject::Output(output.name.clone()).within(&self.copies(module)[copy]);
+            self.require(node, &place, ("precondition", &output.preconditions), &name)?;
+        }
+        let mut value = place.evaluate(&output.value)?;
+        if output.ephemeral {
+            value = value.with_marks(Marks::EPHEMERAL);
+        } else if value.deep_marks().is_ephemeral() {
+            let summary = format!("The output `{}` cannot take an ephemeral value", output.name);
+            let help = match module {
+                0 => "it would be stored, so wrap the value in `ephemeralasnull(…)`",
+                _ => "add `ephemeral = true` to the output",
+            };
+            return Err(Diagnostic::error(summary).at(output.value.span()).help(help).into());
+        }
         // As with a variable, only the plan can tell which blocks will use a module's constant.
         if module != 0 && self.runtime.phase == Phase::Validate && !value.is_unknown() {
             value = Value::UNKNOWN.with_marks(value.marks());
@@ -200,33 +218,11 @@ impl Walk {
     }
 }
 
-/// The author's message, if the condition is false. One that is not known yet passes for now.
-fn failure(place: &Place<'_>, rule: &Condition) -> Visited<Option<String>> {
-    let typed = |expr: &esker_lang::Expr, ty: Type, name: &str| -> Visited<Value> {
-        let wrong =
-            || Diagnostic::error(format!("`{name}` must be a {}", ty.describe())).at(expr.span());
-        Ok(convert(&place.evaluate(expr)?, ty)
-            .ok()
-            .filter(|value| !value.is_null())
-            .ok_or_else(wrong)?)
-    };
-    if typed(&rule.condition, Type::BOOL, "condition")?.as_bool() != Some(false) {
-        return Ok(None);
-    }
-    let message = typed(&rule.error_message, Type::STRING, "error_message")?;
-    Ok(Some(
-        match message.as_str() {
-            _ if message.marks().is_secret() => {
-                "Its `error_message` holds a sensitive value, so it is not shown."
-            }
-            Some(text) => text.trim(),
-            None => "Its `error_message` is not known until apply.",
-        }
-        .to_owned(),
-    ))
-}
-
 /// Names the module instance that some problems arose in, unless it is the root.
 pub(super) fn within(module: &ModuleInstance, problems: Diagnostics) -> Diagnostics {
-    if module.is_empty() { problems } else { problems.map(|problem| problem.about(module)) }
+    if module.is_empty() {
+        problems
+    } else {
+        problems.map(|it| if it.address.is_some() { it } else { it.about(module) })
+    }
 }

@@ -121,7 +121,7 @@ impl Walk {
                 problems.keep(members.map_err(|errors| super::blocks::within(address, errors)));
             expansion.add_group(members.flatten().unwrap_or_else(|| vec![Member::stand_in(copy)]));
         }
-        if self.manner == Manner::Exact {
+        if self.manner != Manner::Tolerant {
             return problems.or_ok(expansion);
         }
         self.report(problems);
@@ -144,17 +144,7 @@ impl Walk {
                 .at(expr.span())
                 .into());
         }
-        let members = members(self, copy, &value).map_err(|error| error.at(expr.span()))?;
-        if members.is_none() && self.manner == Manner::Exact {
-            return Err(Diagnostic::error(format!("`{argument}` is not known until apply"))
-                .at(expr.span())
-                .detail(
-                    "A plan names every instance, and Esker does not support deferring them yet.",
-                )
-                .help("derive it from variables and locals, or apply what it refers to first")
-                .into());
-        }
-        Ok(members)
+        Ok(members(self, copy, &value).map_err(|error| error.at(expr.span()))?)
     }
 
     /// Whether to make members, having counted them against the limit.

@@ -2,8 +2,10 @@
 //! node's values for the nodes that come after it.
 
 mod blocks;
+mod conditions;
 mod expansion;
 mod fallout;
+mod imports;
 mod scope;
 
 use std::collections::BTreeMap;
@@ -12,16 +14,18 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use esker_lang::{Config, ModuleId, Resource, Runtime};
-use esker_plan::Variable;
+use esker_plan::{Goal, Subject, Variable};
 use esker_value::function::Phase;
 use esker_value::{Address, BlockAddress, Diagnostic, Diagnostics, ModuleInstance, Text, Value};
 pub(crate) use expansion::{Expansion, Member};
+pub(crate) use imports::Wanted;
 use petgraph::graph::{DiGraph, NodeIndex};
 pub(crate) use scope::Place;
 
 use crate::Engine;
 use crate::graph::{Edge, Graph, Kind, Node};
 use crate::providers::{Providers, ResourceType};
+use crate::refactor::{self, Removals};
 use crate::schedule::{self, Job};
 
 pub(crate) type Visited<T = ()> = Result<T, Diagnostics>;
@@ -32,7 +36,10 @@ pub(crate) struct Setting {
     pub config: Arc<Config>,
     pub graph: Graph,
     pub providers: Providers,
+    pub removals: Removals,
     pub workspace: Text,
+    /// See [`Graph::creating_first`].
+    pub creating_first: Vec<Option<NodeIndex>>,
 }
 
 impl Setting {
@@ -45,8 +52,17 @@ impl Setting {
         let providers = Providers::new(engine, &config, state, &mut problems).await;
         let graph = Graph::new(&config, providers.slots.len());
         problems.extend(graph.cycles(&config));
-        let workspace = state.version.workspace.clone();
-        (Arc::new(Self { engine: engine.clone(), config, graph, providers, workspace }), problems)
+        problems.extend(refactor::check_imports(&config));
+        let setting = Self {
+            engine: engine.clone(),
+            removals: Removals::new(&config, &mut problems),
+            workspace: state.version.workspace.clone(),
+            creating_first: graph.creating_first(),
+            config,
+            graph,
+            providers,
+        };
+        (Arc::new(setting), problems)
     }
 
     /// The block at a node, unless it is no resource or its type is missing.
@@ -61,14 +77,21 @@ impl Setting {
         Some(BlockAddress { module, resource: self.graph.resource(node)?.id.clone() })
     }
 
-    /// For each node, whether a run that only destroys needs it: to configure a provider, or to
-    /// check a variable that the user gave.
-    pub fn needed_to_destroy(&self) -> Vec<bool> {
-        let is_root = |node: &NodeIndex| {
-            let Node { module, kind } = &self.graph.nodes[*node];
-            matches!((kind, module), (Kind::Provider(_), _) | (Kind::Validate(_), 0))
-        };
-        self.graph.needed_for(self.graph.nodes.node_indices().filter(is_root))
+    pub fn node_of(&self, address: &Address) -> Option<NodeIndex> {
+        self.graph.node_of(&self.config, address)
+    }
+
+    /// What a run that only destroys needs: providers, the checks of the variables that the user
+    /// gave, and each `prevent_destroy` that takes evaluating.
+    pub fn roots_to_destroy(&self) -> impl Iterator<Item = NodeIndex> {
+        self.graph.nodes.node_indices().filter(|node| match &self.graph.nodes[*node] {
+            Node { kind: Kind::Guard(it), .. } => {
+                it.lifecycle.prevent_destroy.iter().any(|expr| expr.constant().is_none())
+            }
+            Node { module, kind } => {
+                matches!((kind, module), (Kind::Provider(_), _) | (Kind::Validate(_), 0))
+            }
+        })
     }
 }
 
@@ -81,13 +104,21 @@ pub(crate) struct Block {
     pub ty: Arc<ResourceType>,
 }
 
-/// How a walk meets errors, and repetition that is not known.
+/// How a walk meets errors, and conditions that are false.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Manner {
     /// Either stops all that depends on it.
     Exact,
-    /// What cannot be evaluated is unknown, and the walk goes on.
+    /// A false condition is only a warning, as nothing is made to match the configuration.
+    Lenient,
+    /// What cannot be evaluated is unknown, conditions count for nothing, and the walk goes on.
     Tolerant,
+}
+
+impl Manner {
+    pub fn to_reach(goal: Goal) -> Self {
+        if goal == Goal::Converge { Self::Exact } else { Self::Lenient }
+    }
 }
 
 pub(crate) struct Walk {
@@ -102,6 +133,7 @@ pub(crate) struct Walk {
     modules: Vec<OnceLock<ModuleCopies>>,
     instances: AtomicUsize,
     fallout: fallout::Fallout,
+    verdicts: conditions::Verdicts,
     problems: Mutex<Diagnostics>,
 }
 
@@ -126,6 +158,7 @@ impl Walk {
             modules: setting.config.modules.iter().map(|_| OnceLock::new()).collect(),
             instances: AtomicUsize::new(0),
             fallout: fallout::Fallout::default(),
+            verdicts: conditions::Verdicts::default(),
             problems: Mutex::default(),
             setting,
         }
@@ -190,13 +223,34 @@ impl Walk {
         Address { module, resource: block.resource.id.clone(), key: member.key.clone() }
     }
 
-    /// Whether the configuration has this instance of a module.
-    pub fn has_module(&self, instance: &ModuleInstance) -> bool {
+    /// The instances of a module, once it is expanded.
+    pub fn expansion_of(&self, module: ModuleId) -> Option<&Expansion> {
+        self.modules[module].get().map(|copies| &copies.expansion)
+    }
+
+    /// A module instance's address, with `[*]` for each key that is not known.
+    pub fn module_label(&self, module: ModuleId, copy: usize) -> String {
+        let (Some((parent, call)), Some(expansion)) =
+            (&self.setting.config.modules[module].caller, self.expansion_of(module))
+        else {
+            return String::new();
+        };
+        let member = &expansion.members[copy];
+        let call_label =
+            Subject::Module(call.name.clone()).within(&self.module_label(*parent, member.copy));
+        match member.is_stand_in && call.repetition.has_keys() {
+            true => format!("{call_label}[*]"),
+            false => format!("{call_label}{}", member.key),
+        }
+    }
+
+    /// The copy that is this instance of a module, if the configuration has it.
+    pub fn copy_at(&self, instance: &ModuleInstance) -> Option<usize> {
         let descend = |(module, copy): (ModuleId, usize), step: &esker_value::ModuleStep| {
             let child = *self.setting.config.modules[module].children.get(&step.name)?;
             Some((child, self.modules[child].get()?.expansion.position(copy, &step.key)?))
         };
-        instance.iter().try_fold((0, 0), descend).is_some()
+        instance.iter().try_fold((0, 0), descend).map(|(_, copy)| copy)
     }
 
     /// Whether a module instance is a real one, and no stand-in nor within one.
@@ -231,6 +285,9 @@ pub(crate) trait Visitor: Send + Sync + 'static {
     fn enter(&self, _node: NodeIndex) -> bool {
         true
     }
+
+    /// Called after a node that is no resource, and before those that follow it.
+    fn leave(&self, _node: NodeIndex) {}
 }
 
 /// Visits every node, and says whether all succeeded.
@@ -255,7 +312,7 @@ impl<V: Visitor> Job for Visiting<V> {
         }
         walk.conclude(match walk.setting.block(node) {
             Some(block) => self.0.visit_block(block).await,
-            None => walk.visit(node).await,
+            None => walk.visit(node).await.map(|()| self.0.leave(node)),
         })
     }
 

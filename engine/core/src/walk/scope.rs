@@ -1,6 +1,6 @@
 //! What a reference means at one place in the configuration.
 
-use esker_lang::{Body, Expr, ModuleId, Repetition, Resource, Scope, Target};
+use esker_lang::{Body, Expr, ModuleId, Reference, Repetition, Resource, Scope, Target};
 use esker_value::function::Phase;
 use esker_value::{Diagnostic, InstanceKey, Marks, Schema, Span, Text, Type, Value};
 
@@ -14,8 +14,9 @@ pub(crate) struct Place<'a> {
     module: ModuleId,
     copy: usize,
     member: Option<&'a Member>,
-    /// In a provisioner: its resource, and the value of `self`.
-    own: Option<(&'a Resource, &'a Value)>,
+    /// In a provisioner or a postcondition: the value of `self`, and the resource whose name
+    /// means the same.
+    own: Option<(Option<&'a Resource>, &'a Value)>,
     /// While validating: whether variables have the values that their module's caller gives.
     sees_arguments: bool,
 }
@@ -32,7 +33,7 @@ impl Walk {
 }
 
 impl<'a> Place<'a> {
-    pub fn with_self(self, resource: &'a Resource, object: &'a Value) -> Self {
+    pub fn with_self(self, resource: Option<&'a Resource>, object: &'a Value) -> Self {
         Self { own: Some((resource, object)), ..self }
     }
 
@@ -45,6 +46,22 @@ impl<'a> Place<'a> {
         esker_lang::evaluate(expr, &self.walk.runtime, self)
     }
 
+    pub fn copy(&self) -> usize {
+        self.copy
+    }
+
+    pub fn key(&self) -> InstanceKey {
+        self.member.map(|member| member.key.clone()).unwrap_or_default()
+    }
+
+    pub fn lookup(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {
+        self.resolve(target, span)
+    }
+
+    pub fn value_of(&self, reference: &Reference) -> Option<Value> {
+        self.resolve(&reference.target, reference.span).ok()
+    }
+
     pub fn decode(&self, body: &Body, schema: &Schema, header: Span) -> Visited<Value> {
         esker_lang::decode_body(body, schema, header, &self.walk.runtime, self)
     }
@@ -52,9 +69,11 @@ impl<'a> Place<'a> {
     /// `self`, or its resource by name, which the planner allows only where it has one instance.
     fn own_object(&self, target: &Target) -> Option<Value> {
         let (resource, object) = self.own?;
+        if *target == Target::SelfObject {
+            return Some(object.clone());
+        }
+        let resource = resource.filter(|resource| names_itself(resource, target))?;
         Some(match (&resource.repetition, &self.member?.key) {
-            _ if *target == Target::SelfObject => object.clone(),
-            _ if !names_itself(resource, target) => return None,
             (Repetition::Single | Repetition::Enabled(_), _) => object.clone(),
             (_, InstanceKey::None) => Value::UNKNOWN,
             (_, InstanceKey::Index(_)) => Value::tuple([object.clone()]),

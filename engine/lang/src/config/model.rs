@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_value::{
-    ModulePath, Path, ProviderAddress, ProviderSource, Region, ResourceId, Span, Text, Type, Value,
+    BlockAddress, ModulePath, Path, ProviderAddress, ProviderSource, Region, ResourceId, Span,
+    Text, Type, Value,
 };
 
 use crate::{Body, Defaults, Expr, Reference};
@@ -128,6 +129,16 @@ impl Repetition {
         }
     }
 
+    /// The name of the argument that `expr` is.
+    pub fn argument(&self) -> Option<&'static str> {
+        match self {
+            Self::Single => None,
+            Self::Count(_) => Some("count"),
+            Self::ForEach(_) => Some("for_each"),
+            Self::Enabled(_) => Some("enabled"),
+        }
+    }
+
     pub fn has_keys(&self) -> bool {
         matches!(self, Self::Count(_) | Self::ForEach(_))
     }
@@ -161,6 +172,10 @@ pub struct Lifecycle {
 }
 
 impl Lifecycle {
+    pub fn has_conditions(&self) -> bool {
+        self.conditions().next().is_some()
+    }
+
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
         self.preconditions.iter().chain(&self.postconditions)
     }
@@ -231,6 +246,11 @@ pub struct Import {
 }
 
 impl Import {
+    pub fn block(&self) -> BlockAddress {
+        let module = self.calls.iter().map(|(name, _)| name.clone()).collect();
+        BlockAddress { module, resource: self.resource.clone() }
+    }
+
     /// The expressions that are evaluated for each element of `for_each`.
     pub fn arguments(&self) -> impl Iterator<Item = &Expr> {
         self.calls.iter().flat_map(|(_, key)| key).chain(&self.key).chain([&self.id])

@@ -33,6 +33,13 @@ pub(super) struct ChangeBody<'a> {
     after_sensitive: Mask<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     replace_paths: Vec<Vec<serde_json::Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    importing: Option<Importing<'a>>,
+}
+
+#[derive(Serialize)]
+struct Importing<'a> {
+    id: Known<'a>,
 }
 
 fn is_unknown(value: &Known<'_>) -> bool {
@@ -55,7 +62,10 @@ impl<'a> ResourceChange<'a> {
             module_address: change.key.address.module.to_string(),
             deposed: change.key.deposed.as_ref(),
             change: ChangeBody {
-                actions: actions(change.action),
+                actions: match change.creates_first() {
+                    true => &["create", "delete"],
+                    false => actions(change.action),
+                },
                 before: Known(&change.before),
                 after: Known(&change.after),
                 after_unknown: if change.after.has_unknown() {
@@ -66,6 +76,7 @@ impl<'a> ResourceChange<'a> {
                 before_sensitive: Mask::Sensitive(&change.before),
                 after_sensitive: Mask::Sensitive(&change.after),
                 replace_paths,
+                importing: change.import_id.as_ref().map(|id| Importing { id: Known(id) }),
             },
             action_reason: change.reason.and_then(action_reason),
         }
@@ -87,6 +98,7 @@ impl<'a> ChangeBody<'a> {
             before_sensitive: sensitive,
             after_sensitive: sensitive,
             replace_paths: Vec::new(),
+            importing: None,
         }
     }
 }
@@ -99,6 +111,7 @@ fn actions(action: Action) -> &'static [&'static str] {
         Action::Update => &["update"],
         Action::Replace => &["delete", "create"],
         Action::Delete => &["delete"],
+        Action::Forget => &["forget"],
     }
 }
 
@@ -106,6 +119,11 @@ fn action_reason(reason: Reason) -> Option<&'static str> {
     Some(match reason {
         Reason::Tainted => "replace_because_tainted",
         Reason::CannotUpdate => "replace_because_cannot_update",
+        Reason::Requested => "replace_by_request",
+        Reason::Triggered => "replace_by_triggers",
+        Reason::NoMoveTarget => "delete_because_no_move_target",
+        Reason::Disabled => "delete_because_enabled_false",
+        Reason::Check => "read_because_check_nested",
         Reason::NoBlock => "delete_because_no_resource_config",
         Reason::NoModule => "delete_because_no_module",
         Reason::WrongRepetition => "delete_because_wrong_repetition",

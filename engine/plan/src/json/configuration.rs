@@ -129,12 +129,14 @@ fn variable(variable: &Variable) -> Json {
         ("description", Json::text(variable.description.as_ref())),
         ("required", Json::Flag(variable.default.is_none())),
         ("sensitive", Json::Flag(variable.sensitive)),
+        ("ephemeral", Json::Flag(variable.ephemeral)),
     ])
 }
 
 fn output(output: &Output) -> Json {
     Json::record([
         ("sensitive", Json::Flag(output.sensitive)),
+        ("ephemeral", Json::Flag(output.ephemeral)),
         ("expression", Json::kept(&expression(&output.value))),
         ("depends_on", depends_on(&output.depends_on)),
         ("description", Json::text(output.description.as_ref())),

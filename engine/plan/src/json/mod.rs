@@ -2,6 +2,7 @@
 //! masks that say which they are.
 
 mod changes;
+mod checks;
 mod configuration;
 mod masks;
 mod values;
@@ -38,11 +39,15 @@ struct PlanDocument<'a> {
     resource_drift: Vec<ResourceChange<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     resource_changes: Vec<ResourceChange<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    deferred_changes: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     output_changes: BTreeMap<&'a Text, ChangeBody<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     prior_state: Option<StateDocument<'a>>,
     configuration: configuration::Json,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<serde_json::Value>,
     timestamp: String,
     applyable: bool,
     complete: bool,
@@ -143,7 +148,7 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
         root_module: Module::of(remaining.map(|change| Resource::planned(change, version(change)))),
     };
     // Terraform refreshes before it starts a plan to destroy, so such a plan has no drift.
-    let drift = plan.drift.iter().filter(|_| plan.goal == Goal::Converge);
+    let drift = plan.drift.iter().filter(|_| plan.goal != Goal::Destroy);
     let timestamp = jiff::Timestamp::try_from(plan.time).map_err(io::Error::other)?;
     write_line(
         out,
@@ -153,11 +158,14 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
             variables: plan
                 .variables
                 .iter()
+                .filter(|(_, it)| !it.value.marks().is_ephemeral())
                 .map(|(name, it)| (name, Variable { value: Plain(&it.value) }))
                 .collect(),
             planned_values,
             resource_drift: drift.map(ResourceChange::new).collect(),
             resource_changes: changes.iter().map(|change| ResourceChange::new(change)).collect(),
+            deferred_changes: plan.deferred.iter().filter_map(checks::deferred_change).collect(),
+            checks: plan.checks.iter().map(checks::check).collect(),
             output_changes: plan
                 .outputs
                 .iter()
@@ -167,7 +175,7 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
             configuration: configuration::document(plan),
             timestamp: format!("{timestamp:.0}"),
             applyable: plan.has_changes(),
-            complete: true,
+            complete: plan.is_complete(),
             errored: false,
         },
     )

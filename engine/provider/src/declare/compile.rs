@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_value::schema::{self, Attribute, Block, Nested, Nesting, Shape, Syntax};
-use esker_value::{Diagnostic, Path, Schema, Text, Type, convert_strictly, is_identifier};
+use esker_value::{
+    Diagnostic, Path, ProviderSource, Schema, Text, Type, convert_strictly, is_identifier,
+};
 
 use super::attr::{Attr, Behaviour};
 use super::rule::Rule;
-use super::{SchemaBuilder, Upgrader};
+use super::{Mover, SchemaBuilder, Upgrader};
 use crate::Result;
 use crate::layout::{Field, Layout};
 
@@ -17,6 +19,7 @@ pub(crate) struct Spec {
     pub schema: Arc<Schema>,
     pub layout: Layout,
     pub upgraders: BTreeMap<u64, Upgrader>,
+    pub movers: Vec<Mover>,
 }
 
 /// Where in a schema an attribute is.
@@ -48,6 +51,11 @@ pub(crate) fn compile(mut builder: SchemaBuilder, in_resource: bool) -> Result<S
     place.refuse_any(&[
         (too_new, "an upgrader starts from a version that is not below the schema's"),
         (!in_resource && builder.version > 0, "only a resource has a version"),
+        (!in_resource && !builder.movers.is_empty(), "only a resource can be moved to"),
+        (
+            builder.movers.iter().any(|it| it.source.parse::<ProviderSource>().is_err()),
+            "`moved_from` names a provider that is not `namespace/name`",
+        ),
     ])?;
     let layout = layout(builder.attrs, builder.rules, &place)?;
     let mut schema = Schema::new(block(&layout));
@@ -55,7 +63,7 @@ pub(crate) fn compile(mut builder: SchemaBuilder, in_resource: bool) -> Result<S
     schema.description = builder.description;
     schema.deprecated = builder.deprecated;
     schema.strict = true;
-    Ok(Spec { schema: Arc::new(schema), layout, upgraders })
+    Ok(Spec { schema: Arc::new(schema), layout, upgraders, movers: builder.movers })
 }
 
 fn block(layout: &Layout) -> Block {
@@ -98,7 +106,8 @@ fn field(name: Text, attr: Attr, place: &Place) -> Result<Field> {
     let Attr { mut data, objects, syntax, behaviour } = attr;
     let mut nested = None;
     if let Some((nesting, inner)) = objects {
-        let is_versioned = inner.version > 0 || !inner.upgraders.is_empty();
+        let is_versioned =
+            inner.version > 0 || !inner.upgraders.is_empty() || !inner.movers.is_empty();
         place.refuse_any(&[(is_versioned, "a nested object has no version of its own")])?;
         let in_collection = place.in_collection || nesting != Nesting::Single;
         let layout = layout(inner.attrs, inner.rules, &Place { in_collection, ..place.clone() })?;

@@ -21,6 +21,14 @@ pub type StoredAttributes = BTreeMap<String, Value>;
 
 pub(crate) type Upgrader = Arc<dyn Fn(&mut StoredAttributes) -> Result<()> + Send + Sync>;
 
+/// How an object of another type becomes one of this.
+pub(crate) struct Mover {
+    pub source: String,
+    pub type_name: String,
+    pub version: u64,
+    pub convert: Upgrader,
+}
+
 /// The schema of a resource, a data source, a provider's settings or a nested object.
 ///
 /// A mistake in it, such as a default of the wrong type, is reported when its type is first used.
@@ -31,6 +39,7 @@ pub struct SchemaBuilder {
     deprecated: Option<String>,
     version: u64,
     upgraders: BTreeMap<u64, Upgrader>,
+    movers: Vec<Mover>,
     attrs: Vec<(String, Attr)>,
     rules: Vec<Rule>,
 }
@@ -74,6 +83,21 @@ impl SchemaBuilder {
         upgrade: impl Fn(&mut StoredAttributes) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         self.upgraders.insert(from, Arc::new(upgrade));
+        self
+    }
+
+    /// Lets a `moved` block turn an object of another type into one of this. `source` is that
+    /// type's provider, such as `hashicorp/null`, and `version` the version of its schema.
+    /// `convert` works as an upgrader does, and leads to the current version.
+    pub fn moved_from(
+        mut self,
+        source: &str,
+        type_name: &str,
+        version: u64,
+        convert: impl Fn(&mut StoredAttributes) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let (source, type_name) = (source.into(), type_name.into());
+        self.movers.push(Mover { source, type_name, version, convert: Arc::new(convert) });
         self
     }
 }

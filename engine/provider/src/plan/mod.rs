@@ -26,7 +26,8 @@ pub(crate) struct Draft {
 
 pub(crate) fn draft(layout: &Layout, request: PlanRequest<'_>) -> Draft {
     let prior = &request.prior.value;
-    let wanted = storing::with_state_funcs(layout, &layout.with_defaults(request.config), &[]);
+    let wanted =
+        storing::configured_results(layout, &layout.with_defaults(request.config), request.written);
     let planned = if !request.incomplete && layout.satisfies(&wanted, prior) {
         prior.clone()
     } else {

@@ -134,6 +134,7 @@ impl Bench {
                 &self.name,
                 prior,
                 &config,
+                &config,
                 self.incomplete,
                 true,
             )))
@@ -166,7 +167,7 @@ impl Bench {
         let Self { name, state, disk, cancel, .. } = &*self;
         let answer = run(self
             .connection
-            .apply(ApplyRequest::new(name, state, planned, config, disk, cancel)));
+            .apply(ApplyRequest::new(name, state, planned, config, config, disk, cancel)));
         (self.state, self.incomplete) = (answer.object.clone(), answer.incomplete);
         answer
     }

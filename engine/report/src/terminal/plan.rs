@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use esker_plan::{Action, Change, Counts, Goal, Plan, Reason};
+use esker_plan::{Action, Change, Counts, Deferral, Goal, Plan, Reason, Suggestion};
 use esker_value::Schema;
 use foldhash::HashMap;
 
@@ -12,12 +12,15 @@ use crate::Style;
 use crate::diff::{Differ, Entry, Mask};
 use crate::reasons::Reasons;
 
-const LEGEND: [(Action, &str); 5] = [
-    (Action::Create, "create"),
-    (Action::Update, "update in-place"),
-    (Action::Delete, "destroy"),
-    (Action::Replace, "destroy and then create replacement"),
-    (Action::Read, "read during apply"),
+/// Each action, whether it creates first, and its meaning.
+const LEGEND: [((Action, bool), &str); 7] = [
+    ((Action::Create, false), "create"),
+    ((Action::Update, false), "update in-place"),
+    ((Action::Delete, false), "destroy"),
+    ((Action::Replace, false), "destroy and then create replacement"),
+    ((Action::Replace, true), "create replacement and then destroy"),
+    ((Action::Read, false), "read during apply"),
+    ((Action::Forget, false), "forget"),
 ];
 
 /// Writes what drifted, what will change and why, the counts, and the changes to outputs.
@@ -28,9 +31,12 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan, style: Style) -> io::Result<
     if plan.has_changes() {
         writer.changes(&Reasons::new(plan, style.show_sensitive))?;
         writer.outputs();
+        writer.deferred();
+        writer.suggestions();
     } else {
         let sentence = match plan.goal {
             Goal::Converge => " Your infrastructure matches the configuration.",
+            Goal::Refresh => " Your infrastructure still matches the configuration.",
             Goal::Destroy => " No objects need to be destroyed.",
         };
         writer.page.paint(Color::GREEN, "No changes.").paint(Color::BOLD, sentence).end_line();
@@ -50,6 +56,10 @@ impl<'a> PlanWriter<'a> {
         self.plan.schema(&change.key.address.resource).map(|it| &**it)
     }
 
+    fn has_actions(&self) -> bool {
+        self.plan.shown_changes().next().is_some()
+    }
+
     fn drift(&mut self) -> io::Result<()> {
         if self.plan.drift.is_empty() {
             return Ok(());
@@ -61,52 +71,65 @@ impl<'a> PlanWriter<'a> {
             .end_line()
             .end_line();
         for drift in &self.plan.drift {
-            let is_gone = drift.action == Action::Delete;
-            let verb = if is_gone { "has been deleted" } else { "has changed" };
-            self.page
-                .spaces(2)
-                .paint(Color::BOLD, format_args!("# {} {verb}", drift.key))
-                .end_line();
-            if !is_gone {
+            let heading = match (drift.action, &drift.previous_address) {
+                (Action::NoOp, Some(previous)) => format!("{previous} has moved to {}", drift.key),
+                (Action::Delete, _) => format!("{} has been deleted", drift.key),
+                _ => format!("{} has changed", drift.key),
+            };
+            self.page.spaces(2).paint(Color::BOLD, format_args!("# {heading}")).end_line();
+            if drift.action == Action::Update {
                 // The stored object does not know yet what this plan makes sensitive.
                 let mask = Mask::of(planned.get(&drift.key).copied());
                 let [old, new] = [&drift.before, &drift.after].map(|it| mask.apply(it.clone()));
                 let diff = self.differ.change([&old, &new], self.schema(drift), &[]);
-                self.symbol(Action::Update).resource(&drift.key.address.resource, &diff, INDENT);
+                self.symbol(kind(drift)).resource(&drift.key.address.resource, &diff, INDENT);
             }
             self.page.end_line().send(self.out)?;
         }
-        self.page.put("The plan starts from these objects as they are now.").end_line().end_line();
+        match self.plan.goal {
+            Goal::Refresh => {
+                self.page.put("Applying this plan records that, and changes no object.")
+            }
+            _ => self.page.put("The plan starts from these objects as they are now."),
+        };
+        self.page.end_line().end_line();
         Ok(())
     }
 
     fn changes(&mut self, reasons: &Reasons<'_>) -> io::Result<()> {
-        if self.plan.changes.is_empty() {
+        if !self.has_actions() {
             return Ok(());
         }
         self.legend();
         self.page.put("Esker will perform the following actions:").end_line().end_line();
-        for change in &self.plan.changes {
+        for change in self.plan.shown_changes() {
             self.heading(change);
             for remark in reasons.of(change) {
                 self.page.put(format_args!("  # ({remark})")).end_line();
             }
-            let diff = self.differ.change(
-                [&change.before, &change.after],
-                self.schema(change),
-                &change.causes,
-            );
-            self.symbol(change.action).resource(&change.key.address.resource, &diff, INDENT);
+            // A forgotten object stays as it is.
+            let after =
+                if change.action == Action::Forget { &change.before } else { &change.after };
+            let diff =
+                self.differ.change([&change.before, after], self.schema(change), &change.causes);
+            self.symbol(kind(change)).resource(&change.key.address.resource, &diff, INDENT);
             self.page.end_line().send(self.out)?;
         }
-        let Counts { add, change, destroy } = self.plan.counts();
-        let counts = format_args!(" {add} to add, {change} to change, {destroy} to destroy.");
-        self.page.paint(Color::BOLD, "Plan:").put(counts).end_line();
+        let Counts { add, change, destroy, import, forget } = self.plan.counts();
+        self.page.paint(Color::BOLD, "Plan:");
+        if import > 0 {
+            self.page.put(format_args!(" {import} to import,"));
+        }
+        self.page.put(format_args!(" {add} to add, {change} to change, {destroy} to destroy"));
+        if forget > 0 {
+            self.page.put(format_args!(", {forget} to forget"));
+        }
+        self.page.put('.').end_line();
         Ok(())
     }
 
     fn legend(&mut self) {
-        let is_used = |action| self.plan.changes.iter().any(|change| change.action == action);
+        let is_used = |action| self.plan.shown_changes().any(|change| kind(change) == action);
         let used: Vec<_> = LEGEND.iter().filter(|(action, _)| is_used(*action)).collect();
         if used.is_empty() {
             return;
@@ -118,13 +141,17 @@ impl<'a> PlanWriter<'a> {
         self.page.end_line();
     }
 
-    fn symbol(&mut self, action: Action) -> &mut Page {
+    fn symbol(&mut self, (action, creates_first): (Action, bool)) -> &mut Page {
         let page = &mut self.page;
         match action {
             Action::NoOp => page.spaces(3),
             Action::Create => page.spaces(2).paint(Color::GREEN, '+'),
             Action::Update => page.spaces(2).paint(Color::YELLOW, '~'),
             Action::Delete => page.spaces(2).paint(Color::RED, '-'),
+            Action::Forget => page.spaces(2).paint(Color::RED, '.'),
+            Action::Replace if creates_first => {
+                page.paint(Color::GREEN, '+').put('/').paint(Color::RED, '-')
+            }
             Action::Replace => page.paint(Color::RED, '-').put('/').paint(Color::GREEN, '+'),
             Action::Read => page.spaces(1).paint(Color::CYAN, "<="),
         }
@@ -139,13 +166,20 @@ impl<'a> PlanWriter<'a> {
         }
         page.paint(Color::BOLD, format_args!("# {key}")).spaces(1);
         match change.action {
-            Action::NoOp => page.put("stays as it is"),
+            Action::NoOp => page.put("will be imported"),
+            Action::Forget => page.put("will be removed from the state, but will not be destroyed"),
             Action::Create => page.put("will be created"),
             Action::Read => page.put("will be read during apply"),
             Action::Update => page.put("will be updated in-place"),
             Action::Delete => page.paint(Color::RED, "will be destroyed"),
             Action::Replace if change.reason == Some(Reason::Tainted) => {
                 page.paint(Color::RED, "is tainted, so it must be replaced")
+            }
+            Action::Replace if change.reason == Some(Reason::Requested) => {
+                page.paint(Color::RED, "will be replaced, as requested")
+            }
+            Action::Replace if change.reason == Some(Reason::Triggered) => {
+                page.paint(Color::RED, "will be replaced due to changes in replace_triggered_by")
             }
             Action::Replace => page.paint(Color::RED, "must be replaced"),
         }
@@ -160,15 +194,49 @@ impl<'a> PlanWriter<'a> {
         if entries.is_empty() {
             return;
         }
-        if !self.plan.changes.is_empty() {
+        if self.has_actions() {
             self.page.end_line();
         }
         self.page.put("Changes to Outputs:").end_line().outputs(&entries);
-        if self.plan.changes.is_empty() {
+        if !self.has_actions() {
             self.page
                 .end_line()
                 .put("Applying this plan saves these outputs, and changes no object.")
                 .end_line();
         }
     }
+
+    fn deferred(&mut self) {
+        if self.plan.deferred.is_empty() {
+            return;
+        }
+        let heading = "Deferred until this plan has been applied, so another plan is needed:";
+        self.page.end_line().paint(Color::YELLOW, heading).end_line();
+        for Deferral { label, obstacle, .. } in &self.plan.deferred {
+            self.page
+                .spaces(2)
+                .paint(Color::BOLD, format_args!("# {label} is deferred"))
+                .end_line();
+            self.page.put(format_args!("  # (because {obstacle})")).end_line();
+        }
+    }
+
+    fn suggestions(&mut self) {
+        if self.plan.suggestions.is_empty() {
+            return;
+        }
+        let note = "Note: This plan destroys objects, and creates others with the same settings";
+        self.page.end_line().paint(Color::CYAN, note).end_line();
+        self.page.put("If they were only renamed, keep them by adding this to the root module:");
+        self.page.end_line();
+        for Suggestion { from, to } in &self.plan.suggestions {
+            self.page.end_line().put("moved {").end_line();
+            self.page.put(format_args!("  from = {from}")).end_line();
+            self.page.put(format_args!("  to   = {to}")).end_line().put('}').end_line();
+        }
+    }
+}
+
+fn kind(change: &Change) -> (Action, bool) {
+    (change.action, change.creates_first())
 }

@@ -30,16 +30,7 @@ fn provider() -> Arc<ProviderAddress> {
 
 fn change(address: &str, action: Action, before: Value, after: Value) -> Change {
     let key = address.parse::<Address>().unwrap().into();
-    Change {
-        key,
-        previous_address: None,
-        provider: provider(),
-        action,
-        reason: None,
-        before,
-        after,
-        causes: Vec::new(),
-    }
+    Change::new(key, provider(), action, before, after)
 }
 
 fn update(before: Value, after: Value) -> Change {
@@ -64,6 +55,10 @@ fn plan(changes: impl IntoIterator<Item = Change>) -> Plan {
         drift: Vec::new(),
         changes: changes.into_iter().collect(),
         unchanged: Vec::new(),
+        is_targeted: false,
+        deferred: Vec::new(),
+        checks: Vec::new(),
+        suggestions: Vec::new(),
         outputs: Default::default(),
         feeds: Default::default(),
         schemas: Default::default(),

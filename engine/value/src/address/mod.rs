@@ -1,6 +1,7 @@
 //! The names of modules, resources and providers, as users and state files write them.
 
 mod parse;
+mod pattern;
 mod provider;
 mod region;
 
@@ -10,6 +11,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 pub use parse::AddressError;
+pub use pattern::{Pattern, Patterns};
 pub use provider::{ProviderAddress, ProviderSource};
 pub use region::Region;
 use serde::{Deserialize, Serialize};
@@ -81,8 +83,25 @@ impl ModuleInstance {
         self.split_last().map(|(_, rest)| rest.iter().cloned().collect())
     }
 
+    /// Its first `depth` steps.
+    pub fn prefix(&self, depth: usize) -> Self {
+        self[..depth].iter().cloned().collect()
+    }
+
+    /// The steps that lead to `path` as well.
+    pub fn shared_with(&self, path: &[Text]) -> Self {
+        self.prefix(self.iter().zip(path).take_while(|(step, name)| step.name == **name).count())
+    }
+
     pub fn path(&self) -> ModulePath {
         self.iter().map(|step| step.name.clone()).collect()
+    }
+}
+
+/// With no keys.
+impl From<&ModulePath> for ModuleInstance {
+    fn from(path: &ModulePath) -> Self {
+        path.iter().map(|name| ModuleStep { name: name.clone(), key: InstanceKey::None }).collect()
     }
 }
 
@@ -150,6 +169,14 @@ pub struct ResourceId {
 pub struct BlockAddress {
     pub module: ModulePath,
     pub resource: ResourceId,
+}
+
+impl BlockAddress {
+    /// The address that it has if neither it nor its modules have keys.
+    pub fn without_keys(&self) -> Address {
+        let module = ModuleInstance::from(&self.module);
+        Address { module, resource: self.resource.clone(), key: InstanceKey::None }
+    }
 }
 
 /// One instance of a resource: `module.a[0].local_file.b["x"]`.

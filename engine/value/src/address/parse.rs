@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::{
     Address, BlockAddress, InstanceKey, Mode, ModuleInstance, ModuleStep, ProviderAddress,
-    ProviderSource, ResourceId,
+    ProviderSource, Region, ResourceId,
 };
 use crate::{Quoted, Text, is_identifier};
 
@@ -52,7 +52,7 @@ fn segments(mut rest: &str) -> Option<Vec<Segment<'_>>> {
 }
 
 /// Reads a key and its closing bracket, and gives the rest.
-fn bracketed(text: &str) -> Option<(InstanceKey, &str)> {
+pub(super) fn bracketed(text: &str) -> Option<(InstanceKey, &str)> {
     let Some(mut rest) = text.strip_prefix('"') else {
         let (digits, rest) = text.split_once(']')?;
         return Some((InstanceKey::Index(digits.parse().ok()?), rest));
@@ -119,6 +119,19 @@ impl FromStr for ModuleInstance {
     fn from_str(text: &str) -> Result<Self, AddressError> {
         let expected = "the address of a module, such as `module.net[0]`";
         parse(text, expected, |module, rest| rest.is_empty().then_some(module))
+    }
+}
+
+impl FromStr for Region {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        let expected =
+            "the address of a resource or a module, such as `module.net.local_file.a[0]`";
+        parse(text, expected, |module, rest| match rest {
+            [] => (!module.is_empty()).then_some(Self { module, resource: None }),
+            _ => resource(module, rest).map(Self::from),
+        })
     }
 }
 

@@ -1,0 +1,162 @@
+//! `-target` and `-exclude`: which nodes a plan evaluates, and which objects it plans.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use esker_plan::Goal;
+use esker_state::State;
+use esker_value::{Address, Diagnostic, Diagnostics, Mode, Patterns};
+use foldhash::HashSet;
+use petgraph::graph::NodeIndex;
+
+use super::usage;
+use crate::providers::declaration;
+use crate::refactor::Origins;
+use crate::walk::Setting;
+
+#[derive(Clone, Default)]
+pub enum Selection {
+    #[default]
+    All,
+    /// These, and what they depend on; to destroy, what depends on them.
+    Only(Patterns),
+    /// Not these, nor what depends on them; to destroy, nor what they depend on.
+    Except(Patterns),
+}
+
+pub(super) struct Scope {
+    patterns: Patterns,
+    /// Whether the patterns say what to plan, rather than what to leave out.
+    includes: bool,
+    /// For each pattern, whether it has matched anything.
+    matched: Vec<AtomicBool>,
+    /// The only nodes to evaluate, if not all.
+    wanted: Option<Vec<bool>>,
+    /// For each node, whether all its instances go the way of the patterns because of another's.
+    carried: Vec<bool>,
+    /// In a plan to destroy, the only objects to destroy, if not all.
+    doomed: Option<HashSet<Address>>,
+}
+
+impl Scope {
+    pub fn new(setting: &Setting, state: &State, selection: Selection, goal: Goal) -> Self {
+        let (patterns, includes) = match selection {
+            Selection::All => (Patterns::default(), false),
+            Selection::Only(patterns) => (patterns, true),
+            Selection::Except(patterns) => (patterns, false),
+        };
+        let matched = patterns.texts().map(|_| AtomicBool::new(false)).collect();
+        let mut scope =
+            Self { patterns, includes, matched, wanted: None, carried: Vec::new(), doomed: None };
+        if goal == Goal::Destroy {
+            scope.wanted = Some(setting.graph.needed_for(setting.roots_to_destroy()));
+            scope.doomed = scope.is_narrowed().then(|| scope.objects_to_destroy(state));
+        } else if scope.is_narrowed() {
+            scope.choose_nodes(setting, state);
+        }
+        scope
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        self.includes || !self.matched.is_empty()
+    }
+
+    pub fn wants(&self, node: NodeIndex) -> bool {
+        self.wanted.as_ref().is_none_or(|wanted| wanted[node.index()])
+    }
+
+    /// Whether to plan an instance. `node` is its block's, unless that is gone.
+    pub fn covers(&self, node: Option<NodeIndex>, address: &Address) -> bool {
+        if !self.is_narrowed() {
+            return true;
+        }
+        if let Some(doomed) = &self.doomed {
+            // A provider's settings may need a data source.
+            return doomed.contains(address)
+                || (address.resource.mode == Mode::Data && node.is_some_and(|it| self.wants(it)));
+        }
+        let is_meant = self.matches(address) || node.is_some_and(|it| self.carried[it.index()]);
+        is_meant == self.includes && node.is_none_or(|node| self.wants(node))
+    }
+
+    fn matches(&self, address: &Address) -> bool {
+        let found = self.patterns.matching(address);
+        found.iter().for_each(|at| self.matched[*at].store(true, Ordering::Relaxed));
+        !found.is_empty()
+    }
+
+    fn objects_to_destroy(&self, state: &State) -> HashSet<Address> {
+        let named = state.objects.keys().filter(|key| self.matches(&key.address));
+        if self.includes {
+            return usage::with_dependants(state, named.map(|key| &key.address).collect());
+        }
+        let used = usage::dependencies(state, &named.collect::<Vec<_>>());
+        let addresses = state.objects.keys().map(|key| &key.address);
+        addresses.filter(|it| !self.matches(it) && used.from(it).is_none()).cloned().collect()
+    }
+
+    fn choose_nodes(&mut self, setting: &Setting, state: &State) {
+        let Setting { config, graph, providers, .. } = setting;
+        let blocks = graph.nodes.node_indices().filter_map(|node| {
+            graph.resource(node).filter(|resource| resource.check.is_none())?;
+            Some((node, setting.block_address(node)?.without_keys()))
+        });
+        let named = blocks.clone().filter(|(_, address)| self.patterns.may_match_block(address));
+        let named: Vec<NodeIndex> = named.map(|(node, _)| node).collect();
+        let mut roots = if self.includes {
+            self.carried = vec![true; graph.nodes.node_count()];
+            named.iter().for_each(|node| self.carried[node.index()] = false);
+            named
+        } else {
+            self.carried = graph.following(named.iter().flat_map(|it| graph.nodes.neighbors(*it)));
+            let left = blocks.filter(|(node, it)| !self.matches(it) && !self.carried[node.index()]);
+            left.map(|(node, _)| node).collect()
+        };
+        for (key, object) in &state.objects {
+            if self.covers(None, &key.address) && declaration(config, &key.address).is_none() {
+                let ty = providers.of_object(config, key, object);
+                roots.extend(ty.map(|ty| graph.provider(ty.slot)));
+            }
+        }
+        let planned = graph.needed_for(roots.iter().copied());
+        // As in OpenTofu, an output comes along if it has resources, and all of them are planned.
+        roots.extend(graph.modules[0].outputs.values().filter(|output| {
+            let resources = graph.resources_before(**output);
+            !resources.is_empty() && resources.iter().all(|node| planned[node.index()])
+        }));
+        self.wanted = Some(graph.needed_for(roots));
+    }
+
+    /// A move changes the state at both its ends, so a narrowed plan must take in both or neither.
+    pub fn refuse_moves_outside(&self, origins: &Origins) -> Result<(), Diagnostic> {
+        let is_covered = |address| self.matches(address) == self.includes;
+        let ends = origins.iter().flat_map(|(to, from)| [from, to]);
+        let outside = ends.filter(|address| self.is_narrowed() && !is_covered(address));
+        let Some(first) = outside.min() else { return Ok(()) };
+        Err(Diagnostic::error(format!("{first} is moving, but {} leaves it out", self.flag()))
+            .detail("Every plan records all moves.")
+            .help("apply the moves first with `esker apply -refresh-only`, or cover both ends of each"))
+    }
+
+    pub fn warnings(&self) -> Diagnostics {
+        let flag = self.flag();
+        let idle = self.patterns.texts().zip(&self.matched);
+        let idle = idle.filter(|(_, matched)| !matched.load(Ordering::Relaxed)).map(|(text, _)| {
+            let warning = Diagnostic::warning(format!("{flag} finds nothing at {text}"));
+            match text.contains('"') && text.contains(['*', '?']) {
+                true => {
+                    warning.help("a key in quotes is taken as it is; write a glob as `[web-*]`")
+                }
+                false => warning,
+            }
+        });
+        let partial = self.is_narrowed().then(|| {
+            Diagnostic::warning(format!("{flag} is in effect, so this plan may leave changes out"))
+                .help("afterwards, run `esker plan` without it")
+        });
+        idle.chain(partial).collect()
+    }
+
+    fn flag(&self) -> &'static str {
+        if self.includes { "`-target`" } else { "`-exclude`" }
+    }
+}
