@@ -6,7 +6,9 @@ use std::time::SystemTime;
 use esker_value::function::{CallError, Function, Functions, Host, Phase};
 use esker_value::{Diagnostic, Marks, Source, Span, Type, Value};
 
-use crate::{Body, Runtime, Scope, Target, evaluate, parse_body, parse_expression};
+use crate::{
+    Body, Config, Loaded, Runtime, Scope, Target, evaluate, load, parse_body, parse_expression,
+};
 
 type Call = fn(Vec<Value>, &dyn Host) -> Result<Value, CallError>;
 
@@ -82,6 +84,19 @@ pub fn assert_mentions(run: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
 
 pub fn with_large_stack(test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(64 << 20).spawn(test).unwrap().join().unwrap();
+}
+
+/// Loads a configuration that is made of these files.
+pub fn loaded(files: &[(&str, &str)]) -> Loaded {
+    load(folder(files).path())
+}
+
+/// The same, for one with no faults.
+#[track_caller]
+pub fn config(files: &[(&str, &str)]) -> Config {
+    let Loaded { config, diagnostics } = loaded(files);
+    assert_eq!(diagnostics.to_string(), "");
+    config.unwrap()
 }
 
 /// A temporary folder with these files in it.

@@ -3,7 +3,7 @@
 use esker_value::{Span, Text};
 
 use crate::Reference;
-use crate::syntax::{Access, AccessKind, Block, Body, Expr, For, Kind, Named};
+use crate::syntax::{Access, AccessKind, Attribute, Block, Body, Expr, For, Kind, Named};
 
 /// Visits each name that no `for` and no `dynamic` block binds, with the span of its expression
 /// and whether it stands in a call of `try` or `can`.
@@ -19,8 +19,15 @@ impl<'a, 'v> FreeNames<'a, 'v> {
     }
 
     pub fn body(&mut self, body: &'a Body) {
-        body.attributes.iter().for_each(|attribute| self.expr(&attribute.value));
+        body.attributes.iter().for_each(|attribute| self.attribute(attribute));
         body.blocks.iter().for_each(|block| self.block(block));
+    }
+
+    fn attribute(&mut self, attribute: &'a Attribute) {
+        match attribute.referring_blocks() {
+            Some(blocks) => blocks.iter().for_each(|block| self.block(block)),
+            None => self.expr(&attribute.value),
+        }
     }
 
     fn block(&mut self, block: &'a Block) {
@@ -31,9 +38,8 @@ impl<'a, 'v> FreeNames<'a, 'v> {
             self.expr(&for_each.value);
         }
         self.bound.push(block.iterator());
-        if let Some(labels) = block.body.attribute("labels") {
-            self.expr(&labels.value);
-        }
+        let is_inner = |it: &&Attribute| it.name != "for_each" && it.name != "iterator";
+        block.body.attributes.iter().filter(is_inner).for_each(|it| self.expr(&it.value));
         block.body.blocks.iter().for_each(|content| self.body(&content.body));
         self.bound.pop();
     }
@@ -109,6 +115,13 @@ impl Expr {
     pub fn references(&self) -> Vec<Reference> {
         references(|names| names.expr(self))
     }
+
+    /// Whether it has references, malformed ones included.
+    pub(crate) fn has_free_names(&self) -> bool {
+        let mut found = false;
+        FreeNames::new(&mut |_, _, _| found = true).expr(self);
+        found
+    }
 }
 
 impl Body {
@@ -119,7 +132,10 @@ impl Body {
 
     /// One entry for each top-level argument and each type of block, with or without references.
     pub fn references_by_argument(&self) -> Vec<(Text, Vec<Reference>)> {
-        let attributes = self.attributes.iter().map(|it| (it.name.clone(), it.value.references()));
+        let attributes = self
+            .attributes
+            .iter()
+            .map(|it| (it.name.clone(), references(|names| names.attribute(it))));
         let mut arguments: Vec<_> = attributes.collect();
         for block in &self.blocks {
             let (name, found) = (block.generated_type(), references(|names| names.block(block)));

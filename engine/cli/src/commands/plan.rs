@@ -114,9 +114,10 @@ impl Request {
 /// One slip of the shell's completion must not cost the state or the configuration.
 fn refuse_to_overwrite(path: &Path) -> Outcome {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_input = [".tf", ".hcl", ".tfvars", ".tfvars.json", ".tfstate"]
+    let native = name.strip_suffix(".json").unwrap_or(&name);
+    let is_input = [".tf", ".tofu", ".hcl", ".tfvars", ".tfstate"]
         .iter()
-        .any(|ending| name.ends_with(ending));
+        .any(|ending| native.ends_with(ending));
     if name.starts_with(Store::FILE_NAME) || (is_input && path.exists()) {
         let error = Diagnostic::error(format!("`-out` would overwrite `{}`", path.display()));
         return Err(error.help("choose another name, such as `change.plan`").into());

@@ -1,5 +1,6 @@
 //! Which files make a module, and reading and parsing them.
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,7 +9,8 @@ use std::{fs, io, thread};
 use esker_value::{Diagnostic, Diagnostics, Source, read_text};
 
 use super::module::BLOCK_TYPES;
-use crate::{Body, not_supported, parse_body};
+use crate::syntax::parse_json;
+use crate::{Body, parse_body};
 
 /// Below this many bytes in a folder, threads cost more than they save.
 const PARALLEL_BYTES: usize = 64 << 10;
@@ -36,23 +38,28 @@ pub(super) fn within(dir: &str, name: &str) -> String {
     if dir == "." { name.to_owned() } else { format!("{dir}/{name}") }
 }
 
-/// Whether a file belongs to the module, going by its name. It is an error if it does in
-/// OpenTofu, and Esker cannot read it.
-fn is_configuration(name: &str) -> Result<bool, (&'static str, &'static str)> {
-    let Some((stem, extension)) = name.rsplit_once('.').filter(|_| !name.starts_with('.')) else {
-        return Ok(false);
-    };
-    let kind = stem.rsplit_once('.').map_or("", |(_, kind)| kind);
-    match (kind, extension) {
-        ("tf" | "tofu", "json") => Err(("JSON configuration files", "write it as a `.tf` file")),
-        (_, "tofu") => Err(("`.tofu` files", "rename it to end in `.tf`")),
-        (_, "tf") if stem == "override" || stem.ends_with("_override") => {
-            Err(("override files", "make the changes in the blocks that it overrides"))
-        }
-        (_, "tf") => Ok(true),
-        (_, "hcl") => Ok(!is_other_tools_name(name)),
-        _ => Ok(false),
-    }
+/// The name without its ending, if that is one of OpenTofu's.
+fn stem(name: &str) -> Option<&str> {
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    name.strip_suffix(".tf").or(name.strip_suffix(".tofu"))
+}
+
+/// Whether a file belongs to the module, going by its name.
+fn is_configuration(name: &str) -> bool {
+    !name.starts_with('.')
+        && (stem(name).is_some() || name.ends_with(".hcl") && !is_other_tools_name(name))
+}
+
+pub(super) fn is_override(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let stem = stem(name).or(name.strip_suffix(".hcl"));
+    stem.is_some_and(|stem| stem == "override" || stem.ends_with("_override"))
+}
+
+/// The name of the `.tofu` file that would be read in the place of a `.tf` file.
+fn tofu_twin(name: &str) -> Option<String> {
+    let stem = stem(name)?;
+    Some(format!("{stem}.tofu{}", name[stem.len()..].strip_prefix(".tf")?))
 }
 
 /// Whether the name of a `.hcl` file shows that it is another tool's.
@@ -81,25 +88,21 @@ pub(super) fn read_folder(
     errors: &mut Diagnostics,
 ) -> Vec<&'static Source> {
     let listing = fs::read_dir(root.join(dir)).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-    let mut entries =
-        errors.keep(listing.map_err(|error| unreadable(dir, &error))).unwrap_or_default();
-    entries.sort_by_cached_key(fs::DirEntry::file_name);
-    let sources = entries.iter().filter_map(|entry| {
-        let file_name = entry.file_name().to_string_lossy().into_owned();
-        let (name, path) = (within(dir, &file_name), entry.path());
-        let text = match is_configuration(&file_name) {
-            Ok(false) => return None,
-            _ if path.is_dir() => return None,
-            Ok(true) => read_regular(&path).map_err(|error| unreadable(&name, &error)),
-            Err((what, help)) => {
-                let mut error = not_supported(what, help);
-                error.summary += &format!(": `{name}`");
-                Err(error)
-            }
-        };
-        errors.keep(text).map(|text| Source::new(name, text))
+    let entries = errors.keep(listing.map_err(|error| unreadable(dir, &error))).unwrap_or_default();
+    let files = entries.iter().map(|it| (it.file_name().to_string_lossy().into_owned(), it.path()));
+    let files: BTreeMap<_, _> =
+        files.filter(|(name, path)| is_configuration(name) && !path.is_dir()).collect();
+    let has_twin = |name: &str| tofu_twin(name).is_some_and(|twin| files.contains_key(&twin));
+    let sources = files.iter().filter(|(name, _)| !has_twin(name)).filter_map(|(name, path)| {
+        let name = within(dir, name);
+        let text = errors.keep(read_regular(path).map_err(|error| unreadable(&name, &error)))?;
+        Some(Source::new(name, text))
     });
     sources.collect()
+}
+
+fn parse(source: &'static Source) -> Result<Body, Diagnostics> {
+    if source.name().ends_with(".json") { parse_json(source) } else { parse_body(source) }
 }
 
 /// The bodies, in the order of `sources`.
@@ -107,7 +110,7 @@ pub(super) fn parse_all(sources: &[&'static Source]) -> Vec<Result<Body, Diagnos
     let next = AtomicUsize::new(0);
     let work = || {
         let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        taken.map_while(|at| Some((at, parse_body(sources.get(at)?)))).collect::<Vec<_>>()
+        taken.map_while(|at| Some((at, parse(sources.get(at)?)))).collect::<Vec<_>>()
     };
     let bytes: usize = sources.iter().map(|source| source.text().len()).sum();
     let threads = match bytes < PARALLEL_BYTES {

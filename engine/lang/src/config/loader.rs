@@ -164,7 +164,7 @@ impl<'a> Loader<'a> {
     fn read_module(&mut self, dir: &str, located: &str) -> (Module, bool) {
         let mut errors = Diagnostics::new();
         let sources = self.origin.read(dir, located, &mut errors);
-        let is_tf = |source: &Source| source.name().ends_with(".tf");
+        let is_tf = |source: &Source| !source.name().ends_with(".hcl");
         let has_tf = sources.iter().any(|source| is_tf(source));
         let mut files = Vec::new();
         for (source, parsed) in sources.iter().zip(files::parse_all(&sources)) {

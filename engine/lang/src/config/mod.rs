@@ -8,6 +8,7 @@ mod lifecycle;
 mod loader;
 mod model;
 mod module;
+mod overrides;
 mod providers;
 mod refactoring;
 mod resource;

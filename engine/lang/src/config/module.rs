@@ -5,11 +5,12 @@ use std::collections::btree_map::Entry;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use esker_value::{Diagnostic, Diagnostics, Mode, Source, Span};
+use esker_value::{Diagnostic, Diagnostics, Mode, Source, Span, is_identifier};
 
-use super::arguments::{Arguments, labels};
+use super::arguments::{Arguments, invalid_name, labels};
 use super::{
-    Local, Module, Output, Resource, calls, lifecycle, refactoring, resource, settings, variable,
+    Local, Module, Output, Resource, calls, files, lifecycle, overrides, refactoring, resource,
+    settings, variable,
 };
 use crate::{Block, Body, not_supported};
 
@@ -31,6 +32,7 @@ pub(super) const BLOCK_TYPES: [&str; 13] = [
 
 pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnostics) -> Module {
     let mut module = Module::default();
+    let (mut blocks, mut overriding) = (Vec::new(), Vec::new());
     for (source, body) in files {
         module.files.push(source);
         for attribute in body.attributes {
@@ -41,11 +43,16 @@ pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnos
             .help("put it in a `locals` block, or in a `.tfvars` file if it sets a variable");
             errors.push(error.at(attribute.name_span));
         }
-        for block in body.blocks {
-            let span = block.span;
-            if let Err(error) = module.add(block, errors) {
-                errors.push(error.or_at(span));
-            }
+        match files::is_override(source.name()) {
+            true => overriding.push(body.blocks),
+            false => blocks.extend(body.blocks),
+        }
+    }
+    overrides::apply(&mut blocks, overriding, errors);
+    for block in blocks {
+        let span = block.span;
+        if let Err(error) = module.add(block, errors) {
+            errors.push(error.or_at(span));
         }
     }
     module
@@ -134,6 +141,9 @@ impl Module {
             );
         }
         for attribute in body.attributes {
+            if !is_identifier(&attribute.name) {
+                errors.push(invalid_name(attribute.name_span));
+            }
             let it = Arc::new(Local {
                 name: attribute.name,
                 value: attribute.value,

@@ -69,7 +69,7 @@ fn required_providers(block: Block, module: &mut Module, errors: &mut Diagnostic
             Diagnostic::error("`required_providers` holds no blocks").help(help).at(inner.span),
         );
     }
-    for Attribute { name, name_span, value } in block.body.attributes {
+    for Attribute { name, name_span, value, .. } in block.body.attributes {
         errors.keep(check_local_name(&name, name_span));
         let mut required = RequiredProvider {
             source: None,

@@ -2,19 +2,9 @@ use esker_value::{Marks, Source, Type, Value};
 
 use super::*;
 use crate::parse_expression;
-use crate::testing::{assert_mentions, folder};
+use crate::testing::{assert_mentions, config, folder, loaded};
 
 const CHILD: &str = "variable \"v\" { default = 1 }\noutput \"out\" { value = var.v }\n";
-
-fn loaded(files: &[(&str, &str)]) -> Loaded {
-    load(folder(files).path())
-}
-
-fn config(files: &[(&str, &str)]) -> Config {
-    let Loaded { config, diagnostics } = loaded(files);
-    assert_eq!(diagnostics.to_string(), "");
-    config.unwrap()
-}
 
 /// The errors in a root module that may call `./child`. A `;` stands for a line break.
 fn errors(main: &str) -> String {
@@ -44,10 +34,21 @@ fn other_tools_files_are_left_alone() {
 fn no_file_that_may_hold_resources_is_skipped() {
     let misspelt = loaded(&[("main.hcl", "resouce \"a\" \"b\" {}")]).diagnostics.to_string();
     assert!(misspelt.contains("did you mean `resource`?"), "{misspelt}");
-    for name in ["a.tf.json", "a.tofu", "override.tf", "a_override.tf"] {
-        let Loaded { config, diagnostics } = loaded(&[(name, "")]);
-        assert!(config.is_none() && diagnostics.to_string().contains("does not support"), "{name}");
-    }
+}
+
+#[test]
+fn a_tofu_file_is_read_in_the_place_of_its_twin() {
+    let files = [
+        ("a.tf", "{"),
+        ("a.tofu", ""),
+        ("a.tf.json", "{}"),
+        ("b.tf.json", "{"),
+        ("b.tofu.json", "{}"),
+        ("c.json", "{"),
+    ];
+    let config = config(&files);
+    let names: Vec<_> = config.modules[0].module.files.iter().map(|file| file.name()).collect();
+    assert_eq!(names, ["a.tf.json", "a.tofu", "b.tofu.json"]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use esker_value::schema::{self, Nested, Nesting, Syntax};
 use esker_value::{Diagnostic, Marks, Names, Span, Text, Type, Value, convert};
 
 use super::{Decoder, is_read_only, read_only, unsupported};
-use crate::syntax::{Block, Body, Expr};
+use crate::syntax::{Block, Expr};
 
 static ITERATOR_NAMES: LazyLock<Names> =
     LazyLock::new(|| Names::new(&["key".into(), "value".into()]));
@@ -104,12 +104,12 @@ impl Decoder<'_, '_> {
     /// Adds the values of the nested blocks to those of the arguments.
     pub(super) fn nested_blocks(
         &mut self,
-        body: &Body,
+        blocks: &[&Block],
         block: &schema::Block,
         values: &mut [Option<Value>],
     ) {
         let mut by_position: BTreeMap<usize, (&Nested, Span, Objects)> = BTreeMap::new();
-        for written in &body.blocks {
+        for written in blocks {
             let name = written.generated_type();
             let added = nested_for(name, block).and_then(|nested| {
                 let at = block.names().position(name).unwrap_or_default();

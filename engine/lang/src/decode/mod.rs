@@ -64,7 +64,19 @@ impl Decoder<'_, '_> {
     fn object(&mut self, body: &Body, block: &schema::Block, header: Span) -> Value {
         let names = block.names();
         let mut values: Vec<Option<Value>> = vec![None; names.len()];
+        let mut blocks: Vec<_> = body.blocks.iter().collect();
         for written in &body.attributes {
+            match written.as_blocks(block) {
+                Some(Ok(more)) => {
+                    blocks.extend(more);
+                    continue;
+                }
+                Some(Err(errors)) => {
+                    errors.into_iter().for_each(|error| self.evaluator.faults.add(error));
+                    continue;
+                }
+                None => {}
+            }
             match names.position(&written.name).zip(block.get(&written.name)) {
                 Some((at, attribute)) => values[at] = Some(self.argument(written, attribute)),
                 None => {
@@ -72,7 +84,11 @@ impl Decoder<'_, '_> {
                 }
             }
         }
-        self.nested_blocks(body, block, &mut values);
+        if blocks.len() > body.blocks.len() {
+            // Those from JSON take their places among the `dynamic` ones.
+            blocks.sort_by_key(|block| block.span.range().start);
+        }
+        self.nested_blocks(&blocks, block, &mut values);
         let items = block.iter().zip(values).map(|((name, attribute), value)| {
             let as_blocks = attribute.nested().filter(|nested| nested.syntax == Syntax::Blocks);
             if value.is_none() && attribute.required {
@@ -94,10 +110,18 @@ impl Decoder<'_, '_> {
     }
 
     fn converted(&mut self, written: &Attribute, attribute: &schema::Attribute) -> Option<Value> {
-        let Attribute { name, name_span, value: expr } = written;
+        let Attribute { name, name_span, value: expr, undecided } = written;
+        if let Some(objection) = undecided.as_ref().and_then(|it| it.objection.clone()) {
+            self.evaluator.faults.add(objection);
+            return None;
+        }
         if attribute.nested().is_some_and(|nested| nested.syntax == Syntax::Blocks) {
+            let form = match name_span.source().name().ends_with(".json") {
+                true => "an object or an array of objects".into(),
+                false => format!("`{name} {{ … }}` without `=`"),
+            };
             let error = Diagnostic::error(format!("`{name}` is a block, not an argument"))
-                .help(format!("write `{name} {{ … }}` without `=`, or use a `dynamic` block"));
+                .help(format!("write {form}, or use a `dynamic` block"));
             self.report(error, *name_span);
             return None;
         }

@@ -1,8 +1,9 @@
 use esker_value::schema::{Attribute, Block, Nested, Nesting, Shape, Syntax};
 use esker_value::{Schema, Source, Type};
 
-use crate::decode_body;
+use crate::syntax::parse_json;
 use crate::testing::{Unknowns, assert_mentions, body, runtime};
+use crate::{Body, decode_body};
 
 fn attribute(shape: Shape, change: fn(&mut Attribute)) -> Attribute {
     let mut attribute = Attribute::new(shape);
@@ -31,8 +32,17 @@ fn schema() -> Schema {
 }
 
 fn decoded(text: &str) -> String {
+    value_of(&body(text))
+}
+
+fn decoded_json(properties: &str) -> String {
+    let text = format!(r#"{{"resource": {{"a": {{"b": {{ {properties} }} }} }} }}"#);
+    value_of(&parse_json(Source::new("main.tf.json", text)).unwrap().blocks[0].body)
+}
+
+fn value_of(body: &Body) -> String {
     let header = Source::new("header", "").span(0..0);
-    match decode_body(&body(text), &schema(), header, &runtime(), &Unknowns) {
+    match decode_body(body, &schema(), header, &runtime(), &Unknowns) {
         Ok(value) => {
             assert_eq!(value.ty(), schema().ty());
             value.to_string()
@@ -104,6 +114,30 @@ fn errors_are_found_at_any_depth() {
             ("extra = [{ size = null }]", "`size` is null"),
             ("extra = [{\nsize = []\n}]", "main.tf:2: Invalid value for `extra`"),
             ("extra = [{ sise = 1 }]", "No such attribute: `extra[0].sise`; did you mean `size`?"),
+        ],
+    );
+}
+
+#[test]
+fn the_schema_says_which_json_properties_are_blocks() {
+    assert_mentions(
+        decoded_json,
+        &[
+            (r#""disk": {"size": 1, "//": "${"}"#, "disk = [{id = null, size = 1}]"),
+            (r#""disk": [{"size": 1}], "disk": {"size": 2}"#, "1}, {id = null, size = 2}]"),
+            (r#""disk": null, "boot": []"#, "boot = null, disk = []"),
+            (r#""named": {"a": {"size": 1}}"#, "named = {a = {id = null, size = 1}}"),
+            (r#""spare": []"#, "spare = []"),
+            (r#""spare": "${[{size = 1}]}""#, "spare = [{id = null, size = 1}]"),
+            (r#""extra": [{"size": 1}]"#, "extra = [{id = null, size = 1}]"),
+            (
+                r#""dynamic": {"disk": {"for_each": [1], "iterator": "d",
+                    "content": {"size": "${d.value}"}}}, "disk": {"size": 2}"#,
+                "disk = [{id = null, size = 1}, {id = null, size = 2}]",
+            ),
+            (r#""disk": "${[]}""#, "`disk` is a block, not an argument"),
+            (r#""disk": {"sise": 1}"#, "did you mean `size`?"),
+            (r#""extra": [], "extra": []"#, "`extra` is set twice"),
         ],
     );
 }

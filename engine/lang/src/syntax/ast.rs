@@ -1,9 +1,12 @@
 //! The syntax tree.
 
 use std::fmt;
+use std::sync::Arc;
 
 use esker_value::{Names, Path, Span, Step, Text, Value};
 pub(crate) use hcl_edit::expr::BinaryOperator;
+
+use super::json::Undecided;
 
 /// The inside of a file or of a block, in the order in which it is written.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +21,8 @@ pub struct Attribute {
     pub name: Text,
     pub name_span: Span,
     pub value: Expr,
+    /// Set for a property of a JSON file that a schema may turn into blocks.
+    pub(crate) undecided: Option<Arc<Undecided>>,
 }
 
 #[derive(Clone, Debug)]
@@ -179,6 +184,8 @@ impl Expr {
     /// The nearest part of this expression that is written out on the way to `path`.
     pub(crate) fn span_of(&self, path: &[Step]) -> Span {
         let part = match path.first() {
+            // In JSON, one object may stand for a list of one block.
+            Some(Step::Index(0)) if self.as_object().is_some() => Some(self),
             Some(Step::Index(index)) => self.as_tuple().and_then(|items| items.get(*index)),
             Some(Step::Attr(name) | Step::Key(name)) => self
                 .as_object()

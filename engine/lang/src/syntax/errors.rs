@@ -52,7 +52,7 @@ pub(super) fn reword(source: &'static Source, at: usize, message: &str) -> Diagn
     .at(span)
 }
 
-fn repeated_argument(name: &str, span: Span) -> Diagnostic {
+pub(super) fn repeated_argument(name: &str, span: Span) -> Diagnostic {
     Diagnostic::error(format!("The argument `{name}` is set twice")).at(span).help("remove one")
 }
 

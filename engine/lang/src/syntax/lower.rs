@@ -51,6 +51,7 @@ impl Lowering {
                     name: self.name(&attribute.key),
                     name_span: self.span(&attribute.key),
                     value: self.expr(&attribute.value)?,
+                    undecided: None,
                 }),
                 Structure::Block(block) => body.blocks.push(self.block(block)?),
             }
@@ -92,7 +93,7 @@ impl Lowering {
                 return self.template(&elements, Style::of(span.text()), span);
             }
             Expression::Array(items) if span.text().starts_with('{') => self.object(items)?,
-            Expression::Array(items) => self.tuple(items)?,
+            Expression::Array(items) => Kind::tuple(self.exprs(items.iter())?),
             Expression::Object(_) | Expression::HeredocTemplate(_) => {
                 // The mask leaves only those that start with a `for` that is none.
                 return Err(Diagnostic::error("Invalid `for` expression")
@@ -131,12 +132,6 @@ impl Lowering {
         Ok(Kind::Conditional(Box::new(parts)))
     }
 
-    fn tuple(&mut self, trees: &hcl::Array) -> Parsed<Kind> {
-        let items = self.exprs(trees.iter())?;
-        let values: Option<Vec<Value>> = items.iter().map(|item| item.folded().cloned()).collect();
-        Ok(Kind::Tuple(Box::new(Tuple { items, folded: values.map(Value::tuple) })))
-    }
-
     /// `trees` are keys and values in turn.
     fn object(&mut self, trees: &hcl::Array) -> Parsed<Kind> {
         let mut items = Vec::with_capacity(trees.len() / 2);
@@ -144,15 +139,7 @@ impl Lowering {
         while let (Some(key), Some(value)) = (trees.next(), trees.next()) {
             items.push(self.item(key, value)?);
         }
-        let layout = layout(&items);
-        let folded = layout.as_ref().and_then(|(names, positions)| {
-            let mut values = vec![Value::NULL; names.len()];
-            for (item, position) in items.iter().zip(positions) {
-                values[*position] = item.value.folded()?.clone();
-            }
-            Some(Value::object_of(*names, values))
-        });
-        Ok(Kind::Object(Box::new(Object { items: items.into(), layout, folded })))
+        Ok(Kind::object(items))
     }
 
     fn item(&mut self, key_tree: &Expression, value: &Expression) -> Parsed<Item> {
@@ -273,6 +260,25 @@ impl Lowering {
     }
 }
 
+impl Kind {
+    pub(super) fn tuple(items: Box<[Expr]>) -> Self {
+        let values: Option<Vec<Value>> = items.iter().map(|item| item.folded().cloned()).collect();
+        Self::Tuple(Box::new(Tuple { items, folded: values.map(Value::tuple) }))
+    }
+
+    pub(super) fn object(items: Vec<Item>) -> Self {
+        let layout = layout(&items);
+        let folded = layout.as_ref().and_then(|(names, positions)| {
+            let mut values = vec![Value::NULL; names.len()];
+            for (item, position) in items.iter().zip(positions) {
+                values[*position] = item.value.folded()?.clone();
+            }
+            Some(Value::object_of(*names, values))
+        });
+        Self::Object(Box::new(Object { items: items.into(), layout, folded }))
+    }
+}
+
 fn layout(items: &[Item]) -> Option<(Names, Box<[usize]>)> {
     let keys = items.iter().map(|item| item.key.as_literal_text().cloned());
     let mut sorted: Vec<Text> = keys.collect::<Option<_>>()?;
@@ -284,7 +290,7 @@ fn layout(items: &[Item]) -> Option<(Names, Box<[usize]>)> {
 }
 
 /// `hcl-edit` takes a minus as part of the number, also across spaces and comments.
-fn number(span: Span) -> Parsed<Number> {
+pub(super) fn number(span: Span) -> Parsed<Number> {
     let text = span.text();
     let (digits, is_negative) = match text.strip_prefix('-') {
         Some(rest) => (rest.rsplit([' ', '\t', '\n', '/']).next().unwrap_or(rest), true),

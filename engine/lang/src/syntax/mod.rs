@@ -6,8 +6,10 @@
 mod ast;
 mod errors;
 mod format;
+mod json;
 mod lower;
 mod mask;
+mod spans;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -22,6 +24,7 @@ pub use ast::{Attribute, Block, Body, Expr, Label};
 use esker_value::{Diagnostic, Diagnostics, Source};
 pub use format::format;
 use hcl_edit::parser;
+pub(crate) use json::parse_json;
 use lower::Lowering;
 use mask::{Start, mask};
 

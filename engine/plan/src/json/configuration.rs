@@ -206,10 +206,14 @@ fn expression(expr: &Expr) -> Json {
 
 /// `dynamic` blocks are left out, as in Terraform. With no schema, blocks are taken for lists.
 fn body(written: &Body, schema: Option<&Block>) -> Json {
-    let attributes =
-        written.attributes.iter().map(|attribute| (&attribute.name, expression(&attribute.value)));
-    let mut blocks: Vec<_> =
-        written.blocks.iter().filter(|block| block.type_name != "dynamic").collect();
+    let (mut attributes, mut blocks) = (Vec::new(), Vec::from_iter(&written.blocks));
+    for attribute in &written.attributes {
+        match schema.and_then(|schema| attribute.as_blocks(schema)?.ok()) {
+            Some(more) => blocks.extend(more),
+            None => attributes.push((&attribute.name, expression(&attribute.value))),
+        }
+    }
+    blocks.retain(|block| block.type_name != "dynamic");
     blocks.sort_by_key(|block| &block.type_name);
     let blocks = blocks.chunk_by(|a, b| a.type_name == b.type_name).map(|alike| {
         let nested = schema.and_then(|schema| schema.get(&alike[0].type_name)?.nested());
@@ -224,5 +228,5 @@ fn body(written: &Body, schema: Option<&Block>) -> Json {
         };
         (&alike[0].type_name, json)
     });
-    Json::table(attributes.chain(blocks))
+    Json::table(attributes.into_iter().chain(blocks))
 }
