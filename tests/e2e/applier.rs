@@ -1,6 +1,7 @@
 //! Order, failures and interrupts during an apply. Provisioners are the witnesses.
 #![cfg(unix)]
 
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -52,6 +53,18 @@ fn start_blocked(project: &Project) -> Child {
     });
     assert!(is_started);
     child
+}
+
+fn signal(child: &Child) {
+    assert!(Command::new("kill").arg(child.id().to_string()).status().unwrap().success());
+}
+
+/// Returns once the apply has taken note, and gives the rest of its standard error.
+fn interrupt(child: &mut Child) -> impl Iterator<Item = String> + use<> {
+    signal(child);
+    let mut errors = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(errors.any(|line| line.starts_with("Stopping")));
+    errors
 }
 
 #[test]
@@ -235,12 +248,9 @@ fn a_kill_leaves_no_lock_and_loses_nothing() {
 
 #[test]
 fn an_interrupt_lets_running_work_finish_and_starts_nothing() {
-    use std::io::{BufRead, BufReader};
     let project = Project::empty();
     let mut child = start_blocked(&project);
-    assert!(Command::new("kill").arg(child.id().to_string()).status().unwrap().success());
-    let mut errors = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    assert!(errors.any(|line| line.starts_with("Stopping")));
+    let mut errors = interrupt(&mut child);
     project.write("go", "");
     assert!(errors.any(|line| line.contains("stopped before it was complete")));
     assert_eq!(child.wait().unwrap().code(), Some(1));
@@ -249,6 +259,17 @@ fn an_interrupt_lets_running_work_finish_and_starts_nothing() {
         .success()
         .says(&["1 to add, 0 to change, 0 to destroy"])
         .never_says("interrupted");
+}
+
+#[test]
+fn a_second_interrupt_stops_at_once() {
+    let project = Project::empty();
+    let mut child = start_blocked(&project);
+    let mut errors = interrupt(&mut child);
+    signal(&child);
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert!(errors.all(|line| !line.contains("panicked")));
+    project.run("plan").success().says(&["create of terraform_data.slow was interrupted"]);
 }
 
 #[test]

@@ -64,7 +64,9 @@ fn a_bad_flag_is_status_one() {
 #[test]
 fn what_esker_lacks_is_refused_by_name() {
     let project = Project::new(ECHO);
-    project.run("apply -target=terraform_data.a").error(&["does not support `-target`"]);
+    project
+        .run("plan -generate-config-out=a.tf")
+        .error(&["does not support `-generate-config-out`"]);
     project.run("plan -json").error(&["does not support `-json` on `plan`"]);
     project
         .env("TF_WORKSPACE", "prod")

@@ -4,10 +4,13 @@
 //! `cargo build --example lab` first.
 
 mod applier;
+mod batch;
 mod command_line;
+mod convergence;
 mod corpus;
 mod format;
 mod json_files;
+mod lifecycle;
 mod maas;
 mod modifiers;
 mod overrides;

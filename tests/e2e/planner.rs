@@ -1,30 +1,8 @@
 //! The graph and the planner, with the built-in providers.
 
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
-use crate::project::Project;
-
-/// Each change as `address actions reason`, leaving out no-ops that do not move.
-fn changes(plan: &Json) -> Vec<String> {
-    let all = plan["resource_changes"].as_array().into_iter().flatten();
-    let all = all.filter(|it| {
-        it["change"]["actions"] != json!(["no-op"]) || it["previous_address"].is_string()
-    });
-    all.map(|it| {
-        let actions: Vec<_> = it["change"]["actions"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| it.as_str().unwrap())
-            .collect();
-        let reason =
-            it["action_reason"].as_str().or(it["previous_address"].as_str()).unwrap_or_default();
-        format!("{} {} {reason}", it["address"].as_str().unwrap(), actions.join("+"))
-            .trim_end()
-            .to_owned()
-    })
-    .collect()
-}
+use crate::project::{Project, changes};
 
 #[test]
 fn a_replacement_names_its_cause() {
@@ -208,18 +186,6 @@ module "m" {
             "module.m[1].terraform_data.a delete delete_because_no_module",
         ]
     );
-}
-
-#[test]
-fn an_unknown_count_is_refused() {
-    let project = Project::new(
-        r#"resource "random_integer" "n" {
-  min = 1
-  max = 2
-}
-resource "terraform_data" "a" { count = random_integer.n.result }"#,
-    );
-    project.run("plan").error(&["`count` is not known until apply", "main.tf:5"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
 /// A temporary folder with a clean environment. Arguments are split into words as a shell does.
@@ -132,6 +132,28 @@ impl Project {
     pub fn assert_no_changes(&self, arguments: &str) {
         self.run(&format!("plan -detailed-exitcode {arguments}")).success();
     }
+}
+
+/// Each change as `address actions reason`, leaving out no-ops that do not move.
+pub fn changes(plan: &Json) -> Vec<String> {
+    let all = plan["resource_changes"].as_array().into_iter().flatten();
+    let all = all.filter(|it| {
+        it["change"]["actions"] != json!(["no-op"]) || it["previous_address"].is_string()
+    });
+    all.map(|it| {
+        let actions: Vec<_> = it["change"]["actions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it.as_str().unwrap())
+            .collect();
+        let reason =
+            it["action_reason"].as_str().or(it["previous_address"].as_str()).unwrap_or_default();
+        format!("{} {} {reason}", it["address"].as_str().unwrap(), actions.join("+"))
+            .trim_end()
+            .to_owned()
+    })
+    .collect()
 }
 
 /// A finished command. Its `Display` is for snapshots, and masks ids, times and the folder.

@@ -8,6 +8,7 @@
 //! | `calls.jsonl` | A line for each call, with what the provider was sent |
 //! | `CALL-NAME.fault` | How that call fails for the object with that `name`; see [`service::Fault`] |
 
+mod nodes;
 mod resources;
 mod schemas;
 mod service;
@@ -25,6 +26,7 @@ fn lab() -> Provider {
         .resource::<Stored<Thing>>("lab_thing")
         .resource::<Stored<Disk>>("lab_disk")
         .resource::<Stored<Relic>>("lab_relic")
+        .resource::<nodes::Node>("lab_node")
         .data_source::<Lookup>("lab_lookup")
         .build()
 }

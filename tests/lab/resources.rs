@@ -113,7 +113,9 @@ fn complete(value: &mut Json, scripts: &[&str]) -> Result<()> {
             ("zone", Json::Null) => *value = "auto".into(),
             ("host", Json::String(host)) => *value = host.to_lowercase().into(),
             ("script", Json::String(digest)) => {
-                *value = scripts.iter().find(|it| schemas::digest(it) == *digest).copied().into();
+                // Under `ignore_changes` the script is not at hand, and the service keeps its own.
+                let script = scripts.iter().find(|it| schemas::digest(it) == *digest);
+                *value = script.copied().unwrap_or(digest).into();
             }
             _ => complete(value, scripts)?,
         }

@@ -79,11 +79,12 @@ pub fn next_serial() -> Result<u64> {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
     let serial = contents("service/serial")?.map_or(Ok(0), |text| text.parse::<u64>())? + 1;
-    fs::write("service/serial", serial.to_string())?;
+    fs::write("service/serial.draft", serial.to_string())?;
+    fs::rename("service/serial.draft", "service/serial")?;
     Ok(serial)
 }
 
-fn contents(file: &str) -> Result<Option<String>> {
+pub fn contents(file: &str) -> Result<Option<String>> {
     match fs::read_to_string(file) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         text => Ok(Some(text?)),

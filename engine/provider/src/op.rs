@@ -61,7 +61,8 @@ impl<'a> Op<'a> {
     }
 
     /// What to send to the service: the configuration, with its defaults, and with real values
-    /// where state holds a state function's result. In a read or a delete of a resource, every
+    /// where state holds a state function's result. Such a value is null if `ignore_changes` keeps
+    /// an earlier one, which is no longer at hand. In a read or a delete of a resource, every
     /// attribute is null.
     pub fn inputs(&self) -> &Object {
         &self.inputs

@@ -149,6 +149,17 @@ impl<'a> Recorder<'a> {
     }
 }
 
+/// The status of each instance that has conditions, or of its block if it has no instances.
+pub fn verdicts(plan: &Json) -> Json {
+    let checked = items(&plan["checks"]).flat_map(|block| match block["instances"].as_array() {
+        Some(instances) if !instances.is_empty() => instances.iter().collect(),
+        _ => vec![block],
+    });
+    checked
+        .map(|it| (it["address"]["to_display"].as_str().unwrap(), it["status"].clone()))
+        .collect()
+}
+
 /// The entries of an object that are neither null nor empty.
 pub fn table(object: Json) -> Table {
     let mut table: Table = serde_json::from_value(object).unwrap();

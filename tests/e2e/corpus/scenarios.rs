@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::json::{differences, items, parse};
-use super::recording::{Recorder, Table, table};
+use super::recording::{Recorder, Table, table, verdicts};
 use super::{attempt, case_files, check_all, no_crash};
 use crate::project::{Project, Run};
 
@@ -17,6 +17,9 @@ use crate::project::{Project, Run};
 #[serde(deny_unknown_fields)]
 struct Scenario {
     name: String,
+    /// The one peer that it was recorded on.
+    #[serde(rename = "only")]
+    _only: Option<String>,
     step: Vec<Step>,
 }
 
@@ -46,6 +49,7 @@ struct Step {
 #[serde(rename_all = "lowercase")]
 enum Record {
     State,
+    Checks,
     Lines,
     Json,
 }
@@ -135,6 +139,8 @@ impl Player<'_, '_> {
         if step.error.is_empty() {
             let plan = parse(&self.call("show -json step.plan").success().stdout);
             self.seen.extend(self.recorder.plan(&plan));
+            let checks = step.record.contains(&Record::Checks).then(|| verdicts(&plan));
+            self.seen.extend(table(json!({"checks": checks})));
             runs.extend(
                 step.apply.iter().map(|_| ends(self.call("apply step.plan"), &step.apply_error, 0)),
             );
@@ -144,7 +150,7 @@ impl Player<'_, '_> {
 
     fn call(&self, line: &str) -> Run {
         let (command, arguments) = line.split_once(' ').unwrap_or((line, ""));
-        let may_ask = ["init", "plan", "apply", "destroy"].contains(&command);
+        let may_ask = ["init", "plan", "apply", "destroy", "import", "refresh"].contains(&command);
         let flags = if may_ask { "-input=false -no-color" } else { "" };
         let mut command = self.project.command(&format!("{command} {flags} {arguments}"));
         no_crash(self.project.finish(command.envs(&self.step.env)))

@@ -66,7 +66,7 @@ fn an_unknown_setting_never_falls_back_to_its_default() {
 
     // A read in the default region would find nothing, and so forget the object.
     set_later(&project, "\"elsewhere\"");
-    project.run("plan").error(&["`region`"]);
+    project.run("plan").success().says(&["lab_thing.a is deferred"]);
     assert_eq!(regions(&project, "read"), ["a in far"]);
     project.run("destroy -auto-approve").success();
     assert_eq!(regions(&project, "delete"), ["a in far"]);
