@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::project::Project;
 
 /// A resource that logs `+name` when it is created, and `-name` when it is destroyed.
-fn logged(name: &str, arguments: &str) -> String {
+pub fn logged(name: &str, arguments: &str) -> String {
     format!(
         r#"resource "terraform_data" "{name}" {{
   {arguments}
@@ -33,14 +33,14 @@ fn until(test: &str) -> String {
     format!("for i in $(seq 3000); do {test} && exit 0; sleep 0.01; done; exit 1")
 }
 
-fn take_log(project: &Project) -> String {
+pub fn take_log(project: &Project) -> String {
     let log = project.read("log");
     project.write("log", "");
     log.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Starts an apply, and returns once `slow` is in its provisioner, where it stays until `go` exists.
-fn start_blocked(project: &Project) -> Child {
+pub fn start_blocked(project: &Project) -> Child {
     let slow = running("slow", "", &format!("touch started; {}", until("test -e go")));
     project.write(
         "main.tf",

@@ -68,10 +68,6 @@ fn what_esker_lacks_is_refused_by_name() {
         .run("plan -generate-config-out=a.tf")
         .error(&["does not support `-generate-config-out`"]);
     project.run("plan -json").error(&["does not support `-json` on `plan`"]);
-    project
-        .env("TF_WORKSPACE", "prod")
-        .run("plan -var text=a")
-        .error(&["does not support workspaces"]);
 }
 
 #[test]

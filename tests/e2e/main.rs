@@ -3,6 +3,7 @@
 //! `cargo test` builds all that they need. With a filter it skips examples, so run
 //! `cargo build --example lab` first.
 
+mod adoption;
 mod applier;
 mod batch;
 mod command_line;
@@ -19,4 +20,6 @@ mod project;
 mod schemas;
 mod spot;
 mod state;
+mod state_editing;
 mod tfc;
+mod workspaces;

@@ -115,39 +115,6 @@ resource "terraform_data" "c" { input = terraform_data.b.id }"#,
 }
 
 #[test]
-fn terraforms_state_is_not_taken_for_none() {
-    let source = Project::new(ONE);
-    source.apply("");
-    let project = Project::new(ONE);
-    project.write(
-        "terraform.tfstate",
-        source.run("state pull").stdout.replace("opentofu.org", "terraform.io"),
-    );
-    project.run("apply -auto-approve").error(&["esker state push terraform.tfstate"]);
-    project.run("state push terraform.tfstate").success();
-    project.assert_no_changes("");
-}
-
-#[test]
-fn a_provider_keeps_the_registry_that_state_gave_it() {
-    let source = Project::new("resource \"null_resource\" \"a\" {}");
-    source.apply("");
-    let project =
-        Project::new("resource \"null_resource\" \"a\" {}\nresource \"null_resource\" \"b\" {}");
-    project
-        .run_with_stdin(
-            "state push -",
-            &source.run("state pull").stdout.replace("opentofu.org", "terraform.io"),
-        )
-        .success();
-    project.apply("").says(&["1 added, 0 changed, 0 destroyed"]);
-    project
-        .run("state pull")
-        .says(&["registry.terraform.io/hashicorp/null"])
-        .never_says("opentofu");
-}
-
-#[test]
 fn only_a_run_that_changes_something_takes_a_serial() {
     let project = Project::new(ONE);
     project.apply("");

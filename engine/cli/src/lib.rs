@@ -7,9 +7,11 @@ mod commands;
 mod diagnostics;
 mod git;
 mod interrupts;
+mod peer;
 mod private_file;
 mod progress;
 mod project;
+mod selection;
 mod terminal;
 
 use std::path::PathBuf;
@@ -87,7 +89,8 @@ impl CommandLine {
             };
             std::env::set_current_dir(folder).map_err(refusal)?;
         }
-        let engine = Engine::new(self.functions, self.providers, start_dir.into());
+        let engine = Engine::new(self.functions, self.providers, start_dir.into())
+            .with_locked_providers(peer::locked_providers());
         commands::run(arguments.command, &Project::new(engine, terminal), self.converter)
     }
 }

@@ -13,7 +13,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::args::{LockFlags, VariableFlags};
 use crate::terminal::Terminal;
-use crate::{Outcome, git};
+use crate::{Outcome, git, selection};
 
 /// Each has a large stack, as every thread of the runtime has.
 const BLOCKING_THREADS: usize = 16;
@@ -76,21 +76,18 @@ impl<'a> Project<'a> {
         (inputs, problems)
     }
 
-    /// Every command that uses state gets it here, once.
+    /// Every command that uses state gets that of the selected workspace here, once.
     pub fn store(&self) -> Outcome<Store> {
-        if let Some(name) =
-            std::env::var_os("TF_WORKSPACE").filter(|name| !name.is_empty() && name != "default")
-        {
-            return Err(Diagnostic::error("Esker does not support workspaces yet")
-                .detail(format!("TF_WORKSPACE is {name:?}."))
-                .help("unset it, and keep each environment in a folder of its own")
-                .into());
-        }
+        Ok(self.default_store().in_workspace(&selection::current(self.terminal)?))
+    }
+
+    /// For commands that name their workspace.
+    pub fn default_store(&self) -> Store {
         let store = Store::in_folder(Path::new("."));
         if let Some(warning) = store.exists().then(git::warn_if_tracked).flatten() {
             self.terminal.warn(warning);
         }
-        Ok(store)
+        store
     }
 
     /// Holds the lock while `write` runs, and afterwards warns if a new file is exposed to git.
@@ -106,6 +103,9 @@ impl<'a> Project<'a> {
             self.terminal.warn(warning.detail(
                 "Esker always locks the state to write it. A lock never outlives its process.",
             ));
+        }
+        if let Some(holder) = store.lock_holder().filter(|_| !flags.lock_timeout.is_zero()) {
+            self.terminal.warn(Diagnostic::warning(format!("Waiting for the lock of {holder}")));
         }
         let lock = store.lock(command, flags.lock_timeout)?;
         let existed = store.exists();

@@ -25,8 +25,8 @@ pub use apply::{Applied, ApplyOptions, Event, Observer, Step};
 pub use console::Console;
 pub use esker_provider::protocol::CancellationToken;
 use esker_provider::protocol::Provider;
-use esker_value::Text;
 use esker_value::function::Functions;
+use esker_value::{ProviderSource, Text};
 pub use graph::diagram;
 pub use plan::{PlanOptions, Selection};
 pub use variables::{Missing, resolve_variables};
@@ -39,6 +39,7 @@ pub struct Engine {
     providers: Arc<[Arc<dyn Provider>]>,
     /// `path.cwd`.
     start_dir: Text,
+    locked_providers: Arc<[ProviderSource]>,
 }
 
 /// Enough for the deepest expression and value that the limits allow.
@@ -48,6 +49,17 @@ impl Engine {
     /// Of two providers with one source, the earlier is used. `start_dir` is the working directory
     /// from before any `-chdir`.
     pub fn new(functions: Functions, providers: Vec<Arc<dyn Provider>>, start_dir: Text) -> Self {
-        Self { functions: Arc::new(functions), providers: providers.into(), start_dir }
+        Self {
+            functions: Arc::new(functions),
+            providers: providers.into(),
+            start_dir,
+            locked_providers: Arc::default(),
+        }
+    }
+
+    /// The providers of `.terraform.lock.hcl`, which show what registry the folder is used with.
+    #[must_use]
+    pub fn with_locked_providers(self, sources: Vec<ProviderSource>) -> Self {
+        Self { locked_providers: sources.into(), ..self }
     }
 }

@@ -258,7 +258,7 @@ impl Engine {
         self.providers.iter().find(|provider| provider.source().is_same_provider(source))
     }
 
-    /// A provider keeps the registry that the state gave it, so that the state can go back.
+    /// A provider takes its registry from the state or the lock file, so that the state can go back.
     pub(crate) fn slot(
         &self,
         declared: &ProviderConfig,
@@ -277,10 +277,8 @@ impl Engine {
         if provider.is_none() {
             problems.push(self.no_such_provider(&address.source).at(declared.span));
         }
-        if let Some(source) = stored.iter().find(|source| source.is_same_provider(&address.source))
-        {
-            address.source = ProviderSource::clone(source);
-        }
+        let locked: Vec<_> = self.locked_providers.iter().collect();
+        address.source = address.source.as_among(&[stored, &locked]);
         Slot { address: Arc::new(address), provider: provider.cloned(), connection: Arc::default() }
     }
 

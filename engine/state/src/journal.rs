@@ -41,16 +41,46 @@ impl Store {
         Journal { sender, thread: std::thread::spawn(move || run.serve(&receiver)) }
     }
 
-    /// Makes `state` current as one run, with its lineage and at least its serial. `current` was
-    /// read under the lock.
-    pub fn replace(&self, _lock: &Lock, current: &State, state: &State) -> Result<(), StateError> {
-        let mut writer = Writer::new(self.clone(), &current.version, "state push");
-        writer.adopt(state);
-        let mut edits = current.edits_to(state);
-        edits.extend(current.intents.iter().map(|intent| Edit::End(intent.key.clone())));
-        writer.commit(&edits)?;
-        writer.close(Outcome::Succeeded)
+    /// Makes `edited` current as one run. `current` was read under the lock, here and below.
+    pub fn rewrite(
+        &self,
+        _lock: &Lock,
+        current: &State,
+        edited: &State,
+        command: &str,
+    ) -> Result<(), StateError> {
+        write_whole(Writer::new(self.clone(), &current.version, command), current, edited)
     }
+
+    /// The same for a state from elsewhere, with its lineage and at least its serial.
+    pub fn replace(
+        &self,
+        _lock: &Lock,
+        current: &State,
+        state: &State,
+        command: &str,
+    ) -> Result<(), StateError> {
+        let mut writer = Writer::new(self.clone(), &current.version, command);
+        writer.adopt(state);
+        write_whole(writer, current, state)
+    }
+
+    /// Deletes the workspace. Its rows stay as history.
+    pub fn delete(&self, _lock: &Lock, current: &State) -> Result<(), StateError> {
+        let mut writer = Writer::new(self.clone(), &current.version, "workspace delete");
+        writer.end_lineage();
+        write_whole(writer, current, &State::default())
+    }
+}
+
+fn write_whole(mut writer: Writer, current: &State, target: &State) -> Result<(), StateError> {
+    let mut edits = current.edits_to(target);
+    if current.intents != target.intents {
+        edits.extend(current.intents.iter().map(|intent| Edit::End(intent.key.clone())));
+        edits.extend(target.intents.iter().cloned().map(Edit::Begin));
+    }
+    writer.commit(&edits)?;
+    writer.close(Outcome::Succeeded)
 }
 
 impl Journal {

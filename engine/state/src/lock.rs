@@ -10,6 +10,7 @@ use crate::StateError;
 /// Long enough to outlast a reader that only asks whether the lock is held.
 const LEAST_WAIT: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_millis(20);
+const IN_WORKSPACE: &str = " in the workspace ";
 
 /// The right to write the state.
 pub struct Lock {
@@ -20,6 +21,7 @@ impl Lock {
     pub(crate) fn acquire(
         path: &Path,
         command: &str,
+        workspace: &str,
         timeout: Duration,
     ) -> Result<Self, StateError> {
         let mut file = File::options().create(true).append(true).open(path)?;
@@ -29,23 +31,27 @@ impl Lock {
                 Ok(()) => break,
                 Err(TryLockError::Error(error)) => return Err(error.into()),
                 Err(_) if start.elapsed() < timeout.max(LEAST_WAIT) => std::thread::sleep(RETRY),
-                Err(_) => {
-                    let holder = std::fs::read_to_string(path).ok().filter(|text| !text.is_empty());
-                    return Err(StateError::Locked(
-                        holder.unwrap_or_else(|| "another process".into()),
-                    ));
-                }
+                Err(_) => return Err(StateError::Locked(signature(path))),
             }
         }
         // The name is a courtesy, and a full disk must not keep the lock from being taken.
-        let _ = file
-            .set_len(0)
-            .and_then(|()| write!(file, "`esker {command}` (process {})", std::process::id()));
+        let process = std::process::id();
+        let signature = format!("`esker {command}` (process {process}){IN_WORKSPACE}{workspace}");
+        let _ = file.set_len(0).and_then(|()| file.write_all(signature.as_bytes()));
         Ok(Self { _file: file })
     }
 
-    pub(crate) fn is_held(path: &Path) -> bool {
-        File::open(path)
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    pub(crate) fn holder(path: &Path) -> Option<String> {
+        let is_held = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        File::open(path).is_ok_and(is_held).then(|| signature(path))
     }
+
+    pub(crate) fn may_write(holder: &str, workspace: &str) -> bool {
+        holder.rsplit_once(IN_WORKSPACE).is_none_or(|(_, name)| name == workspace)
+    }
+}
+
+fn signature(path: &Path) -> String {
+    let text = std::fs::read_to_string(path).ok().filter(|text| !text.is_empty());
+    text.unwrap_or_else(|| "another process".into())
 }

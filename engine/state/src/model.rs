@@ -7,7 +7,7 @@ use std::sync::Arc;
 use esker_value::{Address, BlockAddress, ProviderAddress, Text, Type, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::{Output, Payload, StateError};
+use crate::{DEFAULT_WORKSPACE, Output, Payload, StateError};
 
 /// One consistent reading of a workspace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,7 +17,8 @@ pub struct State {
     pub outputs: BTreeMap<Text, Output>,
     /// Operations that began and have no recorded end.
     pub intents: Vec<Intent>,
-    /// The fields of a pushed state file that Esker has no use for, as a JSON object or empty.
+    /// The fields of a pushed state file that Esker has no use for, and the state's
+    /// [`origin`](Self::origin), as a JSON object or empty.
     pub foreign_fields: String,
 }
 
@@ -25,7 +26,7 @@ pub struct State {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub workspace: Text,
-    /// Names one history of states. Empty until something is stored.
+    /// Names one history of states. Empty until something is stored, and in a deleted workspace.
     pub lineage: String,
     /// Rises with each run that changes anything.
     pub serial: u64,
@@ -92,7 +93,7 @@ pub enum Edit {
 
 impl Default for Version {
     fn default() -> Self {
-        Self { workspace: "default".into(), lineage: String::new(), serial: 0, revision: 0 }
+        Self { workspace: DEFAULT_WORKSPACE.into(), lineage: String::new(), serial: 0, revision: 0 }
     }
 }
 

@@ -29,20 +29,14 @@ const MISSING_FLAGS: &[&str] = &[
     "test-directory",
 ];
 const MISSING_COMMANDS: &[&str] = &[
-    "force-unlock",
     "get",
     "login",
     "logout",
     "metadata",
     "providers lock",
     "providers mirror",
-    "state mv",
     "state replace-provider",
-    "state rm",
-    "taint",
     "test",
-    "untaint",
-    "workspace",
 ];
 
 /// Lets every switch also take `=true` or `=false`.
@@ -203,9 +197,10 @@ mod tests {
     #[test]
     fn what_only_the_peers_have_is_named() {
         assert_eq!(
-            rewritten("plan -target=a.b", &[]),
-            "Esker does not support `-target` on `plan` yet"
+            rewritten("plan -state=a", &[]),
+            "Esker does not support `-state` on `plan` yet"
         );
-        assert_eq!(rewritten("state mv a.b a.c", &[]), "Esker does not support `state mv` yet");
+        assert_eq!(rewritten("providers lock", &[]), "Esker does not support `providers lock` yet");
+        assert_eq!(rewritten("workspace new -state a b", &[]), "workspace new --state=a b");
     }
 }

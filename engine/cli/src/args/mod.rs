@@ -5,6 +5,7 @@ mod go_style;
 mod narrowing;
 mod planning;
 mod schema;
+mod state;
 mod values;
 
 use std::ffi::OsString;
@@ -17,6 +18,7 @@ use esker_value::Diagnostic;
 pub(crate) use format::Format;
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning};
 pub(crate) use schema::{Providers, Schema};
+pub(crate) use state::{ForceUnlock, Move, Remove, Taint, Workspace};
 pub(crate) use values::{VariableFlags, switch};
 
 /// Plans and applies infrastructure that is described in .hcl and .tf files.
@@ -35,7 +37,7 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Check that the modules and providers are there; nothing needs installing
+    /// Check that the modules and providers are there, and adopt Terraform's local state
     Init(Init),
     /// Check the configuration, with no state and no variable values
     Validate(Validate),
@@ -59,9 +61,18 @@ pub(crate) enum Command {
     Console(Console),
     /// Print the dependencies between blocks, for Graphviz
     Graph(Graph),
-    /// Inspect, export or import the state
+    /// Inspect, edit, export or import the state
     #[command(subcommand)]
     State(State),
+    /// Mark an object to be replaced by the next apply
+    Taint(Taint),
+    /// Take that mark off again
+    Untaint(Taint),
+    /// Say whether the state is locked; a lock never outlives its process
+    ForceUnlock(ForceUnlock),
+    /// Keep several states for one configuration
+    #[command(subcommand)]
+    Workspace(Workspace),
     /// Document or compare the schemas of providers
     #[command(subcommand)]
     Schema(Schema),
@@ -81,27 +92,26 @@ pub(crate) struct Init {
     pub json: bool,
     #[command(flatten)]
     pub warnings: WarningFlags,
+    /// With -backend=false, leave all state alone
+    #[arg(long, default_value_t = true)]
+    pub backend: bool,
+    #[command(flatten)]
+    pub locking: LockFlags,
     #[command(flatten)]
     _satisfied: InitFlags,
 }
 
-/// Flags that scripts pass to `init`. There is no backend, nothing to download, no lock to take
-/// and nothing to ask, so each holds with either value.
+/// Flags that scripts pass to `init`. There is nothing to download and nothing to ask, so each
+/// holds with either value.
 #[derive(Args)]
 #[allow(dead_code)]
 struct InitFlags {
-    #[arg(long, hide = true)]
-    backend: bool,
     #[arg(long, hide = true)]
     force_copy: bool,
     #[arg(long, hide = true)]
     get: bool,
     #[arg(long, hide = true)]
     input: bool,
-    #[arg(long, hide = true)]
-    lock: bool,
-    #[arg(long, hide = true, value_parser = values::duration)]
-    lock_timeout: Option<Duration>,
     #[arg(long, hide = true, value_parser = ["readonly"])]
     lockfile: Option<String>,
     #[arg(long, hide = true)]
@@ -212,6 +222,12 @@ pub(crate) enum State {
         #[arg(long)]
         json: bool,
     },
+    /// Give an instance, a resource or a module another address
+    #[command(alias = "move")]
+    Mv(Move),
+    /// Forget objects without destroying them
+    #[command(alias = "remove")]
+    Rm(Remove),
     /// Print the state as Terraform's state file
     Pull {
         /// Read a copy of esker.db that lacks its latest changes

@@ -9,7 +9,7 @@ use esker_state::{Lock, Store};
 use esker_value::Diagnostic;
 
 use super::plan::Request;
-use super::{output, prepare, rescue, saved};
+use super::{adoption, output, prepare, rescue, saved};
 use crate::Outcome;
 use crate::args::Apply;
 use crate::interrupts::Interrupts;
@@ -33,7 +33,12 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
         let state = (&store, lock);
         let mut run = Run { project, state, flags, interrupts: None, counts: Counts::default() };
         let plan = match saved {
-            Some((config, plan)) => run.execute(config, plan, true)?,
+            Some((config, plan)) => {
+                project
+                    .terminal
+                    .check(adoption::other_states(&config.modules[0].module, &store.read()?))?;
+                run.execute(config, plan, true)?
+            }
             None => run.plan_and_execute()?,
         };
         let summarized = run.summarize(&plan);
@@ -56,7 +61,7 @@ impl Run<'_> {
     fn plan_and_execute(&mut self) -> Outcome<Arc<Plan>> {
         let (project, flags, store) = (self.project, self.flags, self.state.0);
         let mut state = store.read()?;
-        let mut request = Request::new(project, (store, &state), &flags.mode, &flags.run.planning)?;
+        let mut request = Request::new(project, &state, &flags.mode, &flags.run.planning)?;
         loop {
             let plan = request.plan(project, state)?;
             if plan.has_changes() && !flags.run.auto_approve {

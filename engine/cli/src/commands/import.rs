@@ -12,7 +12,7 @@ pub(super) fn run(project: &Project<'_>, flags: &Import) -> Outcome {
     let (address, store) = (flags.address.parse::<Address>()?, project.store()?);
     project.writing(&store, "import", &flags.locking, |lock| {
         let state = store.read()?;
-        let Prepared { config, variables, mut problems } = prepare(project, (&store, &state), &flags.variables, flags.input)?;
+        let Prepared { config, variables, mut problems } = prepare(project, &state, &flags.variables, flags.input)?;
         let version = state.version.clone();
         let (edit, more) = project.block_on(project.engine.import(config, variables, state, (&address, &flags.id)))?;
         problems.extend(more);

@@ -7,6 +7,7 @@ use esker_lang::Config;
 use esker_value::{Diagnostics, LANGUAGE_VERSION};
 use serde_json::{Value as Json, json};
 
+use super::adoption;
 use crate::args::Init;
 use crate::project::Project;
 use crate::{Outcome, diagnostics};
@@ -15,13 +16,24 @@ pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
     let (lines, problems) = match project.load() {
         Ok((config, mut problems)) => {
             problems.extend(project.block_on(project.engine.check_providers(&config))?);
-            (if problems.has_errors() { Vec::new() } else { summary(&config) }, problems)
+            let mut adopted = Vec::new();
+            if flags.backend && !problems.has_errors() {
+                let root = &config.modules[0].module;
+                problems.extend(adoption::adopt_all(project, root, &flags.locking, &mut adopted));
+            }
+            if !problems.has_errors() {
+                adopted.extend(summary(&config));
+            }
+            (adopted, problems)
         }
         Err(problems) => (Vec::new(), problems),
     };
     if flags.json {
         let is_success = !problems.has_errors();
         return print_json(project, &lines, problems).map(|()| super::status(is_success));
+    }
+    if problems.has_errors() {
+        lines.iter().try_for_each(|line| project.terminal.print(&format!("{line}\n")))?;
     }
     project.terminal.check(problems)?;
     project.terminal.print(&(lines.join("\n") + "\n")).map(|()| ExitCode::SUCCESS)

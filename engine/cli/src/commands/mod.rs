@@ -1,12 +1,15 @@
 //! The commands, a file for each.
 
+mod adoption;
 mod apply;
 mod console;
 mod convert;
+mod editing;
 mod format;
 mod graph;
 mod import;
 mod init;
+mod moving;
 mod output;
 mod plan;
 mod prepare;
@@ -19,6 +22,7 @@ mod state;
 mod transfer;
 mod validate;
 mod version;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -76,6 +80,12 @@ pub(crate) fn run(
         Command::State(State::Push { file, force, locking }) => {
             transfer::push(project, &file, force, &locking)
         }
+        Command::State(State::Mv(flags)) => moving::run(project, &flags),
+        Command::State(State::Rm(flags)) => editing::remove(project, &flags),
+        Command::Taint(flags) => editing::taint(project, &flags),
+        Command::Untaint(flags) => editing::untaint(project, &flags),
+        Command::ForceUnlock(_) => state::force_unlock(project),
+        Command::Workspace(command) => workspace::run(project, command),
         Command::Convert(flags) => convert::run(project.terminal, converter, &flags),
         Command::Version(flags) => version::run(project.terminal, &flags),
     }?;

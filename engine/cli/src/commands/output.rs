@@ -17,7 +17,8 @@ pub(super) fn run(project: &Project<'_>, flags: &Output) -> Outcome {
     if flags.raw && (flags.json || flags.name.is_none()) {
         return Err(Diagnostic::error("`-raw` takes the name of one output, and no `-json`").into());
     }
-    let (terminal, outputs) = (project.terminal, stored(&project.store()?)?);
+    let (terminal, outputs) =
+        (project.terminal, stored(&super::adoption::store_to_read(project)?)?);
     let Some(name) = &flags.name else {
         if flags.json {
             return terminal.print_json(&esker_plan::json::outputs(&outputs));

@@ -28,7 +28,7 @@ pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode
             "Another run is changing the state, so this plan is already stale",
         ));
     }
-    let mut request = Request::new(project, (&store, &state), &flags.mode, &flags.planning)?;
+    let mut request = Request::new(project, &state, &flags.mode, &flags.planning)?;
     let plan = request.plan(project, state)?;
     if let Some(path) = &flags.out {
         let saved = plan
@@ -65,7 +65,7 @@ pub(super) struct Request {
 impl Request {
     pub fn new(
         project: &Project<'_>,
-        state: (&Store, &State),
+        state: &State,
         mode: &Mode,
         flags: &Planning,
     ) -> Outcome<Self> {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use esker_core::{Missing, resolve_variables};
 use esker_lang::{Config, Input, Module};
 use esker_plan::Variable;
-use esker_state::{State, Store};
+use esker_state::State;
 use esker_value::{Diagnostics, Text};
 
-use super::rescue;
+use super::adoption;
 use crate::Outcome;
 use crate::args::{self, VariableFlags};
 use crate::diagnostics::tame;
@@ -26,13 +26,13 @@ pub(super) struct Prepared {
 /// If anything is wrong, this goes on to find all else that is.
 pub(super) fn prepare(
     project: &Project<'_>,
-    (store, state): (&Store, &State),
+    state: &State,
     flags: &VariableFlags,
     input: bool,
 ) -> Outcome<Prepared> {
     let (config, mut problems) = project.load()?;
     let root = &config.modules[0].module;
-    problems.extend(rescue::other_states(store, state));
+    problems.extend(adoption::other_states(root, state));
     let (mut inputs, input_problems) = project.inputs(root, flags);
     // A value may be missing only because its file could not be read.
     let missing = if input_problems.has_errors() { Missing::Unknown } else { Missing::Error };

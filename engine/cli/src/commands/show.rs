@@ -15,7 +15,7 @@ use crate::project::Project;
 
 pub(super) fn run(project: &Project<'_>, flags: &Show) -> Outcome {
     let Some(path) = &flags.file else {
-        return show_state(project, project.store()?.read()?, flags);
+        return show_state(project, super::adoption::store_to_read(project)?.read()?, flags);
     };
     let (terminal, bytes) = (project.terminal, plan::read_file(path)?);
     match Plan::from_bytes(&bytes) {

@@ -1,9 +1,9 @@
-//! `esker state list` and `esker state show`.
+//! `esker state list`, `esker state show` and `esker force-unlock`.
 
 use esker_state::Reader;
-use esker_value::{Address, Diagnostic, InstanceKey, ModuleInstance, Value};
+use esker_value::{Address, Diagnostic, Pattern, Patterns, Value};
 
-use super::show;
+use super::{adoption, show};
 use crate::Outcome;
 use crate::project::Project;
 
@@ -15,17 +15,13 @@ pub(super) fn list(
 ) -> Outcome {
     let reader = reader(project)?;
     let all = reader.addresses()?;
-    let mut listed: Vec<&Address> =
-        if filters.is_empty() { all.iter().collect() } else { Vec::new() };
-    for text in filters {
-        let (filter, before) = (Filter::parse(text)?, listed.len());
-        listed.extend(all.iter().filter(|address| filter.contains(address)));
-        if listed.len() == before {
-            return Err(absent(text, &all).into());
-        }
+    let (listed, unmatched) = match filters {
+        [] => (all.iter().collect(), Vec::new()),
+        _ => within(filters, &all)?,
+    };
+    if let Some(text) = unmatched.first() {
+        return Err(absent(text, &all).into());
     }
-    listed.sort();
-    listed.dedup();
     let mut lines = Vec::with_capacity(listed.len());
     for address in listed {
         if id.map_or(Ok(true), |id| has_id(&reader, address, id))? {
@@ -58,12 +54,25 @@ pub(super) fn show(project: &Project<'_>, text: &str, show_sensitive: bool, json
     }
 }
 
-fn reader(project: &Project<'_>) -> Outcome<Reader> {
-    let missing = || {
-        Diagnostic::error("There is no state in this folder")
-            .help("`esker apply` or `esker state push` makes one")
+pub(super) fn force_unlock(project: &Project<'_>) -> Outcome {
+    let Some(holder) = project.default_store().lock_holder() else {
+        return project.terminal.print(
+            "The state is not locked. A lock ends with its process, so it never needs forcing.\n",
+        );
     };
-    Ok(project.store()?.reader()?.ok_or_else(missing)?)
+    Err(Diagnostic::error(format!("The state is locked by {holder}, which is still running"))
+        .detail("A lock ends with its process, and cannot be taken from it.")
+        .help("wait for that process, or interrupt it")
+        .into())
+}
+
+fn reader(project: &Project<'_>) -> Outcome<Reader> {
+    match adoption::store_to_read(project)?.reader()? {
+        Some(reader) if !reader.version()?.lineage.is_empty() => Ok(reader),
+        _ => Err(Diagnostic::error("There is no state in this folder and workspace")
+            .help("`esker apply` or `esker state push` makes one")
+            .into()),
+    }
 }
 
 fn has_id(reader: &Reader, address: &Address, id: &str) -> Outcome<bool> {
@@ -77,44 +86,29 @@ fn has_id(reader: &Reader, address: &Address, id: &str) -> Outcome<bool> {
 }
 
 fn absent(text: &str, all: &[Address]) -> Diagnostic {
-    let error = Diagnostic::error(format!("The state has nothing at `{text}`"));
-    match all
-        .iter()
-        .find(|address| Filter::parse(text).is_ok_and(|filter| filter.contains(address)))
-    {
-        Some(instance) => error.help(format!("name one instance, such as `{instance}`")),
-        None => error.suggest(text, all.iter().map(ToString::to_string)),
+    hint(Diagnostic::error(format!("The state has nothing at `{text}`")), text, all)
+}
+
+/// Adds what may have been meant by an address at which there is no object.
+pub(super) fn hint(problem: Diagnostic, text: &str, all: &[Address]) -> Diagnostic {
+    match within(&[text], all).ok().and_then(|(found, _)| found.first().copied()) {
+        Some(instance) => problem.help(format!("name one instance, such as `{instance}`")),
+        None => problem.suggest(text, all.iter().map(ToString::to_string)),
     }
 }
 
-/// An address whose last key, if left out, stands for every key.
-enum Filter {
-    Module(ModuleInstance),
-    Resource(Address),
-}
-
-impl Filter {
-    fn parse(text: &str) -> Result<Self, Diagnostic> {
-        match text.parse::<ModuleInstance>() {
-            Ok(module) => Ok(Self::Module(module)),
-            Err(_) => Ok(Self::Resource(text.parse()?)),
-        }
-    }
-
-    fn contains(&self, address: &Address) -> bool {
-        let covers =
-            |own: &InstanceKey, other: &InstanceKey| *own == InstanceKey::None || own == other;
-        match self {
-            Self::Resource(own) => {
-                own.module == address.module
-                    && own.resource == address.resource
-                    && covers(&own.key, &address.key)
-            }
-            Self::Module(module) => module.split_last().is_none_or(|(last, above)| {
-                let step =
-                    address.module.get(above.len()).filter(|_| address.module.starts_with(above));
-                step.is_some_and(|step| step.name == last.name && covers(&last.key, &step.key))
-            }),
-        }
-    }
+/// The addresses that some filter takes in, and the filters that take in none.
+pub(super) fn within<'a, 'f>(
+    filters: &'f [impl AsRef<str>],
+    all: &'a [Address],
+) -> Outcome<(Vec<&'a Address>, Vec<&'f str>)> {
+    let patterns = filters.iter().map(|text| text.as_ref().parse::<Pattern>());
+    let patterns: Patterns = patterns.collect::<Result<_, _>>()?;
+    let mut unmatched: Vec<_> = filters.iter().map(|text| Some(text.as_ref())).collect();
+    let found = all.iter().filter(|address| {
+        let matching = patterns.matching(address);
+        matching.iter().for_each(|at| unmatched[*at] = None);
+        !matching.is_empty()
+    });
+    Ok((found.collect(), unmatched.into_iter().flatten().collect()))
 }

@@ -6,13 +6,16 @@ use std::path::Path;
 use esker_state::{State, tfstate};
 use esker_value::{Diagnostic, decode_text};
 
+use super::adoption;
 use crate::Outcome;
 use crate::args::LockFlags;
 use crate::project::Project;
 
 pub(super) fn pull(project: &Project<'_>, allow_incomplete: bool) -> Outcome {
-    let store = project.store()?;
-    let state = if allow_incomplete { store.salvage()? } else { store.read()? };
+    let state = match allow_incomplete {
+        true => project.store()?.salvage()?,
+        false => adoption::store_to_read(project)?.read()?,
+    };
     if state.version.lineage.is_empty() {
         return Ok(());
     }
@@ -25,12 +28,7 @@ pub(super) fn push(
     force: bool,
     locking: &LockFlags,
 ) -> Outcome {
-    let refusal = |cause: &dyn std::error::Error| {
-        Diagnostic::error(format!("Cannot push `{}`: {cause}", path.display()))
-    };
-    let text = read(path).map_err(|error| refusal(&error))?;
-    let state = tfstate::read(&text).map_err(|error| refusal(&error))?;
-    let store = project.store()?;
+    let (state, store) = (read_state(path)?, project.store()?);
     project.writing(&store, "state push", locking, |lock| {
         let current = store.read()?;
         if let Some(cause) = objection(&current, &state).filter(|_| !force) {
@@ -40,8 +38,17 @@ pub(super) fn push(
             ));
             return Err(error.detail(cause).help("if that is what you want, add `-force`").into());
         }
-        Ok(store.replace(lock, &current, &state)?)
+        let state = adoption::admit(project, &current, state, force)?;
+        Ok(store.replace(lock, &current, &state, "state push")?)
     })
+}
+
+/// Reads a state file that the user names.
+pub(super) fn read_state(path: &Path) -> Result<State, Diagnostic> {
+    let refusal = |cause: &dyn std::error::Error| {
+        Diagnostic::error(format!("Cannot push `{}`: {cause}", path.display()))
+    };
+    tfstate::read(&read(path).map_err(|error| refusal(&error))?).map_err(|error| refusal(&error))
 }
 
 fn read(path: &Path) -> std::io::Result<String> {
@@ -79,7 +86,7 @@ fn objection(current: &State, pushed: &State) -> Option<String> {
 }
 
 /// Compares both as files, in which nothing of Esker's own is left.
-fn have_same_contents(current: &State, pushed: &State) -> bool {
+pub(super) fn have_same_contents(current: &State, pushed: &State) -> bool {
     let contents = |state| {
         let mut file: serde_json::Value =
             serde_json::from_str(&tfstate::write(state).ok()?).ok()?;

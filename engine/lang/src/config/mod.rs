@@ -1,6 +1,7 @@
 //! From folders to a checked tree of modules.
 
 mod arguments;
+mod backend;
 mod calls;
 mod check;
 mod files;
@@ -19,6 +20,7 @@ mod tree;
 mod variable;
 mod version;
 
+pub use backend::Backend;
 pub use files::{is_other_tools_name, looks_foreign, read_regular, unreadable};
 pub use loader::{Loaded, SavedSources, load, load_saved};
 pub use model::*;

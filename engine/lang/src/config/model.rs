@@ -65,6 +65,7 @@ pub struct Module {
     pub imports: Vec<Arc<Import>>,
     pub provider_blocks: BTreeMap<ProviderName, Arc<ProviderBlock>>,
     pub required_providers: BTreeMap<Text, RequiredProvider>,
+    pub backend: Option<super::Backend>,
 }
 
 pub struct Variable {

@@ -12,8 +12,6 @@ use crate::syntax::Item;
 use crate::{Attribute, Block, Expr, not_supported};
 
 pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Diagnostics) {
-    const STATE_IS_LOCAL: &str =
-        "remove it; the state is kept in `esker.db`, beside the configuration";
     let mut arguments = Arguments::new(block, errors);
     if let Some((text, span)) = arguments.text("required_version") {
         arguments.errors.keep(check_required_version(&text, span));
@@ -21,8 +19,7 @@ pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Di
     for block in arguments.plain_blocks("required_providers") {
         required_providers(block, module, arguments.errors);
     }
-    arguments.refuse_blocks("backend", STATE_IS_LOCAL);
-    arguments.refuse_blocks("cloud", STATE_IS_LOCAL);
+    super::backend::decode(&mut arguments, &mut module.backend);
     arguments.refuse_blocks("encryption", "remove it, and keep the state on an encrypted disk");
     arguments
         .refuse_blocks("provider_meta", "remove it; it only tells the provider which module calls");

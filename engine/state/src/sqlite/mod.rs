@@ -3,31 +3,32 @@
 mod read;
 mod write;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use esker_value::Text;
 pub use read::Reader;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 pub(crate) use write::Writer;
 
-use crate::{Lock, State, StateError, Status, Version};
+use crate::{DEFAULT_WORKSPACE, Lock, State, StateError, Status, Version};
 
 const FORMAT: i64 = 1;
 /// "Eskr", in the header of every state database.
 const APPLICATION_ID: i64 = 0x4573_6b72;
-/// The only workspace so far.
-const WORKSPACE: &str = "default";
 /// The codec of a payload that is plain JSON.
 const JSON: &str = "json";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Where state is kept. The file appears with the first write.
+/// Where the state of one workspace is kept. All share one file, which appears with the first write.
 #[derive(Clone, Debug)]
 pub struct Store {
     path: PathBuf,
+    workspace: Text,
 }
 
 impl Store {
@@ -36,7 +37,24 @@ impl Store {
     pub fn in_folder(folder: &Path) -> Self {
         let path = folder.join(Self::FILE_NAME);
         // SQLite keeps its log beside a link's target, and all who share that need one lock.
-        Self { path: fs::canonicalize(&path).unwrap_or(path) }
+        Self { path: fs::canonicalize(&path).unwrap_or(path), workspace: DEFAULT_WORKSPACE.into() }
+    }
+
+    /// Another workspace of the same file. It need not exist, and does from its first write on.
+    #[must_use]
+    pub fn in_workspace(&self, name: &str) -> Self {
+        Self { path: self.path.clone(), workspace: name.into() }
+    }
+
+    pub fn workspace(&self) -> &str {
+        &self.workspace
+    }
+
+    /// The names of all workspaces in the file.
+    pub fn workspaces(&self) -> Result<BTreeSet<Text>, StateError> {
+        let mut names = self.reader()?.map(|it| it.workspaces()).transpose()?.unwrap_or_default();
+        names.insert(DEFAULT_WORKSPACE.into());
+        Ok(names)
     }
 
     /// True for a broken link too, which must not be taken for an empty state.
@@ -45,30 +63,46 @@ impl Store {
     }
 
     /// Waits up to `timeout` for another writer to finish. `command` names the holder to others.
+    /// The lock is for the whole file, since a second writer's checkpoint would clear its mark.
     pub fn lock(&self, command: &str, timeout: Duration) -> Result<Lock, StateError> {
-        Lock::acquire(&self.sibling("-lock"), command, timeout)
+        Lock::acquire(&self.sibling("-lock"), command, &self.workspace, timeout)
     }
 
+    /// Who is writing to the file, in whichever workspace.
+    pub fn lock_holder(&self) -> Option<String> {
+        Lock::holder(&self.sibling("-lock"))
+    }
+
+    /// Whether a writer may be at work in this workspace.
     pub fn is_locked(&self) -> bool {
-        Lock::is_held(&self.sibling("-lock"))
+        self.lock_holder().is_some_and(|holder| Lock::may_write(&holder, &self.workspace))
     }
 
     /// A consistent view that takes no lock, or `None` if nothing was ever stored.
     pub fn reader(&self) -> Result<Option<Reader>, StateError> {
-        self.exists().then(|| Reader::new(self.open(false)?)).transpose()
+        self.exists().then(|| Reader::new(self.open(false)?, &self.workspace)).transpose()
     }
 
     pub fn read(&self) -> Result<State, StateError> {
-        self.reader()?.map_or_else(|| Ok(State::default()), |reader| reader.state())
+        self.reader()?.map_or_else(|| Ok(self.unwritten()), |reader| reader.state())
     }
 
     pub fn version(&self) -> Result<Version, StateError> {
-        self.reader()?.map_or_else(|| Ok(Version::default()), |reader| reader.version())
+        self.reader()?.map_or_else(|| Ok(self.unwritten().version), |reader| reader.version())
     }
 
     /// Reads what there is in a copy that lacks its write-ahead log.
     pub fn salvage(&self) -> Result<State, StateError> {
-        if self.exists() { Reader::new(self.open(true)?)?.state() } else { Ok(State::default()) }
+        if self.exists() {
+            Reader::new(self.open(true)?, &self.workspace)?.state()
+        } else {
+            Ok(self.unwritten())
+        }
+    }
+
+    fn unwritten(&self) -> State {
+        let version = Version { workspace: self.workspace.clone(), ..Version::default() };
+        State { version, ..State::default() }
     }
 
     fn sibling(&self, suffix: &str) -> PathBuf {

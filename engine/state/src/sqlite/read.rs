@@ -1,6 +1,6 @@
 //! Rows to state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use esker_value::{Address, BlockAddress, Text, Type};
 use foldhash::HashMap;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
-use super::{JSON, WORKSPACE, status_name};
+use super::{JSON, status_name};
 use crate::{
     Intent, Object, ObjectKey, Operation, Output, Payload, State, StateError, Status, Version,
 };
@@ -23,16 +23,17 @@ const CURRENT_OBJECTS: &str = "
 /// One snapshot of the state, whatever a writer does meanwhile.
 pub struct Reader {
     connection: Connection,
+    workspace: Text,
 }
 
 impl Reader {
-    pub(super) fn new(connection: Connection) -> Read<Self> {
+    pub(super) fn new(connection: Connection, workspace: &str) -> Read<Self> {
         connection.execute_batch("PRAGMA query_only = ON; BEGIN")?;
-        Ok(Self { connection })
+        Ok(Self { connection, workspace: workspace.into() })
     }
 
     pub fn state(&self) -> Read<State> {
-        let (version, foreign_fields) = self.workspace()?;
+        let (version, foreign_fields) = self.heading()?;
         let intents = "SELECT address, deposed, operation FROM intents WHERE workspace = ?1";
         let intent = |row: &Row| {
             let operations = [Operation::Create, Operation::Update, Operation::Delete];
@@ -43,22 +44,27 @@ impl Reader {
         };
         Ok(State {
             version,
-            objects: self.objects(CURRENT_OBJECTS, [WORKSPACE])?,
+            objects: self.objects(CURRENT_OBJECTS, [self.workspace.as_str()])?,
             outputs: self.outputs()?,
-            intents: self.rows(intents, [WORKSPACE], intent)?,
+            intents: self.rows(intents, [self.workspace.as_str()], intent)?,
             foreign_fields,
         })
     }
 
-    pub(super) fn version(&self) -> Read<Version> {
-        Ok(self.workspace()?.0)
+    pub(super) fn workspaces(&self) -> Read<BTreeSet<Text>> {
+        let query = "SELECT name FROM workspaces WHERE lineage != ''";
+        self.rows(query, [], |row| Ok(text(row, 0)?.into()))
+    }
+
+    pub fn version(&self) -> Read<Version> {
+        Ok(self.heading()?.0)
     }
 
     /// The addresses that have an object, sorted. It reads only the index.
     pub fn addresses(&self) -> Read<Vec<Address>> {
         let query = "SELECT DISTINCT address FROM objects WHERE workspace = ?1 AND until IS NULL";
         let mut addresses: Vec<Address> =
-            self.rows(query, [WORKSPACE], |row| parsed(text(row, 0)?))?;
+            self.rows(query, [self.workspace.as_str()], |row| parsed(text(row, 0)?))?;
         addresses.sort_unstable();
         Ok(addresses)
     }
@@ -67,24 +73,26 @@ impl Reader {
     pub fn objects_at(&self, address: &Address) -> Read<BTreeMap<ObjectKey, Arc<Object>>> {
         self.objects(
             &format!("{CURRENT_OBJECTS} AND address = ?2"),
-            [WORKSPACE, &address.to_string()],
+            [self.workspace.as_str(), &address.to_string()],
         )
     }
 
     pub fn outputs(&self) -> Read<BTreeMap<Text, Output>> {
         let query =
             "SELECT name, codec, payload FROM outputs WHERE workspace = ?1 AND until IS NULL";
-        self.rows(query, [WORKSPACE], |row| Ok((text(row, 0)?.into(), Output(payload(row, 1)?))))
+        self.rows(query, [self.workspace.as_str()], |row| {
+            Ok((text(row, 0)?.into(), Output(payload(row, 1)?)))
+        })
     }
 
-    fn workspace(&self) -> Read<(Version, String)> {
+    fn heading(&self) -> Read<(Version, String)> {
         let query =
             "SELECT lineage, serial, revision, foreign_fields FROM workspaces WHERE name = ?1";
-        let found = self.connection.query_one(query, [WORKSPACE], |row| {
+        let found = self.connection.query_one(query, [self.workspace.as_str()], |row| {
             let count = |column| row.get(column).map(i64::cast_unsigned);
             Ok((
                 Version {
-                    workspace: WORKSPACE.into(),
+                    workspace: self.workspace.clone(),
                     lineage: row.get(0)?,
                     serial: count(1)?,
                     revision: count(2)?,
@@ -92,7 +100,8 @@ impl Reader {
                 row.get(3)?,
             ))
         });
-        Ok(found.optional()?.unwrap_or_default())
+        let unwritten = Version { workspace: self.workspace.clone(), ..Version::default() };
+        Ok(found.optional()?.unwrap_or((unwritten, String::new())))
     }
 
     fn objects(

@@ -1,11 +1,11 @@
 //! Edits to rows. A change writes only its own rows, and the versions that it ends stay as history.
 
-use esker_value::Type;
+use esker_value::{Text, Type};
 use foldhash::HashMap;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior, params};
 
-use super::{JSON, Store, WORKSPACE, status_name};
+use super::{JSON, Store, status_name};
 use crate::{Edit, Object, ObjectKey, Outcome, State, StateError, Version};
 
 type Written<T = ()> = Result<T, StateError>;
@@ -21,6 +21,7 @@ pub(crate) struct Writer {
 }
 
 struct Run {
+    workspace: Text,
     lineage: String,
     serial: i64,
     /// The revision that the file must have before the next commit.
@@ -36,6 +37,7 @@ impl Writer {
     pub fn new(store: Store, base: &Version, command: &str) -> Self {
         let lineage = Some(base.lineage.clone()).filter(|lineage| !lineage.is_empty());
         let run = Run {
+            workspace: store.workspace.clone(),
             lineage: lineage.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
             serial: base.serial.cast_signed().saturating_add(1),
             revision: base.revision.cast_signed(),
@@ -54,6 +56,11 @@ impl Writer {
         }
         self.run.serial = self.run.serial.max(state.version.serial.cast_signed());
         self.run.foreign_fields = Some(state.foreign_fields.clone());
+    }
+
+    /// Ends the history, and so the workspace. Its row stays, as serials must never repeat.
+    pub fn end_lineage(&mut self) {
+        self.run.lineage.clear();
     }
 
     /// Returns once the edits are on disk.
@@ -87,7 +94,7 @@ impl Writer {
             Outcome::Failed => "failed",
         };
         let end = "UPDATE runs SET ended = unixepoch(), outcome = ?3 WHERE workspace = ?1 AND serial = ?2";
-        connection.execute(end, params![WORKSPACE, self.run.serial, outcome])?;
+        connection.execute(end, params![self.run.workspace.as_str(), self.run.serial, outcome])?;
         connection.execute_batch("PRAGMA wal_checkpoint(FULL)")?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(connection.close().map_err(|(_, error)| error)?)
@@ -120,7 +127,11 @@ impl Run {
     /// Fails if anyone else has committed, as can happen if the lock's file was deleted.
     fn raise_revision(&self, db: &Connection) -> Written {
         if self.commits == 0 {
-            execute(db, "INSERT OR IGNORE INTO workspaces VALUES (?1, '', 0, 0, '')", [WORKSPACE])?;
+            execute(
+                db,
+                "INSERT OR IGNORE INTO workspaces VALUES (?1, '', 0, 0, '')",
+                [self.workspace.as_str()],
+            )?;
         }
         let raise = "UPDATE workspaces
             SET revision = revision + 1, lineage = ?3, serial = ?4, foreign_fields = coalesce(?5, foreign_fields)
@@ -128,14 +139,24 @@ impl Run {
         if execute(
             db,
             raise,
-            params![WORKSPACE, self.revision, self.lineage, self.serial, self.foreign_fields],
+            params![
+                self.workspace.as_str(),
+                self.revision,
+                self.lineage,
+                self.serial,
+                self.foreign_fields
+            ],
         )? != 1
         {
             return Err(StateError::LockLost);
         }
         if self.commits == 0 {
             let start = "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, unixepoch(), NULL, NULL)";
-            execute(db, start, params![WORKSPACE, self.serial, self.lineage, self.command])?;
+            execute(
+                db,
+                start,
+                params![self.workspace.as_str(), self.serial, self.lineage, self.command],
+            )?;
         }
         Ok(())
     }
@@ -150,8 +171,13 @@ impl Run {
             Edit::Remove(key) => self.end_object(db, &columns(key)),
             Edit::Begin(intent) => {
                 let (address, deposed) = columns(&intent.key);
-                let row =
-                    params![WORKSPACE, address, deposed, self.serial, intent.operation.verb()];
+                let row = params![
+                    self.workspace.as_str(),
+                    address,
+                    deposed,
+                    self.serial,
+                    intent.operation.verb()
+                ];
                 execute(db, "INSERT OR REPLACE INTO intents VALUES (?1, ?2, ?3, ?4, ?5)", row)
                     .map(drop)
             }
@@ -159,17 +185,23 @@ impl Run {
                 let (address, deposed) = columns(key);
                 let close =
                     "DELETE FROM intents WHERE workspace = ?1 AND address = ?2 AND deposed = ?3";
-                execute(db, close, [WORKSPACE, &address, deposed]).map(drop)
+                execute(db, close, [self.workspace.as_str(), &address, deposed]).map(drop)
             }
             Edit::Output(name, output) => {
                 let end = "UPDATE outputs SET until = ?3 WHERE workspace = ?1 AND name = ?2 AND until IS NULL";
-                execute(db, end, params![WORKSPACE, name.as_str(), self.serial])?;
+                execute(db, end, params![self.workspace.as_str(), name.as_str(), self.serial])?;
                 let Some(output) = output else { return Ok(()) };
                 let insert = "INSERT INTO outputs (workspace, name, since, codec, payload) VALUES (?1, ?2, ?3, ?4, ?5)";
                 execute(
                     db,
                     insert,
-                    params![WORKSPACE, name.as_str(), self.serial, JSON, output.0.as_bytes()],
+                    params![
+                        self.workspace.as_str(),
+                        name.as_str(),
+                        self.serial,
+                        JSON,
+                        output.0.as_bytes()
+                    ],
                 )
                 .map(drop)
             }
@@ -182,7 +214,7 @@ impl Run {
             WHERE workspace = ?1 AND address = ?2 AND deposed = ?3 AND until IS NULL";
         let found = db
             .prepare_cached(current)?
-            .query_one([WORKSPACE, address, deposed], |row| row.try_into());
+            .query_one([self.workspace.as_str(), address, deposed], |row| row.try_into());
         match found.optional()? {
             None::<(i64, i64)> => Ok(()),
             Some((id, since)) if since == self.serial => {
@@ -208,7 +240,7 @@ impl Run {
                 dependencies, create_before_destroy, type, codec, payload, prevent_destroy)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
         let row = params![
-            WORKSPACE,
+            self.workspace.as_str(),
             address,
             deposed,
             self.serial,

@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::{StateFileError, read};
+pub use read::{StateFileError, origin, read};
 pub use write::write;
 
 const FILE_VERSION: u64 = 4;

@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::{FILE_VERSION, RESOURCE_FIELD};
 use crate::payload::{RawFields, bad_field, split, take};
-use crate::{Object, ObjectKey, Output, Payload, State, StateError, Status, Version};
+use crate::{Object, ObjectKey, Origin, Output, Payload, State, StateError, Status, Version};
 
 type Read<T> = Result<T, StateError>;
 
@@ -18,6 +18,20 @@ type Read<T> = Result<T, StateError>;
 pub struct StateFileError(String);
 
 pub fn read(text: &str) -> Result<State, StateFileError> {
+    parse(text, state)
+}
+
+/// Reads only the lineage and the serial, which an encrypted file has in the clear too.
+pub fn origin(text: &str) -> Result<Origin, StateFileError> {
+    parse(text, |mut fields| take_origin(&mut fields))
+}
+
+fn take_origin(fields: &mut RawFields<'_>) -> Read<Origin> {
+    let serial = take::<i64>(fields, "serial")?.try_into().map_err(|_| bad_field("serial"))?;
+    Ok(Origin { lineage: take(fields, "lineage")?, serial })
+}
+
+fn parse<T>(text: &str, read: fn(RawFields<'_>) -> Read<T>) -> Result<T, StateFileError> {
     let fields = serde_json::from_str(text).map_err(|error| {
         StateFileError(format!(
             "it is not a JSON object (line {}, column {})",
@@ -25,7 +39,7 @@ pub fn read(text: &str) -> Result<State, StateFileError> {
             error.column()
         ))
     })?;
-    state(fields).map_err(|error| match error {
+    read(fields).map_err(|error| match error {
         StateError::Damaged(cause) => StateFileError(cause),
         other => StateFileError(other.to_string()),
     })
@@ -46,11 +60,9 @@ fn state(mut fields: RawFields<'_>) -> Read<State> {
             )));
         }
     }
-    let serial = take::<i64>(&mut fields, "serial")?.try_into().map_err(|_| bad_field("serial"))?;
-    let mut state = State {
-        version: Version { lineage: take(&mut fields, "lineage")?, serial, ..Version::default() },
-        ..State::default()
-    };
+    let Origin { lineage, serial } = take_origin(&mut fields)?;
+    let mut state =
+        State { version: Version { lineage, serial, ..Version::default() }, ..State::default() };
     for (name, raw) in nested::<RawFields>(&mut fields, "outputs")? {
         let output = Output(compact(raw.get()).into());
         output.value().map_err(|error| within(&format!("output {name:?}"), error))?;

@@ -72,11 +72,7 @@ pub fn write(state: &State) -> Written<String> {
         resources: resources
             .map(|objects| resource(objects, &mut closure))
             .collect::<Written<_>>()?,
-        foreign: if state.foreign_fields.is_empty() {
-            RawFields::new()
-        } else {
-            split(&state.foreign_fields)?
-        },
+        foreign: state.fields_of_others()?,
     };
     Ok(serde_json::to_string_pretty(&file).map_err(StateError::damaged)? + "\n")
 }

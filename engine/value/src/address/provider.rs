@@ -31,11 +31,30 @@ impl ProviderSource {
 
     /// Whether both name one provider. The two public registries serve the same ones.
     pub fn is_same_provider(&self, other: &Self) -> bool {
-        let is_public =
-            |source: &Self| [Self::DEFAULT_HOST, Self::TERRAFORM_HOST].contains(&&*source.host);
         self.namespace == other.namespace
             && self.name == other.name
-            && (self.host == other.host || (is_public(self) && is_public(other)))
+            && (self.host == other.host || (self.is_public() && other.is_public()))
+    }
+
+    /// The same provider, on the host that the first of `groups` to have it gives it. Failing that,
+    /// the default host gives way to the one that the first group with a public provider uses.
+    #[must_use]
+    pub fn as_among(self, groups: &[&[&Self]]) -> Self {
+        if let Some(same) = groups.iter().copied().flatten().find(|it| it.is_same_provider(&self)) {
+            return Self::clone(same);
+        }
+        let group = groups.iter().find(|group| group.iter().any(|it| it.is_public()));
+        // Where a group has both, Terraform's is the one that OpenTofu reads too.
+        let is_terraforms =
+            group.is_some_and(|group| group.iter().any(|it| it.host == Self::TERRAFORM_HOST));
+        match is_terraforms && self.is_public() {
+            true => Self { host: Self::TERRAFORM_HOST.into(), ..self },
+            false => self,
+        }
+    }
+
+    fn is_public(&self) -> bool {
+        [Self::DEFAULT_HOST, Self::TERRAFORM_HOST].contains(&&*self.host)
     }
 }
 

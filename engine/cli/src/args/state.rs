@@ -1,0 +1,87 @@
+//! The flags of the commands that edit state, and of those for workspaces.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::LockFlags;
+
+#[derive(Args)]
+pub(crate) struct Taint {
+    /// An instance of a managed resource
+    pub address: String,
+    /// Succeed even if the state has no such instance
+    #[arg(long)]
+    pub allow_missing: bool,
+    #[command(flatten)]
+    pub locking: LockFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Move {
+    /// An instance, a resource or a module
+    pub source: String,
+    /// An address of the same kind and type, which must be free
+    pub destination: String,
+    /// Only say what would be moved
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub locking: LockFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Remove {
+    /// Instances, resources or modules
+    #[arg(required = true, value_name = "ADDRESS")]
+    pub addresses: Vec<String>,
+    /// Only say what would be removed
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub locking: LockFlags,
+}
+
+/// What scripts pass. Locks have no ids, and there is nothing to confirm.
+#[derive(Args)]
+pub(crate) struct ForceUnlock {
+    #[arg(hide = true)]
+    _id: Option<String>,
+    #[arg(long = "force", hide = true)]
+    _force: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Workspace {
+    /// List the workspaces, with a star at the selected one
+    List,
+    /// Print the name of the selected workspace
+    Show,
+    /// Create a workspace, and select it
+    New {
+        name: String,
+        /// Begin with the state in Terraform's state file
+        #[arg(long, value_name = "FILE")]
+        state: Option<PathBuf>,
+        #[command(flatten)]
+        locking: LockFlags,
+    },
+    /// Select the workspace that later commands work in
+    Select {
+        name: String,
+        /// Create it if it does not exist
+        #[arg(long)]
+        or_create: bool,
+        #[command(flatten)]
+        locking: LockFlags,
+    },
+    /// Delete a workspace that holds no objects
+    Delete {
+        name: String,
+        /// Do so even if it holds some, which are then forgotten
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        locking: LockFlags,
+    },
+}

@@ -1,0 +1,232 @@
+//! Taking over Terraform's state, so that Esker never offers to create what that already holds.
+
+use std::path::{Path, PathBuf};
+
+use esker_lang::{Backend, Module, read_regular};
+use esker_state::{DEFAULT_WORKSPACE, Origin, State, Store, tfstate};
+use esker_value::{Diagnostic, Diagnostics};
+
+use super::rescue::{push_command, unsaved_work};
+use super::transfer::have_same_contents;
+use crate::Outcome;
+use crate::args::LockFlags;
+use crate::peer::Places;
+use crate::project::Project;
+
+/// How Terraform's local state of a workspace stands to Esker's.
+enum Standing {
+    /// There is none, or Esker knows all that it says.
+    Settled,
+    /// Esker has no state of its own.
+    Unadopted(PathBuf, Box<State>),
+    /// Both have a state, and Terraform's has something new. This is the warning.
+    Diverged(Diagnostic),
+}
+
+/// Whether a workspace has objects, or had them from Terraform.
+fn is_established(state: &State) -> bool {
+    !state.objects.is_empty() || state.origin().is_some()
+}
+
+fn origin_of(file: &State) -> Origin {
+    Origin { lineage: file.version.lineage.clone(), serial: file.version.serial }
+}
+
+fn standing(places: &Places, own: &State) -> Result<Standing, Diagnostic> {
+    let workspace = &own.version.workspace;
+    let Some(path) = places.state_file(workspace) else { return Ok(Standing::Settled) };
+    let unusable = |cause: &dyn std::error::Error| {
+        Diagnostic::error(format!("Cannot use Terraform's state in {}: {cause}", path.display()))
+            .help("mend the file, or move it away if it is of no use")
+    };
+    let text = read_regular(&path).map_err(|error| unusable(&error))?;
+    let Origin { lineage, serial } = tfstate::origin(&text).map_err(|error| unusable(&error))?;
+    let adopted = own.origin().filter(|it| it.lineage == lineage).map(|it| it.serial);
+    let is_related = adopted.is_some() || (!lineage.is_empty() && lineage == own.version.lineage);
+    if is_related && adopted.map_or(serial < own.version.serial, |adopted| serial <= adopted) {
+        return Ok(Standing::Settled);
+    }
+    let file = tfstate::read(&text).map_err(|error| unusable(&error))?;
+    // So it is after `state pull`.
+    if have_same_contents(own, &file) || (!is_related && file.is_empty()) {
+        return Ok(Standing::Settled);
+    }
+    if !is_related && own.objects.is_empty() {
+        return Ok(Standing::Unadopted(path, Box::new(file)));
+    }
+    let cause = match adopted {
+        Some(adopted) => format!("It has serial {serial}, and Esker adopted it at {adopted}."),
+        None if is_related => {
+            format!("It has serial {serial}, and Esker's has {}.", own.version.serial)
+        }
+        None => "It has another lineage than Esker's.".to_owned(),
+    };
+    Ok(Standing::Diverged(
+        Diagnostic::warning(format!("{} has changes that Esker's state lacks", path.display()))
+            .detail(format!("{cause} A plan may offer to create what Terraform has created."))
+            .help(format!(
+                "take it over with `{}`, or move it away if it is of no use",
+                push_command(workspace, &path)
+            )),
+    ))
+}
+
+fn unadopted(workspace: &str, path: &Path) -> Diagnostic {
+    Diagnostic::error(format!(
+        "Terraform's state is in {}, and Esker has none yet in the workspace {workspace:?}",
+        path.display()
+    ))
+    .detail("A plan would offer to create its objects a second time.")
+    .help("run `esker init`, which adopts it and leaves the file as it is")
+}
+
+fn as_warning(problem: &Diagnostic) -> Diagnostic {
+    let mut warning = problem.clone();
+    warning.severity = esker_value::Severity::Warning;
+    warning
+}
+
+fn terraforms_state(backend: Option<&Backend>, own: &State) -> Option<Diagnostic> {
+    let places = match Places::new(backend) {
+        Ok(places) => places,
+        Err(refusal) => return (!is_established(own)).then_some(refusal),
+    };
+    match standing(&places, own) {
+        Ok(Standing::Settled) => None,
+        Ok(Standing::Unadopted(path, _)) => Some(unadopted(&own.version.workspace, &path)),
+        Ok(Standing::Diverged(warning)) => Some(warning),
+        Err(error) => Some(if is_established(own) { as_warning(&error) } else { error }),
+    }
+}
+
+/// The problems with states outside `esker.db` that know of objects which `own` does not.
+pub(super) fn other_states(root: &Module, own: &State) -> Diagnostics {
+    let is_refused = root.backend.as_ref().is_some_and(|it| Backend::refusal(&it.kind).is_some());
+    let terraforms = (!is_refused).then(|| terraforms_state(root.backend.as_ref(), own));
+    unsaved_work(own).into_iter().chain(terraforms.flatten()).collect()
+}
+
+/// For commands that need no configuration, and so must work where that is broken.
+fn with_backend<T>(project: &Project<'_>, work: impl FnOnce(Option<&Backend>) -> T) -> T {
+    let config = project.load().ok().map(|(config, _)| config);
+    work(config.as_ref().and_then(|config| config.modules[0].module.backend.as_ref()))
+}
+
+/// The error for a workspace whose state is still Terraform's.
+fn pending(project: &Project<'_>, own: &State) -> Option<Diagnostic> {
+    let find = |backend: Option<&Backend>| {
+        let refusal = backend.and_then(|it| Some(Backend::refusal(&it.kind)?.at(it.span)));
+        refusal.or_else(|| terraforms_state(backend, own).filter(Diagnostic::is_error))
+    };
+    own.objects.is_empty().then(|| with_backend(project, find)).flatten()
+}
+
+/// What commands that change state with no plan begin with.
+pub(super) fn refuse_other_states(project: &Project<'_>, own: &State) -> Outcome {
+    unsaved_work(own).or_else(|| pending(project, own)).map_or(Ok(()), |error| Err(error.into()))
+}
+
+/// An error if Terraform has a state file for a workspace, and Esker has yet to adopt it.
+pub(super) fn refuse_unadopted(project: &Project<'_>, own: &State) -> Outcome {
+    let found = with_backend(project, |backend| Places::new(backend).ok());
+    match found.map(|places| standing(&places, own)).transpose()? {
+        Some(Standing::Unadopted(path, _)) => Err(unadopted(&own.version.workspace, &path).into()),
+        _ => Ok(()),
+    }
+}
+
+/// Warns a reader that finds nothing only because the state is still Terraform's.
+pub(super) fn store_to_read(project: &Project<'_>) -> Outcome<Store> {
+    let store = project.store()?;
+    if store.version()?.lineage.is_empty() {
+        project.terminal.report(pending(project, &store.read()?).iter().map(as_warning).collect());
+    }
+    Ok(store)
+}
+
+/// Readies a file that the user pushes to take the place of `own`. Without `force`, it must not
+/// hide a state of Terraform's that has yet to be adopted.
+pub(super) fn admit(
+    project: &Project<'_>,
+    own: &State,
+    mut file: State,
+    force: bool,
+) -> Outcome<State> {
+    let (workspace, pushed) = (&own.version.workspace, origin_of(&file));
+    let path = with_backend(project, |backend| Places::new(backend).ok()?.state_file(workspace));
+    let theirs = path.and_then(|path| tfstate::origin(&read_regular(&path).ok()?).ok());
+    let follows = |it: &Origin| it.lineage == pushed.lineage && it.serial <= pushed.serial;
+    if !force && !is_established(own) && !theirs.as_ref().is_some_and(follows) {
+        refuse_unadopted(project, own)?;
+    }
+    let origin = match own.origin() {
+        _ if theirs.as_ref() == Some(&pushed) => Some(pushed),
+        None if own.objects.is_empty() => Some(theirs.filter(follows).unwrap_or(pushed)),
+        earlier => earlier,
+    };
+    origin.iter().try_for_each(|origin| file.set_origin(origin))?;
+    Ok(file)
+}
+
+/// Adopts each workspace for which Esker has no state, and adds a line for each to `report`.
+pub(super) fn adopt_all(
+    project: &Project<'_>,
+    root: &Module,
+    locking: &LockFlags,
+    report: &mut Vec<String>,
+) -> Diagnostics {
+    let mut problems = Diagnostics::new();
+    let Some(store) = problems.keep(project.store()) else { return problems };
+    let places = match Places::new(root.backend.as_ref()) {
+        Ok(places) => places,
+        Err(refusal) => {
+            let is_over = problems.keep(store.read()).is_some_and(|own| is_established(&own));
+            problems.extend((!is_over).then_some(refusal));
+            return problems;
+        }
+    };
+    for name in problems.keep(places.workspaces()).unwrap_or_default() {
+        let line = adopt(project, &places, &store.in_workspace(&name), locking);
+        report.extend(problems.keep(line).flatten());
+    }
+    if root.backend.is_some() {
+        report.push(
+            "- the backend `local` only says where to adopt from; state is in esker.db".into(),
+        );
+    }
+    problems
+}
+
+fn adopt(
+    project: &Project<'_>,
+    places: &Places,
+    store: &Store,
+    locking: &LockFlags,
+) -> Outcome<Option<String>> {
+    let name = store.workspace();
+    if name == DEFAULT_WORKSPACE && places.state_file(name).is_none() {
+        return Ok(None);
+    }
+    // Most runs have nothing to adopt, and so need not wait for the lock.
+    let own = store.read()?;
+    let (file, line) = match standing(places, &own) {
+        Ok(Standing::Unadopted(path, mut file)) => {
+            file.set_origin(&origin_of(&file))?;
+            let (count, path) = (file.objects.len(), path.display());
+            (*file, format!("- adopted {count} object(s) from {path} into the workspace {name:?}"))
+        }
+        Ok(Standing::Settled) if own.version.revision == 0 && name != DEFAULT_WORKSPACE => {
+            (State::default(), format!("- adopted the empty workspace {name:?}"))
+        }
+        Ok(Standing::Settled) => return Ok(None),
+        Ok(Standing::Diverged(warning)) => return Err(warning.into()),
+        Err(error) if is_established(&own) => return Err(as_warning(&error).into()),
+        Err(error) => return Err(error.into()),
+    };
+    project.writing(store, "init", locking, |lock| match store.version()? == own.version {
+        true => Ok(store.replace(lock, &own, &file, "init").map(|()| Some(line))?),
+        false => Err(Diagnostic::error("Another run has changed the state")
+            .help("run `esker init` again")
+            .into()),
+    })
+}
