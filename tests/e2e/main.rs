@@ -14,6 +14,7 @@ mod json_files;
 mod lifecycle;
 mod maas;
 mod modifiers;
+mod modules;
 mod overrides;
 mod planner;
 mod project;

@@ -7,6 +7,7 @@ mod commands;
 mod diagnostics;
 mod git;
 mod interrupts;
+mod loading;
 mod peer;
 mod private_file;
 mod progress;

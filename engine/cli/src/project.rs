@@ -6,12 +6,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use esker_core::{Engine, STACK_BYTES};
-use esker_lang::{Config, Input, Loaded, Module};
+use esker_lang::{Config, Input, Module};
 use esker_state::{Lock, Store};
 use esker_value::{Diagnostic, Diagnostics, Text};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::args::{LockFlags, VariableFlags};
+use crate::loading::Loading;
 use crate::terminal::Terminal;
 use crate::{Outcome, git, selection};
 
@@ -46,13 +47,14 @@ impl<'a> Project<'a> {
         Ok(runtime.block_on(work))
     }
 
-    /// The configuration, if it can be read at all, and what is wrong with it so far.
-    pub fn load(&self) -> Outcome<(Arc<Config>, Diagnostics)> {
-        let Loaded { config, diagnostics } = esker_lang::load(Path::new("."));
-        match config {
-            Some(config) => Ok((Arc::new(config), diagnostics)),
-            None => Err(diagnostics),
+    /// For commands that use the values of variables only to find modules.
+    pub fn load(&self, flags: &VariableFlags) -> Outcome<(Arc<Config>, Diagnostics)> {
+        let loading = Loading::new(self, flags, false);
+        let (config, mut problems) = loading.config()?;
+        if !flags.0.is_empty() {
+            problems.extend(loading.into_inputs(&config.modules[0].module).1);
         }
+        Ok((config, problems))
     }
 
     /// The values that the environment, the files and the flags give to root variables.

@@ -20,12 +20,14 @@ mod variables;
 mod walk;
 
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 pub use apply::{Applied, ApplyOptions, Event, Observer, Step};
 pub use console::Console;
+use esker_lang::Runtime;
 pub use esker_provider::protocol::CancellationToken;
 use esker_provider::protocol::Provider;
-use esker_value::function::Functions;
+use esker_value::function::{Functions, Phase};
 use esker_value::{ProviderSource, Text};
 pub use graph::diagram;
 pub use plan::{PlanOptions, Selection};
@@ -38,7 +40,7 @@ pub struct Engine {
     functions: Arc<Functions>,
     providers: Arc<[Arc<dyn Provider>]>,
     /// `path.cwd`.
-    start_dir: Text,
+    pub start_dir: Text,
     locked_providers: Arc<[ProviderSource]>,
 }
 
@@ -61,5 +63,10 @@ impl Engine {
     #[must_use]
     pub fn with_locked_providers(self, sources: Vec<ProviderSource>) -> Self {
         Self { locked_providers: sources.into(), ..self }
+    }
+
+    /// For what is evaluated while modules are loaded, when no time is known.
+    pub fn static_runtime(&self) -> Runtime {
+        Runtime::new(self.functions.clone(), Phase::Validate, UNIX_EPOCH)
     }
 }

@@ -1,13 +1,15 @@
 //! What the tests of this crate share.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use esker_value::function::{CallError, Function, Functions, Host, Phase};
-use esker_value::{Diagnostic, Marks, Source, Span, Type, Value};
+use esker_value::{Diagnostic, Diagnostics, Marks, Source, Span, Text, Type, Value};
 
 use crate::{
-    Body, Config, Loaded, Runtime, Scope, Target, evaluate, load, parse_body, parse_expression,
+    Body, Config, Input, Loaded, Module, Runtime, Scope, Surroundings, Target, Variable, evaluate,
+    gather_inputs, parse_body, parse_expression,
 };
 
 type Call = fn(Vec<Value>, &dyn Host) -> Result<Value, CallError>;
@@ -84,6 +86,31 @@ pub fn assert_mentions(run: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
 
 pub fn with_large_stack(test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(64 << 20).spawn(test).unwrap().join().unwrap();
+}
+
+/// A root folder, whose variable files give the only inputs.
+struct Root<'a>(&'a Path);
+
+impl Surroundings for Root<'_> {
+    fn runtime(&self) -> Runtime {
+        runtime()
+    }
+
+    fn start_dir(&self) -> Text {
+        "/start".into()
+    }
+
+    fn workspace(&self) -> Result<Text, Diagnostics> {
+        Ok("default".into())
+    }
+
+    fn input(&self, root: &Module, variable: &Variable) -> Result<Option<Input>, Diagnostics> {
+        Ok(gather_inputs(root, self.0, &[], &[]).0.remove(&variable.name))
+    }
+}
+
+pub fn load(root: &Path) -> Loaded {
+    crate::load(root, &Root(root))
 }
 
 /// Loads a configuration that is made of these files.

@@ -17,8 +17,7 @@ use crate::{Checked, Deferral, Suggestion};
 pub struct Plan {
     pub goal: Goal,
     pub time: SystemTime,
-    /// For each module's folder, the names and texts of its files.
-    pub sources: Vec<(String, Vec<(String, String)>)>,
+    pub sources: esker_lang::SavedSources,
     /// The root module's variables. A plan file leaves out the ephemeral ones.
     #[serde(serialize_with = "without_ephemeral")]
     pub variables: BTreeMap<Text, Variable>,

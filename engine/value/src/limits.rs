@@ -20,6 +20,8 @@ pub const INSTANCES: usize = 1_000_000;
 pub const MODULE_DEPTH: usize = 100;
 /// Module calls in one configuration, counting a call once for each path that leads to it.
 pub const MODULE_CALLS: usize = 50_000;
+/// References in a chain of variables and local values that a module's `source` depends on.
+pub const STATIC_DEPTH: usize = 1000;
 /// Levels of objects and collections in one type of a schema file.
 pub const SCHEMA_DEPTH: usize = 48;
 /// Roughly the bytes that a schema file's types take once every reference is expanded.

@@ -39,7 +39,7 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Check that the modules and providers are there, and adopt Terraform's local state
     Init(Init),
-    /// Check the configuration, with no state and no variable values
+    /// Check the configuration, with no state and no credentials
     Validate(Validate),
     /// Rewrite files in the standard layout
     Fmt(Format),
@@ -87,6 +87,8 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Init {
+    #[command(flatten)]
+    pub variables: VariableFlags,
     /// Print a line of JSON for each message
     #[arg(long)]
     pub json: bool,
@@ -122,6 +124,8 @@ struct InitFlags {
 
 #[derive(Args)]
 pub(crate) struct Validate {
+    #[command(flatten)]
+    pub variables: VariableFlags,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,

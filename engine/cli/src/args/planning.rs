@@ -78,6 +78,8 @@ pub(crate) struct Graph {
     /// Draw the edges of cycles in red
     #[arg(long)]
     pub draw_cycles: bool,
+    #[command(flatten)]
+    pub variables: VariableFlags,
 }
 
 /// What a plan aims at.

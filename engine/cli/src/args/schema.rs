@@ -34,5 +34,7 @@ pub(crate) enum Providers {
         /// Print Terraform's JSON, which is the only form
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        variables: super::VariableFlags,
     },
 }

@@ -107,28 +107,27 @@ pub(super) fn other_states(root: &Module, own: &State) -> Diagnostics {
 }
 
 /// For commands that need no configuration, and so must work where that is broken.
-fn with_backend<T>(project: &Project<'_>, work: impl FnOnce(Option<&Backend>) -> T) -> T {
-    let config = project.load().ok().map(|(config, _)| config);
-    work(config.as_ref().and_then(|config| config.modules[0].module.backend.as_ref()))
+fn declared_backend() -> Option<Backend> {
+    esker_lang::load_root(Path::new(".")).backend
 }
 
 /// The error for a workspace whose state is still Terraform's.
-fn pending(project: &Project<'_>, own: &State) -> Option<Diagnostic> {
+fn pending(own: &State) -> Option<Diagnostic> {
     let find = |backend: Option<&Backend>| {
         let refusal = backend.and_then(|it| Some(Backend::refusal(&it.kind)?.at(it.span)));
         refusal.or_else(|| terraforms_state(backend, own).filter(Diagnostic::is_error))
     };
-    own.objects.is_empty().then(|| with_backend(project, find)).flatten()
+    own.objects.is_empty().then(|| find(declared_backend().as_ref())).flatten()
 }
 
 /// What commands that change state with no plan begin with.
-pub(super) fn refuse_other_states(project: &Project<'_>, own: &State) -> Outcome {
-    unsaved_work(own).or_else(|| pending(project, own)).map_or(Ok(()), |error| Err(error.into()))
+pub(super) fn refuse_other_states(own: &State) -> Outcome {
+    unsaved_work(own).or_else(|| pending(own)).map_or(Ok(()), |error| Err(error.into()))
 }
 
 /// An error if Terraform has a state file for a workspace, and Esker has yet to adopt it.
-pub(super) fn refuse_unadopted(project: &Project<'_>, own: &State) -> Outcome {
-    let found = with_backend(project, |backend| Places::new(backend).ok());
+pub(super) fn refuse_unadopted(own: &State) -> Outcome {
+    let found = Places::new(declared_backend().as_ref()).ok();
     match found.map(|places| standing(&places, own)).transpose()? {
         Some(Standing::Unadopted(path, _)) => Err(unadopted(&own.version.workspace, &path).into()),
         _ => Ok(()),
@@ -139,25 +138,21 @@ pub(super) fn refuse_unadopted(project: &Project<'_>, own: &State) -> Outcome {
 pub(super) fn store_to_read(project: &Project<'_>) -> Outcome<Store> {
     let store = project.store()?;
     if store.version()?.lineage.is_empty() {
-        project.terminal.report(pending(project, &store.read()?).iter().map(as_warning).collect());
+        project.terminal.report(pending(&store.read()?).iter().map(as_warning).collect());
     }
     Ok(store)
 }
 
 /// Readies a file that the user pushes to take the place of `own`. Without `force`, it must not
 /// hide a state of Terraform's that has yet to be adopted.
-pub(super) fn admit(
-    project: &Project<'_>,
-    own: &State,
-    mut file: State,
-    force: bool,
-) -> Outcome<State> {
+pub(super) fn admit(own: &State, mut file: State, force: bool) -> Outcome<State> {
     let (workspace, pushed) = (&own.version.workspace, origin_of(&file));
-    let path = with_backend(project, |backend| Places::new(backend).ok()?.state_file(workspace));
+    let path =
+        Places::new(declared_backend().as_ref()).ok().and_then(|it| it.state_file(workspace));
     let theirs = path.and_then(|path| tfstate::origin(&read_regular(&path).ok()?).ok());
     let follows = |it: &Origin| it.lineage == pushed.lineage && it.serial <= pushed.serial;
     if !force && !is_established(own) && !theirs.as_ref().is_some_and(follows) {
-        refuse_unadopted(project, own)?;
+        refuse_unadopted(own)?;
     }
     let origin = match own.origin() {
         _ if theirs.as_ref() == Some(&pushed) => Some(pushed),

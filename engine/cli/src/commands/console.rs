@@ -9,6 +9,7 @@ use esker_value::Source;
 
 use crate::Outcome;
 use crate::args;
+use crate::loading::Loading;
 use crate::project::Project;
 use crate::terminal::Terminal;
 
@@ -16,9 +17,10 @@ const HELP: &str = "Type an expression to see its value, `type(…)` to see its 
 
 pub(super) fn run(project: &Project<'_>, flags: &args::Console) -> Outcome<ExitCode> {
     let (terminal, state) = (project.terminal, project.store()?.read()?);
-    let (config, mut problems) = project.load()?;
+    let loading = Loading::new(project, &flags.variables, false);
+    let (config, mut problems) = loading.config()?;
     let root = &config.modules[0].module;
-    let (inputs, input_problems) = project.inputs(root, &flags.variables);
+    let (inputs, input_problems) = loading.into_inputs(root);
     problems.extend(input_problems);
     let (variables, variable_problems) = resolve_variables(root, &inputs, Missing::Unknown);
     problems.extend(variable_problems);

@@ -13,7 +13,7 @@ use crate::project::Project;
 use crate::{Outcome, diagnostics};
 
 pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
-    let (lines, problems) = match project.load() {
+    let (lines, problems) = match project.load(&flags.variables) {
         Ok((config, mut problems)) => {
             problems.extend(project.block_on(project.engine.check_providers(&config))?);
             let mut adopted = Vec::new();

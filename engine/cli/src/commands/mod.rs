@@ -51,7 +51,9 @@ pub(crate) fn run(
         Command::Fmt(flags) => return Ok(format::run(project.terminal, flags)),
         Command::Console(flags) => return console::run(project, &flags),
         Command::Schema(command) => return schema::run(project, command),
-        Command::Providers(Providers::Schema { json }) => schema::in_use(project, json),
+        Command::Providers(Providers::Schema { json, variables }) => {
+            schema::in_use(project, json, &variables)
+        }
         Command::Apply(flags) => apply::run(project, &flags),
         Command::Destroy(run) => {
             let mode = Mode { destroy: true, ..Mode::default() };

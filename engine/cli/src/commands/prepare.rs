@@ -12,7 +12,7 @@ use esker_value::{Diagnostics, Text};
 use super::adoption;
 use crate::Outcome;
 use crate::args::{self, VariableFlags};
-use crate::diagnostics::tame;
+use crate::loading::{self, Loading};
 use crate::project::Project;
 use crate::terminal::Terminal;
 
@@ -30,10 +30,11 @@ pub(super) fn prepare(
     flags: &VariableFlags,
     input: bool,
 ) -> Outcome<Prepared> {
-    let (config, mut problems) = project.load()?;
+    let loading = Loading::new(project, flags, may_ask(input));
+    let (config, mut problems) = loading.config()?;
     let root = &config.modules[0].module;
     problems.extend(adoption::other_states(root, state));
-    let (mut inputs, input_problems) = project.inputs(root, flags);
+    let (mut inputs, input_problems) = loading.into_inputs(root);
     // A value may be missing only because its file could not be read.
     let missing = if input_problems.has_errors() { Missing::Unknown } else { Missing::Error };
     problems.extend(input_problems);
@@ -62,16 +63,8 @@ pub(super) fn ask_for_missing(
         if variable.default.is_some() || inputs.contains_key(name) {
             continue;
         }
-        let description =
-            variable.description.iter().map(|text| format!("  {}\n", tame(text.trim())));
-        let prompt = format!("var.{name}\n{}  Enter a value: ", description.collect::<String>());
-        let answer = terminal.ask(&prompt, variable.is_secret())?;
-        terminal.print("\n")?;
-        let Some(answer) = answer else { break };
-        inputs.insert(
-            name.clone(),
-            esker_lang::parse_input(variable, &format!("the answer for var.{name}"), &answer)?,
-        );
+        let Some(answer) = loading::ask(terminal, variable)? else { break };
+        inputs.insert(name.clone(), answer);
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::schema_source::Side;
 use crate::Outcome;
-use crate::args::Schema;
+use crate::args::{Schema, VariableFlags};
 use crate::project::Project;
 
 pub(super) fn run(project: &Project<'_>, command: Schema) -> Outcome<ExitCode> {
@@ -27,12 +27,12 @@ pub(super) fn run(project: &Project<'_>, command: Schema) -> Outcome<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) fn in_use(project: &Project<'_>, json: bool) -> Outcome {
+pub(super) fn in_use(project: &Project<'_>, json: bool, variables: &VariableFlags) -> Outcome {
     if !json {
         let error = Diagnostic::error("`providers schema` prints only JSON");
         return Err(error.help("add -json, or use `esker schema show` for text").into());
     }
-    let (config, problems) = project.load()?;
+    let (config, problems) = project.load(variables)?;
     project.terminal.check(problems)?;
     let state = project.store()?.read()?;
     let packages = project.block_on(project.engine.packages_in_use(&config, &state))??;

@@ -38,7 +38,7 @@ pub(super) fn push(
             ));
             return Err(error.detail(cause).help("if that is what you want, add `-force`").into());
         }
-        let state = adoption::admit(project, &current, state, force)?;
+        let state = adoption::admit(&current, state, force)?;
         Ok(store.replace(lock, &current, &state, "state push")?)
     })
 }

@@ -19,7 +19,7 @@ struct Verdict {
 }
 
 pub(super) fn run(project: &Project<'_>, flags: &Validate) -> Outcome<ExitCode> {
-    let problems = match project.load() {
+    let problems = match project.load(&flags.variables) {
         Ok((config, mut problems)) => {
             problems.extend(project.block_on(project.engine.validate(config))?);
             problems

@@ -24,7 +24,7 @@ pub(super) fn run(project: &Project<'_>, command: Workspace) -> Outcome {
             let store = to_select(project, &name)?;
             match or_create && !store.workspaces()?.contains(name.as_str()) {
                 true => create(project, &store, None, &locking),
-                false => select(project, &store),
+                false => select(&store),
             }
         }
         Workspace::Delete { name, force, locking } => delete(project, &name, force, &locking),
@@ -55,18 +55,18 @@ fn to_select(project: &Project<'_>, name: &str) -> Result<Store, Diagnostic> {
     }
 }
 
-fn refuse_missing(project: &Project<'_>, store: &Store, help: &str) -> Outcome {
+fn refuse_missing(store: &Store, help: &str) -> Outcome {
     let (name, names) = (store.workspace(), store.workspaces()?);
     if names.contains(name) {
         return Ok(());
     }
-    adoption::refuse_unadopted(project, &store.read()?)?;
+    adoption::refuse_unadopted(&store.read()?)?;
     let error = Diagnostic::error(format!("Workspace {name:?} doesn't exist"));
     Err(error.help(help).suggest(name, &names).into())
 }
 
-fn select(project: &Project<'_>, store: &Store) -> Outcome<String> {
-    refuse_missing(project, store, "create it with `esker workspace new`, or add `-or-create`")?;
+fn select(store: &Store) -> Outcome<String> {
+    refuse_missing(store, "create it with `esker workspace new`, or add `-or-create`")?;
     selection::select(store.workspace())?;
     Ok(format!("Switched to workspace {:?}.\n", store.workspace()))
 }
@@ -91,11 +91,11 @@ fn create(
         let current = store.read()?;
         Ok(match file {
             Some(file) => {
-                let state = adoption::admit(project, &current, file, false)?;
+                let state = adoption::admit(&current, file, false)?;
                 store.replace(lock, &current, &state, COMMAND)
             }
             None => {
-                adoption::refuse_other_states(project, &current)?;
+                adoption::refuse_other_states(&current)?;
                 store.rewrite(lock, &current, &current, COMMAND)
             }
         }?)
@@ -109,7 +109,7 @@ fn delete(project: &Project<'_>, name: &str, force: bool, locking: &LockFlags) -
     let selected = project.store()?;
     let store = selected.in_workspace(name);
     project.writing(&store, "workspace delete", locking, |lock| {
-        refuse_missing(project, &store, "`esker workspace list` shows those that do")?;
+        refuse_missing(&store, "`esker workspace list` shows those that do")?;
         if name == DEFAULT_WORKSPACE {
             return Err(Diagnostic::error("The default workspace cannot be deleted").into());
         }

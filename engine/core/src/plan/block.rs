@@ -82,6 +82,11 @@ impl Planner {
             work.imports = self.imports_to(&work)?;
             self.defer_unreadable(&work);
             let config = &self.walk.setting.config;
+            if !work.stored.is_empty() {
+                config.modules[work.block.module]
+                    .module
+                    .refuse_provider_meta(&work.block.resource)?;
+            }
             let mut members =
                 work.stored.iter().enumerate().filter(|(at, _)| self.is_real(&work, *at));
             members

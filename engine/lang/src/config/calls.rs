@@ -2,26 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use esker_value::{Diagnostic, Diagnostics, Span, Text, Type};
+use esker_value::{Diagnostic, Diagnostics, Span, Text, Type, Value};
 
 use super::arguments::{Arguments, constant, labels, provider_name};
 use super::module::declare;
 use super::{Module, ModuleCall, ProviderName};
 use crate::{Block, Expr, not_supported};
 
-pub(super) fn is_local(source: &str) -> bool {
+fn is_local(source: &str) -> bool {
     ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
 }
 
-/// If `source` is missing or is not local, that is reported here.
 pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCall, Diagnostic> {
     let [name] = labels(&block, ["NAME"])?;
     let mut arguments = Arguments::new(block, errors);
-    let source = arguments.required("source");
-    let source = arguments.errors.keep(local_source(&source)).unwrap_or_default();
-    arguments.refuse_argument("version", || {
-        not_supported("module versions", "remove it; a local module has no version")
-    });
+    let (source, version) = (arguments.required("source"), arguments.take("version"));
     let enabled = arguments.lifecycle().and_then(|mut lifecycle| {
         let enabled = lifecycle.take("enabled");
         lifecycle.finish();
@@ -40,6 +35,7 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCal
     Ok(ModuleCall {
         name,
         source,
+        version,
         repetition,
         depends_on,
         arguments: body.attributes.into_iter().map(|it| (it.name, it.value)).collect(),
@@ -48,22 +44,40 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCal
     })
 }
 
-fn local_source(expr: &Expr) -> Result<Text, Diagnostic> {
-    if !expr.references().is_empty() {
-        return Err(
-            not_supported("references in a module's `source`", "write the path out").at(expr.span)
-        );
+impl ModuleCall {
+    /// Whether the module that it calls may differ with the variables, or with anything else.
+    pub(super) fn is_computed(&self) -> bool {
+        std::iter::once(&self.source).chain(&self.version).any(|expr| expr.folded().is_none())
     }
-    let value = constant(expr, "source", Type::STRING)?;
-    match value.as_ref().map(|value| value.as_text()) {
-        Some(Some(source)) if is_local(source) => Ok(source.clone()),
-        // It is missing, which has been reported.
-        Some(None) => Ok(Text::default()),
-        _ => {
+
+    /// The path in `source`, or `None` if that is missing, which has been reported.
+    pub(super) fn local_source(
+        &self,
+        mut value_of: impl FnMut(&str, &Expr) -> Result<Value, Diagnostics>,
+    ) -> Result<Option<Text>, Diagnostics> {
+        if self.source.span == self.span {
+            return Ok(None);
+        }
+        let span = self.source.span;
+        let source = Expr::literal(value_of("source", &self.source)?, span);
+        let source =
+            constant(&source, "source", Type::STRING)?.and_then(|it| it.as_text().cloned());
+        let source = source.ok_or_else(|| Diagnostic::error("`source` cannot be null").at(span))?;
+        if !is_local(&source) {
             let help =
                 "copy the module into a folder, and give a path that starts with `./` or `../`";
-            Err(not_supported("module sources other than local paths", help).at(expr.span))
+            return Err(not_supported("module sources other than local paths", help)
+                .at(span)
+                .into());
         }
+        if let Some(version) = &self.version
+            && !value_of("version", version)?.is_null()
+        {
+            let error =
+                not_supported("module versions", "remove it; a local module has no version");
+            return Err(error.at(version.span).into());
+        }
+        Ok(Some(source))
     }
 }
 
@@ -88,14 +102,14 @@ fn passed_providers(
     passed
 }
 
-/// Checks the arguments against the variables of the called module, and drops those it lacks.
-pub(super) fn match_arguments(call: &mut ModuleCall, called: &Module, errors: &mut Diagnostics) {
+/// Checks the arguments against the variables of the called module.
+pub(super) fn match_arguments(call: &ModuleCall, called: &Module, errors: &mut Diagnostics) {
     let module = &call.name;
     for (name, value) in
-        call.arguments.extract_if(.., |name, _| !called.variables.contains_key(name))
+        call.arguments.iter().filter(|(name, _)| !called.variables.contains_key(*name))
     {
         let error = Diagnostic::error(format!("`module.{module}` has no variable `{name}`"));
-        errors.push(error.suggest(&name, called.variables.keys()).at(value.span));
+        errors.push(error.suggest(name, called.variables.keys()).at(value.span));
     }
     for (name, variable) in &called.variables {
         if variable.default.is_none() && !call.arguments.contains_key(name) {

@@ -5,11 +5,15 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use esker_value::limits::MODULE_DEPTH;
-use esker_value::{Diagnostic, Diagnostics, Source, Text};
+use esker_value::limits::{MODULE_CALLS, MODULE_DEPTH};
+use esker_value::{Diagnostic, Diagnostics, ModulePath, Source, Text};
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
+use super::statics::{Level, Statics, Surroundings};
 use super::{Config, Module, ModuleCall, calls, check, files, module, tree};
+use crate::Body;
+use crate::eval::evaluate_constant;
 
 pub struct Loaded {
     /// `None` only if a file could not be read or parsed, or a module is missing.
@@ -17,33 +21,51 @@ pub struct Loaded {
     pub diagnostics: Diagnostics,
 }
 
-/// Each folder as a `source` argument leads to it, and the name and the text of its files. The
-/// names show where the folder really is.
-pub type SavedSources = Vec<(String, Vec<(String, String)>)>;
+/// All that it takes to load a configuration again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SavedSources {
+    /// Each folder as a `source` argument leads to it, and the name and the text of its files. The
+    /// names show where the folder really is.
+    folders: BTreeMap<String, Vec<(String, String)>>,
+    /// The value of each `source` that is computed, by the module's path.
+    computed: BTreeMap<String, Text>,
+}
 
 /// Loads the module in `root`, and all that it calls.
-pub fn load(root: &Path) -> Loaded {
-    Loader::new(Origin::Disk(root)).load()
+pub fn load(root: &Path, surroundings: &dyn Surroundings) -> Loaded {
+    Loader::new(Origin::Disk(root, surroundings)).load()
+}
+
+/// As much of the module in `root` as can be read. It follows no calls, and so needs no variables.
+pub fn load_root(root: &Path) -> Module {
+    let errors = &mut Diagnostics::new();
+    let sources = files::read_folder(root, ".", errors);
+    module::assemble(parsed(&sources, &mut Vec::new(), errors), errors)
 }
 
 /// Loads what [`Config::saved_sources`] gave, without touching the disk.
 pub fn load_saved(sources: &SavedSources) -> Loaded {
-    let folders = sources.iter().map(|(dir, files)| (dir.as_str(), files.as_slice()));
-    Loader::new(Origin::Saved(folders.collect())).load()
+    Loader::new(Origin::Saved(sources)).load()
 }
 
 impl Config {
     pub fn saved_sources(&self) -> SavedSources {
-        let mut folders = BTreeMap::new();
+        let mut saved = SavedSources::default();
         for node in &self.modules {
             let dir = match &node.caller {
-                Some((parent, call)) => joined(&self.modules[*parent].dir, &call.source),
+                Some((parent, _)) => joined(&self.modules[*parent].dir, &node.source),
                 None => node.dir.clone(),
             };
             let copy = |file: &&Source| (file.name().to_owned(), file.text().to_owned());
-            folders.entry(dir).or_insert_with(|| node.module.files.iter().map(copy).collect());
+            saved
+                .folders
+                .entry(dir)
+                .or_insert_with(|| node.module.files.iter().map(copy).collect());
+            if node.caller.as_ref().is_some_and(|(_, call)| call.is_computed()) {
+                saved.computed.insert(node.path.to_string(), node.source.clone());
+            }
         }
-        folders.into_iter().collect()
+        saved
     }
 }
 
@@ -51,22 +73,50 @@ impl Config {
 pub(super) struct Folder {
     pub dir: String,
     pub module: Arc<Module>,
-    pub children: BTreeMap<Text, Rc<Folder>>,
+    /// By the name of the call, and with the value of its `source`.
+    pub children: BTreeMap<Text, (Text, Rc<Folder>)>,
 }
 
 enum Origin<'a> {
-    Disk(&'a Path),
-    Saved(HashMap<&'a str, &'a [(String, String)]>),
+    Disk(&'a Path, &'a dyn Surroundings),
+    Saved(&'a SavedSources),
 }
 
 struct Loader<'a> {
     origin: Origin<'a>,
-    /// By where they really are. `None` for one that is broken or calls one that is.
+    /// By where they really are, each with whether all its files could be read and parsed.
+    modules: HashMap<String, (Arc<Module>, bool)>,
+    /// Those with no computed call at any depth. `None` for one that is broken or calls one that is.
     folders: HashMap<String, Option<Rc<Folder>>>,
-    /// The folders that lead to the one being loaded.
-    callers: Vec<String>,
+    /// The folders whose references have been checked, each followed by those that it calls.
+    checked: HashSet<Vec<String>>,
+    levels: Vec<Level>,
+    /// The calls that have been followed, and how many of them were computed.
+    calls: usize,
+    computed_calls: usize,
     skipped_files: Vec<String>,
     diagnostics: Diagnostics,
+}
+
+/// The files that can be parsed and are not another tool's.
+fn parsed(
+    sources: &[&'static Source],
+    skipped: &mut Vec<String>,
+    errors: &mut Diagnostics,
+) -> Vec<(&'static Source, Body)> {
+    let is_hcl = |source: &Source| source.name().ends_with(".hcl");
+    let has_tf = sources.iter().any(|source| !is_hcl(source));
+    let mut files = Vec::new();
+    for (source, parsed) in sources.iter().zip(files::parse_all(sources)) {
+        match errors.keep(parsed) {
+            Some(body) if has_tf && is_hcl(source) && files::looks_foreign(&body) => {
+                skipped.push(source.name().to_owned());
+            }
+            Some(body) => files.push((*source, body)),
+            None => {}
+        }
+    }
+    files
 }
 
 /// `dir`, followed by a relative path, with no `.` and no needless `..`.
@@ -93,10 +143,10 @@ impl Origin<'_> {
     /// Where a folder really is, once symbolic links are followed.
     fn locate(&self, dir: &str) -> std::io::Result<String> {
         match self {
-            Self::Disk(root) => {
+            Self::Disk(root, _) => {
                 Ok(relative(&root.canonicalize()?, &root.join(dir).join(".").canonicalize()?))
             }
-            Self::Saved(folders) => {
+            Self::Saved(SavedSources { folders, .. }) => {
                 let files =
                     folders.get(dir).ok_or_else(|| std::io::Error::other("the plan lacks it"))?;
                 Ok(files.first().map_or(dir.into(), |(name, _)| joined(name, "..")))
@@ -106,10 +156,10 @@ impl Origin<'_> {
 
     fn read(&self, dir: &str, located: &str, errors: &mut Diagnostics) -> Vec<&'static Source> {
         match self {
-            Self::Disk(root) => files::read_folder(root, located, errors),
-            Self::Saved(folders) => {
-                let files = folders.get(dir).copied().unwrap_or_default();
-                files.iter().map(|(name, text)| Source::new(name, text)).collect()
+            Self::Disk(root, _) => files::read_folder(root, located, errors),
+            Self::Saved(SavedSources { folders, .. }) => {
+                let files = folders.get(dir).into_iter().flatten();
+                files.map(|(name, text)| Source::new(name, text)).collect()
             }
         }
     }
@@ -117,12 +167,23 @@ impl Origin<'_> {
 
 impl<'a> Loader<'a> {
     fn new(origin: Origin<'a>) -> Self {
-        let (folders, callers, skipped_files, diagnostics) = Default::default();
-        Self { origin, folders, callers, skipped_files, diagnostics }
+        let (modules, folders, checked, levels, skipped_files, diagnostics) = Default::default();
+        let (calls, computed_calls) = (0, 0);
+        Self {
+            origin,
+            modules,
+            folders,
+            checked,
+            levels,
+            calls,
+            computed_calls,
+            skipped_files,
+            diagnostics,
+        }
     }
 
     fn load(mut self) -> Loaded {
-        let root = self.folder(".", ".");
+        let root = self.folder(".", ".", ModulePath::root(), None);
         let config =
             root.and_then(|root| tree::build(&root, self.skipped_files, &mut self.diagnostics));
         // A module that is called twice has each of its faults found twice.
@@ -136,81 +197,127 @@ impl<'a> Loader<'a> {
         Loaded { config, diagnostics: self.diagnostics }
     }
 
-    fn folder(&mut self, dir: &str, located: &str) -> Option<Rc<Folder>> {
-        let (mut module, is_whole) = self.read_module(dir, located);
-        self.callers.push(located.to_owned());
-        let mut children = BTreeMap::new();
-        for (name, call) in &mut module.calls {
-            if let Some(child) = self.child(located, call) {
-                if let Some(call) = Arc::get_mut(call) {
-                    calls::match_arguments(call, &child.module, &mut self.diagnostics);
-                }
-                children.insert(name.clone(), child);
-            }
-        }
-        self.callers.pop();
+    fn folder(
+        &mut self,
+        dir: &str,
+        located: &str,
+        path: ModulePath,
+        call: Option<Arc<ModuleCall>>,
+    ) -> Option<Rc<Folder>> {
+        let (module, is_whole) = self.module(dir, located);
+        let (dir, known) = (located.to_owned(), HashMap::default());
+        self.levels.push(Level {
+            dir: dir.clone(),
+            path,
+            module: Arc::clone(&module),
+            call,
+            known,
+        });
         // With a file missing, references to what it declares would all look wrong.
-        if is_whole {
-            let child = |name: &str| children.get(name).map(|child| &*child.module);
-            self.diagnostics.extend(check::check_module(&module, &child));
+        let calls = module.calls.iter().filter(|(_, call)| is_whole || !call.is_computed());
+        let children =
+            calls.filter_map(|(name, call)| Some((name.clone(), self.child(located, call)?)));
+        let folder = Folder { dir, children: children.collect(), module };
+        self.levels.pop();
+        self.check(&folder, is_whole);
+        (is_whole && folder.children.len() == folder.module.calls.len()).then(|| Rc::new(folder))
+    }
+
+    fn check(&mut self, Folder { dir, module, children }: &Folder, is_whole: bool) {
+        let dirs = children.values().map(|(_, child)| &child.dir);
+        if !self.checked.insert(std::iter::once(dir).chain(dirs).cloned().collect()) {
+            return;
         }
-        let is_whole = is_whole && children.len() == module.calls.len();
-        is_whole.then(|| {
-            Rc::new(Folder { dir: located.to_owned(), module: Arc::new(module), children })
-        })
+        for (name, (_, child)) in children {
+            calls::match_arguments(&module.calls[name], &child.module, &mut self.diagnostics);
+        }
+        if is_whole {
+            let child = |name: &str| children.get(name).map(|(_, child)| &*child.module);
+            self.diagnostics.extend(check::check_module(module, &child));
+        }
     }
 
     /// The module, and whether every file of it could be read and parsed.
-    fn read_module(&mut self, dir: &str, located: &str) -> (Module, bool) {
-        let mut errors = Diagnostics::new();
-        let sources = self.origin.read(dir, located, &mut errors);
-        let is_tf = |source: &Source| !source.name().ends_with(".hcl");
-        let has_tf = sources.iter().any(|source| is_tf(source));
-        let mut files = Vec::new();
-        for (source, parsed) in sources.iter().zip(files::parse_all(&sources)) {
-            match errors.keep(parsed) {
-                Some(body) if has_tf && !is_tf(source) && files::looks_foreign(&body) => {
-                    self.skipped_files.push(source.name().to_owned());
-                }
-                Some(body) => files.push((*source, body)),
-                None => {}
-            }
-        }
-        let is_whole = errors.is_empty();
-        self.diagnostics.extend(errors);
-        (module::assemble(files, &mut self.diagnostics), is_whole)
-    }
-
-    fn child(&mut self, parent_dir: &str, call: &ModuleCall) -> Option<Rc<Folder>> {
-        if !calls::is_local(&call.source) {
-            return None;
-        }
-        let dir = joined(parent_dir, &call.source);
-        let located = self.locate(&dir).map_err(|error| error.at(call.span));
-        let located = self.diagnostics.keep(located)?;
-        if let Some(known) = self.folders.get(&located) {
+    fn module(&mut self, dir: &str, located: &str) -> (Arc<Module>, bool) {
+        if let Some(known) = self.modules.get(located) {
             return known.clone();
         }
-        let folder = self.folder(&dir, &located);
+        let mut errors = Diagnostics::new();
+        let sources = self.origin.read(dir, located, &mut errors);
+        let files = parsed(&sources, &mut self.skipped_files, &mut errors);
+        let is_whole = errors.is_empty();
+        self.diagnostics.extend(errors);
+        let module = Arc::new(module::assemble(files, &mut self.diagnostics));
+        self.modules.insert(located.to_owned(), (Arc::clone(&module), is_whole));
+        (module, is_whole)
+    }
+
+    /// The value of `source` in a call that the last of `levels` makes.
+    fn source(
+        &mut self,
+        call: &ModuleCall,
+        path: &ModulePath,
+    ) -> Result<Option<Text>, Diagnostics> {
+        if !call.is_computed() {
+            return call.local_source(|_, expr| Ok(evaluate_constant(expr)?));
+        }
+        self.computed_calls += 1;
+        match self.origin {
+            Origin::Disk(_, surroundings) => {
+                let mut statics = Statics::new(surroundings, &mut self.levels);
+                call.local_source(|name, expr| statics.argument(name, expr))
+            }
+            Origin::Saved(saved) => match saved.computed.get(&path.to_string()) {
+                Some(source) => Ok(Some(source.clone())),
+                None => Err(Diagnostic::error("The plan lacks this module").at(call.span).into()),
+            },
+        }
+    }
+
+    fn child(&mut self, parent_dir: &str, call: &Arc<ModuleCall>) -> Option<(Text, Rc<Folder>)> {
+        self.calls += 1;
+        if self.calls > MODULE_CALLS {
+            self.diagnostics
+                .extend((self.calls == MODULE_CALLS + 1).then(|| tree::too_many().at(call.span)));
+            return None;
+        }
+        let path = self.levels.last()?.path.child(call.name.clone());
+        let source = self.source(call, &path);
+        let source = self.diagnostics.keep(source)??;
+        let dir = joined(parent_dir, &source);
+        let located = self.locate(&dir, call).map_err(|error| error.at(call.span));
+        let located = self.diagnostics.keep(located)?;
+        if let Some(known) = self.folders.get(&located) {
+            return Some((source, known.clone()?));
+        }
+        let computed_before = self.computed_calls;
+        let folder = self.folder(&dir, &located, path, Some(Arc::clone(call)));
         if folder.as_ref().is_some_and(|folder| folder.module.files.is_empty()) {
             let warning = Diagnostic::warning(format!("`{dir}` holds no configuration files"));
             self.diagnostics.push(warning.at(call.span));
         }
-        self.folders.insert(located, folder.clone());
-        folder
+        if self.computed_calls == computed_before {
+            self.folders.insert(located, folder.clone());
+        }
+        Some((source, folder?))
     }
 
     /// Where the folder of a called module is, if it may be called from here.
-    fn locate(&self, dir: &str) -> Result<String, Diagnostic> {
+    fn locate(&self, dir: &str, call: &ModuleCall) -> Result<String, Diagnostic> {
         let located = self.origin.locate(dir).map_err(|error| {
             Diagnostic::error(format!("Cannot open the module folder `{dir}`: {error}"))
                 .help("`source` is relative to the folder of the calling module")
         })?;
-        if let Some(start) = self.callers.iter().position(|caller| *caller == located) {
-            let circle = self.callers[start..].join("` calls `");
-            return Err(Diagnostic::error("Modules call each other in a cycle")
-                .detail(format!("`{circle}` calls `{located}`.")));
+        if let Some(start) = self.levels.iter().rposition(|level| level.dir == located) {
+            let circle = &self.levels[start..];
+            let calls = circle[1..].iter().filter_map(|level| level.call.as_deref());
+            // A computed call may lead elsewhere the next time round.
+            if !calls.chain([call]).any(ModuleCall::is_computed) {
+                let circle: Vec<_> = circle.iter().map(|level| level.dir.as_str()).collect();
+                return Err(Diagnostic::error("Modules call each other in a cycle")
+                    .detail(format!("`{}` calls `{located}`.", circle.join("` calls `"))));
+            }
         }
-        if self.callers.len() > MODULE_DEPTH { Err(tree::too_deep()) } else { Ok(located) }
+        if self.levels.len() > MODULE_DEPTH { Err(tree::too_deep()) } else { Ok(located) }
     }
 }

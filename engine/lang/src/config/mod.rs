@@ -14,6 +14,7 @@ mod providers;
 mod refactoring;
 mod resource;
 mod settings;
+mod statics;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -22,5 +23,6 @@ mod version;
 
 pub use backend::Backend;
 pub use files::{is_other_tools_name, looks_foreign, read_regular, unreadable};
-pub use loader::{Loaded, SavedSources, load, load_saved};
+pub use loader::{Loaded, SavedSources, load, load_root, load_saved};
 pub use model::*;
+pub use statics::Surroundings;

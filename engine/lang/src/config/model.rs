@@ -28,6 +28,8 @@ pub struct ModuleNode {
     pub path: ModulePath,
     /// `path.module`: relative to the root module, with `/`, and `.` for the root.
     pub dir: String,
+    /// The value of its call's `source`, and empty for the root.
+    pub source: Text,
     pub module: Arc<Module>,
     /// The calling module, and the block in it. `None` for the root.
     pub caller: Option<(ModuleId, Arc<ModuleCall>)>,
@@ -66,6 +68,8 @@ pub struct Module {
     pub provider_blocks: BTreeMap<ProviderName, Arc<ProviderBlock>>,
     pub required_providers: BTreeMap<Text, RequiredProvider>,
     pub backend: Option<super::Backend>,
+    /// The `provider_meta` blocks, by the provider's local name.
+    pub provider_metas: BTreeMap<Text, Span>,
 }
 
 pub struct Variable {
@@ -270,10 +274,11 @@ pub struct Provisioner {
 
 pub struct ModuleCall {
     pub name: Text,
-    pub source: Text,
+    pub(super) source: Expr,
+    pub(super) version: Option<Expr>,
     pub repetition: Repetition,
     pub depends_on: Vec<Reference>,
-    /// Each names a variable of the module, and no required variable is left out.
+    /// Unless loading gave an error, each names a variable, and no required one is left out.
     pub arguments: BTreeMap<Text, Expr>,
     /// The module's name for a provider configuration, and the caller's.
     pub providers: BTreeMap<ProviderName, (ProviderName, Span)>,

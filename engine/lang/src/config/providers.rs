@@ -13,6 +13,7 @@ use esker_value::{
 
 use super::{
     Config, Module, ModuleCall, ModuleId, ModuleNode, ProviderConfig, ProviderName, Repetition,
+    Resource,
 };
 
 impl fmt::Display for ProviderName {
@@ -30,6 +31,18 @@ impl Module {
     fn source_of(&self, name: &ProviderName) -> ProviderSource {
         let written = self.written_source(&name.local_name).cloned();
         written.unwrap_or_else(|| ProviderSource::implied_by(&name.local_name))
+    }
+
+    /// No provider takes `provider_meta`, so it is an error once a resource has an instance.
+    pub fn refuse_provider_meta(&self, resource: &Resource) -> Result<(), Diagnostic> {
+        let is_for_it = |(name, _): &(&Text, _)| {
+            let name = ProviderName { local_name: Text::clone(name), alias: None };
+            self.source_of(&name).is_same_provider(&self.source_of(&resource.provider))
+        };
+        let Some((name, span)) = self.provider_metas.iter().find(is_for_it) else { return Ok(()) };
+        Err(Diagnostic::error(format!("The provider `{name}` takes no `provider_meta`"))
+            .help("remove the block")
+            .at(*span))
     }
 
     /// The aliases that it expects its caller to pass, and where it says so.

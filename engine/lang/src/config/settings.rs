@@ -8,6 +8,7 @@ use super::arguments::{
 use super::module::declare;
 use super::version::{self, Constraint};
 use super::{Module, ProviderBlock, ProviderName, RequiredProvider};
+use crate::eval::evaluate_constant;
 use crate::syntax::Item;
 use crate::{Attribute, Block, Expr, not_supported};
 
@@ -21,8 +22,10 @@ pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Di
     }
     super::backend::decode(&mut arguments, &mut module.backend);
     arguments.refuse_blocks("encryption", "remove it, and keep the state on an encrypted disk");
-    arguments
-        .refuse_blocks("provider_meta", "remove it; it only tells the provider which module calls");
+    for block in arguments.blocks("provider_meta") {
+        let declared = provider_meta(block, module, arguments.errors);
+        arguments.errors.keep(declared);
+    }
     arguments.refuse_argument("experiments", || {
         not_supported("`experiments`", "remove it; `optional()` works without")
     });
@@ -35,6 +38,21 @@ pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Di
         );
     }
     arguments.finish();
+}
+
+/// No provider takes its values, so they are checked but not kept.
+fn provider_meta(
+    block: Block,
+    module: &mut Module,
+    errors: &mut Diagnostics,
+) -> Result<(), Diagnostic> {
+    let [name] = labels(&block, ["PROVIDER"])?;
+    check_local_name(&name, block.span)?;
+    errors.extend(block.body.attributes.iter().filter_map(|it| evaluate_constant(&it.value).err()));
+    for inner in &block.body.blocks {
+        errors.push(Diagnostic::error("`provider_meta` holds no blocks").at(inner.span));
+    }
+    declare(&mut module.provider_metas, "`provider_meta` of", name, block.span, |span| *span)
 }
 
 fn constraints(text: &str, span: Span) -> Result<Vec<Constraint>, Diagnostic> {

@@ -2,7 +2,7 @@ use esker_value::{Marks, Source, Type, Value};
 
 use super::*;
 use crate::parse_expression;
-use crate::testing::{assert_mentions, config, folder, loaded};
+use crate::testing::{assert_mentions, config, folder, load, loaded};
 
 const CHILD: &str = "variable \"v\" { default = 1 }\noutput \"out\" { value = var.v }\n";
 
@@ -140,6 +140,9 @@ fn malformed_blocks_are_refused() {
             ("resource \"a\" {}", "number of labels"),
             ("resource \"a\" \"1\" {}", "Invalid name"),
             ("a = 1", "outside any block"),
+            ("terraform {;provider_meta \"a\" { b = path.root };}", "reference is not allowed"),
+            ("terraform {;provider_meta \"a\" {;b {};};}", "holds no blocks"),
+            ("terraform {;provider_meta \"a\" {};provider_meta \"a\" {};}", "declared twice"),
             ("module \"m\" {}", "`source` is missing"),
             ("module \"m\" { source = \"./none\" }", "Cannot open the module folder `none`"),
             ("module \"m\" { source = \"./\" }", "cycle"),

@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_value::limits::{MODULE_CALLS, MODULE_DEPTH};
-use esker_value::{Diagnostic, Diagnostics, ModulePath};
+use esker_value::{Diagnostic, Diagnostics, ModulePath, Text};
 
 use super::loader::Folder;
 use super::{Config, ModuleCall, ModuleId, ModuleNode, providers};
 
 pub(super) fn too_deep() -> Diagnostic {
     Diagnostic::error(format!("Modules are nested deeper than the limit of {MODULE_DEPTH} levels"))
+}
+
+pub(super) fn too_many() -> Diagnostic {
+    Diagnostic::error(format!("There are more than the limit of {MODULE_CALLS} module calls"))
 }
 
 pub(super) fn build(
@@ -52,21 +56,22 @@ fn add(
     modules.push(ModuleNode {
         path: path.clone(),
         dir: folder.dir.clone(),
+        source: Text::default(),
         module: Arc::clone(&folder.module),
         caller,
         children: BTreeMap::new(),
         providers: BTreeMap::new(),
     });
-    for (call, child) in folder.module.calls.values().zip(folder.children.values()) {
+    for (call, (source, child)) in folder.module.calls.values().zip(folder.children.values()) {
         if path.len() >= MODULE_DEPTH {
             return Err(too_deep().at(call.span));
         }
         if modules.len() > MODULE_CALLS {
-            let summary = format!("There are more than the limit of {MODULE_CALLS} module calls");
-            return Err(Diagnostic::error(summary).at(call.span));
+            return Err(too_many().at(call.span));
         }
         let child =
             add(modules, child, path.child(call.name.clone()), Some((id, Arc::clone(call))))?;
+        modules[child].source = source.clone();
         modules[id].children.insert(call.name.clone(), child);
     }
     Ok(id)

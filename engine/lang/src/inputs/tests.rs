@@ -1,6 +1,5 @@
 use super::*;
-use crate::load;
-use crate::testing::folder;
+use crate::testing::{folder, load};
 
 const VARIABLES: &str = "variable \"a\" {}\nvariable \"list\" { type = list(string) }\n";
 

@@ -106,10 +106,16 @@ fn module(plan: &Plan, config: &Config, id: ModuleId) -> Json {
     let resources = resources.into_iter().map(|it| {
         resource(plan, it, node.providers.get(&it.provider).map(|slot| &config.providers[*slot]))
     });
-    let calls = node
-        .children
-        .iter()
-        .map(|(name, child)| (name, call(&declared.calls[name], module(plan, config, *child))));
+    let calls = node.children.iter().map(|(name, child)| {
+        (
+            name,
+            call(
+                &declared.calls[name],
+                &config.modules[*child].source,
+                module(plan, config, *child),
+            ),
+        )
+    });
     Json::record([
         ("outputs", Json::table(declared.outputs.iter().map(|(name, it)| (name, output(it))))),
         ("resources", Json::List(resources.collect())),
@@ -167,10 +173,10 @@ fn resource(plan: &Plan, resource: &Resource, provider: Option<&ProviderConfig>)
     ])
 }
 
-fn call(call: &ModuleCall, module: Json) -> Json {
+fn call(call: &ModuleCall, source: &str, module: Json) -> Json {
     let [count, for_each] = repetition(&call.repetition);
     Json::record([
-        ("source", Json::text(Some(&call.source))),
+        ("source", Json::text(Some(source))),
         (
             "expressions",
             Json::table(call.arguments.iter().map(|(name, value)| (name, expression(value)))),

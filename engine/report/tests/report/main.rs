@@ -48,7 +48,7 @@ fn plan(changes: impl IntoIterator<Item = Change>) -> Plan {
     Plan {
         goal: Goal::Converge,
         time: SystemTime::UNIX_EPOCH,
-        sources: Vec::new(),
+        sources: Default::default(),
         variables: Default::default(),
         prior: Default::default(),
         state_edits: Vec::new(),

@@ -93,7 +93,8 @@ impl Merger<'_> {
                 let name = header[1..].join(".");
                 return Err(nothing_to_override(&format!("{kind} `{}`", name.escape_debug())));
             }
-            // A `terraform` block adds to what is left of the others, and the rest are refused later.
+            ("terraform", _) => self.add_settings(block),
+            // These are refused later.
             _ => self.blocks.push(block),
         }
         Ok(())
@@ -110,6 +111,15 @@ impl Merger<'_> {
             }
         }
         // Any labels or nested blocks are refused later.
+        self.blocks.push(block);
+    }
+
+    /// Adds a `terraform` block to what is left of the others.
+    fn add_settings(&mut self, mut block: Block) {
+        for meta in block.body.blocks.extract_if(.., |it| it.type_name == "provider_meta") {
+            let warning = Diagnostic::warning("`provider_meta` has no effect in an override file");
+            self.errors.push(warning.at(meta.span));
+        }
         self.blocks.push(block);
     }
 

@@ -118,6 +118,7 @@ fn what_cannot_be_overridden_is_reported() {
         &[
             (r#"data "t_t" "a" {}"#, "There is no data `t_t.a` to override"),
             (r#"provider "t" { alias = "y" }"#, "There is no provider `t.y` to override"),
+            (r#"terraform {;provider_meta "t" {};}"#, "no effect in an override file"),
             ("locals { c = 1 }", "There is no local value `c` to override"),
             (r#"output "o" { depends_on = [t_t.a] }"#, "cannot hold `depends_on`"),
             ("moved {;from = t_t.b;to = t_t.a;}", "cannot hold `moved` blocks"),
