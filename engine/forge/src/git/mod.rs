@@ -1,0 +1,74 @@
+//! Asking the git program. Nothing here changes a work tree, an index or `.git`.
+
+mod base;
+mod merge_base;
+mod program;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use esker_value::Diagnostic;
+
+pub use base::Base;
+use program::Git;
+
+/// A work tree, and a folder within it.
+pub struct Repository {
+    git: Git,
+    folder: String,
+}
+
+impl Repository {
+    /// `None` outside a work tree, or if git is not installed.
+    pub fn discover(folder: &Path) -> Option<Self> {
+        let folder = folder.canonicalize().ok()?;
+        let root = Git::near(&folder)?.line(&["rev-parse", "--show-toplevel"])?;
+        let root = PathBuf::from(root).canonicalize().ok()?;
+        let names: Vec<_> =
+            folder.strip_prefix(&root).ok()?.iter().map(|name| name.to_string_lossy()).collect();
+        let folder = if names.is_empty() { ".".to_owned() } else { names.join("/") };
+        Some(Self { git: Git::at(root), folder })
+    }
+
+    /// The top of the work tree, as a canonical path.
+    pub fn root(&self) -> &Path {
+        self.git.folder()
+    }
+
+    /// The folder's path from the root, with `/` between names. The root itself is `.`.
+    pub fn folder(&self) -> &str {
+        &self.folder
+    }
+
+    /// The full id of the commit that is checked out. A new repository has none.
+    pub fn head(&self) -> Option<String> {
+        self.git.commit("HEAD")
+    }
+
+    /// Whether tracked files differ from `HEAD`.
+    pub fn has_edits(&self) -> bool {
+        let status = self.git.output(&["status", "--porcelain", "--untracked-files=no"]);
+        !status.is_ok_and(|edits| edits.is_empty())
+    }
+
+    /// A copy of the repository at the merge base of `reference` and `HEAD`. A branch that exists
+    /// only on the remote is found there, so `main` may stand for `origin/main`.
+    pub fn base(&self, reference: &str) -> Result<Base, Diagnostic> {
+        Base::write(self, merge_base::find(&self.git, reference)?)
+    }
+}
+
+/// Whether git tracks this file of the current folder.
+pub fn tracks(file: &str) -> bool {
+    ask_about(file, &["ls-files", "--error-unmatch"]) == Some(0)
+}
+
+/// Whether the current folder is in a repository that does not ignore this file.
+pub fn would_add(file: &str) -> bool {
+    ask_about(file, &["check-ignore", "--quiet"]) == Some(1)
+}
+
+fn ask_about(file: &str, command: &[&str]) -> Option<i32> {
+    Git::near(&std::env::current_dir().ok()?)?.status(&[command, &["--", file]].concat())
+}
