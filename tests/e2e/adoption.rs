@@ -175,6 +175,17 @@ fn the_local_backend_says_where_to_look() {
 }
 
 #[test]
+fn only_one_backend_counts() {
+    let block = "terraform {\nbackend \"local\" { path = \"a.json\" }\n}\n";
+    Project::new(&block.repeat(2)).run("init").error(&["only one `backend`"]);
+    Project::new(&block.replace("path", "pth")).run("init").error(&["`pth`", "path"]);
+    let project = Project::new("module \"m\" { source = \"./m\" }");
+    project.write("m/main.tf", block);
+    project.write("a.json", file("main", 7).to_string());
+    project.run("init").success().says(&["no effect outside the root"]).never_says("adopted");
+}
+
+#[test]
 fn state_in_another_backend_has_to_be_pushed() {
     let refused = |project: &Project, what: &str| {
         for command in ["init", "plan", "taint -allow-missing a.b", "workspace new prod"] {

@@ -65,7 +65,7 @@ fn standing(places: &Places, own: &State) -> Result<Standing, Diagnostic> {
         Diagnostic::warning(format!("{} has changes that Esker's state lacks", path.display()))
             .detail(format!("{cause} A plan may offer to create what Terraform has created."))
             .help(format!(
-                "take it over with `{}`, or move it away if it is of no use",
+                "move it away if it is of no use, or replace Esker's state with it: `{}`",
                 push_command(workspace, &path)
             )),
     ))

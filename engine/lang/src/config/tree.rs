@@ -39,7 +39,12 @@ fn misplaced(id: ModuleId, node: &ModuleNode) -> impl Iterator<Item = Diagnostic
             .at(import.span)
     });
     let outputs = node.module.outputs.values().filter(move |it| id == 0 && it.ephemeral);
-    imports.chain(outputs.map(|output| {
+    let backend = node.module.backend.iter().filter(move |it| id != 0 && it.kind == "local");
+    let backend = backend.map(|backend| {
+        Diagnostic::warning("A `backend` block has no effect outside the root module")
+            .at(backend.span)
+    });
+    imports.chain(backend).chain(outputs.map(|output| {
         Diagnostic::error("An output of the root module cannot be ephemeral")
             .detail("These outputs are stored in the state.")
             .at(output.span)
