@@ -1,6 +1,7 @@
-//! Simulators of the services that Esker manages, for its tests and examples. Each stands behind
+//! Simulators of the services that Esker talks to, for its tests and examples. Each stands behind
 //! a real socket on loopback, and can be made to fail.
 
+pub mod forge;
 pub mod maas;
 mod message;
 mod server;

@@ -12,6 +12,7 @@ use esker_value::Diagnostic;
 
 pub use base::Base;
 use program::Git;
+pub(crate) use program::is_commit_id;
 
 /// A work tree, and a folder within it.
 pub struct Repository {
@@ -44,6 +45,15 @@ impl Repository {
     /// The full id of the commit that is checked out. A new repository has none.
     pub fn head(&self) -> Option<String> {
         self.git.commit("HEAD")
+    }
+
+    /// Whether `HEAD` is this commit, or a merge of it. A shallow checkout can tell too.
+    pub(crate) fn is_at(&self, commit: &str) -> bool {
+        let object = self.git.output(&["cat-file", "commit", "HEAD"]).unwrap_or_default();
+        let object = String::from_utf8_lossy(&object);
+        let headers = object.lines().take_while(|line| !line.is_empty());
+        let merged = headers.filter_map(|line| line.strip_prefix("parent ")).skip(1);
+        merged.chain(self.head().as_deref()).any(|other| other == commit)
     }
 
     /// Whether tracked files differ from `HEAD`.

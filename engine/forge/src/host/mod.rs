@@ -1,0 +1,174 @@
+//! The pull or merge request that a CI job runs for, and Esker's comments on it.
+
+mod api;
+mod github;
+mod gitlab;
+mod marker;
+mod post;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+use std::path::PathBuf;
+
+use esker_http::Error;
+use esker_value::Diagnostic;
+
+use crate::Repository;
+use api::Api;
+use marker::Marker;
+pub use post::{Comment, Posted};
+use variables::Variables;
+
+/// GitHub or GitLab, as one CI job sees it.
+pub struct Host {
+    api: Box<dyn Api>,
+    subject: Subject,
+    commit: String,
+    /// The same for a re-run, and higher for a run that began later.
+    run: u64,
+    /// Whether the CI checks out `commit`, or a merge of it, unless it is told otherwise.
+    checks_out_commit: bool,
+    /// Up to where a commit's id follows.
+    files_url: String,
+    summary: Option<PathBuf>,
+}
+
+/// How the job's request is found.
+enum Subject {
+    Number(u64),
+    /// It is open, and its head is the job's commit on this branch.
+    Branch {
+        repository: String,
+        name: String,
+    },
+    /// Merging it made the job's commit.
+    Merged,
+}
+
+impl Host {
+    /// Reads the CI's variables. It calls no service, and needs no token.
+    pub fn from_environment() -> Result<Self, Diagnostic> {
+        Self::from_variables(&Variables(&|name| std::env::var(name).ok()))
+    }
+
+    fn from_variables(variables: &Variables) -> Result<Self, Diagnostic> {
+        if variables.get("GITHUB_ACTIONS").as_deref() == Some("true") {
+            github::host(variables)
+        } else if variables.get("GITLAB_CI").as_deref() == Some("true") {
+            gitlab::host(variables)
+        } else {
+            Err(Diagnostic::error("There is no pull or merge request here")
+                .detail("Esker finds it from the variables of GitHub Actions or GitLab CI, and neither GITHUB_ACTIONS nor GITLAB_CI is `true`."))
+        }
+    }
+
+    /// The commit that a review should name: the request's head when the run began, and not the
+    /// host's temporary merge of it. After a push to a branch, the commit that was pushed.
+    pub fn commit(&self) -> &str {
+        &self.commit
+    }
+
+    /// A path from the repository's root, percent-encoded, and `#L12` make this a link to a line.
+    pub fn files_url(&self, commit: &str) -> String {
+        format!("{}/{}/", self.files_url, marker::encode(commit))
+    }
+
+    /// The most bytes that a comment's Markdown may have.
+    pub fn size_limit(&self) -> usize {
+        self.api.longest_comment() - marker::ROOM
+    }
+
+    /// Refuses a work tree that is not the request's. Some events check out the base branch, and a
+    /// plan of that would pass for a review of the request.
+    pub fn check_work_tree(&self, repository: Option<&Repository>) -> Result<(), Diagnostic> {
+        let is_about_request = !matches!(self.subject, Subject::Merged);
+        if self.checks_out_commit
+            || !is_about_request
+            || repository.is_some_and(|repository| repository.is_at(&self.commit))
+        {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!("The request's commit {} is not checked out", short(&self.commit)))
+            .detail("For this event the checkout is of the base branch, so the plan would not be the request's.")
+            .help("plan on `pull_request`, and for a fork post the saved review from `workflow_run`"))
+    }
+
+    /// The digest in Esker's own comment on the merged request, if that is about its last commit.
+    pub async fn reviewed_digest(
+        &self,
+        folder: &str,
+        workspace: &str,
+    ) -> Result<String, Diagnostic> {
+        if !self.api.has_token() {
+            let name = self.api.token_variable();
+            return Err(Diagnostic::error(format!("Cannot read the review: {name} is not set")));
+        }
+        let noun = self.api.noun();
+        let number = self.number().await?.ok_or_else(|| {
+            Diagnostic::error(format!(
+                "Commit {} is not the merge of one {noun}",
+                short(&self.commit)
+            ))
+            .detail("So there is no review to hold the plan to.")
+        })?;
+        let request = self.api.request(number).await?;
+        if !request.is_merged {
+            return Err(Diagnostic::error(format!("The {noun} {number} is not merged")));
+        }
+        let own = self.own_comments(number, folder, workspace).await?;
+        let markers = own.into_iter().map(|(_, marker)| marker);
+        let about =
+            format!("`{}`, workspace `{}`", folder.escape_debug(), workspace.escape_debug());
+        let refusal = match markers.max_by_key(|it| (it.commit == request.head, it.run)) {
+            None => format!("The {noun} {number} has no review of {about} by this token's account"),
+            Some(Marker { commit, .. }) if commit != request.head => format!(
+                "The review of {about} is of commit {}, but the {noun} {number} ended at {}",
+                short(&commit),
+                short(&request.head)
+            ),
+            Some(Marker { digest: Some(digest), .. }) => return Ok(digest),
+            Some(_) => format!(
+                "The review of {about} on the {noun} {number} has no digest: it failed, or was made offline or by a fork"
+            ),
+        };
+        Err(Diagnostic::error(refusal).help(
+            "run `esker review` against the state, read it, and give its digest to `apply -expect`",
+        ))
+    }
+
+    /// `None` unless exactly one request fits.
+    async fn number(&self) -> Result<Option<u64>, Error> {
+        let numbers = match &self.subject {
+            Subject::Number(number) => vec![*number],
+            Subject::Branch { repository, name } => {
+                self.api.opened_from(repository, name, &self.commit).await?
+            }
+            Subject::Merged => self.api.merged_as(&self.commit).await?,
+        };
+        Ok(numbers.first().copied().filter(|_| numbers.len() == 1))
+    }
+
+    /// The ids and markers of this account's comments about a folder and workspace, oldest first.
+    async fn own_comments(
+        &self,
+        number: u64,
+        folder: &str,
+        workspace: &str,
+    ) -> Result<Vec<(u64, Marker)>, Error> {
+        let comments = self.api.own_comments(number).await?.into_iter();
+        let mut own: Vec<_> = comments
+            .filter_map(|(id, body)| Some((id, Marker::read(&body)?)))
+            .filter(|(_, marker)| marker.folder == folder && marker.workspace == workspace)
+            .collect();
+        // A comment that is added between two pages makes another appear on both.
+        own.sort_by_key(|(id, _)| *id);
+        own.dedup_by_key(|(id, _)| *id);
+        Ok(own)
+    }
+}
+
+fn short(commit: &str) -> String {
+    commit.chars().take(7).flat_map(char::escape_debug).collect()
+}

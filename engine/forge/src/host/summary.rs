@@ -1,0 +1,27 @@
+//! GitHub's job summary.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::Path;
+
+use esker_value::Diagnostic;
+
+/// For one step. With a byte more, GitHub shows none of it.
+const LARGEST: u64 = 1 << 20;
+
+/// An error here is a warning.
+pub(super) fn append(path: &Path, markdown: &str) -> Result<(), Diagnostic> {
+    let text = format!("\n{}\n", markdown.trim_end());
+    let write = || {
+        let mut file = OpenOptions::new().append(true).create(true).open(path)?;
+        if file.metadata()?.len() + text.len() as u64 > LARGEST {
+            return Err(io::Error::other(
+                "with it, this step's summary would pass the limit of 1 MiB",
+            ));
+        }
+        file.write_all(text.as_bytes())
+    };
+    write().map_err(|error| {
+        Diagnostic::warning(format!("The review is not in the job summary: {error}"))
+    })
+}
