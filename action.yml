@@ -1,0 +1,43 @@
+name: Esker
+description: Keep a review of the plan on a pull request, or apply the plan that was reviewed
+
+inputs:
+  command:
+    description: "`review`, or `apply` for the merged pull request's reviewed plan"
+    default: review
+  folder:
+    description: The folder of the configuration
+    default: .
+  workspace:
+    description: The workspace, if not the selected one
+  arguments:
+    description: More flags for Esker, one on each line, such as `-var-file=prod.tfvars`
+  base:
+    description: The branch or full commit id to compare with. Empty for no comparison
+    default: ${{ github.base_ref }}
+  offline:
+    description: "`true` to review against the base alone, with no state or credentials"
+    default: "false"
+  plan:
+    description: A saved plan, plan JSON or saved review to post in place of a fresh plan
+  save:
+    description: A file to write the review to as JSON, in place of posting it
+  token:
+    description: The token that comments, and that reads the comment for `apply`
+    default: ${{ github.token }}
+
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: bash "$GITHUB_ACTION_PATH/tools/action/run"
+      env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_FOLDER: ${{ inputs.folder }}
+        INPUT_WORKSPACE: ${{ inputs.workspace }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_OFFLINE: ${{ inputs.offline }}
+        INPUT_PLAN: ${{ inputs.plan }}
+        INPUT_SAVE: ${{ inputs.save }}
+        GITHUB_TOKEN: ${{ inputs.token }}

@@ -1,0 +1,25 @@
+# .gitlab-ci.yml: reviews each merge request against the state, and applies that plan after the
+# merge. The runner has git and esker, and keeps the state. GITLAB_TOKEN is a masked CI variable.
+.esker:
+  tags: [esker]
+  variables:
+    GIT_DEPTH: "0"
+  before_script:
+    - ln -s /var/lib/esker/infra.db infra/esker.db
+
+review:
+  extends: .esker
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  script:
+    # The first is set if the checkout is a temporary merge with the target branch.
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+    - esker -chdir=infra review -input=false -base="$base" -post
+
+apply:
+  extends: .esker
+  resource_group: infra
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - esker -chdir=infra apply -input=false -auto-approve -expect=comment
