@@ -1,5 +1,6 @@
 //! Many cases in one test.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::thread;
@@ -22,4 +23,11 @@ pub fn attempt<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         panic.downcast::<String>().map_or_else(|_| "see the panic above".into(), |text| *text)
     })
+}
+
+/// The usual seeds, or else the range in `ESKER_SEEDS`.
+pub fn seeds(usual: Range<u64>) -> Vec<u64> {
+    let Ok(range) = std::env::var("ESKER_SEEDS") else { return usual.collect() };
+    let (first, end) = range.split_once("..").unwrap();
+    (first.parse().unwrap()..end.parse().unwrap()).collect()
 }

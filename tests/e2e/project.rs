@@ -109,6 +109,15 @@ impl Project {
         }
     }
 
+    /// Runs git, which must succeed, and gives what it prints.
+    #[track_caller]
+    pub fn git(&self, line: &str) -> String {
+        let mut git = Command::new("git");
+        git.current_dir(self.path("")).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        git.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(line.split(' '));
+        self.finish(&mut git).success().stdout.trim().to_owned()
+    }
+
     /// An apply that must succeed.
     #[track_caller]
     pub fn apply(&self, arguments: &str) -> Run {

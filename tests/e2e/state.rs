@@ -1,7 +1,5 @@
 //! The state's file, and the way from Terraform and back.
 
-use std::process::Command;
-
 use serde_json::{Value as Json, json};
 
 use crate::project::Project;
@@ -11,15 +9,6 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/state");
 
 fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(format!("{FIXTURES}/{name}")).unwrap()
-}
-
-fn git(project: &Project, arguments: &[&str]) {
-    let mut git = Command::new("git");
-    git.args(arguments)
-        .current_dir(project.path(""))
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_INDEX_FILE");
-    project.finish(&mut git).success();
 }
 
 #[test]
@@ -161,15 +150,15 @@ fn only_the_owner_can_read_state_and_plans() {
 #[test]
 fn git_draws_a_warning_on_creation_and_while_it_tracks() {
     let project = Project::new(ONE);
-    git(&project, &["init", "--quiet"]);
+    project.git("init --quiet");
     project.apply("").says(&["git would pick up esker.db", ".gitignore: esker.db esker.db-*"]);
     project.apply("").never_says("git");
-    git(&project, &["add", "esker.db"]);
+    project.git("add esker.db");
     project.run("plan").says(&["git tracks esker.db", "git rm --cached esker.db"]);
     assert_eq!(project.run("output -json").says(&["git tracks"]).json(), json!({}));
 
     let ignoring = Project::new(ONE);
-    git(&ignoring, &["init", "--quiet"]);
+    ignoring.git("init --quiet");
     ignoring.write(".gitignore", "esker.db\nesker.db-*\n");
     ignoring.apply("").never_says("git");
 }

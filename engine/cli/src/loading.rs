@@ -20,13 +20,19 @@ pub(crate) struct Loading<'a> {
     project: &'a Project<'a>,
     flags: &'a VariableFlags,
     may_ask: bool,
+    /// In place of the one that the current folder has selected.
+    workspace: Option<Text>,
     /// Read only once, as a variable file may be a pipe, and the plan must see the same values.
     inputs: RefCell<Option<Inputs>>,
 }
 
 impl<'a> Loading<'a> {
     pub fn new(project: &'a Project<'a>, flags: &'a VariableFlags, may_ask: bool) -> Self {
-        Self { project, flags, may_ask, inputs: RefCell::default() }
+        Self { project, flags, may_ask, workspace: None, inputs: RefCell::default() }
+    }
+
+    pub fn in_workspace(self, name: &str) -> Self {
+        Self { workspace: Some(name.into()), ..self }
     }
 
     /// The configuration, if it can be read at all, and what is wrong with it so far.
@@ -59,7 +65,9 @@ impl Surroundings for Loading<'_> {
     }
 
     fn workspace(&self) -> Outcome<Text> {
-        Ok(selection::current(self.project.terminal)?.into())
+        self.workspace
+            .clone()
+            .map_or_else(|| Ok(selection::current(self.project.terminal)?.into()), Ok)
     }
 
     fn input(&self, root: &Module, variable: &Variable) -> Outcome<Option<Input>> {

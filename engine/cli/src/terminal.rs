@@ -92,6 +92,12 @@ impl Terminal {
         let _ = io::stderr().write_all(diagnostics::render(errors, stderr_color, false).as_bytes());
     }
 
+    /// Says something on standard error, where it cannot mix with output for programs.
+    pub fn remark(&self, text: &str) {
+        // If this stream fails, there is nowhere left to say so.
+        let _ = io::stderr().write_all(text.as_bytes());
+    }
+
     pub fn warn(&self, warning: Diagnostic) {
         self.report(warning.into());
     }

@@ -6,8 +6,10 @@
 mod apply;
 mod console;
 mod dependencies;
+mod explain;
 mod graph;
 mod import;
+mod offline;
 mod packages;
 mod plan;
 mod providers;
@@ -24,12 +26,15 @@ use std::time::UNIX_EPOCH;
 
 pub use apply::{Applied, ApplyOptions, Event, Observer, Step};
 pub use console::Console;
+use esker_lang::Checkout;
 use esker_lang::Runtime;
 pub use esker_provider::protocol::CancellationToken;
 use esker_provider::protocol::Provider;
 use esker_value::function::{Functions, Phase};
 use esker_value::{ProviderSource, Text};
+pub use explain::{Evaluated, Explainer};
 pub use graph::diagram;
+pub use offline::Offline;
 pub use plan::{PlanOptions, Selection};
 pub use variables::{Missing, resolve_variables};
 
@@ -42,6 +47,7 @@ pub struct Engine {
     /// `path.cwd`.
     pub start_dir: Text,
     locked_providers: Arc<[ProviderSource]>,
+    checkout: Option<Arc<Checkout>>,
 }
 
 /// Enough for the deepest expression and value that the limits allow.
@@ -56,6 +62,7 @@ impl Engine {
             providers: providers.into(),
             start_dir,
             locked_providers: Arc::default(),
+            checkout: None,
         }
     }
 
@@ -63,6 +70,12 @@ impl Engine {
     #[must_use]
     pub fn with_locked_providers(self, sources: Vec<ProviderSource>) -> Self {
         Self { locked_providers: sources.into(), ..self }
+    }
+
+    /// The same engine, whose functions read another revision's files.
+    #[must_use]
+    pub fn at(&self, checkout: Checkout) -> Self {
+        Self { checkout: Some(Arc::new(checkout)), ..self.clone() }
     }
 
     /// For what is evaluated while modules are loaded, when no time is known.

@@ -32,8 +32,11 @@ pub fn resolve_variables(
                     "give it with `-var {name}=…`, in a `.tfvars` file, or in TF_VAR_{name}"
                 ))),
         };
-        let origin = input.map(|input| input.origin.into());
-        Some((name.clone(), Variable { value: problems.keep(value)?, origin }))
+        let span = input.map(|input| input.origin);
+        Some((
+            name.clone(),
+            Variable { value: problems.keep(value)?, origin: span.map(Into::into), span },
+        ))
     });
     (resolved.collect(), problems)
 }

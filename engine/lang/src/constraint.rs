@@ -11,10 +11,10 @@ const KEYWORDS: [&str; 4] = ["string", "number", "bool", "any"];
 const CONSTRUCTORS: [&str; 5] = ["list", "set", "map", "tuple", "object"];
 
 /// The defaults of the `optional()` attributes in a type, at any depth.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Defaults(Level);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 enum Level {
     #[default]
     None,
@@ -138,6 +138,9 @@ impl Defaults {
     fn fill(&self, value: &Value) -> Value {
         let items = value.items().iter();
         match (&self.0, value.view()) {
+            _ if let Some(symbol) = value.symbol().filter(|_| !self.is_empty()) => {
+                value.with_symbol(symbol.and(self))
+            }
             (Level::Elements(inner), _) => rebuilt(value, items.map(|it| inner.fill(it)).collect()),
             (Level::Positions(inner), View::Tuple(_)) if inner.len() == items.len() => value
                 .with_items(inner.iter().zip(items).map(|(inner, it)| inner.fill(it)).collect()),
@@ -148,7 +151,7 @@ impl Defaults {
                         (Some(given), Some(default))
                             if given.is_unknown() && !default.is_null() =>
                         {
-                            not_null(given)
+                            not_null(given).derived_from(given, default)
                         }
                         (Some(given), _) => inner.fill(given),
                         (None, default) => default.clone()?,

@@ -30,7 +30,7 @@ impl<'a, 'v> FreeNames<'a, 'v> {
         }
     }
 
-    fn block(&mut self, block: &'a Block) {
+    pub fn block(&mut self, block: &'a Block) {
         if !block.is_dynamic() {
             return self.body(&block.body);
         }

@@ -5,7 +5,7 @@ use crate::Plan;
 
 const MAGIC: &str = "esker plan ";
 /// Raise the second part with any change to the plan's data within a release.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlanFileError {

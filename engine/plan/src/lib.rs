@@ -1,15 +1,20 @@
 //! A plan as plain data, the plan file, and Terraform's JSON for plans and state. Internal.
 
 mod diagram;
+mod digest;
+mod explanation;
 mod file;
+mod foreign;
 pub mod json;
 mod model;
 mod remarks;
 
 pub use diagram::{Diagram, DiagramEdge, DiagramNode};
+pub use explanation::{End, Explain, Hop, Source, Thread, Topic};
 pub use file::PlanFileError;
+pub use foreign::Foreign;
 pub use model::{
-    Action, Cause, Change, Counts, Destruction, Feed, Goal, Location, OutputChange, Plan, Reason,
-    Variable,
+    Action, Cause, Change, Counts, Destruction, Doubt, Feed, Goal, Location, OutputChange, Plan,
+    Reason, Variable,
 };
 pub use remarks::{Checked, CheckedInstance, Deferral, Obstacle, Subject, Suggestion, Verdict};

@@ -71,6 +71,9 @@ pub struct Variable {
     pub value: Value,
     /// Where the value was set, unless it is the default.
     pub origin: Option<Location>,
+    /// The same exactly. A plan file holds no variable file.
+    #[serde(skip)]
+    pub span: Option<Span>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,6 +96,23 @@ pub struct Change {
     pub import_id: Option<Value>,
     /// The element of `replace_triggered_by` that asks for a replacement.
     pub trigger: Option<Box<Feed>>,
+    /// Set in an offline plan, if the action is only the gravest that may happen.
+    pub doubt: Option<Doubt>,
+}
+
+/// What an offline plan cannot know.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Doubt {
+    /// Whether these arguments change. With `is_updated`, there is an update in any case.
+    Values { arguments: Vec<Text>, is_updated: bool },
+    /// Whether what `replace_triggered_by` names changes.
+    Trigger,
+    /// Which instances its block has.
+    Instances,
+    /// What the object to import is like.
+    Import,
+    /// What the provider would plan, as it needs the real object.
+    Provider,
 }
 
 /// When an object is destroyed.
@@ -106,7 +126,7 @@ pub enum Destruction {
     Later,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Action {
     NoOp,
     Create,
@@ -176,7 +196,7 @@ pub struct Feed {
     pub location: Location,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location {
     /// Or else a flag or an environment variable, which has no lines.
     pub file: String,
@@ -278,6 +298,7 @@ impl Change {
             destruction: Destruction::First,
             import_id: None,
             trigger: None,
+            doubt: None,
         }
     }
 

@@ -40,6 +40,8 @@ pub enum Obstacle {
     After(String),
     /// Its destroy waits for this deferred object, which uses it.
     UsedBy(String),
+    /// The plan is another engine's.
+    Untold,
 }
 
 impl Obstacle {
@@ -118,6 +120,7 @@ impl fmt::Display for Obstacle {
             Self::Provider(name) => write!(f, "the settings of {name} are not known yet"),
             Self::After(other) => write!(f, "it depends on {other}"),
             Self::UsedBy(other) => write!(f, "{other} may still use it"),
+            Self::Untold => f.write_str("something that it needs is not known yet"),
         }
     }
 }

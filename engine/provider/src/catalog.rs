@@ -17,6 +17,8 @@ pub(crate) struct Catalog<C> {
     pub settings: LazySpec,
     pub resources: Types<dyn ResourceMethods<C>>,
     pub data_sources: Types<dyn DataMethods<C>>,
+    /// The data sources that an offline review may read.
+    pub local_names: Vec<String>,
 }
 
 pub(crate) type Types<M> = BTreeMap<String, (LazySpec, Box<M>)>;

@@ -38,6 +38,11 @@ pub trait Provider: Send + Sync {
         Ok(None)
     }
 
+    /// Whether reading a data source needs no network or credentials, and runs no program.
+    fn is_local(&self, _data_source: &str) -> bool {
+        false
+    }
+
     async fn configure(
         &self,
         request: ConfigureRequest<'_>,

@@ -48,6 +48,7 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
         });
         let last = source.rsplit('/').next().unwrap_or(source);
         let catalog = Catalog {
+            local_names: Vec::new(),
             settings: LazySpec::new(SETTINGS.into(), false, SchemaBuilder::default),
             resources: Types::new(),
             data_sources: Types::new(),
@@ -76,6 +77,13 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
         let methods = Box::new(Erased::<D>(PhantomData));
         let is_taken = self.catalog.data_sources.insert(name.into(), (spec, methods)).is_some();
         self.unless_taken(is_taken, name)
+    }
+
+    /// Adds a data source that needs no network or credentials and runs no program. An offline
+    /// review reads only these, and only if the provider has no settings.
+    pub fn local_data_source<D: DataSource<Client = C>>(mut self, name: &str) -> Self {
+        self.catalog.local_names.push(name.into());
+        self.data_source::<D>(name)
     }
 
     fn unless_taken(mut self, is_taken: bool, name: &str) -> Self {
@@ -179,6 +187,10 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
         };
         let attributes = rewritten(stored.attributes, vec![mover.convert.clone()]).await?;
         Ok(Some(decode(&attributes, type_name, spec.schema.ty())?))
+    }
+
+    fn is_local(&self, data_source: &str) -> bool {
+        self.catalog().is_ok_and(|catalog| catalog.local_names.iter().any(|it| it == data_source))
     }
 
     async fn configure(

@@ -1,12 +1,15 @@
 //! Plans, state and values as text for people. Internal.
 //!
-//! `diff` and `reasons` work out what to say, and `terminal` lays it out.
+//! `diff` and `reasons` work out what to say, and `terminal` lays it out. `review` is for pull requests.
 
 mod diff;
 mod dot;
+mod html;
 mod reasons;
+pub mod review;
 pub mod schema;
 mod terminal;
+mod visible;
 
 pub use dot::write_dot;
 pub use terminal::{value_text, write_object, write_outputs, write_plan};

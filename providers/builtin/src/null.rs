@@ -9,7 +9,7 @@ use crate::logical::{InState, Logical, generated, keepers};
 pub(crate) fn provider() -> Provider {
     crate::builder("hashicorp/null")
         .resource::<InState<Null>>("null_resource")
-        .data_source::<Echo>("null_data_source")
+        .local_data_source::<Echo>("null_data_source")
         .build()
 }
 

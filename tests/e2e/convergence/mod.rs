@@ -15,7 +15,7 @@ use rand::{RngExt, SeedableRng};
 use regex::Regex;
 use serde_json::Value as Json;
 
-use crate::batch::{attempt, check_all};
+use crate::batch::{attempt, check_all, seeds};
 use crate::project::{Project, Run};
 
 const FAULTS: [&str; 5] =
@@ -163,10 +163,7 @@ impl Trial {
 
 #[test]
 fn applying_again_converges_and_loses_nothing() {
-    let range = std::env::var("ESKER_SEEDS").unwrap_or("0..24".into());
-    let (first, end) = range.split_once("..").unwrap();
-    let seeds: Vec<u64> = (first.parse().unwrap()..end.parse().unwrap()).collect();
-    check_all(&seeds, |seed| {
+    check_all(&seeds(0..24), |seed| {
         let (project, random) = (Project::lab(""), StdRng::seed_from_u64(*seed));
         let mut trial = Trial { project, design: Design::default(), random, history: "".into() };
         let failure = attempt(|| trial.play()).err();

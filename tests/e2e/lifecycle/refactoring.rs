@@ -68,3 +68,16 @@ fn an_import_waits_for_an_id_that_is_not_known() {
     project.run("state show 'terraform_data.b[1]'").says(&["\"y7\""]);
     project.assert_no_changes("");
 }
+
+#[test]
+fn forgetting_the_middle_of_a_chain_keeps_the_order_of_its_ends() {
+    let ends = |input: &str| data("a", "") + &data("c", &format!("input = {input}"));
+    let project =
+        Project::new(&(ends("terraform_data.b.id") + &data("b", "input = terraform_data.a.id")));
+    project.apply("");
+    project
+        .write("main.tf", "removed {\n from = terraform_data.b\n lifecycle { destroy = false }\n}");
+    project.apply("-target=terraform_data.b").says(&["1 forgotten"]);
+    let dependencies = &project.state_json()["resources"][1]["instances"][0]["dependencies"];
+    assert!(dependencies.to_string().contains("terraform_data.a"), "{dependencies}");
+}

@@ -4,6 +4,7 @@ mod format;
 mod go_style;
 mod narrowing;
 mod planning;
+mod review;
 mod schema;
 mod state;
 mod values;
@@ -17,6 +18,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use esker_value::Diagnostic;
 pub(crate) use format::Format;
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning};
+pub(crate) use review::{Inquiry, Layout, Review, Why};
 pub(crate) use schema::{Providers, Schema};
 pub(crate) use state::{ForceUnlock, Move, Remove, Taint, Workspace};
 pub(crate) use values::{VariableFlags, switch};
@@ -45,6 +47,10 @@ pub(crate) enum Command {
     Fmt(Format),
     /// Show what apply would do
     Plan(Plan),
+    /// Sum up a plan for a pull request, by risk and with the cause of each change
+    Review(Review),
+    /// Show the chain of causes behind a change
+    Why(Why),
     /// Create, update and destroy objects to match the configuration
     Apply(Apply),
     /// Destroy every object in the state

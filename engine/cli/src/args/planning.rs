@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use esker_core::PlanOptions;
 use esker_plan::Goal;
-use esker_value::{Address, Diagnostic};
+use esker_value::{Address, Diagnostic, Diagnostics};
 
 use super::narrowing::Narrowing;
 use super::{LockFlags, VariableFlags, WarningFlags};
@@ -66,6 +67,9 @@ pub(crate) struct Destroy {
     /// Do not ask first
     #[arg(long)]
     pub auto_approve: bool,
+    /// Refuse any plan but the one with this digest, or with `comment`, that in the merged request's review
+    #[arg(long, value_name = "DIGEST", value_parser = digest)]
+    pub expect: Option<String>,
     #[command(flatten)]
     pub planning: Planning,
 }
@@ -103,6 +107,30 @@ fn resource_instance(text: &str) -> Result<Address, String> {
     }
 }
 
+fn digest(text: &str) -> Result<String, &'static str> {
+    let is_digest = text.len() == esker_plan::Plan::DIGEST_LENGTH
+        && text.chars().all(|c| c.is_ascii_hexdigit());
+    (is_digest || text == "comment")
+        .then(|| text.into())
+        .ok_or("write the digest that `esker review` shows, or `comment`")
+}
+
+impl Planning {
+    pub fn options(&self, mode: &Mode) -> Result<PlanOptions, Diagnostics> {
+        let selection = self.narrowing.selection()?;
+        mode.refuse_conflicts(self)?;
+        Ok(PlanOptions {
+            goal: mode.goal(),
+            refresh: self.refresh,
+            parallelism: self.parallelism as usize,
+            selection,
+            replace: mode.replace.clone(),
+            earlier: Vec::new(),
+            offline: None,
+        })
+    }
+}
+
 impl Mode {
     pub fn goal(&self) -> Goal {
         match self {
@@ -112,7 +140,7 @@ impl Mode {
         }
     }
 
-    pub fn refuse_conflicts(&self, planning: &Planning) -> Result<(), Diagnostic> {
+    fn refuse_conflicts(&self, planning: &Planning) -> Result<(), Diagnostic> {
         let replaces = !self.replace.is_empty();
         let (one, other) = match self {
             Self { destroy: true, refresh_only: true, .. } => ("-destroy", "-refresh-only"),

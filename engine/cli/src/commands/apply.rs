@@ -1,5 +1,6 @@
 //! `esker apply`, `esker destroy` and `esker refresh`.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use esker_core::{Applied, ApplyOptions};
@@ -9,9 +10,9 @@ use esker_state::{Lock, Store};
 use esker_value::Diagnostic;
 
 use super::plan::Request;
-use super::{adoption, output, prepare, rescue, saved};
+use super::{adoption, expectation, output, prepare, rescue, saved};
 use crate::Outcome;
-use crate::args::Apply;
+use crate::args::{self, Apply};
 use crate::interrupts::Interrupts;
 use crate::progress::{Detail, Progress};
 use crate::project::Project;
@@ -29,7 +30,14 @@ struct Run<'a> {
 pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
     let (store, planning) = (project.store()?, &flags.run.planning);
     let saved = flags.plan.as_deref().map(|path| saved::open(project, path, flags)).transpose()?;
-    project.writing(&store, command(flags.mode.goal()), &planning.locking, |lock| {
+    let expected = flags
+        .run
+        .expect
+        .as_deref()
+        .map(|it| expectation::resolve(project, it, store.workspace()))
+        .transpose()?;
+    let had_file = Path::new(Store::FILE_NAME).exists();
+    let outcome = project.writing(&store, command(flags.mode.goal()), &planning.locking, |lock| {
         let state = (&store, lock);
         let mut run = Run { project, state, flags, interrupts: None, counts: Counts::default() };
         let plan = match saved {
@@ -37,15 +45,28 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
                 project
                     .terminal
                     .check(adoption::other_states(&config.modules[0].module, &store.read()?))?;
+                expectation::check(&plan, expected.as_deref())?;
                 run.execute(config, plan, true)?
             }
-            None => run.plan_and_execute()?,
+            None => run.plan_and_execute(expected.as_deref())?,
         };
         let summarized = run.summarize(&plan);
         // The process is about to end, which frees a large plan much sooner.
         std::mem::forget(plan);
         summarized
-    })
+    });
+    if !had_file && Path::new(Store::FILE_NAME).exists() && is_in_ci() {
+        let warning = Diagnostic::warning("The new esker.db may vanish with this runner")
+            .detail("It is the only record of what was created, and a plan without it offers to create all again.");
+        project
+            .terminal
+            .warn(warning.help("keep the file, or the state, somewhere that outlives the job"));
+    }
+    outcome
+}
+
+fn is_in_ci() -> bool {
+    std::env::var("CI").is_ok_and(|value| !value.is_empty() && args::switch(&value) != Ok(false))
 }
 
 fn command(goal: Goal) -> &'static str {
@@ -57,19 +78,20 @@ fn command(goal: Goal) -> &'static str {
 }
 
 impl Run<'_> {
-    /// Gives the last plan.
-    fn plan_and_execute(&mut self) -> Outcome<Arc<Plan>> {
+    /// Gives the last plan. What the expected plan defers has not been reviewed, and so is left.
+    fn plan_and_execute(&mut self, expected: Option<&str>) -> Outcome<Arc<Plan>> {
         let (project, flags, store) = (self.project, self.flags, self.state.0);
         let mut state = store.read()?;
         let mut request = Request::new(project, &state, &flags.mode, &flags.run.planning)?;
         loop {
             let plan = request.plan(project, state)?;
+            expectation::check(&plan, expected)?;
             if plan.has_changes() && !flags.run.auto_approve {
                 self.confirm(plan.goal)?;
             }
             project.terminal.print(if plan.changes.is_empty() { "" } else { "\n" })?;
             let plan = self.execute(request.config.clone(), plan, !flags.run.auto_approve)?;
-            if plan.deferred.is_empty() {
+            if plan.deferred.is_empty() || expected.is_some() {
                 return Ok(plan);
             }
             if self.interrupts.as_ref().is_some_and(|it| it.stop.is_cancelled()) {

@@ -5,6 +5,7 @@ mod apply;
 mod console;
 mod convert;
 mod editing;
+mod expectation;
 mod format;
 mod graph;
 mod import;
@@ -14,6 +15,7 @@ mod output;
 mod plan;
 mod prepare;
 mod rescue;
+mod review;
 mod saved;
 mod schema;
 mod schema_source;
@@ -46,6 +48,7 @@ pub(crate) fn run(
     }
     match command {
         Command::Plan(flags) => return plan::run(project, &flags),
+        Command::Review(flags) => return review::run(project, &flags),
         Command::Validate(flags) => return validate::run(project, &flags),
         Command::Init(flags) => return init::run(project, &flags),
         Command::Fmt(flags) => return Ok(format::run(project.terminal, flags)),
@@ -63,9 +66,14 @@ pub(crate) fn run(
             let mode = Mode { refresh_only: true, ..Mode::default() };
             apply::run(
                 project,
-                &Apply { plan: None, mode, run: Destroy { auto_approve: true, planning } },
+                &Apply {
+                    plan: None,
+                    mode,
+                    run: Destroy { auto_approve: true, expect: None, planning },
+                },
             )
         }
+        Command::Why(flags) => review::why::run(project, &flags),
         Command::Graph(flags) => graph::run(project, &flags),
         Command::Import(flags) => import::run(project, &flags),
         Command::Show(flags) => show::run(project, &flags),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use esker_core::PlanOptions;
+use esker_core::{Evaluated, PlanOptions};
 use esker_lang::Config;
 use esker_plan::{Goal, Plan, Variable};
 use esker_state::{State, Store};
@@ -19,15 +19,7 @@ use crate::{Outcome, private_file};
 
 pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode> {
     flags.out.iter().try_for_each(|path| refuse_to_overwrite(path))?;
-    let store = project.store()?;
-    let mut state = store.read()?;
-    // The intents of a run that is still going, or that has ended since, are not interrupted.
-    if !state.intents.is_empty() && (store.is_locked() || store.version()? != state.version) {
-        state.intents.clear();
-        project.terminal.warn(Diagnostic::warning(
-            "Another run is changing the state, so this plan is already stale",
-        ));
-    }
+    let state = read_without_lock(project)?;
     let mut request = Request::new(project, &state, &flags.mode, &flags.planning)?;
     let plan = request.plan(project, state)?;
     if let Some(path) = &flags.out {
@@ -52,10 +44,23 @@ pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode
     Ok(ExitCode::from(if flags.detailed_exitcode && has_changes { 2 } else { 0 }))
 }
 
+pub(super) fn read_without_lock(project: &Project<'_>) -> Outcome<State> {
+    let store = project.store()?;
+    let mut state = store.read()?;
+    // The intents of a run that is still going, or that has ended since, are not interrupted.
+    if !state.intents.is_empty() && (store.is_locked() || store.version()? != state.version) {
+        state.intents.clear();
+        project.terminal.warn(Diagnostic::warning(
+            "Another run is changing the state, so this plan is already stale",
+        ));
+    }
+    Ok(state)
+}
+
 /// What a command asks to have planned.
 pub(super) struct Request {
     pub config: Arc<Config>,
-    variables: BTreeMap<Text, Variable>,
+    pub variables: BTreeMap<Text, Variable>,
     options: PlanOptions,
     show_sensitive: bool,
     /// To show with the first plan.
@@ -69,15 +74,7 @@ impl Request {
         mode: &Mode,
         flags: &Planning,
     ) -> Outcome<Self> {
-        let options = PlanOptions {
-            goal: mode.goal(),
-            refresh: flags.refresh,
-            parallelism: flags.parallelism as usize,
-            selection: flags.narrowing.selection()?,
-            replace: mode.replace.clone(),
-            earlier: Vec::new(),
-        };
-        mode.refuse_conflicts(flags)?;
+        let options = flags.options(mode)?;
         let Prepared { config, variables, problems: warnings } =
             prepare(project, state, &flags.variables, flags.input)?;
         if config.modules[0].module.files.is_empty() && options.goal == Goal::Converge {
@@ -91,6 +88,18 @@ impl Request {
 
     /// Plans and shows the plan.
     pub fn plan(&mut self, project: &Project<'_>, state: State) -> Outcome<Plan> {
+        let (Evaluated { plan, .. }, problems) = self.evaluate(project, state)?;
+        let style = project.terminal.style(self.show_sensitive);
+        project.terminal.write(|out| esker_report::write_plan(out, &plan, style))?;
+        project.terminal.check(problems).map(|()| plan)
+    }
+
+    /// Gives the warnings too.
+    pub fn evaluate(
+        &mut self,
+        project: &Project<'_>,
+        state: State,
+    ) -> Outcome<(Evaluated, Diagnostics)> {
         let (config, variables) = (self.config.clone(), self.variables.clone());
         let (plan, more) = project.block_on(project.engine.plan(
             config,
@@ -101,9 +110,7 @@ impl Request {
         let mut problems = std::mem::take(&mut self.warnings);
         problems.extend(more);
         let Some(plan) = plan else { return Err(problems) };
-        let style = project.terminal.style(self.show_sensitive);
-        project.terminal.write(|out| esker_report::write_plan(out, &plan, style))?;
-        project.terminal.check(problems).map(|()| plan)
+        Ok((plan, problems))
     }
 
     pub fn go_on_from(&mut self, applied: Arc<Plan>) {

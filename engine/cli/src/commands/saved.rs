@@ -18,10 +18,7 @@ pub(super) fn open(
     path: &Path,
     flags: &Apply,
 ) -> Outcome<(Arc<Config>, Plan)> {
-    let mut plan = Plan::from_bytes(&plan::read_file(path)?)
-        .map_err(|error| plan::unreadable(path, &error))?;
-    let Loaded { config, diagnostics } = esker_lang::load_saved(&plan.sources);
-    let config = config.filter(|_| !diagnostics.has_errors()).ok_or(diagnostics)?;
+    let (config, mut plan) = read(path)?;
     let (root, planning) = (&config.modules[0].module, &flags.run.planning);
     let goal = flags.mode.goal();
     let refusal = match goal {
@@ -38,6 +35,15 @@ pub(super) fn open(
     }
     refuse_other_values(project, root, &plan, &planning.variables)?;
     add_ephemeral_values(project, root, &mut plan, planning)?;
+    Ok((config, plan))
+}
+
+/// A plan, and the configuration that it holds.
+pub(super) fn read(path: &Path) -> Outcome<(Arc<Config>, Plan)> {
+    let plan = Plan::from_bytes(&plan::read_file(path)?)
+        .map_err(|error| plan::unreadable(path, &error))?;
+    let Loaded { config, diagnostics } = esker_lang::load_saved(&plan.sources);
+    let config = config.filter(|_| !diagnostics.has_errors()).ok_or(diagnostics)?;
     Ok((Arc::new(config), plan))
 }
 

@@ -10,6 +10,7 @@ mod recorder;
 mod rehearsal;
 mod row;
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -171,7 +172,12 @@ impl Applier {
     fn record_what_needs_no_work(&self) -> Visited {
         let plan = &self.plan;
         let forgotten = plan.changes.iter().filter(|change| change.action == Action::Forget);
-        self.recorder.record(forgotten.map(|change| Edit::Remove(change.key.clone())).collect());
+        let forgotten: BTreeSet<&Address> = forgotten.map(|change| &change.key.address).collect();
+        if !forgotten.is_empty() {
+            let mut rest = plan.prior.clone();
+            rest.forget(&forgotten);
+            self.recorder.record(plan.prior.edits_to(&rest));
+        }
         let mut outputs = plan.outputs.iter().filter(|(_, change)| match change.action {
             Action::NoOp => false,
             action => action == Action::Delete || plan.goal == Goal::Refresh,

@@ -1,5 +1,6 @@
 //! Pairing a block's instances with the stored objects, and planning them side by side.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError};
 
 use esker_lang::Resource;
@@ -140,7 +141,8 @@ impl Planner {
         let mut problems = Diagnostics::new();
         for node in graph.before(block.node) {
             let Kind::Import(import) = &graph.nodes[node].kind else { continue };
-            let Some(all) = self.walk.imports(import)? else {
+            let is_offline = self.options.offline.is_some();
+            let Some(all) = self.walk.imports(import)?.or(is_offline.then(Vec::new)) else {
                 let obstacle = Obstacle::Import(import.span.into());
                 self.walk
                     .copies(block.module)
@@ -166,7 +168,7 @@ impl Planner {
                 && !self.walk.is_held_up(block.node, &address.module);
             match has_object.get(address) {
                 None if is_open => problems.push(import::undeclared(address).at(wanted.span)),
-                Some(false) if is_open && wanted.id.is_unknown() => {
+                Some(false) if is_open && wanted.id.has_pending() => {
                     self.defer(block.node, &address.module, Obstacle::Import(wanted.span.into()));
                 }
                 Some(false) => return is_open,
@@ -304,6 +306,8 @@ impl Planner {
     fn note_pending(&self, block: &Block, findings: &[Finding]) {
         let changes = || findings.iter().filter_map(|finding| finding.change.as_ref());
         self.changed.iter().for_each(|changed| changed.note(changes()));
+        let is_doubted = changes().any(|change| change.doubt.is_some());
+        self.doubts_before[block.node.index()].fetch_or(is_doubted, Ordering::Relaxed);
         let changed: HashSet<_> = changes()
             .filter(|it| it.action != Action::NoOp)
             .map(|it| &it.key.address.module)

@@ -31,31 +31,33 @@ impl Planner {
         }
         self.walk.require_preconditions(block, member, address)?;
         let configured = Configured::new(&self.walk, block, member, address).await?;
-        let mut reason = match configured.config.has_unknown() {
-            true => Some(Reason::ConfigUnknown),
-            false if ty.settings().has_unknown() || self.waits_for_a_change(block, member) => {
-                Some(Reason::DependencyPending)
-            }
-            false => None,
+        let unread = || {
+            configured.mark(map_computed(
+                &ty.schema.block,
+                &configured.bare_config,
+                &|it, value| {
+                    if value.is_null() { Value::unknown(it.ty()) } else { value.clone() }
+                },
+            ))
         };
-        let read = match reason {
-            None => configured.read_or_warn(&self.cancel).await?,
-            Some(_) => None,
-        };
-        let mut finding = match read {
-            Some(value) => {
+        let mut finding = Finding::new(key.clone(), Value::NULL);
+        let mut reason;
+        if self.options.offline.is_some() {
+            (finding.value, reason) =
+                Box::pin(self.read_offline((block, member), &configured, unread())).await;
+        } else {
+            reason = self.reason_to_wait(block, member, &configured);
+            let read = match reason {
+                None => configured.read_or_warn(&self.cancel).await?,
+                Some(_) => None,
+            };
+            if let Some(value) = &read {
                 let object =
                     ty.store(&value.clone().into(), Status::Ready, stored.map(Arc::as_ref))?;
-                Finding { refreshed: Some(Arc::new(object)), ..Finding::new(key.clone(), value) }
+                finding.refreshed = Some(Arc::new(object));
             }
-            None => {
-                let unread =
-                    map_computed(&ty.schema.block, &configured.bare_config, &|it, value| {
-                        if value.is_null() { Value::unknown(it.ty()) } else { value.clone() }
-                    });
-                Finding::new(key.clone(), configured.mark(unread))
-            }
-        };
+            finding.value = read.unwrap_or_else(unread);
+        }
         self.walk.require_postconditions(block, member, address, &finding.value)?;
         if block.resource.check.is_some() {
             reason = Some(Reason::Check);
@@ -66,6 +68,19 @@ impl Planner {
             finding.change = Some(Change { reason, ..change });
         }
         Ok(finding)
+    }
+
+    pub(super) fn reason_to_wait(
+        &self,
+        block: &Block,
+        member: &Member,
+        configured: &Configured<'_>,
+    ) -> Option<Reason> {
+        if configured.config.has_pending() {
+            return Some(Reason::ConfigUnknown);
+        }
+        let waits = block.ty.settings().has_pending() || self.waits_for_a_change(block, member);
+        waits.then_some(Reason::DependencyPending)
     }
 
     /// Whether reading now could see the world from before a change that the data source is

@@ -55,7 +55,7 @@ impl Planner {
     /// The obstacle to reading objects through a provider, if there is one.
     pub(super) fn unready_provider(&self, slot: usize) -> Option<Obstacle> {
         let slot = &self.walk.setting.providers.slots[slot];
-        (self.options.goal == Goal::Converge && slot.settings().has_unknown())
+        (self.options.goal == Goal::Converge && slot.settings().has_pending())
             .then(|| Obstacle::Provider(slot.address.to_string()))
     }
 

@@ -60,6 +60,14 @@ fn protection(walk: &Walk, plan: &Plan, change: &Change) -> Option<Diagnostic> {
     let copy = walk.copy_at(&address.module);
     match walk.prevents_destroy(module, resource, copy) {
         Some(false) => None,
+        setting
+            if change.doubt.is_some() || (setting.is_none() && walk.runtime.revision.is_some()) =>
+        {
+            Some(
+                Diagnostic::warning("A plan with state may fail on `prevent_destroy`")
+                    .at(expr.span()),
+            )
+        }
         Some(true) => {
             Some(error.help("turn the setting off, or leave the object out with `-exclude`"))
         }

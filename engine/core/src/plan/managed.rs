@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use esker_plan::{Action, Change, Destruction, Reason};
+use esker_plan::{Action, Change, Destruction, Doubt, Reason};
 use esker_provider::protocol::Instance;
 use esker_state::{Object, ObjectKey, Status};
 use esker_value::{Marks, Value};
@@ -14,12 +14,19 @@ use crate::import;
 use crate::resource::{Configured, holds_secret};
 use crate::walk::{Block, Member, Visited, Wanted};
 
-struct Decision {
-    action: Action,
-    reason: Option<Reason>,
+pub(super) struct Decision {
+    pub action: Action,
+    pub reason: Option<Reason>,
     /// With its marks.
-    after: Value,
-    causes: Vec<esker_plan::Cause>,
+    pub after: Value,
+    pub causes: Vec<esker_plan::Cause>,
+    pub doubt: Option<Doubt>,
+}
+
+impl Decision {
+    pub fn nothing(after: Value) -> Self {
+        Self { action: Action::NoOp, reason: None, after, causes: Vec::new(), doubt: None }
+    }
 }
 
 impl Planner {
@@ -36,25 +43,34 @@ impl Planner {
         configured.refreshes = self.options.refresh;
         let (current, drift) = match (stored, import) {
             (Some(object), _) => self.refresh(ty, &(key.clone(), object.clone())).await?,
-            (None, Some(Wanted { id, .. })) => {
+            (None, Some(Wanted { id, .. })) if self.options.offline.is_none() => {
                 let instance =
                     import::fetch(&self.walk, block, (address, id), &configured.config).await?;
                 let object = Arc::new(ty.store(&instance, Status::Ready, None)?);
                 (Some(Current { instance, object }), None)
             }
-            (None, None) => (None, None),
+            (None, _) => (None, None),
         };
         let trigger = self.trigger(block, member, address)?;
         let demand = match &trigger {
-            Some(_) => Some(Reason::Triggered),
-            None => self.requested.contains(address).then_some(Reason::Requested),
+            Some((_, is_certain)) => Some((Reason::Triggered, *is_certain)),
+            None => self.requested.contains(address).then_some((Reason::Requested, true)),
         };
-        let Decision { action, reason, after, causes } = match &current {
-            Some(current) if self.settled.contains(address) => {
-                let after = current.instance.value.clone();
-                Decision { action: Action::NoOp, reason: None, after, causes: Vec::new() }
+        let Decision { action, reason, after, causes, doubt } = match &current {
+            _ if self.options.offline.is_some() => {
+                let wishes = (demand, import.is_some());
+                Box::pin(self.decide_offline(
+                    (block, member),
+                    &configured,
+                    current.as_ref(),
+                    wishes,
+                ))
+                .await?
             }
-            Some(current) => decide(&configured, current, demand).await?,
+            Some(current) if self.settled.contains(address) => {
+                Decision::nothing(current.instance.value.clone())
+            }
+            Some(current) => decide(&configured, current, demand.map(|(reason, _)| reason)).await?,
             None => anew(&configured, Action::Create, stored.map(|_| Reason::Vanished)).await?,
         };
         self.walk.require_postconditions(block, member, address, &after)?;
@@ -78,7 +94,8 @@ impl Planner {
                 causes,
                 destruction: self.destruction(block),
                 import_id: import.map(|wanted| shown_id(&wanted.id, &before)),
-                trigger: trigger.filter(|_| reason == Some(Reason::Triggered)),
+                trigger: trigger.filter(|_| reason == Some(Reason::Triggered)).map(|(it, _)| it),
+                doubt,
                 ..self.change(ty, key, action, before, after)
             });
         }
@@ -123,7 +140,7 @@ async fn decide(
 }
 
 /// Plans an update, which may turn out to be nothing, or to need a replacement.
-async fn compare(configured: &Configured<'_>, current: &Current) -> Visited<Decision> {
+pub(super) async fn compare(configured: &Configured<'_>, current: &Current) -> Visited<Decision> {
     let (before, status) = (&current.instance.value, current.object.status);
     let is_incomplete = status == Status::Incomplete;
     let proposal = configured.propose(Some(&current.instance), is_incomplete).await?;
@@ -136,7 +153,7 @@ async fn compare(configured: &Configured<'_>, current: &Current) -> Visited<Deci
         } else {
             Action::Update
         };
-        return Ok(Decision { action, reason: None, after, causes: Vec::new() });
+        return Ok(Decision { action, ..Decision::nothing(after) });
     }
     let replaces = proposal.replaces();
     let after = configured.mark(proposal.planned.value);
@@ -146,7 +163,13 @@ async fn compare(configured: &Configured<'_>, current: &Current) -> Visited<Deci
         .filter(|cause| cause.rule.is_some() || is_asked_for(configured, &after, cause))
         .collect();
     let action = if replaces { Action::Replace } else { Action::Update };
-    Ok(Decision { action, reason: is_incomplete.then_some(Reason::Incomplete), after, causes })
+    Ok(Decision {
+        action,
+        reason: is_incomplete.then_some(Reason::Incomplete),
+        after,
+        causes,
+        doubt: None,
+    })
 }
 
 /// A computed attribute that merely turns unknown follows from a change, and causes none.
@@ -156,11 +179,11 @@ fn is_asked_for(configured: &Configured<'_>, after: &Value, cause: &esker_plan::
 }
 
 /// Plans with no prior object, so that nothing of an old one carries over.
-async fn anew(
+pub(super) async fn anew(
     configured: &Configured<'_>,
     action: Action,
     reason: Option<Reason>,
 ) -> Visited<Decision> {
     let after = configured.mark(configured.propose(None, false).await?.planned.value);
-    Ok(Decision { action, reason, after, causes: Vec::new() })
+    Ok(Decision { action, reason, ..Decision::nothing(after) })
 }

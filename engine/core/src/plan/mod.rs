@@ -7,6 +7,7 @@ mod deferral;
 mod destruction;
 mod leftovers;
 mod managed;
+mod offline;
 mod outputs;
 mod refresh;
 mod selection;
@@ -34,9 +35,10 @@ use tokio::sync::Semaphore;
 
 use crate::apply::Order;
 use crate::graph::{Kind, Node};
+use crate::offline::{Notebook, changed_providers};
 use crate::refactor::{Moves, Origins};
 use crate::walk::{self, Block, Manner, Setting, Visited, Visitor, Walk};
-use crate::{Engine, import, validate};
+use crate::{Engine, Evaluated, Offline, import, validate};
 
 #[derive(Clone)]
 pub struct PlanOptions {
@@ -51,13 +53,15 @@ pub struct PlanOptions {
     /// The plans that this one goes on from: each deferred something, and has been applied. What
     /// they wrote is left as it is, so that a change which every plan has is made only once.
     pub earlier: Vec<Arc<Plan>>,
+    /// Set only with `Goal::Converge`, all selected, and no refresh.
+    pub offline: Option<Offline>,
 }
 
 /// A stored object under the address that it has after any move.
 type Stored = (ObjectKey, Arc<Object>);
 
 struct Planner {
-    walk: Walk,
+    walk: Arc<Walk>,
     options: PlanOptions,
     scope: selection::Scope,
     permits: Semaphore,
@@ -79,6 +83,9 @@ struct Planner {
     pending: Vec<OnceLock<Vec<bool>>>,
     /// For each node, whether a resource anywhere before it has a change.
     pending_before: Vec<AtomicBool>,
+    /// For each node, whether it or a resource anywhere before it has a change that is in doubt.
+    doubts_before: Vec<AtomicBool>,
+    notebook: Notebook,
     findings: Mutex<Findings>,
 }
 
@@ -103,7 +110,7 @@ impl Engine {
         variables: BTreeMap<Text, Variable>,
         stored: State,
         options: PlanOptions,
-    ) -> (Option<Plan>, Diagnostics) {
+    ) -> (Option<Evaluated>, Diagnostics) {
         let (mut state, mut problems) = (stored.clone(), Diagnostics::new());
         let moves = Moves::new(&config, &mut problems);
         let origins = match problems.has_errors() {
@@ -122,12 +129,23 @@ impl Engine {
         if problems.has_errors() {
             return (None, problems);
         }
-        let (time, manner) = (SystemTime::now(), Manner::to_reach(options.goal));
-        let walk = Walk::new(setting, (Phase::Plan, time), manner, variables.clone());
+        // The base was planned at some other time.
+        let is_base = matches!(options.offline, Some(Offline::Base));
+        let time = if is_base { SystemTime::UNIX_EPOCH } else { SystemTime::now() };
+        let mut walk = Walk::new(
+            setting,
+            (Phase::Plan, time),
+            Manner::to_reach(options.goal),
+            variables.clone(),
+        );
+        walk.runtime.revision = options.offline.as_ref().map(Offline::revision);
         let planner = Arc::new(Planner::new(walk, state, (moves, origins), scope, options));
         let plan = planner.run(&stored, time, variables).await;
         problems.extend(planner.walk.take_problems());
-        (plan.filter(|_| !problems.has_errors()), problems)
+        let (walk, assumptions) =
+            (planner.walk.clone(), std::mem::take(&mut *planner.notebook.open()));
+        let plan = plan.filter(|_| !problems.has_errors());
+        (plan.map(|plan| Evaluated { plan, walk, assumptions }), problems)
     }
 }
 
@@ -163,8 +181,10 @@ impl Planner {
             obstacles: Mutex::default(),
             pending: nodes().map(|_| OnceLock::new()).collect(),
             pending_before: nodes().map(|_| AtomicBool::new(false)).collect(),
+            doubts_before: nodes().map(|_| AtomicBool::new(false)).collect(),
+            notebook: Notebook::default(),
             findings: Mutex::default(),
-            walk,
+            walk: Arc::new(walk),
             scope,
             options,
         }
@@ -184,6 +204,10 @@ impl Planner {
             self.walk.keep(self.assemble(findings, stored, time, variables))?;
 
         let (walk, setting) = (&self.walk, &self.walk.setting);
+        if let Some(base) = self.options.offline.as_ref().and_then(Offline::base) {
+            crate::offline::finish(&mut plan, base, &self.notebook.open().open_blocks);
+            walk.report(changed_providers(walk, base));
+        }
         destruction::spread_last(setting, &mut plan);
         walk.report(destruction::protected(walk, &plan));
         walk.keep(walk.check(self.finish_deferrals(&mut plan, &waiting)))?;
@@ -279,6 +303,9 @@ impl Visitor for Planner {
         let is_pending =
             earlier.any(|earlier| self.has_pending_before(earlier) || self.has_pending(earlier));
         self.pending_before[node.index()].store(is_pending, Ordering::Relaxed);
+        let mut earlier = self.walk.setting.graph.before(node);
+        let is_doubted = earlier.any(|it| self.doubts_before[it.index()].load(Ordering::Relaxed));
+        self.doubts_before[node.index()].store(is_doubted, Ordering::Relaxed);
         // What is held up is visited all the same, to keep its objects and to list it.
         self.walk.inherit_fallout(node);
         self.scope.wants(node)

@@ -169,7 +169,7 @@ impl Planner {
             true => object.clone(),
             false => Arc::new(ty.store(&now, object.status, Some(object))?),
         };
-        Ok((Some(Current { instance: now, object }), drift))
+        Ok((Some(Current { instance: self.as_assumed(&key.address, now), object }), drift))
     }
 
     async fn read(

@@ -4,32 +4,37 @@ use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
 use esker_lang::{Selector, Target, Trigger};
-use esker_plan::{Action, Change, Feed};
+use esker_plan::{Action, Change, Doubt, Feed};
 use esker_value::{Address, Diagnostic, InstanceKey, Step, Value};
 
 use super::Planner;
 use crate::walk::{Block, Member, Place, Visited};
 
-/// The updates and replacements so far, each with its object before and after.
+/// The updates and replacements so far, each with its object before and after, and whether it is
+/// certain to change.
 #[derive(Default)]
-pub(super) struct Changed(RwLock<BTreeMap<Address, [Value; 2]>>);
+pub(super) struct Changed(RwLock<BTreeMap<Address, ([Value; 2], bool)>>);
 
 impl Changed {
     pub fn note<'a>(&self, changes: impl Iterator<Item = &'a Change>) {
         let changes = changes.filter(|it| matches!(it.action, Action::Update | Action::Replace));
-        let entry = |it: &Change| (it.key.address.clone(), [it.before.clone(), it.after.clone()]);
+        let entry = |it: &Change| {
+            let is_certain =
+                matches!(it.doubt, None | Some(Doubt::Values { is_updated: true, .. }));
+            (it.key.address.clone(), ([it.before.clone(), it.after.clone()], is_certain))
+        };
         self.0.write().unwrap_or_else(PoisonError::into_inner).extend(changes.map(entry));
     }
 }
 
 impl Planner {
-    /// The first element that asks to replace an instance.
+    /// The first element that asks to replace an instance, and whether that is certain.
     pub(super) fn trigger(
         &self,
         block: &Block,
         member: &Member,
         address: &Address,
-    ) -> Visited<Option<Box<Feed>>> {
+    ) -> Visited<Option<(Box<Feed>, bool)>> {
         let place = self.walk.place_of(block.module, member);
         for trigger in &block.resource.lifecycle.replace_triggered_by {
             let source = Address {
@@ -37,10 +42,12 @@ impl Planner {
                 ..address.with_key(InstanceKey::None)
             };
             let fired = self.fire(&place, block, trigger, source);
-            if let Some(reference) = fired.map_err(|errors| errors.map(|it| it.about(address)))? {
+            if let Some((reference, is_certain)) =
+                fired.map_err(|errors| errors.map(|it| it.about(address)))?
+            {
                 let (argument, location) =
                     ("replace_triggered_by".into(), trigger.expr.span().into());
-                return Ok(Some(Box::new(Feed { argument, reference, location })));
+                return Ok(Some((Box::new(Feed { argument, reference, location }), is_certain)));
             }
         }
         Ok(None)
@@ -53,7 +60,7 @@ impl Planner {
         block: &Block,
         trigger: &Trigger,
         mut source: Address,
-    ) -> Visited<Option<String>> {
+    ) -> Visited<Option<(String, bool)>> {
         let steps = trigger.steps.iter().map(|selector| step(place, selector));
         let mut steps = steps.collect::<Visited<Vec<Step>>>()?;
         let declared = &self.walk.setting.config.modules[block.module].module.resources;
@@ -76,7 +83,7 @@ impl Planner {
         }
         let Some(Changed(changed)) = &self.changed else { return Ok(None) };
         let changed = changed.read().unwrap_or_else(PoisonError::into_inner);
-        let Some((found, [before, after])) = changed.range(&source..).next() else {
+        let Some((found, ([before, after], is_certain))) = changed.range(&source..).next() else {
             return Ok(None);
         };
         let is_source = match is_whole_block {
@@ -89,7 +96,11 @@ impl Planner {
             Some(Step::Attr(name) | Step::Key(name)) => format!(".{name}"),
             _ => String::new(),
         };
-        Ok(fires.then(|| format!("{found}{attribute}")))
+        let is_open =
+            before.at(&steps).zip(after.at(&steps)).is_some_and(|(a, b)| !a.surely_differs(b));
+        Ok(fires.then(|| {
+            (format!("{found}{attribute}"), *is_certain && (steps.is_empty() || !is_open))
+        }))
     }
 }
 

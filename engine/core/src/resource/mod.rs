@@ -80,9 +80,14 @@ impl<'a> Configured<'a> {
         let Block { resource, ty, .. } = self.block;
         let ignored = &resource.lifecycle.ignore_changes;
         match ignoring::apply(ignored, &ty.schema.block, &self.config, prior) {
-            Some(config) => Self { bare_config: config.unmarked_deep(), config, ..self.clone() },
+            Some(config) => self.as_if(config),
             None => self.clone(),
         }
+    }
+
+    /// The same with another configuration. What that takes from a prior object counts as stored.
+    pub fn as_if(&self, config: Value) -> Self {
+        Self { bare_config: config.unmarked_deep(), config, ..self.clone() }
     }
 
     /// Ties a provider's problems to the source, and takes secrets out of them.

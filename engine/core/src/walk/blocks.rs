@@ -4,7 +4,7 @@ use esker_lang::{Body, ModuleId, Output, Variable};
 use esker_plan::Subject;
 use esker_provider::protocol::ConfigureRequest;
 use esker_value::function::Phase;
-use esker_value::{Diagnostic, Diagnostics, Marks, ModuleInstance, Names, Source, Value};
+use esker_value::{Diagnostic, Diagnostics, Marks, ModuleInstance, Names, Source, Symbol, Value};
 use petgraph::graph::NodeIndex;
 
 use super::{Expansion, ModuleCopies, Visited, Walk};
@@ -110,6 +110,10 @@ impl Walk {
         else {
             return Ok(match self.variables.get(&variable.name) {
                 Some(given) => given.value.clone(),
+                None if self.runtime.revision.is_some() => {
+                    let placeholder = Value::UNKNOWN.with_symbol(Symbol::of(&variable.name));
+                    variable.finish(Some(placeholder), variable.span)?
+                }
                 None => variable.unknown(),
             });
         };
@@ -209,8 +213,13 @@ impl Walk {
         let located = |problems| about(locate(problems, Some((body, header)), &[&secrets]));
         self.check(located(provider.validate_settings(&settings).await))?;
         if connects {
-            let connection =
-                provider.configure(ConfigureRequest::new(&settings.unmarked_deep())).await;
+            let mut given = settings.unmarked_deep();
+            if self.runtime.revision.is_some() {
+                // A provider makes no client of unknown settings, and so looks for no credentials.
+                given = given
+                    .with_items(given.items().iter().map(|it| Value::unknown(it.ty())).collect());
+            }
+            let connection = provider.configure(ConfigureRequest::new(&given)).await;
             let connection = connection.map_err(located)?;
             slot.connect(connection, secrets);
         }

@@ -1,10 +1,13 @@
 //! `count` and `for_each`: from one block to its instances, and from their values back to one.
 
+use std::hash::Hash;
 use std::ops::Range;
 
 use esker_lang::{Expr, ModuleId, Repetition};
 use esker_value::function::Phase;
-use esker_value::{Diagnostic, Diagnostics, InstanceKey, Type, TypeKind, Value, View, convert};
+use esker_value::{
+    Diagnostic, Diagnostics, InstanceKey, Marks, Symbol, Type, TypeKind, Value, View, convert,
+};
 
 use petgraph::graph::NodeIndex;
 
@@ -30,11 +33,34 @@ pub(crate) struct Member {
     pub value: Value,
     /// It stands for all the instances of a block whose repetition is not known.
     pub is_stand_in: bool,
+    /// In an offline plan: it is planned in place of the instances that this placeholder gives.
+    pub symbol: Option<Symbol>,
 }
 
 impl Member {
     pub fn new(copy: usize, key: InstanceKey) -> Self {
-        Self { copy, key, value: Value::UNKNOWN, is_stand_in: false }
+        Self { copy, key, value: Value::UNKNOWN, is_stand_in: false, symbol: None }
+    }
+
+    fn typical(copy: usize, argument: &str, repetition: &Value) -> Self {
+        let symbol = Symbol::of((argument, repetition));
+        let key = if argument == "enabled" {
+            InstanceKey::None
+        } else {
+            InstanceKey::Key("(each)".into())
+        };
+        let value = Value::unknown(repetition.ty().element().unwrap_or(Type::DYNAMIC));
+        let value = value.with_symbol(symbol.and("value")).with_marks(repetition.deep_marks());
+        Self { value, symbol: Some(symbol), ..Self::new(copy, key) }
+    }
+
+    /// `count.index` or `each.key`.
+    pub fn key_value(&self, ty: Type) -> Value {
+        let unknown = || Value::unknown_not_null(ty);
+        match self.symbol {
+            Some(symbol) => unknown().with_symbol(symbol.and("key")),
+            None => self.key.to_value().unwrap_or_else(unknown),
+        }
     }
 
     pub fn stand_in(copy: usize) -> Self {
@@ -60,6 +86,20 @@ impl Expansion {
         !self.members[self.groups[copy].clone()].first().is_some_and(|member| member.is_stand_in)
     }
 
+    /// The placeholder for what `reader` takes from all instances within one module instance, if a
+    /// typical member stands for them. `value_of` gives that from the member at a position.
+    pub fn summary(
+        &self,
+        copy: usize,
+        reader: impl Hash,
+        value_of: impl Fn(usize) -> Value,
+    ) -> Option<Value> {
+        let at = self.groups[copy].clone().next()?;
+        let (symbol, value) = (self.members[at].symbol?, value_of(at));
+        let symbol = symbol.and((reader, &value));
+        Some(Value::UNKNOWN.with_symbol(symbol).with_marks(value.deep_marks() & Marks::CONCEALED))
+    }
+
     pub fn position(&self, copy: usize, key: &InstanceKey) -> Option<usize> {
         let group = self.groups.get(copy)?.clone();
         let found = self.members[group.clone()].binary_search_by(|member| member.key.cmp(key));
@@ -69,6 +109,9 @@ impl Expansion {
     /// For each module instance, the block as expressions see it. `values` are the members'.
     pub(super) fn collect(&self, repetition: &Repetition, values: &[Value]) -> Vec<Value> {
         let collect = |(copy, group): (usize, &Range<usize>)| {
+            if let Some(summary) = self.summary(copy, (), |at| values[at].clone()) {
+                return summary;
+            }
             let (members, values) = (&self.members[group.clone()], &values[group.clone()]);
             match repetition {
                 _ if !self.is_known(copy) => Value::UNKNOWN,
@@ -144,7 +187,10 @@ impl Walk {
                 .at(expr.span())
                 .into());
         }
-        Ok(members(self, copy, &value).map_err(|error| error.at(expr.span()))?)
+        let members = members(self, copy, &value).map_err(|error| error.at(expr.span()))?;
+        let is_placeholder = || value.has_unknown() && !value.has_pending();
+        Ok(members
+            .or_else(|| is_placeholder().then(|| vec![Member::typical(copy, argument, &value)])))
     }
 
     /// Whether to make members, having counted them against the limit.

@@ -16,7 +16,9 @@ use std::time::SystemTime;
 use esker_lang::{Config, ModuleId, Resource, Runtime};
 use esker_plan::{Goal, Subject, Variable};
 use esker_value::function::Phase;
-use esker_value::{Address, BlockAddress, Diagnostic, Diagnostics, ModuleInstance, Text, Value};
+use esker_value::{
+    Address, BlockAddress, Diagnostic, Diagnostics, ModuleInstance, Symbol, Text, Value,
+};
 pub(crate) use expansion::{Expansion, Member};
 pub(crate) use imports::Wanted;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -150,8 +152,10 @@ impl Walk {
         manner: Manner,
         variables: BTreeMap<Text, Variable>,
     ) -> Self {
+        let mut runtime = Runtime::new(setting.engine.functions.clone(), phase, plan_time);
+        runtime.checkout = setting.engine.checkout.clone();
         Self {
-            runtime: Runtime::new(setting.engine.functions.clone(), phase, plan_time),
+            runtime,
             manner,
             variables,
             values: setting.graph.nodes.node_indices().map(|_| OnceLock::new()).collect(),
@@ -262,6 +266,16 @@ impl Walk {
         };
         let member = &copies.expansion.members[copy];
         !member.is_stand_in && self.is_definite(*parent, member.copy)
+    }
+
+    /// In an offline plan: the placeholder for all that decides which instances a member stands for,
+    /// unless it is just one.
+    pub fn multiplicity(&self, module: ModuleId, member: &Member) -> Option<Symbol> {
+        let caller =
+            self.setting.config.modules[module].caller.as_ref().zip(self.expansion_of(module));
+        let outer = caller
+            .and_then(|((parent, _), it)| self.multiplicity(*parent, &it.members[member.copy]));
+        outer.or(member.symbol).map(|_| Symbol::of((outer, member.symbol)))
     }
 
     fn count_instances(&self, more: usize) -> Result<(), Diagnostic> {

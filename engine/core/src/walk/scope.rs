@@ -106,6 +106,11 @@ impl<'a> Place<'a> {
         if !copies.expansion.is_known(self.copy) {
             return Ok(Some(Value::UNKNOWN));
         }
+        let is_output = matches!(graph.nodes[node].kind, Kind::Output(_));
+        let read = |at: usize| values[if is_output { at } else { self.copy }].clone();
+        if let Some(summary) = copies.expansion.summary(self.copy, target, read) {
+            return Ok(Some(summary));
+        }
         let repetition = &config.modules[self.module].module.calls[call].repetition;
         let instance = |key: &InstanceKey| {
             let key = as_key_of(repetition, key);
@@ -121,7 +126,7 @@ impl<'a> Place<'a> {
             };
             copies.expansion.position(self.copy, &key).ok_or_else(missing)
         };
-        if let Kind::Output(_) = graph.nodes[node].kind {
+        if is_output {
             return Ok(Some(values[instance(key)?].clone()));
         }
         let whole = &values[self.copy];
@@ -166,9 +171,7 @@ fn as_key_of(repetition: &Repetition, key: &InstanceKey) -> InstanceKey {
 
 impl Scope for Place<'_> {
     fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {
-        let key = |ty| {
-            self.member.map(|member| member.key.to_value().unwrap_or(Value::unknown_not_null(ty)))
-        };
+        let key = |ty| self.member.map(|member| member.key_value(ty));
         let found = match target {
             _ if let Some(object) = self.own_object(target) => Some(object),
             Target::Variable(name) if let Some(value) = self.masked_variable(name) => Some(value),

@@ -81,6 +81,7 @@ pub struct Variable {
     pub defaults: Defaults,
     /// Already converted to the type.
     pub default: Option<Value>,
+    pub default_span: Option<Span>,
     pub sensitive: bool,
     pub ephemeral: bool,
     pub nullable: bool,

@@ -41,12 +41,14 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<Variable,
         ty,
         defaults: defaults.unwrap_or_default(),
         default: None,
+        default_span: None,
         sensitive: arguments.flag("sensitive").unwrap_or(false),
         ephemeral: arguments.flag("ephemeral").unwrap_or(false),
         nullable: arguments.flag("nullable").unwrap_or(true),
         span: arguments.span,
     };
     if let Some(expr) = arguments.take("default") {
+        variable.default_span = Some(expr.span);
         // A default that is wrong must not make the variable look required.
         let default = arguments.errors.keep(variable.default_from(&expr));
         variable.default = Some(default.unwrap_or(Value::unknown(variable.constraint())));
@@ -99,6 +101,12 @@ impl Variable {
                 .at(at));
             }
             (Some(given), default) => match (self.converted(given, "value", at)?, default) {
+                // What a placeholder stands for may be null.
+                (value, Some(default))
+                    if let Some(symbol) = value.symbol().filter(|_| !self.nullable) =>
+                {
+                    value.with_symbol(symbol.and(default))
+                }
                 (value, _) if self.nullable || !value.is_null() => value,
                 (_, Some(default)) => default.clone(),
                 (_, None) => {

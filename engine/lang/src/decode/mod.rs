@@ -98,6 +98,7 @@ impl Decoder<'_, '_> {
                     header,
                 );
             }
+            let value = value.map(|value| self.evaluator.name_blocks(value, &blocks, name));
             value.unwrap_or_else(|| {
                 as_blocks.map_or_else(|| Value::null(attribute.ty()), blocks::none)
             })

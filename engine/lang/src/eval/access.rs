@@ -13,15 +13,17 @@ impl Evaluator<'_> {
     /// `before` is the moment before `value` was evaluated.
     pub(super) fn access(&mut self, mut value: Value, steps: &[Access], before: Mark) -> Value {
         for Access { kind, span } in steps {
-            value = match kind {
+            let start = self.inputs.len();
+            let part = match kind {
                 AccessKind::Attribute(name) => self.attribute(&value, name, *span),
                 AccessKind::Index(key) => {
                     let key = self.eval(key);
                     self.index(&value, &key, *span)
                 }
                 AccessKind::Splat(_) if self.faults.any_since(before) => Value::UNKNOWN,
-                AccessKind::Splat(each) => self.splat(value, each, *span),
+                AccessKind::Splat(each) => self.splat(value.clone(), each, *span),
             };
+            value = self.name_part(part, &value, kind, start);
         }
         value
     }

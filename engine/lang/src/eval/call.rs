@@ -6,6 +6,7 @@ use esker_value::function::{CallError, Function};
 use esker_value::{Diagnostic, Span, Type, TypeKind, Value};
 
 use super::access::describe;
+use super::checkout::reads_files;
 use super::runtime::Caller;
 use super::{Evaluator, Runtime};
 use crate::constraint::{mismatch, parse_constraint};
@@ -58,7 +59,13 @@ impl Evaluator<'_> {
         runtime: &Runtime,
         span: Span,
     ) -> Value {
-        let Some(arguments) = self.arguments(call) else { return Value::UNKNOWN };
+        let Some(mut arguments) = self.arguments(call) else { return Value::UNKNOWN };
+        let checkout = runtime.checkout.as_deref();
+        if let Some((checkout, path)) = checkout.zip(arguments.first_mut())
+            && reads_files(&call.name)
+        {
+            *path = checkout.enter(path).unwrap_or(path.clone());
+        }
         let steps = Cell::new(self.steps + CALL_STEPS);
         let is_secret = |argument: &Value| argument.marks().is_secret();
         let discreet = self.discreet || arguments.iter().any(is_secret);
@@ -66,6 +73,9 @@ impl Evaluator<'_> {
         let result = function.call(arguments, &caller);
         self.steps = caller.steps.get();
         match result {
+            Ok(path) if let Some(checkout) = checkout.filter(|_| call.name == "abspath") => {
+                checkout.leave(&path).unwrap_or(path)
+            }
             Ok(value) => self.within_limits(value, span),
             Err(error) => self.failed_call(call, error, span),
         }

@@ -5,18 +5,22 @@
 
 mod access;
 mod call;
+mod checkout;
 mod collections;
 mod conditional;
 mod faults;
 mod operators;
 mod runtime;
+mod symbols;
 mod template;
 #[cfg(test)]
 mod tests;
 
+pub use checkout::Checkout;
 use esker_value::{Diagnostic, Diagnostics, Fields, Span, Text, Type, Value, convert};
 use faults::Faults;
 pub use runtime::Runtime;
+pub use symbols::Revision;
 
 use crate::Target;
 use crate::syntax::{Expr, Kind, Named};
@@ -74,6 +78,8 @@ pub(crate) struct Evaluator<'a> {
     discreet: bool,
     steps: u64,
     template_depth: usize,
+    /// While unknowns are named: the values of the operands so far, innermost last.
+    inputs: Vec<Value>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -82,8 +88,17 @@ impl<'a> Evaluator<'a> {
     }
 
     fn with(runtime: Option<&'a Runtime>, outside: Outside<'a>) -> Self {
-        let (bound, faults) = Default::default();
-        Self { runtime, outside, bound, faults, discreet: false, steps: 0, template_depth: 0 }
+        let (bound, faults, inputs) = Default::default();
+        Self {
+            runtime,
+            outside,
+            bound,
+            faults,
+            discreet: false,
+            steps: 0,
+            template_depth: 0,
+            inputs,
+        }
     }
 
     pub fn finish(self, value: Value) -> Result<Value, Diagnostics> {
@@ -91,6 +106,13 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn eval(&mut self, expr: &Expr) -> Value {
+        match self.revision() {
+            None => self.eval_kind(expr),
+            Some(revision) => self.eval_naming(expr, revision),
+        }
+    }
+
+    fn eval_kind(&mut self, expr: &Expr) -> Value {
         self.steps += 1;
         if !self.has_steps_left(expr.span) {
             return Value::UNKNOWN;

@@ -8,7 +8,7 @@ use esker_value::function::{CallError, Functions, Host, Phase};
 use esker_value::{Diagnostic, Fields, Source, Span, Text, Value};
 use foldhash::HashMap;
 
-use super::{Evaluator, Outside};
+use super::{Checkout, Evaluator, Outside, Revision};
 use crate::syntax::{Expr, parse_template};
 use crate::walk::FreeNames;
 
@@ -23,6 +23,10 @@ pub struct Runtime {
     pub plan_time: SystemTime,
     /// Whether a loop over an unknown collection is tried once, on an unknown of its element type.
     pub tries_unknown_loops: bool,
+    /// Set in an offline plan, whose unknowns have symbols.
+    pub revision: Option<Revision>,
+    /// Set if files are to come from another revision than the work tree.
+    pub checkout: Option<Arc<Checkout>>,
     /// A source is never freed, so each text becomes one only once.
     templates: RwLock<HashMap<TemplateKey<'static>, Arc<Result<Template, Diagnostic>>>>,
 }
@@ -43,6 +47,8 @@ impl Runtime {
             phase,
             plan_time,
             tries_unknown_loops: false,
+            revision: None,
+            checkout: None,
             templates: RwLock::default(),
         }
     }

@@ -9,6 +9,7 @@ mod format;
 mod json;
 mod lower;
 mod mask;
+mod outline;
 mod spans;
 mod template;
 #[cfg(test)]
@@ -27,6 +28,7 @@ use hcl_edit::parser;
 pub(crate) use json::parse_json;
 use lower::Lowering;
 use mask::{Start, mask};
+pub(crate) use outline::Outline;
 
 type Parsed<T> = Result<T, Diagnostic>;
 

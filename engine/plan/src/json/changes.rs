@@ -103,34 +103,38 @@ impl<'a> ChangeBody<'a> {
     }
 }
 
+pub(crate) const ACTIONS: [(Action, &[&str]); 7] = [
+    (Action::NoOp, &["no-op"]),
+    (Action::Create, &["create"]),
+    (Action::Read, &["read"]),
+    (Action::Update, &["update"]),
+    (Action::Replace, &["delete", "create"]),
+    (Action::Delete, &["delete"]),
+    (Action::Forget, &["forget"]),
+];
+
+/// Terraform has no name for the others.
+pub(crate) const REASONS: [(Reason, &str); 14] = [
+    (Reason::Tainted, "replace_because_tainted"),
+    (Reason::CannotUpdate, "replace_because_cannot_update"),
+    (Reason::Requested, "replace_by_request"),
+    (Reason::Triggered, "replace_by_triggers"),
+    (Reason::NoMoveTarget, "delete_because_no_move_target"),
+    (Reason::Disabled, "delete_because_enabled_false"),
+    (Reason::Check, "read_because_check_nested"),
+    (Reason::NoBlock, "delete_because_no_resource_config"),
+    (Reason::NoModule, "delete_because_no_module"),
+    (Reason::WrongRepetition, "delete_because_wrong_repetition"),
+    (Reason::CountIndex, "delete_because_count_index"),
+    (Reason::EachKey, "delete_because_each_key"),
+    (Reason::ConfigUnknown, "read_because_config_unknown"),
+    (Reason::DependencyPending, "read_because_dependency_pending"),
+];
+
 fn actions(action: Action) -> &'static [&'static str] {
-    match action {
-        Action::NoOp => &["no-op"],
-        Action::Create => &["create"],
-        Action::Read => &["read"],
-        Action::Update => &["update"],
-        Action::Replace => &["delete", "create"],
-        Action::Delete => &["delete"],
-        Action::Forget => &["forget"],
-    }
+    ACTIONS.iter().find(|(known, _)| *known == action).map_or(&[], |(_, words)| words)
 }
 
 fn action_reason(reason: Reason) -> Option<&'static str> {
-    Some(match reason {
-        Reason::Tainted => "replace_because_tainted",
-        Reason::CannotUpdate => "replace_because_cannot_update",
-        Reason::Requested => "replace_by_request",
-        Reason::Triggered => "replace_by_triggers",
-        Reason::NoMoveTarget => "delete_because_no_move_target",
-        Reason::Disabled => "delete_because_enabled_false",
-        Reason::Check => "read_because_check_nested",
-        Reason::NoBlock => "delete_because_no_resource_config",
-        Reason::NoModule => "delete_because_no_module",
-        Reason::WrongRepetition => "delete_because_wrong_repetition",
-        Reason::CountIndex => "delete_because_count_index",
-        Reason::EachKey => "delete_because_each_key",
-        Reason::ConfigUnknown => "read_because_config_unknown",
-        Reason::DependencyPending => "read_because_dependency_pending",
-        Reason::Incomplete | Reason::Vanished => return None,
-    })
+    REASONS.iter().find(|(known, _)| *known == reason).map(|(_, name)| *name)
 }

@@ -66,7 +66,7 @@ pub(super) fn deferred_change(deferral: &Deferral) -> Option<Json> {
         Obstacle::Unknown { .. } => "instance_count_unknown",
         Obstacle::Import(_) => "resource_config_unknown",
         Obstacle::Provider(_) => "provider_config_unknown",
-        Obstacle::After(_) | Obstacle::UsedBy(_) => "deferred_prereq",
+        Obstacle::After(_) | Obstacle::UsedBy(_) | Obstacle::Untold => "deferred_prereq",
     };
     let change = json!({ "address": deferral.label, "mode": id.mode, "type": id.type_name, "name": id.name });
     let change = with_module(change, "module_address", &deferral.module);

@@ -8,13 +8,13 @@ use esker_value::{Marks, Schema, Value, View, json};
 
 use super::forcing::Forcing;
 use super::secrets::{Mask, has_same_sensitivity, mark_object};
-use super::{Body, Diff, Edit, Note, lines};
+use super::{Body, Diff, Edit, Note, lines, yaml};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Differ {
     pub(super) reveals: bool,
-    /// JSON inside JSON stays a string, which bounds the depth of the tree.
-    reads_json: bool,
+    /// JSON inside JSON or YAML stays a string, which bounds the depth of the tree.
+    decodes: bool,
 }
 
 /// One part, before and after. It is absent on at most one side.
@@ -29,6 +29,8 @@ pub(super) struct Pair {
 pub(super) struct Guide<'a> {
     pub shape: Shape<'a>,
     pub forcing: Forcing<'a>,
+    /// It is an element of a set, which only its whole value tells from the others.
+    pub is_in_set: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -100,7 +102,7 @@ impl Pair {
 
 impl Differ {
     pub fn new(reveals: bool) -> Self {
-        Self { reveals, reads_json: true }
+        Self { reveals, decodes: true }
     }
 
     /// The change to a resource's object, with its unchanged attributes folded.
@@ -127,7 +129,8 @@ impl Differ {
     }
 
     fn root(self, pair: &Pair, schema: Option<&Schema>, forcing: Forcing<'_>, folds: bool) -> Diff {
-        let guide = Guide { shape: Shape::Declared(schema.map(|it| &it.block)), forcing };
+        let guide =
+            Guide { shape: Shape::Declared(schema.map(|it| &it.block)), forcing, is_in_set: false };
         if pair.sides().any(|side| side.as_fields().is_none()) {
             return self.compare(pair, guide);
         }
@@ -148,11 +151,15 @@ impl Differ {
     fn body(self, pair: &Pair, edit: Edit, guide: Guide<'_>) -> Body {
         let all = |test: fn(View<'_>) -> bool| pair.sides().all(|side| test(side.view()));
         if pair.sides().all(|side| side.as_sequence().is_some()) {
-            Body::Sequence(self.sequence(pair, guide, edit == Edit::Change))
+            let is_set = all(|view| matches!(view, View::Set(_)));
+            Body::Sequence {
+                items: self.sequence(pair, guide, is_set, edit == Edit::Change),
+                is_set,
+            }
         } else if all(|view| matches!(view, View::Map(_))) {
             Body::Map(self.map(pair, guide, edit == Edit::Change))
         } else if all(|view| matches!(view, View::Map(_) | View::Object(_))) {
-            Body::Object(self.object(pair, guide, edit == Edit::Change))
+            Body::Object(self.object(pair, guide, edit == Edit::Change && !guide.is_in_set))
         } else if let Some(body) = self.text(pair, edit) {
             body
         } else {
@@ -165,12 +172,13 @@ impl Differ {
         }
     }
 
-    /// Strings that hold JSON or several lines.
+    /// Strings that hold JSON, YAML or several lines.
     fn text(self, pair: &Pair, edit: Edit) -> Option<Body> {
         let texts: Vec<&str> = pair.sides().map(Value::as_str).collect::<Option<_>>()?;
-        if let Some(json) = self.json(pair).filter(|json| json.edit() == edit) {
-            let inner = Self { reads_json: false, ..self }.compare(&json, Guide::default());
-            return Some(Body::Json(Box::new(inner)));
+        let decoded = self.decodes.then(|| decoded(pair)).flatten();
+        if let Some((format, decoded)) = decoded.filter(|(_, decoded)| decoded.edit() == edit) {
+            let inner = Self { decodes: false, ..self }.compare(&decoded, Guide::default());
+            return Some(Body::Encoded(format, Box::new(inner)));
         }
         texts.iter().any(|text| text.contains('\n')).then(|| match texts[..] {
             [old, new] if old != new => Body::Lines(lines::compare(old, new)),
@@ -178,25 +186,33 @@ impl Differ {
         })
     }
 
-    fn json(self, pair: &Pair) -> Option<Pair> {
-        let decoded = |side: &Option<Value>| match side.as_ref().and_then(Value::as_str) {
-            None => Some(None),
-            Some(text) if self.reads_json && text.starts_with(['{', '[']) => {
-                json::decode_untyped(text).ok().map(Some)
-            }
-            Some(_) => None,
-        };
-        Some(Pair { old: decoded(&pair.old)?, new: decoded(&pair.new)? })
-    }
-
     fn swap(self, old: &Value, new: &Value, guide: Guide<'_>) -> Body {
         let guide = Guide { forcing: Forcing::default(), ..guide };
         let removed = Pair { old: Some(Mask::of([new]).apply(old.clone())), new: None };
         let added = Pair { old: None, new: Some(Mask::of([old]).apply(new.clone())) };
         // Two strings that were not compared as JSON may differ in its spelling alone.
-        let differ = Self { reads_json: self.reads_json && old.ty() != new.ty(), ..self };
+        let differ = Self { decodes: self.decodes && old.ty() != new.ty(), ..self };
         Body::Swap(Box::new([removed, added].map(|side| differ.compare(&side, guide))))
     }
+}
+
+/// The format and the values of strings that hold JSON, or of two different ones that hold YAML.
+fn decoded(pair: &Pair) -> Option<(&'static str, Pair)> {
+    let both = |decode: fn(&str) -> Option<Value>| {
+        let side = |side: &Option<Value>| {
+            side.as_ref().map_or(Some(None), |it| decode(it.as_str()?).map(Some))
+        };
+        Some(Pair { old: side(&pair.old)?, new: side(&pair.new)? })
+    };
+    let as_json = |text: &str| {
+        text.trim_start().starts_with(['{', '[']).then(|| json::decode_untyped(text).ok())?
+    };
+    both(as_json).map(|it| ("json", it)).or_else(|| {
+        let (old, new) = (pair.old.as_ref()?.as_str()?, pair.new.as_ref()?.as_str()?);
+        let is_fit =
+            old != new && new.contains('\n') && yaml::comments(old).eq(yaml::comments(new));
+        Some(("yaml", is_fit.then(|| both(yaml::decode))??))
+    })
 }
 
 fn sensitivity_note(old: &Value, new: &Value) -> Option<Note> {
@@ -207,7 +223,13 @@ fn sensitivity_note(old: &Value, new: &Value) -> Option<Note> {
 
 fn value_note(old: &Value, new: &Value, diff: &Diff) -> Option<Note> {
     let is_retyped = match diff.body {
-        Body::Secret | Body::Json(_) => return None,
+        Body::Secret | Body::Encoded(..) => return None,
+        Body::Swap(_) | Body::Lines(_)
+            if decoded(&Pair::new(Some(old), Some(new)))
+                .is_some_and(|(_, it)| it.edit() == Edit::Keep) =>
+        {
+            return Some(Note::Formatting);
+        }
         Body::Swap(_) | Body::Lines(_) => {
             let letters = |text| str::chars(text).filter(|c| !c.is_whitespace());
             return letters(old.as_str()?).eq(letters(new.as_str()?)).then_some(Note::WhiteSpace);

@@ -4,15 +4,21 @@
 
 mod align;
 mod compare;
+mod flat;
 mod forcing;
 mod lines;
 mod object;
 mod secrets;
 mod sequence;
+pub(crate) mod words;
+mod yaml;
 
 pub(crate) use compare::Differ;
+use esker_value::schema::Nesting;
 use esker_value::{Text, Value};
+pub(crate) use flat::{FlatLine, flatten};
 pub(crate) use secrets::{Mask, mark_object, visible_part};
+use serde::{Deserialize, Serialize};
 
 pub(crate) struct Diff {
     pub edit: Edit,
@@ -21,7 +27,8 @@ pub(crate) struct Diff {
     pub body: Body,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Edit {
     Keep,
     Add,
@@ -39,9 +46,36 @@ pub(crate) enum Forces {
 
 /// A change that the values alone would not show.
 pub(crate) enum Note {
-    Sensitivity { is_sensitive: bool, is_same_value: bool },
-    Type { old: String, new: String },
+    Sensitivity {
+        is_sensitive: bool,
+        is_same_value: bool,
+    },
+    Type {
+        old: String,
+        new: String,
+    },
     WhiteSpace,
+    /// JSON or YAML is written otherwise, and means the same.
+    Formatting,
+}
+
+impl std::fmt::Display for Note {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Sensitivity { is_sensitive, is_same_value } => {
+                f.write_str(if *is_sensitive {
+                    "becomes sensitive"
+                } else {
+                    "is no longer sensitive"
+                })?;
+                f.write_str(if *is_same_value { ", with the same value" } else { "" })
+            }
+            Self::Type { old, new } if old == new => f.write_str("its type changes"),
+            Self::Type { old, new } => write!(f, "its type changes from {old} to {new}"),
+            Self::WhiteSpace => f.write_str("only white space changes"),
+            Self::Formatting => f.write_str("formatting only"),
+        }
+    }
 }
 
 pub(crate) enum Body {
@@ -53,9 +87,12 @@ pub(crate) enum Body {
     /// One value in place of another that it cannot be compared with part by part.
     Swap(Box<[Diff; 2]>),
     Lines(Vec<Line>),
-    /// A string that holds JSON.
-    Json(Box<Diff>),
-    Sequence(Vec<Diff>),
+    /// A string that holds `json` or `yaml`.
+    Encoded(&'static str, Box<Diff>),
+    Sequence {
+        items: Vec<Diff>,
+        is_set: bool,
+    },
     Map(Vec<Entry>),
     Object(Object),
 }
@@ -75,6 +112,7 @@ pub(crate) struct Entry {
 pub(crate) struct NestedBlock {
     pub name: Text,
     pub label: Option<Text>,
+    pub nesting: Nesting,
     pub diff: Diff,
 }
 
@@ -109,7 +147,7 @@ impl Diff {
 
     fn has_child(&self, test: impl Fn(&Self) -> bool) -> bool {
         match &self.body {
-            Body::Sequence(items) => items.iter().any(test),
+            Body::Sequence { items, .. } => items.iter().any(test),
             Body::Map(entries) => entries.iter().any(|it| test(&it.diff)),
             Body::Object(Object { attributes, blocks, .. }) => {
                 attributes.iter().any(|it| test(&it.diff)) || blocks.iter().any(|it| test(&it.diff))

@@ -14,8 +14,11 @@ const IDENTIFYING: [&str; 3] = ["id", "name", "tags"];
 impl Differ {
     pub(super) fn map(self, pair: &Pair, guide: Guide<'_>, folds: bool) -> Vec<Entry> {
         let entry = |(key, pair): (&Text, Pair)| {
-            let guide =
-                Guide { shape: guide.shape.element(), forcing: guide.forcing.at(Place::Name(key)) };
+            let guide = Guide {
+                shape: guide.shape.element(),
+                forcing: guide.forcing.at(Place::Name(key)),
+                is_in_set: false,
+            };
             Entry { key: key.clone(), diff: self.compare_or_fold(&pair, guide, folds) }
         };
         by_key(pair).map(entry).collect()
@@ -41,7 +44,8 @@ impl Differ {
             }
             let nested = attribute.and_then(Attribute::nested);
             let shape = nested.map_or(Shape::Plain, Shape::of);
-            let guide = Guide { shape, forcing: guide.forcing.at(Place::Name(key)) };
+            let guide =
+                Guide { shape, forcing: guide.forcing.at(Place::Name(key)), is_in_set: false };
             let folds = folds && !IDENTIFYING.contains(&key.as_str());
             let diff = self.compare_or_fold(&pair, guide, folds);
             match nested.filter(|nested| is_written_as_blocks(nested, &pair, &diff)) {
@@ -81,7 +85,7 @@ fn is_written_as_blocks(nested: &Nested, pair: &Pair, diff: &Diff) -> bool {
     let fits = match &diff.body {
         Body::Folded => !pair.is_secret(),
         _ if nested.nesting == Nesting::Single => is_block(diff),
-        Body::Sequence(_) | Body::Map(_) if diff.note.is_none() => {
+        Body::Sequence { .. } | Body::Map(_) if diff.note.is_none() => {
             let is_empty = !diff.has_child(|_| true);
             !diff.has_child(|it| !is_block(it)) && (!is_empty || nested.syntax == Syntax::Blocks)
         }
@@ -92,10 +96,11 @@ fn is_written_as_blocks(nested: &Nested, pair: &Pair, diff: &Diff) -> bool {
 
 fn into_blocks(name: &Text, nested: &Nested, pair: &Pair, whole: Diff) -> Vec<NestedBlock> {
     let (edit, forces) = (whole.edit, whole.forces);
-    // The collection has no line of its own, so its changed blocks speak for it. In a set, an edit
-    // shows as one block removed and another added, and the new one is marked.
+    // The collection has no line of its own, so its changed blocks speak for it. In a set, a block
+    // may be removed and an unlike one added, and then the new one is marked.
     let has = |edit| nested.nesting == Nesting::Set && whole.has_child(|it| it.edit == edit);
-    let telling = [Edit::Add, Edit::Remove].into_iter().find(|edit| has(*edit));
+    let telling =
+        [Edit::Add, Edit::Remove].into_iter().find(|edit| has(*edit) && !has(Edit::Change));
     let block = |label, mut diff: Diff| {
         let tells =
             telling.map_or(diff.edit != Edit::Keep || edit == Edit::Keep, |it| diff.edit == it);
@@ -104,10 +109,10 @@ fn into_blocks(name: &Text, nested: &Nested, pair: &Pair, whole: Diff) -> Vec<Ne
         } else if edit == Edit::Change && diff.edit == Edit::Keep && diff.forces == Forces::No {
             diff = Diff::FOLDED;
         }
-        NestedBlock { name: name.clone(), label, diff }
+        NestedBlock { name: name.clone(), label, nesting: nested.nesting, diff }
     };
     match whole.body {
-        Body::Sequence(items) => items.into_iter().map(|item| block(None, item)).collect(),
+        Body::Sequence { items, .. } => items.into_iter().map(|item| block(None, item)).collect(),
         Body::Map(entries) => entries.into_iter().map(|it| block(Some(it.key), it.diff)).collect(),
         Body::Folded if nested.nesting != Nesting::Single => {
             pair.new.iter().flat_map(Value::items).map(|_| block(None, Diff::FOLDED)).collect()

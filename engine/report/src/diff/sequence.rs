@@ -1,7 +1,9 @@
 //! Lists, tuples and sets.
 
+use std::cmp::Reverse;
+
+use esker_value::Value;
 use esker_value::schema::{Block, Nesting};
-use esker_value::{Value, View};
 use foldhash::HashSet;
 
 use super::align::{Run, align};
@@ -12,12 +14,19 @@ use super::{Diff, Differ, Edit};
 
 /// Past this, the changed elements of a set are shown as removed and added.
 const MOST_COMPARISONS: usize = 10_000;
+/// How many other attributes the name of an element outweighs.
+const NAME_WEIGHT: usize = 1000;
 
 impl Differ {
-    pub(super) fn sequence(self, pair: &Pair, guide: Guide<'_>, folds: bool) -> Vec<Diff> {
+    pub(super) fn sequence(
+        self,
+        pair: &Pair,
+        guide: Guide<'_>,
+        is_set: bool,
+        folds: bool,
+    ) -> Vec<Diff> {
         let [old, new] =
             [&pair.old, &pair.new].map(|side| side.as_ref().map_or(&[][..], Value::items));
-        let is_set = pair.sides().all(|side| matches!(side.view(), View::Set(_)));
         // A provider that names an index has compared the elements by position.
         let is_positional = !is_set && guide.forcing.leads_inside();
         let mut pairs = match () {
@@ -37,7 +46,10 @@ impl Differ {
             let near = &is_kept[at.saturating_sub(reach)..is_kept.len().min(at + reach + 1)];
             match folds && forcing.is_empty() && !near.contains(&false) {
                 true => Diff::FOLDED,
-                false => self.compare(pair, Guide { shape: guide.shape.element(), forcing }),
+                false => {
+                    let is_in_set = is_set && !is_only_computed(pair, guide.shape);
+                    self.compare(pair, Guide { shape: guide.shape.element(), forcing, is_in_set })
+                }
             }
         };
         pairs.iter().enumerate().map(element).collect()
@@ -50,21 +62,55 @@ fn by_position<'a>(old: &'a [Value], new: &'a [Value]) -> impl Iterator<Item = P
 
 fn by_membership(old: &[Value], new: &[Value], shape: Shape<'_>) -> Vec<Pair> {
     let [before, after]: [HashSet<&Value>; 2] = [old, new].map(|side| side.iter().collect());
-    let mut added: Vec<&Value> = new.iter().filter(|item| !before.contains(item)).collect();
-    let is_affordable = old.len() * added.len() <= MOST_COMPARISONS;
-    let mut successor = |item: &Value| match shape {
-        Shape::Collection(block) if is_affordable => {
-            let at = added.iter().position(|new| differs_only_by_computing(block, item, new))?;
-            Some(added.remove(at))
+    let mut pairs: Vec<Pair> =
+        old.iter().map(|it| Pair::new(Some(it), after.get(it).copied())).collect();
+    let mut added: Vec<Option<&Value>> =
+        new.iter().filter(|it| !before.contains(it)).map(Some).collect();
+    let removed: Vec<usize> = (0..old.len()).filter(|at| pairs[*at].new.is_none()).collect();
+    let mut likenesses = Vec::new();
+    if removed.len() * added.len() <= MOST_COMPARISONS {
+        for from in removed {
+            let scores = added.iter().flatten().map(|new| likeness(&old[from], new, shape));
+            likenesses.extend(
+                scores.enumerate().filter_map(|(to, score)| Some((Reverse(score?), from, to))),
+            );
         }
-        _ => None,
-    };
-    let remaining = old
-        .iter()
-        .map(|item| Pair::new(Some(item), after.get(item).copied().or_else(|| successor(item))));
-    let mut pairs: Vec<Pair> = remaining.collect();
-    pairs.extend(added.into_iter().map(|item| Pair::new(None, Some(item))));
+    }
+    likenesses.sort_unstable();
+    for (_, from, to) in likenesses {
+        if pairs[from].new.is_none() {
+            pairs[from].new = added[to].take().cloned();
+        }
+    }
+    pairs.extend(added.into_iter().flatten().map(|item| Pair::new(None, Some(item))));
     pairs
+}
+
+/// How much speaks for `new` being an edit of `old`: they must keep their name, or else at least
+/// as many attributes as they change.
+fn likeness(old: &Value, new: &Value, shape: Shape<'_>) -> Option<usize> {
+    if is_only_computed(&Pair::new(Some(old), Some(new)), shape) {
+        return Some(usize::MAX);
+    }
+    let (mut kept, mut changed) = (0, 0);
+    for ((name, old), new) in old.as_fields()?.iter().zip(new.as_fields()?.values()) {
+        match () {
+            () if new.is_unknown() || (old.is_null() && new.is_null()) => {}
+            () if old != new => changed += 1,
+            () if name == "name" || name == "key" => kept += NAME_WEIGHT,
+            () => kept += 1,
+        }
+    }
+    (kept >= changed.max(1)).then_some(kept)
+}
+
+fn is_only_computed(pair: &Pair, shape: Shape<'_>) -> bool {
+    match (shape, &pair.old, &pair.new) {
+        (Shape::Collection(block), Some(old), Some(new)) => {
+            differs_only_by_computing(block, old, new)
+        }
+        _ => false,
+    }
 }
 
 /// Whether `new` is `old` but for computed attributes that are not known yet, as every untouched

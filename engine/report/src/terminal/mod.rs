@@ -1,6 +1,6 @@
 //! Text for a terminal, in the layout that Terraform's users and their tools know.
 
-mod page;
+pub(crate) mod page;
 mod plan;
 mod state;
 mod tree;

@@ -3,13 +3,12 @@
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
-use esker_value::{Quoted, is_printable};
-
 use crate::Style;
+use crate::visible::Visible;
 
 /// The parameters of an ANSI colour sequence.
 #[derive(Clone, Copy)]
-pub(super) struct Color(&'static str);
+pub(crate) struct Color(&'static str);
 
 impl Color {
     pub const BOLD: Self = Self("1");
@@ -18,11 +17,13 @@ impl Color {
     pub const GREEN: Self = Self("32");
     pub const YELLOW: Self = Self("33");
     pub const CYAN: Self = Self("36");
+    pub const ON_RED: Self = Self("7;31");
+    pub const ON_GREEN: Self = Self("7;32");
 }
 
-pub(super) struct Page {
+pub(crate) struct Page {
     text: String,
-    has_color: bool,
+    pub has_color: bool,
     /// To go at the end of the current line.
     comments: Vec<(Color, String)>,
 }
@@ -35,7 +36,7 @@ impl Page {
     /// Adds text, with escapes in place of the characters that do not show as themselves.
     pub fn put(&mut self, text: impl fmt::Display) -> &mut Self {
         // Writing to a string cannot fail.
-        let _ = write!(Escaping(&mut self.text), "{text}");
+        let _ = write!(self.text, "{}", Visible(text));
         self
     }
 
@@ -70,17 +71,5 @@ impl Page {
         out.write_all(self.text.as_bytes())?;
         self.text.clear();
         Ok(())
-    }
-}
-
-struct Escaping<'a>(&'a mut String);
-
-impl fmt::Write for Escaping<'_> {
-    fn write_str(&mut self, mut text: &str) -> fmt::Result {
-        while let Some((at, found)) = text.match_indices(|c| !is_printable(c)).next() {
-            self.0.extend([&text[..at], Quoted(found).to_string().trim_matches('"')]);
-            text = &text[at + found.len()..];
-        }
-        self.0.write_str(text)
     }
 }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use esker_value::{Mode, Quoted, ResourceId, is_identifier};
 
 use super::page::{Color, Page};
-use crate::diff::{Body, Diff, Edit, Ending, Entry, Forces, Line, NestedBlock, Note, Object};
+use crate::diff::{Body, Diff, Edit, Entry, Forces, Line, NestedBlock, Object, words};
 
 pub(super) const INDENT: usize = 4;
 /// A longer key does not push the `=` of its neighbours out.
@@ -31,41 +31,50 @@ impl Page {
     }
 
     fn sign(&mut self, edit: Edit, column: usize) -> &mut Self {
-        let (color, sign) = match edit {
+        let color = match edit {
             Edit::Keep => return self.spaces(column),
-            Edit::Add => (Color::GREEN, '+'),
-            Edit::Remove => (Color::RED, '-'),
-            Edit::Change => (Color::YELLOW, '~'),
+            Edit::Add => Color::GREEN,
+            Edit::Remove => Color::RED,
+            Edit::Change => Color::YELLOW,
         };
-        self.spaces(column - 2).paint(color, sign).spaces(1)
+        self.spaces(column - 2).paint(color, edit.sign()).spaces(1)
     }
 
     fn part(&mut self, diff: &Diff, column: usize) -> &mut Self {
+        let texts = self.has_color.then(|| swapped_strings(diff)).flatten();
+        let marked = texts.as_ref().map(|[old, new]| words::compare([old, new]));
         if let Body::Swap(sides) = &diff.body {
-            self.part(&sides[0], column).paint(Color::YELLOW, " -> ");
+            match &marked {
+                Some([old, _]) => self.words(old, Edit::Remove),
+                None => self.part(&sides[0], column),
+            }
+            .paint(Color::YELLOW, " -> ");
         }
         if diff.forces == Forces::Here {
             self.comment(Color::RED, "forces replacement");
         }
         if let Some(note) = &diff.note {
-            self.comment(Color::YELLOW, note_text(note));
+            self.comment(Color::YELLOW, note.to_string());
         }
         let (inner, nulls) = (column + INDENT, diff.edit == Edit::Change);
         match &diff.body {
             Body::Folded => self,
             Body::Secret => self.put("(sensitive value)"),
             Body::Scalar(value) => self.put(value),
+            Body::Swap(_) if let Some([_, new]) = &marked => self.words(new, Edit::Add),
             Body::Swap(sides) => self.part(&sides[1], column),
             Body::Lines(lines) => {
                 self.enclose(["<<-EOT", "EOT"], column, |it| it.lines(lines, inner))
             }
-            Body::Json(json) => self.enclose(["jsonencode(", ")"], column, |page| {
-                page.sign(if nulls { json.edit } else { Edit::Keep }, inner)
-                    .part(json, inner)
-                    .end_line();
-            }),
-            Body::Sequence(items) if items.is_empty() => self.put("[]"),
-            Body::Sequence(items) => {
+            Body::Encoded(format, json) => {
+                self.enclose([&format!("{format}encode("), ")"], column, |page| {
+                    page.sign(if nulls { json.edit } else { Edit::Keep }, inner)
+                        .part(json, inner)
+                        .end_line();
+                })
+            }
+            Body::Sequence { items, .. } if items.is_empty() => self.put("[]"),
+            Body::Sequence { items, .. } => {
                 self.enclose(["[", "]"], column, |it| it.elements(items, inner))
             }
             Body::Map(entries) if entries.is_empty() => self.put("{}"),
@@ -114,7 +123,7 @@ impl Page {
         let (folded, shown): (Vec<_>, Vec<_>) =
             object.blocks.iter().partition(|it| it.diff.is_folded());
         let mut previous = None;
-        for NestedBlock { name, label, diff } in shown {
+        for NestedBlock { name, label, diff, .. } in shown {
             if previous.map_or(!object.attributes.is_empty(), |previous| previous != name) {
                 self.end_line();
             }
@@ -141,19 +150,34 @@ impl Page {
     }
 
     fn lines(&mut self, lines: &[Line], column: usize) {
-        for line in lines {
+        let texts = lines.iter().map(|line| match line {
+            Line::Shown { edit, text, .. } => (*edit, text.as_str()),
+            Line::Folded(_) => (Edit::Keep, ""),
+        });
+        let texts: Vec<_> = texts.collect();
+        let marked = match self.has_color {
+            true => words::in_lines(&texts),
+            false => texts.iter().map(|(_, text)| vec![(*text, false)]).collect(),
+        };
+        for (line, marked) in lines.iter().zip(marked) {
             match line {
                 Line::Folded(count) => self.folded(*count, "line", column),
-                Line::Shown { edit, text, ending } => {
-                    match ending {
-                        Ending::Plain => {}
-                        Ending::WhiteSpace => self.comment(Color::DIM, "(ends in a space)"),
-                        Ending::NoNewline => self.comment(Color::DIM, "(no final newline)"),
-                    }
-                    self.sign(*edit, column).put(text).end_line();
+                Line::Shown { edit, ending, .. } => {
+                    ending.remark().into_iter().for_each(|it| self.comment(Color::DIM, it));
+                    self.sign(*edit, column).words(&marked, *edit).end_line();
                 }
             }
         }
+    }
+
+    fn words(&mut self, marked: &words::Marked<'_>, edit: Edit) -> &mut Self {
+        let color = if edit == Edit::Remove { Color::ON_RED } else { Color::ON_GREEN };
+        marked.iter().fold(
+            self,
+            |page, (text, stands_out)| {
+                if *stands_out { page.paint(color, text) } else { page.put(text) }
+            },
+        )
     }
 
     fn folded(&mut self, count: usize, noun: &str, column: usize) {
@@ -165,18 +189,16 @@ impl Page {
     }
 }
 
-fn key_text(key: &str, is_map: bool) -> Cow<'_, str> {
-    if is_map || !is_identifier(key) { Quoted(key).to_string().into() } else { key.into() }
+/// Both sides as they are printed, if one string of one line takes the place of another.
+fn swapped_strings(diff: &Diff) -> Option<[String; 2]> {
+    let Body::Swap(sides) = &diff.body else { return None };
+    let [old, new] = sides.each_ref().map(|side| match &side.body {
+        Body::Scalar(value) => value.as_str().map(|_| value.to_string()),
+        _ => None,
+    });
+    Some([old?, new?])
 }
 
-fn note_text(note: &Note) -> String {
-    match note {
-        Note::Sensitivity { is_sensitive, is_same_value } => {
-            let change = if *is_sensitive { "becomes sensitive" } else { "is no longer sensitive" };
-            format!("{change}{}", if *is_same_value { ", with the same value" } else { "" })
-        }
-        Note::Type { old, new } if old == new => "its type changes".into(),
-        Note::Type { old, new } => format!("its type changes from {old} to {new}"),
-        Note::WhiteSpace => "only white space changes".into(),
-    }
+fn key_text(key: &str, is_map: bool) -> Cow<'_, str> {
+    if is_map || !is_identifier(key) { Quoted(key).to_string().into() } else { key.into() }
 }

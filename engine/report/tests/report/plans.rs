@@ -159,7 +159,7 @@ fn a_replacement_names_its_sources() {
     plan.feeds = plan.changes.iter().map(|it| (it.key.address.block(), feeds.clone())).collect();
     plan.variables.insert(
         "zone".into(),
-        Variable { value: "south".into(), origin: Some(at("prod.tfvars", 3)) },
+        Variable { value: "south".into(), origin: Some(at("prod.tfvars", 3)), span: None },
     );
     assert_snapshot!(actions(&plan), @r#"
       # box.a must be replaced

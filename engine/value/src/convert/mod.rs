@@ -95,7 +95,7 @@ impl Converter {
             return Ok(value.clone());
         }
         match self.convert_unmarked(value, to) {
-            Ok(converted) => Ok(converted.with_marks(value.marks())),
+            Ok(converted) => Ok(converted.derived_from(value, to).with_marks(value.marks())),
             // The keys of a secret are secret too.
             Err(_) if value.marks().is_secret() && to.depth() > 0 => {
                 Err(ConvertError::new(format!("the sensitive value does not fit {to}")))

@@ -54,7 +54,10 @@ impl PartialEq for Value {
             (Data::Compound(a), Data::Compound(b)) => {
                 Arc::ptr_eq(a, b) || (a.ty == b.ty && a.keys == b.keys && a.items == b.items)
             }
-            _ => self.is_unknown() && other.is_unknown() && self.ty() == other.ty(),
+            _ => {
+                let name = |unknown: &Self| (unknown.ty(), unknown.symbol());
+                self.is_unknown() && other.is_unknown() && name(self) == name(other)
+            }
         }
     }
 }
@@ -68,7 +71,7 @@ impl Hash for Value {
             Data::Number(number) => number.hash(state),
             Data::String(text) => text.hash(state),
             Data::Compound(compound) => (compound.ty, &compound.keys, &compound.items).hash(state),
-            _ => (self.is_null(), self.ty()).hash(state),
+            _ => (self.is_null(), self.ty(), self.symbol()).hash(state),
         }
     }
 }

@@ -13,6 +13,7 @@ impl fmt::Display for Value {
         let comma = |at: usize| if at == 0 { "" } else { ", " };
         match self.view() {
             View::Null => f.write_str("null"),
+            View::Unknown if self.is_placeholder() => f.write_str("(not known offline)"),
             View::Unknown => f.write_str("(known after apply)"),
             View::Bool(value) => write!(f, "{value}"),
             View::Number(number) => write!(f, "{number}"),

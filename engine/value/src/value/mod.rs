@@ -6,10 +6,12 @@ mod marking;
 mod refinement;
 mod set;
 mod stored;
+mod symbol;
 
 use std::sync::Arc;
 
 pub use refinement::{Bound, Refinement};
+pub use symbol::Symbol;
 
 use crate::limits::{STRING_BYTES, VALUE_DEPTH, VALUE_WEIGHT};
 use crate::types::sorted_by_name;
@@ -29,7 +31,7 @@ pub struct Value {
 enum Data {
     Null(Type),
     Unknown(Type),
-    Refined(Arc<(Type, Refinement)>),
+    Refined(Arc<(Type, Refinement, Option<Symbol>)>),
     Bool(bool),
     Number(Number),
     String(Text),

@@ -99,7 +99,7 @@ impl Value {
         }
         refinement
             .only_value(ty)
-            .unwrap_or_else(|| Self::plain(Data::Refined(Arc::new((ty, refinement)))))
+            .unwrap_or_else(|| Self::plain(Data::Refined(Arc::new((ty, refinement, None)))))
     }
 
     pub fn unknown_not_null(ty: Type) -> Self {

@@ -1,0 +1,108 @@
+//! The flags of `review` and `why`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use esker_plan::Goal;
+use esker_report::review::{Kind, Review as Report};
+use esker_value::{Diagnostic, Pattern};
+
+use super::planning::{Mode, Planning, conflict};
+
+#[derive(Args)]
+pub(crate) struct Review {
+    /// A saved plan, the output of `show -json` for one, or a saved review; a fresh plan if left out
+    pub plan: Option<PathBuf>,
+    /// What to print
+    #[arg(long, value_enum, default_value_t = Layout::Markdown)]
+    pub format: Layout,
+    /// The most bytes of Markdown, or 0 for no limit [default: what fits in a comment]
+    #[arg(long, value_name = "BYTES", value_parser = size)]
+    pub max_size: Option<usize>,
+    /// Keep it as a comment on the CI job's pull or merge request
+    #[arg(long)]
+    pub post: bool,
+    /// Post even though there is no state, as nothing has been applied yet
+    #[arg(long)]
+    pub new_state: bool,
+    /// Exit with 3 if the plan has or may have such changes, as in destroy,replace
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = kind)]
+    pub fail_on: Vec<Kind>,
+    /// Let changes to this resource, module or glob through; may be repeated
+    #[arg(long, value_name = "ADDRESS", requires = "fail_on")]
+    pub allow: Vec<Pattern>,
+    #[command(flatten)]
+    pub inquiry: Inquiry,
+}
+
+#[derive(Args)]
+pub(crate) struct Why {
+    /// An instance, a resource, a module or a glob
+    pub address: Pattern,
+    /// A saved plan, or the output of `show -json` for one; a fresh plan if left out
+    pub plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub inquiry: Inquiry,
+}
+
+/// How a fresh plan is made.
+#[derive(Args)]
+#[command(mut_arg("show_sensitive", |it| it.hide(true)), mut_arg("concise", |it| it.hide(true)))]
+pub(crate) struct Inquiry {
+    /// Compare with the merge base of this git revision
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// Take the base as applied, and use no state, credentials or network
+    #[arg(long, requires = "base")]
+    pub offline: bool,
+    #[command(flatten)]
+    pub mode: Mode,
+    #[command(flatten)]
+    pub planning: Planning,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Layout {
+    Markdown,
+    Html,
+    Json,
+}
+
+fn kind(name: &str) -> Result<Kind, String> {
+    let found = Kind::ALL.into_iter().find(|kind| kind.name() == name.trim());
+    found.ok_or_else(|| format!("write some of {}", Kind::ALL.map(Kind::name).join(",")))
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    match text.parse() {
+        Ok(0) => Ok(usize::MAX),
+        Ok(size) if size >= Report::SMALLEST_LIMIT => Ok(size),
+        _ => Err(format!("write 0, or a number from {}", Report::SMALLEST_LIMIT)),
+    }
+}
+
+impl Inquiry {
+    pub fn refuse_conflicts(&self, has_file: bool) -> Result<(), Diagnostic> {
+        let Self { base, offline, mode, planning } = self;
+        let is_narrowed = planning.narrowing.is_given();
+        let shapes_plan = base.is_some()
+            || is_narrowed
+            || mode.goal() != Goal::Converge
+            || !mode.replace.is_empty()
+            || !planning.refresh;
+        Err(match mode.goal() {
+            _ if planning.show_sensitive => {
+                Diagnostic::error("A review never shows sensitive values")
+                    .help("use `esker plan -show-sensitive`")
+            }
+            _ if has_file && (shapes_plan || !planning.variables.0.is_empty()) => {
+                Diagnostic::error("A plan that is given takes no flags for planning")
+                    .help("leave out the file to make a fresh plan, which `-base` needs")
+            }
+            Goal::Destroy if base.is_some() => conflict("-base", "-destroy"),
+            Goal::Refresh if base.is_some() => conflict("-base", "-refresh-only"),
+            _ if *offline && is_narrowed => conflict("-offline", "-target` or `-exclude"),
+            _ => return Ok(()),
+        })
+    }
+}

@@ -1,0 +1,388 @@
+//! Reading the JSON of a plan that Terraform, OpenTofu or Esker printed, in order to show it.
+
+mod references;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use esker_state::{ObjectKey, State};
+use esker_value::{
+    Address, Diagnostic, Diagnostics, Marks, ModulePath, Path, ProviderAddress, ProviderSource,
+    Step, Text, Value, json,
+};
+pub use references::References;
+use serde::Deserialize;
+use serde_json::Value as Json;
+use serde_json::value::RawValue;
+
+use crate::json::{ACTIONS, REASONS};
+use crate::{
+    Action, Cause, Change, Deferral, Destruction, Goal, Obstacle, OutputChange, Plan, Reason,
+    Subject,
+};
+
+pub struct Foreign {
+    /// It has no state, sources or schemas, and cannot be applied.
+    pub plan: Plan,
+    pub references: References,
+    /// Values with sensitive parts that the plan's changes may not hold.
+    pub secrets: Vec<Value>,
+    /// The checks that failed, and an error if the engine gave up on the plan.
+    pub problems: Diagnostics,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ForeignError {
+    /// serde's own message may quote a secret.
+    #[error("it is not the JSON of a plan (line {}, column {})", .0.line(), .0.column())]
+    Malformed(#[from] serde_json::Error),
+    #[error("it is JSON, but not that of a plan")]
+    NotAPlan,
+    #[error("its `format_version` is not 1.x")]
+    OtherFormat,
+    #[error("it has {0}")]
+    Unknown(String),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Document {
+    format_version: String,
+    planned_values: Option<serde::de::IgnoredAny>,
+    variables: BTreeMap<Text, Valued>,
+    resource_changes: Option<Vec<Entry>>,
+    resource_drift: Vec<Entry>,
+    deferred_changes: Vec<Deferred>,
+    output_changes: BTreeMap<Text, Body>,
+    prior_state: Prior,
+    configuration: references::Configuration,
+    errored: bool,
+    complete: Option<bool>,
+    checks: Vec<Check>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Check {
+    instances: Vec<CheckedInstance>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CheckedInstance {
+    address: Json,
+    problems: Vec<Json>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Valued {
+    value: Option<Box<RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    address: String,
+    previous_address: Option<String>,
+    deposed: Option<Text>,
+    action_reason: Option<String>,
+    change: Body,
+}
+
+#[derive(Deserialize)]
+struct Deferred {
+    resource_change: Named,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    address: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Body {
+    actions: Vec<String>,
+    before: Option<Box<RawValue>>,
+    after: Option<Box<RawValue>>,
+    after_unknown: Json,
+    before_sensitive: Json,
+    after_sensitive: Json,
+    replace_paths: Vec<Vec<Json>>,
+    importing: Option<Importing>,
+}
+
+#[derive(Deserialize)]
+struct Importing {
+    id: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Prior {
+    values: PriorValues,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PriorValues {
+    root_module: PriorModule,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PriorModule {
+    resources: Vec<PriorObject>,
+    child_modules: Vec<PriorModule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PriorObject {
+    values: Option<Box<RawValue>>,
+    sensitive_values: Json,
+}
+
+impl Foreign {
+    pub fn read(text: &str) -> Result<Self, ForeignError> {
+        let document: Document = serde_json::from_str(text)?;
+        if document.planned_values.is_none() && document.resource_changes.is_none() {
+            return Err(ForeignError::NotAPlan);
+        }
+        if !["0.", "1."].iter().any(|major| document.format_version.starts_with(major)) {
+            return Err(ForeignError::OtherFormat);
+        }
+        let (secrets, problems) = (document.secrets()?, document.problems());
+        let mut references = References::new(document.configuration);
+        let read_all = |entries: &[Entry]| {
+            let changes = entries.iter().map(|entry| entry.read(&references));
+            changes.collect::<Result<Vec<Change>, _>>().map(|mut changes| {
+                changes.sort_by(|a, b| a.key.cmp(&b.key));
+                changes
+            })
+        };
+        let is_idle = |it: &Change| {
+            it.action == Action::NoOp && it.previous_address.is_none() && it.import_id.is_none()
+        };
+        let (unchanged, changes): (Vec<_>, _) =
+            read_all(&document.resource_changes.unwrap_or_default())?
+                .into_iter()
+                .partition(is_idle);
+        let outputs = document.output_changes.iter().map(|(name, body)| {
+            let ([before, after], (action, _)) = (body.sides()?, body.action()?);
+            Ok((name.clone(), OutputChange { action, before, after }))
+        });
+        let plan = Plan {
+            goal: Goal::Converge,
+            time: SystemTime::UNIX_EPOCH,
+            sources: Default::default(),
+            variables: BTreeMap::new(),
+            prior: State::default(),
+            state_edits: Vec::new(),
+            drift: read_all(&document.resource_drift)?,
+            changes,
+            unchanged: unchanged.into_iter().map(|change| change.key.address).collect(),
+            is_targeted: false,
+            deferred: document
+                .deferred_changes
+                .iter()
+                .map(Deferred::read)
+                .collect::<Result<_, _>>()?,
+            checks: Vec::new(),
+            suggestions: Vec::new(),
+            outputs: outputs.collect::<Result<_, ForeignError>>()?,
+            feeds: BTreeMap::new(),
+            schemas: BTreeMap::new(),
+        };
+        references.learn(&plan.changes);
+        Ok(Self { plan, references, secrets, problems })
+    }
+}
+
+impl Document {
+    fn problems(&self) -> Diagnostics {
+        let instances = self.checks.iter().flat_map(|check| &check.instances);
+        let failures =
+            instances.flat_map(|it| it.problems.iter().map(move |problem| (it, problem)));
+        let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
+        let failure = |(it, problem): (&CheckedInstance, &Json)| {
+            Diagnostic::warning("A check fails")
+                .detail(text(&problem["message"]))
+                .about(text(&it.address["to_display"]))
+        };
+        let mut problems: Diagnostics = failures.map(failure).collect();
+        if self.errored {
+            problems
+                .push(Diagnostic::error("The engine gave up on this plan, so it may lack changes"));
+        } else if self.complete == Some(false) && self.deferred_changes.is_empty() {
+            problems
+                .push(Diagnostic::warning("The plan is targeted, so it may not cover everything"));
+        }
+        problems
+    }
+
+    fn secrets(&self) -> Result<Vec<Value>, ForeignError> {
+        let variables =
+            self.variables.iter().filter(|(name, _)| self.configuration.is_sensitive(name));
+        let mut sources: Vec<_> = variables.map(|(_, it)| (&it.value, &Json::Bool(true))).collect();
+        let mut modules = vec![&self.prior_state.values.root_module];
+        while let Some(module) = modules.pop() {
+            sources.extend(module.resources.iter().map(|it| (&it.values, &it.sensitive_values)));
+            modules.extend(&module.child_modules);
+        }
+        let unchanged =
+            self.resource_changes.iter().flatten().filter(|it| it.change.actions == ["no-op"]);
+        sources.extend(unchanged.map(|it| (&it.change.before, &it.change.before_sensitive)));
+        sources.retain(|(_, mask)| has_true(mask));
+        sources.into_iter().map(|(raw, mask)| Ok(masked(decode(raw)?, mask, &sensitive))).collect()
+    }
+}
+
+fn address(text: &str) -> Result<Address, ForeignError> {
+    text.parse().map_err(|_| ForeignError::Unknown(format!("the invalid address {text:?}")))
+}
+
+impl Deferred {
+    fn read(&self) -> Result<Deferral, ForeignError> {
+        let label = self.resource_change.address.clone();
+        let Address { module, resource, .. } = address(&label.replace("[*]", ""))?;
+        Ok(Deferral {
+            module,
+            subject: Subject::Resource(resource),
+            label,
+            obstacle: Obstacle::Untold,
+        })
+    }
+}
+
+impl Entry {
+    fn read(&self, references: &References) -> Result<Change, ForeignError> {
+        let key = ObjectKey { address: address(&self.address)?, deposed: self.change_key() };
+        let ((action, creates_first), [mut before, mut after]) =
+            (self.change.action()?, self.change.sides()?);
+        if key.address.resource.type_name == "terraform_data" {
+            (before, after) = (with_output_masked(before), with_output_masked(after));
+        }
+        let source = ProviderSource::implied_by(
+            key.address.resource.type_name.split('_').next().unwrap_or_default(),
+        );
+        let provider =
+            Arc::new(ProviderAddress { module: ModulePath::root(), source, alias: None });
+        let step = |step: &Json| {
+            step.as_u64()
+                .map(|at| Step::Index(at as usize))
+                .or_else(|| Some(Step::Attr(step.as_str()?.into())))
+        };
+        let forcing = self
+            .change
+            .replace_paths
+            .iter()
+            .map(|path| (path.iter().map_while(step).collect(), true));
+        let is_asked_for = |name: &Text, new: &Value| {
+            before.get(name).is_some_and(|old| old != new)
+                && (!new.is_unknown() || references.is_written(&key.address, name))
+        };
+        let differing = after
+            .as_fields()
+            .unwrap_or_default()
+            .iter()
+            .filter(|(name, new)| is_asked_for(name, new));
+        let paths = forcing.chain(differing.map(|(name, _)| (Path::root().attr(name), false)));
+        let reason = REASONS.iter().find(|(_, name)| Some(*name) == self.action_reason.as_deref());
+        Ok(Change {
+            previous_address: self.previous_address.as_deref().map(address).transpose()?,
+            reason: reason
+                .map(|(reason, _)| *reason)
+                .filter(|it| action != Action::Forget || *it != Reason::NoBlock),
+            causes: paths.map(|(path, replaces)| Cause { path, rule: None, replaces }).collect(),
+            destruction: if creates_first { Destruction::Last(None) } else { Destruction::First },
+            import_id: self
+                .change
+                .importing
+                .as_ref()
+                .map(|it| it.id.clone().map_or(Value::UNKNOWN, Value::from)),
+            ..Change::new(key, provider, action, before, after)
+        })
+    }
+
+    fn change_key(&self) -> Option<Text> {
+        self.deposed.clone().filter(|key| !key.is_empty())
+    }
+}
+
+impl Body {
+    /// With whether it creates first. A replacement that forgets the old object counts as one.
+    fn action(&self) -> Result<(Action, bool), ForeignError> {
+        let words: Vec<&str> = self.actions.iter().map(String::as_str).collect();
+        match words[..] {
+            ["create", "delete" | "forget"] => Ok((Action::Replace, true)),
+            ["forget", "create"] => Ok((Action::Replace, false)),
+            _ => ACTIONS
+                .iter()
+                .find(|(_, known)| **known == words)
+                .map(|(action, _)| (*action, false))
+                .ok_or_else(|| ForeignError::Unknown(format!("the unknown actions {words:?}"))),
+        }
+    }
+
+    fn sides(&self) -> Result<[Value; 2], ForeignError> {
+        let after = masked(decode(&self.after)?, &self.after_unknown, &|_| Value::UNKNOWN);
+        let sides =
+            [(decode(&self.before)?, &self.before_sensitive), (after, &self.after_sensitive)];
+        Ok(sides.map(|(value, mask)| masked(value, mask, &sensitive)))
+    }
+}
+
+fn decode(raw: &Option<Box<RawValue>>) -> Result<Value, ForeignError> {
+    let decoded = raw.as_ref().map_or(Ok(Value::NULL), |raw| json::decode_untyped(raw.get()));
+    decoded.map_err(|_| ForeignError::Unknown("a value past Esker's limits".into()))
+}
+
+fn sensitive(value: Value) -> Value {
+    value.with_marks(Marks::SENSITIVE)
+}
+
+fn has_true(mask: &Json) -> bool {
+    match mask {
+        Json::Array(items) => items.iter().any(has_true),
+        Json::Object(fields) => fields.values().any(has_true),
+        _ => *mask == true,
+    }
+}
+
+/// Changes the parts at which a mask is true, or the whole of a part that has another shape.
+fn masked(value: Value, mask: &Json, change: &dyn Fn(Value) -> Value) -> Value {
+    match (mask, value.as_fields(), value.as_sequence()) {
+        _ if !has_true(mask) => value,
+        (Json::Object(masks), fields, None) if fields.is_some() || value.is_null() => {
+            let fields = fields.unwrap_or_default();
+            let changed = masks.iter().filter(|(_, mask)| has_true(mask)).map(|(key, mask)| {
+                (
+                    Text::from(key.as_str()),
+                    masked(fields.get(key).cloned().unwrap_or(Value::NULL), mask, change),
+                )
+            });
+            Value::object(fields.iter().map(|(key, it)| (key.clone(), it.clone())).chain(changed))
+        }
+        (Json::Array(masks), _, Some(items)) => {
+            let item = |at| items.get(at).cloned().unwrap_or(Value::NULL);
+            let all = 0..items.len().max(masks.len());
+            Value::tuple(
+                all.map(|at| masked(item(at), masks.get(at).unwrap_or(&Json::Null), change)),
+            )
+        }
+        _ => change(value),
+    }
+}
+
+/// The peers leave the `output` of a `terraform_data` unmarked, although it repeats the `input`.
+fn with_output_masked(object: Value) -> Value {
+    let paths = object.get("input").map(|it| it.marked_paths(Marks::SENSITIVE)).unwrap_or_default();
+    let within_output = |mut path: Path| {
+        path.prepend(Step::Attr("output".into()));
+        path
+    };
+    object
+        .with_marks_at(&paths.into_iter().map(within_output).collect::<Vec<_>>(), Marks::CONCEALED)
+}

@@ -1,0 +1,215 @@
+//! The words and lines that Markdown and HTML share.
+
+use esker_plan::Location;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::model::{Class, Context, Group, Input, Kind, Member, Origin, Problem, Review};
+use super::sentence::{Piece, Sentence, code, say};
+use crate::diff::{Edit, FlatLine};
+
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+
+/// `count` of a group's `total` objects.
+pub(super) fn subject(label: &str, count: usize, total: usize) -> Sentence {
+    match label {
+        _ if total == 1 => code(label),
+        "" => say(&format!("{count} objects")),
+        _ => say(&format!("{count} × ")).code(label),
+    }
+}
+
+fn short(commit: &str) -> Sentence {
+    code(commit.chars().take(7).collect::<String>())
+}
+
+impl Review {
+    pub(super) fn sign(&self) -> &'static str {
+        match () {
+            () if self.has_failed() => "❌ ",
+            () if self.groups.iter().any(|it| it.class.kind.is_dangerous()) => "⚠️ ",
+            () if self.groups.is_empty() => "✅ ",
+            () => "",
+        }
+    }
+
+    pub(super) fn title(&self) -> Sentence {
+        let Context { folder, workspace, .. } = &self.context;
+        let place = match (folder.as_str(), workspace.as_str()) {
+            (".", "default") => return self.summary(),
+            (".", _) => say("Workspace ").code(workspace),
+            (_, "default") => code(folder),
+            _ => code(folder).say(", workspace ").code(workspace),
+        };
+        place.say(": ").then(self.summary())
+    }
+
+    pub(super) fn summary(&self) -> Sentence {
+        let counts = self.counts_text();
+        let basis = match self.context.input {
+            _ if self.has_failed() => return say("The review failed"),
+            Input::Offline => " (offline, with no state)",
+            _ if !self.context.has_state => " (planned with no state)",
+            _ => "",
+        };
+        say(if counts.is_empty() { "No changes" } else { &counts }).say(basis)
+    }
+
+    fn counts_text(&self) -> String {
+        let both = Kind::ALL.into_iter().flat_map(|kind| [(kind, true), (kind, false)]);
+        let said = both.filter_map(|(kind, is_certain)| {
+            let count =
+                *if is_certain { &self.counts } else { &self.uncertain_counts }.get(&kind)?;
+            let outputs = if count == 1 { "output" } else { "outputs" };
+            Some(match kind {
+                _ if count == 0 => return None,
+                Kind::Output if is_certain => format!("{count} {outputs} to change"),
+                Kind::Output => format!("{count} {outputs} may change"),
+                Kind::Defer | Kind::Drift => format!("{count} {}", kind.participle()),
+                _ if is_certain => format!("{count} to {}", kind.name()),
+                _ => format!("{count} may be {}", kind.participle()),
+            })
+        });
+        said.collect::<Vec<_>>().join(", ")
+    }
+
+    pub(super) fn footer(&self) -> Sentence {
+        let Context { workspace, commit, has_edits, base, input, digest, .. } = &self.context;
+        let mut said = say(match input {
+            Input::Fresh => "Planned",
+            Input::Offline => "Planned offline",
+            Input::SavedPlan => "From a saved plan",
+            Input::PlanJson => {
+                return say(
+                    "From a plan's JSON, which has no files, lines, locals or old values of variables.",
+                );
+            }
+        });
+        if let Some(commit) = commit {
+            said = said.say(" at ").then(short(commit)).say(if *has_edits {
+                " with uncommitted edits"
+            } else {
+                ""
+            });
+        }
+        if let Some(base) = base {
+            let is_offline = *input == Input::Offline;
+            said = said.say(" against ").then(short(base)).say(if is_offline {
+                " as if that were applied,"
+            } else {
+                ""
+            });
+        }
+        said = said.say(" in workspace ").code(workspace).say(".");
+        digest.iter().fold(said, |said, digest| said.say(" Digest ").code(digest).say("."))
+    }
+}
+
+pub(super) fn heading(section: &[Group]) -> String {
+    let Class { kind, origin, is_certain, creates_first } = section[0].class;
+    let count: usize = section.iter().map(Group::count).sum();
+    let what = match kind {
+        Kind::Output if is_certain => format!("Outputs: {count}"),
+        Kind::Output => format!("Outputs that may change: {count}"),
+        Kind::Defer => format!("Deferred to a later plan: {count}"),
+        Kind::Drift => return format!("Drift: {count} changed outside Esker"),
+        _ if !is_certain => format!("May be {}: {count}", kind.participle()),
+        _ => format!("{}{} {count}", kind.name()[..1].to_uppercase(), &kind.name()[1..]),
+    };
+    let order = match kind {
+        Kind::Replace if creates_first => " (created first)",
+        Kind::Replace => " (destroyed first)",
+        Kind::Forget => " (left as it is, outside the state)",
+        Kind::Read => " (during apply)",
+        _ => "",
+    };
+    let origin = match origin {
+        Origin::Change => "",
+        Origin::Pending => ", already pending and not from this branch",
+        Origin::Drift => ", because of drift",
+    };
+    format!("{what}{order}{origin}")
+}
+
+impl Member {
+    /// With `block` left out of the address, if only a key follows it.
+    pub(super) fn name(&self, block: &str) -> Sentence {
+        let key = self
+            .address
+            .strip_prefix(block)
+            .filter(|it| it.starts_with('[') && self.previous_address.is_none());
+        let previous = self.previous_address.iter().map(|it| code(it).say(" → "));
+        let named =
+            previous.fold(Sentence::default(), Sentence::then).code(key.unwrap_or(&self.address));
+        let named = self
+            .deposed
+            .iter()
+            .fold(named, |it, key| it.say(" (deposed object ").code(key).say(")"));
+        self.import_id.iter().fold(named, |it, id| it.say(" with id ").code(id))
+    }
+}
+
+impl Group {
+    /// The lines of all variants, without the values in which they differ.
+    pub(super) fn common_lines(&self) -> Vec<FlatLine> {
+        let Some((first, others)) = self.variants.split_first() else { return Vec::new() };
+        let line = |(at, line): (usize, &FlatLine)| match others
+            .iter()
+            .all(|it| it.diff.get(at) == Some(line))
+        {
+            true => line.clone(),
+            false => {
+                FlatLine { text: format!("{} = (differs by object)", line.path()), ..line.clone() }
+            }
+        };
+        let mut lines: Vec<_> = first.diff.iter().enumerate().map(line).collect();
+        lines.dedup_by(|new, old| {
+            let is_pair = (old.edit, new.edit) == (Edit::Remove, Edit::Add)
+                && old.text == new.text
+                && !others.is_empty();
+            old.edit = if is_pair { Edit::Change } else { old.edit };
+            is_pair
+        });
+        lines
+    }
+
+    pub(super) fn subject(&self) -> Sentence {
+        match (self.count(), self.members().next()) {
+            (1, Some(only)) => only.name(""),
+            (count, _) => subject(&self.label, count, count),
+        }
+    }
+}
+
+impl Context {
+    /// Where a place is on the host. What a hidden folder holds has been downloaded.
+    pub(super) fn link(&self, piece: &Piece) -> Option<String> {
+        let (start, Location { file, line }) = match piece {
+            Piece::Place(place) => (self.links.commit.as_ref()?, place),
+            Piece::BasePlace(place) => (self.links.base.as_ref()?, place),
+            _ => return None,
+        };
+        let mut names = Vec::new();
+        for name in self.folder.split('/').chain(file.split('/')) {
+            match name {
+                "." => {}
+                ".." => _ = names.pop()?,
+                "" | ".terraform" | ".esker" => return None,
+                _ => names.push(utf8_percent_encode(name, ESCAPED_IN_PATH).to_string()),
+            }
+        }
+        Some(format!("{start}{}#L{}", names.join("/"), (*line)?))
+    }
+}
+
+impl Problem {
+    pub(super) fn headline(&self) -> Sentence {
+        let said = code(&self.summary).at(" at ", self.location.as_ref());
+        let lead = if self.addresses.is_empty() { "" } else { ", for " };
+        said.say(lead).list(self.addresses.iter().map(code).collect(), "and", 3)
+    }
+
+    pub(super) fn lines(&self) -> impl Iterator<Item = String> {
+        let detail = self.detail.iter().flat_map(|it| it.lines()).map(Into::into);
+        detail.chain(self.help.iter().map(|help| format!("help: {help}")))
+    }
+}
