@@ -29,8 +29,8 @@ pub(super) struct Pair {
 pub(super) struct Guide<'a> {
     pub shape: Shape<'a>,
     pub forcing: Forcing<'a>,
-    /// It is an element of a set, which only its whole value tells from the others.
-    pub is_in_set: bool,
+    /// It is a changed element of a set, which only its whole value tells from the others.
+    pub is_edited_element: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -129,8 +129,11 @@ impl Differ {
     }
 
     fn root(self, pair: &Pair, schema: Option<&Schema>, forcing: Forcing<'_>, folds: bool) -> Diff {
-        let guide =
-            Guide { shape: Shape::Declared(schema.map(|it| &it.block)), forcing, is_in_set: false };
+        let guide = Guide {
+            shape: Shape::Declared(schema.map(|it| &it.block)),
+            forcing,
+            is_edited_element: false,
+        };
         if pair.sides().any(|side| side.as_fields().is_none()) {
             return self.compare(pair, guide);
         }
@@ -159,7 +162,7 @@ impl Differ {
         } else if all(|view| matches!(view, View::Map(_))) {
             Body::Map(self.map(pair, guide, edit == Edit::Change))
         } else if all(|view| matches!(view, View::Map(_) | View::Object(_))) {
-            Body::Object(self.object(pair, guide, edit == Edit::Change && !guide.is_in_set))
+            Body::Object(self.object(pair, guide, edit == Edit::Change && !guide.is_edited_element))
         } else if let Some(body) = self.text(pair, edit) {
             body
         } else {

@@ -100,6 +100,8 @@ pub(crate) enum Body {
 pub(crate) struct Object {
     /// Whether its attributes are declared, so that a null one is an absent one.
     pub is_declared: bool,
+    /// It is an element of a set, and differs in more than computed attributes that turn unknown.
+    pub is_edited_element: bool,
     pub attributes: Vec<Entry>,
     pub blocks: Vec<NestedBlock>,
 }

@@ -17,7 +17,7 @@ impl Differ {
             let guide = Guide {
                 shape: guide.shape.element(),
                 forcing: guide.forcing.at(Place::Name(key)),
-                is_in_set: false,
+                is_edited_element: false,
             };
             Entry { key: key.clone(), diff: self.compare_or_fold(&pair, guide, folds) }
         };
@@ -29,7 +29,12 @@ impl Differ {
             Shape::Declared(block) => (true, block),
             _ => (false, None),
         };
-        let mut object = Object { is_declared, attributes: Vec::new(), blocks: Vec::new() };
+        let mut object = Object {
+            is_declared,
+            is_edited_element: guide.is_edited_element,
+            attributes: Vec::new(),
+            blocks: Vec::new(),
+        };
         for (key, mut pair) in by_key(whole) {
             if is_declared {
                 if pair.is_null() && pair.edit() != Edit::Change {
@@ -44,8 +49,11 @@ impl Differ {
             }
             let nested = attribute.and_then(Attribute::nested);
             let shape = nested.map_or(Shape::Plain, Shape::of);
-            let guide =
-                Guide { shape, forcing: guide.forcing.at(Place::Name(key)), is_in_set: false };
+            let guide = Guide {
+                shape,
+                forcing: guide.forcing.at(Place::Name(key)),
+                is_edited_element: false,
+            };
             let folds = folds && !IDENTIFYING.contains(&key.as_str());
             let diff = self.compare_or_fold(&pair, guide, folds);
             match nested.filter(|nested| is_written_as_blocks(nested, &pair, &diff)) {
@@ -96,14 +104,18 @@ fn is_written_as_blocks(nested: &Nested, pair: &Pair, diff: &Diff) -> bool {
 
 fn into_blocks(name: &Text, nested: &Nested, pair: &Pair, whole: Diff) -> Vec<NestedBlock> {
     let (edit, forces) = (whole.edit, whole.forces);
-    // The collection has no line of its own, so its changed blocks speak for it. In a set, a block
-    // may be removed and an unlike one added, and then the new one is marked.
-    let has = |edit| nested.nesting == Nesting::Set && whole.has_child(|it| it.edit == edit);
-    let telling =
-        [Edit::Add, Edit::Remove].into_iter().find(|edit| has(*edit) && !has(Edit::Change));
+    // The collection has no line of its own, so its changed blocks speak for it. In a set, those
+    // are the added and edited ones, or failing that the removed ones.
+    let rank = |diff: &Diff| match (diff.edit, &diff.body) {
+        (Edit::Keep, _) => 0,
+        _ if nested.nesting != Nesting::Set => 1,
+        (Edit::Change, Body::Object(object)) if !object.is_edited_element => 1,
+        (Edit::Remove, _) => 2,
+        _ => 3,
+    };
+    let telling = (2..=3).rev().find(|it| whole.has_child(|child| rank(child) == *it)).unwrap_or(1);
     let block = |label, mut diff: Diff| {
-        let tells =
-            telling.map_or(diff.edit != Edit::Keep || edit == Edit::Keep, |it| diff.edit == it);
+        let tells = rank(&diff) == telling || edit == Edit::Keep;
         if forces == Forces::Here && tells {
             diff.forces = Forces::Here;
         } else if edit == Edit::Change && diff.edit == Edit::Keep && diff.forces == Forces::No {

@@ -47,8 +47,11 @@ impl Differ {
             match folds && forcing.is_empty() && !near.contains(&false) {
                 true => Diff::FOLDED,
                 false => {
-                    let is_in_set = is_set && !is_only_computed(pair, guide.shape);
-                    self.compare(pair, Guide { shape: guide.shape.element(), forcing, is_in_set })
+                    let is_edited_element = is_set && !is_only_computed(pair, guide.shape);
+                    self.compare(
+                        pair,
+                        Guide { shape: guide.shape.element(), forcing, is_edited_element },
+                    )
                 }
             }
         };

@@ -107,7 +107,7 @@ fn no_change_is_invisible() {
     # box.a will be updated in-place
     ~ resource "box" "a" {
         ~ empty   = [] # its type changes from list of string to list of number
-        ~ json    = "{\"a\":1}" -> "{\"a\": 1}" # only white space changes
+        ~ json    = "{\"a\":1}" -> "{\"a\": 1}" # formatting only
         ~ kind    = [ # its type changes from tuple to list of number
               # (1 unchanged element hidden)
           ]
