@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs;
 use std::io::{Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
@@ -66,6 +66,18 @@ impl Project {
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).expect(name)
+    }
+
+    /// The files at any depth that hold these bytes, sorted.
+    pub fn files_holding(&self, text: &str) -> Vec<String> {
+        let mut files = files_in(&self.path(""));
+        files.retain(|file| {
+            fs::read(file).unwrap().windows(text.len()).any(|it| it == text.as_bytes())
+        });
+        files
+            .iter()
+            .map(|it| it.strip_prefix(self.path("")).unwrap().display().to_string())
+            .collect()
     }
 
     /// A command that is ready to spawn, with no input and both output streams piped.
@@ -141,6 +153,15 @@ impl Project {
     pub fn assert_no_changes(&self, arguments: &str) {
         self.run(&format!("plan -detailed-exitcode {arguments}")).success();
     }
+}
+
+/// Every file in a folder, at any depth.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> =
+        paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect();
+    files.sort();
+    files
 }
 
 /// Each change as `address actions reason`, leaving out no-ops that do not move.

@@ -12,14 +12,20 @@ fn fixture(name: &str) -> Vec<u8> {
 }
 
 #[test]
-fn format_1_opens_whole() {
-    let project = Project::empty();
-    project.write("esker.db", fixture("format-1.db"));
+fn each_format_opens_whole() {
+    opens_whole(&Project::empty(), "format-1.db", "format-1.json");
+    opens_whole(&Project::empty(), "format-2.db", "format-2.json");
+    let with_key = Project::empty().env("ESKER_STATE_KEY", "sesame");
+    opens_whole(&with_key, "format-2-encrypted.db", "format-2.json");
+}
+
+fn opens_whole(project: &Project, database: &str, pulled: &str) {
+    let pulled: Json = serde_json::from_slice(&fixture(pulled)).unwrap();
+    project.write("esker.db", fixture(database));
     project.write("main.hcl", fixture("format-1.hcl"));
-    assert_eq!(
-        project.state_json(),
-        serde_json::from_slice::<Json>(&fixture("format-1.json")).unwrap()
-    );
+    assert_eq!(project.state_json(), pulled);
+    project.run("state log").success().says(&["interrupted", "succeeded"]);
+    project.run("state diff 1").success().says(&["+ terraform_data.half"]).never_says("hunter");
     project.run("show").success().never_says("hunter2");
     let plan = project.run("plan").success();
     plan.says(&[
@@ -27,6 +33,9 @@ fn format_1_opens_whole() {
         "create of terraform_data.half was interrupted",
         "1 to add, 0 to change, 1 to destroy",
     ]);
+    project.run("untaint terraform_data.half").success();
+    project.run("state check").success();
+    assert_eq!(project.run("state pull -at 2").json(), pulled);
 }
 
 #[test]

@@ -7,12 +7,15 @@ mod commands;
 mod diagnostics;
 mod git;
 mod interrupts;
+mod key;
 mod loading;
 mod peer;
 mod private_file;
 mod progress;
 mod project;
+mod provenance;
 mod selection;
+mod table;
 mod terminal;
 
 use std::path::PathBuf;
@@ -92,6 +95,8 @@ impl CommandLine {
         }
         let engine = Engine::new(self.functions, self.providers, start_dir.into())
             .with_locked_providers(peer::locked_providers());
-        commands::run(arguments.command, &Project::new(engine, terminal), self.converter)
+        let mut project = Project::new(engine, terminal);
+        project.command_line = arguments.line;
+        commands::run(arguments.command, &project, self.converter)
     }
 }

@@ -14,7 +14,7 @@ use tokio::runtime::{Builder, Runtime};
 use crate::args::{LockFlags, VariableFlags};
 use crate::loading::Loading;
 use crate::terminal::Terminal;
-use crate::{Outcome, git, selection};
+use crate::{Outcome, git, key, provenance, selection};
 
 /// Each has a large stack, as every thread of the runtime has.
 const BLOCKING_THREADS: usize = 16;
@@ -22,12 +22,16 @@ const BLOCKING_THREADS: usize = 16;
 pub(crate) struct Project<'a> {
     pub engine: Engine,
     pub terminal: &'a Terminal,
+    /// What history records of the command.
+    pub command_line: String,
     runtime: OnceCell<Runtime>,
+    store: OnceCell<Store>,
 }
 
 impl<'a> Project<'a> {
     pub fn new(engine: Engine, terminal: &'a Terminal) -> Self {
-        Self { engine, terminal, runtime: OnceCell::new() }
+        let (command_line, runtime, store) = Default::default();
+        Self { engine, terminal, command_line, runtime, store }
     }
 
     /// The runtime starts on first use, as commands that only read state need none.
@@ -80,16 +84,19 @@ impl<'a> Project<'a> {
 
     /// Every command that uses state gets that of the selected workspace here, once.
     pub fn store(&self) -> Outcome<Store> {
-        Ok(self.default_store().in_workspace(&selection::current(self.terminal)?))
+        Ok(self.default_store()?.in_workspace(&selection::current(self.terminal)?))
     }
 
     /// For commands that name their workspace.
-    pub fn default_store(&self) -> Store {
-        let store = Store::in_folder(Path::new("."));
-        if let Some(warning) = store.exists().then(git::warn_if_tracked).flatten() {
+    pub fn default_store(&self) -> Outcome<Store> {
+        if let Some(store) = self.store.get() {
+            return Ok(store.clone());
+        }
+        if let Some(warning) = has_file().then(git::warn_if_tracked).flatten() {
             self.terminal.warn(warning);
         }
-        store
+        let store = Store::in_folder(Path::new(".")).with_key(key::current()?);
+        Ok(self.store.get_or_init(|| store).clone())
     }
 
     /// Holds the lock while `write` runs, and afterwards warns if a new file is exposed to git.
@@ -106,18 +113,25 @@ impl<'a> Project<'a> {
                 "Esker always locks the state to write it. A lock never outlives its process.",
             ));
         }
-        if let Some(holder) = store.lock_holder().filter(|_| !flags.lock_timeout.is_zero()) {
+        if !flags.lock_timeout.is_zero()
+            && let Some(holder) = store.lock_holder()?
+        {
             self.terminal.warn(Diagnostic::warning(format!("Waiting for the lock of {holder}")));
         }
-        let lock = store.lock(command, flags.lock_timeout)?;
-        let existed = store.exists();
+        let lock =
+            store.lock(command, provenance::gather(&self.command_line), flags.lock_timeout)?;
+        let existed = has_file();
         let outcome = write(&lock);
-        if let Some(warning) = (!existed && store.exists()).then(git::warn_unless_ignored).flatten()
-        {
+        if let Some(warning) = (!existed && has_file()).then(git::warn_unless_ignored).flatten() {
             self.terminal.warn(warning);
         }
         outcome
     }
+}
+
+/// Whether the folder has a state database.
+pub(crate) fn has_file() -> bool {
+    Path::new(Store::FILE_NAME).symlink_metadata().is_ok()
 }
 
 impl Drop for Project<'_> {

@@ -4,7 +4,9 @@
 
 mod diff;
 mod dot;
+mod history;
 mod html;
+mod mermaid;
 mod reasons;
 pub mod review;
 pub mod schema;
@@ -12,6 +14,8 @@ mod terminal;
 mod visible;
 
 pub use dot::write_dot;
+pub use history::{Difference, differences, leaves};
+pub use mermaid::write_mermaid;
 pub use terminal::{value_text, write_object, write_outputs, write_plan};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::KeyError;
+
 /// No variant quotes a stored value.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StateError {
@@ -19,6 +21,22 @@ pub enum StateError {
     Incomplete,
     #[error("Another process wrote the state while this one held the lock")]
     LockLost,
+    #[error("The state {0}")]
+    Key(#[from] KeyError),
+    #[error(
+        "A key is set, but the state is not encrypted. Encrypt it with `esker state rekey`, or unset \
+         ESKER_STATE_KEY and ESKER_STATE_KEY_FILE"
+    )]
+    NotEncrypted,
+    #[error("No run has the serial {0}. `esker state log` lists those that there are")]
+    NoSuchRun(u64),
+    #[error("Serial {serial} has been pruned. The oldest that is kept is {oldest}")]
+    Pruned { serial: u64, oldest: u64 },
+    #[error(
+        "The change is made, but what it replaced is not erased yet: {0}. \
+         `esker state prune -before=0` erases it, and drops no history"
+    )]
+    NotErased(String),
     #[error("Cannot read or write the state: {0}")]
     Storage(String),
 }

@@ -5,8 +5,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::sqlite::Writer;
-use crate::{Edit, Lock, State, StateError, Store, Version};
+use crate::database::Stored;
+use crate::rows::Writer;
+use crate::{Edit, Lock, Outcome, State, StateError, Store, Version};
 
 /// Operations that one commit released come back at about the same time. Waiting for a lull in
 /// their edits puts them into one commit again, which saves a sync.
@@ -14,13 +15,7 @@ const LULL: Duration = Duration::from_micros(100);
 const LONGEST_GATHERING: Duration = Duration::from_millis(5);
 
 /// Called on the journal's thread, once the edits are durable or cannot be made so.
-type Receipt = Box<dyn FnOnce(Result<(), StateError>) + Send>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Succeeded,
-    Failed,
-}
+type Receipt = Box<dyn FnOnce(Stored) + Send>;
 
 /// One run's writes. It takes a serial with its first edit, so a run with none leaves no trace.
 pub struct Journal {
@@ -35,45 +30,33 @@ struct Run {
 
 impl Store {
     /// Starts a run on top of `base`, which was read under the lock.
-    pub fn journal(&self, _lock: &Lock, base: &Version, command: &str) -> Journal {
+    pub fn journal(&self, lock: &Lock, base: &Version) -> Journal {
         let (sender, receiver) = mpsc::channel();
-        let run = Run { writer: Writer::new(self.clone(), base, command), failure: None };
+        let run = Run { writer: Writer::new(self, lock, base), failure: None };
         Journal { sender, thread: std::thread::spawn(move || run.serve(&receiver)) }
     }
 
     /// Makes `edited` current as one run. `current` was read under the lock, here and below.
-    pub fn rewrite(
-        &self,
-        _lock: &Lock,
-        current: &State,
-        edited: &State,
-        command: &str,
-    ) -> Result<(), StateError> {
-        write_whole(Writer::new(self.clone(), &current.version, command), current, edited)
+    pub fn rewrite(&self, lock: &Lock, current: &State, edited: &State) -> Stored {
+        write_whole(Writer::new(self, lock, &current.version), current, edited)
     }
 
-    /// The same for a state from elsewhere, with its lineage and at least its serial.
-    pub fn replace(
-        &self,
-        _lock: &Lock,
-        current: &State,
-        state: &State,
-        command: &str,
-    ) -> Result<(), StateError> {
-        let mut writer = Writer::new(self.clone(), &current.version, command);
+    /// The same for a state from elsewhere or from the past, with its lineage and at least its serial.
+    pub fn replace(&self, lock: &Lock, current: &State, state: &State) -> Stored {
+        let mut writer = Writer::new(self, lock, &current.version);
         writer.adopt(state);
         write_whole(writer, current, state)
     }
 
     /// Deletes the workspace. Its rows stay as history.
-    pub fn delete(&self, _lock: &Lock, current: &State) -> Result<(), StateError> {
-        let mut writer = Writer::new(self.clone(), &current.version, "workspace delete");
+    pub fn delete(&self, lock: &Lock, current: &State) -> Stored {
+        let mut writer = Writer::new(self, lock, &current.version);
         writer.end_lineage();
         write_whole(writer, current, &State::default())
     }
 }
 
-fn write_whole(mut writer: Writer, current: &State, target: &State) -> Result<(), StateError> {
+fn write_whole(mut writer: Writer, current: &State, target: &State) -> Stored {
     let mut edits = current.edits_to(target);
     if current.intents != target.intents {
         edits.extend(current.intents.iter().map(|intent| Edit::End(intent.key.clone())));
@@ -85,18 +68,14 @@ fn write_whole(mut writer: Writer, current: &State, target: &State) -> Result<()
 
 impl Journal {
     /// Queues edits that are committed together.
-    pub fn submit(
-        &self,
-        edits: Vec<Edit>,
-        receipt: impl FnOnce(Result<(), StateError>) + Send + 'static,
-    ) {
+    pub fn submit(&self, edits: Vec<Edit>, receipt: impl FnOnce(Stored) + Send + 'static) {
         if let Err(mpsc::SendError((_, receipt))) = self.sender.send((edits, Box::new(receipt))) {
             receipt(Err(writer_died()));
         }
     }
 
     /// Waits for all that is queued, and folds the write-ahead log into the main file.
-    pub fn finish(self, outcome: Outcome) -> Result<(), StateError> {
+    pub fn finish(self, outcome: Outcome) -> Stored {
         drop(self.sender);
         let run = self.thread.join().map_err(|_| writer_died())?;
         run.failure.map_or_else(|| run.writer.close(outcome), Err)
@@ -120,7 +99,7 @@ impl Run {
     }
 
     /// After one failure nothing more is written, since later edits build on the lost ones.
-    fn commit(&mut self, edits: Vec<Edit>) -> Result<(), StateError> {
+    fn commit(&mut self, edits: Vec<Edit>) -> Stored {
         if self.failure.is_none() && !edits.is_empty() {
             self.failure = self.writer.commit(&edits).err();
         }

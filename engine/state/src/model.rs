@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{DEFAULT_WORKSPACE, Output, Payload, StateError};
 
+pub type Objects = BTreeMap<ObjectKey, Arc<Object>>;
+
 /// One consistent reading of a workspace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub version: Version,
-    pub objects: BTreeMap<ObjectKey, Arc<Object>>,
+    pub objects: Objects,
     pub outputs: BTreeMap<Text, Output>,
     /// Operations that began and have no recorded end.
     pub intents: Vec<Intent>,
@@ -93,7 +95,13 @@ pub enum Edit {
 
 impl Default for Version {
     fn default() -> Self {
-        Self { workspace: DEFAULT_WORKSPACE.into(), lineage: String::new(), serial: 0, revision: 0 }
+        Self::unwritten(DEFAULT_WORKSPACE)
+    }
+}
+
+impl Version {
+    pub(crate) fn unwritten(workspace: &str) -> Self {
+        Self { workspace: workspace.into(), lineage: String::new(), serial: 0, revision: 0 }
     }
 }
 
@@ -138,6 +146,16 @@ impl Object {
     /// Its attributes with their marks, read with no provider.
     pub fn value(&self) -> Result<Value, StateError> {
         self.payload.contents()?.value(self.ty)
+    }
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Tainted => "tainted",
+            Self::Incomplete => "incomplete",
+        }
     }
 }
 

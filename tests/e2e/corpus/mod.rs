@@ -8,23 +8,13 @@ mod recording;
 #[cfg(unix)]
 mod scenarios;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::batch::{attempt, check_all};
-use crate::project::Run;
+use crate::project::{Run, files_in};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
-}
-
-/// Every file in a folder, at any depth.
-fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> =
-        paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect();
-    files.sort();
-    files
 }
 
 /// The files of cases, of which there must be some. `ESKER_CASES` keeps those whose paths hold it.

@@ -2,6 +2,7 @@
 
 mod format;
 mod go_style;
+mod inspection;
 mod narrowing;
 mod planning;
 mod review;
@@ -17,6 +18,7 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use esker_value::Diagnostic;
 pub(crate) use format::Format;
+pub(crate) use inspection::{At, Impact, Inspection, Moment, Prune, Restore, Showing};
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning};
 pub(crate) use review::{Inquiry, Layout, Review, Why};
 pub(crate) use schema::{Providers, Schema};
@@ -35,6 +37,9 @@ pub(crate) struct Arguments {
     pub no_color: bool,
     #[command(subcommand)]
     pub command: Command,
+    /// What history records.
+    #[arg(skip)]
+    pub line: String,
 }
 
 #[derive(Subcommand)]
@@ -65,9 +70,11 @@ pub(crate) enum Command {
     Output(Output),
     /// Evaluate expressions against the configuration and the state
     Console(Console),
-    /// Print the dependencies between blocks, for Graphviz
+    /// Print the dependencies between blocks, for Graphviz or Mermaid
     Graph(Graph),
-    /// Inspect, edit, export or import the state
+    /// List the objects in the state that depend on one
+    Impact(Impact),
+    /// Question, edit, rewind, export or import the state
     #[command(subcommand)]
     State(State),
     /// Mark an object to be replaced by the next apply
@@ -213,7 +220,7 @@ pub(crate) struct Console {
 pub(crate) enum State {
     /// List the addresses in the state
     List {
-        /// Only those within these modules, resources or instances
+        /// Only those within these modules, resources, instances or globs
         addresses: Vec<String>,
         /// Only objects with this `id`
         #[arg(long)]
@@ -221,17 +228,19 @@ pub(crate) enum State {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        at: At,
     },
-    /// Show one object
+    /// Show an object, or all that a glob matches
     Show {
         address: String,
-        /// Show sensitive values
-        #[arg(long)]
-        show_sensitive: bool,
-        /// Print it as `show -json` does, with sensitive values in the clear
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        at: At,
+        #[command(flatten)]
+        showing: Showing,
     },
+    #[command(flatten)]
+    Inspection(Inspection),
     /// Give an instance, a resource or a module another address
     #[command(alias = "move")]
     Mv(Move),
@@ -243,6 +252,11 @@ pub(crate) enum State {
         /// Read a copy of esker.db that lacks its latest changes
         #[arg(long)]
         allow_incomplete: bool,
+        #[command(flatten)]
+        at: At,
+        /// It is JSON in any case
+        #[arg(long = "json", hide = true)]
+        _json: bool,
     },
     /// Replace the state with one from Terraform's state file
     Push {
@@ -288,9 +302,14 @@ impl Parsed {
 pub(crate) fn parse(words: Vec<OsString>) -> Result<Parsed, Diagnostic> {
     let command = go_style::accept_values_on_switches(Arguments::command());
     let words = go_style::rewrite(&command, words, |name| std::env::var(name).ok())?;
-    let matches = command.no_binary_name(true).bin_name("esker").try_get_matches_from(words);
+    let matches = command.no_binary_name(true).bin_name("esker").try_get_matches_from(&words);
     match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
-        Ok(arguments) => Ok(Parsed::Run(Box::new(arguments))),
+        Ok(mut arguments) => {
+            let id =
+                if let Command::Import(it) = &arguments.command { Some(&*it.id) } else { None };
+            arguments.line = crate::provenance::command_line(&words, id);
+            Ok(Parsed::Run(Box::new(arguments)))
+        }
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {
             Ok(Parsed::Help(go_style::respell(&error)))
         }

@@ -79,6 +79,12 @@ pub(crate) struct Graph {
     /// With -type=plan, also draw variables, locals, outputs, modules and providers
     #[arg(long = "type", value_name = "TYPE", value_parser = ["plan"])]
     pub kind: Option<String>,
+    /// The language to draw in
+    #[arg(long, default_value = "dot", value_parser = ["dot", "mermaid"])]
+    pub format: String,
+    /// Print the nodes and edges as JSON instead
+    #[arg(long)]
+    pub json: bool,
     /// Draw the edges of cycles in red
     #[arg(long)]
     pub draw_cycles: bool,

@@ -80,7 +80,7 @@ fn unadopted(workspace: &str, path: &Path) -> Diagnostic {
     .help("run `esker init`, which adopts it and leaves the file as it is")
 }
 
-fn as_warning(problem: &Diagnostic) -> Diagnostic {
+pub(super) fn as_warning(problem: &Diagnostic) -> Diagnostic {
     let mut warning = problem.clone();
     warning.severity = esker_value::Severity::Warning;
     warning
@@ -103,7 +103,7 @@ fn terraforms_state(backend: Option<&Backend>, own: &State) -> Option<Diagnostic
 pub(super) fn other_states(root: &Module, own: &State) -> Diagnostics {
     let is_refused = root.backend.as_ref().is_some_and(|it| Backend::refusal(&it.kind).is_some());
     let terraforms = (!is_refused).then(|| terraforms_state(root.backend.as_ref(), own));
-    unsaved_work(own).into_iter().chain(terraforms.flatten()).collect()
+    unsaved_work(&own.version).into_iter().chain(terraforms.flatten()).collect()
 }
 
 /// For commands that need no configuration, and so must work where that is broken.
@@ -122,7 +122,7 @@ fn pending(own: &State) -> Option<Diagnostic> {
 
 /// What commands that change state with no plan begin with.
 pub(super) fn refuse_other_states(own: &State) -> Outcome {
-    unsaved_work(own).or_else(|| pending(own)).map_or(Ok(()), |error| Err(error.into()))
+    unsaved_work(&own.version).or_else(|| pending(own)).map_or(Ok(()), |error| Err(error.into()))
 }
 
 /// An error if Terraform has a state file for a workspace, and Esker has yet to adopt it.
@@ -219,7 +219,7 @@ fn adopt(
         Err(error) => return Err(error.into()),
     };
     project.writing(store, "init", locking, |lock| match store.version()? == own.version {
-        true => Ok(store.replace(lock, &own, &file, "init").map(|()| Some(line))?),
+        true => Ok(store.replace(lock, &own, &file).map(|()| Some(line))?),
         false => Err(Diagnostic::error("Another run has changed the state")
             .help("run `esker init` again")
             .into()),

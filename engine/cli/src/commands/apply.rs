@@ -124,15 +124,9 @@ impl Run<'_> {
             }
             Goal::Refresh => ("Do you want to record this in the state?", "Apply"),
         };
-        let prompt =
-            format!("\n{question}\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ");
-        let answer = match prepare::may_ask(self.flags.run.planning.input) {
-            true => self.project.terminal.ask(&prompt, false)?,
-            false => None,
-        };
-        match answer.as_deref().map(str::trim) {
-            Some("yes") => Ok(()),
-            Some(_) => Err(self.cancelled(name).into()),
+        match prepare::approval(self.project.terminal, question, self.flags.run.planning.input)? {
+            Some(true) => Ok(()),
+            Some(false) => Err(self.cancelled(name).into()),
             None => Err(self
                 .cancelled(name)
                 .detail("There is no input on which to ask for approval.")
@@ -155,7 +149,6 @@ impl Run<'_> {
         let progress = Progress::start(&plan, detail, interrupts.stop.clone());
         let options = ApplyOptions {
             parallelism: planning.parallelism as usize,
-            command: command(plan.goal).into(),
             is_delayed,
             stop: interrupts.stop.clone(),
             abort: interrupts.abort.clone(),

@@ -24,7 +24,7 @@ pub(super) fn edit(
         let mut edited = current.clone();
         let text = change(&mut edited)?;
         if edited != current {
-            store.rewrite(lock, &current, &edited, command)?;
+            store.rewrite(lock, &current, &edited)?;
         }
         Ok(text)
     })?;

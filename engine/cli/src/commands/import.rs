@@ -17,7 +17,7 @@ pub(super) fn run(project: &Project<'_>, flags: &Import) -> Outcome {
         let (edit, more) = project.block_on(project.engine.import(config, variables, state, (&address, &flags.id)))?;
         problems.extend(more);
         project.terminal.check(problems)?;
-        let journal = store.journal(lock, &version, "import");
+        let journal = store.journal(lock, &version);
         journal.submit(edit.into_iter().collect(), drop);
         journal.finish(RunOutcome::Succeeded)?;
         project.terminal.print(&format!("Import successful! {address} is now in the state.\nRun `esker plan` to compare it with the configuration.\n"))

@@ -10,6 +10,7 @@ mod format;
 mod graph;
 mod import;
 mod init;
+mod inspection;
 mod moving;
 mod output;
 mod plan;
@@ -78,14 +79,16 @@ pub(crate) fn run(
         Command::Import(flags) => import::run(project, &flags),
         Command::Show(flags) => show::run(project, &flags),
         Command::Output(flags) => output::run(project, &flags),
-        Command::State(State::List { addresses, id, json }) => {
-            state::list(project, &addresses, id.as_deref(), json)
+        Command::State(State::List { addresses, id, json, at }) => {
+            state::list(project, &addresses, id.as_deref(), at.at, json)
         }
-        Command::State(State::Show { address, show_sensitive, json }) => {
-            state::show(project, &address, show_sensitive, json)
+        Command::State(State::Show { address, at, showing }) => {
+            state::show(project, &address, at.at, showing)
         }
-        Command::State(State::Pull { allow_incomplete }) => {
-            transfer::pull(project, allow_incomplete)
+        Command::State(State::Inspection(command)) => inspection::run(project, command),
+        Command::Impact(flags) => inspection::impact::run(project, &flags),
+        Command::State(State::Pull { allow_incomplete, at, .. }) => {
+            transfer::pull(project, allow_incomplete, at.at)
         }
         Command::State(State::Push { file, force, locking }) => {
             transfer::push(project, &file, force, &locking)

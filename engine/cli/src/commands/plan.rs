@@ -15,7 +15,7 @@ use super::prepare::{Prepared, prepare};
 use crate::args::{self, Mode, Planning};
 use crate::project::Project;
 use crate::terminal::is_set;
-use crate::{Outcome, private_file};
+use crate::{Outcome, key, private_file};
 
 pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode> {
     flags.out.iter().try_for_each(|path| refuse_to_overwrite(path))?;
@@ -23,10 +23,10 @@ pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode
     let mut request = Request::new(project, &state, &flags.mode, &flags.planning)?;
     let plan = request.plan(project, state)?;
     if let Some(path) = &flags.out {
-        let saved = plan
-            .to_bytes()
-            .map_err(std::io::Error::other)
-            .and_then(|bytes| private_file::write(path, &bytes));
+        let saved = match plan.to_bytes() {
+            Ok(bytes) => private_file::write(path, &key::seal(bytes)?),
+            Err(error) => Err(std::io::Error::other(error)),
+        };
         saved.map_err(|error| {
             Diagnostic::error(format!("Cannot save the plan to `{}`: {error}", path.display()))
         })?;
@@ -48,13 +48,18 @@ pub(super) fn read_without_lock(project: &Project<'_>) -> Outcome<State> {
     let store = project.store()?;
     let mut state = store.read()?;
     // The intents of a run that is still going, or that has ended since, are not interrupted.
-    if !state.intents.is_empty() && (store.is_locked() || store.version()? != state.version) {
+    if !state.intents.is_empty() && is_changing(&store, &state)? {
         state.intents.clear();
         project.terminal.warn(Diagnostic::warning(
             "Another run is changing the state, so this plan is already stale",
         ));
     }
     Ok(state)
+}
+
+fn is_changing(store: &Store, state: &State) -> Outcome<bool> {
+    let is_held = store.lock_holder()?.is_some_and(|holder| holder.may_write(store.workspace()));
+    Ok(is_held || store.version()? != state.version)
 }
 
 /// What a command asks to have planned.
@@ -132,6 +137,7 @@ fn refuse_to_overwrite(path: &Path) -> Outcome {
     Ok(())
 }
 
+/// The one way to a saved plan, which it decrypts if need be.
 pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     let is_endless = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
     let bytes = if is_endless {
@@ -139,7 +145,8 @@ pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     } else {
         std::fs::read(path)
     };
-    bytes.map_err(|error| Diagnostic::error(format!("Cannot read `{}`: {error}", path.display())))
+    let refusal = |error| Diagnostic::error(format!("Cannot read `{}`: {error}", path.display()));
+    key::open(path, bytes.map_err(refusal)?)
 }
 
 pub(super) fn unreadable(path: &Path, cause: &dyn std::error::Error) -> Diagnostic {

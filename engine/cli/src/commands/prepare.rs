@@ -54,6 +54,14 @@ pub(super) fn may_ask(input: bool) -> bool {
     input && std::env::var("TF_INPUT").map_or(true, |value| args::switch(&value) != Ok(false))
 }
 
+/// Whether the user says yes, or `None` if there is no input on which to ask.
+pub(super) fn approval(terminal: &Terminal, question: &str, input: bool) -> Outcome<Option<bool>> {
+    let prompt =
+        format!("\n{question}\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ");
+    let answer = if may_ask(input) { terminal.ask(&prompt, false)? } else { None };
+    Ok(answer.map(|answer| answer.trim() == "yes"))
+}
+
 pub(super) fn ask_for_missing(
     terminal: &Terminal,
     root: &Module,

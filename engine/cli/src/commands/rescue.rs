@@ -1,12 +1,12 @@
-//! State that could not be written to `esker.db`: putting it aside, and insisting that it comes back.
+//! State that could not be written to its database: putting it aside, and insisting that it comes back.
 
 use std::path::{Path, PathBuf};
 
-use esker_state::{DEFAULT_WORKSPACE, State, tfstate};
+use esker_state::{DEFAULT_WORKSPACE, State, Version, tfstate};
 use esker_value::Diagnostic;
 
 use crate::terminal::Terminal;
-use crate::{peer, private_file};
+use crate::{key, peer, private_file};
 
 /// A state file does not say which workspace it is of, so its name does.
 fn file_name(workspace: &str) -> String {
@@ -22,13 +22,14 @@ pub(super) fn push_command(workspace: &str, path: &Path) -> String {
     format!("TF_WORKSPACE={} esker state push {}", word(workspace), word(&path.to_string_lossy()))
 }
 
-/// An error if an earlier run put aside work that `state` still lacks.
-pub(super) fn unsaved_work(state: &State) -> Option<Diagnostic> {
-    let workspace = &state.version.workspace;
+/// An error if an earlier run put aside work that a state still lacks.
+pub(super) fn unsaved_work(version: &Version) -> Option<Diagnostic> {
+    let workspace = &version.workspace;
     let path = PathBuf::from(file_name(workspace));
     let text = peer::has_content(&path).then(|| esker_lang::read_regular(&path))?;
-    let origin = text.ok().and_then(|text| tfstate::origin(&text).ok());
-    origin.is_none_or(|origin| origin.serial > state.version.serial).then(|| {
+    let bytes = text.ok().and_then(|text| key::open(&path, text.into()).ok());
+    let origin = bytes.and_then(|bytes| tfstate::origin(str::from_utf8(&bytes).ok()?).ok());
+    origin.is_none_or(|origin| origin.serial > version.serial).then(|| {
         Diagnostic::error(format!(
             "{} holds work that an earlier run could not save",
             path.display()
@@ -42,16 +43,17 @@ pub(super) fn unsaved_work(state: &State) -> Option<Diagnostic> {
 
 /// Puts state that could not be stored wherever it can go, and says how to load it.
 pub(super) fn save_elsewhere(terminal: &Terminal, state: &State) -> Diagnostic {
-    let error = Diagnostic::error("The latest changes are not in esker.db");
-    let text = match tfstate::write(state) {
-        Ok(text) => text,
-        Err(cause) => return error.detail(cause.to_string()),
+    let error = Diagnostic::error("The latest changes are not in the stored state");
+    let text = tfstate::write(state).map_err(Diagnostic::from);
+    let bytes = match text.and_then(|text| key::seal(text.into())) {
+        Ok(bytes) => bytes,
+        Err(cause) => return error.detail(&cause.summary),
     };
     let workspace = &state.version.workspace;
     let name = file_name(workspace);
     let spare = std::env::temp_dir().join(format!("esker-{}-{name}", std::process::id()));
     let save = |path: &PathBuf| {
-        let saved = private_file::write(path, text.as_bytes()).and_then(|file| file.sync_all());
+        let saved = private_file::write(path, &bytes).and_then(|file| file.sync_all());
         saved.inspect_err(|_| drop(std::fs::remove_file(path))).is_ok()
     };
     match [PathBuf::from(name), spare].into_iter().find(save) {
@@ -63,11 +65,11 @@ pub(super) fn save_elsewhere(terminal: &Terminal, state: &State) -> Diagnostic {
             )),
         // Losing track of objects is worse than showing their secrets.
         None => {
-            let _ = terminal.print(&text);
+            let _ = terminal.write(|out| out.write_all(&bytes));
             error
                 .detail("No file could be written either, so the whole state is printed above.")
                 .help(format!(
-                    "save that JSON to a file, and run `{}`",
+                    "save that text to a file, and run `{}`",
                     push_command(workspace, Path::new("FILE"))
                 ))
         }

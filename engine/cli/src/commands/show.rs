@@ -1,11 +1,10 @@
 //! `esker show`.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use esker_plan::{Plan, PlanFileError};
-use esker_state::{Object, ObjectKey, State, tfstate};
+use esker_state::{Objects, State, tfstate};
 use esker_value::{Diagnostic, Schema, decode_text};
 
 use super::{output, plan};
@@ -57,8 +56,6 @@ fn show_state(project: &Project<'_>, mut state: State, flags: &Show) -> Outcome 
     print_objects(project, &state.objects, &schemas, flags.show_sensitive)?;
     output::print_after_text(terminal, &output::decoded(&state.outputs)?, flags.show_sensitive)
 }
-
-type Objects = BTreeMap<ObjectKey, Arc<Object>>;
 
 /// Finds each object's schema, and gives its type to an object that was pushed without one.
 pub(super) fn give_types(

@@ -1,30 +1,31 @@
 //! `esker state list`, `esker state show` and `esker force-unlock`.
 
-use esker_state::Reader;
-use esker_value::{Address, Diagnostic, Pattern, Patterns, Value};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use super::{adoption, show};
+use esker_state::{Objects, Reader};
+use esker_value::{Address, Diagnostic, Pattern, Patterns, Region, Value};
+
+use super::inspection::reading;
+use super::show;
 use crate::Outcome;
+use crate::args::{Moment, Showing};
 use crate::project::Project;
 
 pub(super) fn list(
     project: &Project<'_>,
     filters: &[String],
     id: Option<&str>,
+    at: Option<Moment>,
     json: bool,
 ) -> Outcome {
-    let reader = reader(project)?;
+    let (_, reader) = reading::state_at(project, at)?;
     let all = reader.addresses()?;
-    let (listed, unmatched) = match filters {
-        [] => (all.iter().collect(), Vec::new()),
-        _ => within(filters, &all)?,
-    };
-    if let Some(text) = unmatched.first() {
-        return Err(absent(text, &all).into());
-    }
+    let listed = if filters.is_empty() { all.iter().collect() } else { matching(filters, &all)? };
+    let with_id = id.map(|id| addresses_with_id(&reader, id)).transpose()?;
     let mut lines = Vec::with_capacity(listed.len());
     for address in listed {
-        if id.map_or(Ok(true), |id| has_id(&reader, address, id))? {
+        if with_id.as_ref().is_none_or(|with_id| with_id.contains(address)) {
             lines.push(address.to_string());
         }
     }
@@ -38,24 +39,48 @@ pub(super) fn list(
     }
 }
 
-pub(super) fn show(project: &Project<'_>, text: &str, show_sensitive: bool, json: bool) -> Outcome {
-    let (address, reader) = (text.parse::<Address>()?, reader(project)?);
-    let mut objects = reader.objects_at(&address)?;
+pub(super) fn show(
+    project: &Project<'_>,
+    text: &str,
+    at: Option<Moment>,
+    showing: Showing,
+) -> Outcome {
+    let is_glob = text.parse::<Region>().is_err();
+    let (_, reader) = reading::state_at(project, at)?;
+    let mut objects = match is_glob {
+        true => {
+            let all = reader.addresses()?;
+            let (found, mut objects) = (matching(&[text], &all)?, reader.objects()?);
+            objects.retain(|key, _| found.binary_search(&&key.address).is_ok());
+            objects
+        }
+        false => text.parse().map_or(Ok(Objects::new()), |address| reader.objects_at(&address))?,
+    };
     if objects.is_empty() {
         return Err(absent(text, &reader.addresses()?).into());
     }
     drop(reader);
-    let schemas = show::give_types(project, &mut objects)?;
-    match objects.first_key_value() {
-        Some((key, object)) if json => {
-            project.terminal.write(|out| esker_plan::json::write_object(out, key, object))
-        }
-        _ => show::print_objects(project, &objects, &schemas, show_sensitive),
+    if !showing.json {
+        let schemas = show::give_types(project, &mut objects)?;
+        return show::print_objects(project, &objects, &schemas, showing.show_sensitive);
     }
+    let mut values = reading::marked_values(project, &objects)?;
+    if !showing.show_sensitive {
+        values = values.iter().map(Value::masked).collect();
+    }
+    let resources = objects.iter().zip(&values);
+    let resources = resources.map(|((key, it), value)| esker_plan::json::resource(key, it, value));
+    let resources = resources.collect::<Result<Vec<_>, _>>()?;
+    let json = if is_glob {
+        serde_json::to_string(&resources)
+    } else {
+        serde_json::to_string(&resources[0])
+    };
+    project.terminal.print(&(json? + "\n"))
 }
 
 pub(super) fn force_unlock(project: &Project<'_>) -> Outcome {
-    let Some(holder) = project.default_store().lock_holder() else {
+    let Some(holder) = project.default_store()?.lock_holder()? else {
         return project.terminal.print(
             "The state is not locked. A lock ends with its process, so it never needs forcing.\n",
         );
@@ -66,26 +91,26 @@ pub(super) fn force_unlock(project: &Project<'_>) -> Outcome {
         .into())
 }
 
-fn reader(project: &Project<'_>) -> Outcome<Reader> {
-    match adoption::store_to_read(project)?.reader()? {
-        Some(reader) if !reader.version()?.lineage.is_empty() => Ok(reader),
-        _ => Err(Diagnostic::error("There is no state in this folder and workspace")
-            .help("`esker apply` or `esker state push` makes one")
-            .into()),
+fn addresses_with_id(reader: &Reader, id: &str) -> Outcome<BTreeSet<Address>> {
+    let mut found = BTreeSet::new();
+    for (key, object) in reader.objects()? {
+        if key.deposed.is_none() && object.value()?.get("id").and_then(Value::as_str) == Some(id) {
+            found.insert(key.address);
+        }
     }
+    Ok(found)
 }
 
-fn has_id(reader: &Reader, address: &Address, id: &str) -> Outcome<bool> {
-    let object = reader
-        .objects_at(address)?
-        .into_values()
-        .next()
-        .map(|object| object.value())
-        .transpose()?;
-    Ok(object.is_some_and(|object| object.get("id").and_then(Value::as_str) == Some(id)))
+/// The addresses that some filter takes in. It is an error if one takes in none.
+pub(super) fn matching<'a>(
+    filters: &[impl AsRef<str>],
+    all: &'a [Address],
+) -> Outcome<Vec<&'a Address>> {
+    let (found, unmatched) = within(filters, all)?;
+    unmatched.first().map_or(Ok(found), |text| Err(absent(text, all).into()))
 }
 
-fn absent(text: &str, all: &[Address]) -> Diagnostic {
+pub(super) fn absent(text: &str, all: &[Address]) -> Diagnostic {
     hint(Diagnostic::error(format!("The state has nothing at `{text}`")), text, all)
 }
 
@@ -93,8 +118,32 @@ fn absent(text: &str, all: &[Address]) -> Diagnostic {
 pub(super) fn hint(problem: Diagnostic, text: &str, all: &[Address]) -> Diagnostic {
     match within(&[text], all).ok().and_then(|(found, _)| found.first().copied()) {
         Some(instance) => problem.help(format!("name one instance, such as `{instance}`")),
-        None => problem.suggest(text, all.iter().map(ToString::to_string)),
+        None => suggest_nearest(problem, text, all.iter().flat_map(|it| names_within(it, text))),
     }
+}
+
+/// The address, and for a text that names something larger, the same part of it.
+fn names_within(address: &Address, text: &str) -> [String; 2] {
+    let whole = address.to_string();
+    let stem = text.trim_end_matches(['*', '.']);
+    let ends = whole.match_indices(['.', '[']).map(|(at, _)| at).chain([whole.len()]);
+    let end = ends.min_by_key(|end| end.abs_diff(stem.len())).unwrap_or_default();
+    [format!("{}{}", &whole[..end], &text[stem.len()..]), whole]
+}
+
+/// Only so many candidates are compared in full, so those that begin and end alike come first.
+pub(super) fn suggest_nearest(
+    problem: Diagnostic,
+    text: &str,
+    known: impl Iterator<Item = String>,
+) -> Diagnostic {
+    let mut known = Vec::from_iter(known.collect::<BTreeSet<_>>());
+    known.sort_by_cached_key(|other| {
+        let start = other.bytes().zip(text.bytes()).take_while(|(a, b)| a == b);
+        let end = other.bytes().rev().zip(text.bytes().rev()).take_while(|(a, b)| a == b);
+        Reverse(start.count() + end.count())
+    });
+    problem.suggest(text, known)
 }
 
 /// The addresses that some filter takes in, and the filters that take in none.

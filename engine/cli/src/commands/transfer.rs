@@ -7,14 +7,20 @@ use esker_state::{State, tfstate};
 use esker_value::{Diagnostic, decode_text};
 
 use super::adoption;
-use crate::Outcome;
-use crate::args::LockFlags;
+use super::inspection::reading;
+use crate::args::{LockFlags, Moment};
 use crate::project::Project;
+use crate::{Outcome, key};
 
-pub(super) fn pull(project: &Project<'_>, allow_incomplete: bool) -> Outcome {
-    let state = match allow_incomplete {
-        true => project.store()?.salvage()?,
-        false => adoption::store_to_read(project)?.read()?,
+pub(super) fn pull(project: &Project<'_>, allow_incomplete: bool, at: Option<Moment>) -> Outcome {
+    let state = match (allow_incomplete, at) {
+        (true, Some(_)) => {
+            let error = Diagnostic::error("`-allow-incomplete` and `-at` cannot be used together");
+            return Err(error.into());
+        }
+        (true, None) => project.store()?.salvage()?,
+        (false, Some(_)) => reading::state_at(project, at)?.1.state()?,
+        (false, None) => adoption::store_to_read(project)?.read()?,
     };
     if state.version.lineage.is_empty() {
         return Ok(());
@@ -39,7 +45,7 @@ pub(super) fn push(
             return Err(error.detail(cause).help("if that is what you want, add `-force`").into());
         }
         let state = adoption::admit(&current, state, force)?;
-        Ok(store.replace(lock, &current, &state, "state push")?)
+        Ok(store.replace(lock, &current, &state)?)
     })
 }
 
@@ -48,16 +54,17 @@ pub(super) fn read_state(path: &Path) -> Result<State, Diagnostic> {
     let refusal = |cause: &dyn std::error::Error| {
         Diagnostic::error(format!("Cannot push `{}`: {cause}", path.display()))
     };
-    tfstate::read(&read(path).map_err(|error| refusal(&error))?).map_err(|error| refusal(&error))
+    let bytes = key::open(path, read(path).map_err(|error| refusal(&error))?)?;
+    let text = decode_text(&bytes).map_err(|error| refusal(&error))?;
+    tfstate::read(&text).map_err(|error| refusal(&error))
 }
 
-fn read(path: &Path) -> std::io::Result<String> {
+fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     if path != "-" {
-        return decode_text(&std::fs::read(path)?);
+        return std::fs::read(path);
     }
     let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes)?;
-    decode_text(&bytes)
+    std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }
 
 fn objection(current: &State, pushed: &State) -> Option<String> {

@@ -44,14 +44,15 @@ fn list(project: &Project<'_>) -> Outcome<String> {
 }
 
 /// The store of a workspace that is about to be selected.
-fn to_select(project: &Project<'_>, name: &str) -> Result<Store, Diagnostic> {
+fn to_select(project: &Project<'_>, name: &str) -> Outcome<Store> {
     selection::check_name(name)?;
     match selection::overriding().filter(|other| other != name) {
         Some(other) => Err(Diagnostic::error(format!(
             "TF_WORKSPACE selects the workspace {other:?}, so {name:?} cannot be selected"
         ))
-        .help("unset it, or change it")),
-        None => Ok(project.default_store().in_workspace(name)),
+        .help("unset it, or change it")
+        .into()),
+        None => Ok(project.default_store()?.in_workspace(name)),
     }
 }
 
@@ -77,13 +78,12 @@ fn create(
     file: Option<&Path>,
     locking: &LockFlags,
 ) -> Outcome<String> {
-    const COMMAND: &str = "workspace new";
     let (name, file) = (store.workspace(), file.map(transfer::read_state).transpose()?);
     let note = match file {
         Some(_) => "It has the state of the file.",
         None => "It is empty: a plan here sees no object of any other workspace.",
     };
-    project.writing(store, COMMAND, locking, |lock| {
+    project.writing(store, "workspace new", locking, |lock| {
         if store.workspaces()?.contains(name) {
             let error = Diagnostic::error(format!("Workspace {name:?} already exists"));
             return Err(error.help("`esker workspace select` switches to it").into());
@@ -92,11 +92,11 @@ fn create(
         Ok(match file {
             Some(file) => {
                 let state = adoption::admit(&current, file, false)?;
-                store.replace(lock, &current, &state, COMMAND)
+                store.replace(lock, &current, &state)
             }
             None => {
                 adoption::refuse_other_states(&current)?;
-                store.rewrite(lock, &current, &current, COMMAND)
+                store.rewrite(lock, &current, &current)
             }
         }?)
     })?;
@@ -120,7 +120,7 @@ fn delete(project: &Project<'_>, name: &str, force: bool, locking: &LockFlags) -
         let current = store.read()?;
         let held = held_objects(&current);
         if !force {
-            project.terminal.check(rescue::unsaved_work(&current).into_iter().collect())?;
+            project.terminal.check(rescue::unsaved_work(&current.version).into_iter().collect())?;
         }
         if let Some(held) = held.as_ref().filter(|_| !force) {
             return Err(Diagnostic::error(format!("Workspace {name:?} is not empty"))

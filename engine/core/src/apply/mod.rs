@@ -38,8 +38,6 @@ use crate::walk::{Block, Expansion, Manner, Setting, Visited, Walk};
 pub struct ApplyOptions {
     /// The most operations at once. At least 1.
     pub parallelism: usize,
-    /// The command's name, for the record of the run.
-    pub command: String,
     /// Whether time has passed since the plan was made, in which files that it read may have changed.
     pub is_delayed: bool,
     /// Once set, nothing new starts.
@@ -122,7 +120,7 @@ impl Engine {
         if options.is_delayed {
             rehearsal::check(&setting, &plan, options.parallelism).await?;
         }
-        let journal = store.journal(lock, &version, &options.command);
+        let journal = store.journal(lock, &version);
         let (clock, manner) = ((Phase::Apply, plan.time), Manner::to_reach(plan.goal));
         Ok(Applier {
             recorder: Recorder::new(journal, options.observer.clone(), options.abort.clone()),

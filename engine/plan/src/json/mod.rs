@@ -117,10 +117,13 @@ pub fn outputs(outputs: &BTreeMap<Text, Value>) -> impl Serialize {
     values::outputs(outputs.iter())
 }
 
-/// One resource of the state's document.
-pub fn write_object(out: &mut dyn Write, key: &ObjectKey, object: &Object) -> io::Result<()> {
-    let (version, value) = decode(object)?;
-    write_line(out, &Resource::stored(key, object, version, &value))
+/// One resource of the state's document, with `value` for its attributes.
+pub fn resource<'a>(
+    key: &'a ObjectKey,
+    object: &'a Object,
+    value: &'a Value,
+) -> Result<impl Serialize + 'a, esker_state::StateError> {
+    Ok(Resource::stored(key, object, object.payload.contents()?.schema_version, value))
 }
 
 pub fn write_state(out: &mut dyn Write, state: &State) -> io::Result<()> {

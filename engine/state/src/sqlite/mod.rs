@@ -1,108 +1,62 @@
 //! The file `esker.db`: creating it, opening it, and telling whether it can be trusted.
 
-mod read;
-mod write;
+mod lock;
+mod statements;
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use esker_value::Text;
-pub use read::Reader;
+use lock::FileLock;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
-pub(crate) use write::Writer;
 
-use crate::{DEFAULT_WORKSPACE, Lock, State, StateError, Status, Version};
+use crate::database::{FORMAT, Held, Place, Stored, Transaction};
+use crate::{Holder, StateError};
 
-const FORMAT: i64 = 1;
 /// "Eskr", in the header of every state database.
 const APPLICATION_ID: i64 = 0x4573_6b72;
-/// The codec of a payload that is plain JSON.
-const JSON: &str = "json";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Where the state of one workspace is kept. All share one file, which appears with the first write.
-#[derive(Clone, Debug)]
-pub struct Store {
+#[derive(Clone)]
+pub(crate) struct Sqlite {
     path: PathBuf,
-    workspace: Text,
 }
 
-impl Store {
-    pub const FILE_NAME: &str = "esker.db";
+impl Place for Sqlite {
+    fn snapshot(&self, allow_incomplete: bool) -> Stored<Option<Box<dyn Transaction>>> {
+        if !self.exists() {
+            return Ok(None);
+        }
+        let connection = self.open(allow_incomplete)?;
+        if format(&connection)? < FORMAT {
+            connection.execute_batch(include_str!("read-1.sql"))?;
+        }
+        connection.execute_batch("PRAGMA query_only = ON")?;
+        Ok(Some(Box::new(connection)))
+    }
 
-    pub fn in_folder(folder: &Path) -> Self {
-        let path = folder.join(Self::FILE_NAME);
+    fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Stored<Option<Arc<dyn Held>>> {
+        let signature = holder.working_in(workspace).signature();
+        Ok(FileLock::try_acquire(self, &signature)?.map(|lock| Arc::new(lock) as _))
+    }
+
+    fn holder(&self, _: Option<&str>) -> Stored<Option<Holder>> {
+        Ok(FileLock::holder(self))
+    }
+}
+
+impl Sqlite {
+    pub fn new(path: &Path) -> Self {
         // SQLite keeps its log beside a link's target, and all who share that need one lock.
-        Self { path: fs::canonicalize(&path).unwrap_or(path), workspace: DEFAULT_WORKSPACE.into() }
-    }
-
-    /// Another workspace of the same file. It need not exist, and does from its first write on.
-    #[must_use]
-    pub fn in_workspace(&self, name: &str) -> Self {
-        Self { path: self.path.clone(), workspace: name.into() }
-    }
-
-    pub fn workspace(&self) -> &str {
-        &self.workspace
-    }
-
-    /// The names of all workspaces in the file.
-    pub fn workspaces(&self) -> Result<BTreeSet<Text>, StateError> {
-        let mut names = self.reader()?.map(|it| it.workspaces()).transpose()?.unwrap_or_default();
-        names.insert(DEFAULT_WORKSPACE.into());
-        Ok(names)
+        Self { path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()) }
     }
 
     /// True for a broken link too, which must not be taken for an empty state.
-    pub fn exists(&self) -> bool {
+    fn exists(&self) -> bool {
         !self.path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
-    }
-
-    /// Waits up to `timeout` for another writer to finish. `command` names the holder to others.
-    /// The lock is for the whole file, since a second writer's checkpoint would clear its mark.
-    pub fn lock(&self, command: &str, timeout: Duration) -> Result<Lock, StateError> {
-        Lock::acquire(&self.sibling("-lock"), command, &self.workspace, timeout)
-    }
-
-    /// Who is writing to the file, in whichever workspace.
-    pub fn lock_holder(&self) -> Option<String> {
-        Lock::holder(&self.sibling("-lock"))
-    }
-
-    /// Whether a writer may be at work in this workspace.
-    pub fn is_locked(&self) -> bool {
-        self.lock_holder().is_some_and(|holder| Lock::may_write(&holder, &self.workspace))
-    }
-
-    /// A consistent view that takes no lock, or `None` if nothing was ever stored.
-    pub fn reader(&self) -> Result<Option<Reader>, StateError> {
-        self.exists().then(|| Reader::new(self.open(false)?, &self.workspace)).transpose()
-    }
-
-    pub fn read(&self) -> Result<State, StateError> {
-        self.reader()?.map_or_else(|| Ok(self.unwritten()), |reader| reader.state())
-    }
-
-    pub fn version(&self) -> Result<Version, StateError> {
-        self.reader()?.map_or_else(|| Ok(self.unwritten().version), |reader| reader.version())
-    }
-
-    /// Reads what there is in a copy that lacks its write-ahead log.
-    pub fn salvage(&self) -> Result<State, StateError> {
-        if self.exists() {
-            Reader::new(self.open(true)?, &self.workspace)?.state()
-        } else {
-            Ok(self.unwritten())
-        }
-    }
-
-    fn unwritten(&self) -> State {
-        let version = Version { workspace: self.workspace.clone(), ..Version::default() };
-        State { version, ..State::default() }
     }
 
     fn sibling(&self, suffix: &str) -> PathBuf {
@@ -111,13 +65,15 @@ impl Store {
         name.into()
     }
 
-    fn open(&self, allow_incomplete: bool) -> Result<Connection, StateError> {
+    /// The connection is within a transaction, so that what was checked stays true.
+    fn open(&self, allow_incomplete: bool) -> Stored<Connection> {
         let connection = connect(&self.path)?;
-        let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-        if pragma("application_id")? != APPLICATION_ID {
+        // A temporary file could hold what has been erased or encrypted since.
+        connection.execute_batch("PRAGMA temp_store = MEMORY; BEGIN")?;
+        if pragma(&connection, "application_id")? != APPLICATION_ID {
             return Err(StateError::damaged("esker.db is empty, or is not Esker's database"));
         }
-        let format = pragma("user_version")?;
+        let format = format(&connection)?;
         let is_open = format <= FORMAT
             && connection.query_one("SELECT open FROM file", [], |row| row.get(0))?;
         let has_log = || fs::metadata(self.sibling("-wal")).is_ok_and(|log| log.len() > 0);
@@ -131,7 +87,7 @@ impl Store {
     }
 
     /// Builds the file aside and then moves it into place, so that it is never seen half made.
-    fn create(&self) -> Result<(), StateError> {
+    fn create(&self) -> Stored {
         let draft = self.sibling("-new");
         // A log that outlived its database would be replayed into the new one.
         for leftover in [&draft, &self.sibling("-wal"), &self.sibling("-shm")] {
@@ -159,17 +115,18 @@ impl Store {
     }
 }
 
-fn connect(path: &Path) -> Result<Connection, StateError> {
+fn connect(path: &Path) -> Stored<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(32);
     Ok(connection)
 }
 
-fn status_name(status: Status) -> &'static str {
-    match status {
-        Status::Ready => "ready",
-        Status::Tainted => "tainted",
-        Status::Incomplete => "incomplete",
-    }
+fn pragma(connection: &Connection, name: &str) -> Stored<i64> {
+    Ok(connection.pragma_query_value(None, name, |row| row.get(0))?)
+}
+
+fn format(connection: &Connection) -> Stored<i64> {
+    pragma(connection, "user_version")
 }

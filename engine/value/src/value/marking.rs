@@ -46,6 +46,21 @@ impl Value {
         bare.without_marks(Marks::all())
     }
 
+    /// The value with a marked placeholder for each secret that is not null. The collections around
+    /// one become tuples and objects, as its type is lost.
+    pub fn masked(&self) -> Self {
+        if self.is_null() || !self.deep_marks().is_secret() {
+            return self.clone();
+        }
+        if self.marks.is_secret() {
+            return Self::from("(sensitive value)").with_marks(self.marks);
+        }
+        match self.as_fields() {
+            Some(fields) => Self::object(fields.iter().map(|(key, item)| (key, item.masked()))),
+            None => Self::tuple(self.items().iter().map(Self::masked)),
+        }
+    }
+
     /// The outermost parts that carry any of `marks`.
     pub fn marked_paths(&self, marks: Marks) -> Vec<Path> {
         let mut found = Vec::new();

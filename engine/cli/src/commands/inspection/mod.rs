@@ -1,0 +1,35 @@
+//! The commands that question the state and its history, or look after them.
+
+mod blame;
+mod diff;
+pub(super) mod impact;
+mod log;
+pub(super) mod reading;
+mod rekey;
+mod restore;
+mod sql;
+mod status;
+mod upkeep;
+
+use crate::Outcome;
+use crate::args::Inspection;
+use crate::project::Project;
+
+pub(super) fn run(project: &Project<'_>, command: Inspection) -> Outcome {
+    match command {
+        Inspection::Sql { query, csv, at, showing } => {
+            sql::run(project, &query, at.at, showing, csv)
+        }
+        Inspection::Status { json } => status::run(project, json),
+        Inspection::Log { address, limit, json } => {
+            log::run(project, address.as_deref(), limit, json)
+        }
+        Inspection::Diff { from, to, showing } => diff::run(project, from, to, showing),
+        Inspection::Blame { address, showing } => blame::run(project, &address, showing),
+        Inspection::Restore(flags) => restore::run(project, &flags),
+        Inspection::Prune(flags) => upkeep::prune(project, &flags),
+        Inspection::Backup { file, json } => upkeep::backup(project, &file, json),
+        Inspection::Check { json } => upkeep::check(project, json),
+        Inspection::Rekey { decrypt, locking } => rekey::run(project, decrypt, &locking),
+    }
+}

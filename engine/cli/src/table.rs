@@ -1,0 +1,41 @@
+//! Rows of cells, as aligned columns or as CSV.
+
+use std::io::{self, Write};
+
+use console::measure_text_width;
+use esker_value::{Quoted, is_printable};
+
+/// One long cell does not widen the other rows past this.
+const WIDEST_PADDING: usize = 72;
+
+/// On one line, and with nothing that a terminal would act on.
+pub(crate) fn printable(text: &str) -> String {
+    if text.chars().all(is_printable) { text.to_owned() } else { Quoted(text).to_string() }
+}
+
+/// The first row is the heading.
+pub(crate) fn write_columns(out: &mut dyn Write, rows: &[Vec<String>]) -> io::Result<()> {
+    let mut widths = vec![0; rows.first().map_or(0, Vec::len)];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = measure_text_width(&printable(cell)).min(WIDEST_PADDING).max(*width);
+        }
+    }
+    rows.iter().try_for_each(|row| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| {
+            console::pad_str(&printable(cell), *width, console::Alignment::Left, None).into_owned()
+        });
+        writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())
+    })
+}
+
+pub(crate) fn write_csv(out: &mut dyn Write, rows: &[Vec<String>]) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    rows.iter().try_for_each(|row| writer.write_record(row)).map_err(|error| {
+        match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            _ => io::ErrorKind::InvalidData.into(),
+        }
+    })?;
+    writer.flush()
+}

@@ -1,0 +1,162 @@
+//! What a database must do to hold state.
+//!
+//! In a statement, `?1` is a parameter and `#objects` is a table, whose real name may be longer.
+
+use std::sync::Arc;
+
+use crate::{Holder, StateError};
+
+pub(crate) type Stored<T = ()> = Result<T, StateError>;
+
+/// The format of the tables that this release writes.
+pub(crate) const FORMAT: i64 = 2;
+
+/// Where the rows of all workspaces of one project are.
+pub(crate) trait Place: Send + Sync {
+    /// A consistent view that takes no lock, or `None` if nothing was ever stored.
+    fn snapshot(&self, allow_incomplete: bool) -> Stored<Option<Box<dyn Transaction>>>;
+
+    /// `None` if another has the lock. With no workspace, it is for all of them.
+    fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Stored<Option<Arc<dyn Held>>>;
+
+    /// Who keeps this workspace, or else any, from being locked.
+    fn holder(&self, workspace: Option<&str>) -> Stored<Option<Holder>>;
+}
+
+/// The body of a transaction. It may be run again, even after it was committed.
+pub(crate) type Work<'a> = &'a mut dyn FnMut(&dyn Transaction) -> Stored;
+
+/// A lock that is held. It is the only way to write.
+pub(crate) trait Held: Send + Sync {
+    /// One of a run's transactions. It returns once that is durable.
+    fn commit(&self, work: Work<'_>) -> Stored;
+
+    /// Ends a series of commits.
+    fn settle(&self) -> Stored;
+
+    /// A transaction by itself, after which no trace is left of the rows that it removed.
+    fn overwrite(&self, work: Work<'_>) -> Stored;
+}
+
+pub(crate) trait Transaction {
+    fn query(
+        &self,
+        statement: &str,
+        parameters: &[Cell<'_>],
+        each: &mut dyn FnMut(Row<'_>) -> Stored,
+    ) -> Stored;
+
+    /// It may be put off until the next query or the commit, which then fails in its place.
+    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Stored;
+
+    /// What the database finds wrong with its own pages and indexes.
+    fn faults(&self) -> Stored<Vec<String>>;
+}
+
+impl dyn Transaction + '_ {
+    pub fn rows<T>(
+        &self,
+        statement: &str,
+        parameters: &[Cell<'_>],
+        mut read: impl FnMut(Row<'_>) -> Stored<T>,
+    ) -> Stored<Vec<T>> {
+        let mut all = Vec::new();
+        self.query(statement, parameters, &mut |row| read(row).map(|it| all.push(it)))?;
+        Ok(all)
+    }
+
+    /// For a query that gives at most one row.
+    pub fn row<T>(
+        &self,
+        statement: &str,
+        parameters: &[Cell<'_>],
+        read: impl FnMut(Row<'_>) -> Stored<T>,
+    ) -> Stored<Option<T>> {
+        Ok(self.rows(statement, parameters, read)?.pop())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Cell<'a> {
+    Null,
+    Integer(i64),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+}
+
+macro_rules! cells {
+    ($($value:expr),* $(,)?) => { &[$($crate::database::Cell::from($value)),*] };
+}
+
+pub(crate) use cells;
+
+impl From<i64> for Cell<'_> {
+    fn from(number: i64) -> Self {
+        Self::Integer(number)
+    }
+}
+
+impl From<u64> for Cell<'_> {
+    fn from(count: u64) -> Self {
+        Self::Integer(count.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl<'a> From<&'a str> for Cell<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<'a> From<&'a [u8]> for Cell<'a> {
+    fn from(bytes: &'a [u8]) -> Self {
+        Self::Bytes(bytes)
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Cell<'_> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a>(pub &'a [Cell<'a>]);
+
+impl<'a> Row<'a> {
+    pub fn integer(self, column: usize) -> Stored<i64> {
+        let Cell::Integer(number) = self.0[column] else { return Err(wrong_type()) };
+        Ok(number)
+    }
+
+    pub fn count(self, column: usize) -> Stored<u64> {
+        self.integer(column)?.try_into().map_err(|_| wrong_type())
+    }
+
+    pub fn text(self, column: usize) -> Stored<&'a str> {
+        let Cell::Text(text) = self.0[column] else { return Err(wrong_type()) };
+        Ok(text)
+    }
+
+    pub fn bytes(self, column: usize) -> Stored<&'a [u8]> {
+        let Cell::Bytes(bytes) = self.0[column] else { return Err(wrong_type()) };
+        Ok(bytes)
+    }
+
+    /// Reads a column that may be null with one of the other methods.
+    pub fn optional<T>(
+        self,
+        column: usize,
+        read: fn(Self, usize) -> Stored<T>,
+    ) -> Stored<Option<T>> {
+        (!matches!(self.0[column], Cell::Null)).then(|| read(self, column)).transpose()
+    }
+
+    pub fn skip(self, columns: usize) -> Self {
+        Self(&self.0[columns..])
+    }
+}
+
+pub(crate) fn wrong_type() -> StateError {
+    StateError::damaged("a column holds a value of the wrong type")
+}

@@ -1,0 +1,92 @@
+//! Copying every workspace, with its history, from one database to another.
+
+use esker_value::Type;
+use foldhash::HashMap;
+
+use super::codec::{Codec, identity};
+use super::history::{RUN_COLUMNS, run};
+use super::read::OBJECT_COLUMNS;
+use super::write::{TypeIds, type_id};
+use super::{PAYLOAD_COLUMNS, Table};
+use crate::database::{Cell, Row, Stored, Transaction, cells};
+use crate::{Lock, Reader, Store};
+
+impl Store {
+    /// Takes all that `source` sees, in one transaction. A workspace of the same name is replaced,
+    /// and any other stays. The lock must be that of the store [as a whole](Self::as_a_whole).
+    pub fn copy_from(&self, lock: &Lock, source: &Reader) -> Stored {
+        lock.held.overwrite(&mut |db| {
+            let codec = Codec::for_writing(db, self.key.as_ref())?;
+            source.copy_workspaces(db)?;
+            source.copy_plain(db, "runs", &format!("workspace, {RUN_COLUMNS}"))?;
+            source.copy_plain(db, "intents", "workspace, address, deposed, serial, operation")?;
+            Table::ALL.into_iter().try_for_each(|table| source.copy_versions(db, &codec, table))
+        })
+    }
+}
+
+impl Reader {
+    /// The workspaces in which a copy from `source` would drop runs that `source` never saw.
+    pub fn diverged_from(&self, source: &Self) -> Stored<Vec<String>> {
+        let latest = format!(
+            "SELECT workspace, {RUN_COLUMNS} FROM #runs
+            WHERE (workspace, serial) IN (SELECT name, serial FROM #workspaces) ORDER BY workspace"
+        );
+        let same = format!("SELECT {RUN_COLUMNS} FROM #runs WHERE workspace = ?1 AND serial = ?2");
+        let names = self.db.rows(&latest, &[], |row| {
+            let (name, own) = (row.text(0)?, run(row.skip(1))?);
+            let exists = "SELECT name FROM #workspaces WHERE name = ?1";
+            let is_replaced = source.db.row(exists, cells![name], |_| Ok(()))?.is_some();
+            let is_known = source.db.row(&same, cells![name, own.serial], run)? == Some(own);
+            Ok((is_replaced && !is_known).then(|| name.to_owned()))
+        })?;
+        Ok(names.into_iter().flatten().collect())
+    }
+
+    fn copy_workspaces(&self, db: &dyn Transaction) -> Stored {
+        // Where a workspace is replaced, its revision must still rise.
+        let put = "INSERT INTO #workspaces AS old (name, lineage, serial, revision, pruned)
+            VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name) DO UPDATE
+            SET lineage = ?2, serial = ?3, revision = old.revision + ?4, pruned = ?5, writer = ''";
+        let query = "SELECT name, lineage, serial, revision, pruned FROM #workspaces";
+        self.db.query(query, &[], &mut |row| {
+            for table in Table::ALL.map(Table::name).into_iter().chain(["runs", "intents"]) {
+                db.execute(&format!("DELETE FROM #{table} WHERE workspace = ?1"), &row.0[..1])?;
+            }
+            db.execute(put, row.0)
+        })
+    }
+
+    fn copy_plain(&self, db: &dyn Transaction, table: &str, columns: &str) -> Stored {
+        let (query, insert) = (format!("SELECT {columns} FROM #{table}"), insert(table, columns));
+        self.db.query(&query, &[], &mut |row| db.execute(&insert, row.0))
+    }
+
+    fn copy_versions(&self, db: &dyn Transaction, codec: &Codec, table: Table) -> Stored {
+        let columns = match table {
+            Table::Objects => format!("workspace, address, deposed, {OBJECT_COLUMNS}"),
+            _ => "workspace, name, since, until".into(),
+        };
+        let query = format!("SELECT {}, {columns} FROM #{}", table.payload_columns(), table.name());
+        let insert = insert(table.name(), &format!("{columns}, codec, payload, checksum"));
+        let (mut types, mut ids): (HashMap<i64, Type>, TypeIds) = Default::default();
+        self.db.query(&query, &[], &mut |row| {
+            let json = self.codec.decode(table, row)?;
+            let payload = codec.encode(table, identity(row)?, &json)?;
+            let mut cells = row.skip(PAYLOAD_COLUMNS).0.to_vec();
+            if table == Table::Objects
+                && let Some(id) = row.optional(row.0.len() - 1, Row::integer)?
+            {
+                cells.pop();
+                cells.push(Cell::Integer(type_id(db, self.ty(id, &mut types)?, &mut ids)?));
+            }
+            cells.extend(payload.cells());
+            db.execute(&insert, &cells)
+        })
+    }
+}
+
+fn insert(table: &str, columns: &str) -> String {
+    let parameters: Vec<_> = (1..=columns.split(',').count()).map(|at| format!("?{at}")).collect();
+    format!("INSERT INTO #{table} ({columns}) VALUES ({})", parameters.join(", "))
+}

@@ -1,0 +1,247 @@
+//! Edits to rows. A change writes only its own rows, and the versions that it ends stay as history.
+//!
+//! Each commit can be made twice with the effect of once, as a lost connection may leave it in doubt.
+
+use std::time::UNIX_EPOCH;
+
+use esker_value::{Text, Type};
+use foldhash::HashMap;
+use uuid::Uuid;
+
+use super::Table;
+use super::codec::{Codec, Identity};
+use crate::database::{Cell, Stored, Transaction, cells};
+use crate::{Edit, Key, Lock, Object, ObjectKey, Outcome, State, StateError, Store, Version};
+
+pub(super) type TypeIds = HashMap<Type, i64>;
+
+/// Writes one run.
+pub(crate) struct Writer {
+    lock: Lock,
+    key: Option<Key>,
+    workspace: Text,
+    /// Tells this run's commits from all others. It begins with the id of the lock.
+    token: String,
+    lineage: String,
+    serial: u64,
+    /// The revision that the workspace must have before the next commit.
+    revision: u64,
+    /// Replaces the stored ones, if given.
+    foreign_fields: Option<String>,
+    /// From the first commit on.
+    codec: Option<Codec>,
+    type_ids: TypeIds,
+}
+
+impl Writer {
+    pub fn new(store: &Store, lock: &Lock, base: &Version) -> Self {
+        let lineage = Some(base.lineage.clone()).filter(|lineage| !lineage.is_empty());
+        Self {
+            lock: lock.clone(),
+            key: store.key.clone(),
+            workspace: store.workspace().into(),
+            token: format!("{}/{}", lock.id, Uuid::new_v4()),
+            lineage: lineage.unwrap_or_else(|| Uuid::new_v4().to_string()),
+            serial: base.serial + 1,
+            revision: base.revision,
+            foreign_fields: None,
+            codec: None,
+            type_ids: TypeIds::default(),
+        }
+    }
+
+    /// Carries on the history of a state that comes from elsewhere.
+    pub fn adopt(&mut self, state: &State) {
+        if !state.version.lineage.is_empty() {
+            self.lineage.clone_from(&state.version.lineage);
+        }
+        self.serial = self.serial.max(state.version.serial);
+        self.foreign_fields = Some(state.foreign_fields.clone());
+    }
+
+    /// Ends the history, and so the workspace. Its row stays, as serials must never repeat.
+    pub fn end_lineage(&mut self) {
+        self.lineage.clear();
+    }
+
+    /// Returns once the edits are on disk.
+    pub fn commit(&mut self, edits: &[Edit]) -> Stored {
+        if i64::try_from(self.serial).is_err() {
+            return Err(StateError::Storage("its serial cannot rise any further".into()));
+        }
+        let mut learned = None;
+        self.lock.held.commit(&mut |db| {
+            let codec = match &self.codec {
+                Some(codec) => self.raise_revision(db).map(|()| codec.clone())?,
+                None => self.start(db)?,
+            };
+            let mut type_ids = self.type_ids.clone();
+            edits.iter().try_for_each(|edit| self.write(db, &codec, &mut type_ids, edit))?;
+            learned = Some((Some(codec), type_ids));
+            Ok(())
+        })?;
+        (self.codec, self.type_ids) = learned.unwrap_or_default();
+        self.revision += 1;
+        Ok(())
+    }
+
+    pub fn close(self, outcome: Outcome) -> Stored {
+        if self.codec.is_none() {
+            return Ok(());
+        }
+        let end = "UPDATE #runs SET ended = ?3, outcome = ?4 WHERE workspace = ?1 AND serial = ?2";
+        let row = cells![self.workspace.as_str(), self.serial, now(), outcome.word()];
+        self.lock.held.commit(&mut |db| db.execute(end, row))?;
+        self.lock.held.settle()
+    }
+
+    fn start(&self, db: &dyn Transaction) -> Stored<Codec> {
+        let (workspace, who) = (self.workspace.as_str(), &self.lock.provenance);
+        let codec = Codec::for_writing(db, self.key.as_ref())?;
+        let create = "INSERT INTO #workspaces (name, lineage, serial, revision)
+            VALUES (?1, '', 0, 0) ON CONFLICT DO NOTHING";
+        db.execute(create, cells![workspace])?;
+        self.raise_revision(db)?;
+        let start = "INSERT INTO #runs
+            (workspace, serial, lineage, started, command, user_name, git_commit, ci_job)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING";
+        let when = cells![workspace, self.serial, &*self.lineage, now(), &*who.command];
+        let by = [&who.user, &who.git_commit, &who.ci_job].map(|text| text.as_deref().into());
+        db.execute(start, &[when, &by[..]].concat())?;
+        if let Some(json) = self.foreign_fields.as_deref() {
+            let json = Some(json).filter(|json| !json.is_empty());
+            self.set(db, &codec, Table::ForeignFields, "", json)?;
+        }
+        Ok(codec)
+    }
+
+    /// Fails if anyone else has committed, as can happen if the lock was taken away.
+    fn raise_revision(&self, db: &dyn Transaction) -> Stored {
+        let raise =
+            "UPDATE #workspaces SET revision = ?2 + 1, lineage = ?3, serial = ?4, writer = ?5
+            WHERE name = ?1 AND (revision = ?2 OR (revision = ?2 + 1 AND writer = ?5))
+            RETURNING name";
+        let Self { workspace, revision, lineage, serial, token, .. } = self;
+        let row = cells![workspace.as_str(), *revision, &**lineage, *serial, &**token];
+        db.row(raise, row, |_| Ok(()))?.ok_or(StateError::LockLost)
+    }
+
+    fn write(
+        &self,
+        db: &dyn Transaction,
+        codec: &Codec,
+        types: &mut TypeIds,
+        edit: &Edit,
+    ) -> Stored {
+        let key = match edit {
+            Edit::Output(name, output) => {
+                return self.set(db, codec, Table::Outputs, name, output.as_ref().map(|it| &*it.0));
+            }
+            Edit::Put(key, _) | Edit::Remove(key) | Edit::End(key) => key,
+            Edit::Begin(intent) => &intent.key,
+        };
+        let ObjectKey { address, deposed } = key;
+        let identity = [&*self.workspace, &address.to_string(), deposed.as_deref().unwrap_or("")];
+        let [workspace, address, deposed] = identity;
+        match edit {
+            Edit::Begin(intent) => db.execute(
+                "INSERT INTO #intents VALUES (?1, ?2, ?3, ?4, ?5)
+                ON CONFLICT (workspace, address, deposed) DO UPDATE SET serial = ?4, operation = ?5",
+                cells![workspace, address, deposed, self.serial, intent.operation.verb()],
+            ),
+            Edit::End(_) => db.execute(
+                "DELETE FROM #intents WHERE workspace = ?1 AND address = ?2 AND deposed = ?3",
+                cells![workspace, address, deposed],
+            ),
+            Edit::Put(_, object) => {
+                self.end_object(db, identity)?;
+                self.insert_object(db, codec, types, identity, object)
+            }
+            _ => self.end_object(db, identity),
+        }
+    }
+
+    /// A version that this run wrote was never current at any serial, so it is not history.
+    fn end_object(
+        &self,
+        db: &dyn Transaction,
+        [workspace, address, deposed]: Identity<'_>,
+    ) -> Stored {
+        let statements = [
+            "DELETE FROM #objects
+            WHERE workspace = ?1 AND address = ?2 AND deposed = ?3 AND until IS NULL AND since = ?4",
+            "UPDATE #objects SET until = ?4
+            WHERE workspace = ?1 AND address = ?2 AND deposed = ?3 AND until IS NULL",
+        ];
+        let row = cells![workspace, address, deposed, self.serial];
+        statements.into_iter().try_for_each(|statement| db.execute(statement, row))
+    }
+
+    fn insert_object(
+        &self,
+        db: &dyn Transaction,
+        codec: &Codec,
+        types: &mut TypeIds,
+        identity: Identity<'_>,
+        object: &Object,
+    ) -> Stored {
+        let dependencies: serde_json::Value =
+            object.dependencies.iter().map(ToString::to_string).collect();
+        let (provider, dependencies) = (object.provider.to_string(), dependencies.to_string());
+        let payload = codec.encode(Table::Objects, identity, &object.payload.0)?;
+        let insert = "INSERT INTO #objects (workspace, address, deposed, codec, payload, checksum,
+                since, provider, status, dependencies, create_before_destroy, prevent_destroy, type)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)";
+        let rest = cells![
+            self.serial,
+            &*provider,
+            object.status.word(),
+            &*dependencies,
+            i64::from(object.create_before_destroy),
+            i64::from(object.prevent_destroy),
+            object.ty.map(|ty| type_id(db, ty, types)).transpose()?,
+        ];
+        db.execute(insert, &[&identity.map(Cell::from)[..], &payload.cells(), rest].concat())
+    }
+
+    /// Sets or removes a row that has only a name and a payload.
+    fn set(
+        &self,
+        db: &dyn Transaction,
+        codec: &Codec,
+        table: Table,
+        name: &str,
+        json: Option<&str>,
+    ) -> Stored {
+        let (workspace, rows) = (self.workspace.as_str(), table.name());
+        let row = cells![workspace, name, self.serial];
+        let current = "workspace = ?1 AND name = ?2 AND until IS NULL";
+        db.execute(&format!("DELETE FROM #{rows} WHERE {current} AND since = ?3"), row)?;
+        db.execute(&format!("UPDATE #{rows} SET until = ?3 WHERE {current}"), row)?;
+        let Some(json) = json else { return Ok(()) };
+        let payload = codec.encode(table, [workspace, name, ""], json)?;
+        let insert = format!(
+            "INSERT INTO #{rows} (workspace, name, since, codec, payload, checksum)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+        );
+        db.execute(&insert, &[&row[..], &payload.cells()].concat())
+    }
+}
+
+pub(super) fn type_id(db: &dyn Transaction, ty: Type, known: &mut TypeIds) -> Stored<i64> {
+    if let Some(id) = known.get(&ty) {
+        return Ok(*id);
+    }
+    let json = ty.to_json();
+    let find = |statement| db.row(statement, cells![&*json], |row| row.integer(0));
+    let id = match find("SELECT id FROM #types WHERE json = ?1")? {
+        None => find("INSERT INTO #types (json) VALUES (?1) RETURNING id")?,
+        id => id,
+    };
+    let id = id.ok_or_else(|| StateError::Storage("a type was not stored".into()))?;
+    Ok(*known.entry(ty).or_insert(id))
+}
+
+fn now() -> u64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
