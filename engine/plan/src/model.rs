@@ -109,6 +109,8 @@ pub enum Doubt {
     Trigger,
     /// Which instances its block has.
     Instances,
+    /// Whether it is among the instances that its block has already.
+    Existence,
     /// What the object to import is like.
     Import,
     /// What the provider would plan, as it needs the real object.

@@ -1,6 +1,7 @@
 //! Plans, state and values as text for people. Internal.
 //!
-//! `diff` and `reasons` work out what to say, and `terminal` lays it out. `review` is for pull requests.
+//! `diff` and `reasons` work out what to say, and `terminal` lays it out.
+//! `review` is for pull requests.
 
 mod diff;
 mod dot;

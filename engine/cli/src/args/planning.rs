@@ -67,7 +67,7 @@ pub(crate) struct Destroy {
     /// Do not ask first
     #[arg(long)]
     pub auto_approve: bool,
-    /// Refuse any plan but the one with this digest, or with `comment`, that in the merged request's review
+    /// Refuse any plan but the one with this digest; `comment` takes it from the merged request
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     pub expect: Option<String>,
     #[command(flatten)]

@@ -37,6 +37,8 @@ pub(crate) struct Assumptions {
     pub objects: HashMap<Address, Assumption>,
     /// The blocks of which it is not known what instances they have.
     pub open_blocks: HashSet<BlockAddress>,
+    /// The blocks that the base left objects in, and whether their instances were not known.
+    pub stored_blocks: HashMap<BlockAddress, bool>,
 }
 
 /// One object, as applying the base would leave it.

@@ -196,6 +196,7 @@ impl Planner {
         time: SystemTime,
         variables: BTreeMap<Text, Variable>,
     ) -> Option<Plan> {
+        self.note_stored_blocks();
         walk::run(self, self.options.parallelism).await.then_some(())?;
         self.walk.keep(self.plan_unclaimed().await)?;
         let findings =

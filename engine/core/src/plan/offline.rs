@@ -1,16 +1,16 @@
 //! What the planner does with each instance in an offline plan. See [`crate::offline`].
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, PoisonError};
 
 use esker_plan::{Action, Doubt, Reason};
 use esker_provider::protocol::Instance;
 use esker_state::{Object, Status};
 use esker_value::{Address, Marks, Symbol, Value};
 
-use super::Planner;
 use super::managed::{Decision, anew, compare};
 use super::refresh::{Current, have_same_marks};
+use super::{Planner, Stored};
 use crate::offline::{Assumption, Offline, Outlook, Samples, Sides, blend, sample};
 use crate::resource::Configured;
 use crate::walk::{Block, Member, Visited};
@@ -22,6 +22,20 @@ impl Planner {
     fn assumption(&self, address: &Address) -> Option<&Assumption> {
         let base = self.options.offline.as_ref()?.base()?;
         base.assumptions.objects.get(self.origins.get(address).unwrap_or(address))
+    }
+
+    /// Notes, under the addresses that they have after any move, the blocks that have objects.
+    pub(super) fn note_stored_blocks(&self) {
+        if self.options.offline.as_ref().and_then(Offline::base).is_none() {
+            return;
+        }
+        let unclaimed = self.unclaimed.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_open = |(key, _): &Stored| {
+            self.assumption(&key.address).is_some_and(|it| it.multiplicity.is_some())
+        };
+        let blocks =
+            unclaimed.iter().map(|(block, objects)| (block.clone(), objects.iter().any(is_open)));
+        self.notebook.open().stored_blocks = blocks.collect();
     }
 
     /// A stored object with its placeholders, if this plan is offline.
@@ -46,20 +60,20 @@ impl Planner {
         if multiplicity.is_some() {
             self.notebook.open().open_blocks.insert(address.block());
         }
-        let Some(base) = self.options.offline.as_ref().and_then(Offline::base) else {
+        if matches!(self.options.offline, Some(Offline::Base)) {
             let decision = fresh(configured, Action::Create, Symbol::of(address)).await?;
             self.assume((block, member), configured, &decision.after)?;
             return Ok(decision);
-        };
+        }
         let doubted = |action, doubt| async move {
             let decision = fresh(configured, action, Symbol::of((address, "doubted"))).await?;
             Ok(Decision { doubt: Some(doubt), ..decision })
         };
         let Some((current, assumption)) = current.zip(self.assumption(address)) else {
-            return match multiplicity.is_some()
-                || base.assumptions.open_blocks.contains(&address.block())
-            {
+            let was_open = self.notebook.open().stored_blocks.get(&address.block()).copied();
+            return match multiplicity.is_some() || was_open == Some(true) {
                 _ if is_imported => doubted(Action::NoOp, Doubt::Import).await,
+                true if was_open.is_some() => doubted(Action::Create, Doubt::Existence).await,
                 true => doubted(Action::Create, Doubt::Instances).await,
                 false => fresh(configured, Action::Create, Symbol::Pending).await,
             };
@@ -150,6 +164,7 @@ impl Planner {
         // What a resource writes is not on this disk.
         let is_at_hand = ty.provider.is_local(&ty.name)
             && !configured.config.has_unknown()
+            && self.walk.multiplicity(block.module, member).is_none()
             && self.walk.setting.graph.resources_before(block.node).is_empty();
         if is_at_hand && let Ok(Some(value)) = configured.read_or_warn(&self.cancel).await {
             return (value, None);
@@ -168,6 +183,22 @@ async fn fresh(configured: &Configured<'_>, action: Action, symbol: Symbol) -> V
     Ok(Decision { after: sides.restore(&decision.after, symbol, &Samples::of(&[])), ..decision })
 }
 
+/// The base's object with samples in it. A provider may derive one attribute from another, so it
+/// first gets to make them agree, as it would have when the base was applied.
+async fn settled(configured: &Configured<'_>, old_config: &Value, current: &Current) -> Current {
+    let holding = |value: Value| Current { instance: value.into(), object: current.object.clone() };
+    let sampled = holding(sample(&current.instance.value));
+    if !old_config.has_unknown() {
+        return sampled;
+    }
+    let (before, as_applied) = (&sampled.instance.value, configured.as_if(sample(old_config)));
+    let Ok(control) = compare(&as_applied.updating(before), &sampled).await else { return sampled };
+    let pairs = before.items().iter().zip(control.after.items());
+    holding(before.with_items(
+        pairs.map(|(old, new)| if new.has_unknown() { old } else { new }.clone()).collect(),
+    ))
+}
+
 /// Plans an update under both outlooks, and gives the graver one.
 async fn update(
     configured: &Configured<'_>,
@@ -178,7 +209,7 @@ async fn update(
     if config == *old_config && have_same_marks(&config, old_config, Marks::SENSITIVE) {
         return Ok(Decision::nothing(object.clone()));
     }
-    let sampled = Current { instance: sample(object).into(), object: current.object.clone() };
+    let sampled = settled(configured, old_config, current).await;
     let under = |outlook| {
         let blended = configured.as_if(blend(Some(old_config), Some(object), &config, outlook));
         blended.updating(&sampled.instance.value)

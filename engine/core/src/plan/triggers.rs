@@ -17,7 +17,10 @@ pub(super) struct Changed(RwLock<BTreeMap<Address, ([Value; 2], bool)>>);
 
 impl Changed {
     pub fn note<'a>(&self, changes: impl Iterator<Item = &'a Change>) {
-        let changes = changes.filter(|it| matches!(it.action, Action::Update | Action::Replace));
+        let changes = changes.filter(|it| {
+            matches!(it.action, Action::Update | Action::Replace)
+                || matches!(it.doubt, Some(Doubt::Existence | Doubt::Import))
+        });
         let entry = |it: &Change| {
             let is_certain =
                 matches!(it.doubt, None | Some(Doubt::Values { is_updated: true, .. }));
@@ -53,6 +56,27 @@ impl Planner {
         Ok(None)
     }
 
+    /// Whether an offline plan cannot tell which instance or part a trigger names.
+    fn is_open(&self, place: &Place<'_>, trigger: &Trigger, source: &Address) -> bool {
+        let is_unknown = |it: &Selector| match it {
+            Selector::Key(key) => place.evaluate(key).is_ok_and(|key| key.is_unknown()),
+            Selector::Name(_) => false,
+        };
+        self.options.offline.is_some()
+            && (trigger.steps.iter().any(is_unknown)
+                || self.notebook.open().open_blocks.contains(&source.block()))
+    }
+
+    fn changes_in(&self, block: &Address) -> bool {
+        self.changed.iter().any(|Changed(changed)| {
+            let changed = changed.read().unwrap_or_else(PoisonError::into_inner);
+            changed
+                .range(block..)
+                .next()
+                .is_some_and(|(found, _)| found.with_key(InstanceKey::None) == *block)
+        })
+    }
+
     /// The name of what changes, if it does.
     fn fire(
         &self,
@@ -61,6 +85,9 @@ impl Planner {
         trigger: &Trigger,
         mut source: Address,
     ) -> Visited<Option<(String, bool)>> {
+        if self.is_open(place, trigger, &source) {
+            return Ok(self.changes_in(&source).then(|| (source.to_string(), false)));
+        }
         let steps = trigger.steps.iter().map(|selector| step(place, selector));
         let mut steps = steps.collect::<Visited<Vec<Step>>>()?;
         let declared = &self.walk.setting.config.modules[block.module].module.resources;

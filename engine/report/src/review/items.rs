@@ -1,7 +1,7 @@
 //! A plan as a list of single things to show, before like ones are put together.
 
 use esker_plan::{Action, Change, Deferral, Doubt, Goal, OutputChange, Reason, Subject};
-use esker_value::{Address, BlockAddress, ModuleInstance, Schema, Step, Value};
+use esker_value::{Address, BlockAddress, ModuleInstance, Schema, Step, Text, Value};
 use foldhash::HashMap;
 
 use super::model::{Class, Kind, Member, Origin};
@@ -9,7 +9,7 @@ use super::names::edit_keys;
 use super::phrasing;
 use super::sentence::{Sentence, code, say};
 use super::sorting::distinct;
-use super::study::{Study, is_computed};
+use super::study::{Study, argument, is_computed};
 use crate::diff::{Differ, Edit, FlatLine, Mask, flatten};
 
 pub(super) struct Item {
@@ -85,6 +85,9 @@ impl Study<'_> {
             (Kind::Replace, _, Some(Doubt::Instances)) => {
                 item.traits.may_also = vec![Kind::Destroy, Kind::Update, Kind::Create]
             }
+            (_, _, Some(Doubt::Existence)) => {
+                item.traits.may_also = vec![Kind::Replace, Kind::Update]
+            }
             (Kind::Replace, _, Some(_)) => item.traits.may_also = vec![Kind::Update],
             (Kind::Destroy, None, _) if self.plan.goal == Goal::Destroy => {
                 item.traits.why = Some(say("the plan is one to destroy"))
@@ -97,15 +100,13 @@ impl Study<'_> {
     /// Leaves out the attributes that turn unknown only because others change.
     pub(super) fn lines(&self, change: &Change, [old, new]: [Value; 2]) -> Vec<FlatLine> {
         let schema = self.schema(change);
-        let is_asked_for = |name: &esker_value::Text| {
-            match old.is_null() {
+        let is_asked_for = |name: &Text| match old.is_null() {
             true => schema.is_some_and(|it| !is_computed(it, &[Step::Attr(name.clone())])),
-            false => change.causes.iter().any(|it| matches!(it.path.first(), Some(Step::Attr(own) | Step::Key(own)) if own == name)),
-        }
+            false => change.causes.iter().any(|it| argument(&it.path) == Some(name)),
         };
         let telling = |side: &Value| {
             let Some(fields) = side.as_fields() else { return side.clone() };
-            let is_noise = |name: &esker_value::Text| match new.is_null() {
+            let is_noise = |name: &Text| match new.is_null() {
                 true => old.get(name).is_some_and(Value::is_unknown),
                 false => new.get(name).is_some_and(Value::is_unknown) && !is_asked_for(name),
             };

@@ -219,6 +219,9 @@ pub(super) fn doubt(doubt: &Doubt) -> Sentence {
         }
         Doubt::Trigger => start.say("whether what `replace_triggered_by` names changes"),
         Doubt::Instances => start.say("which instances its block has"),
+        Doubt::Existence => {
+            start.say("whether it exists already, and so is updated or replaced instead")
+        }
         Doubt::Import => start.say("whether the imported object needs an update or a replacement"),
         Doubt::Provider => start.say("what its provider would plan, which needs the real object"),
     }

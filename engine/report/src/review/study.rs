@@ -5,7 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use esker_plan::{Action, Change, End, Explain, Plan, Reason, Source, Thread, Topic};
 use esker_state::ObjectKey;
 use esker_value::schema::Attribute;
-use esker_value::{Path, Schema, Step, Value};
+use esker_value::{Path, Schema, Step, Text, Value};
 use foldhash::HashSet;
 
 use super::copies::Copies;
@@ -220,9 +220,13 @@ impl<'a> Study<'a> {
     }
 }
 
-fn attribute<'s>(schema: &'s Schema, path: &[Step]) -> Option<&'s Attribute> {
+pub(super) fn argument(path: &[Step]) -> Option<&Text> {
     let (Step::Attr(name) | Step::Key(name)) = path.first()? else { return None };
-    schema.block.get(name)
+    Some(name)
+}
+
+fn attribute<'s>(schema: &'s Schema, path: &[Step]) -> Option<&'s Attribute> {
+    schema.block.get(argument(path)?)
 }
 
 pub(super) fn is_computed(schema: &Schema, path: &[Step]) -> bool {

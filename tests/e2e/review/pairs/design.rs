@@ -159,14 +159,18 @@ impl Design {
         block.is_present.then(|| self.address(at, if block.is_moved { 'm' } else { 'b' }))
     }
 
+    /// That of an instance that the block always has.
+    fn key(&self, at: usize) -> &'static str {
+        match self.blocks[at].repetition.split(' ').next() {
+            Some("count") => "[0]",
+            Some("for_each") => "[\"0\"]",
+            _ => "",
+        }
+    }
+
     fn expression(&self, term: &Term) -> String {
         let reference = term.source.and_then(|(at, choice)| {
-            let Block { template: (.., strings), repetition, .. } = &self.blocks[at];
-            let key = match repetition.split(' ').next() {
-                Some("count") => "[0]",
-                Some("for_each") => "[\"0\"]",
-                _ => "",
-            };
+            let (strings, key) = (self.blocks[at].template.2, self.key(at));
             Some(format!("{}{key}.{}", self.present_address(at)?, strings[choice % strings.len()]))
         });
         term.wrapper.unwrap_or("@").replace('@', &reference.unwrap_or(term.text.into()))
@@ -200,7 +204,11 @@ impl fmt::Display for Design {
                 let trigger = block
                     .trigger
                     .filter(is_resource)
-                    .and_then(|at| self.present_address(at))
+                    .and_then(|at| {
+                        Some(
+                            self.present_address(at)? + if at % 2 == 0 { self.key(at) } else { "" },
+                        )
+                    })
                     .unwrap_or_default();
                 let ignored = if block.ignores_changes { "all" } else { "[]" };
                 writeln!(

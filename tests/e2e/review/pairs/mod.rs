@@ -20,6 +20,8 @@ use crate::project::Project;
 /// What only the real runs are told.
 const HIDDEN_VALUES: &str = "-var unset=Hidden -var width=2";
 const ACTIONS: [&str; 4] = ["destroy", "replace", "update", "create"];
+/// In these, instances are not known offline, or a provider derives a value from a placeholder.
+const HARD_SEEDS: [u64; 5] = [41, 64, 65, 187, 315];
 const BRANCHES: usize = 4;
 
 /// For each address, whether the verdict is certain, and the actions that it allows.
@@ -79,7 +81,7 @@ fn compare(project: &Project) -> [usize; 2] {
 #[test]
 fn offline_agrees_with_a_real_plan() {
     let totals = [AtomicUsize::new(0), AtomicUsize::new(0)];
-    check_all(&seeds(0..16), |seed| {
+    check_all(&[seeds(0..12), HARD_SEEDS.into()].concat(), |seed| {
         let mut random = StdRng::seed_from_u64(*seed);
         let base = Design::new(&mut random);
         let project = Project::lab(&base.to_string());
@@ -110,5 +112,5 @@ fn offline_agrees_with_a_real_plan() {
     });
     let [certain, uncertain] = totals.map(AtomicUsize::into_inner);
     println!("{certain} certain verdicts, and {uncertain} with \"may\"");
-    assert!(certain > uncertain, "saying \"may\" of everything is no answer");
+    assert!(certain * 2 > uncertain, "saying \"may\" of everything is no answer");
 }

@@ -78,7 +78,7 @@ pub(super) fn folder(repository: Option<&Repository>) -> &str {
     repository.map_or(".", Repository::folder)
 }
 
-/// Fills in the context and the variables' values as it goes, so that a failure is reported with what is known by then.
+/// Fills in the context and the variables' values as it goes, for the review of a failure.
 fn make(
     project: &Project<'_>,
     flags: &args::Review,
