@@ -32,6 +32,8 @@ pub enum Topic {
     Attribute(Path),
     /// `count`, `for_each`, `enabled` or `replace_triggered_by`.
     Argument(Text),
+    /// A data source is read only after the changes that are its sources.
+    Wait,
     /// The block is gone. The location is where the base revision has it.
     Removal,
 }

@@ -125,3 +125,38 @@ fn a_long_chain_is_ordinary_input() {
         .success()
         .says(&["triggers_replace: \"old\" -> \"new\" main.tf:1"]);
 }
+
+#[test]
+fn a_chain_runs_through_a_data_source_that_is_read_late() {
+    let project = Project::new(
+        r#"resource "terraform_data" "name" { input = "old" }
+data "null_data_source" "unknown" { inputs = { a = terraform_data.name.output } }
+data "null_data_source" "waiting" { inputs = { a = terraform_data.name.id } }
+resource "terraform_data" "a" { triggers_replace = data.null_data_source.unknown.outputs }
+resource "terraform_data" "b" { triggers_replace = [data.null_data_source.waiting.outputs] }
+"#,
+    )
+    .edited(&[("old", "new")]);
+    assert_eq!(
+        project.review("").matches("which is read during apply because of `main.tf:1`").count(),
+        2
+    );
+    project.run("why terraform_data.b").success().says(&["input: \"old\" -> \"new\" main.tf:1"]);
+}
+
+#[test]
+fn a_base_tells_the_line_of_an_edit_within_a_large_value() {
+    let project = Project::new(
+        "variable \"users\" {}\nresource \"terraform_data\" \"a\" { input = sha1(jsonencode(var.users)) }",
+    );
+    project.write(
+        "terraform.tfvars",
+        "users = {\n  ada = { role = \"admin\" }\n  bob = {\n    role = \"dev\"\n  }\n}\n",
+    );
+    project.branch_off();
+    project.edit("terraform.tfvars", &[("dev", "ops")]);
+    project
+        .run("review -base=main -offline")
+        .success()
+        .says(&["from `var.users` at `terraform.tfvars:4`"]);
+}

@@ -49,6 +49,8 @@ pub struct Explainer<'a> {
     /// The base revision, by which to tell what has changed.
     base: Option<Side<'a>>,
     referrers: HashMap<BlockAddress, Vec<BlockAddress>>,
+    /// The positions of each block's changes.
+    changes: HashMap<BlockAddress, Vec<usize>>,
     memory: trace::Memory,
 }
 
@@ -66,8 +68,15 @@ impl<'a> Explainer<'a> {
                     .for_each(|it| referrers.entry(it).or_default().push(block.clone()));
             }
         }
+        let mut changes = HashMap::<_, Vec<_>>::default();
+        for (at, change) in
+            own.plan.changes.iter().enumerate().filter(|(_, it)| it.action != Action::NoOp)
+        {
+            changes.entry(change.key.address.block()).or_default().push(at);
+        }
         Self {
             own: Side::new(own),
+            changes,
             base: base.map(Side::new),
             referrers,
             memory: trace::Memory::default(),
@@ -79,6 +88,38 @@ impl<'a> Explainer<'a> {
             (Site::Arguments(change.key.address.clone()), change.differing_parts(path));
         let (location, sources) = self.trace(&site, &parts, change.previous_address.as_ref());
         Thread { topic: Topic::Attribute(path.clone()), location, sources }
+    }
+
+    fn unknown_arguments(&self, change: &Change) -> Vec<Thread> {
+        let site = Site::Arguments(change.key.address.clone());
+        let unknown =
+            change.after.as_fields().unwrap_or_default().iter().filter(|(_, it)| it.has_pending());
+        let written = unknown
+            .map(|(name, _)| Path::root().attr(name))
+            .filter(|it| self.own.feeds(&site, it).is_some());
+        written.map(|path| self.attribute(change, &path)).collect()
+    }
+
+    /// The first change in each block that a data source depends on.
+    fn wait(&self, address: &Address) -> Option<Thread> {
+        let Evaluated { plan, walk, .. } = self.own.evaluated;
+        let earlier = walk.setting.graph.resources_before(walk.setting.node_of(address)?).iter();
+        let source = |block: BlockAddress| {
+            let module = address.module.shared_with(&block.module);
+            let candidates = &self.changes.get(&block)?;
+            let start =
+                candidates.partition_point(|at| plan.changes[*at].key.address.module < module);
+            let key = &plan.changes[*candidates.get(start)?].key;
+            let via = vec![Hop { name: key.address.to_string(), location: None }];
+            key.address.module.starts_with(&module).then(|| Source {
+                via,
+                end: End::Change(key.clone(), None),
+                is_certain: true,
+            })
+        };
+        let sources: Vec<_> =
+            earlier.filter_map(|node| source(walk.setting.block_address(*node)?)).collect();
+        (!sources.is_empty()).then_some(Thread { topic: Topic::Wait, location: None, sources })
     }
 
     /// Why a block or a module call no longer has the instance with a key.
@@ -148,6 +189,8 @@ impl Explain for Explainer<'_> {
     fn threads(&self, change: &Change) -> Vec<Thread> {
         match (change.action, change.reason) {
             (Action::Delete, Some(Reason::NoMoveTarget) | None) => Vec::new(),
+            (Action::Read, Some(Reason::ConfigUnknown)) => self.unknown_arguments(change),
+            (Action::Read, _) => Vec::from_iter(self.wait(&change.key.address)),
             (Action::Delete, _) => Vec::from_iter(self.absence(&change.key.address)),
             _ => {
                 let attributes = change.telling_paths().map(|path| self.attribute(change, path));

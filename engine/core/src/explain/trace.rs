@@ -1,6 +1,7 @@
 //! Following the references in an expression until each way ends.
 
 use std::cell::RefCell;
+use std::slice::from_ref;
 
 use esker_lang::{Feeds, Target, Use};
 use esker_plan::{Change, End, Hop, Location, Source};
@@ -8,7 +9,7 @@ use esker_value::{Address, InstanceKey, Mode, ModuleInstance, Path, ResourceId, 
 use foldhash::{HashMap, HashSet};
 
 use super::Explainer;
-use super::sites::{Owner, Site};
+use super::sites::{Owner, Side, Site};
 use crate::providers::{declaration, module_at};
 
 /// The most expressions that one search looks at.
@@ -22,6 +23,7 @@ const MOST_HOPS: usize = 12;
 pub(super) struct Memory {
     sources: RefCell<HashMap<(Site, Path), Vec<Source>>>,
     differences: RefCell<HashMap<(ModuleInstance, Target, Path), bool>>,
+    edited_parts: RefCell<HashMap<(Text, Path), Path>>,
     changes: RefCell<HashMap<(Address, Path), Option<usize>>>,
 }
 
@@ -161,9 +163,13 @@ impl Explainer<'_> {
         let ((module, owner), path) = (site.scope(), used.path.clone());
         let name = within(&module, &used.target);
         vec![match &used.target {
-            Target::Variable(variable) if module.is_empty() => {
-                Next::End(Hop { name, location: self.own.origin(variable, &path) }, End::Origin)
-            }
+            Target::Variable(variable) if module.is_empty() => Next::End(
+                Hop {
+                    name,
+                    location: self.own.origin(variable, &self.edited_part(variable, path)),
+                },
+                End::Origin,
+            ),
             Target::Variable(variable) => {
                 Next::Site(Site::Variable(module, variable.clone()), path, name)
             }
@@ -191,6 +197,32 @@ impl Explainer<'_> {
             Target::Module(call) => return self.outputs_behind(&module, call, &path, &used.then),
             _ => return Vec::new(),
         }]
+    }
+
+    /// The innermost part of a root variable, at or below `path`, that holds all of its edits.
+    fn edited_part(&self, name: &Text, path: Path) -> Path {
+        let value =
+            |side: &Side<'_>| side.evaluated.plan.variables.get(name).map(|it| it.value.clone());
+        let Some((old, new)) = self.base.as_ref().and_then(value).zip(value(&self.own)) else {
+            return path;
+        };
+        let narrow = |(_, path): &(Text, Path)| {
+            let mut path = path.clone();
+            while let Some((old, new)) = old.at(&path).zip(new.at(&path)) {
+                let steps = (0..new.items().len()).map(|at| new.step_to(at));
+                let mut edited =
+                    steps.filter(|step| old.at(from_ref(step)) != new.at(from_ref(step)));
+                let (Some(only), None) = (edited.next(), edited.next()) else { break };
+                path = path.join(only);
+            }
+            path
+        };
+        self.memory
+            .edited_parts
+            .borrow_mut()
+            .entry((name.clone(), path))
+            .or_insert_with_key(narrow)
+            .clone()
     }
 
     /// The outputs that some steps into the value of a module call read.

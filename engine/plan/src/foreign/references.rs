@@ -236,6 +236,11 @@ impl Explain for References {
             (_, Some(Reason::CountIndex)) => argument("count", &block.count_expression),
             (_, Some(Reason::EachKey)) => argument("for_each", &block.for_each_expression),
             (Action::Delete, _) => Vec::new(),
+            (Action::Read, _) => {
+                let mut wait = self.thread(Topic::Wait, &address.module, &block.expressions);
+                wait.sources.retain(|source| matches!(source.end, End::Change(..)));
+                Vec::from_iter((!wait.sources.is_empty()).then_some(wait))
+            }
             _ => {
                 let threads = change.telling_paths().filter_map(|path| {
                     let (Step::Attr(name) | Step::Key(name)) = path.first()? else { return None };

@@ -123,6 +123,7 @@ impl Study<'_> {
             match &thread.topic {
                 Topic::Attribute(path) => tasks.extend(self.difference(change, path, depth, place)),
                 Topic::Argument(name) => tasks.push(row(depth, name, place)),
+                Topic::Wait => {}
                 Topic::Removal => tasks.push(row(depth, "the base has it", place)),
             }
             match self.is_drift(change, thread) {

@@ -33,6 +33,7 @@ impl Study<'_> {
                     .say(" was changed outside Esker, and applying sets it back");
             }
             Topic::Attribute(path) => self.attribute(change, path).say(verb(change, path)),
+            Topic::Wait => say("it waits for a change"),
             Topic::Removal => {
                 let place = location
                     .iter()
@@ -58,7 +59,9 @@ impl Study<'_> {
         let is_certain = sources.iter().all(|source| source.is_certain);
         let mut named: Vec<_> = sources.iter().map(|it| self.source(thread, it)).collect();
         if is_certain {
-            return subject.say(", which comes from ").list(named, "and", MOST_LISTED);
+            let has_clause = sources.iter().any(|source| self.cause(source).is_some());
+            let conjunction = if has_clause { "and also from" } else { "and" };
+            return subject.say(", which comes from ").list(named, conjunction, MOST_LISTED);
         }
         named.push(say("the expression itself").at(" at ", location.as_ref()));
         subject.say(", which may come from ").list(distinct(named), "or", MOST_LISTED + 1)
