@@ -190,3 +190,13 @@ fn flags_that_would_have_no_effect_are_refused() {
         project.run(&format!("review {arguments}")).error(&[phrase]);
     }
 }
+
+#[test]
+fn a_missing_variable_is_not_asked_for_in_a_pipe() {
+    let project = Project::new(
+        "variable \"text\" {}\nresource \"terraform_data\" \"a\" { input = var.text }",
+    );
+    let review = project.run("review -format=json").exits(1).json();
+    assert_eq!(review["errors"][0]["summary"], "The variable `text` has no value");
+    assert!(project.review("-var 'text=one\ntwo'").contains("  input (text)\n+   one\n+   two\n"));
+}

@@ -49,7 +49,7 @@ pub(crate) fn run(
     }
     match command {
         Command::Plan(flags) => return plan::run(project, &flags),
-        Command::Review(flags) => return review::run(project, &flags),
+        Command::Review(flags) => return review::run(project, flags),
         Command::Validate(flags) => return validate::run(project, &flags),
         Command::Init(flags) => return init::run(project, &flags),
         Command::Fmt(flags) => return Ok(format::run(project.terminal, flags)),

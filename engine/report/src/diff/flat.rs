@@ -141,7 +141,7 @@ impl Place {
                 sides.iter().for_each(|side| self.clone().part(side, lines));
                 lines.extend(note.map(|note| self.line(Edit::Keep, format_args!("# {note}"))));
             }
-            Body::Lines(text) => self.text(text, note, lines),
+            Body::Lines(text) => self.text(text, diff, lines),
             Body::Encoded(format, inner) => {
                 lines.push(
                     self.line(
@@ -202,12 +202,13 @@ impl Place {
         }
     }
 
-    fn text(&self, text: &[Line], note: Option<&Note>, lines: &mut Vec<FlatLine>) {
-        let note = note.map(|note| format!(" # {note}")).unwrap_or_default();
+    fn text(&self, text: &[Line], whole: &Diff, lines: &mut Vec<FlatLine>) {
+        let note = whole.note.as_ref().map(|note| format!(" # {note}")).unwrap_or_default();
         lines.push(self.line(Edit::Keep, format_args!("{} (text){note}", self.path)));
         lines.extend(text.iter().map(|line| match line {
             Line::Folded(_) => FlatLine { is_context: true, ..self.line(Edit::Keep, "  …") },
             Line::Shown { edit, text, ending } => {
+                let edit = if whole.edit == Edit::Change { edit } else { &whole.edit };
                 let ending = ending.remark().map(|it| format!(" # {it}")).unwrap_or_default();
                 FlatLine {
                     is_context: *edit == Edit::Keep,

@@ -51,13 +51,13 @@ impl Study<'_> {
             ),
         };
         let mut roots: Vec<_> = cluster.traced().flat_map(|at| self.roots(at)).collect();
-        if distinct(roots.iter().map(|(root, _)| root)).len() > MOST_CHAINS {
-            roots.iter_mut().for_each(|(root, _)| root.edit_code(with_any_keys));
-        }
         // A change with no known cause is its own root, which its heading names already.
         let own: foldhash::HashSet<_> =
             cluster.items().take(MOST_TRACED).map(|it| code(&it.member.address)).collect();
         roots.retain(|(root, _)| !own.contains(root));
+        if distinct(roots.iter().map(|(root, _)| root)).len() > MOST_CHAINS {
+            roots.iter_mut().for_each(|(root, _)| root.edit_code(with_any_keys));
+        }
         let at_stake = cluster.items().flat_map(|item| item.at_stake.iter().cloned()).collect();
         let variants = cluster.0.into_iter().map(|mut items| Variant {
             diff: std::mem::take(&mut items[0].lines),

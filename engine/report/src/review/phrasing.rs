@@ -89,7 +89,10 @@ impl Study<'_> {
             esker_plan::Action::Create if change.reason.is_none() => {
                 said.at(" at ", last.location.as_ref())
             }
-            _ => said.say(" because of ").then(join_roots(self.roots(cause))),
+            _ => {
+                let roots = join_roots(self.roots(cause));
+                said.say(if roots.is_empty() { "" } else { " because of " }).then(roots)
+            }
         }
     }
 

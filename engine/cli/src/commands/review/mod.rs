@@ -4,6 +4,7 @@ mod base;
 mod inquiry;
 pub(super) mod why;
 
+use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -21,7 +22,10 @@ use crate::{Outcome, selection};
 const USUAL_SIZE: usize = 65_000;
 const MOST_OBJECTIONS: usize = 20;
 
-pub(super) fn run(project: &Project<'_>, flags: &args::Review) -> Outcome<ExitCode> {
+pub(super) fn run(project: &Project<'_>, mut flags: args::Review) -> Outcome<ExitCode> {
+    // A question would land in the file or the pipe that is to get the review.
+    flags.inquiry.planning.input &= std::io::stdout().is_terminal();
+    let flags = &flags;
     flags.inquiry.refuse_conflicts(flags.plan.is_some())?;
     if flags.max_size.is_some() && flags.format != Layout::Markdown && !flags.post {
         return Err(Diagnostic::error("`-max-size` is only for Markdown").into());
