@@ -13,9 +13,15 @@
 pub use esker_cli::CommandLine;
 pub use esker_provider as provider;
 
-/// The whole command line, with the function library and the built-in providers.
+/// The whole command line, with the function library, the built-in providers and the plugin bridge.
 pub fn command_line() -> CommandLine {
-    let bare = CommandLine::new(esker_stdlib::functions()).converter(esker_tfc::convert);
-    let services = [esker_maas::provider(), esker_spot::provider(), esker_tfc::provider()];
+    let bare = CommandLine::new(esker_stdlib::functions(), esker_plugin::provider)
+        .converter(esker_tfc::convert);
+    let services = [
+        esker_kube::provider(),
+        esker_maas::provider(),
+        esker_spot::provider(),
+        esker_tfc::provider(),
+    ];
     esker_builtin::providers().into_iter().chain(services).fold(bare, CommandLine::provider)
 }

@@ -6,6 +6,7 @@
     GIT_DEPTH: "0"
   before_script:
     - ln -s /var/lib/esker/infra.db infra/esker.db
+    - esker -chdir=infra init -input=false
 
 review:
   extends: .esker

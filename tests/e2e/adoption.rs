@@ -213,8 +213,10 @@ fn a_new_provider_takes_the_registry_of_the_others() {
     by_state.write("main.tf", &both);
     by_state.run("init").success();
     let by_lock_file = Project::new(&both);
-    by_lock_file
-        .write(".terraform.lock.hcl", "provider \"registry.terraform.io/hashicorp/null\" {}");
+    by_lock_file.write(
+        ".terraform.lock.hcl",
+        "provider \"registry.terraform.io/hashicorp/null\" { version = \"3.3.0\" }",
+    );
     for project in [by_state, by_lock_file] {
         project.apply("");
         let hosts =

@@ -1,7 +1,7 @@
 //! End-to-end tests: the real binaries, run in temporary folders.
 //!
 //! `cargo test` builds all that they need. With a filter it skips examples, so run
-//! `cargo build --example lab` first.
+//! `cargo build --examples` first.
 
 mod adoption;
 mod applier;
@@ -13,13 +13,16 @@ mod encryption;
 mod format;
 mod history;
 mod inspection;
+mod install;
 mod json_files;
+mod kube;
 mod lifecycle;
 mod maas;
 mod modifiers;
 mod modules;
 mod overrides;
 mod planner;
+mod plugins;
 mod post;
 mod project;
 mod review;

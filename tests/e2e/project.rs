@@ -35,15 +35,7 @@ impl Project {
 
     /// The same, for the binary that also has the provider in `tests/lab`.
     pub fn lab(hcl: &str) -> Self {
-        let test = std::env::current_exe().unwrap();
-        let name = format!("examples/lab{}", std::env::consts::EXE_SUFFIX);
-        let program = test.ancestors().nth(2).unwrap().join(name);
-        assert!(
-            program.exists(),
-            "{} is missing: run `cargo build --example lab`",
-            program.display()
-        );
-        Self { program, ..Self::new(hcl) }
+        Self { program: example("lab"), ..Self::new(hcl) }
     }
 
     /// Sets a variable for every later run. For one run, use [`Project::command`].
@@ -87,6 +79,9 @@ impl Project {
         command.args(shlex::split(arguments).expect("balanced quotes")).current_dir(&folder);
         command.env_clear().env("HOME", &folder).env("GIT_CONFIG_NOSYSTEM", "1");
         command.env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap());
+        // No test may reach a real registry or repository.
+        let settings = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/install/nowhere.tfrc");
+        command.env("TF_CLI_CONFIG_FILE", settings).env("GIT_ALLOW_PROTOCOL", "file");
         for name in ["PATH", "SYSTEMROOT", "LLVM_PROFILE_FILE"] {
             command.envs(std::env::var_os(name).map(|value| (name, value)));
         }
@@ -162,6 +157,15 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
         paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect();
     files.sort();
     files
+}
+
+/// A program that `cargo test` builds beside the tests.
+pub fn example(name: &str) -> PathBuf {
+    let test = std::env::current_exe().unwrap();
+    let file = format!("examples/{name}{}", std::env::consts::EXE_SUFFIX);
+    let program = test.ancestors().nth(2).unwrap().join(file);
+    assert!(program.exists(), "{} is missing: run `cargo build --examples`", program.display());
+    program
 }
 
 /// Each change as `address actions reason`, leaving out no-ops that do not move.

@@ -10,6 +10,7 @@ mod interrupts;
 mod key;
 mod loading;
 mod peer;
+mod plugins;
 mod private_file;
 mod progress;
 mod project;
@@ -20,6 +21,7 @@ mod terminal;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use esker_core::{Engine, STACK_BYTES};
 use esker_provider::Provider;
@@ -27,6 +29,7 @@ use esker_value::function::Functions;
 use esker_value::{Diagnostic, Diagnostics};
 
 use crate::args::Parsed;
+use crate::plugins::{Bridge, Plugins};
 use crate::project::Project;
 use crate::terminal::Terminal;
 
@@ -40,13 +43,14 @@ type Converter = fn(&[PathBuf]) -> (String, Diagnostics);
 pub struct CommandLine {
     functions: Functions,
     providers: Vec<Provider>,
+    bridge: Bridge,
     converter: Option<Converter>,
 }
 
 impl CommandLine {
     #[doc(hidden)]
-    pub fn new(functions: Functions) -> Self {
-        Self { functions, providers: Vec::new(), converter: None }
+    pub fn new(functions: Functions, bridge: Bridge) -> Self {
+        Self { functions, providers: Vec::new(), bridge, converter: None }
     }
 
     /// Sets what `esker convert` runs.
@@ -93,9 +97,12 @@ impl CommandLine {
             };
             std::env::set_current_dir(folder).map_err(refusal)?;
         }
-        let engine = Engine::new(self.functions, self.providers, start_dir.into())
-            .with_locked_providers(peer::locked_providers());
-        let mut project = Project::new(engine, terminal);
+        let plugins = Arc::new(Plugins::new(std::env::current_dir()?, self.bridge));
+        let engine =
+            Engine::new(self.functions, plugins::built_in(self.providers)?, start_dir.into())
+                .with_locked_providers(peer::locked_providers())
+                .with_plugins(plugins.clone());
+        let mut project = Project::new(engine, plugins, terminal);
         project.command_line = arguments.line;
         commands::run(arguments.command, &project, self.converter)
     }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use esker_install::{Call, Installer, Modules};
 use esker_lang::{Config, Input, Loaded, Module, Runtime, Surroundings, Variable};
-use esker_value::{Diagnostics, Text};
+use esker_value::{Diagnostic, Diagnostics, ModulePath, Text};
 
 use crate::args::VariableFlags;
 use crate::diagnostics::tame;
@@ -16,32 +17,59 @@ use crate::{Outcome, selection};
 
 type Inputs = (BTreeMap<Text, Input>, Diagnostics);
 
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    /// What is installed has to fit the configuration.
+    Using,
+    /// With no installer, the modules have to be there already.
+    Installing { installer: Option<&'a Installer<'a>>, upgrades: bool },
+    /// In a copy of the folder at another revision, which borrows what it can from the original.
+    Base(&'a Installer<'a>),
+}
+
 pub(crate) struct Loading<'a> {
     project: &'a Project<'a>,
     flags: &'a VariableFlags,
     may_ask: bool,
     /// In place of the one that the current folder has selected.
     workspace: Option<Text>,
+    purpose: Purpose<'a>,
+    modules: RefCell<Option<Modules>>,
     /// Read only once, as a variable file may be a pipe, and the plan must see the same values.
     inputs: RefCell<Option<Inputs>>,
 }
 
 impl<'a> Loading<'a> {
     pub fn new(project: &'a Project<'a>, flags: &'a VariableFlags, may_ask: bool) -> Self {
-        Self { project, flags, may_ask, workspace: None, inputs: RefCell::default() }
+        let (workspace, modules, inputs) = Default::default();
+        Self { project, flags, may_ask, workspace, purpose: Purpose::Using, modules, inputs }
     }
 
     pub fn in_workspace(self, name: &str) -> Self {
         Self { workspace: Some(name.into()), ..self }
     }
 
+    pub fn for_purpose(self, purpose: Purpose<'a>) -> Self {
+        Self { purpose, ..self }
+    }
+
     /// The configuration, if it can be read at all, and what is wrong with it so far.
     pub fn config(&self) -> Outcome<(Arc<Config>, Diagnostics)> {
-        let Loaded { config, diagnostics } = esker_lang::load(Path::new("."), self);
-        match config {
-            Some(config) => Ok((Arc::new(config), diagnostics)),
-            None => Err(diagnostics),
+        let Loaded { config, mut diagnostics } = esker_lang::load(Path::new("."), self);
+        let Some(config) = config else { return Err(diagnostics) };
+        if let Purpose::Using = self.purpose {
+            diagnostics.extend(self.project.plugins.check_versions(&self.project.engine, &config));
         }
+        Ok((Arc::new(config), diagnostics))
+    }
+
+    /// The same, with what is wrong with the variables that flags give.
+    pub fn config_and_inputs(self) -> Outcome<(Arc<Config>, Diagnostics)> {
+        let (config, mut problems) = self.config()?;
+        if !self.flags.0.is_empty() {
+            problems.extend(self.into_inputs(&config.modules[0].module).1);
+        }
+        Ok((config, problems))
     }
 
     /// The values of root variables, with any that were asked for while loading.
@@ -68,6 +96,34 @@ impl Surroundings for Loading<'_> {
         self.workspace
             .clone()
             .map_or_else(|| Ok(selection::current(self.project.terminal)?.into()), Ok)
+    }
+
+    fn package(
+        &self,
+        path: &ModulePath,
+        source: &str,
+        version: Option<&str>,
+    ) -> Result<String, Diagnostic> {
+        let (call, mut modules) = (Call::new(path, source, version)?, self.modules.borrow_mut());
+        let data_folder = match self.purpose {
+            Purpose::Base(_) => selection::terraforms_folder_in_copy(),
+            _ => selection::terraforms_folder(),
+        };
+        let modules = modules.get_or_insert_with(|| Modules::read(Path::new("."), &data_folder));
+        let folder = match self.purpose {
+            Purpose::Base(installer) => {
+                let original =
+                    Modules::read(&self.project.plugins.folder, &selection::terraforms_folder());
+                modules
+                    .borrow(&call, &original)
+                    .and_then(|()| modules.install(&call, installer, false))
+            }
+            Purpose::Installing { installer: Some(installer), upgrades } => {
+                modules.install(&call, installer, upgrades)
+            }
+            _ => modules.find(&call),
+        };
+        Ok(folder?.to_string_lossy().into_owned())
     }
 
     fn input(&self, root: &Module, variable: &Variable) -> Outcome<Option<Input>> {

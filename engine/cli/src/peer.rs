@@ -1,19 +1,19 @@
-//! What Terraform or OpenTofu has left in the folder. Esker only ever reads it.
+//! The state that Terraform or OpenTofu has left in the folder. Esker only ever reads it.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use esker_install::LockFile;
 use esker_lang::{Backend, read_regular, unreadable};
 use esker_state::DEFAULT_WORKSPACE;
-use esker_value::{Diagnostic, ProviderSource, Source, Text};
+use esker_value::{Diagnostic, ProviderSource, Text};
 use serde_json::Value as Json;
 
 use crate::selection;
 
 const STATE_FILE: &str = "terraform.tfstate";
 const WORKSPACE_FOLDER: &str = "terraform.tfstate.d";
-const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 /// Where local state may be: by the configuration, by the last `terraform init`, or by default.
 pub(crate) struct Places {
@@ -102,8 +102,6 @@ fn recorded_settings() -> Result<Json, Diagnostic> {
 
 /// The providers in the dependency lock file. They are only a hint, so a bad file gives none.
 pub(crate) fn locked_providers() -> Vec<ProviderSource> {
-    let text = read_regular(Path::new(LOCK_FILE)).ok();
-    let body = text.and_then(|text| esker_lang::parse_body(Source::new(LOCK_FILE, text)).ok());
-    let blocks = body.iter().flat_map(|body| &body.blocks).filter(|it| it.type_name == "provider");
-    blocks.filter_map(|block| block.labels.first()?.text.parse().ok()).collect()
+    let lock = LockFile::read(Path::new(".")).unwrap_or_default();
+    lock.versions().map(|(source, _)| source.clone()).collect()
 }

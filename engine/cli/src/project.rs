@@ -13,6 +13,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::args::{LockFlags, VariableFlags};
 use crate::loading::Loading;
+use crate::plugins::Plugins;
 use crate::terminal::Terminal;
 use crate::{Outcome, git, key, provenance, selection};
 
@@ -21,6 +22,7 @@ const BLOCKING_THREADS: usize = 16;
 
 pub(crate) struct Project<'a> {
     pub engine: Engine,
+    pub plugins: Arc<Plugins>,
     pub terminal: &'a Terminal,
     /// What history records of the command.
     pub command_line: String,
@@ -29,9 +31,9 @@ pub(crate) struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    pub fn new(engine: Engine, terminal: &'a Terminal) -> Self {
+    pub fn new(engine: Engine, plugins: Arc<Plugins>, terminal: &'a Terminal) -> Self {
         let (command_line, runtime, store) = Default::default();
-        Self { engine, terminal, command_line, runtime, store }
+        Self { engine, plugins, terminal, command_line, runtime, store }
     }
 
     /// The runtime starts on first use, as commands that only read state need none.
@@ -53,12 +55,7 @@ impl<'a> Project<'a> {
 
     /// For commands that use the values of variables only to find modules.
     pub fn load(&self, flags: &VariableFlags) -> Outcome<(Arc<Config>, Diagnostics)> {
-        let loading = Loading::new(self, flags, false);
-        let (config, mut problems) = loading.config()?;
-        if !flags.0.is_empty() {
-            problems.extend(loading.into_inputs(&config.modules[0].module).1);
-        }
-        Ok((config, problems))
+        Loading::new(self, flags, false).config_and_inputs()
     }
 
     /// The values that the environment, the files and the flags give to root variables.
@@ -136,6 +133,10 @@ pub(crate) fn has_file() -> bool {
 
 impl Drop for Project<'_> {
     fn drop(&mut self) {
+        for provider in self.plugins.take_found() {
+            // One that does not go by itself is killed.
+            let _ = self.block_on(provider.shut_down());
+        }
         self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }

@@ -24,6 +24,12 @@ pub(crate) fn terraforms_folder() -> PathBuf {
     data_folder(".terraform")
 }
 
+/// The same for a copy of the folder, which must not share it with the original.
+pub(crate) fn terraforms_folder_in_copy() -> PathBuf {
+    let is_a_name = |folder: &PathBuf| folder.file_name().is_some_and(|name| folder == name);
+    Some(terraforms_folder()).filter(is_a_name).unwrap_or(".terraform".into())
+}
+
 /// The name in `TF_WORKSPACE`, which overrides any selection.
 pub(crate) fn overriding() -> Option<String> {
     let name = std::env::var_os("TF_WORKSPACE").filter(|name| !name.is_empty())?;

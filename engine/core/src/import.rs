@@ -54,6 +54,7 @@ impl Engine {
         } else {
             problems.keep(adopt(&stored, &block, address, id).await)
         };
+        stored.walk.close_ephemerals().await;
         problems.extend(stored.walk.take_problems());
         (edit, problems)
     }

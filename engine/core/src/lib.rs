@@ -16,6 +16,7 @@ mod providers;
 mod refactor;
 mod resource;
 mod schedule;
+mod sources;
 mod stored;
 mod validate;
 mod variables;
@@ -31,11 +32,12 @@ use esker_lang::Runtime;
 pub use esker_provider::protocol::CancellationToken;
 use esker_provider::protocol::Provider;
 use esker_value::function::{Functions, Phase};
-use esker_value::{ProviderSource, Text};
+use esker_value::{Diagnostic, ProviderSource, Text};
 pub use explain::{Evaluated, Explainer};
 pub use graph::diagram;
 pub use offline::Offline;
 pub use plan::{PlanOptions, Selection};
+pub use sources::Need;
 pub use variables::{Missing, resolve_variables};
 
 /// The functions and providers that a program was built with. Its methods run on tokio, whose
@@ -44,10 +46,17 @@ pub use variables::{Missing, resolve_variables};
 pub struct Engine {
     functions: Arc<Functions>,
     providers: Arc<[Arc<dyn Provider>]>,
+    plugins: Option<Arc<dyn Plugins>>,
     /// `path.cwd`.
     pub start_dir: Text,
     locked_providers: Arc<[ProviderSource]>,
     checkout: Option<Arc<Checkout>>,
+}
+
+/// Finds the providers that are not built in.
+pub trait Plugins: Send + Sync {
+    /// Gives the same provider each time.
+    fn find(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostic>;
 }
 
 /// Enough for the deepest expression and value that the limits allow.
@@ -60,6 +69,7 @@ impl Engine {
         Self {
             functions: Arc::new(functions),
             providers: providers.into(),
+            plugins: None,
             start_dir,
             locked_providers: Arc::default(),
             checkout: None,
@@ -76,6 +86,11 @@ impl Engine {
     #[must_use]
     pub fn at(&self, checkout: Checkout) -> Self {
         Self { checkout: Some(Arc::new(checkout)), ..self.clone() }
+    }
+
+    #[must_use]
+    pub fn with_plugins(self, plugins: Arc<dyn Plugins>) -> Self {
+        Self { plugins: Some(plugins), ..self }
     }
 
     /// For what is evaluated while modules are loaded, when no time is known.

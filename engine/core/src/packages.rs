@@ -10,7 +10,7 @@ use esker_value::{Diagnostics, Mode, ProviderSource, Text};
 
 use crate::Engine;
 
-const MODES: [Mode; 2] = [Mode::Managed, Mode::Data];
+const MODES: [Mode; 3] = [Mode::Managed, Mode::Data, Mode::Ephemeral];
 
 impl Engine {
     /// Each built-in provider, with its types.
@@ -22,16 +22,9 @@ impl Engine {
         Ok(all)
     }
 
-    /// All the schemas of a built-in provider.
+    /// All the schemas of a provider.
     pub async fn package(&self, source: &ProviderSource) -> Result<Package, Diagnostics> {
-        let provider = self.provider(source).ok_or_else(|| self.no_such_provider(source))?;
-        let mut types = BTreeMap::new();
-        for (mode, name) in type_keys(provider.as_ref()).await? {
-            let schema = provider.schema(SchemaRequest::new(mode, &name)).await?;
-            types.extend(schema.map(|schema| ((mode, name), schema)));
-        }
-        let settings = Some(provider.settings_schema().await?);
-        Ok(Package { address: source.to_string(), settings, types, lacks_rules: false })
+        package_of(self.provider(source)?.as_ref(), source).await
     }
 
     /// The schemas of the providers that a configuration names or the state has objects of.
@@ -44,22 +37,38 @@ impl Engine {
         let mut stored: Vec<&ProviderSource> =
             state.objects.values().map(|it| &it.provider.source).collect();
         stored.dedup();
-        let slots = config.providers.iter().map(|it| self.slot(it, &stored, &mut problems));
-        let mut sources: Vec<ProviderSource> = slots.map(|it| it.address.source.clone()).collect();
-        sources.extend(stored.into_iter().cloned());
-        let required = config.modules.iter().flat_map(|it| it.module.required_providers.values());
-        sources.extend(required.filter_map(|it| it.source.clone()));
+        let mut providers = Vec::new();
+        for declared in &config.providers {
+            let slot = self.slot(config, declared, &stored, &mut problems).await;
+            providers.extend(slot.provider.map(|provider| (slot.address.source.clone(), provider)));
+        }
         problems.or_ok(())?;
+        for need in self.needs(config, state) {
+            providers.push((need.source.clone(), self.provider(&need.source)?));
+        }
 
         let (mut done, mut packages) = (Vec::<ProviderSource>::new(), Vec::new());
-        for source in sources {
+        for (source, provider) in providers {
             if !done.iter().any(|it| it.is_same_provider(&source)) {
-                packages.push(self.package(&source).await?);
+                packages.push(package_of(provider.as_ref(), &source).await?);
                 done.push(source);
             }
         }
         Ok(packages)
     }
+}
+
+async fn package_of(
+    provider: &dyn Provider,
+    source: &ProviderSource,
+) -> Result<Package, Diagnostics> {
+    let mut types = BTreeMap::new();
+    for (mode, name) in type_keys(provider).await? {
+        let schema = provider.schema(SchemaRequest::new(mode, &name)).await?;
+        types.extend(schema.map(|schema| ((mode, name), schema)));
+    }
+    let settings = Some(provider.settings_schema().await?);
+    Ok(Package { address: source.to_string(), settings, types, lacks_rules: false })
 }
 
 async fn type_keys(provider: &dyn Provider) -> Result<Vec<(Mode, Text)>, Diagnostics> {

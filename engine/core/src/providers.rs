@@ -3,25 +3,29 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use esker_lang::{Config, ModuleId, ProviderConfig, Resource};
+use esker_lang::{Config, ModuleId, ProviderConfig, Resource, Scope, Target, decode_body};
 use esker_plan::Plan;
 use esker_provider::protocol::{Connection, Provider, SchemaRequest};
 use esker_state::{Object, ObjectKey, State};
 use esker_value::{
     Diagnostic, Diagnostics, Mode, ModuleStep, ProviderAddress, ProviderSource, ResourceId, Schema,
-    Text, Value,
+    Span, Text, Value,
 };
 use foldhash::HashMap;
 
 use crate::Engine;
+use crate::resource::locate;
 
 /// The provider configurations of one run. The first slots are those of `Config::providers`.
 pub(crate) struct Providers {
     pub slots: Vec<Slot>,
-    types: HashMap<(usize, Mode, Text), Option<Arc<ResourceType>>>,
+    /// By slot, and by module where that has a `provider_meta` block for the provider.
+    types: HashMap<(Server, Mode, Text), Option<Arc<ResourceType>>>,
     /// The slots that serve objects whose blocks are gone, by the address that the state has.
     stored: HashMap<Arc<ProviderAddress>, Option<usize>>,
 }
+
+type Server = (usize, Option<ModuleId>);
 
 pub(crate) struct Slot {
     pub address: Arc<ProviderAddress>,
@@ -53,13 +57,26 @@ pub(crate) struct ResourceType {
     pub slot: usize,
     pub address: Arc<ProviderAddress>,
     pub provider: Arc<dyn Provider>,
+    /// The `provider_meta` of its blocks' module, and the schema of that.
+    meta: Option<(Value, Arc<Schema>)>,
     connection: SharedConnection,
 }
 
 impl ResourceType {
     pub fn connection(&self) -> Result<Arc<dyn Connection>, Diagnostic> {
         let missing = || Diagnostic::error(format!("{} is not configured", self.address));
-        configured(&self.connection).map(|(connection, _)| connection).ok_or_else(missing)
+        let (connection, _) = configured(&self.connection).ok_or_else(missing)?;
+        let meta = self.meta.as_ref();
+        Ok(meta.and_then(|(meta, schema)| connection.with_meta(meta, schema)).unwrap_or(connection))
+    }
+
+    /// A `provider_meta` block that the provider does not take is an error once it would get it.
+    pub fn refuse_meta(&self, block: Option<&esker_lang::Block>) -> Result<(), Diagnostic> {
+        let Some(block) = block.filter(|_| self.meta.is_none()) else { return Ok(()) };
+        let name = &self.address.source.name;
+        Err(Diagnostic::error(format!("The provider `{name}` takes no `provider_meta`"))
+            .help("remove the block")
+            .at(block.span))
     }
 
     /// The provider's settings with their marks, or null while it is not configured.
@@ -83,14 +100,17 @@ impl Providers {
         let mut stored_sources: Vec<&ProviderSource> =
             state.objects.values().map(|it| &it.provider.source).collect();
         stored_sources.dedup();
-        let slot = |declared| engine.slot(declared, &stored_sources, problems);
-        let slots = config.providers.iter().map(slot).collect();
+        let mut slots = Vec::new();
+        for declared in &config.providers {
+            slots.push(engine.slot(config, declared, &stored_sources, problems).await);
+        }
         let mut providers = Self { slots, types: HashMap::default(), stored: HashMap::default() };
 
-        for module in &config.modules {
+        for (id, module) in config.modules.iter().enumerate() {
             for resource in module.module.resources.values() {
-                if let Some(slot) = module.providers.get(&resource.provider) {
-                    let loaded = providers.load_type(*slot, &resource.id).await;
+                if let Some(server) = server_of(config, id, resource) {
+                    let meta = module.module.provider_meta(resource);
+                    let loaded = providers.load_type(engine, server, &resource.id, meta).await;
                     problems.keep(
                         loaded.map_err(|errors| errors.map(|error| error.or_at(resource.span))),
                     );
@@ -119,7 +139,7 @@ impl Providers {
         module: ModuleId,
         resource: &Resource,
     ) -> Option<&Arc<ResourceType>> {
-        self.find(*config.modules[module].providers.get(&resource.provider)?, &resource.id)
+        self.find(server_of(config, module, resource)?, &resource.id)
     }
 
     /// The type of a stored object, whether or not its block is still there.
@@ -131,7 +151,9 @@ impl Providers {
     ) -> Option<&Arc<ResourceType>> {
         match declaration(config, &key.address) {
             Some((module, resource)) => self.of_block(config, module, resource),
-            None => self.find((*self.stored.get(&object.provider)?)?, &key.address.resource),
+            None => {
+                self.find(((*self.stored.get(&object.provider)?)?, None), &key.address.resource)
+            }
         }
     }
 
@@ -141,14 +163,20 @@ impl Providers {
         self.types.values().flatten().map(entry).collect()
     }
 
-    fn find(&self, slot: usize, id: &ResourceId) -> Option<&Arc<ResourceType>> {
-        self.types.get(&(slot, id.mode, id.type_name.clone()))?.as_ref()
+    fn find(&self, server: Server, id: &ResourceId) -> Option<&Arc<ResourceType>> {
+        self.types.get(&(server, id.mode, id.type_name.clone()))?.as_ref()
     }
 
     /// A missing type is an error only the first time that it is asked for.
-    async fn load_type(&mut self, slot: usize, id: &ResourceId) -> Result<(), Diagnostics> {
+    async fn load_type(
+        &mut self,
+        engine: &Engine,
+        server @ (slot, _): Server,
+        id: &ResourceId,
+        meta: Option<&esker_lang::Block>,
+    ) -> Result<(), Diagnostics> {
         let (key, Slot { address, provider, connection }) =
-            ((slot, id.mode, id.type_name.clone()), &self.slots[slot]);
+            ((server, id.mode, id.type_name.clone()), &self.slots[slot]);
         let Some(provider) = provider.as_ref().filter(|_| !self.types.contains_key(&key)) else {
             return Ok(());
         };
@@ -157,7 +185,15 @@ impl Providers {
         else {
             return Err(no_such_type(provider.as_ref(), id).await?.into());
         };
+        let meta = match meta {
+            Some(block) if let Some(schema) = provider.meta_schema().await? => {
+                let (runtime, scope) = (engine.static_runtime(), StaticScope { dir: ".", engine });
+                Some((decode_body(&block.body, &schema, block.span, &runtime, &scope)?, schema))
+            }
+            _ => None,
+        };
         *entry = Some(Arc::new(ResourceType {
+            meta,
             name: id.type_name.clone(),
             mode: id.mode,
             schema,
@@ -181,7 +217,7 @@ impl Providers {
             slot?;
         }
         match self.stored[&object.provider] {
-            Some(slot) => self.load_type(slot, id).await,
+            Some(slot) => self.load_type(engine, (slot, None), id, None).await,
             None => Ok(()),
         }
     }
@@ -207,16 +243,20 @@ impl Providers {
                 "put the `provider` block back, apply to destroy the objects, and then remove it",
             ));
         }
-        let provider = engine
-            .provider(&stored.source)
-            .ok_or_else(|| engine.no_such_provider(&stored.source))?;
+        let provider = engine.provider(&stored.source)?;
         self.slots.push(Slot {
             address: stored.clone(),
-            provider: Some(provider.clone()),
+            provider: Some(provider),
             connection: Arc::default(),
         });
         Ok(self.slots.len() - 1)
     }
+}
+
+fn server_of(config: &Config, module: ModuleId, resource: &Resource) -> Option<Server> {
+    let node = &config.modules[module];
+    let has_meta = node.module.provider_meta(resource).is_some();
+    Some((*node.providers.get(&resource.provider)?, has_meta.then_some(module)))
 }
 
 /// The module that some steps lead to, whatever their keys, if the configuration still has it.
@@ -243,8 +283,12 @@ async fn no_such_type(provider: &dyn Provider, id: &ResourceId) -> Result<Diagno
     ));
     let (other_mode, keyword) = match id.mode {
         Mode::Data => (Mode::Managed, "resource"),
-        Mode::Managed => (Mode::Data, "data"),
+        Mode::Managed | Mode::Ephemeral => (Mode::Data, "data"),
     };
+    if id.mode == Mode::Ephemeral {
+        let help = "if the provider is built in, set ESKER_BUILTIN_PROVIDERS=off to run its binary";
+        return Ok(error.help(help).suggest(name, provider.type_names(id.mode).await?));
+    }
     if provider.type_names(other_mode).await?.contains(name) {
         return Ok(
             error.help(format!("it is a {}, so write a `{keyword}` block", other_mode.noun()))
@@ -254,59 +298,85 @@ async fn no_such_type(provider: &dyn Provider, id: &ResourceId) -> Result<Diagno
 }
 
 impl Engine {
-    pub(crate) fn provider(&self, source: &ProviderSource) -> Option<&Arc<dyn Provider>> {
-        self.providers.iter().find(|provider| provider.source().is_same_provider(source))
-    }
-
     /// A provider takes its registry from the state or the lock file, so that the state can go back.
-    pub(crate) fn slot(
+    pub(crate) async fn slot(
         &self,
+        config: &Config,
         declared: &ProviderConfig,
         stored: &[&ProviderSource],
         problems: &mut Diagnostics,
     ) -> Slot {
         let mut address = declared.address.clone();
-        let mut provider = self.provider(&address.source);
-        if provider.is_none() && !declared.has_source {
-            provider = self
-                .providers
-                .iter()
-                .find(|provider| provider.source().name == address.source.name);
-            address.source = provider.map_or(address.source, |provider| provider.source());
-        }
-        if provider.is_none() {
-            problems.push(self.no_such_provider(&address.source).at(declared.span));
-        }
+        address.source = self.source_meant(address.source, declared.has_source);
+        // A provider that cannot start is reported once, and not for each of its types.
+        let ready = async {
+            if self.plugins.is_none() && !self.is_built_in(&address.source) {
+                return Ok(None);
+            }
+            let provider = self.provider(&address.source)?;
+            provider.settings_schema().await?;
+            self.specialized(provider, config, declared).map(Some)
+        };
+        let ready = ready.await.map_err(|errors| errors.map(|error| error.or_at(declared.span)));
         let locked: Vec<_> = self.locked_providers.iter().collect();
         address.source = address.source.as_among(&[stored, &locked]);
-        Slot { address: Arc::new(address), provider: provider.cloned(), connection: Arc::default() }
+        let provider = problems.keep(ready).flatten();
+        Slot { address: Arc::new(address), provider, connection: Arc::default() }
     }
 
-    pub(crate) fn no_such_provider(&self, source: &ProviderSource) -> Diagnostic {
-        let mut names: Vec<String> =
-            self.providers.iter().map(|it| it.source().name.to_string()).collect();
-        names.sort();
-        Diagnostic::error(format!("Esker has no provider `{}/{}`", source.namespace, source.name))
-            .detail(format!(
-                "It does not run provider plugins yet. Built in are: {}.",
-                names.join(", ")
-            ))
-            .suggest(&source.name, &names)
+    fn specialized(
+        &self,
+        provider: Arc<dyn Provider>,
+        config: &Config,
+        declared: &ProviderConfig,
+    ) -> Result<Arc<dyn Provider>, Diagnostics> {
+        let names = provider.static_settings();
+        let Some(block) = declared.block.as_ref().filter(|_| !names.is_empty()) else {
+            return Ok(provider);
+        };
+        let scope = StaticScope { dir: &config.modules[declared.module].dir, engine: self };
+        let mut settings = Vec::new();
+        for written in names.iter().filter_map(|name| block.body.attribute(name)) {
+            let value = esker_lang::evaluate(&written.value, &self.static_runtime(), &scope)?;
+            settings.push((written.name.clone(), value));
+        }
+        let settings = Value::object(settings);
+        let located = |errors| locate(errors, Some((&block.body, block.span)), &[&settings]);
+        Ok(provider.specialized(&settings).map_err(located)?.unwrap_or(provider))
     }
 
-    /// Checks that every provider and type that a configuration uses is there.
+    /// Checks that the built-in providers have the types that a configuration uses.
     pub async fn check_providers(&self, config: &Config) -> Diagnostics {
-        let mut problems = Diagnostics::new();
-        Providers::new(self, config, &State::default(), &mut problems).await;
+        let (engine, mut problems) = (Self { plugins: None, ..self.clone() }, Diagnostics::new());
+        Providers::new(&engine, config, &State::default(), &mut problems).await;
         problems
     }
 
-    /// The schema by which a stored object can be shown, if its provider is built in and it has
-    /// the current schema version.
+    /// The schema by which a stored object can be shown, if its provider is there and it has the
+    /// current schema version.
     pub async fn schema_of(&self, key: &ObjectKey, object: &Object) -> Option<Arc<Schema>> {
         let id = &key.address.resource;
         let request = SchemaRequest::new(id.mode, &id.type_name);
-        let schema = self.provider(&object.provider.source)?.schema(request).await.ok()??;
+        let schema = self.provider(&object.provider.source).ok()?.schema(request).await.ok()??;
         (object.payload.contents().ok()?.schema_version == schema.version).then_some(schema)
+    }
+}
+
+/// For what is evaluated before there is a graph.
+struct StaticScope<'a> {
+    dir: &'a str,
+    engine: &'a Engine,
+}
+
+impl Scope for StaticScope<'_> {
+    fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {
+        match target {
+            Target::PathModule => Ok(self.dir.into()),
+            Target::PathRoot => Ok(".".into()),
+            Target::PathCwd => Ok(self.engine.start_dir.clone().into()),
+            _ => Err(Diagnostic::error(format!("`{target}` is not known when schemas are loaded"))
+                .help("this setting decides the provider's types, so use only `path` and functions")
+                .at(span)),
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use esker_value::Diagnostic;
-use reqwest::{Certificate, Client, Identity, redirect};
+use reqwest::{Certificate, Client, Identity, RequestBuilder, redirect};
 use tokio::sync::OnceCell;
 
 use crate::{Error, Request, Response, Retry, Service, environment};
@@ -119,25 +119,13 @@ impl Http {
         name: &'static str,
         request: &Request,
     ) -> Result<Response, (Error, Option<Retry>)> {
-        let is_secure = request.url.scheme() == "https";
-        let client = self.clients[usize::from(is_secure)]
-            .get_or_try_init(|| async { self.client(is_secure) });
-        let client = client.await.map_err(|problem| (problem.into(), None))?;
         let failed = |error: reqwest::Error| {
             let is_hopeless = error.is_builder();
             let error = Error::transport(name, request, error);
             let is_safe = request.is_repeatable || !error.may_have_acted;
             (error, (is_safe && !is_hopeless).then_some(Retry::FAILURE))
         };
-        let mut builder = client.request(request.method.clone(), request.url.clone());
-        if !request.method.is_safe() {
-            builder =
-                builder.header("Content-Length", request.body.len()).body(request.body.clone());
-        }
-        let builder = request
-            .headers
-            .iter()
-            .fold(builder, |builder, (name, value)| builder.header(*name, value));
+        let builder = self.builder(request).await.map_err(|problem| (problem.into(), None))?;
         let mut answer = builder.send().await.map_err(failed)?;
         let (origin, mut body) = ((name, request.to_string()), Vec::new());
         while let Some(chunk) = answer.chunk().await.map_err(failed)? {
@@ -147,16 +135,24 @@ impl Http {
                 return Err((Error::unreadable(&origin, &cause), None));
             }
         }
-        Ok(Response {
-            status: answer.status(),
-            headers: std::mem::take(answer.headers_mut()),
-            body,
-            origin,
-        })
+        Ok(Response::new(&mut answer, origin, body))
+    }
+
+    pub(crate) async fn builder(&self, request: &Request) -> Result<RequestBuilder, Diagnostic> {
+        let is_secure = request.url.scheme() == "https";
+        let client = self.clients[usize::from(is_secure)]
+            .get_or_try_init(|| async { self.client(is_secure) });
+        let mut builder = client.await?.request(request.method.clone(), request.url.clone());
+        if !request.method.is_safe() {
+            builder =
+                builder.header("Content-Length", request.body.len()).body(request.body.clone());
+        }
+        let headers = request.headers.iter();
+        Ok(headers.fold(builder, |builder, (name, value)| builder.header(*name, value)))
     }
 
     fn client(&self, is_secure: bool) -> Result<Client, Diagnostic> {
-        let timeout = environment::seconds("ESKER_HTTP_TIMEOUT")?.unwrap_or(TIMEOUT);
+        let timeout = timeout()?;
         let mut builder = Client::builder()
             .user_agent(concat!("esker/", env!("CARGO_PKG_VERSION")))
             .timeout(timeout)
@@ -176,6 +172,10 @@ impl Http {
     }
 }
 
+pub(crate) fn timeout() -> Result<Duration, Diagnostic> {
+    Ok(environment::seconds("ESKER_HTTP_TIMEOUT")?.unwrap_or(TIMEOUT))
+}
+
 /// The verifier reads this variable on Linux only, and passes over a file that it cannot read.
 fn own_authorities() -> Result<Vec<Certificate>, Diagnostic> {
     let Some(path) = std::env::var_os("SSL_CERT_FILE").filter(|path| !path.is_empty()) else {
@@ -188,7 +188,7 @@ fn own_authorities() -> Result<Vec<Certificate>, Diagnostic> {
 }
 
 /// With jitter, so that operations which failed together do not return together.
-fn backoff(retries: u32) -> Duration {
+pub(crate) fn backoff(retries: u32) -> Duration {
     FIRST_WAIT
         .saturating_mul(1 << retries.min(16))
         .min(LONGEST_BACKOFF)

@@ -5,6 +5,7 @@
 //! names the call and gives the service's own message, with credentials taken out.
 
 mod client;
+mod download;
 mod environment;
 mod error;
 mod poll;

@@ -5,7 +5,7 @@ use std::fmt;
 use esker_value::Diagnostic;
 use reqwest::Method;
 use serde::Serialize;
-use url::Url;
+use url::{Position, Url};
 
 /// The base address of a service.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,11 +44,9 @@ impl Endpoint {
         Request {
             is_repeatable: method.is_idempotent(),
             method,
-            url,
-            headers: Vec::new(),
-            body: Vec::new(),
-            secrets: Vec::new(),
             flaw: is_misdirected.then(|| "a name in its path is empty, `.` or `..`".to_owned()),
+            shows_query: true,
+            ..Request::get(url)
         }
     }
 }
@@ -71,9 +69,25 @@ pub struct Request {
     pub(crate) secrets: Vec<String>,
     /// Why it cannot be sent.
     pub(crate) flaw: Option<String>,
+    shows_query: bool,
 }
 
 impl Request {
+    /// For an address that others made. Errors leave out its query, which may be a signature.
+    pub(crate) fn get(url: Url) -> Self {
+        let (headers, body, secrets, flaw) = Default::default();
+        Self {
+            method: Method::GET,
+            url,
+            headers,
+            body,
+            is_repeatable: true,
+            secrets,
+            flaw,
+            shows_query: false,
+        }
+    }
+
     /// Sets a query parameter, in place of any with that name. Errors show the query.
     pub fn query(mut self, name: &str, value: &str) -> Self {
         let others: Vec<(String, String)> =
@@ -128,6 +142,10 @@ impl Request {
         &self.method
     }
 
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
     pub fn is_repeatable(&self) -> bool {
         self.is_repeatable
     }
@@ -143,7 +161,14 @@ impl Request {
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.method, self.url)
+        let end = if self.shows_query { Position::AfterQuery } else { Position::AfterPath };
+        write!(
+            f,
+            "{} {}://{}",
+            self.method,
+            self.url.scheme(),
+            &self.url[Position::BeforeHost..end]
+        )
     }
 }
 

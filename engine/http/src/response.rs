@@ -18,12 +18,24 @@ pub struct Response {
 }
 
 impl Response {
+    pub(crate) fn new(
+        head: &mut reqwest::Response,
+        origin: (&'static str, String),
+        body: Vec<u8>,
+    ) -> Self {
+        Self { status: head.status(), headers: std::mem::take(head.headers_mut()), body, origin }
+    }
+
     pub fn status(&self) -> u16 {
         self.status.as_u16()
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.body
     }
 
     pub fn text(&self) -> String {

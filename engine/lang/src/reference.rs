@@ -4,7 +4,6 @@ use std::fmt;
 
 use esker_value::{Diagnostic, InstanceKey, Mode, ResourceId, Span, Text};
 
-use crate::not_supported;
 use crate::syntax::{Access, AccessKind, Named};
 
 /// It displays as it is written, without keys or attributes: `var.zone`, `module.net.id`.
@@ -114,6 +113,9 @@ impl Named {
                     .or_else(|| Some((Target::Module(first.clone()), 1)));
             }
             ("data", _) => return Some((resource(Mode::Data, first, self.attribute(1)?), 2)),
+            ("ephemeral", _) => {
+                return Some((resource(Mode::Ephemeral, first, self.attribute(1)?), 2));
+            }
             ("resource", _) => {
                 return Some((resource(Mode::Managed, first, self.attribute(1)?), 2));
             }
@@ -125,7 +127,7 @@ impl Named {
             ("path", "cwd") => Target::PathCwd,
             ("terraform" | "tofu", "workspace") => Target::Workspace,
             ("terraform" | "tofu", "applying") => Target::Applying,
-            ("count" | "each" | "path" | "terraform" | "tofu" | "ephemeral", _) => return None,
+            ("count" | "each" | "path" | "terraform" | "tofu", _) => return None,
             _ => resource(Mode::Managed, &self.root, first),
         };
         Some((target, 1))
@@ -143,9 +145,8 @@ impl Named {
     fn malformed(&self) -> Diagnostic {
         let root = self.root.as_str();
         let forms = match root {
-            "ephemeral" => return not_supported("ephemeral resources", "use a `data` block"),
             "var" | "local" | "module" => &format!("`{root}.NAME`"),
-            "data" | "resource" => &format!("`{root}.TYPE.NAME`"),
+            "data" | "ephemeral" | "resource" => &format!("`{root}.TYPE.NAME`"),
             "count" => "`count.index`",
             "each" => "`each.key` or `each.value`",
             "path" => "`path.module`, `path.root` or `path.cwd`",

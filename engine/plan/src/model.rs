@@ -273,10 +273,7 @@ impl Plan {
     }
 
     pub fn schema_key(mode: Mode, type_name: &str) -> String {
-        match mode {
-            Mode::Data => format!("data.{type_name}"),
-            Mode::Managed => type_name.to_owned(),
-        }
+        format!("{}{type_name}", mode.prefix())
     }
 }
 

@@ -52,6 +52,7 @@ impl<C> Catalog<C> {
         match mode {
             Mode::Managed => self.resources.get(name).map(|(spec, _)| spec),
             Mode::Data => self.data_sources.get(name).map(|(spec, _)| spec),
+            Mode::Ephemeral => None,
         }
     }
 

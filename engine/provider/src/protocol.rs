@@ -7,7 +7,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use esker_value::{Diagnostics, Mode, Path, ProviderSource, Schema, Text, Value};
+use esker_value::function::Function;
+use esker_value::{
+    Diagnostic, Diagnostics, Mode, Path, ProviderAddress, ProviderSource, Schema, Text, Value,
+};
 pub use tokio_util::sync::CancellationToken;
 
 /// A provider that has not been configured. Nothing here needs credentials or a network.
@@ -18,10 +21,30 @@ pub trait Provider: Send + Sync {
     /// The schema of its `provider` block.
     async fn settings_schema(&self) -> Result<Arc<Schema>, Diagnostics>;
 
+    /// The schema of its `provider_meta` block, if it takes one.
+    async fn meta_schema(&self) -> Result<Option<Arc<Schema>>, Diagnostics> {
+        Ok(None)
+    }
+
+    /// The settings on which its types depend, which must be known before anything is evaluated.
+    fn static_settings(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The provider with the types that follow from an object of its static settings.
+    fn specialized(&self, _settings: &Value) -> Result<Option<Arc<dyn Provider>>, Diagnostics> {
+        Ok(None)
+    }
+
     async fn type_names(&self, mode: Mode) -> Result<Vec<Text>, Diagnostics>;
 
     /// `None` if it has no such type.
     async fn schema(&self, request: SchemaRequest<'_>) -> Result<Option<Arc<Schema>>, Diagnostics>;
+
+    fn function(&self, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+        let error = Diagnostic::error(format!("The built-in provider has no function `{name}`"));
+        Err(error.help("to run its binary instead, set ESKER_BUILTIN_PROVIDERS=off").into())
+    }
 
     /// `settings` may hold unknowns and marks.
     async fn validate_settings(&self, settings: &Value) -> Diagnostics;
@@ -34,7 +57,10 @@ pub trait Provider: Send + Sync {
 
     /// Turns the stored attributes of another type into a current object, or gives `None` if it
     /// does not know that type.
-    async fn move_object(&self, _request: MoveRequest<'_>) -> Result<Option<Value>, Diagnostics> {
+    async fn move_object(
+        &self,
+        _request: MoveRequest<'_>,
+    ) -> Result<Option<Instance>, Diagnostics> {
         Ok(None)
     }
 
@@ -47,15 +73,49 @@ pub trait Provider: Send + Sync {
         &self,
         request: ConfigureRequest<'_>,
     ) -> Result<Arc<dyn Connection>, Diagnostics>;
+
+    /// A connection that only plans, with no credentials and no network. A provider makes no client
+    /// of unknown settings.
+    async fn configure_offline(
+        &self,
+        ConfigureRequest { address, settings }: ConfigureRequest<'_>,
+    ) -> Result<Arc<dyn Connection>, Diagnostics> {
+        let unknowns = settings.items().iter().map(|it| Value::unknown(it.ty()));
+        self.configure(ConfigureRequest::new(address, &settings.with_items(unknowns.collect())))
+            .await
+    }
+
+    /// Called once, when the command has no more use for it.
+    async fn shut_down(&self) {}
 }
 
 /// A configured provider.
 #[async_trait]
 pub trait Connection: Send + Sync {
+    /// Those that configuring it gave.
+    fn warnings(&self) -> Diagnostics {
+        Diagnostics::new()
+    }
+
+    /// The connection for the blocks of a module that has a `provider_meta` block.
+    fn with_meta(&self, _meta: &Value, _schema: &Schema) -> Option<Arc<dyn Connection>> {
+        None
+    }
+
+    /// Takes the place of [`Provider::upgrade`], for a provider that may ask its service.
+    async fn upgrade(&self, _request: UpgradeRequest<'_>) -> Option<Result<Value, Diagnostics>> {
+        None
+    }
+
     /// Gives the object as it is now, or null if it is gone.
     async fn read(&self, request: ReadRequest<'_>) -> Answer;
 
     async fn read_data(&self, request: DataRequest<'_>) -> Answer;
+
+    /// Opens an ephemeral resource. Left unopened, it is unknown.
+    async fn open(&self, _request: DataRequest<'_>) -> (Answer, Option<Box<dyn Lease>>) {
+        (Answer::new(Value::UNKNOWN.into(), Diagnostics::new()), None)
+    }
 
     /// Gives enough of the object with an id for `read` to do the rest.
     async fn import(&self, request: ImportRequest<'_>) -> Answer;
@@ -64,9 +124,20 @@ pub trait Connection: Send + Sync {
     /// with no prior object. It plans once more at apply, when the configuration is known.
     async fn plan(&self, request: PlanRequest<'_>) -> Answer;
 
+    /// What it has to say to a plan that deletes an object.
+    async fn check_delete(&self, _request: ReadRequest<'_>) -> Diagnostics {
+        Diagnostics::new()
+    }
+
     /// Creates (null `prior`), deletes (null `planned`) or updates. The answer's object is whatever
     /// exists afterwards, even beside an error: null only if nothing does.
     async fn apply(&self, request: ApplyRequest<'_>) -> Answer;
+}
+
+/// Keeps an ephemeral resource valid until it is closed.
+#[async_trait]
+pub trait Lease: Send + Sync {
+    async fn close(self: Box<Self>) -> Diagnostics;
 }
 
 /// An object, with the provider's private data about it.
@@ -93,11 +164,23 @@ pub struct Answer {
     /// From a failed `apply`: the object is sound but unfinished, so it is to be updated rather
     /// than replaced.
     pub incomplete: bool,
+    /// From a failed `apply`: no answer came, so nobody knows what was done.
+    pub is_lost: bool,
+    /// From `plan` and `apply`: it comes from Terraform's older SDK, which cannot keep to the
+    /// configuration or the plan exactly.
+    pub is_approximate: bool,
 }
 
 impl Answer {
     pub fn new(object: Instance, diagnostics: Diagnostics) -> Self {
-        Self { object, diagnostics, effects: Vec::new(), incomplete: false }
+        Self {
+            object,
+            diagnostics,
+            effects: Vec::new(),
+            incomplete: false,
+            is_lost: false,
+            is_approximate: false,
+        }
     }
 }
 
@@ -158,8 +241,10 @@ requests! {
         source: &'a ProviderSource,
         /// The object as its old type stored it.
         stored: UpgradeRequest<'a>,
+        private: &'a [u8],
     }
     ConfigureRequest {
+        address: &'a ProviderAddress,
         /// At plan time a setting may be unknown. It then never falls back to a default.
         settings: &'a Value,
     }

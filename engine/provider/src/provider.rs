@@ -12,7 +12,7 @@ use crate::connection::Connection;
 use crate::declare::Upgrader;
 use crate::guard::{as_error, guarded, providers_fault};
 use crate::protocol::{
-    self, ConfigureRequest, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
+    self, ConfigureRequest, Instance, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
 };
 use crate::validate::validate;
 use crate::{DataSource, Object, Resource, Result, SchemaBuilder, StoredAttributes};
@@ -139,6 +139,7 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
         Ok(match mode {
             Mode::Managed => catalog.resources.keys().map(|name| name.as_str().into()).collect(),
             Mode::Data => catalog.data_sources.keys().map(|name| name.as_str().into()).collect(),
+            Mode::Ephemeral => Vec::new(),
         })
     }
 
@@ -176,8 +177,8 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
         Ok(decode(&rewritten(attributes, steps).await?, type_name, spec.schema.ty())?)
     }
 
-    async fn move_object(&self, request: MoveRequest<'_>) -> Result<Option<Value>, Diagnostics> {
-        let MoveRequest { type_name, source, stored } = request;
+    async fn move_object(&self, request: MoveRequest<'_>) -> Result<Option<Instance>, Diagnostics> {
+        let MoveRequest { type_name, source, stored, .. } = request;
         let spec = self.catalog()?.spec(Mode::Managed, type_name)?;
         let Some(mover) = spec.movers.iter().find(|it| {
             (it.type_name.as_str(), it.version) == (stored.type_name, stored.version)
@@ -186,7 +187,7 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
             return Ok(None);
         };
         let attributes = rewritten(stored.attributes, vec![mover.convert.clone()]).await?;
-        Ok(Some(decode(&attributes, type_name, spec.schema.ty())?))
+        Ok(Some(decode(&attributes, type_name, spec.schema.ty())?.into()))
     }
 
     fn is_local(&self, data_source: &str) -> bool {

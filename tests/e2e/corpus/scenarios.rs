@@ -209,7 +209,12 @@ fn first_failure(file: &Path) -> Option<String> {
         toml::from_str(&source).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
     let recording = parse(&fs::read_to_string(file.with_extension("json")).unwrap());
     assert_eq!(items(&recording).count(), scenario.step.len(), "steps in {}", file.display());
-    let (project, mut recorder) = (Project::empty(), Recorder::new(&source));
+    let (mut project, mut recorder) = (Project::empty(), Recorder::new(&source));
+    // With this, `.ci/plugins` has the real binaries take the place of the built-in providers.
+    if let Ok(mirror) = std::env::var("ESKER_TEST_MIRROR") {
+        let flag = format!("-plugin-dir={}", shlex::try_quote(&mirror).unwrap());
+        project = project.env("ESKER_BUILTIN_PROVIDERS", "off").env("TF_CLI_ARGS_init", &flag);
+    }
     (1..).zip(&scenario.step).zip(items(&recording)).find_map(|((number, step), expected)| {
         let player =
             Player { project: &project, recorder: &mut recorder, step, seen: Table::new() };

@@ -149,7 +149,7 @@ fn a_kubeconfig_that_cannot_be_used_says_why() {
         .success()
         .says(&["Cannot read the kubeconfig `config`", "1 to add"]);
     for (user, phrase) in [
-        ("{ exec: { command: login } }", "`exec`, which is not supported"),
+        ("{ username: ada }", "`username`, which is not supported"),
         ("{ auth-provider: { name: oidc } }", "`auth-provider`, which is not supported"),
         ("{ client-key-data: aGlkZGVu }", "only one of a client certificate and its key"),
         ("{ token: \"hidden-kube }", "is not valid YAML"),

@@ -4,6 +4,9 @@
 pub mod forge;
 pub mod maas;
 mod message;
+#[cfg(unix)]
+pub mod plugin;
+pub mod registry;
 mod server;
 pub mod spot;
 pub mod tfc;

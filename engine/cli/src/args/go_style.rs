@@ -23,21 +23,12 @@ const MISSING_FLAGS: &[&str] = &[
     "migrate-state",
     "module-depth",
     "plan",
-    "plugin-dir",
     "state",
     "state-out",
     "test-directory",
 ];
-const MISSING_COMMANDS: &[&str] = &[
-    "get",
-    "login",
-    "logout",
-    "metadata",
-    "providers lock",
-    "providers mirror",
-    "state replace-provider",
-    "test",
-];
+const MISSING_COMMANDS: &[&str] =
+    &["get", "login", "logout", "metadata", "providers mirror", "test"];
 
 /// Lets every switch also take `=true` or `=false`.
 pub(super) fn accept_values_on_switches(command: Command) -> Command {
@@ -115,7 +106,7 @@ pub(super) fn rewrite(
         return Ok(path.into_iter().map(OsString::from).chain(["--help".into()]).collect());
     }
     if path == ["providers"] {
-        return Err(missing("`providers` without `schema`"));
+        return Err(missing("`providers` without `lock` or `schema`"));
     }
     Ok(rewritten)
 }
@@ -200,7 +191,10 @@ mod tests {
             rewritten("plan -state=a", &[]),
             "Esker does not support `-state` on `plan` yet"
         );
-        assert_eq!(rewritten("providers lock", &[]), "Esker does not support `providers lock` yet");
+        assert_eq!(
+            rewritten("providers mirror", &[]),
+            "Esker does not support `providers mirror` yet"
+        );
         assert_eq!(rewritten("workspace new -state a b", &[]), "workspace new --state=a b");
     }
 }

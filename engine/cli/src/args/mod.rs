@@ -3,6 +3,7 @@
 mod format;
 mod go_style;
 mod inspection;
+mod installing;
 mod narrowing;
 mod planning;
 mod review;
@@ -19,10 +20,11 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use esker_value::Diagnostic;
 pub(crate) use format::Format;
 pub(crate) use inspection::{At, Impact, Inspection, Moment, Prune, Restore, Showing};
+pub(crate) use installing::Lock;
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning};
 pub(crate) use review::{Inquiry, Layout, Review, Why};
 pub(crate) use schema::{Providers, Schema};
-pub(crate) use state::{ForceUnlock, Move, Remove, Taint, Workspace};
+pub(crate) use state::{ForceUnlock, Move, Remove, ReplaceProvider, Taint, Workspace};
 pub(crate) use values::{VariableFlags, switch};
 
 /// Plans and applies infrastructure that is described in .hcl and .tf files.
@@ -44,7 +46,7 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Check that the modules and providers are there, and adopt Terraform's local state
+    /// Install modules and providers, and adopt Terraform's local state
     Init(Init),
     /// Check the configuration, with no state and no credentials
     Validate(Validate),
@@ -89,7 +91,7 @@ pub(crate) enum Command {
     /// Document or compare the schemas of providers
     #[command(subcommand)]
     Schema(Schema),
-    /// Print the schemas in use, in Terraform's format
+    /// Lock providers for several platforms, or print their schemas
     #[command(subcommand)]
     Providers(Providers),
     /// Print the configuration for Kubernetes manifests
@@ -113,26 +115,21 @@ pub(crate) struct Init {
     #[command(flatten)]
     pub locking: LockFlags,
     #[command(flatten)]
+    pub installing: installing::InstallFlags,
+    #[command(flatten)]
     _satisfied: InitFlags,
 }
 
-/// Flags that scripts pass to `init`. There is nothing to download and nothing to ask, so each
-/// holds with either value.
+/// Flags that scripts pass to `init`. There is nothing to ask, so each holds with either value.
 #[derive(Args)]
 #[allow(dead_code)]
 struct InitFlags {
     #[arg(long, hide = true)]
     force_copy: bool,
     #[arg(long, hide = true)]
-    get: bool,
-    #[arg(long, hide = true)]
     input: bool,
-    #[arg(long, hide = true, value_parser = ["readonly"])]
-    lockfile: Option<String>,
     #[arg(long, hide = true)]
     reconfigure: bool,
-    #[arg(long, hide = true)]
-    upgrade: bool,
 }
 
 #[derive(Args)]
@@ -247,6 +244,8 @@ pub(crate) enum State {
     /// Forget objects without destroying them
     #[command(alias = "remove")]
     Rm(Remove),
+    /// Hand objects over to another provider with the same types, such as a fork
+    ReplaceProvider(ReplaceProvider),
     /// Print the state as Terraform's state file
     Pull {
         /// Read a copy of esker.db that lacks its latest changes

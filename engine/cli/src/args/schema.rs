@@ -29,6 +29,8 @@ pub(crate) enum Schema {
 
 #[derive(Subcommand)]
 pub(crate) enum Providers {
+    /// Add the checksums of packages for other platforms to .terraform.lock.hcl
+    Lock(super::Lock),
     /// Print the schemas of the providers that the configuration and the state use
     Schema {
         /// Print Terraform's JSON, which is the only form

@@ -42,6 +42,19 @@ pub(crate) struct Remove {
     pub locking: LockFlags,
 }
 
+#[derive(Args)]
+pub(crate) struct ReplaceProvider {
+    /// A provider's source, such as hashicorp/aws
+    pub from: String,
+    /// The source that takes its place
+    pub to: String,
+    /// Do not ask first
+    #[arg(long)]
+    pub auto_approve: bool,
+    #[command(flatten)]
+    pub locking: LockFlags,
+}
+
 /// What scripts pass. Locks have no ids, and there is nothing to confirm.
 #[derive(Args)]
 pub(crate) struct ForceUnlock {

@@ -1,19 +1,23 @@
-//! `esker init`. Modules are local and providers are built in, so it only checks that they are there.
+//! `esker init`. It installs what the configuration needs, and starts no provider binary.
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
+use esker_install::Installer;
 use esker_lang::Config;
 use esker_value::{Diagnostics, LANGUAGE_VERSION};
 use serde_json::{Value as Json, json};
 
 use super::adoption;
+use super::installing::{self, Steps};
 use crate::args::Init;
 use crate::project::Project;
 use crate::{Outcome, diagnostics};
 
 pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
-    let (lines, problems) = match project.load(&flags.variables) {
+    let steps = Steps::new(project.terminal, flags.json);
+    let installer = Installer::new(&steps);
+    let (lines, mut problems) = match installing::modules(project, &installer, flags) {
         Ok((config, mut problems)) => {
             problems.extend(project.block_on(project.engine.check_providers(&config))?);
             let mut adopted = Vec::new();
@@ -22,12 +26,18 @@ pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
                 problems.extend(adoption::adopt_all(project, root, &flags.locking, &mut adopted));
             }
             if !problems.has_errors() {
-                adopted.extend(summary(&config));
+                problems.keep(installing::providers(project, &installer, &config, flags));
+            }
+            if !problems.has_errors() {
+                adopted.extend(summary(project, &config));
             }
             (adopted, problems)
         }
         Err(problems) => (Vec::new(), problems),
     };
+    let (earlier_lines, warnings) = steps.finish();
+    let lines = [earlier_lines, lines].concat();
+    problems.extend(warnings);
     if flags.json {
         let is_success = !problems.has_errors();
         return print_json(project, &lines, problems).map(|()| super::status(is_success));
@@ -39,7 +49,7 @@ pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
     project.terminal.print(&(lines.join("\n") + "\n")).map(|()| ExitCode::SUCCESS)
 }
 
-fn summary(config: &Config) -> Vec<String> {
+fn summary(project: &Project<'_>, config: &Config) -> Vec<String> {
     if config.modules[0].module.files.is_empty() {
         return vec![
             "Esker initialized in an empty directory! Add a .hcl or .tf file to begin.".into(),
@@ -50,7 +60,8 @@ fn summary(config: &Config) -> Vec<String> {
         .iter()
         .skip(1)
         .map(|module| format!("- {} is in {}", module.path, module.dir));
-    let providers = config.providers.iter().map(|provider| {
+    let built_in = config.providers.iter().filter(|it| project.engine.has_built_in(it));
+    let providers = built_in.map(|provider| {
         let required =
             config.modules[provider.module].module.required_providers.get(&provider.local_name);
         match required.and_then(|required| required.version.as_ref()) {

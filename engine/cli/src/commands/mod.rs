@@ -11,10 +11,12 @@ mod graph;
 mod import;
 mod init;
 mod inspection;
+mod installing;
 mod moving;
 mod output;
 mod plan;
 mod prepare;
+mod replace_provider;
 mod rescue;
 mod review;
 mod saved;
@@ -58,6 +60,7 @@ pub(crate) fn run(
         Command::Providers(Providers::Schema { json, variables }) => {
             schema::in_use(project, json, &variables)
         }
+        Command::Providers(Providers::Lock(flags)) => installing::lock(project, &flags),
         Command::Apply(flags) => apply::run(project, &flags),
         Command::Destroy(run) => {
             let mode = Mode { destroy: true, ..Mode::default() };
@@ -95,6 +98,7 @@ pub(crate) fn run(
         }
         Command::State(State::Mv(flags)) => moving::run(project, &flags),
         Command::State(State::Rm(flags)) => editing::remove(project, &flags),
+        Command::State(State::ReplaceProvider(flags)) => replace_provider::run(project, &flags),
         Command::Taint(flags) => editing::taint(project, &flags),
         Command::Untaint(flags) => editing::untaint(project, &flags),
         Command::ForceUnlock(_) => state::force_unlock(project),

@@ -1,5 +1,9 @@
 //! `esker version`. Tools read the language's version from it, so that comes first.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use esker_install::{LockFile, own_platform};
 use esker_value::LANGUAGE_VERSION;
 use serde_json::json;
 
@@ -11,30 +15,17 @@ const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 pub(super) fn run(terminal: &Terminal, flags: &Version) -> Outcome {
     if flags.json {
+        let lock = LockFile::read(Path::new(".")).unwrap_or_default();
+        let selections = lock.versions().map(|(source, it)| (source.to_string(), it.to_string()));
         return terminal.print_json(&json!({
             "terraform_version": LANGUAGE_VERSION,
             "esker_version": RELEASE,
-            "platform": platform(),
-            "provider_selections": {},
+            "platform": own_platform(),
+            "provider_selections": selections.collect::<BTreeMap<_, _>>(),
         }));
     }
     terminal.print(&format!(
         "Esker v{LANGUAGE_VERSION} (release {RELEASE})\nReads the language of OpenTofu v{LANGUAGE_VERSION}\non {}\n",
-        platform()
+        own_platform()
     ))
-}
-
-/// In Go's words, as Terraform gives it.
-fn platform() -> String {
-    let system = match std::env::consts::OS {
-        "macos" => "darwin",
-        other => other,
-    };
-    let processor = match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "x86" => "386",
-        "aarch64" => "arm64",
-        other => other,
-    };
-    format!("{system}_{processor}")
 }

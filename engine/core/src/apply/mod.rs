@@ -153,6 +153,7 @@ impl Applier {
                 plan.prior.objects.keys().filter(|key| key.address.resource.mode == Mode::Data);
             self.recorder.record(data.cloned().map(Edit::Remove).collect());
         }
+        self.walk.close_ephemerals().await;
         let mut problems = self.walk.take_problems();
         let mut applied = self.recorder.finish(&plan.prior, is_complete);
         problems.append(&mut applied.problems);

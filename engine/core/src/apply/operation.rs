@@ -200,7 +200,8 @@ impl Applier {
         let mut answer = self.call(row, operation, sides, configs).await?;
         let value = configured.mark(answer.object.value.clone());
         if !answer.diagnostics.has_errors() {
-            answer.diagnostics.keep(check_result(row.ty, &planned.value, &value));
+            let promise = if answer.is_approximate { &Value::UNKNOWN } else { &planned.value };
+            answer.diagnostics.keep(check_result(row.ty, promise, &value));
         }
         let seen = Value::tuple([prior.value.clone(), value.clone()]);
         if answer.diagnostics.has_errors() {

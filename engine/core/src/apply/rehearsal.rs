@@ -9,6 +9,7 @@ use esker_plan::{Action, Plan};
 use esker_state::ObjectKey;
 use esker_value::Value;
 use esker_value::function::Phase;
+use foldhash::HashSet;
 use petgraph::graph::NodeIndex;
 
 use super::operation::Pending;
@@ -34,8 +35,19 @@ pub(super) async fn check(setting: &Arc<Setting>, plan: &Arc<Plan>, parallelism:
     );
     extent::hold_up_deferred(&walk, plan);
     let wanted = extent::nodes_in_use(setting, plan);
+    let written = plan.changes.iter().filter(|change| change.writes());
+    let written: HashSet<_> = written.filter_map(|it| setting.node_of(&it.key.address)).collect();
+    let follows_one = setting.graph.following(written.iter().copied());
+    for node in setting.graph.nodes.node_indices() {
+        walk.postpone_opening(
+            node,
+            |earlier| written.contains(&earlier),
+            follows_one[node.index()],
+        );
+    }
     let rehearsal = Arc::new(Rehearsal { walk, plan: plan.clone(), wanted });
     walk::run(&rehearsal, parallelism).await;
+    rehearsal.walk.close_ephemerals().await;
     rehearsal.walk.take_problems().or_ok(())
 }
 

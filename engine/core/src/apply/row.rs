@@ -111,6 +111,10 @@ impl Row<'_> {
     /// after any other failure the stored one then stands.
     pub fn record_failure(&self, answer: &Answer) -> Diagnostics {
         let mut problems = answer.diagnostics.clone();
+        if answer.is_lost {
+            // The intent stays open, so that the next plan looks at the object and warns of it.
+            return problems;
+        }
         let edits = match (answer.object.value.is_null(), self.earlier, &self.displaced) {
             (false, ..) => problems.keep(self.put_unfinished(&answer.object, answer.incomplete)),
             (true, None, None) => Some(vec![Edit::Remove(self.key.clone())]),

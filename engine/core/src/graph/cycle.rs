@@ -99,7 +99,9 @@ impl Graph {
             Kind::Provider(slot) => {
                 config.providers.get(*slot).map(|it| it.address.to_string()).unwrap_or_default()
             }
-            Kind::Resource(resource) => format!("{within}{}", resource.id),
+            Kind::Resource(resource) | Kind::Ephemeral(resource) => {
+                format!("{within}{}", resource.id)
+            }
             Kind::Guard(resource) => format!("the `prevent_destroy` of {within}{}", resource.id),
             Kind::Check(check) => format!("{within}check.{}", check.name),
             Kind::Import(import) => format!("the import to {}", import.block()),

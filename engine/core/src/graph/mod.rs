@@ -11,7 +11,7 @@ use esker_lang::{
     AttributeUse, Check, Config, Import, Local, ModuleId, Output, Reference, Resource, Target,
     Variable,
 };
-use esker_value::{Address, InstanceKey, ResourceId, Span, Text};
+use esker_value::{Address, InstanceKey, Mode, ResourceId, Span, Text};
 use foldhash::{HashMap, HashSet};
 use petgraph::Direction::{self, Incoming, Outgoing};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -37,6 +37,8 @@ pub(crate) enum Kind {
     /// A slot of `Providers`.
     Provider(usize),
     Resource(Arc<Resource>),
+    /// It has no objects, so to all else it is a value like a local one.
+    Ephemeral(Arc<Resource>),
     /// A resource's `prevent_destroy`, which a plan to destroy needs without the resource.
     Guard(Arc<Resource>),
     Check(Arc<Check>),
@@ -275,7 +277,7 @@ impl Graph {
             Kind::Validate(variable) => {
                 own.named.get(&Target::Variable(variable.name.clone())).copied()
             }
-            Kind::Resource(resource) => {
+            Kind::Resource(resource) | Kind::Ephemeral(resource) => {
                 declared.providers.get(&resource.provider).map(|slot| self.providers[*slot])
             }
             _ => None,
@@ -312,7 +314,8 @@ fn add_module(nodes: &mut DiGraph<Node, Edge>, config: &Config, module: ModuleId
         added.named.insert(Target::Local(name.clone()), add(Kind::Local(local.clone())));
     }
     for (id, resource) in &declared.resources {
-        added.named.insert(Target::Resource(id.clone()), add(Kind::Resource(resource.clone())));
+        let kind = if id.mode == Mode::Ephemeral { Kind::Ephemeral } else { Kind::Resource };
+        added.named.insert(Target::Resource(id.clone()), add(kind(resource.clone())));
         if resource.lifecycle.prevent_destroy.is_some() {
             added.guards.insert(id.clone(), add(Kind::Guard(resource.clone())));
         }

@@ -25,7 +25,7 @@ pub(super) fn of(config: &Config, node: &Node) -> (ModuleId, Vec<Reference>) {
             let block = config.providers.get(*slot).and_then(|provider| provider.block.as_ref());
             block.map(|block| block.body.references()).unwrap_or_default()
         }
-        (Kind::Resource(resource), _) => of_resource(resource),
+        (Kind::Resource(resource) | Kind::Ephemeral(resource), _) => of_resource(resource),
         (Kind::Guard(resource), _) => of_all(&resource.lifecycle.prevent_destroy),
         (Kind::Check(check), _) => of_conditions(&check.assertions),
         (Kind::Import(import), _) => of_all(import.arguments().chain(&import.for_each)),

@@ -84,9 +84,8 @@ impl Planner {
             self.defer_unreadable(&work);
             let config = &self.walk.setting.config;
             if !work.stored.is_empty() {
-                config.modules[work.block.module]
-                    .module
-                    .refuse_provider_meta(&work.block.resource)?;
+                let module = &config.modules[work.block.module].module;
+                work.block.ty.refuse_meta(module.provider_meta(&work.block.resource))?;
             }
             let mut members =
                 work.stored.iter().enumerate().filter(|(at, _)| self.is_real(&work, *at));

@@ -60,6 +60,9 @@ impl Planner {
             let removed = setting.removals.of(&setting.config, &key.address);
             let is_kept = removed.is_some_and(|(_, removed)| !removed.destroys);
             let action = if is_kept { Action::Forget } else { Action::Delete };
+            if !is_kept {
+                self.check_delete(ty, &finding).await?;
+            }
             let goes_last = object.create_before_destroy
                 || key.deposed.is_some()
                 || node.is_some_and(|node| setting.creating_first[node.index()].is_some());

@@ -145,7 +145,7 @@ pub(super) async fn compare(configured: &Configured<'_>, current: &Current) -> V
     let is_incomplete = status == Status::Incomplete;
     let proposal = configured.propose(Some(&current.instance), is_incomplete).await?;
     let is_same = proposal.planned.value == *before;
-    if is_same && !is_incomplete {
+    if is_same && !is_incomplete && !proposal.replaces() {
         // Becoming sensitive, or ceasing to be, is an update that calls no provider.
         let after = configured.mark(proposal.planned.value);
         let action = if have_same_marks(before, &after, Marks::SENSITIVE) {

@@ -141,6 +141,7 @@ impl Engine {
         walk.runtime.revision = options.offline.as_ref().map(Offline::revision);
         let planner = Arc::new(Planner::new(walk, state, (moves, origins), scope, options));
         let plan = planner.run(&stored, time, variables).await;
+        planner.walk.close_ephemerals().await;
         problems.extend(planner.walk.take_problems());
         let (walk, assumptions) =
             (planner.walk.clone(), std::mem::take(&mut *planner.notebook.open()));
@@ -307,6 +308,7 @@ impl Visitor for Planner {
         let mut earlier = self.walk.setting.graph.before(node);
         let is_doubted = earlier.any(|it| self.doubts_before[it.index()].load(Ordering::Relaxed));
         self.doubts_before[node.index()].store(is_doubted, Ordering::Relaxed);
+        self.walk.postpone_opening(node, |earlier| self.has_pending(earlier), is_pending);
         // What is held up is visited all the same, to keep its objects and to list it.
         self.walk.inherit_fallout(node);
         self.scope.wants(node)

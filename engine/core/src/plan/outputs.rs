@@ -80,6 +80,7 @@ pub(super) async fn refresh(plan: &mut Plan, setting: &Arc<Setting>, mut state: 
     );
     let stored = Arc::new(AsStored { walk, state, wanted: Some(wanted) });
     walk::run(&stored, 0).await;
+    stored.walk.close_ephemerals().await;
     for (name, change) in &mut plan.outputs {
         if let Some([value]) = declared.get(name).and_then(|node| stored.walk.values(*node))
             && !value.has_unknown()

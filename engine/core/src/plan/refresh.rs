@@ -36,11 +36,14 @@ pub(crate) async fn load(ty: &ResourceType, object: &Object) -> Visited<Instance
             ty.name
         ))
         .detail(format!("Its schema version is {stored}, and this provider reads up to {current}."))
-        .help("upgrade Esker")
+        .help("upgrade the provider with `esker init -upgrade`, or upgrade Esker if it is built in")
         .into());
     }
-    let value =
-        ty.provider.upgrade(UpgradeRequest::new(&ty.name, stored, contents.attributes)).await?;
+    let request = UpgradeRequest::new(&ty.name, stored, contents.attributes);
+    let value = match ty.connection() {
+        Ok(connection) if let Some(upgraded) = connection.upgrade(request).await => upgraded?,
+        _ => ty.provider.upgrade(request).await?,
+    };
     ty.check_object(&value)?;
     let mut value = contents.mark(value);
     if stored < current && contents.has_secrets() {
@@ -99,16 +102,15 @@ pub(super) async fn change_types(
 async fn change_type(ty: &ResourceType, old_type: &str, object: &Object) -> Visited<Object> {
     let contents = object.payload.contents()?;
     let stored = UpgradeRequest::new(old_type, contents.schema_version, contents.attributes);
-    let moved =
-        ty.provider.move_object(MoveRequest::new(&ty.name, &object.provider.source, stored));
-    let value = moved.await?.ok_or_else(|| {
+    let request = MoveRequest::new(&ty.name, &object.provider.source, stored, &contents.private);
+    let Instance { value, private } = ty.provider.move_object(request).await?.ok_or_else(|| {
         Diagnostic::error(format!("A `{old_type}` cannot move to a `{}`", ty.name))
             .detail("The provider does not know how to convert it.")
             .help("forget it with a `removed` block, and take it up again with an `import` block")
     })?;
     ty.check_object(&value)?;
     let value = ty.schema.block.mark_secrets(mark_copies(value, &object.value()?));
-    Ok(ty.store(&value.into(), object.status, Some(object))?)
+    Ok(ty.store(&Instance { value, private }, object.status, Some(object))?)
 }
 
 impl Planner {
@@ -192,6 +194,17 @@ impl Planner {
         }
         let value = ty.schema.block.mark_secrets(storable(&value).with_marks_of(&stored.value));
         Ok(Instance { value, private })
+    }
+
+    /// Lets the provider warn of a delete, or refuse it.
+    pub(super) async fn check_delete(&self, ty: &ResourceType, finding: &Finding) -> Visited {
+        let (Some(object), Ok(connection)) = (&finding.refreshed, ty.connection()) else {
+            return Ok(());
+        };
+        let private = object.payload.contents()?.private;
+        let prior = Instance { value: finding.value.unmarked_deep(), private };
+        let problems = connection.check_delete(ReadRequest::new(&ty.name, &prior, &self.cancel));
+        self.walk.check(ty.locate(problems.await, None, &finding.key, &[&finding.value]))
     }
 
     fn drift(&self, ty: &ResourceType, key: &ObjectKey, stored: &Value, now: &Value) -> Change {

@@ -11,17 +11,22 @@ pub(super) fn apply(
     config: &Value,
     prior: &Value,
 ) -> Option<Value> {
-    let kept = match ignored {
-        Ignored::Nothing => return None,
-        Ignored::All => prior.clone(),
-        Ignored::Paths(paths) => {
-            paths.iter().fold(config.clone(), |config, (path, _)| restore(&config, prior, path))
-        }
-    };
+    let kept = restored(ignored, config, prior)?;
     Some(map_computed(schema, &kept, &|attribute, value| match attribute.is_settable() {
         true => value.clone(),
         false => Value::null(attribute.ty()),
     }))
+}
+
+/// `value`, with the ignored parts of `prior`. `None` if nothing is ignored.
+pub(super) fn restored(ignored: &Ignored, value: &Value, prior: &Value) -> Option<Value> {
+    match ignored {
+        Ignored::Nothing => None,
+        Ignored::All => Some(prior.clone()),
+        Ignored::Paths(paths) => {
+            Some(paths.iter().fold(value.clone(), |value, (path, _)| restore(&value, prior, path)))
+        }
+    }
 }
 
 /// Changes each attribute that the provider may set, at any depth.

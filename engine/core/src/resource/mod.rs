@@ -12,7 +12,7 @@ use esker_provider::protocol::{
     Answer, CancellationToken, DataRequest, Effect, Instance, PlanRequest, ValidateRequest,
 };
 use esker_state::{Object, Payload, Status};
-use esker_value::{Address, Diagnostic, Diagnostics, Marks, Severity, Value};
+use esker_value::{Address, Diagnostic, Diagnostics, Marks, Mode, Severity, Value};
 pub(crate) use messages::{holds_secret, locate};
 
 use crate::providers::ResourceType;
@@ -65,10 +65,12 @@ impl<'a> Configured<'a> {
         let mut problems =
             ty.provider.validate(ValidateRequest::new(ty.mode, &ty.name, &configured.config)).await;
         problems.keep(refuse_infinite(&configured.config));
-        problems.extend(configured.config.marked_paths(Marks::EPHEMERAL).into_iter().map(|path| {
+        let mut stored = configured.config.marked_paths(Marks::EPHEMERAL);
+        stored.retain(|path| ty.mode != Mode::Ephemeral && !ty.schema.block.is_write_only(path));
+        problems.extend(stored.into_iter().map(|path| {
             Diagnostic::error(format!("`{path}` cannot take an ephemeral value"))
                 .detail("Arguments are stored in the plan and the state.")
-                .help("only providers' settings, provisioners and conditions can use one")
+                .help("only write-only arguments, providers' settings, provisioners and conditions can use one")
                 .on(path)
         }));
         walk.check(configured.locate(problems, &Value::NULL))?;
@@ -118,8 +120,20 @@ impl<'a> Configured<'a> {
             self.refreshes,
         );
         let answer = ty.connection()?.plan(request).await;
-        let Answer { object, effects, .. } =
+        let Answer { mut object, mut effects, is_approximate, .. } =
             self.accept(answer, prior.map_or(&Value::NULL, |it| &it.value))?;
+        // Such a provider may plan a change even to what is ignored, as by hashing it again.
+        let (ignored, old) = (&self.block.resource.lifecycle.ignore_changes, &bare_prior.value);
+        if is_approximate
+            && prior.is_some()
+            && let Some(kept) = ignoring::restored(ignored, &object.value, old)
+        {
+            effects.retain(|it| {
+                kept.at(&it.path) == object.value.at(&it.path)
+                    || kept.at(&it.path) != old.at(&it.path)
+            });
+            object.value = kept;
+        }
         Ok(Proposal { planned: object, effects })
     }
 
@@ -145,7 +159,7 @@ impl<'a> Configured<'a> {
         Ok(self.mark(storable(&self.accept(answer, &Value::NULL)?.object.value)))
     }
 
-    fn accept(&self, mut answer: Answer, prior: &Value) -> Visited<Answer> {
+    pub fn accept(&self, mut answer: Answer, prior: &Value) -> Visited<Answer> {
         let mut problems = std::mem::take(&mut answer.diagnostics);
         if !problems.has_errors() {
             problems.keep(self.block.ty.check_object(&answer.object.value));

@@ -43,6 +43,7 @@ impl Walk {
             }
             Kind::Import(_) => Ok(()),
             Kind::Provider(slot) => self.configure(module, *slot).await,
+            Kind::Ephemeral(resource) => self.open(node, resource).await,
             // Its provider or its type is missing, which has been reported.
             Kind::Resource(_) => Ok(()),
         }
@@ -213,14 +214,14 @@ impl Walk {
         let located = |problems| about(locate(problems, Some((body, header)), &[&secrets]));
         self.check(located(provider.validate_settings(&settings).await))?;
         if connects {
-            let mut given = settings.unmarked_deep();
-            if self.runtime.revision.is_some() {
-                // A provider makes no client of unknown settings, and so looks for no credentials.
-                given = given
-                    .with_items(given.items().iter().map(|it| Value::unknown(it.ty())).collect());
-            }
-            let connection = provider.configure(ConfigureRequest::new(&given)).await;
+            let bare = settings.unmarked_deep();
+            let request = ConfigureRequest::new(&slot.address, &bare);
+            let connection = match self.runtime.revision {
+                Some(_) => provider.configure_offline(request).await,
+                None => provider.configure(request).await,
+            };
             let connection = connection.map_err(located)?;
+            self.report(located(connection.warnings()));
             slot.connect(connection, secrets);
         }
         Ok(())

@@ -152,7 +152,7 @@ impl Walk {
                 Kind::Output(it) if !it.preconditions.is_empty() => {
                     Subject::Output(it.name.clone())
                 }
-                Kind::Resource(it) if it.lifecycle.has_conditions() => {
+                Kind::Resource(it) | Kind::Ephemeral(it) if it.lifecycle.has_conditions() => {
                     Subject::Resource(it.id.clone())
                 }
                 _ => return None,

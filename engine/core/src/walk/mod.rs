@@ -3,6 +3,7 @@
 
 mod blocks;
 mod conditions;
+mod ephemeral;
 mod expansion;
 mod fallout;
 mod imports;
@@ -134,6 +135,7 @@ pub(crate) struct Walk {
     values: Vec<OnceLock<Box<[Value]>>>,
     modules: Vec<OnceLock<ModuleCopies>>,
     instances: AtomicUsize,
+    ephemerals: ephemeral::Ephemerals,
     fallout: fallout::Fallout,
     verdicts: conditions::Verdicts,
     problems: Mutex<Diagnostics>,
@@ -161,6 +163,7 @@ impl Walk {
             values: setting.graph.nodes.node_indices().map(|_| OnceLock::new()).collect(),
             modules: setting.config.modules.iter().map(|_| OnceLock::new()).collect(),
             instances: AtomicUsize::new(0),
+            ephemerals: ephemeral::Ephemerals::default(),
             fallout: fallout::Fallout::default(),
             verdicts: conditions::Verdicts::default(),
             problems: Mutex::default(),

@@ -1,8 +1,8 @@
 //! What a reference means at one place in the configuration.
 
 use esker_lang::{Body, Expr, ModuleId, Reference, Repetition, Resource, Scope, Target};
-use esker_value::function::Phase;
-use esker_value::{Diagnostic, InstanceKey, Marks, Schema, Span, Text, Type, Value};
+use esker_value::function::{Function, Phase};
+use esker_value::{Diagnostic, Diagnostics, InstanceKey, Marks, Schema, Span, Text, Type, Value};
 
 use super::{Manner, Member, Visited, Walk};
 use crate::graph::{Kind, names_itself};
@@ -170,6 +170,17 @@ fn as_key_of(repetition: &Repetition, key: &InstanceKey) -> InstanceKey {
 }
 
 impl Scope for Place<'_> {
+    fn function(&self, provider: &str, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+        let super::Setting { config, engine, .. } = &*self.walk.setting;
+        let module = &config.modules[self.module].module;
+        let required = module.required_providers.get(provider).ok_or_else(|| {
+            Diagnostic::error(format!("This module does not require a provider `{provider}`"))
+                .help("add it to `required_providers`, and run `esker init`")
+        })?;
+        let source = engine.source_meant(module.source_named(provider), required.source.is_some());
+        engine.provider(&source)?.function(name)
+    }
+
     fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {
         let key = |ty| self.member.map(|member| member.key_value(ty));
         let found = match target {

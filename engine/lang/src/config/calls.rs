@@ -7,9 +7,9 @@ use esker_value::{Diagnostic, Diagnostics, Span, Text, Type, Value};
 use super::arguments::{Arguments, constant, labels, provider_name};
 use super::module::declare;
 use super::{Module, ModuleCall, ProviderName};
-use crate::{Block, Expr, not_supported};
+use crate::{Block, Expr};
 
-fn is_local(source: &str) -> bool {
+pub(super) fn is_local(source: &str) -> bool {
     ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
 }
 
@@ -50,34 +50,29 @@ impl ModuleCall {
         std::iter::once(&self.source).chain(&self.version).any(|expr| expr.folded().is_none())
     }
 
-    /// The path in `source`, or `None` if that is missing, which has been reported.
-    pub(super) fn local_source(
+    /// The values of `source` and `version`, or `None` if there is no source, which has been
+    /// reported.
+    pub(super) fn origin(
         &self,
         mut value_of: impl FnMut(&str, &Expr) -> Result<Value, Diagnostics>,
-    ) -> Result<Option<Text>, Diagnostics> {
+    ) -> Result<Option<(Text, Option<Text>)>, Diagnostics> {
         if self.source.span == self.span {
             return Ok(None);
         }
-        let span = self.source.span;
-        let source = Expr::literal(value_of("source", &self.source)?, span);
-        let source =
-            constant(&source, "source", Type::STRING)?.and_then(|it| it.as_text().cloned());
-        let source = source.ok_or_else(|| Diagnostic::error("`source` cannot be null").at(span))?;
-        if !is_local(&source) {
-            let help =
-                "copy the module into a folder, and give a path that starts with `./` or `../`";
-            return Err(not_supported("module sources other than local paths", help)
-                .at(span)
-                .into());
+        let mut text_of = |name: &str, expr: &Expr| -> Result<_, Diagnostics> {
+            let value =
+                constant(&Expr::literal(value_of(name, expr)?, expr.span), name, Type::STRING)?;
+            Ok(value.and_then(|value| value.as_text().cloned()))
+        };
+        let null = || Diagnostic::error("`source` cannot be null").at(self.source.span);
+        let source = text_of("source", &self.source)?.ok_or_else(null)?;
+        let Some(written) = &self.version else { return Ok(Some((source, None))) };
+        let version = text_of("version", written)?;
+        if version.is_some() && is_local(&source) {
+            let error = Diagnostic::error("A local module has no `version`").help("remove it");
+            return Err(error.at(written.span).into());
         }
-        if let Some(version) = &self.version
-            && !value_of("version", version)?.is_null()
-        {
-            let error =
-                not_supported("module versions", "remove it; a local module has no version");
-            return Err(error.at(version.span).into());
-        }
-        Ok(Some(source))
+        Ok(Some((source, version)))
     }
 }
 

@@ -49,9 +49,10 @@ pub(super) fn condition(block: Block, errors: &mut Diagnostics) -> Condition {
 
 /// The settings of a `resource` or `data` block, and its `enabled`.
 pub(super) fn of_resource(mode: Mode, mut arguments: Arguments<'_>) -> (Lifecycle, Option<Expr>) {
-    for name in ONLY_FOR_RESOURCES.into_iter().filter(|_| mode == Mode::Data) {
+    for name in ONLY_FOR_RESOURCES.into_iter().filter(|_| mode != Mode::Managed) {
         arguments.refuse_argument(name, || {
-            Diagnostic::error(format!("A data source takes no `{name}`"))
+            let article = if mode == Mode::Data { "A" } else { "An" };
+            Diagnostic::error(format!("{article} {} takes no `{name}`", mode.noun()))
                 .help("it is only read, and never changed or destroyed")
         });
     }
@@ -126,7 +127,7 @@ fn trigger(expr: &Expr) -> Result<Trigger, Diagnostic> {
     let named = as_named(expr).ok_or_else(not_a_resource)?;
     let split = named.split(expr.span)?;
     let Target::Resource(resource) = split.target.clone() else { return Err(not_a_resource()) };
-    if resource.mode == Mode::Data {
+    if resource.mode != Mode::Managed {
         return Err(not_a_resource());
     }
     let is_plain = |selector: &Selector| {

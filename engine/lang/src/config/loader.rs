@@ -53,6 +53,7 @@ impl Config {
         let mut saved = SavedSources::default();
         for node in &self.modules {
             let dir = match &node.caller {
+                Some(_) if !calls::is_local(&node.source) => package_key(&node.path),
                 Some((parent, _)) => joined(&self.modules[*parent].dir, &node.source),
                 None => node.dir.clone(),
             };
@@ -130,6 +131,11 @@ fn joined(dir: &str, relative: &str) -> String {
         }
     }
     if parts.is_empty() { ".".into() } else { parts.join("/") }
+}
+
+/// What an installed module is saved under. No relative path looks like it.
+fn package_key(path: &ModulePath) -> String {
+    format!("//{path}")
 }
 
 /// The way from one canonical path to another.
@@ -252,23 +258,23 @@ impl<'a> Loader<'a> {
         (module, is_whole)
     }
 
-    /// The value of `source` in a call that the last of `levels` makes.
+    /// The values of `source` and `version` in a call that the last of `levels` makes.
     fn source(
         &mut self,
         call: &ModuleCall,
         path: &ModulePath,
-    ) -> Result<Option<Text>, Diagnostics> {
+    ) -> Result<Option<(Text, Option<Text>)>, Diagnostics> {
         if !call.is_computed() {
-            return call.local_source(|_, expr| Ok(evaluate_constant(expr)?));
+            return call.origin(|_, expr| Ok(evaluate_constant(expr)?));
         }
         self.computed_calls += 1;
         match self.origin {
             Origin::Disk(_, surroundings) => {
                 let mut statics = Statics::new(surroundings, &mut self.levels);
-                call.local_source(|name, expr| statics.argument(name, expr))
+                call.origin(|name, expr| statics.argument(name, expr))
             }
             Origin::Saved(saved) => match saved.computed.get(&path.to_string()) {
-                Some(source) => Ok(Some(source.clone())),
+                Some(source) => Ok(Some((source.clone(), None))),
                 None => Err(Diagnostic::error("The plan lacks this module").at(call.span).into()),
             },
         }
@@ -283,8 +289,17 @@ impl<'a> Loader<'a> {
         }
         let path = self.levels.last()?.path.child(call.name.clone());
         let source = self.source(call, &path);
-        let source = self.diagnostics.keep(source)??;
-        let dir = joined(parent_dir, &source);
+        let (source, version) = self.diagnostics.keep(source)??;
+        // Each call of a package has its own copy, so the caller's folder cannot be shared.
+        self.computed_calls += usize::from(!calls::is_local(&source));
+        let dir = match self.origin {
+            _ if calls::is_local(&source) => Ok(joined(parent_dir, &source)),
+            Origin::Disk(_, surroundings) => {
+                surroundings.package(&path, &source, version.as_deref())
+            }
+            Origin::Saved(_) => Ok(package_key(&path)),
+        };
+        let dir = self.diagnostics.keep(dir.map_err(|error| error.or_at(call.source.span)))?;
         let located = self.locate(&dir, call).map_err(|error| error.at(call.span));
         let located = self.diagnostics.keep(located)?;
         if let Some(known) = self.folders.get(&located) {

@@ -26,3 +26,4 @@ pub use files::{is_other_tools_name, looks_foreign, read_regular, unreadable};
 pub use loader::{Loaded, SavedSources, load, load_root, load_saved};
 pub use model::*;
 pub use statics::Surroundings;
+pub use version::Constraints;

@@ -69,7 +69,7 @@ pub struct Module {
     pub required_providers: BTreeMap<Text, RequiredProvider>,
     pub backend: Option<super::Backend>,
     /// The `provider_meta` blocks, by the provider's local name.
-    pub provider_metas: BTreeMap<Text, Span>,
+    pub provider_metas: BTreeMap<Text, crate::Block>,
 }
 
 pub struct Variable {
@@ -295,7 +295,9 @@ pub struct ProviderName {
 
 pub struct ProviderBlock {
     pub name: ProviderName,
-    /// Without `alias`.
+    /// The deprecated place for a constraint.
+    pub version: Option<Text>,
+    /// Without `alias` and `version`.
     pub body: Body,
     pub span: Span,
 }

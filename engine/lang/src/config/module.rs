@@ -12,7 +12,7 @@ use super::{
     Local, Module, Output, Resource, calls, files, lifecycle, overrides, refactoring, resource,
     settings, variable,
 };
-use crate::{Block, Body, not_supported};
+use crate::{Block, Body};
 
 pub(super) const BLOCK_TYPES: [&str; 13] = [
     "check",
@@ -120,10 +120,7 @@ impl Module {
                 errors.extend(data.and_then(|data| self.add_resource(data).err()));
                 declare(&mut self.checks, "check", it.name.clone(), Arc::new(it), |it| it.span)
             }
-            "ephemeral" => Err(not_supported(
-                "`ephemeral` blocks",
-                "use a `data` block, whose result is stored",
-            )),
+            "ephemeral" => self.add_resource(resource::decode(Mode::Ephemeral, block, errors)?),
             other => Err(Diagnostic::error(format!("Unsupported block type `{other}`"))
                 .suggest(other, BLOCK_TYPES)),
         }

@@ -15,6 +15,7 @@ use super::{
     Config, Module, ModuleCall, ModuleId, ModuleNode, ProviderConfig, ProviderName, Repetition,
     Resource,
 };
+use crate::Block;
 
 impl fmt::Display for ProviderName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -28,21 +29,22 @@ impl Module {
         self.required_providers.get(local_name)?.source.as_ref()
     }
 
-    fn source_of(&self, name: &ProviderName) -> ProviderSource {
-        let written = self.written_source(&name.local_name).cloned();
-        written.unwrap_or_else(|| ProviderSource::implied_by(&name.local_name))
+    /// The provider that a local name stands for.
+    pub fn source_named(&self, local_name: &str) -> ProviderSource {
+        let written = self.written_source(local_name).cloned();
+        written.unwrap_or_else(|| ProviderSource::implied_by(local_name))
     }
 
-    /// No provider takes `provider_meta`, so it is an error once a resource has an instance.
-    pub fn refuse_provider_meta(&self, resource: &Resource) -> Result<(), Diagnostic> {
+    fn source_of(&self, name: &ProviderName) -> ProviderSource {
+        self.source_named(&name.local_name)
+    }
+
+    /// The `provider_meta` block for a resource's provider.
+    pub fn provider_meta(&self, resource: &Resource) -> Option<&Block> {
         let is_for_it = |(name, _): &(&Text, _)| {
-            let name = ProviderName { local_name: Text::clone(name), alias: None };
-            self.source_of(&name).is_same_provider(&self.source_of(&resource.provider))
+            self.source_named(name).is_same_provider(&self.source_of(&resource.provider))
         };
-        let Some((name, span)) = self.provider_metas.iter().find(is_for_it) else { return Ok(()) };
-        Err(Diagnostic::error(format!("The provider `{name}` takes no `provider_meta`"))
-            .help("remove the block")
-            .at(*span))
+        self.provider_metas.iter().find(is_for_it).map(|(_, block)| block)
     }
 
     /// The aliases that it expects its caller to pass, and where it says so.

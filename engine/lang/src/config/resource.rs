@@ -25,7 +25,7 @@ pub(super) fn decode(
         arguments.lifecycle().map(|it| lifecycle::of_resource(mode, it)).unwrap_or_default();
     let provisioners = match mode {
         Mode::Managed => provisioners(&mut arguments),
-        Mode::Data => Vec::new(),
+        Mode::Data | Mode::Ephemeral => Vec::new(),
     };
     Ok(Resource {
         id: ResourceId { mode, type_name, name },

@@ -40,7 +40,6 @@ pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Di
     arguments.finish();
 }
 
-/// No provider takes its values, so they are checked but not kept.
 fn provider_meta(
     block: Block,
     module: &mut Module,
@@ -52,7 +51,7 @@ fn provider_meta(
     for inner in &block.body.blocks {
         errors.push(Diagnostic::error("`provider_meta` holds no blocks").at(inner.span));
     }
-    declare(&mut module.provider_metas, "`provider_meta` of", name, block.span, |span| *span)
+    declare(&mut module.provider_metas, "`provider_meta` of", name, block, |it| it.span)
 }
 
 fn constraints(text: &str, span: Span) -> Result<Vec<Constraint>, Diagnostic> {
@@ -65,7 +64,7 @@ fn constraints(text: &str, span: Span) -> Result<Vec<Constraint>, Diagnostic> {
 
 fn check_required_version(text: &str, span: Span) -> Result<(), Diagnostic> {
     let constraints = constraints(text, span)?;
-    let error = if constraints.iter().any(|constraint| constraint.is_prerelease) {
+    let error = if constraints.iter().any(|constraint| constraint.is_prerelease()) {
         Diagnostic::error("`required_version` cannot name a prerelease")
     } else if constraints.iter().all(|constraint| constraint.allows(LANGUAGE_VERSION)) {
         return Ok(());
@@ -174,11 +173,11 @@ pub(super) fn provider_block(
     if let Some((_, span)) = alias.as_ref().filter(|(alias, _)| !is_identifier(alias)) {
         arguments.errors.push(invalid_name(*span));
     }
-    if let Some(version) = arguments.take("version") {
-        arguments.errors.keep(version_of(&version));
+    let version = arguments.take("version").and_then(|version| {
         let warning = Diagnostic::warning("`version` in a `provider` block is deprecated");
         arguments.report(warning.help("move it to `required_providers`"), version.span);
-    }
+        arguments.errors.keep(version_of(&version))
+    });
     arguments.refuse_argument("for_each", provider_for_each);
     for name in ["count", "depends_on", "source"] {
         arguments.refuse_argument(name, || {
@@ -186,5 +185,5 @@ pub(super) fn provider_block(
         });
     }
     let name = ProviderName { local_name, alias: alias.map(|(alias, _)| alias) };
-    Ok(ProviderBlock { name, body: arguments.rest(), span: arguments.span })
+    Ok(ProviderBlock { name, version, body: arguments.rest(), span: arguments.span })
 }

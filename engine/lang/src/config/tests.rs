@@ -160,7 +160,6 @@ fn what_is_not_supported_is_refused_with_a_hint() {
     for text in [
         &resource("connection {}"),
         &resource("provisioner \"file\" {}"),
-        "ephemeral \"a\" \"b\" {}",
         "variable \"a\" { deprecated = \"x\" }",
         "provider \"a\" { for_each = {} }",
         "terraform {;backend \"s3\" {};}",

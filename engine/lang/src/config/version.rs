@@ -1,11 +1,70 @@
 //! Version constraints, such as `>= 1.5, < 2.0`.
 
 use std::cmp::Ordering;
+use std::fmt;
 
+use semver::{Prerelease, Version};
+
+#[derive(Clone)]
 pub(super) struct Constraint {
     operator: &'static str,
     numbers: Vec<u64>,
-    pub is_prerelease: bool,
+    /// Empty for a release.
+    prerelease: String,
+}
+
+/// What a provider's or a module's version must meet. It displays as in a lock file.
+#[derive(Clone, Default)]
+pub struct Constraints(Vec<Constraint>);
+
+impl Constraints {
+    /// `None` if it is malformed. An empty text allows any release.
+    pub fn of_module(text: &str) -> Option<Self> {
+        if text.trim().is_empty() { Some(Self::default()) } else { parse(text).map(Self) }
+    }
+
+    /// Adds those of a provider, where `~> 1` means `~> 1.0`. The loader has checked the text.
+    pub fn add_of_provider(&mut self, text: &str) {
+        for mut constraint in parse(text).unwrap_or_default() {
+            let least = if constraint.operator == "~>" { 2 } else { 3 };
+            constraint.numbers.resize(constraint.numbers.len().max(least), 0);
+            self.0.push(constraint);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A prerelease is allowed only where it is asked for exactly.
+    pub fn allows(&self, version: &Version) -> bool {
+        let numbers = format!("{}.{}.{}", version.major, version.minor, version.patch);
+        let is_met = |it: &Constraint| {
+            let bound = Prerelease::new(&it.prerelease).unwrap_or_default();
+            it.allows_with(&numbers, version.pre.cmp(&bound))
+        };
+        let names_one = |it: &Constraint| ["", "="].contains(&it.operator);
+        self.0.iter().all(is_met) && (version.pre.is_empty() || self.0.iter().any(names_one))
+    }
+}
+
+/// The peers refuse a lock file in which they are spelled or sorted in any other way.
+impl fmt::Display for Constraints {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const ORDER: [&str; 7] = [">", ">=", "", "~>", "<=", "<", "!="];
+        let entry = |it: &Constraint| {
+            let operator = if it.operator == "=" { "" } else { it.operator };
+            let numbers: Vec<String> = it.numbers.iter().map(u64::to_string).collect();
+            let dash = if it.is_prerelease() { "-" } else { "" };
+            let text = format!("{operator} {}{dash}{}", numbers.join("."), it.prerelease);
+            let bound = [0, 1, 2].map(|at| it.numbers.get(at).copied().unwrap_or(0));
+            let prerelease = Prerelease::new(&it.prerelease).unwrap_or_default();
+            let rank = ORDER.iter().position(|it| *it == operator);
+            ((bound, prerelease, rank, std::cmp::Reverse(numbers.len())), text.trim().to_owned())
+        };
+        let sorted: std::collections::BTreeMap<_, _> = self.0.iter().map(entry).collect();
+        f.write_str(&sorted.into_values().collect::<Vec<_>>().join(", "))
+    }
 }
 
 /// `None` if any of them is malformed.
@@ -24,12 +83,21 @@ impl Constraint {
         (suffix.len() != 1 && suffix.chars().all(is_suffix)).then_some(Self {
             operator,
             numbers: numbers_of(numbers)?,
-            is_prerelease: suffix.starts_with('-'),
+            prerelease: suffix.split('+').next()?.strip_prefix('-').unwrap_or_default().into(),
         })
+    }
+
+    pub fn is_prerelease(&self) -> bool {
+        !self.prerelease.is_empty()
     }
 
     /// `version` is only numbers and dots.
     pub fn allows(&self, version: &str) -> bool {
+        self.allows_with(version, Ordering::Equal)
+    }
+
+    /// `tie` orders the version after the bound where their numbers are equal.
+    fn allows_with(&self, version: &str, tie: Ordering) -> bool {
         let version = numbers_of(version).unwrap_or_default();
         let order_of_first = |length: usize| {
             let padded = |numbers: &[u64]| -> Vec<u64> {
@@ -37,7 +105,7 @@ impl Constraint {
             };
             padded(&version).cmp(&padded(&self.numbers))
         };
-        let order = order_of_first(version.len().max(self.numbers.len()));
+        let order = order_of_first(version.len().max(self.numbers.len())).then(tie);
         match self.operator {
             // Only the last number that is written may grow.
             "~>" => order.is_ge() && order_of_first(self.numbers.len() - 1) == Ordering::Equal,
@@ -57,7 +125,28 @@ fn numbers_of(text: &str) -> Option<Vec<u64>> {
 
 #[cfg(test)]
 mod tests {
-    use super::parse;
+    use super::{Constraints, parse};
+
+    fn of_provider(text: &str) -> Constraints {
+        let mut constraints = Constraints::default();
+        constraints.add_of_provider(text);
+        constraints
+    }
+
+    #[test]
+    fn a_lock_file_has_one_spelling() {
+        let constraints = of_provider("< 4, ~> 3, >=3.0, = v3.1.0, >= 3.0.0, ~> 3.0.0, != 3.2-rc1");
+        let spelled = ">= 3.0.0, ~> 3.0.0, ~> 3.0, 3.1.0, != 3.2.0-rc1, < 4.0.0";
+        assert_eq!(constraints.to_string(), spelled);
+    }
+
+    #[test]
+    fn a_prerelease_has_to_be_named() {
+        let allows = |text, version: &str| of_provider(text).allows(&version.parse().unwrap());
+        assert!(allows("2.0.0-rc1", "2.0.0-rc1") && allows(">= 2.0.0-rc1", "2.0.0"));
+        assert!(!allows(">= 1", "2.0.0-rc1") && !allows("2.0.0", "2.0.0-rc1"));
+        assert!(allows("~> 1", "1.9.0") && !allows("~> 1", "2.0.0"));
+    }
 
     fn allows(text: &str) -> Option<bool> {
         Some(parse(text)?.iter().all(|constraint| constraint.allows("1.11.0")))

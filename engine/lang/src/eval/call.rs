@@ -3,12 +3,12 @@
 use std::cell::Cell;
 
 use esker_value::function::{CallError, Function};
-use esker_value::{Diagnostic, Span, Type, TypeKind, Value};
+use esker_value::{Diagnostic, Diagnostics, Span, Type, TypeKind, Value};
 
 use super::access::describe;
 use super::checkout::reads_files;
 use super::runtime::Caller;
-use super::{Evaluator, Runtime};
+use super::{Evaluator, Outside, Runtime};
 use crate::constraint::{mismatch, parse_constraint};
 use crate::not_supported;
 use crate::syntax::{Call, Expr};
@@ -16,6 +16,11 @@ use crate::syntax::{Call, Expr};
 /// What a call counts towards the limit on steps.
 const CALL_STEPS: u64 = 10;
 const SPECIAL_FORMS: [&str; 3] = ["try", "can", "convert"];
+
+pub(super) fn no_provider_functions() -> Diagnostic {
+    Diagnostic::error("A provider function cannot be called here")
+        .help("templates, and what is needed to load a configuration, have only the built-in ones")
+}
 
 impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Call, span: Span) -> Value {
@@ -28,10 +33,11 @@ impl Evaluator<'_> {
             return self.function(function, call, runtime, span);
         }
         let form = match (name, &*call.arguments) {
-            _ if name.starts_with("provider::") => {
-                let error =
-                    not_supported("provider functions", "use a built-in function or a data source");
-                return self.abort(error.at(call.name_span));
+            _ if let Some(rest) = name.strip_prefix("provider::") => {
+                return match self.provider_function(rest) {
+                    Ok(function) => self.function(&*function, call, runtime, span),
+                    Err(mut errors) => self.abort(errors.remove(0).or_at(call.name_span)),
+                };
             }
             ("try", [_, ..]) if !call.expands_last => return self.try_each(&call.arguments),
             ("can", [argument]) if !call.expands_last => return self.can(argument),
@@ -50,6 +56,19 @@ impl Evaluator<'_> {
             Diagnostic::error(format!("Invalid arguments for `{name}`"))
                 .help(format!("write `{form}`"))
         })
+    }
+
+    fn provider_function(&self, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+        let Outside::Scope(scope) = self.outside else {
+            return Err(no_provider_functions().into());
+        };
+        match name.split("::").collect::<Vec<_>>()[..] {
+            [provider, name] => scope.function(provider, name),
+            _ => {
+                let help = "write `provider::PROVIDER::FUNCTION(…)`";
+                Err(not_supported("this form of a provider function's name", help).into())
+            }
+        }
     }
 
     fn function(

@@ -17,6 +17,7 @@ mod template;
 mod tests;
 
 pub use checkout::Checkout;
+use esker_value::function::Function;
 use esker_value::{Diagnostic, Diagnostics, Fields, Span, Text, Type, Value, convert};
 use faults::Faults;
 pub use runtime::Runtime;
@@ -35,6 +36,11 @@ const BLOCK_STEPS: u64 = 50;
 pub trait Scope {
     /// `try` and `can` catch the error.
     fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic>;
+
+    /// The function `provider::PROVIDER::NAME`.
+    fn function(&self, _provider: &str, _name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+        Err(call::no_provider_functions().into())
+    }
 }
 
 pub fn evaluate(expr: &Expr, runtime: &Runtime, scope: &dyn Scope) -> Result<Value, Diagnostics> {

@@ -79,7 +79,7 @@ fn nothing_catches_a_limit_or_a_provider_function() {
             ("true ? 1 : overflow()", "past the limit"),
             ("false && overflow()", "past the limit"),
             ("try(render(\"$${overflow()}\", {}), 1)", "past the limit"),
-            ("try(provider::aws::arn_parse(1), 1)", "does not support provider functions"),
+            ("try(provider::aws::arn_parse(1), 1)", "cannot be called here"),
         ],
     );
 }

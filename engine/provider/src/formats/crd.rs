@@ -23,10 +23,7 @@ pub(super) fn read(documents: &[Json]) -> Result<SchemaFile> {
     for spec in &specs {
         groups.entry(spec.need("names")?.name("kind")?).or_default().insert(spec.name("group")?);
     }
-    let Some(first) = specs.first() else {
-        return Err(Diagnostic::error(format!("It holds Kubernetes objects, but no {KIND}.")));
-    };
-    let mut package = Package { address: first.name("group")?.into(), ..Package::default() };
+    let mut package = Package { address: specs[0].name("group")?.into(), ..Package::default() };
     let mut budget = Budget::default();
     for spec in &specs {
         let (kind, group) = (spec.need("names")?.name("kind")?, spec.name("group")?);
@@ -48,6 +45,63 @@ pub(super) fn read(documents: &[Json]) -> Result<SchemaFile> {
     Ok(SchemaFile { packages: vec![package], left_out })
 }
 
+/// One served version of a CRD.
+pub struct CustomResource {
+    /// Such as `workspace_v1alpha2`.
+    pub type_name: String,
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub is_namespaced: bool,
+    /// In the shape of a manifest, so with `spec` and `status`, but without its envelope.
+    pub schema: Schema,
+    pub open_api: Json,
+}
+
+pub(super) fn custom_resources(documents: &[Json]) -> Result<Vec<CustomResource>> {
+    let (mut all, mut budget) = (Vec::new(), Budget::default());
+    for spec in definitions(documents, &mut Vec::new())? {
+        let names = spec.need("names")?;
+        for (version, node) in versions(&spec)?.iter().filter(|it| it.1.json["served"] != false) {
+            let (root, kind) = (open_api(&spec, node)?, names.name("kind")?);
+            let mut members = openapi::members(&root, &ENVELOPE[..3], &mut budget)?;
+            if root.flag(PRESERVE)? {
+                for name in &ENVELOPE[3..] {
+                    members
+                        .attributes
+                        .entry((*name).into())
+                        .or_insert(settable(plain(Type::DYNAMIC), false));
+                }
+            }
+            let status = members.attributes.remove("status");
+            members.attributes.extend(status.map(|status| ("status".into(), computed(status))));
+            all.push(CustomResource {
+                type_name: snake_case(&format!("{kind}_{version}")),
+                group: spec.name("group")?.into(),
+                version: (*version).into(),
+                kind: kind.into(),
+                plural: names.name("plural")?.into(),
+                is_namespaced: spec.text("scope")? != Some("Cluster"),
+                schema: described(members, &root, node)?,
+                open_api: root.json.clone(),
+            });
+        }
+    }
+    Ok(all)
+}
+
+/// A kind that several groups have gets the group in front of its name.
+pub(super) fn tell_groups_apart(all: &mut [CustomResource]) {
+    let mut groups: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for it in all.iter() {
+        groups.entry(it.kind.clone()).or_default().insert(it.group.clone());
+    }
+    for it in all.iter_mut().filter(|it| groups[&it.kind].len() > 1) {
+        it.type_name = format!("{}_{}", snake_case(&it.group), it.type_name);
+    }
+}
+
 /// The `spec` of each CRD, also of those in a list such as `kubectl get` prints.
 fn definitions<'a>(documents: &'a [Json], left_out: &mut Vec<String>) -> Result<Vec<Node<'a>>> {
     let mut specs = Vec::new();
@@ -63,7 +117,10 @@ fn definitions<'a>(documents: &'a [Json], left_out: &mut Vec<String>) -> Result<
             }
         }
     }
-    Ok(specs)
+    match specs.is_empty() {
+        true => Err(Diagnostic::error(format!("It holds Kubernetes objects, but no {KIND}."))),
+        false => Ok(specs),
+    }
 }
 
 fn versions<'a>(spec: &Node<'a>) -> Result<Vec<(&'a str, Node<'a>)>> {
@@ -76,17 +133,24 @@ fn versions<'a>(spec: &Node<'a>) -> Result<Vec<(&'a str, Node<'a>)>> {
     }
 }
 
-fn schema(spec: &Node<'_>, version: &Node<'_>, budget: &mut Budget) -> Result<Schema> {
+fn open_api<'a>(spec: &Node<'a>, version: &Node<'a>) -> Result<Node<'a>> {
     let holder = version.get("schema")?.or(spec.get("validation")?);
-    let root =
-        holder.ok_or_else(|| version.fault("`schema` is missing"))?.need("openAPIV3Schema")?;
+    holder.ok_or_else(|| version.fault("`schema` is missing"))?.need("openAPIV3Schema")
+}
+
+fn schema(spec: &Node<'_>, version: &Node<'_>, budget: &mut Budget) -> Result<Schema> {
+    let root = open_api(spec, version)?;
     let mut members = section(&root, "spec", budget)?;
     for (name, mut attribute) in openapi::members(&root, &ENVELOPE, budget)?.attributes {
         attribute.rules.push(Rule::Note("It lies beside `spec`, not in it.".into()));
         members.add(&root, &name, attribute)?;
     }
     add_status(&mut members, section(&root, "status", budget)?, &root)?;
-    members.rules.extend(openapi::rules(&root)?);
+    described(members, &root, version)
+}
+
+fn described(mut members: Members, root: &Node<'_>, version: &Node<'_>) -> Result<Schema> {
+    members.rules.extend(openapi::rules(root)?);
     if let Some(limits) = root.json["properties"]["metadata"].get("properties") {
         members.rules.push(Rule::Opaque(format!("metadata: {limits}")));
     }

@@ -15,6 +15,7 @@ mod pulumi;
 mod terraform;
 mod terraform_writer;
 
+pub use crd::CustomResource;
 use esker_value::Diagnostic;
 use esker_value::schema::Package;
 pub use names::snake_case;
@@ -35,11 +36,26 @@ pub struct SchemaFile {
 /// Reads a Terraform provider code spec, a Pulumi package schema, Kubernetes CRDs or the output of
 /// `providers schema -json`, as JSON or YAML. `name` is for errors.
 pub fn read(name: &str, text: &str) -> Result<SchemaFile> {
-    documents(text).and_then(|documents| interpret(&documents)).map_err(|mut error| {
-        let summary = format!("Cannot read the schema in `{name}`");
-        error.detail = Some(std::mem::replace(&mut error.summary, summary));
-        error
-    })
+    documents(text)
+        .and_then(|documents| interpret(&documents))
+        .map_err(|error| in_file(name, error))
+}
+
+/// Reads the CRDs in some files, each given by its name and its text.
+pub fn custom_resources(files: &[(&str, String)]) -> Result<Vec<CustomResource>> {
+    let mut all = Vec::new();
+    for (name, text) in files {
+        let read = documents(text).and_then(|documents| crd::custom_resources(&documents));
+        all.extend(read.map_err(|error| in_file(name, error))?);
+    }
+    crd::tell_groups_apart(&mut all);
+    Ok(all)
+}
+
+fn in_file(name: &str, mut error: Diagnostic) -> Diagnostic {
+    let summary = format!("Cannot read the schema in `{name}`");
+    error.detail = Some(std::mem::replace(&mut error.summary, summary));
+    error
 }
 
 fn documents(text: &str) -> Result<Vec<Json>> {

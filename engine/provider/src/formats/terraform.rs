@@ -17,7 +17,7 @@ const BLOCK_KEYS: &str = "attributes block_types description description_kind de
     deprecation_message nesting_mode min_items max_items rules";
 const ATTRIBUTE_KEYS: &str = "type nested_type description description_kind deprecated \
     deprecation_message required optional computed sensitive default rules original_name copy_of \
-    also_blocks block nesting_mode min_items max_items";
+    write_only also_blocks block nesting_mode min_items max_items";
 
 pub(super) fn read(root: &Node<'_>) -> Result<SchemaFile> {
     let version = root.need("format_version")?;
@@ -71,6 +71,7 @@ fn block(node: &Node<'_>, budget: &mut Budget) -> Result<Block> {
             budget.enter(&node)?;
             let mut member = read(&node, budget)?;
             member.sensitive = node.flag("sensitive")?;
+            member.write_only = node.flag("write_only")?;
             member.original_name = node.text("original_name")?.map(Into::into);
             member.copy_of = node.text("copy_of")?.map(Into::into);
             member.rules.extend(rules(&node, ATTRIBUTE_KEYS)?);

@@ -1,13 +1,15 @@
 //! Schemas in the format of Terraform's `providers schema -json`.
 
-use esker_value::Schema;
 use esker_value::schema::{
     Attribute, Block, Literal, Measure, Nested, Nesting, Package, Requirement, Rule, Shape, Syntax,
 };
+use esker_value::{Mode, Schema};
 use serde_json::{Map, Value as Json, json};
 
 use super::terraform::SECTIONS;
 use crate::Result;
+
+const EPHEMERAL: (Mode, &str) = (Mode::Ephemeral, "ephemeral_resource_schemas");
 
 /// How much of a schema is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +19,9 @@ pub enum Detail {
     /// Also defaults and rules.
     Full,
 }
+
+/// With whether the schema is strict, which no plugin's is.
+type Manner = (Detail, bool);
 
 /// What is written for no providers.
 pub(super) fn empty() -> Json {
@@ -31,7 +36,7 @@ pub fn to_json(packages: &[Package], detail: Detail) -> Result<Json> {
         if let Some(settings) = &package.settings {
             provider["provider"] = schema(settings, detail)?;
         }
-        for (mode, key) in SECTIONS {
+        for (mode, key) in SECTIONS.into_iter().chain([EPHEMERAL]) {
             for (name, it) in package.types_of(mode) {
                 provider[key][name.as_str()] = schema(it, detail)?;
             }
@@ -45,7 +50,7 @@ pub fn to_json(packages: &[Package], detail: Detail) -> Result<Json> {
 }
 
 fn schema(schema: &Schema, detail: Detail) -> Result<Json> {
-    let mut block = block(&schema.block, true, detail)?;
+    let mut block = block(&schema.block, true, (detail, schema.strict))?;
     describe(&mut block, &schema.description, schema.deprecated.as_deref(), detail);
     Ok(json!({"version": schema.version, "block": block}))
 }
@@ -64,15 +69,15 @@ fn describe(json: &mut Json, description: &str, deprecated: Option<&str>, detail
 }
 
 /// Terraform has no blocks inside a nested attribute, so there they are written as attributes.
-fn block(block: &Block, may_hold_blocks: bool, detail: Detail) -> Result<Json> {
+fn block(block: &Block, may_hold_blocks: bool, manner @ (detail, _): Manner) -> Result<Json> {
     let mut json = Json::Object(Map::new());
     for (name, member) in block.iter() {
         let is_blocks = |it: &&Nested| it.syntax == Syntax::Blocks;
         let blocks =
             member.nested().filter(is_blocks).filter(|_| may_hold_blocks || detail == Detail::Full);
         let (key, mut entry) = match blocks {
-            Some(nested) => ("block_types", block_type(member, nested, detail)?),
-            None => ("attributes", attribute(member, detail)?),
+            Some(nested) => ("block_types", block_type(member, nested, manner)?),
+            None => ("attributes", attribute(member, manner)?),
         };
         if detail == Detail::Full {
             add_details(&mut entry, member)?;
@@ -85,11 +90,17 @@ fn block(block: &Block, may_hold_blocks: bool, detail: Detail) -> Result<Json> {
     Ok(json)
 }
 
-fn attribute(it: &Attribute, detail: Detail) -> Result<Json> {
+fn attribute(it: &Attribute, manner @ (detail, is_strict): Manner) -> Result<Json> {
     let mut json = match &it.shape {
         Shape::Plain(ty) => json!({"type": ty}),
+        // A plugin's list of objects, of which only the type is known.
+        Shape::Nested(nested)
+            if detail == Detail::Terraform && nested.syntax == Syntax::Either && !is_strict =>
+        {
+            json!({"type": it.ty()})
+        }
         Shape::Nested(nested) => {
-            let mut inner = block(&nested.block, false, detail)?;
+            let mut inner = block(&nested.block, false, manner)?;
             inner["nesting_mode"] = nesting_mode(nested);
             json!({"nested_type": inner})
         }
@@ -100,6 +111,7 @@ fn attribute(it: &Attribute, detail: Detail) -> Result<Json> {
         ("optional", it.optional),
         ("computed", it.computed),
         ("sensitive", it.sensitive),
+        ("write_only", it.write_only),
     ];
     for (key, _) in flags.into_iter().filter(|(_, is_set)| *is_set) {
         json[key] = true.into();
@@ -107,8 +119,8 @@ fn attribute(it: &Attribute, detail: Detail) -> Result<Json> {
     Ok(json)
 }
 
-fn block_type(it: &Attribute, nested: &Nested, detail: Detail) -> Result<Json> {
-    let mut inner = block(&nested.block, true, detail)?;
+fn block_type(it: &Attribute, nested: &Nested, manner @ (detail, _): Manner) -> Result<Json> {
+    let mut inner = block(&nested.block, true, manner)?;
     describe(&mut inner, &it.description, it.deprecated.as_deref(), detail);
     let mut json = json!({"nesting_mode": nesting_mode(nested), "block": inner});
     if it.required {

@@ -94,7 +94,10 @@ impl Bench {
     pub fn new(provider: Arc<dyn Provider>, mode: Mode, name: &str, settings: Json) -> Self {
         let schema = run(provider.schema(SchemaRequest::new(mode, name))).unwrap().unwrap();
         let settings = configured(&run(provider.settings_schema()).unwrap(), &settings);
-        let connection = run(provider.configure(ConfigureRequest::new(&settings))).unwrap();
+        let (module, source) = (Default::default(), provider.source());
+        let address = esker_value::ProviderAddress { module, source, alias: None };
+        let connection =
+            run(provider.configure(ConfigureRequest::new(&address, &settings))).unwrap();
         let state = Value::null(schema.ty()).into();
         let (name, incomplete, disk, cancel) =
             (name.into(), false, Disk::default(), Default::default());

@@ -138,12 +138,13 @@ macro_rules! sequence_of_steps {
 
 sequence_of_steps!(ModulePath: Text, ModuleInstance: ModuleStep);
 
-/// Whether a block is a `data` block or a `resource` block.
+/// Whether a block is a `data`, a `resource` or an `ephemeral` block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     Data,
     Managed,
+    Ephemeral,
 }
 
 impl Mode {
@@ -152,6 +153,16 @@ impl Mode {
         match self {
             Self::Data => "data source",
             Self::Managed => "resource",
+            Self::Ephemeral => "ephemeral resource",
+        }
+    }
+
+    /// What comes before the type in an address.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Data => "data.",
+            Self::Managed => "",
+            Self::Ephemeral => "ephemeral.",
         }
     }
 }
@@ -227,11 +238,7 @@ impl fmt::Display for ModuleInstance {
 
 impl fmt::Display for ResourceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = match self.mode {
-            Mode::Data => "data.",
-            Mode::Managed => "",
-        };
-        write!(f, "{prefix}{}.{}", self.type_name, self.name)
+        write!(f, "{}{}.{}", self.mode.prefix(), self.type_name, self.name)
     }
 }
 

@@ -7,7 +7,7 @@ pub use package::Package;
 pub use rule::{Literal, Measure, Relation, Requirement, Rule, Wording};
 use serde::{Deserialize, Serialize};
 
-use crate::{Marks, Names, Text, Type, Value, types::sorted_by_name};
+use crate::{Marks, Names, Step, Text, Type, Value, types::sorted_by_name};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -56,6 +56,8 @@ pub struct Attribute {
     /// The provider may set it. With `optional`, it does so where the configuration does not.
     pub computed: bool,
     pub sensitive: bool,
+    /// The provider gets its value and never gives it back, so it may be ephemeral.
+    pub write_only: bool,
     /// What to use instead.
     pub deprecated: Option<String>,
     pub default: Option<Value>,
@@ -122,6 +124,7 @@ impl Attribute {
             optional: false,
             computed: false,
             sensitive: false,
+            write_only: false,
             deprecated: None,
             default: None,
             copy_of: None,
@@ -145,6 +148,12 @@ impl Attribute {
     pub fn ty(&self) -> Type {
         match &self.shape {
             Shape::Plain(ty) => ty.without_optional(),
+            // Such blocks may differ in type, and then make a tuple or an object.
+            Shape::Nested(Nested {
+                nesting: Nesting::List | Nesting::Map,
+                syntax: Syntax::Blocks,
+                block,
+            }) if block.ty.has_dynamic() => Type::DYNAMIC,
             Shape::Nested(nested) => nested.nesting.around(nested.block.ty()),
         }
     }
@@ -204,6 +213,16 @@ impl Block {
     /// In the order of an object's `items`.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&'static Text, &Attribute)> {
         self.names().as_slice().iter().zip(&self.attributes)
+    }
+
+    /// Whether a path leads to a write-only attribute, or into one.
+    pub fn is_write_only(&self, path: &[Step]) -> bool {
+        let [Step::Attr(name), rest @ ..] = path else { return false };
+        let within = |nested: &Nested| {
+            let own_steps = usize::from(nested.nesting != Nesting::Single);
+            rest.get(own_steps..).is_some_and(|rest| nested.block.is_write_only(rest))
+        };
+        self.get(name).is_some_and(|it| it.write_only || it.nested().is_some_and(within))
     }
 
     /// Marks what the schema says is secret in one of this block's objects.

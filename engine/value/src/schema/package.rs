@@ -30,9 +30,6 @@ impl Package {
 
     /// How users name a type: `local_file` or `data.local_file`.
     pub fn label((mode, name): &(Mode, Text)) -> String {
-        match mode {
-            Mode::Data => format!("data.{name}"),
-            Mode::Managed => name.to_string(),
-        }
+        format!("{}{name}", mode.prefix())
     }
 }

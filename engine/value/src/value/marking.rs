@@ -108,9 +108,10 @@ impl Value {
         self.with_items(items.map(|(item, paths)| item.clone().mark_parts(paths, marks)).collect())
     }
 
-    /// Gives each part the marks that the same part of `model` has.
+    /// Gives each part the marks that the same part of `model` has. This is for objects, where
+    /// a null stands for each ephemeral value, so that mark is left out.
     pub fn with_marks_of(self, model: &Self) -> Self {
-        let kinds = model.deep_marks().iter();
+        let kinds = (model.deep_marks() - Marks::EPHEMERAL).iter();
         kinds.fold(self, |value, mark| value.with_marks_at(&model.marked_paths(mark), mark))
     }
 }

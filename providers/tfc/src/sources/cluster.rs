@@ -3,24 +3,20 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use esker_http::{Method, Request, Response, Service};
-use esker_provider::{Diagnostic, Result, async_trait};
+use esker_http::Method;
+use esker_provider::{Diagnostic, Result};
 use serde::Deserialize;
-use serde_json::Value as Json;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::Mutex;
 
-use super::kubeconfig::{self, Access};
 use super::{Entries, Store};
 use crate::api::unless_absent;
 
 /// The provider's `kubernetes` setting. The kubeconfig is read when it is first needed.
 #[derive(Deserialize)]
 pub struct Cluster {
-    config_path: Option<String>,
-    context: Option<String>,
+    #[serde(flatten)]
+    choice: esker_kube::Cluster,
     namespace: Option<String>,
-    #[serde(skip)]
-    access: OnceCell<Access>,
     /// What this run has read. A miss is never kept, as the same run may yet create the object.
     #[serde(skip)]
     known: Mutex<BTreeMap<(Store, String), Data>>,
@@ -51,7 +47,7 @@ impl Cluster {
         if let Some(data) = known.get(&key) {
             return Ok(Some(data.clone()));
         }
-        let access = self.access().await?;
+        let access = self.choice.access().await?;
         let namespace = self.namespace.as_ref().unwrap_or(&access.namespace);
         let path =
             ["api", "v1", "namespaces", namespace, store.either("secrets", "configmaps"), name];
@@ -63,33 +59,8 @@ impl Cluster {
         let data = response.json::<Stored>()?.data.unwrap_or_default();
         Ok(Some(known.entry(key).or_insert(data).clone()))
     }
-
-    async fn access(&self) -> Result<&Access> {
-        let (path, context) = (self.config_path.clone(), self.context.clone());
-        let load = || kubeconfig::load(path, context);
-        self.access.get_or_try_init(|| async { tokio::task::spawn_blocking(load).await? }).await
-    }
 }
 
 fn decoded(base64: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(base64).ok()?).ok()
-}
-
-#[async_trait]
-impl Service for Access {
-    fn name(&self) -> &'static str {
-        "Kubernetes"
-    }
-
-    async fn authorize(&self, request: Request) -> Result<Request, Diagnostic> {
-        Ok(match &self.token {
-            Some(token) => request.bearer(token),
-            None => request,
-        })
-    }
-
-    fn message(&self, response: &Response) -> String {
-        let status = response.json::<Json>().unwrap_or_default();
-        status["message"].as_str().map_or_else(|| response.text(), String::from)
-    }
 }

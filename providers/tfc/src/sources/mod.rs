@@ -1,7 +1,6 @@
 //! Secrets and ConfigMaps: from the provider's settings, or else from a cluster.
 
 mod cluster;
-mod kubeconfig;
 
 use std::collections::BTreeMap;
 

@@ -4,13 +4,15 @@ use std::path::Path;
 
 use esker_core::{Engine, Evaluated, Missing, Offline, PlanOptions, resolve_variables};
 use esker_forge::{Base, Repository};
+use esker_install::Installer;
 use esker_lang::{Checkout, InputFlag, Module};
 use esker_plan::Goal;
 use esker_state::State;
 use esker_value::{Diagnostic, Diagnostics, Value};
 
 use crate::args::{Inquiry, VariableFlags};
-use crate::loading::Loading;
+use crate::commands::installing::{self, Steps};
+use crate::loading::{Loading, Purpose};
 use crate::project::Project;
 use crate::{Outcome, selection};
 
@@ -45,6 +47,11 @@ impl<'a> Revisions<'a> {
             }
         }
         let base = repository.base(reference)?;
+        // The base installs for itself, and this may be a link to the work tree's.
+        let installed = base.folder().join(selection::terraforms_folder_in_copy());
+        if installed.symlink_metadata().is_ok() {
+            std::fs::remove_dir_all(installed)?;
+        }
         let (root, folder) = (repository.root().to_owned(), Path::new(".").canonicalize()?);
         let checkout = Checkout { root, folder, copy: base.root().to_owned() };
         Ok(Self {
@@ -125,8 +132,17 @@ impl<'a> Revisions<'a> {
         options: PlanOptions,
         values: &mut Vec<Value>,
     ) -> Outcome<(Evaluated, Diagnostics)> {
-        let loading = Loading::new(self.project, flags, false).in_workspace(&self.workspace);
+        let steps = Steps::new(self.project.terminal, true);
+        let installer = Installer::new(&steps);
+        let is_base = !matches!(options.offline, Some(Offline::Branch { .. }));
+        let purpose = if is_base { Purpose::Base(&installer) } else { Purpose::Using };
+        let loading = Loading::new(self.project, flags, false)
+            .in_workspace(&self.workspace)
+            .for_purpose(purpose);
         let (config, mut problems) = loading.config()?;
+        if is_base {
+            problems.keep(installing::providers_of_base(self.project, &installer, &config));
+        }
         let root = &config.modules[0].module;
         // No state is read here, so it does not matter where that is kept.
         let backend = root.backend.as_ref().map(|it| it.span);

@@ -73,7 +73,10 @@ impl Merger<'_> {
                 return Err(cannot_override(&format!("`{name}` blocks")));
             }
             ("locals", _) => self.merge_locals(block),
-            ("data" | "module" | "output" | "provider" | "resource" | "variable", Some(place)) => {
+            (
+                "data" | "ephemeral" | "module" | "output" | "provider" | "resource" | "variable",
+                Some(place),
+            ) => {
                 let outer = &mut self.blocks[place.0];
                 let base = match place.1 {
                     Some(inner) => &mut outer.body.blocks[inner],
@@ -87,7 +90,8 @@ impl Merger<'_> {
                 self.blocks.push(block);
             }
             (
-                kind @ ("data" | "module" | "output" | "provider" | "resource" | "variable"),
+                kind @ ("data" | "ephemeral" | "module" | "output" | "provider" | "resource"
+                | "variable"),
                 None,
             ) => {
                 let name = header[1..].join(".");
@@ -169,13 +173,13 @@ fn merge_block(base: &mut Block, mut new: Body, errors: &mut Diagnostics) {
     let sets = |body: &Body, name| body.attribute(name).is_some();
     match base.type_name.as_str() {
         "variable" | "output" => refuse_conditions(&mut new, errors),
-        "data" | "module" | "resource" if sets(&new, "count") => {
+        "data" | "ephemeral" | "module" | "resource" if sets(&new, "count") => {
             take(&mut base.body, "for_each");
             for block in base.body.blocks.iter_mut().filter(|it| it.type_name == "lifecycle") {
                 take(&mut block.body, "enabled");
             }
         }
-        "data" | "module" | "resource" if sets(&base.body, "count") => {
+        "data" | "ephemeral" | "module" | "resource" if sets(&base.body, "count") => {
             pass_over(&mut new, "for_each", "the original block has `count`", errors);
         }
         _ => {}

@@ -22,6 +22,16 @@ pub trait Surroundings {
 
     /// The value that is given for a variable of the root module.
     fn input(&self, root: &Module, variable: &Variable) -> Result<Option<Input>, Diagnostics>;
+
+    /// The folder of a module whose source is no relative path, from the root module's folder.
+    fn package(
+        &self,
+        path: &ModulePath,
+        _source: &str,
+        _version: Option<&str>,
+    ) -> Result<String, Diagnostic> {
+        Err(Diagnostic::error(format!("`{path}` is not installed")))
+    }
 }
 
 /// A module on the way from the root to the one that is being loaded.

@@ -8,25 +8,10 @@ use esker_provider::{Diagnostic, Result};
 use esker_value::read_text;
 use serde_json::Value as Json;
 
-use crate::environment;
+use super::{Access, Login};
 
-const UNSUPPORTED: [&str; 8] = [
-    "exec",
-    "auth-provider",
-    "username",
-    "as",
-    "as-uid",
-    "as-groups",
-    "proxy-url",
-    "tls-server-name",
-];
-
-pub struct Access {
-    pub server: Endpoint,
-    pub http: Http,
-    pub token: Option<String>,
-    pub namespace: String,
-}
+const UNSUPPORTED: [&str; 7] =
+    ["auth-provider", "username", "as", "as-uid", "as-groups", "proxy-url", "tls-server-name"];
 
 struct File {
     path: PathBuf,
@@ -44,7 +29,8 @@ pub fn load(path: Option<String>, context: Option<String>) -> Result<Access> {
     let files: Vec<File> = paths(path)?.into_iter().map(parse).collect::<Result<_>>()?;
     let current = files.iter().find_map(|file| text(&file.content["current-context"]));
     let name = context.as_deref().or(current).ok_or_else(|| {
-        Diagnostic::error("The kubeconfig has no current context").help("set `kubernetes.context`")
+        Diagnostic::error("The kubeconfig has no current context")
+            .help("set the provider's `context`")
     })?;
     let context = find(&files, "context", name)?;
     let cluster = find(&files, "cluster", context.text("cluster").unwrap_or_default())?;
@@ -52,14 +38,21 @@ pub fn load(path: Option<String>, context: Option<String>) -> Result<Access> {
         Some(name) => find(&files, "user", name)?,
         None => Entry { fields: &Json::Null, ..context },
     };
-    let identity = match (user.pem("client-certificate")?, user.pem("client-key")?) {
-        (Some(certificate), Some(key)) => Some([certificate, key].join(&b'\n')),
-        (None, None) => None,
-        _ => return Err(user.fault("has only one of a client certificate and its key")),
-    };
+    let exec = Some(&user.fields["exec"]).filter(|exec| !exec.is_null());
+    let folder = user.file.parent().unwrap_or(user.file);
+    let login = exec.map(|exec| Login::new(exec, cluster.fields, folder)).transpose()?;
+    let printed = login.as_ref().map(Login::run).transpose()?.unwrap_or_default();
+    let certificate =
+        user.pem("client-certificate")?.or(printed.client_certificate_data.map(Into::into));
+    let identity =
+        match (certificate, user.pem("client-key")?.or(printed.client_key_data.map(Into::into))) {
+            (Some(certificate), Some(key)) => Some([certificate, key].join(&b'\n')),
+            (None, None) => None,
+            _ => return Err(user.fault("has only one of a client certificate and its key")),
+        };
     let token = match user.text("tokenFile") {
         Some(path) => Some(user.read(path)?),
-        None => user.text("token").map(String::from),
+        None => user.text("token").map(String::from).or(printed.token),
     };
     let tls = Tls {
         authorities: cluster.pem("certificate-authority")?,
@@ -70,13 +63,14 @@ pub fn load(path: Option<String>, context: Option<String>) -> Result<Access> {
     Ok(Access {
         server: Endpoint::parse(server, "The kubeconfig's `server`")?,
         http: Http::with_tls(tls),
-        token: token.map(|token| token.trim().to_owned()),
+        token: token.map(|token| token.trim().to_owned()).into(),
+        login: login.map(Into::into),
         namespace: context.text("namespace").unwrap_or("default").to_owned(),
     })
 }
 
 fn paths(setting: Option<String>) -> Result<Vec<PathBuf>> {
-    let path = match (setting, environment("KUBECONFIG")) {
+    let path = match (setting, std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty())) {
         (Some(path), _) => path,
         (None, Some(list)) => {
             // As with kubectl, not every file in the list has to exist.
@@ -88,7 +82,7 @@ fn paths(setting: Option<String>) -> Result<Vec<PathBuf>> {
     };
     let Some(rest) = path.strip_prefix("~/") else { return Ok(vec![path.into()]) };
     let home = std::env::home_dir().ok_or_else(|| {
-        Diagnostic::error("There is no home folder").help("set `kubernetes.config_path`")
+        Diagnostic::error("There is no home folder").help("set the provider's `config_path`")
     })?;
     Ok(vec![home.join(rest)])
 }
@@ -119,7 +113,9 @@ fn find<'a>(files: &'a [File], kind: &str, name: &str) -> Result<Entry<'a>> {
         None => Ok(entry),
         Some(field) => Err(entry
             .fault(&format!("gives the {kind} {name:?} `{field}`, which is not supported"))
-            .help("use a context with a plain server, and a token or a client certificate")),
+            .help(
+                "use a context with a plain server, and a token, a client certificate or `exec`",
+            )),
     }
 }
 

@@ -1,0 +1,57 @@
+//! Fetches providers and modules, and finds them again. Internal.
+//!
+//! Only an [`Installer`] reaches a network. Nothing in a provider's package runs before the
+//! package has matched the lock file.
+
+mod archive;
+mod files;
+mod modules;
+mod network;
+mod providers;
+mod settings;
+
+use std::cell::OnceCell;
+
+use esker_value::Diagnostic;
+pub use modules::{Call, Modules};
+pub use providers::{
+    Executable, Installed, LockFile, Origin, ProviderOptions, Wanted, own_platform,
+};
+
+use crate::network::Network;
+
+type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+pub trait Reporter {
+    /// A line about what is being done.
+    fn note(&self, line: &str);
+
+    fn warn(&self, warning: Diagnostic);
+
+    /// How far a download is, in bytes. It is over at the next note.
+    fn progress(&self, done: u64, total: Option<u64>);
+}
+
+pub struct Installer<'a> {
+    reporter: &'a dyn Reporter,
+    network: OnceCell<Result<Network>>,
+}
+
+impl<'a> Installer<'a> {
+    pub fn new(reporter: &'a dyn Reporter) -> Self {
+        Self { reporter, network: OnceCell::new() }
+    }
+
+    /// The user's settings are read only once there is something to fetch.
+    fn network(&self) -> Result<&Network> {
+        let open = || Network::new(settings::Settings::load(self.reporter)?);
+        self.network.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+}
+
+/// Makes an error the cause of another.
+fn caused(summary: String, mut error: Diagnostic) -> Diagnostic {
+    let cause = std::mem::replace(&mut error.summary, summary);
+    let detail = format!("{cause}. {}", error.detail.take().unwrap_or_default());
+    error.detail(detail.trim_end())
+}

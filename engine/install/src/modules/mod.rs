@@ -1,0 +1,182 @@
+//! The modules of one configuration. They lie where the peers put them, and are listed in the
+//! peers' manifest, because `path.module` ends up in objects and must not change with the tool.
+
+mod fetch;
+mod git;
+mod source;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use esker_lang::Constraints;
+use esker_value::{Diagnostic, ModulePath};
+use serde::{Deserialize, Serialize};
+use source::{Package, Source};
+
+use crate::files::{self, failed};
+use crate::{Installer, Result};
+
+const MANIFEST: &str = "modules.json";
+
+pub struct Modules {
+    /// The root module's folder.
+    root: PathBuf,
+    /// From there.
+    folder: PathBuf,
+    records: BTreeMap<String, Record>,
+    /// What this run has fetched: the source, the version, the package's folder and the subfolder.
+    fetched: Vec<(Source, Option<String>, PathBuf, PathBuf)>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Manifest {
+    modules: Vec<Record>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Record {
+    key: String,
+    source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
+    dir: PathBuf,
+}
+
+/// One `module` block whose source is no relative path.
+pub struct Call<'a> {
+    path: &'a ModulePath,
+    key: String,
+    written: &'a str,
+    source: Source,
+    constraints: Constraints,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(path: &'a ModulePath, written: &'a str, version: Option<&str>) -> Result<Self> {
+        let source = Source::parse(written)?;
+        if version.is_some() && !matches!(source.package, Package::Registry { .. }) {
+            return Err(Diagnostic::error("Only a module from a registry has a `version`")
+                .help("remove it; for git, end the source with `?ref=TAG`"));
+        }
+        let constraints = Constraints::of_module(version.unwrap_or_default()).ok_or_else(|| {
+            Diagnostic::error("Invalid version constraint").help("write it as in `~> 1.5`")
+        })?;
+        let key = path.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(".");
+        Ok(Self { path, key, written, source, constraints })
+    }
+}
+
+impl Modules {
+    pub fn read(root: &Path, data_folder: &Path) -> Self {
+        let folder = data_folder.join("modules");
+        let manifest: Manifest = files::read_record(&root.join(&folder).join(MANIFEST));
+        let records = manifest.modules.into_iter().map(|it| (it.key.clone(), it)).collect();
+        Self { root: root.into(), folder, records, fetched: Vec::new() }
+    }
+
+    /// The module's folder, from the root module's.
+    pub fn find(&self, call: &Call<'_>) -> Result<PathBuf> {
+        if let Package::Folder(folder) = &call.source.package {
+            return Ok(folder.join(&call.source.subfolder));
+        }
+        let error =
+            Diagnostic::error(format!("`{}` is not installed", call.path)).help("run `esker init`");
+        let record = self.records.get(&call.key).filter(|it| self.root.join(&it.dir).is_dir());
+        let Some(Record { source, version, dir, .. }) = record else { return Err(error) };
+        let version = version.as_deref().and_then(fetch::parse_version);
+        if !Source::parse(source).is_ok_and(|source| source.is_same(&call.source)) {
+            Err(error.detail("Its source has changed."))
+        } else if let Some(version) = version.filter(|version| !call.constraints.allows(version)) {
+            Err(error.detail(format!("{version} is, which its `version` does not allow.")))
+        } else {
+            Ok(dir.clone())
+        }
+    }
+
+    /// Copies the module from another checkout, if that has it at a version that will do.
+    pub fn borrow(&mut self, call: &Call<'_>, other: &Self) -> Result<()> {
+        let record = other.records.get(&call.key).filter(|_| other.find(call).is_ok());
+        let Some((record, Ok(within))) = record.map(|it| (it, it.dir.strip_prefix(&other.folder)))
+        else {
+            return Ok(());
+        };
+        if self.find(call).is_err() {
+            let [from, to] = [other, self].map(|it| it.root.join(&it.folder).join(&call.key));
+            files::copy_folder(&from, &to).map_err(failed("copy", &from))?;
+            self.records.insert(
+                call.key.clone(),
+                Record { dir: self.folder.join(within), ..record.clone() },
+            );
+        }
+        Ok(())
+    }
+
+    /// Keeps what is installed already, unless it `upgrades`.
+    pub fn install(
+        &mut self,
+        call: &Call<'_>,
+        installer: &Installer<'_>,
+        upgrades: bool,
+    ) -> Result<PathBuf> {
+        let is_folder = matches!(call.source.package, Package::Folder(_));
+        match self.find(call) {
+            Ok(dir) if is_folder || !upgrades => Ok(dir),
+            _ => self.replace(call, installer).map_err(|error| {
+                crate::caused(
+                    format!("Cannot install `{}` from {}", call.path, call.source.package),
+                    error,
+                )
+            }),
+        }
+    }
+
+    fn replace(&mut self, call: &Call<'_>, installer: &Installer<'_>) -> Result<PathBuf> {
+        let Call { key, source, .. } = call;
+        let (version, recorded) = match &source.package {
+            package @ Package::Registry { host, name } => {
+                let subfolder = source.subfolder.to_string_lossy();
+                let address = format!("{package}//{subfolder}").trim_end_matches('/').to_owned();
+                (Some(installer.choose_module(host, name, &call.constraints)?), address)
+            }
+            _ => (None, call.written.to_owned()),
+        };
+        let target = self.root.join(&self.folder).join(key);
+        let scratch = files::draft_folder(&target)?;
+        let draft = scratch.path().join("package");
+        let earlier = self.fetched.iter().find(|it| (&it.0, &it.1) == (source, &version));
+        let subfolder = match earlier {
+            Some((.., folder, subfolder)) => {
+                files::copy_folder(folder, &draft).map_err(failed("copy", folder))?;
+                subfolder.clone()
+            }
+            None => {
+                let release =
+                    format!("{} {}", source.package, version.as_deref().unwrap_or_default());
+                installer.reporter.note(&format!(
+                    "- downloading {} for {}",
+                    release.trim(),
+                    call.path
+                ));
+                installer.fetch_module(source, version.as_deref(), &draft)?
+            }
+        };
+        self.fetched.push((source.clone(), version.clone(), target.clone(), subfolder.clone()));
+        let dir: PathBuf = self.folder.join(key).join(subfolder).components().collect();
+        // A run that ends in between must not leave the old record on the new files.
+        self.records.remove(key);
+        self.save()?;
+        files::replace_folder(&target, &draft)?;
+        self.records.insert(
+            key.clone(),
+            Record { key: key.clone(), source: recorded, version, dir: dir.clone() },
+        );
+        self.save().map(|()| dir)
+    }
+
+    fn save(&self) -> Result<()> {
+        let manifest = Manifest { modules: self.records.values().cloned().collect() };
+        files::write_record(&self.root.join(&self.folder).join(MANIFEST), &manifest)
+    }
+}

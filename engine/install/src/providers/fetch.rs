@@ -1,0 +1,100 @@
+//! Choosing a provider's version, and getting its package.
+
+use esker_value::Diagnostic;
+use semver::Version;
+
+use super::cache::Shelf;
+use super::lock::Entry;
+use super::origin::{Location, Offer};
+use super::package::Package;
+use super::{Origin, Release, Wanted};
+use crate::{Installer, Result, files};
+
+fn searched(origins: &[Origin]) -> String {
+    let names: Vec<String> = origins.iter().map(ToString::to_string).collect();
+    match names[..] {
+        [] => "No method in `provider_installation` includes it.".into(),
+        _ => format!("Esker looked in {}.", names.join(", and in ")),
+    }
+}
+
+impl Installer<'_> {
+    /// The newest version that is allowed.
+    pub(super) fn choose(&self, wanted: &Wanted, origins: &[Origin]) -> Result<Version> {
+        let mut versions = Vec::new();
+        for origin in origins {
+            versions.extend(origin.versions(self.network()?, &wanted.source)?);
+        }
+        let allowed = versions.iter().filter(|version| wanted.constraints.allows(version));
+        let error = match (allowed.max(), versions.iter().max()) {
+            (Some(version), _) => return Ok(version.clone()),
+            (None, Some(newest)) => Diagnostic::error(format!(
+                "No release meets \"{}\", and the newest is {newest}",
+                wanted.constraints
+            )),
+            (None, None) => Diagnostic::error("There is no such provider").help(
+                "check its name, and its `source` in the `required_providers` of each module",
+            ),
+        };
+        Err(error.detail(searched(origins)))
+    }
+
+    /// A package that an earlier run has unpacked, and that a lock file's entry knows.
+    pub(super) fn cached(&self, release: Release<'_>, entry: &Entry) -> Result<Option<Package>> {
+        let cache = self.network()?.settings.cache()?;
+        let is_worth_a_look = cache.join(release.source.to_string()).is_dir();
+        Ok(is_worth_a_look
+            .then(|| Shelf::open(&cache, release))
+            .transpose()?
+            .and_then(|it| it.find(&entry.hashes)))
+    }
+
+    /// From the first origin that has it, checked against all that the origin says of it.
+    pub(super) fn fetch(
+        &self,
+        release: Release<'_>,
+        origins: &[Origin],
+    ) -> Result<(Package, Offer)> {
+        let (network, Release { source, version, platform }) = (self.network()?, release);
+        let mut offers =
+            origins.iter().filter_map(|it| Some((it, it.offer(network, release).transpose()?)));
+        let (origin, offer) = offers.next().ok_or_else(|| {
+            Diagnostic::error(format!("There is no package of {version} for {platform}"))
+                .detail(searched(origins))
+        })?;
+        let offer = offer?;
+        if matches!(origin, Origin::Registry) && offer.signer.is_none() {
+            let warning = Diagnostic::warning(format!("{source} {version} is not signed"));
+            self.reporter.warn(warning.detail("Its registry has no key for it."));
+        }
+        let shelf = || Shelf::open(&network.settings.cache()?, release);
+        let mismatch =
+            || Diagnostic::error(format!("The download does not match the checksum from {origin}"));
+        let package = match &offer.location {
+            Location::Unpacked(folder) => Package::in_folder(folder)?,
+            Location::Zip(zip) => shelf()?.add(zip, &files::sha256(zip)?, &source.name)?,
+            Location::Remote(url) => {
+                let shelf = shelf()?;
+                if let Some(package) = shelf.find(&offer.hashes) {
+                    return Ok((package, offer));
+                }
+                self.reporter.note(&format!("- downloading {source} {version} for {platform}"));
+                let scratch = shelf.scratch()?;
+                let zip = scratch.path().join("zip");
+                network.download(url.clone(), &zip, self.reporter)?;
+                let sum = files::sha256(&zip)?;
+                // Where the zip's own hash is known, a wrong one is not even opened.
+                let mut zip_sums = offer.hashes.iter().map(|hash| hash.strip_prefix("zh:"));
+                if !offer.hashes.is_empty() && zip_sums.all(|it| it.is_some_and(|it| it != sum)) {
+                    return Err(mismatch());
+                }
+                shelf.add(&zip, &sum, &source.name)?
+            }
+        };
+        if offer.hashes.is_empty() || !offer.hashes.is_disjoint(&package.hashes) {
+            Ok((package, offer))
+        } else {
+            Err(mismatch())
+        }
+    }
+}

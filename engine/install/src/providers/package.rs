@@ -1,0 +1,55 @@
+//! An unpacked provider, and the hashes by which a lock file knows it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use esker_value::Diagnostic;
+use sha2::{Digest, Sha256};
+
+use crate::Result;
+use crate::files::{self, failed};
+
+pub struct Package {
+    pub folder: PathBuf,
+    /// `h1:` of its files, and `zh:` of the zip if it came in one.
+    pub hashes: BTreeSet<String>,
+}
+
+impl Package {
+    pub fn in_folder(folder: &Path) -> Result<Self> {
+        let folder = std::path::absolute(folder)?;
+        Ok(Self { hashes: [content_hash(&folder)?].into(), folder })
+    }
+
+    pub fn executable(&self, provider: &str) -> Result<PathBuf> {
+        let stem = format!("terraform-provider-{provider}");
+        let is_it = |name: &String| {
+            name.strip_prefix(&stem).is_some_and(|it| it.is_empty() || it.starts_with(['_', '.']))
+                && self.folder.join(name).is_file()
+        };
+        let name = files::names_in(&self.folder).filter(is_it).min();
+        let missing = || Diagnostic::error(format!("Its package holds no executable `{stem}`"));
+        Ok(self.folder.join(name.ok_or_else(missing)?))
+    }
+}
+
+/// The hash of a listing with the hash and the name of each file.
+pub fn content_hash(folder: &Path) -> Result<String> {
+    let (mut sums, mut pending) = (BTreeMap::new(), vec![String::new()]);
+    while let Some(prefix) = pending.pop() {
+        let inner = folder.join(&prefix);
+        for entry in fs::read_dir(&inner).map_err(failed("read", &inner))? {
+            let entry = entry.map_err(failed("read", &inner))?;
+            let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.push(format!("{name}/"));
+            } else {
+                sums.insert(name, files::sha256(&entry.path())?);
+            }
+        }
+    }
+    let listing: String = sums.iter().map(|(name, sum)| format!("{sum}  {name}\n")).collect();
+    Ok(format!("h1:{}", BASE64_STANDARD.encode(Sha256::digest(listing))))
+}

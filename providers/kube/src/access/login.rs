@@ -1,0 +1,93 @@
+//! A kubeconfig's `exec`: a command that prints credentials, as the large clouds use.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use esker_provider::{Diagnostic, Result};
+use serde::Deserialize;
+use serde_json::json;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Login {
+    api_version: String,
+    command: PathBuf,
+    args: Option<Vec<String>>,
+    env: Option<Vec<Variable>>,
+    interactive_mode: Option<String>,
+    provide_cluster_info: Option<bool>,
+    #[serde(skip)]
+    cluster: serde_json::Value,
+}
+
+#[derive(Deserialize)]
+struct Variable {
+    name: String,
+    value: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Credential {
+    pub token: Option<String>,
+    pub client_certificate_data: Option<String>,
+    pub client_key_data: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Printed {
+    status: Credential,
+}
+
+impl Login {
+    /// `folder` is the kubeconfig's.
+    pub fn new(
+        exec: &serde_json::Value,
+        cluster: &serde_json::Value,
+        folder: &Path,
+    ) -> Result<Self> {
+        let mut login = Self::deserialize(exec).map_err(|_| {
+            Diagnostic::error(
+                "The kubeconfig's `exec` needs `apiVersion` and `command`, and only strings",
+            )
+        })?;
+        if login.interactive_mode.as_deref() == Some("Always") {
+            return Err(Diagnostic::error(
+                "The kubeconfig's `exec` needs a terminal, and gets none",
+            )
+            .help("use a context whose login asks nothing"));
+        }
+        if login.command.components().count() > 1 {
+            login.command = folder.join(&login.command);
+        }
+        if login.provide_cluster_info == Some(true) {
+            login.cluster = cluster.clone();
+        }
+        Ok(login)
+    }
+
+    pub fn run(&self) -> Result<Credential> {
+        let failed = |cause: &str| {
+            Diagnostic::error(format!(
+                "The kubeconfig's login, `{}`, failed",
+                self.command.display()
+            ))
+            .detail(cause.trim())
+        };
+        let spec = json!({ "interactive": false, "cluster": self.cluster });
+        let request =
+            json!({ "apiVersion": self.api_version, "kind": "ExecCredential", "spec": spec });
+        let output = Command::new(&self.command)
+            .args(self.args.iter().flatten())
+            .envs(self.env.iter().flatten().map(|it| (&it.name, &it.value)))
+            .env("KUBERNETES_EXEC_INFO", request.to_string())
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|error| failed(&error.to_string()))?;
+        if !output.status.success() {
+            return Err(failed(&String::from_utf8_lossy(&output.stderr)));
+        }
+        let printed = serde_json::from_slice::<Printed>(&output.stdout);
+        Ok(printed.map_err(|_| failed("It printed no `ExecCredential`."))?.status)
+    }
+}

@@ -1,0 +1,100 @@
+//! Plans an object from its CRD alone.
+
+use esker_provider::protocol::{Answer, Effect, Instance, PlanRequest};
+use esker_value::schema::{Attribute, Block, Nesting, Rule};
+use esker_value::{Diagnostic, Diagnostics, Path, Type, Value};
+use serde_json::Value as Json;
+
+use crate::kind::{Kind, id_of, part, with_part};
+use crate::manifest::{spelled, to_json};
+use crate::ownership::known_part;
+
+/// An object's private data is the manifest that was last applied. An imported one has none.
+pub fn plan(kind: &Kind, request: PlanRequest<'_>) -> Answer {
+    let (prior, config) = (&request.prior.value, request.config);
+    let applied: Json = serde_json::from_slice(&request.prior.private).unwrap_or_default();
+    let planned = with_defaults(&kind.schema.block, [config, prior], &applied);
+    let mut planned = with_part(&kind.spelled_like(&planned, prior), &["id"], id_of(config));
+    let uid = if prior.is_null() {
+        &Value::unknown(Type::STRING)
+    } else {
+        part(prior, &["metadata", "uid"])
+    };
+    planned = with_part(&planned, &["metadata", "uid"], uid.clone());
+    planned = with_part(&planned, &["status"], part(prior, &["status"]).clone());
+
+    let mut warnings = Diagnostics::new();
+    if !prior.is_null() && applied.is_null() {
+        // Everything in an imported object is other managers', so more than is configured is no diff.
+        let [has, wanted] = [prior, &planned].map(|it| to_json(&kind.schema.block, it));
+        let [live, asked] = [prior, &planned].map(|it| to_json(&kind.manifest, it));
+        let is_same = |name: &&str| has.get(name) == wanted.get(name);
+        if !planned.has_unknown()
+            && ["force_conflicts", "wait"].iter().all(is_same)
+            && known_part(&live, &asked, &kind.open_api) == asked
+        {
+            planned = prior.clone();
+        } else if known_part(&asked, &live, &kind.open_api)
+            != known_part(&live, &live, &kind.open_api)
+        {
+            warnings.push(
+                Diagnostic::warning("What is not configured stays in the cluster").detail(
+                    "The object was imported. A field that this plan drops only leaves the state.",
+                ),
+            );
+        }
+    }
+    if let Some(status) =
+        kind.schema.block.get("status").filter(|_| planned != *prior || request.incomplete)
+    {
+        planned = with_part(&planned, &["status"], Value::unknown(status.ty()));
+    }
+    let renamed = ["name", "namespace"].into_iter().filter(|name| {
+        !prior.is_null() && part(&planned, &["metadata", name]) != part(prior, &["metadata", name])
+    });
+    let effects = renamed.map(|name| Effect {
+        path: Path::from("metadata").attr(name),
+        rule: Rule::Replace.to_string(),
+        replaces: true,
+    });
+    let effects = effects.collect();
+    let mut answer =
+        Answer::new(Instance { value: planned, private: request.prior.private.clone() }, warnings);
+    answer.effects = effects;
+    answer
+}
+
+/// The server fills defaults into the objects that are given, and nobody owns them. So one that
+/// has since been changed by another manager stays as it is.
+fn with_defaults(block: &Block, [config, prior]: [&Value; 2], applied: &Json) -> Value {
+    let items = block.iter().zip(config.items()).map(|((name, attribute), wanted)| {
+        let (old, applied) = (part(prior, &[name]), &applied[spelled(name, attribute)]);
+        match &attribute.default {
+            Some(_) if wanted.is_null() && !old.is_null() && applied.is_null() => old.clone(),
+            Some(default) if wanted.is_null() => {
+                within(attribute, [default, &Value::NULL], &Json::Null)
+            }
+            _ => within(attribute, [wanted, old], applied),
+        }
+    });
+    config.with_items(items.collect())
+}
+
+fn within(attribute: &Attribute, [config, prior]: [&Value; 2], applied: &Json) -> Value {
+    let Some(nested) = attribute.nested() else { return config.clone() };
+    if nested.nesting == Nesting::Single {
+        return with_defaults(&nested.block, [config, prior], applied);
+    }
+    let objects = config.items().iter().enumerate().map(|(at, wanted)| {
+        let (old, applied) = match config.as_fields().map(|fields| fields.keys()[at].as_str()) {
+            Some(key) => (prior.get(key), &applied[key]),
+            // An element that has changed may be another one altogether.
+            None if wanted.has_unknown() || to_json(&nested.block, wanted) != applied[at] => {
+                (None, &Json::Null)
+            }
+            None => (prior.items().get(at), &applied[at]),
+        };
+        with_defaults(&nested.block, [wanted, old.unwrap_or(&Value::NULL)], applied)
+    });
+    config.with_items(objects.collect())
+}

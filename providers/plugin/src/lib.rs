@@ -1,0 +1,34 @@
+//! The plugin bridge: any Terraform provider binary, on protocol 5 or 6, as one more provider.
+//! Internal.
+
+mod binary;
+mod catalog;
+mod checks;
+mod connection;
+mod ephemeral;
+mod function;
+mod msgpack;
+mod objects;
+mod offline;
+mod process;
+mod proposal;
+mod provider;
+mod schema;
+mod wire;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use esker_provider::Provider;
+use esker_value::ProviderSource;
+
+/// The provider in `executable`, which starts when it is first needed, in the root module's `folder`.
+/// Its schemas are kept in the file `schema_cache`, whose name must change whenever it does.
+pub fn provider(
+    source: ProviderSource,
+    executable: PathBuf,
+    folder: PathBuf,
+    schema_cache: Option<PathBuf>,
+) -> Provider {
+    Arc::new(provider::Plugin::new(binary::Binary::new(source, executable, folder, schema_cache)))
+}

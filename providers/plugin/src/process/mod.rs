@@ -1,0 +1,229 @@
+//! One running provider binary, and calls to it.
+
+mod handshake;
+mod output;
+mod watchdog;
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use esker_provider::Result;
+use esker_value::{Diagnostic, Text};
+use prost::Message;
+use tokio::process::{Child, Command};
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tonic::client::Grpc;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Request, Status};
+use tonic_prost::ProstCodec;
+
+use self::watchdog::Watchdog;
+use crate::wire::{Method, Nothing, Protocol};
+
+/// A public constant, by which a provider knows that no person has started it.
+const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
+const LARGEST_MESSAGE: usize = 256 << 20;
+const START_TIME: Duration = Duration::from_secs(60);
+/// How long a process has to end once it is asked to, or has stopped answering.
+const EXIT_TIME: Duration = Duration::from_secs(2);
+/// The path of a socket holds about 100 bytes, of which this much is left for the folder.
+const LONGEST_TEMPORARY_FOLDER: usize = 60;
+
+/// Serves the pipes and sockets of every process. A function call blocks the thread that evaluates
+/// it, so they cannot depend on the engine's threads.
+pub static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(1).enable_all().build().expect("the system allows one more thread")
+});
+
+/// What a process is started under.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Conditions {
+    /// Its working directory. A review plans the base in another than the branch.
+    pub folder: PathBuf,
+    pub is_offline: bool,
+}
+
+/// The process is killed when this is dropped.
+pub struct Process {
+    name: Text,
+    is_offline: bool,
+    pub protocol: Protocol,
+    client: Grpc<Channel>,
+    /// Once it has ended: how, and its last words.
+    ending: watch::Receiver<Option<String>>,
+    _life: DropGuard,
+}
+
+impl Process {
+    /// Must run on [`BACKGROUND`].
+    pub async fn start(name: &Text, executable: &Path, conditions: &Conditions) -> Result<Self> {
+        let unstarted = |cause: String| {
+            Diagnostic::error(format!("The provider `{name}` does not start"))
+                .detail(format!("`{}`: {cause}", executable.display()))
+        };
+        let (mut child, watchdog) =
+            spawn(name, executable, conditions).map_err(|error| unstarted(error.to_string()))?;
+        let greeting = handshake::read(child.stdout.take());
+        let (life, (ended, mut ending)) = (CancellationToken::new(), watch::channel(None));
+        tokio::spawn(supervise(child, watchdog, life.clone(), ended));
+        let life = life.drop_guard();
+
+        let greeting = timeout(START_TIME, greeting).await;
+        let (protocol, address) = match greeting.unwrap_or(Err("it gave no sign of life".into())) {
+            Ok(greeting) => greeting,
+            Err(cause) => {
+                let ending = last_words(&mut ending).await.map(|words| format!("\n{words}"));
+                return Err(unstarted(format!("{cause}.{}", ending.unwrap_or_default())));
+            }
+        };
+        let channel = async { Endpoint::from_shared(address)?.connect().await };
+        let channel = channel.await.map_err(|error| unstarted(error.to_string()))?;
+        let client = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
+        tokio::spawn(discard_prints(client.clone()));
+        Ok(Self {
+            name: name.clone(),
+            is_offline: conditions.is_offline,
+            protocol,
+            client,
+            ending,
+            _life: life,
+        })
+    }
+
+    /// There is no deadline, as an apply can take an hour.
+    pub async fn call<R: Message + Default + 'static>(
+        &self,
+        method: Method,
+        request: impl Message + 'static,
+    ) -> Result<R> {
+        let path = method.path(self.protocol);
+        let status = match unary(self.client.clone(), &path, request).await {
+            Ok(reply) => return Ok(reply),
+            Err(status) => status,
+        };
+        let (name, mut ending) = (&self.name, self.ending.clone());
+        Err(match BACKGROUND.spawn(async move { last_words(&mut ending).await }).await? {
+            Some(words) => Diagnostic::error(format!("The provider `{name}` crashed"))
+                .detail(words)
+                .help(match self.is_offline {
+                    true => {
+                        "it may be unable to plan without its settings; review without `-offline`"
+                    }
+                    false => "this is a fault in the provider; please report it",
+                }),
+            None => Diagnostic::error(format!("The provider `{name}` failed to answer"))
+                .detail(format!("{path}: {}", status.message())),
+        })
+    }
+
+    /// On `cancel`, asks the provider to stop, and still waits for the reply, which carries state.
+    pub async fn call_until<R: Message + Default + 'static>(
+        &self,
+        method: Method,
+        request: impl Message + 'static,
+        cancel: &CancellationToken,
+    ) -> Result<R> {
+        let mut call = std::pin::pin!(self.call(method, request));
+        tokio::select! {
+            reply = &mut call => reply,
+            () = cancel.cancelled() => {
+                tokio::join!(call, self.call::<Nothing>(Method::STOP, Nothing {})).0
+            }
+        }
+    }
+
+    /// Lets it clean up. The call itself fails, as the server ends within it.
+    pub async fn shut_down(&self) {
+        let (client, mut ending) = (self.client.clone(), self.ending.clone());
+        let farewell = unary::<Nothing>(client, "/plugin.GRPCController/Shutdown", Nothing {});
+        let _ = tokio::join!(timeout(EXIT_TIME, farewell), last_words(&mut ending));
+    }
+}
+
+fn spawn(
+    name: &str,
+    executable: &Path,
+    conditions: &Conditions,
+) -> std::io::Result<(Child, Watchdog)> {
+    let usual = std::env::temp_dir();
+    let is_too_long = cfg!(unix) && usual.as_os_str().len() > LONGEST_TEMPORARY_FOLDER;
+    let mut builder = tempfile::Builder::new();
+    // The socket has no other guard.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let folder =
+        builder.prefix("esker").tempdir_in(if is_too_long { "/tmp".into() } else { usual })?;
+    let mut command = Command::new(executable);
+    if conditions.is_offline {
+        crate::offline::isolate(&mut command, folder.path());
+    }
+    command
+        .current_dir(&conditions.folder)
+        .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
+        .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
+        .env("PLUGIN_UNIX_SOCKET_DIR", folder.path())
+        .env_remove("PLUGIN_CLIENT_CERT")
+        // Nobody reads these logs, which double a provider's work.
+        .env("TF_LOG_SDK", "off")
+        .env(format!("TF_LOG_PROVIDER_{}", name.to_uppercase().replace('-', "_")), "off")
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
+    let mut watchdog = Watchdog::start(folder)?;
+    let child = command.spawn()?;
+    child.id().map(|id| watchdog.watch(id)).transpose()?;
+    Ok((child, watchdog))
+}
+
+async fn supervise(
+    mut child: Child,
+    watchdog: Watchdog,
+    life: CancellationToken,
+    ended: watch::Sender<Option<String>>,
+) {
+    let output = output::Tail::follow(child.stderr.take());
+    if life.run_until_cancelled(child.wait()).await.is_none() {
+        // It may have ended by itself just now.
+        let _ = child.start_kill();
+    }
+    let status = child.wait().await.map_or_else(|error| error.to_string(), |it| it.to_string());
+    drop(watchdog);
+    ended.send_replace(Some(match output.finish().await {
+        words if words.is_empty() => format!("It ended with {status}."),
+        words => format!("It ended with {status}. Its last output:\n\n{words}"),
+    }));
+}
+
+/// `None` if the process lives on.
+async fn last_words(ending: &mut watch::Receiver<Option<String>>) -> Option<String> {
+    timeout(EXIT_TIME, ending.wait_for(Option::is_some)).await.ok()?.ok()?.clone()
+}
+
+async fn unary<R: Message + Default + 'static>(
+    mut client: Grpc<Channel>,
+    path: &str,
+    request: impl Message + 'static,
+) -> Result<R, Status> {
+    client.ready().await.map_err(|error| Status::from_error(error.into()))?;
+    let path = path.parse().map_err(|_| Status::internal("the call has no valid name"))?;
+    Ok(client.unary(Request::new(request), path, ProstCodec::default()).await?.into_inner())
+}
+
+/// What a provider's code prints comes as a stream, and it blocks if nobody takes that.
+async fn discard_prints(mut client: Grpc<Channel>) -> Option<()> {
+    client.ready().await.ok()?;
+    let path = "/plugin.GRPCStdio/StreamStdio".parse().ok()?;
+    let codec = ProstCodec::<Nothing, Nothing>::default();
+    let stream = client.server_streaming(Request::new(Nothing {}), path, codec).await;
+    let mut stream = stream.ok()?.into_inner();
+    loop {
+        stream.message().await.ok()??;
+    }
+}

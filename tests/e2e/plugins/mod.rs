@@ -1,0 +1,46 @@
+//! The plugin bridge, on the provider in `tests/plugin`. `.ci/plugins` runs it on real ones.
+#![cfg(unix)]
+
+mod ephemeral;
+mod objects;
+mod process;
+mod review;
+
+use crate::project::{Project, example};
+
+const REQUIRED: &str = r#"
+    terraform {
+      required_providers {
+        fake = { source = "acme/fake" }
+      }
+    }
+"#;
+
+/// A folder in which the provider is installed.
+fn project(hcl: &str) -> Project {
+    let project = Project::new(hcl);
+    project.write("required.tf", REQUIRED);
+    let platform = project.run("version -json").json()["platform"].clone();
+    let folder =
+        format!("mirror/registry.opentofu.org/acme/fake/1.0.0/{}", platform.as_str().unwrap());
+    std::fs::create_dir_all(project.path(&folder)).unwrap();
+    let executable = project.path(&folder).join("terraform-provider-fake_v1.0.0");
+    std::os::unix::fs::symlink(example("fake-plugin"), executable).unwrap();
+    project.run("init -plugin-dir=mirror").success();
+    project
+}
+
+fn thing(arguments: &str) -> String {
+    format!("resource \"fake_thing\" \"a\" {{\n{}\n}}\n", arguments.replace(';', "\n"))
+}
+
+/// What the provider has noted since this was last called.
+fn calls(project: &Project) -> Vec<String> {
+    let log = std::fs::read_to_string(project.path("calls.log")).unwrap_or_default();
+    project.write("calls.log", "");
+    log.lines().map(String::from).collect()
+}
+
+fn count(calls: &[String], start: &str) -> usize {
+    calls.iter().filter(|call| call.starts_with(start)).count()
+}

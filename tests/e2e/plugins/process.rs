@@ -1,0 +1,58 @@
+//! How many processes there are, and how they end.
+
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::{calls, count, project, thing};
+
+fn wait_until(condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[test]
+fn one_process_serves_a_command_and_schemas_are_asked_for_once() {
+    let project = project(&thing("name = \"a\""));
+    assert_eq!(calls(&project), [""; 0]);
+    project.apply("");
+    let first = calls(&project);
+    assert_eq!(["start", "GetSchema", "shutdown"].map(|it| count(&first, it)), [1, 1, 1]);
+    project.assert_no_changes("");
+    let second = calls(&project);
+    assert_eq!(["start", "GetSchema"].map(|it| count(&second, it)), [1, 0]);
+    project.run("state show fake_thing.a").success().says(&["id-a"]);
+    assert_eq!(calls(&project), [""; 0]);
+
+    let cached = std::fs::read_dir(project.path(".cache/esker/schemas")).unwrap().next().unwrap();
+    std::fs::write(cached.unwrap().path(), "\x05\x01damaged").unwrap();
+    project.assert_no_changes("");
+}
+
+#[test]
+fn a_crash_shows_its_panic_and_loses_nothing() {
+    let second = "resource \"fake_thing\" \"b\" {\nname = fake_thing.a.id\nquirk = \"crashes\"\n}";
+    let project = project(&(thing("name = \"a\"") + second));
+    let said = ["`fake` crashed", "exit status: 2", "panic: the index is out of range"];
+    project.run("apply -auto-approve").error(&said).never_says("hunter2");
+    assert_eq!(project.run("state list").stdout, "fake_thing.a\n");
+    project.run("plan").success().says(&["fake_thing.b", "interrupted"]);
+}
+
+#[test]
+fn a_provider_ends_even_if_esker_is_killed() {
+    let project = project(&thing("name = \"a\";quirk = \"hangs\""));
+    project.write("calls.log", "");
+    let mut esker = project.command("apply -auto-approve").spawn().unwrap();
+    wait_until(|| project.read("calls.log").contains("apply with"));
+    let socket = calls(&project)[0].replace("start ", "");
+    let mut connection = UnixStream::connect(&socket).unwrap();
+    esker.kill().and_then(|()| esker.wait()).unwrap();
+    connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    let end = std::io::copy(&mut connection, &mut std::io::sink()).map_err(|error| error.kind());
+    assert!(matches!(end, Ok(_) | Err(std::io::ErrorKind::ConnectionReset)), "{end:?}");
+    wait_until(|| !Path::new(&socket).exists());
+}

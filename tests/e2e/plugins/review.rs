@@ -1,0 +1,34 @@
+//! Reviews against a base, which is planned in a copy of the folder.
+
+use super::{calls, count, project, thing};
+
+#[test]
+fn an_offline_review_configures_nothing_and_finds_the_base_its_provider() {
+    let project = project(
+        &(thing("name = \"a\"")
+            + "ephemeral \"fake_lease\" \"a\" {}\ndata \"fake_caller\" \"a\" {}"),
+    );
+    project.git("init --quiet");
+    project.git("add main.tf required.tf .terraform.lock.hcl");
+    project.git("commit -m base");
+    project.write("main.tf", project.read("main.tf").replace("name = \"a\"", "name = \"b\""));
+    let review = project.run("review -base=HEAD -offline -format=json").success().json();
+    assert_eq!(review["counts"]["replace"], 1, "{review}");
+    let made = calls(&project);
+    assert!(count(&made, "PlanResourceChange") > 0);
+    assert_eq!(["Configure", "Open", "ReadData"].map(|it| count(&made, it)), [0; 3]);
+
+    // The branch drops the provider, so the base has to install it by itself.
+    project.write("main.tf", "");
+    project.write("required.tf", "");
+    project.run("init").success();
+    let mirror = format!(
+        "provider_installation {{\nfilesystem_mirror {{ path = {:?} }}\n}}",
+        project.path("mirror")
+    );
+    project.write("cli.tfrc", mirror);
+    let mut review = project.command("review -base=HEAD -offline -format=json");
+    let review =
+        project.finish(review.env("TF_CLI_CONFIG_FILE", project.path("cli.tfrc"))).success().json();
+    assert_eq!(review["counts"]["destroy"], 1, "{review}");
+}

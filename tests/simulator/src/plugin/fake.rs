@@ -1,0 +1,185 @@
+//! The provider `fake`. The `quirk` of a `fake_thing` makes it misbehave.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::wire::{Message, UNKNOWN};
+use super::{is_six, note};
+
+const REQUIRED: u64 = 4;
+const OPTIONAL: u64 = 5;
+const COMPUTED: u64 = 6;
+const STRING: &str = "\"string\"";
+
+/// `None` until it is configured.
+static TOKEN: Mutex<Option<Json>> = Mutex::new(None);
+
+fn new() -> Message {
+    Message::default()
+}
+
+fn attribute(name: &str, ty: &str, role: u64) -> Message {
+    new().bytes(1, name).bytes(2, ty).number(role, 1)
+}
+
+fn block(attributes: &[Message]) -> Message {
+    attributes.iter().fold(new(), |block, attribute| block.bytes(2, attribute))
+}
+
+fn schemas() -> Message {
+    let schema = |block: Message| new().bytes(2, block);
+    let entry = |name: &str, value: Message| new().bytes(1, name).bytes(2, value);
+    let text = |name, role| attribute(name, STRING, role);
+    let disks = new()
+        .bytes(1, "disk")
+        .bytes(2, block(&[text("label", REQUIRED)]))
+        .number(3, 2)
+        .number(5, 2);
+    let thing = block(&[
+        text("id", COMPUTED),
+        text("name", REQUIRED),
+        text("quirk", OPTIONAL),
+        text("password", OPTIONAL).number(if is_six() { 11 } else { 10 }, 1),
+        attribute("size", "\"number\"", OPTIONAL),
+        attribute("rule", r#"["list",["object",{"port":"number","note":"string"}]]"#, OPTIONAL),
+    ]);
+    let shout =
+        new().bytes(1, new().bytes(1, "text").bytes(2, STRING)).bytes(3, new().bytes(1, STRING));
+    new()
+        .bytes(1, schema(block(&[text("token", OPTIONAL)])))
+        .bytes(2, entry("fake_thing", schema(thing.bytes(3, disks)).number(1, 1)))
+        .bytes(
+            3,
+            entry(
+                "fake_caller",
+                schema(block(&[text("token", COMPUTED), text("module", COMPUTED)])),
+            ),
+        )
+        .bytes(5, schema(block(&[text("module", OPTIONAL)])))
+        .bytes(6, new().number(1, 1).number(2, 1).number(3, 1))
+        .bytes(7, entry("shout", shout))
+        .bytes(
+            8,
+            entry("fake_lease", schema(block(&[text("for", OPTIONAL), text("value", COMPUTED)]))),
+        )
+}
+
+fn problem(severity: u64, summary: &str) -> Message {
+    new().number(1, severity).bytes(2, summary)
+}
+
+fn path(name: &str) -> Message {
+    new().bytes(1, new().bytes(1, name))
+}
+
+fn token() -> Json {
+    TOKEN.lock().unwrap().clone().expect("the provider is configured")
+}
+
+/// `None` for a call that the protocol in use does not have.
+pub async fn answer(call: &str, request: &Message) -> Option<Message> {
+    let is = |five: &str, six: &str| call == if is_six() { six } else { five };
+    note(call);
+    Some(match call {
+        _ if is("GetSchema", "GetProviderSchema") => schemas(),
+        _ if is("Configure", "ConfigureProvider") => {
+            *TOKEN.lock().unwrap() = Some(request.json(2)["token"].clone());
+            new()
+        }
+        _ if is("ValidateResourceTypeConfig", "ValidateResourceConfig") => {
+            match &request.json(2)["size"] {
+                size if size.as_i64().is_some_and(|size| size < 0) => new()
+                    .bytes(1, problem(1, &format!("{size} is too small")).bytes(4, path("size"))),
+                _ => new(),
+            }
+        }
+        _ if is("PrepareProviderConfig", "ValidateProviderConfig")
+            || is("ValidateDataSourceConfig", "ValidateDataResourceConfig")
+            || is("Stop", "StopProvider") =>
+        {
+            new()
+        }
+        "ValidateEphemeralResourceConfig" | "RenewEphemeralResource" | "CloseEphemeralResource" => {
+            new()
+        }
+        "UpgradeResourceState" => new().value(1, &upgraded(request.get(2).0, &request.get(3).1)),
+        "MoveResourceState" => new().value(1, &upgraded(0, &request.get(4).1)).bytes(3, "moved"),
+        "ReadResource" => new().value(1, &request.json(2)).bytes(3, request.text(3)),
+        "ImportResourceState" => {
+            let thing = json!({ "id": request.text(2), "name": request.text(2) });
+            new().bytes(1, new().bytes(1, "fake_thing").value(2, &thing))
+        }
+        "ReadDataSource" => {
+            new().value(1, &json!({ "token": token(), "module": request.json(3)["module"] }))
+        }
+        "PlanResourceChange" => plan(request),
+        "ApplyResourceChange" => apply(request).await,
+        "OpenEphemeralResource" => {
+            let lease = json!({ "for": request.json(2)["for"], "value": "short-lived" });
+            new().bytes(2, new().number(1, 1)).value(3, &lease)
+        }
+        "CallFunction" => match request.json(2).as_str()? {
+            "" => new().bytes(2, new().bytes(1, "there is nothing to shout").number(2, 0)),
+            text => new().value(1, &text.to_uppercase().into()),
+        },
+        _ => return None,
+    })
+}
+
+/// Version 0 called the name a title.
+fn upgraded(version: u64, state: &Message) -> Json {
+    let stored: Json = serde_json::from_str(&state.text(1)).unwrap();
+    match version {
+        0 => json!({ "id": stored["id"], "name": stored["title"], "disk": [] }),
+        _ => stored,
+    }
+}
+
+fn plan(request: &Message) -> Message {
+    let (prior, mut thing) = (request.json(2), request.json(3));
+    if thing.is_null() {
+        let reply = new().value(1, &thing).bytes(3, "planned");
+        return if prior["quirk"] == "precious" {
+            reply.bytes(4, problem(1, "It is precious"))
+        } else {
+            reply
+        };
+    }
+    thing["password"] = Json::Null;
+    if prior.is_null() {
+        thing["id"] = UNKNOWN.into();
+    }
+    let quirk = thing["quirk"].as_str().unwrap_or_default().to_owned();
+    if quirk.ends_with("misplans") {
+        thing["size"] = (thing["size"].as_i64().unwrap() + 1).into();
+    }
+    let reply =
+        new().value(1, &thing).bytes(2, path("name")).bytes(2, path("id")).bytes(3, "planned");
+    reply.number(5, quirk.starts_with("legacy").into())
+}
+
+async fn apply(request: &Message) -> Message {
+    assert_eq!(request.text(5), "planned", "the plan's private data comes back");
+    let mut thing = request.json(3);
+    if thing.is_null() {
+        return new().value(1, &thing);
+    }
+    note(&format!("apply with {} and {}", token(), request.json(4)["password"]));
+    thing["id"] = format!("id-{}", thing["name"].as_str().unwrap()).into();
+    let quirk = thing["quirk"].as_str().unwrap_or_default().to_owned();
+    match quirk.trim_start_matches("legacy-") {
+        "crashes" => {
+            eprintln!(
+                "{{\"@message\":\"hunter2\"}}\npanic: the index is out of range\n\ngoroutine 1"
+            );
+            std::process::exit(2);
+        }
+        "dawdles" => tokio::time::sleep(Duration::from_millis(500)).await,
+        "hangs" => std::future::pending().await,
+        "strays" => thing["size"] = 99.into(),
+        _ => {}
+    }
+    new().value(1, &thing).bytes(2, "applied").number(4, quirk.starts_with("legacy").into())
+}
