@@ -285,10 +285,6 @@ async fn no_such_type(provider: &dyn Provider, id: &ResourceId) -> Result<Diagno
         Mode::Data => (Mode::Managed, "resource"),
         Mode::Managed | Mode::Ephemeral => (Mode::Data, "data"),
     };
-    if id.mode == Mode::Ephemeral {
-        let help = "if the provider is built in, set ESKER_BUILTIN_PROVIDERS=off to run its binary";
-        return Ok(error.help(help).suggest(name, provider.type_names(id.mode).await?));
-    }
     if provider.type_names(other_mode).await?.contains(name) {
         return Ok(
             error.help(format!("it is a {}, so write a `{keyword}` block", other_mode.noun()))

@@ -8,6 +8,7 @@ use esker_value::{Diagnostic, Mode};
 use futures_util::future::BoxFuture;
 
 use crate::declare::compile::{Spec, compile};
+use crate::function::UnaryFunction;
 use crate::guard::{guarded, providers_fault};
 use crate::{DataSource, Object, Op, Plan, Resource, Result, SchemaBuilder};
 
@@ -17,6 +18,9 @@ pub(crate) struct Catalog<C> {
     pub settings: LazySpec,
     pub resources: Types<dyn ResourceMethods<C>>,
     pub data_sources: Types<dyn DataMethods<C>>,
+    /// Opening one is reading it, and there is nothing to close.
+    pub ephemerals: Types<dyn DataMethods<C>>,
+    pub functions: BTreeMap<&'static str, UnaryFunction>,
     /// The data sources that an offline review may read.
     pub local_names: Vec<String>,
 }
@@ -52,7 +56,7 @@ impl<C> Catalog<C> {
         match mode {
             Mode::Managed => self.resources.get(name).map(|(spec, _)| spec),
             Mode::Data => self.data_sources.get(name).map(|(spec, _)| spec),
-            Mode::Ephemeral => None,
+            Mode::Ephemeral => self.ephemerals.get(name).map(|(spec, _)| spec),
         }
     }
 

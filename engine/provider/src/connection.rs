@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use esker_value::Value;
 
-use crate::catalog::{Catalog, look_up};
+use crate::catalog::{Catalog, DataMethods, Types, look_up};
 use crate::guard::{guarded, guarded_async};
 use crate::protocol::{
     self, Answer, ApplyRequest, DataRequest, ImportRequest, Instance, PlanRequest, ReadRequest,
@@ -27,6 +27,23 @@ impl<C> Connection<C> {
     fn client(&self) -> Result<&C> {
         self.client.as_ref().map_err(Clone::clone)
     }
+
+    async fn read_among(
+        &self,
+        types: &Types<dyn DataMethods<C>>,
+        request: DataRequest<'_>,
+    ) -> Answer {
+        let nothing = Instance::from(Value::NULL);
+        or_unchanged(&nothing, async {
+            let (spec, methods) = look_up(types, request.type_name)?;
+            let start = spec.layout.with_defaults(request.config).into();
+            let mut op = Op::new(spec, &nothing.value, &start, request.cancel);
+            op.configure(request.config);
+            let outcome = guarded_async(methods.read(self.client()?, &mut op)).await;
+            Ok(op.finish(outcome.map(Some)))
+        })
+        .await
+    }
 }
 
 #[async_trait]
@@ -44,16 +61,11 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
     }
 
     async fn read_data(&self, request: DataRequest<'_>) -> Answer {
-        let nothing = Instance::from(Value::NULL);
-        or_unchanged(&nothing, async {
-            let (spec, methods) = look_up(&self.catalog.data_sources, request.type_name)?;
-            let start = spec.layout.with_defaults(request.config).into();
-            let mut op = Op::new(spec, &nothing.value, &start, request.cancel);
-            op.configure(request.config);
-            let outcome = guarded_async(methods.read(self.client()?, &mut op)).await;
-            Ok(op.finish(outcome.map(Some)))
-        })
-        .await
+        self.read_among(&self.catalog.data_sources, request).await
+    }
+
+    async fn open(&self, request: DataRequest<'_>) -> (Answer, Option<Box<dyn protocol::Lease>>) {
+        (self.read_among(&self.catalog.ephemerals, request).await, None)
     }
 
     async fn import(&self, request: ImportRequest<'_>) -> Answer {

@@ -63,6 +63,7 @@ mod connection;
 mod declare;
 #[doc(hidden)]
 pub mod formats;
+mod function;
 mod guard;
 mod layout;
 mod object;

@@ -42,8 +42,7 @@ pub trait Provider: Send + Sync {
     async fn schema(&self, request: SchemaRequest<'_>) -> Result<Option<Arc<Schema>>, Diagnostics>;
 
     fn function(&self, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
-        let error = Diagnostic::error(format!("The built-in provider has no function `{name}`"));
-        Err(error.help("to run its binary instead, set ESKER_BUILTIN_PROVIDERS=off").into())
+        Err(no_such_function(name).into())
     }
 
     /// `settings` may hold unknowns and marks.
@@ -87,6 +86,10 @@ pub trait Provider: Send + Sync {
 
     /// Called once, when the command has no more use for it.
     async fn shut_down(&self) {}
+}
+
+pub(crate) fn no_such_function(name: &str) -> Diagnostic {
+    Diagnostic::error(format!("The built-in provider has no function `{name}`"))
 }
 
 /// A configured provider.

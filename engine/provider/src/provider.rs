@@ -4,12 +4,14 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use esker_value::function::Function;
 use esker_value::json::{self, Plain};
 use esker_value::{Diagnostic, Diagnostics, Mode, ProviderSource, Schema, Text, Type, Value};
 
 use crate::catalog::{Catalog, Erased, LazySpec, Types};
 use crate::connection::Connection;
 use crate::declare::Upgrader;
+use crate::function::UnaryFunction;
 use crate::guard::{as_error, guarded, providers_fault};
 use crate::protocol::{
     self, ConfigureRequest, Instance, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
@@ -52,6 +54,8 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
             settings: LazySpec::new(SETTINGS.into(), false, SchemaBuilder::default),
             resources: Types::new(),
             data_sources: Types::new(),
+            ephemerals: Types::new(),
+            functions: Default::default(),
         };
         let source = parsed.unwrap_or_else(|| ProviderSource::implied_by(last));
         Self { source, connect: Box::new(connect), catalog, fault }
@@ -84,6 +88,28 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
     pub fn local_data_source<D: DataSource<Client = C>>(mut self, name: &str) -> Self {
         self.catalog.local_names.push(name.into());
         self.data_source::<D>(name)
+    }
+
+    /// Adds an ephemeral resource that needs no renewing or closing. Internal.
+    #[doc(hidden)]
+    pub fn ephemeral<D: DataSource<Client = C>>(mut self, name: &str) -> Self {
+        let spec = LazySpec::new(format!("the ephemeral resource `{name}`"), false, D::schema);
+        let methods = Box::new(Erased::<D>(PhantomData));
+        let is_taken = self.catalog.ephemerals.insert(name.into(), (spec, methods)).is_some();
+        self.unless_taken(is_taken, name)
+    }
+
+    /// Adds a function of one argument. Internal.
+    #[doc(hidden)]
+    pub fn function(
+        mut self,
+        name: &'static str,
+        parameter: Type,
+        body: fn(&Value) -> Result<Value>,
+    ) -> Self {
+        let is_taken =
+            self.catalog.functions.insert(name, UnaryFunction { parameter, body }).is_some();
+        self.unless_taken(is_taken, name)
     }
 
     fn unless_taken(mut self, is_taken: bool, name: &str) -> Self {
@@ -139,13 +165,19 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
         Ok(match mode {
             Mode::Managed => catalog.resources.keys().map(|name| name.as_str().into()).collect(),
             Mode::Data => catalog.data_sources.keys().map(|name| name.as_str().into()).collect(),
-            Mode::Ephemeral => Vec::new(),
+            Mode::Ephemeral => catalog.ephemerals.keys().map(|name| name.as_str().into()).collect(),
         })
     }
 
     async fn schema(&self, request: SchemaRequest<'_>) -> Result<Option<Arc<Schema>>, Diagnostics> {
         let spec = self.catalog()?.find(request.mode, request.type_name).map(LazySpec::get);
         Ok(spec.transpose()?.map(|spec| spec.schema.clone()))
+    }
+
+    fn function(&self, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+        let functions = &self.catalog()?.functions;
+        let missing = || protocol::no_such_function(name).suggest(name, functions.keys());
+        Ok(Box::new(*functions.get(name).ok_or_else(missing)?))
     }
 
     async fn validate_settings(&self, settings: &Value) -> Diagnostics {

@@ -7,7 +7,7 @@ use esker_value::{Schema, Value, convert};
 use tokio::process::Command;
 
 /// Nothing can listen on port 0.
-const NO_PROXY_THERE: &str = "http://127.0.0.1:0";
+const NOWHERE: &str = "http://127.0.0.1:0";
 /// What shapes the AWS provider's plans, and leads it nowhere.
 const KEPT: [&str; 3] = ["default_tags", "ignore_tags", "region"];
 const FIXED: [(&str, &str); 7] = [
@@ -23,7 +23,7 @@ const FIXED: [(&str, &str); 7] = [
 /// Takes away the user's environment and home folder, and sends HTTP to a proxy that is not there.
 pub fn isolate(command: &mut Command, home: &std::path::Path) {
     command.env_clear().env("HOME", home).env("AWS_EC2_METADATA_DISABLED", "true");
-    command.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, NO_PROXY_THERE)));
+    command.envs(["HTTP_PROXY", "HTTPS_PROXY", "AWS_ENDPOINT_URL"].map(|name| (name, NOWHERE)));
     command.envs(std::env::var_os("SYSTEMROOT").map(|value| ("SYSTEMROOT", value)));
 }
 

@@ -56,6 +56,15 @@ fn it_waits_for_a_change_that_it_depends_on() {
 }
 
 #[test]
+fn the_built_in_providers_have_theirs_too() {
+    let project = crate::project::Project::new(include_str!("../../../fixtures/plugins/main.tf"));
+    project.apply("").says(&["year = 2031", "iso_year = 2020", "minutes = 90"]);
+    let password = project.read("password");
+    assert_eq!(password.len(), 12);
+    project.run("state pull").success().never_says(&password);
+}
+
+#[test]
 fn nothing_that_is_stored_can_take_one() {
     let project = project(&(thing("name = ephemeral.fake_lease.a.value") + LEASE));
     project.run("validate").error(&["`name` cannot take an ephemeral value"]);

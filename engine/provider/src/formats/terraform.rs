@@ -11,8 +11,11 @@ use super::build::{Budget, Members, add_type, nested, plain, set_default, settab
 use super::node::Node;
 use crate::Result;
 
-pub(super) const SECTIONS: [(Mode, &str); 2] =
-    [(Mode::Managed, "resource_schemas"), (Mode::Data, "data_source_schemas")];
+pub(super) const SECTIONS: [(Mode, &str); 3] = [
+    (Mode::Managed, "resource_schemas"),
+    (Mode::Data, "data_source_schemas"),
+    (Mode::Ephemeral, "ephemeral_resource_schemas"),
+];
 const BLOCK_KEYS: &str = "attributes block_types description description_kind deprecated \
     deprecation_message nesting_mode min_items max_items rules";
 const ATTRIBUTE_KEYS: &str = "type nested_type description description_kind deprecated \
@@ -35,7 +38,9 @@ pub(super) fn read(root: &Node<'_>) -> Result<SchemaFile> {
                 add_type(&mut package, &node, (mode, name), schema(&node, &mut budget)?)?;
             }
         }
-        for key in node.other_keys("provider resource_schemas data_source_schemas")? {
+        for key in node.other_keys(
+            "provider resource_schemas data_source_schemas ephemeral_resource_schemas",
+        )? {
             file.left_out.push(format!("{} of {}", Quoted(key), Quoted(package.name())));
         }
         file.packages.push(package);

@@ -1,15 +1,13 @@
 //! Schemas in the format of Terraform's `providers schema -json`.
 
+use esker_value::Schema;
 use esker_value::schema::{
     Attribute, Block, Literal, Measure, Nested, Nesting, Package, Requirement, Rule, Shape, Syntax,
 };
-use esker_value::{Mode, Schema};
 use serde_json::{Map, Value as Json, json};
 
 use super::terraform::SECTIONS;
 use crate::Result;
-
-const EPHEMERAL: (Mode, &str) = (Mode::Ephemeral, "ephemeral_resource_schemas");
 
 /// How much of a schema is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +34,7 @@ pub fn to_json(packages: &[Package], detail: Detail) -> Result<Json> {
         if let Some(settings) = &package.settings {
             provider["provider"] = schema(settings, detail)?;
         }
-        for (mode, key) in SECTIONS.into_iter().chain([EPHEMERAL]) {
+        for (mode, key) in SECTIONS {
             for (name, it) in package.types_of(mode) {
                 provider[key][name.as_str()] = schema(it, detail)?;
             }

@@ -13,7 +13,11 @@ pub fn markdown(package: &Package) -> String {
         page.paragraph(format!("# Provider {}", code(package.name())));
         page.overview(package);
     }
-    for (mode, title) in [(Mode::Managed, "Resource"), (Mode::Data, "Data source")] {
+    for (mode, title) in [
+        (Mode::Managed, "Resource"),
+        (Mode::Data, "Data source"),
+        (Mode::Ephemeral, "Ephemeral resource"),
+    ] {
         for (name, schema) in package.types_of(mode) {
             page.paragraph(format!(
                 "{} {title} {}",
@@ -43,7 +47,11 @@ impl Page {
         if package.address.contains('/') {
             facts += &format!("- Source: {}\n", code(&package.address));
         }
-        for (mode, title) in [(Mode::Managed, "Resources"), (Mode::Data, "Data sources")] {
+        for (mode, title) in [
+            (Mode::Managed, "Resources"),
+            (Mode::Data, "Data sources"),
+            (Mode::Ephemeral, "Ephemeral resources"),
+        ] {
             let names: Vec<String> = package.types_of(mode).map(|(name, _)| code(name)).collect();
             if !names.is_empty() {
                 facts += &format!("- {title}: {}\n", names.join(", "));

@@ -4,7 +4,7 @@ mod command;
 mod content;
 mod file;
 
-use esker_provider::Provider;
+use esker_provider::{Diagnostic, Provider, Result, Type, Value};
 
 pub(crate) fn provider() -> Provider {
     crate::builder("hashicorp/local")
@@ -13,5 +13,16 @@ pub(crate) fn provider() -> Provider {
         .local_data_source::<file::File<false>>("local_file")
         .local_data_source::<file::File<true>>("local_sensitive_file")
         .data_source::<command::Command>("local_command")
+        .ephemeral::<command::Command>("local_command")
+        .function("direxists", Type::STRING, is_folder)
         .build()
+}
+
+fn is_folder(path: &Value) -> Result<Value> {
+    match std::fs::metadata(path.as_str().unwrap_or_default()) {
+        Ok(found) if found.is_dir() => Ok(true.into()),
+        Ok(_) => Err(Diagnostic::error("something other than a folder is there")),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(false.into()),
+        Err(error) => Err(error.into()),
+    }
 }

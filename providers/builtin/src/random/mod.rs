@@ -3,6 +3,7 @@
 mod bytes;
 mod dice;
 mod draws;
+mod ephemeral;
 mod strings;
 
 use esker_provider::validator::between;
@@ -25,6 +26,8 @@ pub(crate) fn provider() -> Provider {
         .resource::<InState<bytes::Uuid<0>>>("random_uuid")
         .resource::<InState<bytes::Uuid<4>>>("random_uuid4")
         .resource::<InState<bytes::Uuid<7>>>("random_uuid7")
+        .ephemeral::<ephemeral::Bytes>("random_bytes")
+        .ephemeral::<ephemeral::Password>("random_password")
         .build()
 }
 

@@ -12,7 +12,7 @@ use super::{argument, count, schema};
 use crate::logical::{Logical, generated};
 
 /// A kind of character: the attribute that allows it, the one with its minimum, and its members.
-const CLASSES: [(&str, &str, &str); 4] = [
+pub(super) const CLASSES: [(&str, &str, &str); 4] = [
     ("upper", "min_upper", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"),
     ("lower", "min_lower", "abcdefghijklmnopqrstuvwxyz"),
     ("numeric", "min_numeric", "0123456789"),
@@ -40,14 +40,7 @@ fn string_schema(description: &str) -> SchemaBuilder {
         .attr("numeric", digits())
         .attr("number", digits().deprecated("use `numeric`"))
         .attr("override_special", specials)
-        .rule(rule::custom(
-            ["length"].into_iter().chain(CLASSES.map(|(_, minimum, _)| minimum)),
-            "must leave room: the length is at least the sum of the minimums",
-            |values| {
-                let numbers = values.iter().map(|it| i128::from(it.as_i64().unwrap_or(0)));
-                holds(values[0].is_null() || numbers.reduce(|left, used| left - used) >= Some(0))
-            },
-        ))
+        .rule(room_for_minimums())
         .rule(rule::custom(["numeric", "number"], "must agree where both are set", |values| {
             holds(values[0] == values[1] || values.iter().any(Value::is_null))
         }))
@@ -59,6 +52,17 @@ fn string_schema(description: &str) -> SchemaBuilder {
                 holds(any_is_true || values[..2].iter().all(Value::is_null))
             },
         ))
+}
+
+pub(super) fn room_for_minimums() -> rule::Rule {
+    rule::custom(
+        ["length"].into_iter().chain(CLASSES.map(|(_, minimum, _)| minimum)),
+        "must leave room: the length is at least the sum of the minimums",
+        |values| {
+            let numbers = values.iter().map(|it| i128::from(it.as_i64().unwrap_or(0)));
+            holds(values[0].is_null() || numbers.reduce(|left, used| left - used) >= Some(0))
+        },
+    )
 }
 
 fn holds(condition: bool) -> Result<(), String> {
@@ -78,7 +82,7 @@ fn plan_digits(plan: &mut Plan<'_>) -> Result<()> {
     Ok(())
 }
 
-fn generate(planned: &Object) -> Result<String> {
+pub(super) fn generate(planned: &Object) -> Result<String> {
     let mut rng = UnwrapErr(SysRng);
     let own_specials = planned["override_special"].as_str().filter(|it| !it.is_empty());
     let (mut allowed, mut result) = (Vec::new(), Vec::<char>::new());
@@ -195,7 +199,7 @@ fn with_hash(password: Object) -> Result<Object> {
     password.with("id", "none")?.with("bcrypt_hash", hash)
 }
 
-fn hash(password: &str) -> Result<String> {
+pub(super) fn hash(password: &str) -> Result<String> {
     const COST: u32 = 10;
     Ok(bcrypt::hash_with_result(password, COST)?.format_for_version(bcrypt::Version::TwoA))
 }

@@ -1,5 +1,6 @@
 //! `hashicorp/time`.
 
+mod functions;
 mod moment;
 mod sleep;
 mod stamps;
@@ -14,6 +15,9 @@ pub(crate) fn provider() -> Provider {
         .resource::<InState<stamps::Rotating>>("time_rotating")
         .resource::<sleep::Sleep>("time_sleep")
         .resource::<InState<stamps::Static>>("time_static")
+        .function("duration_parse", Type::STRING, functions::duration_parse)
+        .function("rfc3339_parse", Type::STRING, functions::rfc3339_parse)
+        .function("unix_timestamp_parse", Type::NUMBER, functions::unix_timestamp_parse)
         .build()
 }
 

@@ -6,6 +6,7 @@ use esker_provider::{Diagnostic, Result, Value};
 use jiff::civil::{DateTime, datetime};
 use jiff::{SignedDuration, Span, Timestamp};
 
+const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 const FORMAT: &str = "%Y-%m-%dT%H:%M:%S";
 
 #[derive(Clone, Copy)]
@@ -68,12 +69,20 @@ impl Moment {
         Ok(Self { local: local.ok_or_else(outside)?, ..self })
     }
 
+    pub fn from_unix(seconds: i64) -> Result<Self> {
+        Self { local: EPOCH, offset_minutes: 0 }.plus(seconds, Unit::Seconds(1))
+    }
+
+    pub fn date(self) -> jiff::civil::Date {
+        self.local.date()
+    }
+
     pub fn has_passed(self) -> bool {
         self.unix() <= Self::now().unix()
     }
 
     fn unix(self) -> i64 {
-        let since = self.local.duration_since(datetime(1970, 1, 1, 0, 0, 0, 0));
+        let since = self.local.duration_since(EPOCH);
         since.as_secs() - self.offset_minutes * 60
     }
 
