@@ -13,6 +13,9 @@ use super::recording::{Recorder, Table, table, verdicts};
 use super::{attempt, case_files, check_all, no_crash};
 use crate::project::{Project, Run};
 
+/// With this variable, `.ci/plugins` has real binaries take the place of the built-in providers.
+const MIRROR: &str = "ESKER_TEST_MIRROR";
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Scenario {
@@ -110,6 +113,8 @@ impl Player<'_, '_> {
         // A step that must fail is not let off by `init`: its own command has to refuse.
         if !step.write.is_empty() && step.error.is_empty() && step.exit != 1 {
             self.call("init").success();
+        } else if !step.write.is_empty() && std::env::var_os(MIRROR).is_some() {
+            self.call("init");
         }
         match (&step.plan, &step.apply, &step.run) {
             (Some(arguments), None, None) | (None, Some(arguments), None) => {
@@ -210,8 +215,7 @@ fn first_failure(file: &Path) -> Option<String> {
     let recording = parse(&fs::read_to_string(file.with_extension("json")).unwrap());
     assert_eq!(items(&recording).count(), scenario.step.len(), "steps in {}", file.display());
     let (mut project, mut recorder) = (Project::empty(), Recorder::new(&source));
-    // With this, `.ci/plugins` has the real binaries take the place of the built-in providers.
-    if let Ok(mirror) = std::env::var("ESKER_TEST_MIRROR") {
+    if let Ok(mirror) = std::env::var(MIRROR) {
         let flag = format!("-plugin-dir={}", shlex::try_quote(&mirror).unwrap());
         project = project.env("ESKER_BUILTIN_PROVIDERS", "off").env("TF_CLI_ARGS_init", &flag);
     }
