@@ -23,5 +23,8 @@ pub fn command_line() -> CommandLine {
         esker_spot::provider(),
         esker_tfc::provider(),
     ];
-    esker_builtin::providers().into_iter().chain(services).fold(bare, CommandLine::provider)
+    esker_builtin::providers(esker_cli::read_remote_state)
+        .into_iter()
+        .chain(services)
+        .fold(bare, CommandLine::provider)
 }

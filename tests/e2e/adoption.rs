@@ -193,7 +193,7 @@ fn state_in_another_backend_has_to_be_pushed() {
         }
     };
     refused(&Project::new("terraform {\ncloud {}\n}"), "`cloud` blocks");
-    refused(&Project::new("terraform {\nbackend \"pg\" {}\n}"), "the backend `pg`");
+    refused(&Project::new("terraform {\nbackend \"gcs\" {}\n}"), "the backend `gcs`");
 
     let project = Project::new(ONE);
     let record =

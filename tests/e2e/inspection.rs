@@ -208,3 +208,27 @@ fn status_tells_a_running_apply_from_a_killed_one() {
     );
     assert_eq!(status["interrupted"][0]["operation"], "create");
 }
+
+#[test]
+fn the_report_is_one_page_in_which_text_stays_text() {
+    let project = three_runs().env("USER", "<script>ada");
+    let odd = "resource \"terraform_data\" \"odd\" {\nfor_each = { \"<script>\" = 1 }\ninput = \"</pre><script>\"\n}";
+    project.write("odd.tf", odd);
+    project.apply("");
+    let page = project.run("state report").success().never_says("hunter").says(&[
+        "<svg",
+        "<code>terraform_data.odd[&quot;&lt;script&gt;&quot;]</code>",
+        "Depends on <a href=\"#o0\"><code>terraform_data.db</code></a>",
+        "Changed in serial <a href=\"#r1\">1</a>, <a href=\"#r2\">2</a>",
+        "<li>delete <code>terraform_data.web[1]</code></li>",
+        "password = &lt;sensitive&gt;",
+    ]);
+    assert_eq!(page.stdout.matches("<script").count(), 1);
+    project.run("state report -out=state.html").success();
+    assert_eq!(project.read("state.html"), page.stdout);
+    project.run("state report -out=esker.db").error(&["would overwrite"]);
+    project.run("state report -show-sensitive").says(&["hunter1"]);
+    let document = project.run("state report -json").never_says("hunter").json();
+    assert_eq!(document["runs"], project.run("state log -json").json());
+    assert_eq!(document["resources"], project.run("state show -json '*'").json());
+}

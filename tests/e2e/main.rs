@@ -5,6 +5,7 @@
 
 mod adoption;
 mod applier;
+mod backend;
 mod batch;
 mod command_line;
 mod convergence;
@@ -24,6 +25,8 @@ mod overrides;
 mod planner;
 mod plugins;
 mod post;
+#[cfg(unix)]
+mod postgres;
 mod project;
 mod review;
 mod schemas;

@@ -38,6 +38,11 @@ impl Project {
         Self { program: example("lab"), ..Self::new(hcl) }
     }
 
+    /// Runs another program in Esker's place.
+    pub fn through(self, program: PathBuf) -> Self {
+        Self { program, ..self }
+    }
+
     /// Sets a variable for every later run. For one run, use [`Project::command`].
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.into(), value.into()));

@@ -3,6 +3,7 @@
 //! Internal, but for the methods of [`CommandLine`] that the `esker` crate hands on.
 
 mod args;
+mod backend;
 mod commands;
 mod diagnostics;
 mod git;
@@ -15,6 +16,7 @@ mod private_file;
 mod progress;
 mod project;
 mod provenance;
+mod remote_state;
 mod selection;
 mod table;
 mod terminal;
@@ -31,6 +33,7 @@ use esker_value::{Diagnostic, Diagnostics};
 use crate::args::Parsed;
 use crate::plugins::{Bridge, Plugins};
 use crate::project::Project;
+pub use crate::remote_state::read_remote_state;
 use crate::terminal::Terminal;
 
 /// Errors end a command with status 1.

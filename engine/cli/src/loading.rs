@@ -64,10 +64,10 @@ impl<'a> Loading<'a> {
     }
 
     /// The same, with what is wrong with the variables that flags give.
-    pub fn config_and_inputs(self) -> Outcome<(Arc<Config>, Diagnostics)> {
+    pub fn config_and_inputs(&self) -> Outcome<(Arc<Config>, Diagnostics)> {
         let (config, mut problems) = self.config()?;
         if !self.flags.0.is_empty() {
-            problems.extend(self.into_inputs(&config.modules[0].module).1);
+            problems.extend(self.inputs(&config.modules[0].module).1.clone());
         }
         Ok((config, problems))
     }

@@ -18,3 +18,13 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<File> {
     file.write_all(bytes)?;
     Ok(file)
 }
+
+/// The same in one step, so that it is never seen cut short. It creates the folder too.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).map(drop).map_err(|error| error.error)
+}

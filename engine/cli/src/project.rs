@@ -1,6 +1,6 @@
 //! The folder that a command works in: its configuration, its variables and its state.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::args::{LockFlags, VariableFlags};
 use crate::loading::Loading;
 use crate::plugins::Plugins;
 use crate::terminal::Terminal;
-use crate::{Outcome, git, key, provenance, selection};
+use crate::{Outcome, backend, git, provenance, selection};
 
 /// Each has a large stack, as every thread of the runtime has.
 const BLOCKING_THREADS: usize = 16;
@@ -27,7 +27,7 @@ pub(crate) struct Project<'a> {
     /// What history records of the command.
     pub command_line: String,
     runtime: OnceCell<Runtime>,
-    store: OnceCell<Store>,
+    store: RefCell<Option<Store>>,
 }
 
 impl<'a> Project<'a> {
@@ -86,14 +86,19 @@ impl<'a> Project<'a> {
 
     /// For commands that name their workspace.
     pub fn default_store(&self) -> Outcome<Store> {
-        if let Some(store) = self.store.get() {
+        if let Some(store) = &*self.store.borrow() {
             return Ok(store.clone());
         }
         if let Some(warning) = has_file().then(git::warn_if_tracked).flatten() {
             self.terminal.warn(warning);
         }
-        let store = Store::in_folder(Path::new(".")).with_key(key::current()?);
-        Ok(self.store.get_or_init(|| store).clone())
+        let store = backend::store(backend::server()?.as_ref())?;
+        Ok(self.store.borrow_mut().insert(store).clone())
+    }
+
+    /// For when the backend has changed.
+    pub fn forget_store(&self) {
+        self.store.take();
     }
 
     /// Holds the lock while `write` runs, and afterwards warns if a new file is exposed to git.

@@ -20,7 +20,8 @@ pub(crate) fn gather(command: &str) -> Provenance {
     let jobs = ["CI_JOB_URL", "BUILD_URL", "BUILDKITE_BUILD_URL", "CIRCLE_BUILD_URL", "CI_JOB_ID"];
     Provenance {
         command: command.into(),
-        user: first(&["GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "LOGNAME", "USERNAME"]),
+        user: first(&["GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "LOGNAME", "USERNAME"])
+            .or_else(|| whoami::username().ok()),
         git_commit: Repository::discover(Path::new(".")).and_then(|repository| repository.head()),
         ci_job: on_github.or_else(|| first(&jobs)),
     }

@@ -1,11 +1,12 @@
-//! Which workspace is selected. That is all that the data folder holds, so its loss loses no state.
+//! Which workspace is selected. The loss of the data folder, which holds that, loses no state.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use esker_state::DEFAULT_WORKSPACE;
 use esker_value::Diagnostic;
 
+use crate::private_file;
 use crate::terminal::Terminal;
 
 const SELECTION: &str = "environment";
@@ -16,7 +17,7 @@ fn data_folder(usual: &str) -> PathBuf {
     std::env::var_os("TF_DATA_DIR").filter(|it| !it.is_empty()).unwrap_or(usual.into()).into()
 }
 
-fn own_folder() -> PathBuf {
+pub(crate) fn own_folder() -> PathBuf {
     data_folder(".esker")
 }
 
@@ -63,22 +64,16 @@ pub(crate) fn current(terminal: &Terminal) -> Result<String, Diagnostic> {
 pub(crate) fn select(name: &str) -> Result<(), Diagnostic> {
     let folder = own_folder();
     // A file that was cut short would select the default workspace.
-    let write = |file: &str, text: &str| {
-        let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-        draft.write_all(text.as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft.persist(folder.join(file)).map(drop).map_err(|error| error.error)
-    };
+    let write = |file: &str, text: &str| private_file::replace(&folder.join(file), text.as_bytes());
     let overruled = read(&terraforms_folder().join(SELECTION)).ok().flatten();
-    std::fs::create_dir_all(&folder)
-        .and_then(|()| write(SELECTION, name))
-        .and_then(|()| write(OVERRULED, &overruled.unwrap_or_default()))
-        .map_err(|error| {
+    write(SELECTION, name).and_then(|()| write(OVERRULED, &overruled.unwrap_or_default())).map_err(
+        |error| {
             Diagnostic::error(format!(
                 "Cannot save the selection in `{}`: {error}",
                 folder.display()
             ))
-        })
+        },
+    )
 }
 
 /// Terraform's rule, so that every workspace can go back. A name is also part of paths.

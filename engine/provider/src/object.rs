@@ -63,6 +63,13 @@ impl Object {
         Ok(Self { value, ..self })
     }
 
+    /// Hides parts of a data source's result from people, but not from the language.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn concealing(self, paths: &[esker_value::Path]) -> Self {
+        Self { value: self.value.with_marks_at(paths, esker_value::Marks::CONCEALED), ..self }
+    }
+
     pub(crate) fn locate(&self, name: &str) -> Result<(usize, Type)> {
         let object = self.ty.as_object();
         object.and_then(|it| it.names().position(name).zip(it.get(name))).ok_or_else(|| {

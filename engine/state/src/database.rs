@@ -34,8 +34,15 @@ pub(crate) trait Held: Send + Sync {
     /// Ends a series of commits.
     fn settle(&self) -> Stored;
 
-    /// A transaction by itself, after which no trace is left of the rows that it removed.
-    fn overwrite(&self, work: Work<'_>) -> Stored;
+    /// A transaction by itself.
+    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Stored;
+}
+
+/// What becomes of the bytes of rows that are removed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Traces {
+    Stay,
+    Erased,
 }
 
 pub(crate) trait Transaction {
@@ -49,8 +56,10 @@ pub(crate) trait Transaction {
     /// It may be put off until the next query or the commit, which then fails in its place.
     fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Stored;
 
-    /// What the database finds wrong with its own pages and indexes.
-    fn faults(&self) -> Stored<Vec<String>>;
+    /// What the database finds wrong with its own pages and indexes, if it can be asked.
+    fn faults(&self) -> Stored<Vec<String>> {
+        Ok(Vec::new())
+    }
 }
 
 impl dyn Transaction + '_ {

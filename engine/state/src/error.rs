@@ -21,6 +21,15 @@ pub enum StateError {
     Incomplete,
     #[error("Another process wrote the state while this one held the lock")]
     LockLost,
+    #[error(
+        "The lock on the state has ended, so this run can write nothing more. It was forced, the \
+         connection broke or was silent for too long, or another run took it after a restart"
+    )]
+    LockEnded,
+    #[error("Cannot use the backend `pg`: {0}")]
+    Settings(String),
+    #[error("Esker has no tables in {0}. If that is the right place, run `esker init`")]
+    NoTables(String),
     #[error("The state {0}")]
     Key(#[from] KeyError),
     #[error(

@@ -24,7 +24,11 @@ impl Store {
 
     /// All workspaces share one file, which appears with the first write.
     pub fn in_folder(folder: &Path) -> Self {
-        Self::new(Arc::new(Sqlite::new(&folder.join(Self::FILE_NAME))))
+        Self::in_file(&folder.join(Self::FILE_NAME))
+    }
+
+    pub fn in_file(path: &Path) -> Self {
+        Self::new(Arc::new(Sqlite::new(path)))
     }
 
     pub(crate) fn new(place: Arc<dyn Place>) -> Self {

@@ -4,15 +4,17 @@ mod local;
 mod logical;
 mod null;
 mod random;
+mod remote_state;
 mod terraform;
 mod time;
 
 use esker_provider::{Provider, ProviderBuilder, Result};
+pub use remote_state::StateReader;
 
 /// The providers that are compiled into Esker. No schema is built until its type is used.
-pub fn providers() -> Vec<Provider> {
+pub fn providers(read_state: StateReader) -> Vec<Provider> {
     vec![
-        terraform::provider(),
+        terraform::provider(read_state),
         null::provider(),
         random::provider(),
         local::provider(),
@@ -20,7 +22,7 @@ pub fn providers() -> Vec<Provider> {
     ]
 }
 
-/// None of these providers has settings or a client.
+/// For a provider that has neither settings nor a client.
 fn builder(source: &str) -> ProviderBuilder<()> {
     ProviderBuilder::new(source, |_| Ok(()))
 }

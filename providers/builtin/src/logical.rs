@@ -34,38 +34,39 @@ pub(crate) trait Logical: 'static {
     }
 }
 
-pub(crate) struct InState<T>(PhantomData<fn() -> T>);
+/// It has no use for its provider's client, `C`.
+pub(crate) struct InState<T, C = ()>(PhantomData<fn(C) -> T>);
 
 #[async_trait]
-impl<T: Logical> Resource for InState<T> {
-    type Client = ();
+impl<T: Logical, C: Send + Sync + 'static> Resource for InState<T, C> {
+    type Client = C;
 
     fn schema() -> SchemaBuilder {
         T::schema()
     }
 
-    async fn create((): &(), op: &mut Op<'_>) -> Result<Object> {
+    async fn create(_: &C, op: &mut Op<'_>) -> Result<Object> {
         let planned = op.planned();
         if T::IS_SLOW { crate::blocking(|| T::create(planned)).await } else { T::create(planned) }
     }
 
-    async fn read((): &(), _: &mut Op<'_>, prior: &Object) -> Result<Option<Object>> {
+    async fn read(_: &C, _: &mut Op<'_>, prior: &Object) -> Result<Option<Object>> {
         Ok((!T::is_gone(prior)?).then(|| prior.clone()))
     }
 
-    async fn update((): &(), op: &mut Op<'_>, _: &Object) -> Result<Object> {
+    async fn update(_: &C, op: &mut Op<'_>, _: &Object) -> Result<Object> {
         T::update(op.planned())
     }
 
-    async fn delete((): &(), _: &mut Op<'_>, _: &Object) -> Result<()> {
+    async fn delete(_: &C, _: &mut Op<'_>, _: &Object) -> Result<()> {
         Ok(())
     }
 
-    async fn import((): &(), op: &mut Op<'_>, id: &str) -> Result<Object> {
+    async fn import(_: &C, op: &mut Op<'_>, id: &str) -> Result<Object> {
         T::import(op.planned(), id)
     }
 
-    async fn plan(_: Option<&()>, plan: &mut Plan<'_>) -> Result<()> {
+    async fn plan(_: Option<&C>, plan: &mut Plan<'_>) -> Result<()> {
         T::plan(plan)
     }
 }

@@ -1,16 +1,18 @@
 //! `terraform.io/builtin/terraform`.
 
 use esker_provider::{
-    Object, Plan, Provider, RequiresReplace, Result, SchemaBuilder, StoredAttributes, Type, Value,
-    any, string,
+    Object, Plan, Provider, ProviderBuilder, RequiresReplace, Result, SchemaBuilder,
+    StoredAttributes, Type, Value, any, string,
 };
 use uuid::Uuid;
 
 use crate::logical::{InState, Logical, generated};
+use crate::remote_state::{RemoteState, StateReader};
 
-pub(crate) fn provider() -> Provider {
-    crate::builder("terraform.io/builtin/terraform")
-        .resource::<InState<Data>>("terraform_data")
+pub(crate) fn provider(read_state: StateReader) -> Provider {
+    ProviderBuilder::new("terraform.io/builtin/terraform", move |_| Ok(read_state))
+        .resource::<InState<Data, StateReader>>("terraform_data")
+        .data_source::<RemoteState>("terraform_remote_state")
         .build()
 }
 

@@ -113,7 +113,8 @@ impl Player<'_, '_> {
         // A step that must fail is not let off by `init`: its own command has to refuse.
         if !step.write.is_empty() && step.error.is_empty() && step.exit != 1 {
             self.call("init").success();
-        } else if !step.write.is_empty() && std::env::var_os(MIRROR).is_some() {
+        } else if !step.write.is_empty() && (wrapper().is_some() || std::env::var_os(MIRROR).is_some()) {
+            // With a backend or provider binaries, `init` is not optional.
             self.call("init");
         }
         match (&step.plan, &step.apply, &step.run) {
@@ -208,13 +209,26 @@ fn assert_order(chain: &str, log: &str) {
     }
 }
 
+/// A program such as `.ci/on-postgres`, which stands in for Esker.
+fn wrapper() -> Option<std::ffi::OsString> {
+    std::env::var_os("ESKER_TEST_WRAPPER")
+}
+
+fn new_project() -> Project {
+    let Some(program) = wrapper() else { return Project::empty() };
+    let hand_on = |project: Project, name| project.env(name, &std::env::var(name).expect(name));
+    ["ESKER_UNDER_TEST", "PG_CONN_STR"]
+        .into_iter()
+        .fold(Project::empty().through(program.into()), hand_on)
+}
+
 fn first_failure(file: &Path) -> Option<String> {
     let source = fs::read_to_string(file).unwrap();
     let scenario: Scenario =
         toml::from_str(&source).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
     let recording = parse(&fs::read_to_string(file.with_extension("json")).unwrap());
     assert_eq!(items(&recording).count(), scenario.step.len(), "steps in {}", file.display());
-    let (mut project, mut recorder) = (Project::empty(), Recorder::new(&source));
+    let (mut project, mut recorder) = (new_project(), Recorder::new(&source));
     if let Ok(mirror) = std::env::var(MIRROR) {
         let flag = format!("-plugin-dir={}", shlex::try_quote(&mirror).unwrap());
         project = project.env("ESKER_BUILTIN_PROVIDERS", "off").env("TF_CLI_ARGS_init", &flag);

@@ -11,7 +11,6 @@ use super::values;
 
 /// What Terraform or OpenTofu has and Esker lacks, so that it is not taken for a slip.
 const MISSING_FLAGS: &[&str] = &[
-    "backend-config",
     "backup",
     "config",
     "consolidate-errors",
@@ -20,7 +19,6 @@ const MISSING_FLAGS: &[&str] = &[
     "from-module",
     "generate-config-out",
     "json",
-    "migrate-state",
     "module-depth",
     "plan",
     "state",

@@ -87,6 +87,14 @@ pub(crate) enum Inspection {
         #[command(flatten)]
         showing: Showing,
     },
+    /// Print one HTML page with the resources, their graph and their history
+    Report {
+        /// Write it to this file instead
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        showing: Showing,
+    },
     /// Make an earlier state current, as a new run
     Restore(Restore),
     /// Erase old history

@@ -1,5 +1,6 @@
 //! The commands and their flags.
 
+mod backend;
 mod format;
 mod go_style;
 mod inspection;
@@ -15,6 +16,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub(crate) use backend::BackendFlags;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use esker_value::Diagnostic;
@@ -83,7 +85,7 @@ pub(crate) enum Command {
     Taint(Taint),
     /// Take that mark off again
     Untaint(Taint),
-    /// Say whether the state is locked; a lock never outlives its process
+    /// End the lock that another run holds in PostgreSQL
     ForceUnlock(ForceUnlock),
     /// Keep several states for one configuration
     #[command(subcommand)]
@@ -113,6 +115,8 @@ pub(crate) struct Init {
     #[arg(long, default_value_t = true)]
     pub backend: bool,
     #[command(flatten)]
+    pub choice: BackendFlags,
+    #[command(flatten)]
     pub locking: LockFlags,
     #[command(flatten)]
     pub installing: installing::InstallFlags,
@@ -125,11 +129,7 @@ pub(crate) struct Init {
 #[allow(dead_code)]
 struct InitFlags {
     #[arg(long, hide = true)]
-    force_copy: bool,
-    #[arg(long, hide = true)]
     input: bool,
-    #[arg(long, hide = true)]
-    reconfigure: bool,
 }
 
 #[derive(Args)]

@@ -55,13 +55,14 @@ pub(crate) struct ReplaceProvider {
     pub locking: LockFlags,
 }
 
-/// What scripts pass. Locks have no ids, and there is nothing to confirm.
 #[derive(Args)]
 pub(crate) struct ForceUnlock {
+    /// What scripts pass. Locks have no ids to quote
     #[arg(hide = true)]
     _id: Option<String>,
-    #[arg(long = "force", hide = true)]
-    _force: bool,
+    /// Do not ask first
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Subcommand)]

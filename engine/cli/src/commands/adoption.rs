@@ -1,24 +1,24 @@
 //! Taking over Terraform's state, so that Esker never offers to create what that already holds.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use esker_lang::{Backend, Module, read_regular};
+use esker_lang::{Backend, Module};
 use esker_state::{DEFAULT_WORKSPACE, Origin, State, Store, tfstate};
 use esker_value::{Diagnostic, Diagnostics};
 
 use super::rescue::{push_command, unsaved_work};
 use super::transfer::have_same_contents;
-use crate::Outcome;
 use crate::args::LockFlags;
-use crate::peer::Places;
+use crate::peer::{Found, Places};
 use crate::project::Project;
+use crate::{Outcome, backend};
 
-/// How Terraform's local state of a workspace stands to Esker's.
+/// How Terraform's state of a workspace stands to Esker's.
 enum Standing {
     /// There is none, or Esker knows all that it says.
     Settled,
-    /// Esker has no state of its own.
-    Unadopted(PathBuf, Box<State>),
+    /// Esker has no state of its own. This says where Terraform's is.
+    Unadopted(String, Box<State>),
     /// Both have a state, and Terraform's has something new. This is the warning.
     Diverged(Diagnostic),
 }
@@ -33,13 +33,16 @@ fn origin_of(file: &State) -> Origin {
 }
 
 fn standing(places: &Places, own: &State) -> Result<Standing, Diagnostic> {
-    let workspace = &own.version.workspace;
-    let Some(path) = places.state_file(workspace) else { return Ok(Standing::Settled) };
-    let unusable = |cause: &dyn std::error::Error| {
-        Diagnostic::error(format!("Cannot use Terraform's state in {}: {cause}", path.display()))
-            .help("mend the file, or move it away if it is of no use")
+    let mut all = places.states(&own.version.workspace).into_iter().map(|it| standing_of(it, own));
+    all.find(|it| !matches!(it, Ok(Standing::Settled))).unwrap_or(Ok(Standing::Settled))
+}
+
+fn standing_of(Found { name, path, text }: Found, own: &State) -> Result<Standing, Diagnostic> {
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Diagnostic::error(format!("Cannot use Terraform's state in {name}: {cause}"))
+            .help("mend it, or move it away if it is of no use")
     };
-    let text = read_regular(&path).map_err(|error| unusable(&error))?;
+    let text = text.map_err(|error| unusable(&error))?;
     let Origin { lineage, serial } = tfstate::origin(&text).map_err(|error| unusable(&error))?;
     let adopted = own.origin().filter(|it| it.lineage == lineage).map(|it| it.serial);
     let is_related = adopted.is_some() || (!lineage.is_empty() && lineage == own.version.lineage);
@@ -52,7 +55,7 @@ fn standing(places: &Places, own: &State) -> Result<Standing, Diagnostic> {
         return Ok(Standing::Settled);
     }
     if !is_related && own.objects.is_empty() {
-        return Ok(Standing::Unadopted(path, Box::new(file)));
+        return Ok(Standing::Unadopted(name, Box::new(file)));
     }
     let cause = match adopted {
         Some(adopted) => format!("It has serial {serial}, and Esker adopted it at {adopted}."),
@@ -61,23 +64,23 @@ fn standing(places: &Places, own: &State) -> Result<Standing, Diagnostic> {
         }
         None => "It has another lineage than Esker's.".to_owned(),
     };
+    let push = push_command(&own.version.workspace, path.as_deref().unwrap_or(Path::new("-")));
+    let pull = if path.is_some() { "" } else { "terraform state pull | " };
     Ok(Standing::Diverged(
-        Diagnostic::warning(format!("{} has changes that Esker's state lacks", path.display()))
+        Diagnostic::warning(format!("Terraform's state in {name} has changes that Esker's lacks"))
             .detail(format!("{cause} A plan may offer to create what Terraform has created."))
             .help(format!(
-                "move it away if it is of no use, or replace Esker's state with it: `{}`",
-                push_command(workspace, &path)
+                "move it away if it is of no use, or replace Esker's state with it: `{pull}{push}`"
             )),
     ))
 }
 
-fn unadopted(workspace: &str, path: &Path) -> Diagnostic {
+fn unadopted(workspace: &str, place: &str) -> Diagnostic {
     Diagnostic::error(format!(
-        "Terraform's state is in {}, and Esker has none yet in the workspace {workspace:?}",
-        path.display()
+        "Terraform's state is in {place}, and Esker has none yet in the workspace {workspace:?}"
     ))
     .detail("A plan would offer to create its objects a second time.")
-    .help("run `esker init`, which adopts it and leaves the file as it is")
+    .help("run `esker init`, which adopts it and leaves it as it is")
 }
 
 pub(super) fn as_warning(problem: &Diagnostic) -> Diagnostic {
@@ -93,14 +96,17 @@ fn terraforms_state(backend: Option<&Backend>, own: &State) -> Option<Diagnostic
     };
     match standing(&places, own) {
         Ok(Standing::Settled) => None,
-        Ok(Standing::Unadopted(path, _)) => Some(unadopted(&own.version.workspace, &path)),
+        Ok(Standing::Unadopted(place, _)) => Some(unadopted(&own.version.workspace, &place)),
         Ok(Standing::Diverged(warning)) => Some(warning),
         Err(error) => Some(if is_established(own) { as_warning(&error) } else { error }),
     }
 }
 
-/// The problems with states outside `esker.db` that know of objects which `own` does not.
+/// The problems with states other than Esker's that know of objects which `own` does not.
 pub(super) fn other_states(root: &Module, own: &State) -> Diagnostics {
+    if let Err(change) = backend::refuse_change(root.backend.as_ref(), None) {
+        return change.into();
+    }
     let is_refused = root.backend.as_ref().is_some_and(|it| Backend::refusal(&it.kind).is_some());
     let terraforms = (!is_refused).then(|| terraforms_state(root.backend.as_ref(), own));
     unsaved_work(&own.version).into_iter().chain(terraforms.flatten()).collect()
@@ -109,6 +115,10 @@ pub(super) fn other_states(root: &Module, own: &State) -> Diagnostics {
 /// For commands that need no configuration, and so must work where that is broken.
 fn declared_backend() -> Option<Backend> {
     esker_lang::load_root(Path::new(".")).backend
+}
+
+pub(super) fn refuse_changed_backend() -> Outcome {
+    Ok(backend::refuse_change(declared_backend().as_ref(), None)?)
 }
 
 /// The error for a workspace whose state is still Terraform's.
@@ -122,6 +132,7 @@ fn pending(own: &State) -> Option<Diagnostic> {
 
 /// What commands that change state with no plan begin with.
 pub(super) fn refuse_other_states(own: &State) -> Outcome {
+    refuse_changed_backend()?;
     unsaved_work(&own.version).or_else(|| pending(own)).map_or(Ok(()), |error| Err(error.into()))
 }
 
@@ -129,7 +140,9 @@ pub(super) fn refuse_other_states(own: &State) -> Outcome {
 pub(super) fn refuse_unadopted(own: &State) -> Outcome {
     let found = Places::new(declared_backend().as_ref()).ok();
     match found.map(|places| standing(&places, own)).transpose()? {
-        Some(Standing::Unadopted(path, _)) => Err(unadopted(&own.version.workspace, &path).into()),
+        Some(Standing::Unadopted(place, _)) => {
+            Err(unadopted(&own.version.workspace, &place).into())
+        }
         _ => Ok(()),
     }
 }
@@ -138,6 +151,7 @@ pub(super) fn refuse_unadopted(own: &State) -> Outcome {
 pub(super) fn store_to_read(project: &Project<'_>) -> Outcome<Store> {
     let store = project.store()?;
     if store.version()?.lineage.is_empty() {
+        refuse_changed_backend()?;
         project.terminal.report(pending(&store.read()?).iter().map(as_warning).collect());
     }
     Ok(store)
@@ -147,9 +161,9 @@ pub(super) fn store_to_read(project: &Project<'_>) -> Outcome<Store> {
 /// hide a state of Terraform's that has yet to be adopted.
 pub(super) fn admit(own: &State, mut file: State, force: bool) -> Outcome<State> {
     let (workspace, pushed) = (&own.version.workspace, origin_of(&file));
-    let path =
-        Places::new(declared_backend().as_ref()).ok().and_then(|it| it.state_file(workspace));
-    let theirs = path.and_then(|path| tfstate::origin(&read_regular(&path).ok()?).ok());
+    refuse_changed_backend()?;
+    let found = Places::new(declared_backend().as_ref()).map(|it| it.states(workspace));
+    let theirs = found.into_iter().flatten().find_map(|it| tfstate::origin(&it.text.ok()?).ok());
     let follows = |it: &Origin| it.lineage == pushed.lineage && it.serial <= pushed.serial;
     if !force && !is_established(own) && !theirs.as_ref().is_some_and(follows) {
         refuse_unadopted(own)?;
@@ -184,7 +198,7 @@ pub(super) fn adopt_all(
         let line = adopt(project, &places, &store.in_workspace(&name), locking);
         report.extend(problems.keep(line).flatten());
     }
-    if root.backend.is_some() {
+    if root.backend.as_ref().is_some_and(|it| it.kind != Backend::PG) {
         report.push(
             "- the backend `local` only says where to adopt from; state is in esker.db".into(),
         );
@@ -199,16 +213,16 @@ fn adopt(
     locking: &LockFlags,
 ) -> Outcome<Option<String>> {
     let name = store.workspace();
-    if name == DEFAULT_WORKSPACE && places.state_file(name).is_none() {
+    if name == DEFAULT_WORKSPACE && places.states(name).is_empty() {
         return Ok(None);
     }
     // Most runs have nothing to adopt, and so need not wait for the lock.
     let own = store.read()?;
     let (file, line) = match standing(places, &own) {
-        Ok(Standing::Unadopted(path, mut file)) => {
+        Ok(Standing::Unadopted(place, mut file)) => {
             file.set_origin(&origin_of(&file))?;
-            let (count, path) = (file.objects.len(), path.display());
-            (*file, format!("- adopted {count} object(s) from {path} into the workspace {name:?}"))
+            let count = file.objects.len();
+            (*file, format!("- adopted {count} object(s) from {place} into the workspace {name:?}"))
         }
         Ok(Standing::Settled) if own.version.revision == 0 && name != DEFAULT_WORKSPACE => {
             (State::default(), format!("- adopted the empty workspace {name:?}"))

@@ -16,7 +16,7 @@ use crate::terminal::Terminal;
 const HELP: &str = "Type an expression to see its value, `type(…)` to see its type, or `exit`.\n";
 
 pub(super) fn run(project: &Project<'_>, flags: &args::Console) -> Outcome<ExitCode> {
-    let (terminal, state) = (project.terminal, project.store()?.read()?);
+    let (terminal, state) = (project.terminal, super::adoption::store_to_read(project)?.read()?);
     let loading = Loading::new(project, &flags.variables, false);
     let (config, mut problems) = loading.config()?;
     let root = &config.modules[0].module;

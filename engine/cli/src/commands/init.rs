@@ -8,7 +8,7 @@ use esker_lang::Config;
 use esker_value::{Diagnostics, LANGUAGE_VERSION};
 use serde_json::{Value as Json, json};
 
-use super::adoption;
+use super::backend_change;
 use super::installing::{self, Steps};
 use crate::args::Init;
 use crate::project::Project;
@@ -17,13 +17,14 @@ use crate::{Outcome, diagnostics};
 pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
     let steps = Steps::new(project.terminal, flags.json);
     let installer = Installer::new(&steps);
-    let (lines, mut problems) = match installing::modules(project, &installer, flags) {
+    let loading = installing::loading(project, &installer, flags);
+    let (lines, mut problems) = match loading.config_and_inputs() {
         Ok((config, mut problems)) => {
             problems.extend(project.block_on(project.engine.check_providers(&config))?);
             let mut adopted = Vec::new();
             if flags.backend && !problems.has_errors() {
                 let root = &config.modules[0].module;
-                problems.extend(adoption::adopt_all(project, root, &flags.locking, &mut adopted));
+                problems.extend(backend_change::run(project, root, &loading, flags, &mut adopted));
             }
             if !problems.has_errors() {
                 problems.keep(installing::providers(project, &installer, &config, flags));

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::path::Path;
-use std::sync::Arc;
 
 use esker_core::Need;
 use esker_install::{Installer, LockFile, Origin, ProviderOptions, Reporter, Wanted, own_platform};
@@ -73,14 +72,14 @@ impl Reporter for Steps<'_> {
 }
 
 /// Loads the configuration, and installs each module as it is called.
-pub(super) fn modules(
-    project: &Project<'_>,
-    installer: &Installer<'_>,
-    flags: &Init,
-) -> Outcome<(Arc<Config>, Diagnostics)> {
+pub(super) fn loading<'a>(
+    project: &'a Project<'a>,
+    installer: &'a Installer<'a>,
+    flags: &'a Init,
+) -> Loading<'a> {
     let installer = flags.installing.get.then_some(installer);
     let purpose = Purpose::Installing { installer, upgrades: flags.installing.upgrade };
-    Loading::new(project, &flags.variables, false).for_purpose(purpose).config_and_inputs()
+    Loading::new(project, &flags.variables, false).for_purpose(purpose)
 }
 
 pub(super) fn providers(

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod apply;
+mod backend_change;
 mod console;
 mod convert;
 mod editing;
@@ -25,6 +26,7 @@ mod schema_source;
 mod show;
 mod state;
 mod transfer;
+mod unlock;
 mod validate;
 mod version;
 mod workspace;
@@ -101,7 +103,7 @@ pub(crate) fn run(
         Command::State(State::ReplaceProvider(flags)) => replace_provider::run(project, &flags),
         Command::Taint(flags) => editing::taint(project, &flags),
         Command::Untaint(flags) => editing::untaint(project, &flags),
-        Command::ForceUnlock(_) => state::force_unlock(project),
+        Command::ForceUnlock(flags) => unlock::run(project, &flags),
         Command::Workspace(command) => workspace::run(project, command),
         Command::Convert(flags) => convert::run(project.terminal, converter, &flags),
         Command::Version(flags) => version::run(project.terminal, &flags),

@@ -124,7 +124,7 @@ impl Request {
 }
 
 /// One slip of the shell's completion must not cost the state or the configuration.
-fn refuse_to_overwrite(path: &Path) -> Outcome {
+pub(super) fn refuse_to_overwrite(path: &Path) -> Outcome {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let native = name.strip_suffix(".json").unwrap_or(&name);
     let is_input = [".tf", ".tofu", ".hcl", ".tfvars", ".tfstate"]

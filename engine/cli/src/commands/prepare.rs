@@ -10,11 +10,11 @@ use esker_state::State;
 use esker_value::{Diagnostics, Text};
 
 use super::adoption;
-use crate::Outcome;
 use crate::args::{self, VariableFlags};
 use crate::loading::{self, Loading};
 use crate::project::Project;
 use crate::terminal::Terminal;
+use crate::{Outcome, backend};
 
 pub(super) struct Prepared {
     pub config: Arc<Config>,
@@ -33,7 +33,11 @@ pub(super) fn prepare(
     let loading = Loading::new(project, flags, may_ask(input));
     let (config, mut problems) = loading.config()?;
     let root = &config.modules[0].module;
-    problems.extend(adoption::other_states(root, state));
+    let settings = problems.keep(esker_lang::backend_settings(root, &loading));
+    match backend::refuse_change(root.backend.as_ref(), settings.as_ref()) {
+        Ok(()) => problems.extend(adoption::other_states(root, state)),
+        Err(change) => problems.push(change),
+    }
     let (mut inputs, input_problems) = loading.into_inputs(root);
     // A value may be missing only because its file could not be read.
     let missing = if input_problems.has_errors() { Missing::Unknown } else { Missing::Error };

@@ -1,4 +1,4 @@
-//! `esker state list`, `esker state show` and `esker force-unlock`.
+//! `esker state list` and `esker state show`.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -64,31 +64,14 @@ pub(super) fn show(
         let schemas = show::give_types(project, &mut objects)?;
         return show::print_objects(project, &objects, &schemas, showing.show_sensitive);
     }
-    let mut values = reading::marked_values(project, &objects)?;
-    if !showing.show_sensitive {
-        values = values.iter().map(Value::masked).collect();
-    }
-    let resources = objects.iter().zip(&values);
-    let resources = resources.map(|((key, it), value)| esker_plan::json::resource(key, it, value));
-    let resources = resources.collect::<Result<Vec<_>, _>>()?;
+    let values = reading::shown_values(project, &objects, showing.show_sensitive)?;
+    let resources = reading::resources(&objects, &values)?;
     let json = if is_glob {
         serde_json::to_string(&resources)
     } else {
         serde_json::to_string(&resources[0])
     };
     project.terminal.print(&(json? + "\n"))
-}
-
-pub(super) fn force_unlock(project: &Project<'_>) -> Outcome {
-    let Some(holder) = project.default_store()?.lock_holder()? else {
-        return project.terminal.print(
-            "The state is not locked. A lock ends with its process, so it never needs forcing.\n",
-        );
-    };
-    Err(Diagnostic::error(format!("The state is locked by {holder}, which is still running"))
-        .detail("A lock ends with its process, and cannot be taken from it.")
-        .help("wait for that process, or interrupt it")
-        .into())
 }
 
 fn addresses_with_id(reader: &Reader, id: &str) -> Outcome<BTreeSet<Address>> {

@@ -61,6 +61,7 @@ fn refuse_missing(store: &Store, help: &str) -> Outcome {
     if names.contains(name) {
         return Ok(());
     }
+    adoption::refuse_changed_backend()?;
     adoption::refuse_unadopted(&store.read()?)?;
     let error = Diagnostic::error(format!("Workspace {name:?} doesn't exist"));
     Err(error.help(help).suggest(name, &names).into())
@@ -106,6 +107,7 @@ fn create(
 
 fn delete(project: &Project<'_>, name: &str, force: bool, locking: &LockFlags) -> Outcome<String> {
     selection::check_name(name)?;
+    adoption::refuse_changed_backend()?;
     let selected = project.store()?;
     let store = selected.in_workspace(name);
     project.writing(&store, "workspace delete", locking, |lock| {

@@ -21,7 +21,7 @@ mod tree;
 mod variable;
 mod version;
 
-pub use backend::Backend;
+pub use backend::{Backend, BackendSettings, backend_settings};
 pub use files::{is_other_tools_name, looks_foreign, read_regular, unreadable};
 pub use loader::{Loaded, SavedSources, load, load_root, load_saved};
 pub use model::*;

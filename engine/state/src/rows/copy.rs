@@ -8,14 +8,14 @@ use super::history::{RUN_COLUMNS, run};
 use super::read::OBJECT_COLUMNS;
 use super::write::{TypeIds, type_id};
 use super::{PAYLOAD_COLUMNS, Table};
-use crate::database::{Cell, Row, Stored, Transaction, cells};
+use crate::database::{Cell, Row, Stored, Traces, Transaction, cells};
 use crate::{Lock, Reader, Store};
 
 impl Store {
     /// Takes all that `source` sees, in one transaction. A workspace of the same name is replaced,
     /// and any other stays. The lock must be that of the store [as a whole](Self::as_a_whole).
     pub fn copy_from(&self, lock: &Lock, source: &Reader) -> Stored {
-        lock.held.overwrite(&mut |db| {
+        lock.held.overwrite(Traces::Stay, &mut |db| {
             let codec = Codec::for_writing(db, self.key.as_ref())?;
             source.copy_workspaces(db)?;
             source.copy_plain(db, "runs", &format!("workspace, {RUN_COLUMNS}"))?;

@@ -2,7 +2,7 @@
 
 use super::codec::{Codec, identity};
 use super::{PAYLOAD_COLUMNS, Table};
-use crate::database::{Stored, Transaction, cells};
+use crate::database::{Stored, Traces, Transaction, cells};
 use crate::{Key, Lock, Reader, Store};
 
 /// Bounds the memory that a change of key takes.
@@ -39,7 +39,7 @@ impl Store {
     /// Erases all that only the states before the run `oldest` need.
     pub fn prune(&self, lock: &Lock, oldest: u64) -> Stored {
         let row = cells![self.workspace(), oldest];
-        lock.held.overwrite(&mut |db| {
+        lock.held.overwrite(Traces::Erased, &mut |db| {
             let mark = format!(
                 "UPDATE #workspaces SET pruned = ?2 WHERE name = ?1 AND EXISTS (SELECT 1 FROM {OLD_RUNS})"
             );
@@ -52,7 +52,7 @@ impl Store {
     /// Gives every row of every workspace a new key or none, in one transaction. The lock must be
     /// that of the store [as a whole](Self::as_a_whole).
     pub fn rekey(&self, lock: &Lock, key: Option<&Key>) -> Stored {
-        lock.held.overwrite(&mut |db| {
+        lock.held.overwrite(Traces::Erased, &mut |db| {
             let old = Codec::for_reading(db, self.key.as_ref())?;
             let new = Codec::install(db, key)?;
             // A writer that has lost its lock must not go on with the old key.

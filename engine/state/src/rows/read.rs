@@ -11,8 +11,8 @@ use super::codec::Codec;
 use super::{PAYLOAD_COLUMNS, Table};
 use crate::database::{Cell, Row, Stored, Transaction, cells};
 use crate::{
-    Intent, Key, Object, ObjectKey, ObjectVersion, Objects, Operation, Output, Payload, State,
-    StateError, Status, Version,
+    Intent, Key, Object, ObjectKey, ObjectVersion, Objects, Operation, Origin, Output, Payload,
+    State, StateError, Status, Version,
 };
 
 /// One snapshot of the state, whatever a writer does meanwhile.
@@ -47,14 +47,23 @@ impl Reader {
     }
 
     pub fn state(&self) -> Stored<State> {
-        let foreign_fields = self.named_rows(Table::ForeignFields)?.pop();
         Ok(State {
             version: self.version()?,
             objects: self.objects()?,
             outputs: self.outputs()?,
             intents: self.intents()?.into_iter().map(|(intent, _)| intent).collect(),
-            foreign_fields: foreign_fields.map(|(_, json)| json.to_string()).unwrap_or_default(),
+            foreign_fields: self.foreign_fields()?,
         })
+    }
+
+    /// The [`State::origin`], with no object read.
+    pub fn origin(&self) -> Stored<Option<Origin>> {
+        Ok(State { foreign_fields: self.foreign_fields()?, ..State::default() }.origin())
+    }
+
+    fn foreign_fields(&self) -> Stored<String> {
+        let row = self.named_rows(Table::ForeignFields)?.pop();
+        Ok(row.map(|(_, json)| json.to_string()).unwrap_or_default())
     }
 
     pub(crate) fn workspaces(&self) -> Stored<BTreeSet<Text>> {

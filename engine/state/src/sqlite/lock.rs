@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{Sqlite, format};
-use crate::database::{FORMAT, Held, Stored, Work};
+use crate::database::{FORMAT, Held, Stored, Traces, Work};
 use crate::{Holder, StateError};
 
 /// Commits between checkpoints, which bounds the write-ahead log.
@@ -78,15 +78,16 @@ impl Held for FileLock {
     }
 
     fn settle(&self) -> Stored {
-        let Some((connection, _)) = self.writer().take() else { return Ok(()) };
-        connection.execute_batch("PRAGMA wal_checkpoint(FULL)")?;
-        close(connection)
+        self.writer().take().map_or(Ok(()), |(connection, _)| close(connection))
     }
 
-    fn overwrite(&self, work: Work<'_>) -> Stored {
+    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Stored {
         let mut connection = self.open()?;
         connection.execute_batch("PRAGMA secure_delete = ON")?;
         transact(&mut connection, true, work)?;
+        if traces == Traces::Stay {
+            return close(connection);
+        }
         let erase = || {
             connection.execute_batch("VACUUM")?;
             connection.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
@@ -113,6 +114,7 @@ fn transact(connection: &mut Connection, is_first: bool, work: Work<'_>) -> Stor
 }
 
 fn close(connection: Connection) -> Stored {
+    connection.execute_batch("PRAGMA wal_checkpoint(FULL)")?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     Ok(connection.close().map_err(|(_, error)| error)?)
 }

@@ -1,4 +1,4 @@
-//! The store, below the command line.
+//! The store, below the command line. Under `.ci/postgres`, `suite` and `history` run on PostgreSQL.
 
 mod file;
 mod history;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use esker_state::{
-    Edit, Journal, Lock, Object, ObjectKey, Outcome, Output, Payload, Provenance, State,
+    Edit, Journal, Lock, Object, ObjectKey, Outcome, Output, Payload, Postgres, Provenance, State,
     StateError, Status, Store,
 };
 use esker_value::schema::{Attribute, Block, Shape};
@@ -18,7 +18,13 @@ use tempfile::TempDir;
 /// An empty store, which lasts as long as the folder.
 fn new_store() -> (Store, TempDir) {
     let folder = TempDir::new().unwrap();
-    (Store::in_folder(folder.path()), folder)
+    if std::env::var_os("ESKER_TEST_POSTGRES").is_none() {
+        return (Store::in_folder(folder.path()), folder);
+    }
+    let schema = folder.path().file_name().unwrap().to_string_lossy().into_owned();
+    let server = Postgres::new(&[("schema_name".into(), schema)].into()).unwrap();
+    server.prepare().unwrap();
+    (server.store(), folder)
 }
 
 fn key(name: &str) -> ObjectKey {

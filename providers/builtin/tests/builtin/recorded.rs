@@ -16,7 +16,7 @@ fn summary(name: &str, it: &Attribute) -> String {
 #[test]
 fn schemas_are_those_of_the_originals() {
     let mut lines = Vec::new();
-    for provider in esker_builtin::providers() {
+    for provider in providers() {
         for (mode, word) in [(Mode::Managed, "resource"), (Mode::Data, "data")] {
             for name in run(provider.type_names(mode)).unwrap() {
                 let schema = bench_for(mode, &name).schema;

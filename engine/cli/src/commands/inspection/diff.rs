@@ -8,7 +8,7 @@ use esker_state::{Action, Object, Objects, State, Subject};
 use esker_value::Value;
 use serde::Serialize;
 
-use super::log::sign;
+use super::log::{as_word, sign};
 use super::reading::{self, Shown};
 use crate::args::{Moment, Showing};
 use crate::project::Project;
@@ -36,10 +36,6 @@ struct Part {
     path: String,
     before: Shown,
     after: Shown,
-}
-
-fn as_word<S: serde::Serializer>(action: &Action, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(action.word())
 }
 
 pub(super) fn run(

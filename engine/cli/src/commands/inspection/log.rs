@@ -1,10 +1,8 @@
 //! `esker state log`, and how a run is shown.
 
-use std::collections::BTreeMap;
-
 use esker_state::{Action, Change, Run, Subject};
 use esker_value::{Diagnostic, Pattern, Patterns};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::reading::{self, time_text};
 use crate::project::Project;
@@ -41,8 +39,20 @@ impl<'a> RunView<'a> {
     }
 }
 
+impl std::fmt::Display for RunView<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, at {}", self.outcome, self.time)?;
+        self.user.iter().try_for_each(|user| write!(f, " by {user}"))?;
+        self.git_commit
+            .iter()
+            .try_for_each(|_| write!(f, ", from commit {}", self.short_commit()))?;
+        self.ci_job.iter().try_for_each(|job| write!(f, ", in {job}"))?;
+        write!(f, ": esker {}", self.command)
+    }
+}
+
 #[derive(Serialize)]
-struct Entry<'a> {
+pub(super) struct Entry<'a> {
     #[serde(flatten)]
     run: RunView<'a>,
     /// `None` for the oldest run after a prune.
@@ -52,7 +62,27 @@ struct Entry<'a> {
 #[derive(Serialize)]
 struct ChangeView {
     address: String,
-    action: &'static str,
+    #[serde(serialize_with = "as_word")]
+    action: Action,
+}
+
+pub(super) fn as_word<S: Serializer>(action: &Action, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(action.word())
+}
+
+/// Latest first.
+pub(super) fn entries<'a>(
+    runs: &'a [Run],
+    mut changes: &'a [Change],
+    pruned: u64,
+) -> impl Iterator<Item = Entry<'a>> {
+    runs.iter().rev().map(move |run| {
+        let own;
+        (changes, own) = changes.split_at(changes.partition_point(|it| it.serial < run.serial));
+        let own =
+            own.iter().map(|it| ChangeView { address: it.subject.to_string(), action: it.action });
+        Entry { run: RunView::new(run), changes: (run.serial > pruned).then(|| own.collect()) }
+    })
 }
 
 pub(super) fn run(
@@ -67,34 +97,24 @@ pub(super) fn run(
         changes = about(text, changes, &reader.addresses()?)?;
     }
     drop(reader);
-    let by_serial: BTreeMap<_, _> =
-        changes.chunk_by(|a, b| a.serial == b.serial).map(|all| (all[0].serial, all)).collect();
+    let is_wanted =
+        |it: &Entry<'_>| filter.is_none() || it.changes.iter().flatten().next().is_some();
     let listed =
-        runs.iter().rev().filter(|run| filter.is_none() || by_serial.contains_key(&run.serial));
-    let listed = listed.take(limit.unwrap_or(usize::MAX)).map(|run| {
-        let changes = by_serial.get(&run.serial).copied().unwrap_or_default();
-        (RunView::new(run), (run.serial > pruned).then_some(changes))
-    });
+        entries(&runs, &changes, pruned).filter(is_wanted).take(limit.unwrap_or(usize::MAX));
     if json {
-        let view =
-            |it: &Change| ChangeView { address: it.subject.to_string(), action: it.action.word() };
-        let entries = listed.map(|(run, changes)| Entry {
-            run,
-            changes: changes.map(|changes| changes.iter().map(view).collect()),
-        });
-        return project.terminal.print_json(&entries.collect::<Vec<_>>());
+        return project.terminal.print_json(&listed.collect::<Vec<_>>());
     }
     let has_jobs = runs.iter().any(|run| run.provenance.ci_job.is_some());
     let heading = ["SERIAL", "TIME", "USER", "COMMIT", "OUTCOME", "CHANGES", "COMMAND", "CI JOB"];
     let mut rows = vec![heading.map(String::from).to_vec()];
-    rows.extend(listed.map(|(run, changes)| {
+    rows.extend(listed.map(|Entry { run, changes }| {
         vec![
             run.serial.to_string(),
             run.time.clone(),
             run.user.unwrap_or("-").into(),
             run.short_commit(),
             run.outcome.into(),
-            changes.map_or("(pruned)".into(), tally),
+            changes.as_deref().map_or("(pruned)".into(), tally),
             run.command.into(),
             run.ci_job.unwrap_or("-").into(),
         ]
@@ -130,7 +150,7 @@ pub(super) fn sign(action: Action) -> char {
     }
 }
 
-fn tally(changes: &[Change]) -> String {
+fn tally(changes: &[ChangeView]) -> String {
     let count = |action| changes.iter().filter(|change| change.action == action).count();
     let actions = [Action::Create, Action::Update, Action::Delete];
     actions.map(|action| format!("{}{}", sign(action), count(action))).join(" ")

@@ -6,10 +6,13 @@ pub(super) mod impact;
 mod log;
 pub(super) mod reading;
 mod rekey;
+mod report;
 mod restore;
 mod sql;
 mod status;
 mod upkeep;
+
+pub(super) use upkeep::write_backup;
 
 use crate::Outcome;
 use crate::args::Inspection;
@@ -26,6 +29,7 @@ pub(super) fn run(project: &Project<'_>, command: Inspection) -> Outcome {
         }
         Inspection::Diff { from, to, showing } => diff::run(project, from, to, showing),
         Inspection::Blame { address, showing } => blame::run(project, &address, showing),
+        Inspection::Report { out, showing } => report::run(project, out.as_deref(), showing),
         Inspection::Restore(flags) => restore::run(project, &flags),
         Inspection::Prune(flags) => upkeep::prune(project, &flags),
         Inspection::Backup { file, json } => upkeep::backup(project, &file, json),

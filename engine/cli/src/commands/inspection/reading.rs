@@ -71,6 +71,25 @@ pub fn marked_values(project: &Project<'_>, objects: &Objects) -> Outcome<Vec<Va
     values.collect()
 }
 
+/// The same, with placeholders for the secrets unless they are asked for.
+pub fn shown_values(
+    project: &Project<'_>,
+    objects: &Objects,
+    reveals: bool,
+) -> Outcome<Vec<Value>> {
+    let values = marked_values(project, objects)?;
+    Ok(if reveals { values } else { values.iter().map(Value::masked).collect() })
+}
+
+/// Each object as in `show -json`, with its value.
+pub fn resources<'a>(
+    objects: &'a Objects,
+    values: &'a [Value],
+) -> Outcome<Vec<impl Serialize + 'a>> {
+    let all = objects.iter().zip(values);
+    all.map(|((key, object), value)| Ok(esker_plan::json::resource(key, object, value)?)).collect()
+}
+
 /// A value that prints, as text or as JSON, with only the secrets that were asked for.
 pub struct Shown(Value);
 

@@ -6,7 +6,7 @@ use esker_value::Diagnostic;
 use super::reading;
 use crate::Outcome;
 use crate::args::LockFlags;
-use crate::commands::rescue;
+use crate::commands::{adoption, rescue};
 use crate::key::{self, NEW_KEY};
 use crate::project::Project;
 
@@ -15,6 +15,7 @@ pub(super) fn run(project: &Project<'_>, decrypt: bool, locking: &LockFlags) -> 
     if decrypt && new.is_some() {
         return Err(Diagnostic::error(format!("`-decrypt` is given, but {NEW_KEY} is set")).into());
     }
+    adoption::refuse_changed_backend()?;
     let store = project.store()?.as_a_whole();
     let text = project.writing(&store, "state rekey", locking, |lock| {
         let (store, is_encrypted) = match store.version() {

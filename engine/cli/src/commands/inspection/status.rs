@@ -74,10 +74,8 @@ fn write_text(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
         None => writeln!(out, "Lock:      free"),
     }?;
     match &report.last_run {
-        Some(RunView { serial, time, user, outcome, command, .. }) => {
-            let by: String = user.iter().map(|user| format!(" by {user}")).collect();
-            let run = format!("serial {serial}, {outcome}, at {time}{by}: esker {command}");
-            writeln!(out, "Last run:  {}", printable(&run))
+        Some(run) => {
+            writeln!(out, "Last run:  serial {}, {}", run.serial, printable(&run.to_string()))
         }
         None => writeln!(out, "Last run:  none"),
     }?;

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::reading;
 use crate::args::{Moment, Prune};
+use crate::commands::adoption;
 use crate::project::Project;
 use crate::{Outcome, key};
 
@@ -16,6 +17,7 @@ use crate::{Outcome, key};
 const FAULTS_NAMED: usize = 20;
 
 pub(super) fn prune(project: &Project<'_>, flags: &Prune) -> Outcome {
+    adoption::refuse_changed_backend()?;
     let store = project.store()?;
     let (verb, (oldest, Pruned { runs, versions })) = match flags.dry_run {
         true => ("Would erase", prunable(project, flags)?),

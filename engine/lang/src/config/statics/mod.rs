@@ -99,7 +99,7 @@ impl<'a> Statics<'a> {
 
     /// References are resolved first, so that `try` cannot turn one that is not static into
     /// another module.
-    fn expr(&mut self, level: usize, expr: &Expr) -> Computed {
+    pub fn expr(&mut self, level: usize, expr: &Expr) -> Computed {
         let mut scope = HashMap::default();
         for reference in expr.references() {
             let value = self.remembered(level, &reference.target, reference.span)?;

@@ -1,0 +1,246 @@
+//! Advisory locks. All writes go through the connection that holds the lock, so whoever loses
+//! that can write nothing more.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use super::session::Session;
+use super::{Postgres, digest};
+use crate::database::{Held, Stored, Traces, Transaction, Work, cells};
+use crate::{Holder, StateError};
+
+/// The server ends a connection that is silent for this long.
+pub(super) const SILENCE: &str = "60s";
+const HEARTBEAT: Duration = Duration::from_secs(10);
+const WATCH: Duration = Duration::from_millis(200);
+const OLDER_TRANSACTIONS: Duration = Duration::from_secs(20);
+/// How long a server may take to restart.
+const RESTART: Duration = Duration::from_secs(30);
+
+/// A project's first key is its own. The second is 0 for the whole project, which the writer of a
+/// workspace shares, or else is that of the workspace.
+#[derive(Clone, Copy)]
+struct Keys {
+    project: u32,
+    workspace: u32,
+}
+
+impl Keys {
+    fn new(server: &Postgres, workspace: Option<&str>) -> Self {
+        let key = |name: &str| digest(&format!("{}\0{name}", server.0.prefix)) >> 1;
+        Self { project: key(""), workspace: workspace.map_or(0, |name| key(name) | 1) }
+    }
+}
+
+pub(super) struct AdvisoryLock {
+    server: Postgres,
+    keys: Keys,
+    signature: String,
+    /// The connection and when its server started, or why the lock is lost.
+    link: Mutex<Stored<(Session, String)>>,
+}
+
+impl AdvisoryLock {
+    pub fn try_acquire(
+        server: &Postgres,
+        workspace: Option<&str>,
+        holder: &Holder,
+    ) -> Stored<Option<Arc<Self>>> {
+        let (keys, mut signature) = (Keys::new(server, workspace), holder.signature());
+        signature.extend(whoami::hostname().map(|host| format!(" on {host}")));
+        let session = server.session()?;
+        let started = start_time(&session)?;
+        if !take(&session, keys, &signature)? {
+            server.put_back(session);
+            return Ok(None);
+        }
+        let link = Mutex::new(Ok((session, started)));
+        let lock = Arc::new(Self { server: server.clone(), keys, signature, link });
+        let watched = Arc::downgrade(&lock);
+        std::thread::spawn(move || keep_alive(&watched));
+        Ok(Some(lock))
+    }
+
+    fn link(&self) -> MutexGuard<'_, Stored<(Session, String)>> {
+        self.link.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs `work`, and again if the server restarts meanwhile.
+    fn with_session(&self, work: &mut dyn FnMut(&Session) -> Stored) -> Stored {
+        let mut link = self.link();
+        loop {
+            let (session, started) = link.as_ref().map_err(Clone::clone)?;
+            match work(session) {
+                Err(_) if !session.is_open() => *link = self.retake(started),
+                result => return result,
+            }
+        }
+    }
+
+    /// Only a restart excuses a lost connection. Whether another has written since shows in the
+    /// revision, at the next commit.
+    fn retake(&self, earlier_start: &str) -> Stored<(Session, String)> {
+        let deadline = Instant::now() + RESTART;
+        let connect = || self.server.connect().and_then(|it| Ok((start_time(&it)?, it)));
+        let (started, session) = loop {
+            match connect() {
+                Err(_) if Instant::now() < deadline => std::thread::sleep(WATCH),
+                result => break result?,
+            }
+        };
+        match started != earlier_start && take(&session, self.keys, &self.signature)? {
+            true => Ok((session, started)),
+            false => Err(StateError::LockEnded),
+        }
+    }
+}
+
+fn start_time(session: &Session) -> Stored<String> {
+    let query = "SELECT extract(epoch FROM pg_postmaster_start_time())::text";
+    let db: &dyn Transaction = session;
+    Ok(db.row(query, &[], |row| Ok(row.text(0)?.to_owned()))?.unwrap_or_default())
+}
+
+fn take(session: &Session, Keys { project, workspace }: Keys, signature: &str) -> Stored<bool> {
+    let db: &dyn Transaction = session;
+    db.execute("SELECT set_config('application_name', ?1, false)", cells![signature])?;
+    let query = format!(
+        "SELECT CASE WHEN pg_try_advisory_lock_shared({project}, 0)
+            THEN pg_try_advisory_lock({project}, {workspace}) ELSE false END"
+    );
+    let is_taken = db.row(&query, &[], |row| row.integer(0))? == Some(1);
+    if !is_taken {
+        release(session)?;
+    }
+    Ok(is_taken)
+}
+
+fn release(session: &Session) -> Stored {
+    session.run("SELECT pg_advisory_unlock_all()::text")
+}
+
+/// Takes the lock again as soon as a server is back, even if there is nothing to write for a while.
+fn keep_alive(lock: &Weak<AdvisoryLock>) {
+    let mut last = Instant::now();
+    loop {
+        std::thread::sleep(WATCH);
+        let Some(lock) = lock.upgrade() else { return };
+        let _ = lock.with_session(&mut |session| match last.elapsed() < HEARTBEAT
+            && session.is_open()
+        {
+            true => Ok(()),
+            false => session.run("SELECT").map(|()| last = Instant::now()),
+        });
+    }
+}
+
+fn transact(session: &Session, work: Work<'_>) -> Stored {
+    session.execute("BEGIN ISOLATION LEVEL READ COMMITTED", &[])?;
+    session
+        .execute(&format!("SET LOCAL idle_in_transaction_session_timeout = '{SILENCE}'"), &[])?;
+    let result = work(session).and_then(|()| session.run("COMMIT"));
+    result.inspect_err(|_| drop(session.roll_back()))
+}
+
+impl Held for AdvisoryLock {
+    fn commit(&self, work: Work<'_>) -> Stored {
+        self.with_session(&mut |session| transact(session, work))
+    }
+
+    fn settle(&self) -> Stored {
+        Ok(())
+    }
+
+    /// It is not run again after a restart, as it may have been committed.
+    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Stored {
+        let link = self.link();
+        let (session, _) = link.as_ref().map_err(Clone::clone)?;
+        session.be_patient(true);
+        let mut result = transact(session, work);
+        if traces == Traces::Erased {
+            result = result.and_then(|()| erase(session));
+        }
+        session.be_patient(false);
+        result
+    }
+}
+
+fn erase(session: &Session) -> Stored {
+    let db: &dyn Transaction = session;
+    let erase = || {
+        // The server passes over another's table with a mere warning.
+        let owns = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class
+            WHERE oid = (SELECT tableoid FROM #file)";
+        if db.row(owns, &[], |row| row.integer(0))? != Some(1) {
+            return Err(StateError::Storage("only the owner of the tables can do that".into()));
+        }
+        outlast_older_transactions(db)?;
+        // While it waits for a reader, all others wait for it.
+        db.execute("SET lock_timeout = '10s'", &[])?;
+        let erased =
+            session.run("VACUUM (FULL, ANALYZE) #objects, #outputs, #foreign_fields, #runs");
+        session.run("RESET lock_timeout").and(erased)
+    };
+    erase().map_err(|error| match error {
+        StateError::Storage(cause) => StateError::NotErased(cause),
+        other => other,
+    })
+}
+
+/// The server keeps each row that one of them could still ask for.
+fn outlast_older_transactions(db: &dyn Transaction) -> Stored {
+    let now =
+        db.row("SELECT pg_current_xact_id()::xid::text", &[], |row| Ok(row.text(0)?.to_owned()))?;
+    let older = "SELECT pid::int8 FROM pg_stat_activity
+        WHERE pid != pg_backend_pid() AND usesysid IS NOT NULL AND (age(backend_xid) > age(?1::xid)
+            OR (datname = current_database() AND age(backend_xmin) > age(?1::xid)))";
+    let deadline = Instant::now() + OLDER_TRANSACTIONS;
+    while let Some(process) = db.row(older, cells![now.as_deref()], |row| row.integer(0))? {
+        if Instant::now() > deadline {
+            return Err(StateError::Storage(format!(
+                "the server's process {process} has an older transaction open"
+            )));
+        }
+        std::thread::sleep(WATCH);
+    }
+    Ok(())
+}
+
+impl Drop for AdvisoryLock {
+    /// The server would notice a moment later, when the next command may be asking already.
+    fn drop(&mut self) {
+        if let Ok((session, _)) = &*self.link() {
+            let _ = release(session);
+        }
+    }
+}
+
+impl Postgres {
+    /// Each holder, with the server's process for it.
+    pub(super) fn holders(&self, workspace: Option<&str>) -> Stored<Vec<(Holder, i64)>> {
+        let Keys { project, workspace } = Keys::new(self, workspace);
+        let query = format!(
+            "SELECT application_name, pid::int8 FROM pg_locks JOIN pg_stat_activity USING (pid)
+            WHERE locktype = 'advisory' AND granted AND mode = 'ExclusiveLock' AND objsubid = 2
+                AND datname = current_database() AND classid = {project}
+                AND (objid IN (0, {workspace}) OR {workspace} = 0)"
+        );
+        self.briefly(|session| {
+            let db: &dyn Transaction = session;
+            db.rows(&query, &[], |row| Ok((Holder::from_signature(row.text(0)?), row.integer(1)?)))
+        })
+    }
+
+    /// Ends the connection of a workspace's holder, if it is still that one.
+    pub fn force_unlock(&self, workspace: &str, holder: &Holder) -> Stored {
+        for (_, process) in self.holders(Some(workspace))?.iter().filter(|(it, _)| it == holder) {
+            self.briefly(|it| it.run(&format!("SELECT pg_terminate_backend({process}, 10000)")))?;
+        }
+        match self.holders(Some(workspace))?.iter().any(|(it, _)| it == holder) {
+            true => {
+                Err(StateError::Storage("the server has not ended the holder's connection".into()))
+            }
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! `data "terraform_remote_state"`.
+
+use std::collections::BTreeMap;
+
+use esker_provider::validator::{one_of, predicate};
+use esker_provider::{
+    DataSource, Object, Op, Path, Result, SchemaBuilder, Value, any, async_trait, string,
+};
+
+/// Gives the outputs, with their marks, for a kind of backend, its settings and a workspace.
+pub type StateReader = fn(&str, &Value, &str) -> Result<BTreeMap<String, Value>>;
+
+pub(crate) struct RemoteState;
+
+#[async_trait]
+impl DataSource for RemoteState {
+    type Client = StateReader;
+
+    fn schema() -> SchemaBuilder {
+        let fields = |description: &str| {
+            let is_object = predicate("must be an object", |value| value.as_fields().is_some());
+            any().optional().validator(is_object).description(description)
+        };
+        let backend = string().required().validator(one_of(["local", "pg"]));
+        SchemaBuilder::new("Reads the outputs of another state, be it Esker's or Terraform's.")
+            .attr("backend", backend.description("Where that state is kept."))
+            .attr("config", fields("The settings of that backend."))
+            .attr("defaults", fields("Values for outputs that the state lacks."))
+            .attr("outputs", any().computed().description("The outputs of its root module."))
+            .attr("workspace", string().optional().description("If null, `default`."))
+    }
+
+    async fn read(read: &StateReader, op: &mut Op<'_>) -> Result<Object> {
+        let (read, object) = (*read, op.planned());
+        crate::blocking(move || {
+            let backend = object["backend"].as_str().unwrap_or_default();
+            let workspace = object["workspace"].as_str().unwrap_or("default");
+            let mut outputs = read(backend, &object["config"], workspace)?;
+            for (name, value) in object["defaults"].as_fields().unwrap_or_default().iter() {
+                outputs.entry(name.to_string()).or_insert_with(|| value.clone());
+            }
+            let secret = outputs.iter().filter(|(_, value)| value.deep_marks().is_secret());
+            let secret = secret.map(|(name, _)| Path::from("outputs").attr(name.as_str()));
+            let secret: Vec<_> = secret.chain([Path::from("config").attr("conn_str")]).collect();
+            Ok(object.with("outputs", Value::object(outputs))?.concealing(&secret))
+        })
+        .await
+    }
+}

@@ -1,0 +1,44 @@
+//! The backend `pg`, on the server that `.ci/postgres` starts. That script runs these tests.
+
+mod connecting;
+mod locks;
+mod moving;
+mod restart;
+
+use std::process::Command;
+
+use crate::project::Project;
+
+const ONE: &str = "resource \"terraform_data\" \"a\" { input = 1 }\noutput \"id\" { value = terraform_data.a.id }";
+
+fn setting(name: &str) -> String {
+    std::env::var(name).expect("`.ci/postgres` sets it")
+}
+
+/// A file of the server's.
+fn server_file(name: &str) -> String {
+    format!("{}/{name}", setting("ESKER_TEST_POSTGRES"))
+}
+
+fn declare(project: &Project, settings: &str) {
+    project.write("backend.tf", format!("terraform {{\nbackend \"pg\" {{\n{settings}\n}}\n}}"));
+}
+
+fn connected(hcl: &str) -> Project {
+    Project::new(hcl).env("PG_CONN_STR", &setting("PG_CONN_STR"))
+}
+
+/// A folder that has been initialized in a schema. Each test has schemas of its own.
+fn member(schema: &str, hcl: &str) -> Project {
+    let project = connected(hcl);
+    declare(&project, &format!("schema_name = {schema:?}"));
+    project.run("init").success();
+    project
+}
+
+/// Runs another program in the folder, and gives what it prints.
+fn tool(project: &Project, program: &str, arguments: &[&str]) -> String {
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(project.path("")).env("TF_INPUT", "0");
+    project.finish(&mut command).success().stdout
+}
