@@ -12,11 +12,12 @@ mod poll;
 mod request;
 mod response;
 mod service;
+mod upgrade;
 
 pub use client::{Http, Tls};
 pub use error::Error;
 pub use poll::Poll;
 pub use request::{Endpoint, Request};
-pub use reqwest::Method;
+pub use reqwest::{Method, Upgraded};
 pub use response::Response;
 pub use service::{Retry, Service};
