@@ -87,7 +87,8 @@ fn check_object(layout: &Layout, object: Part<'_>, found: &mut Diagnostics) {
             check_field(field, &object.field(field), found);
         }
     }
-    found.extend(layout.rules.iter().filter_map(|rule| check_rule(rule, layout, &object)));
+    found
+        .extend(layout.rules.iter().filter_map(|rule| check_rule(rule, layout, &object)).flatten());
 }
 
 fn check_field(field: &Field, part: &Part<'_>, found: &mut Diagnostics) {
@@ -142,7 +143,7 @@ fn failed(summary: String, reason: String, is_secret: bool) -> Diagnostic {
     if is_secret || reason.is_empty() { error } else { error.detail(reason) }
 }
 
-fn check_rule(rule: &Rule, layout: &Layout, object: &Part<'_>) -> Option<Diagnostic> {
+fn check_rule(rule: &Rule, layout: &Layout, object: &Part<'_>) -> Option<Vec<Diagnostic>> {
     let resolve = |name: &String| {
         let route = layout.route(name)?;
         Some((*route.last()?, route.iter().fold(object.clone(), |part, field| part.field(field))))
@@ -151,6 +152,7 @@ fn check_rule(rule: &Rule, layout: &Layout, object: &Part<'_>) -> Option<Diagnos
     let set: Vec<Option<bool>> = parts.iter().map(|(field, it)| field.is_set(it.value)).collect();
     let count = set.iter().filter(|is_set| **is_set == Some(true)).count();
     let is_none = set.iter().all(|is_set| *is_set == Some(false));
+    let values = parts.iter().map(|(field, it)| field.or_default(it.value).unmarked_deep());
     let mut reason = String::new();
     let is_broken = match &rule.kind {
         Kind::ConflictsWith => set[0] == Some(true) && count > 1,
@@ -159,14 +161,23 @@ fn check_rule(rule: &Rule, layout: &Layout, object: &Part<'_>) -> Option<Diagnos
         Kind::AtLeastOne => is_none,
         Kind::Custom { .. } if parts.iter().any(|(_, part)| part.value.has_unknown()) => false,
         Kind::Custom { test, .. } => {
-            let values = parts.iter().map(|(field, it)| field.or_default(it.value).unmarked_deep());
             test(&values.collect::<Vec<_>>()).map_err(|why| reason = why).is_err()
+        }
+        Kind::Located { search, .. } => {
+            let places = search(&Value::object(rule.names.iter().map(String::as_str).zip(values)));
+            let errors = places.into_iter().map(|(place, words)| {
+                let path: Path = object.path.iter().chain(place.iter()).cloned().collect();
+                Diagnostic::error(format!("`{path}` {words}")).on(path)
+            });
+            return Some(errors.collect());
         }
     };
     is_broken.then(|| {
         let paths: Vec<&Path> = parts.iter().map(|(_, part)| &part.path).collect();
         let is_secret = parts.iter().any(|(field, part)| part.holds_secret(field));
         let culprit = set.iter().position(|is_set| *is_set == Some(true)).unwrap_or(0);
-        failed(rule.relation().statement(&paths), reason, is_secret).on(paths[culprit].clone())
+        vec![
+            failed(rule.relation().statement(&paths), reason, is_secret).on(paths[culprit].clone()),
+        ]
     })
 }

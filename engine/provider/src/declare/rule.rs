@@ -5,8 +5,8 @@
 //! gives it a value other than null. A rule waits while its outcome depends on an unknown value.
 //! Its error names the full path of each of its attributes.
 
-use esker_value::Value;
 use esker_value::schema::{Relation, Wording};
+use esker_value::{Path, Value};
 
 /// A check across several attributes.
 #[must_use]
@@ -16,6 +16,7 @@ pub struct Rule {
 }
 
 type Test = dyn Fn(&[Value]) -> Result<(), String> + Send + Sync;
+type Search = dyn Fn(&Value) -> Vec<(Path, String)> + Send + Sync;
 
 pub(crate) enum Kind {
     ConflictsWith,
@@ -23,6 +24,7 @@ pub(crate) enum Kind {
     ExactlyOne,
     AtLeastOne,
     Custom { requirement: String, test: Box<Test> },
+    Located { requirement: String, search: Box<Search> },
 }
 
 fn rule<'a>(kind: Kind, names: impl IntoIterator<Item = &'a str>) -> Rule {
@@ -60,6 +62,17 @@ pub fn custom<'a>(
     rule(Kind::Custom { requirement: requirement.into(), test: Box::new(test) }, names)
 }
 
+/// Like [`custom`], with an error at each place that breaks it, however deep. `search` gets an
+/// object of `names`, in which any part may be unknown. It gives each place with the words that
+/// follow its path, such as "must name a disk". They are always shown, so they must hold no value.
+pub fn located<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+    requirement: impl Into<String>,
+    search: impl Fn(&Value) -> Vec<(Path, String)> + Send + Sync + 'static,
+) -> Rule {
+    rule(Kind::Located { requirement: requirement.into(), search: Box::new(search) }, names)
+}
+
 impl Rule {
     pub(crate) fn relation(&self) -> Relation {
         match &self.kind {
@@ -67,7 +80,7 @@ impl Rule {
             Kind::AlsoRequires => Relation::AlsoRequires,
             Kind::ExactlyOne => Relation::ExactlyOne,
             Kind::AtLeastOne => Relation::AtLeastOne,
-            Kind::Custom { requirement, .. } => {
+            Kind::Custom { requirement, .. } | Kind::Located { requirement, .. } => {
                 Relation::Custom(Wording::Prose(requirement.clone()))
             }
         }

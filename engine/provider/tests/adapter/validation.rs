@@ -179,3 +179,17 @@ fn a_senseless_schema_is_an_error() {
         assert!(message.contains(words) && message.contains("`thing`"), "{message}");
     }
 }
+
+#[test]
+fn a_located_rule_names_each_place_by_its_full_path() {
+    let odd_ones = |object: &Value| {
+        let numbers = object.get("numbers").unwrap().items().iter().enumerate();
+        let odd = numbers.filter(|(_, it)| it.as_i64().is_some_and(|it| it % 2 == 1));
+        odd.map(|(at, _)| (Path::from("numbers").index(at), "must be even".into())).collect()
+    };
+    let inner = with([("numbers", list(Type::NUMBER).optional().sensitive())]);
+    let inner = inner.rule(rule::located(["numbers"], "must all be even", odd_ones));
+    let found = thing(with([("a", object(inner).optional())]))
+        .validate(json!({"a": {"numbers": [1, 2, 3]}}));
+    assert_eq!(found.to_string(), "`a.numbers[0]` must be even\n`a.numbers[2]` must be even\n");
+}
