@@ -105,10 +105,10 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
                 Op::new(spec, &prior.value, if is_delete { prior } else { planned }, cancel);
             guarded(|| op.configure(&storing::real_values(&spec.layout, config, written)))?;
             let prior = op.object(&prior.value);
+            op.checkpoint = (!is_delete).then_some(checkpoint);
             let outcome = if is_delete {
                 guarded_async(methods.delete(client, &mut op, &prior)).await.map(|()| None)
             } else if prior.value.is_null() {
-                op.checkpoint = Some(checkpoint);
                 guarded_async(methods.create(client, &mut op)).await.map(Some)
             } else {
                 guarded_async(methods.update(client, &mut op, &prior)).await.map(Some)

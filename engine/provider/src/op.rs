@@ -14,7 +14,7 @@ use crate::{Object, Result, storing};
 pub struct Op<'a> {
     spec: &'a Spec,
     cancel: &'a CancellationToken,
-    /// Only a create has one.
+    /// Only a create or an update has one.
     pub(crate) checkpoint: Option<&'a dyn Checkpoint>,
     prior: &'a Value,
     planned: Object,
@@ -96,8 +96,8 @@ impl<'a> Op<'a> {
         self.diagnostics.push(warning);
     }
 
-    /// Records what exists so far, so that it stays in state if the operation fails. In a create,
-    /// it is on disk when this returns, and a later failure leaves it tainted.
+    /// Records what exists so far, so that it stays in state if the operation fails. In a create or
+    /// an update, it is on disk when this returns. A create that then fails leaves it tainted.
     pub async fn save(&mut self, object: Object) -> Result<()> {
         let value = self.stored(&object);
         self.saved = Some(value.clone());

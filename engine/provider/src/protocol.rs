@@ -197,7 +197,7 @@ pub struct Effect {
     pub replaces: bool,
 }
 
-/// Lets a create put its object on disk before it waits for anything.
+/// Lets a create or an update put its object on disk before it waits for anything.
 #[async_trait]
 pub trait Checkpoint: Send + Sync {
     /// Returns once the object is durable. Unknown parts are stored as null.

@@ -130,7 +130,10 @@ fn a_failed_update_or_delete_returns_the_prior_object_unless_one_was_saved() {
         assert_eq!(shown(&answer.object.value), prior);
     }
     assert_eq!(shown(&bench.try_apply(json!({"script": "save fail"})).object.value)["id"], "saved");
-    assert_eq!(bench.disk.0.lock().unwrap().len(), 0);
+    assert_eq!(
+        Vec::from_iter(bench.disk.0.lock().unwrap().iter().map(|it| shown(&it.value)["id"].take())),
+        ["saved"]
+    );
 }
 
 #[test]
