@@ -22,6 +22,7 @@ pub fn command_line() -> CommandLine {
         esker_maas::provider(),
         esker_spot::provider(),
         esker_tfc::provider(),
+        esker_threefold::provider(),
     ];
     esker_builtin::providers(esker_cli::read_remote_state)
         .into_iter()

@@ -34,4 +34,5 @@ mod spot;
 mod state;
 mod state_editing;
 mod tfc;
+mod threefold;
 mod workspaces;

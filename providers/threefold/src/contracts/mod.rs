@@ -1,0 +1,117 @@
+//! The life cycle of every resource that is a set of deployments. After any failure, each live
+//! contract is in the state.
+
+mod ledger;
+mod refresh;
+mod rollout;
+mod undo;
+mod wait;
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use esker_provider::{Object, Op, Plan, Resource, Result, SchemaBuilder, Value, async_trait};
+use ledger::Stage;
+pub(crate) use ledger::{Condition, Ledger};
+use serde_json::Value as Json;
+
+use crate::grid::Grid;
+use crate::wire::{Deployment, Workload};
+
+/// What each node holds for a resource.
+pub(crate) type Held = BTreeMap<u32, Deployment>;
+
+/// What a resource wants on the grid.
+#[derive(Default)]
+pub(crate) struct Design {
+    pub metadata: String,
+    pub workloads: BTreeMap<u32, Vec<Workload>>,
+    /// A name to reserve with a contract of its own.
+    pub reserved_name: Option<String>,
+    pub solution_provider: Option<u64>,
+    /// Attributes that the design itself decides.
+    pub outputs: serde_json::Map<String, Json>,
+}
+
+/// What a design starts from. It asks only the nodes that the design names, so a dead node can be
+/// left behind.
+pub(crate) struct Survey<'a> {
+    pub grid: &'a Grid,
+    pub contracts: &'a BTreeMap<u32, u64>,
+    held: Held,
+}
+
+impl Survey<'_> {
+    /// A workload that the resource has on a node now.
+    pub async fn workload(&mut self, node: u32, name: &str) -> Result<Option<Workload>> {
+        if let Some(contract) = self.contracts.get(&node).filter(|_| !self.held.contains_key(&node))
+        {
+            let held = self.grid.node(node).deployment(*contract).await?;
+            self.held.insert(node, held.unwrap_or_default());
+        }
+        Ok(self.held.get(&node).and_then(|it| it.workload(name)).cloned())
+    }
+}
+
+#[async_trait]
+pub(crate) trait Solution: Send + 'static {
+    fn schema() -> SchemaBuilder;
+
+    /// It changes nothing on the grid, so all that it finds wrong costs no contract.
+    async fn design(
+        survey: &mut Survey<'_>,
+        inputs: &Object,
+        prior: Option<&Object>,
+    ) -> Result<Design>;
+
+    /// The attributes that the nodes' workloads decide. No element of a list may move, since the
+    /// engine knows a secret by its place.
+    fn observe(object: &Object, held: &Held) -> Result<Json>;
+
+    /// Decides between an update and a replacement, and which outputs stay.
+    fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()>;
+}
+
+pub(crate) struct Contracted<S>(PhantomData<S>);
+
+#[async_trait]
+impl<S: Solution> Resource for Contracted<S> {
+    type Client = Grid;
+
+    fn schema() -> SchemaBuilder {
+        S::schema()
+    }
+
+    async fn create(grid: &Grid, op: &mut Op<'_>) -> Result<Object> {
+        rollout::run::<S>(grid, op, None).await
+    }
+
+    async fn read(grid: &Grid, op: &mut Op<'_>, prior: &Object) -> Result<Option<Object>> {
+        refresh::run::<S>(grid, op, prior).await
+    }
+
+    async fn update(grid: &Grid, op: &mut Op<'_>, prior: &Object) -> Result<Object> {
+        rollout::run::<S>(grid, op, Some(prior)).await
+    }
+
+    async fn delete(grid: &Grid, op: &mut Op<'_>, prior: &Object) -> Result<()> {
+        undo::delete(grid, op, prior).await
+    }
+
+    async fn plan(_: Option<&Grid>, plan: &mut Plan<'_>) -> Result<()> {
+        let Some(prior) = plan.prior().cloned() else { return Ok(()) };
+        let ledger = Ledger::of(&prior, plan.private())?;
+        if ledger.stage == Stage::Creating {
+            return plan.require_replace("node_deployment_id", "Its create never finished.");
+        }
+        if ledger.is_settled() && *plan.planned() == prior {
+            return Ok(());
+        }
+        S::plan(plan, &prior, &ledger)?;
+        // Something must differ for the engine to call `update`, which makes good what is amiss.
+        if *plan.planned() == prior {
+            plan.set("node_deployment_id", Value::UNKNOWN)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! `threefold_gateway_name` and `threefold_gateway_fqdn`: a node that forwards a domain's traffic.
+
+use std::net::{IpAddr, SocketAddr};
+
+use esker_provider::rule::located;
+use esker_provider::validator::{matches, size};
+use esker_provider::{
+    Attr, Diagnostic, Object, Path, Plan, RequiresReplace, Result, SchemaBuilder, Type, Value,
+    async_trait, integer, list, string,
+};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use crate::checks::{self, Findings, LONGEST_NAME, flag, no_nulls, note, output};
+use crate::contracts::{Condition, Design, Held, Ledger, Solution, Survey};
+use crate::values::{attr, elements, parse};
+use crate::wire::{Workload, label};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Inputs {
+    name: String,
+    node_id: u32,
+    backends: Vec<String>,
+    network_name: Option<String>,
+    #[serde(alias = "tls_pass_through")]
+    tls_passthrough: bool,
+    fqdn: String,
+    solution_type: String,
+}
+
+impl Inputs {
+    fn design(&self, kind: &str, workload: &str, mut data: Json) -> Design {
+        data["tls_passthrough"] = self.tls_passthrough.into();
+        data["backends"] = json!(self.backends);
+        if let Some(network) = &self.network_name {
+            data["network"] = json!(network);
+        }
+        Design {
+            metadata: label(
+                kind,
+                &self.name,
+                &checks::project(&self.solution_type, "", &self.name),
+            ),
+            workloads: [(self.node_id, vec![Workload::new(workload, &self.name, "", data)])].into(),
+            ..Design::default()
+        }
+    }
+
+    pub fn by_name(&self) -> Design {
+        let design = self.design("Gateway Name", "gateway-name-proxy", json!({"name": self.name}));
+        Design { reserved_name: Some(self.name.clone()), ..design }
+    }
+
+    pub fn by_fqdn(&self) -> Design {
+        self.design("Gateway Fqdn", "gateway-fqdn-proxy", json!({"fqdn": self.fqdn}))
+    }
+}
+
+fn is_http_backend(backend: &str) -> bool {
+    let Some(host) = backend.strip_prefix("http://") else { return false };
+    let host = host.strip_suffix('/').unwrap_or(host);
+    let address = host.parse().or_else(|_| format!("{host}:80").parse());
+    address.is_ok_and(|it: SocketAddr| !IpAddr::to_canonical(&it.ip()).is_loopback())
+}
+
+fn check_backends(gateway: &Value, flag: &str) -> Findings {
+    let passes_through = attr(gateway, flag);
+    let (holds, words): (fn(&str) -> bool, _) = match passes_through.as_bool() {
+        _ if passes_through.is_unknown() => return Findings::new(),
+        Some(true) => (
+            |it| it.parse::<SocketAddr>().is_ok(),
+            format!("must be `ip:port`, as `{flag}` is true"),
+        ),
+        _ => (is_http_backend, "must be `http://ip` or `http://ip:port`, and not loopback".into()),
+    };
+    let backends = elements(gateway, &Path::root(), "backends").into_iter();
+    let wrong = backends.filter(|(_, it)| it.as_str().is_some_and(|it| !holds(it)));
+    wrong.map(|(place, _)| (place, words.clone())).collect()
+}
+
+fn schema(description: &str, name: Attr, tls_flag: &'static str) -> SchemaBuilder {
+    let backends = list(Type::STRING).required().validator(size(1..)).validator(no_nulls());
+    let network = checks::network_name().optional().modifier(RequiresReplace);
+    SchemaBuilder::new(description)
+        .attr("name", name.modifier(RequiresReplace))
+        .attr(
+            "node_id",
+            checks::node_id().modifier(RequiresReplace).description("The node that forwards."),
+        )
+        .attr("backends", backends.modifier(RequiresReplace).description("Where traffic goes."))
+        .attr("network_name", network.description("A network on the node, for private backends."))
+        .attr(
+            tls_flag,
+            flag("The backends end TLS, and not the node.").modifier(checks::replaces_if_sent()),
+        )
+        .attr("description", note("A note, kept only in the state."))
+        .attr("solution_type", checks::solution_type("", "the gateway's name"))
+        .attr("contract_id", output(integer(), "The contract on the node."))
+        .attr("node_deployment_id", checks::node_contracts())
+        .rule(located(
+            ["backends", tls_flag],
+            "must agree: backends are `ip:port` with the flag, and `http://ip[:port]` without",
+            move |gateway| check_backends(gateway, tls_flag),
+        ))
+}
+
+/// A node cannot change a gateway.
+fn replace_unless_intact(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()> {
+    let Inputs { node_id, name, .. } = parse(prior)?;
+    if ledger.condition(node_id, &name) == Condition::Intact {
+        return Ok(());
+    }
+    plan.require_replace("contract_id", "Its node no longer has the gateway as it was made.")
+}
+
+pub(crate) struct Named;
+
+#[async_trait]
+impl Solution for Named {
+    fn schema() -> SchemaBuilder {
+        let name = (checks::name(LONGEST_NAME).validator(matches("^[a-z0-9_]{3,}$"))).description(
+            "The first label of the domain. A contract reserves it on the whole grid.",
+        );
+        schema("Forwards a subdomain of a node's own domain.", name, "tls_passthrough")
+            .attr("fqdn", output(string(), "The whole domain."))
+            .attr("name_contract_id", output(integer(), "The contract that reserves the name."))
+    }
+
+    async fn design(
+        survey: &mut Survey<'_>,
+        inputs: &Object,
+        prior: Option<&Object>,
+    ) -> Result<Design> {
+        let inputs: Inputs = parse(inputs)?;
+        let mut design = inputs.by_name();
+        if prior.is_some() {
+            return Ok(design);
+        }
+        let config = survey.grid.node(inputs.node_id).public_config().await?;
+        let domain = config.domain.filter(|it| !it.is_empty()).ok_or_else(|| {
+            Diagnostic::error(format!("Node {} has no domain", inputs.node_id))
+                .on("node_id")
+                .help("pick one with a scheduler that has `domain = true`")
+        })?;
+        design.outputs.insert("fqdn".into(), format!("{}.{domain}", inputs.name).into());
+        Ok(design)
+    }
+
+    fn observe(_: &Object, held: &Held) -> Result<Json> {
+        let mut names = held.values().flat_map(|it| &it.workloads).map(|it| it.output("fqdn"));
+        Ok(names.find(|it| !it.is_empty()).map_or(json!({}), |fqdn| json!({"fqdn": fqdn})))
+    }
+
+    fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()> {
+        if ledger.name_contract.is_none() {
+            plan.require_replace(
+                "name_contract_id",
+                "The contract for its name has been cancelled.",
+            )?;
+        }
+        replace_unless_intact(plan, prior, ledger)
+    }
+}
+
+pub(crate) struct Fqdn;
+
+#[async_trait]
+impl Solution for Fqdn {
+    fn schema() -> SchemaBuilder {
+        let name = checks::name(LONGEST_NAME).description("The name of its workload.");
+        let fqdn = (string().required().modifier(RequiresReplace))
+            .validator(matches(r"^([A-Za-z0-9_-]+\.)+[A-Za-z0-9_-]{2,}$"))
+            .description("The domain, which must resolve to the node's address.");
+        schema("Forwards a domain of your own.", name, "tls_pass_through").attr("fqdn", fqdn)
+    }
+
+    async fn design(
+        survey: &mut Survey<'_>,
+        inputs: &Object,
+        _: Option<&Object>,
+    ) -> Result<Design> {
+        let inputs: Inputs = parse(inputs)?;
+        survey.grid.node(inputs.node_id).require_online().await?;
+        Ok(inputs.by_fqdn())
+    }
+
+    fn observe(_: &Object, _: &Held) -> Result<Json> {
+        Ok(json!({}))
+    }
+
+    fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()> {
+        replace_unless_intact(plan, prior, ledger)
+    }
+}

@@ -1,0 +1,92 @@
+//! Grid Proxy, an index of nodes and contracts that lags behind the chain. Also the hub, for the
+//! checksums of flists.
+
+use esker_http::{Endpoint, Http, Method, Request, Service};
+use esker_provider::{Diagnostic, Result, async_trait};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::socket::first_working;
+
+pub(crate) type Filter = Vec<(&'static str, String)>;
+
+pub(crate) struct Proxy {
+    http: Http,
+    endpoints: Vec<Endpoint>,
+}
+
+/// A service that asks for no credentials.
+struct Public(&'static str);
+
+#[async_trait]
+impl Service for Public {
+    fn name(&self) -> &'static str {
+        self.0
+    }
+
+    async fn authorize(&self, request: Request) -> Result<Request> {
+        Ok(request)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Listing {
+    pub node_id: u32,
+    #[serde(default)]
+    pub public_config: crate::node::PublicConfig,
+}
+
+impl Proxy {
+    pub fn new(endpoints: Vec<Endpoint>) -> Self {
+        Self { http: Http::default(), endpoints }
+    }
+
+    async fn first_page<T: DeserializeOwned>(&self, path: &str, filter: Filter) -> Result<Vec<T>> {
+        let filter = &filter;
+        first_working(&self.endpoints, |endpoint| async move {
+            let start =
+                endpoint.request(Method::GET, &[path]).query("size", "50").query("page", "1");
+            let request = filter.iter().fold(start, |it, (name, value)| it.query(name, value));
+            let response = self.http.send(&Public("Grid Proxy"), &request).await?;
+            Ok(response.json::<Option<Vec<T>>>()?.unwrap_or_default())
+        })
+        .await
+    }
+
+    /// Full nodes that are up, and pass the filter.
+    pub async fn nodes(&self, filter: Filter) -> Result<Vec<Listing>> {
+        let always = vec![("status", "up".into()), ("features", "zmachine,network".into())];
+        self.first_page("nodes", [always, filter].concat()).await
+    }
+
+    /// A twin's contracts on a node whose deployments have this metadata.
+    pub async fn contracts(&self, twin: u32, node: u32, metadata: &str) -> Result<Vec<u64>> {
+        #[derive(Deserialize)]
+        struct Contract {
+            contract_id: u64,
+            details: serde_json::Value,
+        }
+        let filter = vec![
+            ("twin_id", twin.to_string()),
+            ("node_id", node.to_string()),
+            ("state", "Created".into()),
+            ("deployment_data", metadata.into()),
+        ];
+        let found = self.first_page::<Contract>("contracts", filter).await?.into_iter();
+        let found = found.filter(|it| it.details["deployment_data"] == metadata);
+        Ok(found.map(|it| it.contract_id).collect())
+    }
+
+    pub async fn verify_flist(&self, flist: &str, checksum: &str) -> Result<()> {
+        let request =
+            Endpoint::parse(&format!("{flist}.md5"), "`flist`")?.request(Method::GET, &[]);
+        let found = self.http.send(&Public("the flist's hub"), &request).await?.text();
+        if found.trim().eq_ignore_ascii_case(checksum) {
+            return Ok(());
+        }
+        let found: String = found.trim().chars().take(64).collect();
+        Err(Diagnostic::error(format!("`flist_checksum` is not that of {flist}"))
+            .detail(format!("the hub gives {found:?}")))
+    }
+}
