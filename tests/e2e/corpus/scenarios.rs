@@ -113,7 +113,9 @@ impl Player<'_, '_> {
         // A step that must fail is not let off by `init`: its own command has to refuse.
         if !step.write.is_empty() && step.error.is_empty() && step.exit != 1 {
             self.call("init").success();
-        } else if !step.write.is_empty() && (wrapper().is_some() || std::env::var_os(MIRROR).is_some()) {
+        } else if !step.write.is_empty()
+            && (wrapper().is_some() || std::env::var_os(MIRROR).is_some())
+        {
             // With a backend or provider binaries, `init` is not optional.
             self.call("init");
         }
