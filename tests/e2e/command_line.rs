@@ -67,7 +67,7 @@ fn what_esker_lacks_is_refused_by_name() {
     project
         .run("plan -generate-config-out=a.tf")
         .error(&["does not support `-generate-config-out`"]);
-    project.run("plan -json").error(&["does not support `-json` on `plan`"]);
+    project.run("login").error(&["does not support `login`"]);
 }
 
 #[test]

@@ -36,6 +36,11 @@ impl Interrupts {
         Ok(interrupts)
     }
 
+    /// For a command that has to clean up after the first interrupt, whenever that comes.
+    pub fn wait_from_now_on(&self) {
+        self.is_applying.store(true, Ordering::SeqCst);
+    }
+
     pub async fn during<T>(&self, apply: impl Future<Output = T>) -> T {
         self.is_applying.store(true, Ordering::SeqCst);
         let result = apply.await;

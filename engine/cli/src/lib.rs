@@ -10,6 +10,7 @@ mod git;
 mod interrupts;
 mod key;
 mod loading;
+mod logging;
 mod peer;
 mod plugins;
 mod private_file;
@@ -18,6 +19,7 @@ mod project;
 mod provenance;
 mod remote_state;
 mod selection;
+mod stream;
 mod table;
 mod terminal;
 
@@ -92,6 +94,11 @@ impl CommandLine {
             Parsed::Run(arguments) => arguments,
             Parsed::Help(text) => return terminal.print(&text).map(|()| ExitCode::SUCCESS),
         };
+        logging::start()?;
+        log::info!("Esker {}: {}", env!("CARGO_PKG_VERSION"), arguments.line);
+        if terminal.is_stream() {
+            terminal.emit(&stream::version())?;
+        }
         let start_dir =
             std::env::current_dir()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         if let Some(folder) = &arguments.chdir {

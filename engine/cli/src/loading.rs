@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use esker_install::{Call, Installer, Modules};
-use esker_lang::{Config, Input, Loaded, Module, Runtime, Surroundings, Variable};
+use esker_lang::{Config, Input, Loaded, Module, ModuleCall, Runtime, Surroundings, Variable};
 use esker_value::{Diagnostic, Diagnostics, ModulePath, Text};
 
 use crate::args::VariableFlags;
@@ -34,6 +34,8 @@ pub(crate) struct Loading<'a> {
     /// In place of the one that the current folder has selected.
     workspace: Option<Text>,
     purpose: Purpose<'a>,
+    /// What the paths of installed modules begin with, if the root is a test's helper.
+    prefix: ModulePath,
     modules: RefCell<Option<Modules>>,
     /// Read only once, as a variable file may be a pipe, and the plan must see the same values.
     inputs: RefCell<Option<Inputs>>,
@@ -42,7 +44,16 @@ pub(crate) struct Loading<'a> {
 impl<'a> Loading<'a> {
     pub fn new(project: &'a Project<'a>, flags: &'a VariableFlags, may_ask: bool) -> Self {
         let (workspace, modules, inputs) = Default::default();
-        Self { project, flags, may_ask, workspace, purpose: Purpose::Using, modules, inputs }
+        Self {
+            project,
+            flags,
+            may_ask,
+            workspace,
+            purpose: Purpose::Using,
+            prefix: ModulePath::root(),
+            modules,
+            inputs,
+        }
     }
 
     pub fn in_workspace(self, name: &str) -> Self {
@@ -55,8 +66,23 @@ impl<'a> Loading<'a> {
 
     /// The configuration, if it can be read at all, and what is wrong with it so far.
     pub fn config(&self) -> Outcome<(Arc<Config>, Diagnostics)> {
-        let Loaded { config, mut diagnostics } = esker_lang::load(Path::new("."), self);
+        self.checked(esker_lang::load(Path::new("."), self))
+    }
+
+    /// The same for the module that a test's run names.
+    pub fn helper(
+        self,
+        prefix: ModulePath,
+        call: &ModuleCall,
+    ) -> Outcome<(Arc<Config>, Diagnostics)> {
+        let this = Self { prefix, ..self };
+        this.checked(esker_lang::load_helper(Path::new("."), call, &this))
+    }
+
+    fn checked(&self, loaded: Loaded) -> Outcome<(Arc<Config>, Diagnostics)> {
+        let Loaded { config, mut diagnostics } = loaded;
         let Some(config) = config else { return Err(diagnostics) };
+        log::debug!("loaded {} modules", config.modules.len());
         if let Purpose::Using = self.purpose {
             diagnostics.extend(self.project.plugins.check_versions(&self.project.engine, &config));
         }
@@ -104,7 +130,8 @@ impl Surroundings for Loading<'_> {
         source: &str,
         version: Option<&str>,
     ) -> Result<String, Diagnostic> {
-        let (call, mut modules) = (Call::new(path, source, version)?, self.modules.borrow_mut());
+        let path: ModulePath = self.prefix.iter().chain(path.iter()).cloned().collect();
+        let (call, mut modules) = (Call::new(&path, source, version)?, self.modules.borrow_mut());
         let data_folder = match self.purpose {
             Purpose::Base(_) => selection::terraforms_folder_in_copy(),
             _ => selection::terraforms_folder(),

@@ -59,7 +59,7 @@ impl Plugins {
 
     /// Errors for constraints that have changed since `init`, and no longer allow what it chose.
     pub fn check_versions(&self, engine: &Engine, config: &Config) -> Diagnostics {
-        let needs = engine.needs(config, &State::default()).into_iter();
+        let needs = engine.needs(&[config], &State::default()).into_iter();
         let errors = needs.filter(|need| !need.is_built_in).filter_map(|need| {
             let (source, Executable { version, .. }) = self.executable(&need.source).ok()?;
             let summary = format!("{source} {version} does not meet \"{}\"", need.constraints);

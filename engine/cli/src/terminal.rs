@@ -8,13 +8,15 @@ use esker_report::Style;
 use esker_value::{Diagnostic, Diagnostics};
 
 use crate::args::{Arguments, Command};
-use crate::{Outcome, diagnostics};
+use crate::{Outcome, diagnostics, stream};
 
 pub(crate) struct Terminal {
     allows_color: bool,
     compact_warnings: bool,
     /// Whether standard output is prose for people. Warnings go there then, as Terraform's do.
     prints_prose: bool,
+    /// Whether standard output is a line of JSON for each message, errors included.
+    is_stream: bool,
     /// Apply checks each block again, and so finds its plan's warnings again.
     shown_warnings: RefCell<HashSet<String>>,
 }
@@ -29,8 +31,17 @@ impl Terminal {
             Command::Plan(plan) => Some(plan.planning.warnings),
             Command::Apply(apply) => Some(apply.run.planning.warnings),
             Command::Destroy(destroy) => Some(destroy.planning.warnings),
-            Command::Refresh(planning) => Some(planning.warnings),
+            Command::Refresh(refresh) => Some(refresh.planning.warnings),
+            Command::Test(test) => Some(test.warnings),
             _ => None,
+        });
+        let is_stream = arguments.is_some_and(|arguments| match &arguments.command {
+            Command::Plan(it) => it.stream.json,
+            Command::Apply(it) => it.run.stream.json,
+            Command::Destroy(it) => it.stream.json,
+            Command::Refresh(it) => it.stream.json,
+            Command::Test(it) => it.json,
+            _ => false,
         });
         let is_refused =
             is_set("NO_COLOR") || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
@@ -38,17 +49,22 @@ impl Terminal {
             allows_color: arguments.is_some_and(|arguments| !arguments.no_color) && !is_refused,
             compact_warnings: warnings.is_some_and(|flags| flags.compact_warnings),
             prints_prose: warnings.is_some(),
+            is_stream,
             shown_warnings: RefCell::default(),
         }
     }
 
     /// Whether standard output takes colours, and text that is drawn over.
     pub fn is_lively(&self) -> bool {
-        self.allows_color && io::stdout().is_terminal()
+        self.allows_color && !self.is_stream && io::stdout().is_terminal()
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.is_stream
     }
 
     pub fn style(&self, show_sensitive: bool) -> Style {
-        Style { color: self.is_lively(), show_sensitive }
+        Style { color: self.is_lively(), show_sensitive, is_for_tools: is_set("TF_IN_AUTOMATION") }
     }
 
     /// Writes to standard output. A reader that has gone away is no error, but a full disk is.
@@ -62,7 +78,12 @@ impl Terminal {
         }
     }
 
+    /// Prints prose, which a stream leaves out.
     pub fn print(&self, text: &str) -> Outcome {
+        if self.is_stream { Ok(()) } else { self.emit(text) }
+    }
+
+    pub fn emit(&self, text: &str) -> Outcome {
         self.write(|out| out.write_all(text.as_bytes()))
     }
 
@@ -76,11 +97,20 @@ impl Terminal {
 
     /// Shows warnings, and then errors.
     pub fn report(&self, problems: Diagnostics) {
+        self.report_within(problems, &serde_json::json!({}));
+    }
+
+    /// In a stream, each line also gets the fields of `context`.
+    pub fn report_within(&self, problems: Diagnostics, context: &serde_json::Value) {
         let (errors, mut warnings): (Vec<_>, Vec<_>) =
             problems.into_iter().partition(Diagnostic::is_error);
         let mut shown = self.shown_warnings.borrow_mut();
         warnings.retain(|warning| !shown.contains(&warning.to_string()));
         shown.extend(warnings.iter().map(ToString::to_string));
+        if self.is_stream {
+            let _ = self.emit(&stream::problems([warnings, errors].concat(), context));
+            return;
+        }
         let stderr_color = self.allows_color && io::stderr().is_terminal();
         let color = if self.prints_prose { self.is_lively() } else { stderr_color };
         let warnings = diagnostics::render(warnings, color, self.compact_warnings);
@@ -113,6 +143,9 @@ impl Terminal {
 
     /// One line of standard input, or `None` at its end. A secret is not echoed.
     pub fn ask(&self, prompt: &str, is_secret: bool) -> Outcome<Option<String>> {
+        if self.is_stream {
+            return Ok(None);
+        }
         self.print(prompt)?;
         if is_secret && io::stdin().is_terminal() && io::stdout().is_terminal() {
             return Ok(Some(console::Term::stdout().read_secure_line()?));

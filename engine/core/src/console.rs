@@ -15,7 +15,7 @@ use crate::refactor::Moves;
 use crate::stored::AsStored;
 use crate::walk::{self, Manner, Setting, Walk};
 
-pub struct Console(Arc<AsStored>);
+pub struct Console(pub(crate) Arc<AsStored>);
 
 impl Engine {
     /// A variable that is not given, and an object that is not in state, are unknown.
@@ -44,7 +44,7 @@ impl Console {
     /// Evaluates in the root module.
     pub fn evaluate(&self, expr: &Expr) -> Result<Value, Diagnostics> {
         let walk = &self.0.walk;
-        walk.setting.config.check_references(0, expr).or_ok(())?;
+        walk.setting.config.check_references(expr).or_ok(())?;
         walk.place(0, 0).evaluate(expr)
     }
 }

@@ -6,6 +6,7 @@
 mod apply;
 mod console;
 mod dependencies;
+mod event;
 mod explain;
 mod graph;
 mod import;
@@ -18,14 +19,15 @@ mod resource;
 mod schedule;
 mod sources;
 mod stored;
+mod testing;
 mod validate;
 mod variables;
 mod walk;
 
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-pub use apply::{Applied, ApplyOptions, Event, Observer, Step};
+pub use apply::{Applied, ApplyOptions};
 pub use console::Console;
 use esker_lang::Checkout;
 use esker_lang::Runtime;
@@ -33,11 +35,13 @@ pub use esker_provider::protocol::CancellationToken;
 use esker_provider::protocol::Provider;
 use esker_value::function::{Functions, Phase};
 use esker_value::{Diagnostic, ProviderSource, Text};
+pub use event::{Event, Observer, Provision, Step};
 pub use explain::{Evaluated, Explainer};
 pub use graph::diagram;
 pub use offline::Offline;
 pub use plan::{PlanOptions, Selection};
 pub use sources::Need;
+pub use testing::{Aftermath, is_failed_check, sift_failures};
 pub use variables::{Missing, resolve_variables};
 
 /// The functions and providers that a program was built with. Its methods run on tokio, whose
@@ -96,5 +100,10 @@ impl Engine {
     /// For what is evaluated while modules are loaded, when no time is known.
     pub fn static_runtime(&self) -> Runtime {
         Runtime::new(self.functions.clone(), Phase::Validate, UNIX_EPOCH)
+    }
+
+    /// For a test file's variables, in which the time and random ids are known at once.
+    pub fn test_runtime(&self) -> Runtime {
+        Runtime::new(self.functions.clone(), Phase::Apply, SystemTime::now())
     }
 }

@@ -43,7 +43,7 @@ impl Engine {
             providers.extend(slot.provider.map(|provider| (slot.address.source.clone(), provider)));
         }
         problems.or_ok(())?;
-        for need in self.needs(config, state) {
+        for need in self.needs(&[config], state) {
             providers.push((need.source.clone(), self.provider(&need.source)?));
         }
 

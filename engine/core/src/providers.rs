@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use esker_lang::{Config, ModuleId, ProviderConfig, Resource, Scope, Target, decode_body};
+use esker_lang::{Config, ModuleId, ProviderConfig, Resource, Scope, Target, Values, decode_body};
 use esker_plan::Plan;
 use esker_provider::protocol::{Connection, Provider, SchemaRequest};
 use esker_state::{Object, ObjectKey, State};
@@ -15,6 +15,7 @@ use foldhash::HashMap;
 
 use crate::Engine;
 use crate::resource::locate;
+use crate::testing::Fake;
 
 /// The provider configurations of one run. The first slots are those of `Config::providers`.
 pub(crate) struct Providers {
@@ -23,6 +24,8 @@ pub(crate) struct Providers {
     types: HashMap<(Server, Mode, Text), Option<Arc<ResourceType>>>,
     /// The slots that serve objects whose blocks are gone, by the address that the state has.
     stored: HashMap<Arc<ProviderAddress>, Option<usize>>,
+    /// Those of the blocks to which a test gives values.
+    faked: HashMap<(ModuleId, ResourceId), Arc<ResourceType>>,
 }
 
 type Server = (usize, Option<ModuleId>);
@@ -31,6 +34,7 @@ pub(crate) struct Slot {
     pub address: Arc<ProviderAddress>,
     /// `None` if Esker lacks it, which has been reported.
     pub provider: Option<Arc<dyn Provider>>,
+    is_mocked: bool,
     connection: SharedConnection,
 }
 
@@ -50,6 +54,7 @@ impl Slot {
 }
 
 /// A resource or data source type, under one provider configuration.
+#[derive(Clone)]
 pub(crate) struct ResourceType {
     pub name: Text,
     pub mode: Mode,
@@ -85,6 +90,11 @@ impl ResourceType {
     }
 }
 
+fn faked(schema: &Arc<Schema>, values: Option<&Values>) -> SharedConnection {
+    let fake = Fake { schema: schema.clone(), values: values.cloned() };
+    Arc::new(RwLock::new(Some((Arc::new(fake), Value::NULL))))
+}
+
 fn configured(shared: &SharedConnection) -> Option<(Arc<dyn Connection>, Value)> {
     shared.read().unwrap_or_else(PoisonError::into_inner).clone()
 }
@@ -104,7 +114,8 @@ impl Providers {
         for declared in &config.providers {
             slots.push(engine.slot(config, declared, &stored_sources, problems).await);
         }
-        let mut providers = Self { slots, types: HashMap::default(), stored: HashMap::default() };
+        let (types, stored, faked) = Default::default();
+        let mut providers = Self { slots, types, stored, faked };
 
         for (id, module) in config.modules.iter().enumerate() {
             for resource in module.module.resources.values() {
@@ -114,6 +125,7 @@ impl Providers {
                     problems.keep(
                         loaded.map_err(|errors| errors.map(|error| error.or_at(resource.span))),
                     );
+                    providers.fake(config, id, resource);
                 }
             }
         }
@@ -139,7 +151,17 @@ impl Providers {
         module: ModuleId,
         resource: &Resource,
     ) -> Option<&Arc<ResourceType>> {
-        self.find(server_of(config, module, resource)?, &resource.id)
+        let faked =
+            (!self.faked.is_empty()).then(|| self.faked.get(&(module, resource.id.clone())));
+        faked.flatten().or_else(|| self.find(server_of(config, module, resource)?, &resource.id))
+    }
+
+    fn fake(&mut self, config: &Config, module: ModuleId, resource: &Resource) {
+        let Some(values) = config.faked(module, resource) else { return };
+        let Some(real) = self.of_block(config, module, resource) else { return };
+        let connection = faked(&real.schema, Some(values));
+        let ty = ResourceType { connection, ..ResourceType::clone(real) };
+        self.faked.insert((module, resource.id.clone()), Arc::new(ty));
     }
 
     /// The type of a stored object, whether or not its block is still there.
@@ -175,7 +197,7 @@ impl Providers {
         id: &ResourceId,
         meta: Option<&esker_lang::Block>,
     ) -> Result<(), Diagnostics> {
-        let (key, Slot { address, provider, connection }) =
+        let (key, Slot { address, provider, is_mocked, connection }) =
             ((server, id.mode, id.type_name.clone()), &self.slots[slot]);
         let Some(provider) = provider.as_ref().filter(|_| !self.types.contains_key(&key)) else {
             return Ok(());
@@ -192,6 +214,7 @@ impl Providers {
             }
             _ => None,
         };
+        let connection = if *is_mocked { faked(&schema, None) } else { connection.clone() };
         *entry = Some(Arc::new(ResourceType {
             meta,
             name: id.type_name.clone(),
@@ -200,7 +223,7 @@ impl Providers {
             slot,
             address: address.clone(),
             provider: provider.clone(),
-            connection: connection.clone(),
+            connection,
         }));
         Ok(())
     }
@@ -247,6 +270,7 @@ impl Providers {
         self.slots.push(Slot {
             address: stored.clone(),
             provider: Some(provider),
+            is_mocked: false,
             connection: Arc::default(),
         });
         Ok(self.slots.len() - 1)
@@ -317,7 +341,8 @@ impl Engine {
         let locked: Vec<_> = self.locked_providers.iter().collect();
         address.source = address.source.as_among(&[stored, &locked]);
         let provider = problems.keep(ready).flatten();
-        Slot { address: Arc::new(address), provider, connection: Arc::default() }
+        let is_mocked = declared.block.as_ref().is_some_and(|block| block.mock.is_some());
+        Slot { address: Arc::new(address), provider, is_mocked, connection: Arc::default() }
     }
 
     fn specialized(

@@ -52,7 +52,7 @@ impl Engine {
     }
 
     /// Each provider once, with the constraints of all modules.
-    pub fn needs(&self, config: &Config, state: &State) -> Vec<Need> {
+    pub fn needs(&self, configs: &[&Config], state: &State) -> Vec<Need> {
         let mut needs: Vec<Need> = Vec::new();
         let mut add = |source: ProviderSource, version: Option<&str>, span| {
             let at = needs.iter().position(|need| need.source.is_same_provider(&source));
@@ -64,14 +64,14 @@ impl Engine {
             });
             needs[at].constraints.add_of_provider(version.unwrap_or_default());
         };
-        for module in config.modules.iter().map(|node| &node.module) {
+        for module in configs.iter().flat_map(|it| &it.modules).map(|node| &node.module) {
             for (name, required) in &module.required_providers {
                 let source =
                     self.source_meant(module.source_named(name), required.source.is_some());
                 add(source, required.version.as_deref(), Some(required.span));
             }
         }
-        for declared in &config.providers {
+        for declared in configs.iter().flat_map(|it| &it.providers) {
             let source = self.source_meant(declared.address.source.clone(), declared.has_source);
             let version = declared.block.as_ref().and_then(|block| block.version.as_deref());
             add(source, version, Some(declared.span));

@@ -126,7 +126,11 @@ impl Http {
             (error, (is_safe && !is_hopeless).then_some(Retry::FAILURE))
         };
         let builder = self.builder(request).await.map_err(|problem| (problem.into(), None))?;
+        // A path or a query may hold a secret, which only `core` could take out.
+        let (method, origin) = (&request.method, || request.url.origin().ascii_serialization());
+        log::trace!("{name}: sending {method} to {}", origin());
         let mut answer = builder.send().await.map_err(failed)?;
+        log::debug!("{name}: {} answered {method} with {}", origin(), answer.status());
         let (origin, mut body) = ((name, request.to_string()), Vec::new());
         while let Some(chunk) = answer.chunk().await.map_err(failed)? {
             body.extend_from_slice(&chunk);

@@ -23,7 +23,7 @@ pub use decode::decode_body;
 use esker_value::Diagnostic;
 pub use eval::{Checkout, Revision, Runtime, Scope, evaluate};
 pub use feeds::{Feeds, Literal, Use};
-pub use inputs::{Input, InputFlag, gather_inputs, parse_input};
+pub use inputs::{Input, InputFlag, automatic_files, gather_inputs, parse_input};
 pub use reference::{AttributeUse, Reference, Target};
 pub use syntax::{Attribute, Block, Body, Expr, Label, format, parse_body, parse_expression};
 pub use unfinished::is_unfinished;

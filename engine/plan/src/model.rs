@@ -224,6 +224,16 @@ pub struct Counts {
     pub forget: usize,
 }
 
+impl Counts {
+    /// The line that tools look for.
+    pub fn as_planned(self) -> String {
+        let Self { add, change, destroy, import, forget } = self;
+        let import = if import > 0 { format!(" {import} to import,") } else { String::new() };
+        let forget = if forget > 0 { format!(", {forget} to forget") } else { String::new() };
+        format!("Plan:{import} {add} to add, {change} to change, {destroy} to destroy{forget}.")
+    }
+}
+
 impl std::ops::AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
         self.add += other.add;

@@ -27,4 +27,6 @@ pub struct Style {
     pub color: bool,
     /// Print secret values in place of `(sensitive value)`.
     pub show_sensitive: bool,
+    /// Head a plan's changes with OpenTofu's line, at which tools such as tfcmt cut it.
+    pub is_for_tools: bool,
 }

@@ -148,7 +148,7 @@ impl StatePage<'_> {
     }
 
     fn style(&self) -> Style {
-        Style { color: false, show_sensitive: self.show_sensitive }
+        Style { show_sensitive: self.show_sensitive, ..Style::default() }
     }
 }
 

@@ -23,10 +23,8 @@ const MISSING_FLAGS: &[&str] = &[
     "plan",
     "state",
     "state-out",
-    "test-directory",
 ];
-const MISSING_COMMANDS: &[&str] =
-    &["get", "login", "logout", "metadata", "providers mirror", "test"];
+const MISSING_COMMANDS: &[&str] = &["get", "login", "logout", "metadata", "providers mirror"];
 
 /// Lets every switch also take `=true` or `=false`.
 pub(super) fn accept_values_on_switches(command: Command) -> Command {
@@ -126,9 +124,14 @@ fn missing(what: &str) -> Diagnostic {
         .help("`esker -help` lists what it does")
 }
 
+/// Puts each flag's help on a line of its own, so that it stays aligned when `respell` drops a dash.
+pub(super) fn lay_out(command: Command) -> Command {
+    command.mut_args(|arg| arg.next_line_help(true)).mut_subcommands(lay_out)
+}
+
 /// clap's text, with flags as Terraform's users write them.
 pub(super) fn respell(error: &clap::Error) -> String {
-    let text = error.render().to_string().replace("[=<BOOL>]", "         ");
+    let text = error.render().to_string().replace("[=<BOOL>]", "");
     text.replace("-h, --help", "-help")
         .replace("      --", "  -")
         .replace(" --", " -")

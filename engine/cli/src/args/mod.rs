@@ -1,6 +1,7 @@
 //! The commands and their flags.
 
 mod backend;
+mod examples;
 mod format;
 mod go_style;
 mod inspection;
@@ -10,6 +11,7 @@ mod planning;
 mod review;
 mod schema;
 mod state;
+mod testing;
 mod values;
 
 use std::ffi::OsString;
@@ -23,10 +25,11 @@ use esker_value::Diagnostic;
 pub(crate) use format::Format;
 pub(crate) use inspection::{At, Impact, Inspection, Moment, Prune, Restore, Showing};
 pub(crate) use installing::Lock;
-pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning};
+pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning, Refresh};
 pub(crate) use review::{Inquiry, Layout, Review, Why};
 pub(crate) use schema::{Providers, Schema};
 pub(crate) use state::{ForceUnlock, Move, Remove, ReplaceProvider, Taint, Workspace};
+pub(crate) use testing::{Test, plain_path};
 pub(crate) use values::{VariableFlags, switch};
 
 /// Plans and applies infrastructure that is described in .hcl and .tf files.
@@ -65,7 +68,9 @@ pub(crate) enum Command {
     /// Destroy every object in the state
     Destroy(Destroy),
     /// Bring the state up to date with the objects, without asking
-    Refresh(Planning),
+    Refresh(Refresh),
+    /// Run the module's .tftest.hcl files, and destroy what they create
+    Test(Test),
     /// Take an object that exists already into the state
     Import(Import),
     /// Show the state, a saved plan or a state file
@@ -100,6 +105,10 @@ pub(crate) enum Command {
     Convert(Convert),
     /// Show the release, and the version of the language that it reads
     Version(Version),
+    /// Print the script that completes Esker's commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    Man { folder: PathBuf },
 }
 
 #[derive(Args)]
@@ -121,6 +130,8 @@ pub(crate) struct Init {
     #[command(flatten)]
     pub installing: installing::InstallFlags,
     #[command(flatten)]
+    pub tests: testing::TestFolder,
+    #[command(flatten)]
     _satisfied: InitFlags,
 }
 
@@ -139,7 +150,7 @@ pub(crate) struct Validate {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
-    /// Esker reads no test files in any case
+    /// Only `test` checks test files
     #[arg(long = "no-tests", hide = true)]
     _no_tests: bool,
     #[command(flatten)]
@@ -297,10 +308,17 @@ impl Parsed {
     }
 }
 
+/// The commands with their examples, which only help needs.
+pub(crate) fn documented() -> clap::Command {
+    examples::add(Arguments::command(), "")
+}
+
 /// `words` are the arguments after the program's name.
 pub(crate) fn parse(words: Vec<OsString>) -> Result<Parsed, Diagnostic> {
     let command = go_style::accept_values_on_switches(Arguments::command());
     let words = go_style::rewrite(&command, words, |name| std::env::var(name).ok())?;
+    let wants_help = words.last().is_some_and(|word| word == "--help");
+    let command = if wants_help { go_style::lay_out(documented()) } else { command };
     let matches = command.no_binary_name(true).bin_name("esker").try_get_matches_from(&words);
     match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(mut arguments) => {

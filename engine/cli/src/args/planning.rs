@@ -49,6 +49,8 @@ pub(crate) struct Plan {
     #[arg(long)]
     pub detailed_exitcode: bool,
     #[command(flatten)]
+    pub stream: Stream,
+    #[command(flatten)]
     pub planning: Planning,
 }
 
@@ -71,7 +73,24 @@ pub(crate) struct Destroy {
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     pub expect: Option<String>,
     #[command(flatten)]
+    pub stream: Stream,
+    #[command(flatten)]
     pub planning: Planning,
+}
+
+#[derive(Args)]
+pub(crate) struct Refresh {
+    #[command(flatten)]
+    pub stream: Stream,
+    #[command(flatten)]
+    pub planning: Planning,
+}
+
+#[derive(Args)]
+pub(crate) struct Stream {
+    /// Print Terraform's events, a line of JSON each, and never ask anything
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -126,13 +145,10 @@ impl Planning {
         let selection = self.narrowing.selection()?;
         mode.refuse_conflicts(self)?;
         Ok(PlanOptions {
-            goal: mode.goal(),
             refresh: self.refresh,
-            parallelism: self.parallelism as usize,
             selection,
             replace: mode.replace.clone(),
-            earlier: Vec::new(),
-            offline: None,
+            ..PlanOptions::new(mode.goal(), self.parallelism as usize)
         })
     }
 }

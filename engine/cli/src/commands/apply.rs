@@ -11,11 +11,11 @@ use esker_value::Diagnostic;
 
 use super::plan::Request;
 use super::{adoption, expectation, output, prepare, rescue, saved};
-use crate::Outcome;
 use crate::args::{self, Apply};
 use crate::interrupts::Interrupts;
 use crate::progress::{Detail, Progress};
 use crate::project::Project;
+use crate::{Outcome, stream};
 
 /// One command's applies. There are several if a plan defers something.
 struct Run<'a> {
@@ -28,6 +28,10 @@ struct Run<'a> {
 }
 
 pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
+    if flags.run.stream.json && flags.plan.is_none() && !flags.run.auto_approve {
+        let error = Diagnostic::error("`-json` cannot ask for approval");
+        return Err(error.help("add `-auto-approve`, or apply a saved plan").into());
+    }
     let (store, planning) = (project.store()?, &flags.run.planning);
     let saved = flags.plan.as_deref().map(|path| saved::open(project, path, flags)).transpose()?;
     let expected = flags
@@ -46,6 +50,9 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
                     .terminal
                     .check(adoption::other_states(&config.modules[0].module, &store.read()?))?;
                 expectation::check(&plan, expected.as_deref())?;
+                if project.terminal.is_stream() {
+                    project.terminal.emit(&stream::planned_changes(&plan).collect::<String>())?;
+                }
                 run.execute(config, plan, true)?
             }
             None => run.plan_and_execute(expected.as_deref())?,
@@ -142,11 +149,14 @@ impl Run<'_> {
             unset => unset.insert(project.block_on(async { Interrupts::listen() })??),
         };
         let detail = match (planning.concise, project.terminal.is_lively()) {
+            _ if project.terminal.is_stream() => Detail::Json,
             (true, _) => Detail::Concise,
             (false, true) => Detail::Live,
             (false, false) => Detail::Lines,
         };
-        let progress = Progress::start(&plan, detail, interrupts.stop.clone());
+        let steps = plan.changes.iter().map(|it| u64::from(it.writes()) + u64::from(it.destroys()));
+        log::info!("applying {} changes", plan.changes.len());
+        let progress = Progress::start(steps.sum(), detail, interrupts.stop.clone());
         let options = ApplyOptions {
             parallelism: planning.parallelism as usize,
             is_delayed,
@@ -168,14 +178,19 @@ impl Run<'_> {
             (self.project.terminal, self.counts);
         let imported = if import > 0 { format!("{import} imported, ") } else { String::new() };
         let forgotten = if forget > 0 { format!(", {forget} forgotten") } else { String::new() };
+        let text = match self.flags.mode.destroy {
+            true => format!("Destroy complete! Resources: {destroy} destroyed{forgotten}."),
+            false => format!(
+                "Apply complete! Resources: {imported}{add} added, {change} changed, {destroy} destroyed{forgotten}."
+            ),
+        };
+        terminal.emit(&match terminal.is_stream() {
+            true => stream::applied(self.flags.mode.goal(), &text, self.counts),
+            false => format!("\n{text}\n"),
+        })?;
         if self.flags.mode.destroy {
-            return terminal.print(&format!(
-                "\nDestroy complete! Resources: {destroy} destroyed{forgotten}.\n"
-            ));
+            return Ok(());
         }
-        terminal.print(&format!(
-            "\nApply complete! Resources: {imported}{add} added, {change} changed, {destroy} destroyed{forgotten}.\n"
-        ))?;
         if !plan.deferred.is_empty() {
             let labels: Vec<&str> =
                 plan.deferred.iter().take(10).map(|it| it.label.as_str()).collect();
@@ -187,7 +202,12 @@ impl Run<'_> {
                     .help("run `esker plan` again"),
             );
         }
-        let show_sensitive = self.flags.run.planning.show_sensitive;
-        output::print_after_text(terminal, &output::stored(self.state.0)?, show_sensitive)
+        let outputs = output::stored(self.state.0)?;
+        match terminal.is_stream() {
+            true => terminal.emit(&stream::outputs(&outputs)),
+            false => {
+                output::print_after_text(terminal, &outputs, self.flags.run.planning.show_sensitive)
+            }
+        }
     }
 }

@@ -2,22 +2,26 @@
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use esker_install::Installer;
 use esker_lang::Config;
-use esker_value::{Diagnostics, LANGUAGE_VERSION};
-use serde_json::{Value as Json, json};
+use esker_value::{Diagnostic, Diagnostics};
+use serde_json::json;
 
 use super::backend_change;
 use super::installing::{self, Steps};
+use super::test::Suite;
 use crate::args::Init;
+use crate::loading::Loading;
 use crate::project::Project;
-use crate::{Outcome, diagnostics};
+use crate::{Outcome, stream};
 
 pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
     let steps = Steps::new(project.terminal, flags.json);
     let installer = Installer::new(&steps);
-    let loading = installing::loading(project, &installer, flags);
+    let loading = Loading::new(project, &flags.variables, false)
+        .for_purpose(installing::purpose(&installer, flags));
     let (lines, mut problems) = match loading.config_and_inputs() {
         Ok((config, mut problems)) => {
             problems.extend(project.block_on(project.engine.check_providers(&config))?);
@@ -27,7 +31,8 @@ pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
                 problems.extend(backend_change::run(project, root, &loading, flags, &mut adopted));
             }
             if !problems.has_errors() {
-                problems.keep(installing::providers(project, &installer, &config, flags));
+                let suite = tests(project, &installer, &config, flags, &mut problems);
+                problems.keep(installing::providers(project, &installer, &suite.configs(), flags));
             }
             if !problems.has_errors() {
                 adopted.extend(summary(project, &config));
@@ -48,6 +53,25 @@ pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
     }
     project.terminal.check(problems)?;
     project.terminal.print(&(lines.join("\n") + "\n")).map(|()| ExitCode::SUCCESS)
+}
+
+/// Installs the tests' own modules. A fault in a test must not keep anyone from planning.
+fn tests(
+    project: &Project<'_>,
+    installer: &Installer<'_>,
+    config: &Arc<Config>,
+    flags: &Init,
+    problems: &mut Diagnostics,
+) -> Suite {
+    let mut faults = Diagnostics::new();
+    let files = esker_lang::read_tests(&flags.tests.test_directory, &mut faults);
+    let how = (&flags.variables, installing::purpose(installer, flags));
+    let suite = Suite::load(project, (config.clone(), files), how, &mut faults);
+    let first = faults.iter().find(|it| it.is_error());
+    problems.extend(
+        first.map(|it| Diagnostic::warning("The tests cannot be run").detail(it.to_string())),
+    );
+    suite
 }
 
 fn summary(project: &Project<'_>, config: &Config) -> Vec<String> {
@@ -79,26 +103,7 @@ fn summary(project: &Project<'_>, config: &Config) -> Vec<String> {
 
 /// A line for each message, as in Terraform's machine-readable output.
 fn print_json(project: &Project<'_>, lines: &[String], problems: Diagnostics) -> Outcome {
-    let message = |level: &str, text: String, mut fields: Json| {
-        fields["@level"] = level.into();
-        fields["@message"] = text.into();
-        fields["@module"] = "esker.ui".into();
-        fields["@timestamp"] = format!("{:.6}", jiff::Timestamp::now()).into();
-        format!("{fields}\n")
-    };
-    let version = json!({ "type": "version", "terraform": LANGUAGE_VERSION, "ui": "1.2" });
-    let mut text = message("info", format!("Esker {LANGUAGE_VERSION}"), version);
-    text.extend(
-        lines.iter().map(|line| message("info", line.clone(), json!({ "type": "output" }))),
-    );
-    for problem in diagnostics::json::problems(problems.into_iter().collect()) {
-        let (level, word) =
-            if problem.severity == "error" { ("error", "Error") } else { ("warn", "Warning") };
-        text += &message(
-            level,
-            format!("{word}: {}", problem.summary),
-            json!({ "type": "diagnostic", "diagnostic": problem }),
-        );
-    }
-    project.terminal.print(&text)
+    let lines = lines.iter().map(|line| stream::message("output", line, json!({})));
+    let problems = stream::problems(problems.into_iter().collect(), &json!({}));
+    project.terminal.print(&(stream::version() + &lines.collect::<String>() + &problems))
 }

@@ -71,32 +71,28 @@ impl Reporter for Steps<'_> {
     }
 }
 
-/// Loads the configuration, and installs each module as it is called.
-pub(super) fn loading<'a>(
-    project: &'a Project<'a>,
-    installer: &'a Installer<'a>,
-    flags: &'a Init,
-) -> Loading<'a> {
+/// To install each module as it is called.
+pub(super) fn purpose<'a>(installer: &'a Installer<'a>, flags: &Init) -> Purpose<'a> {
     let installer = flags.installing.get.then_some(installer);
-    let purpose = Purpose::Installing { installer, upgrades: flags.installing.upgrade };
-    Loading::new(project, &flags.variables, false).for_purpose(purpose)
+    Purpose::Installing { installer, upgrades: flags.installing.upgrade }
 }
 
+/// The root module's configuration comes first.
 pub(super) fn providers(
     project: &Project<'_>,
     installer: &Installer<'_>,
-    config: &Config,
+    configs: &[&Config],
     Init { installing: flags, backend, .. }: &Init,
 ) -> Outcome {
     let state = if *backend { project.store()?.read()? } else { State::default() };
     let (folder, engine) = (Path::new("."), &project.engine);
-    let needs = engine.needs(config, &state).into_iter().filter(|need| !need.is_built_in);
+    let needs = engine.needs(configs, &state).into_iter().filter(|need| !need.is_built_in);
     let origins: Vec<Origin> = flags.plugin_dir.iter().cloned().map(Origin::Folder).collect();
     let (upgrades, may_write_lock) = (flags.upgrade, flags.lockfile.is_none());
     let options = ProviderOptions { folder, origins: &origins, upgrades, may_write_lock };
     // With no configuration, as in the wrong folder, nothing says that an entry is unused.
     let is_kept =
-        |source: &_| engine.is_built_in(source) || config.modules[0].module.files.is_empty();
+        |source: &_| engine.is_built_in(source) || configs[0].modules[0].module.files.is_empty();
     let wanted = with_hosts(needs, &LockFile::read(folder)?, &state);
     installer.install_providers(&wanted, is_kept, &selection::terraforms_folder(), &options)
 }
@@ -108,7 +104,7 @@ pub(super) fn providers_of_base(
     config: &Config,
 ) -> Outcome {
     let (folder, state) = (Path::new("."), State::default());
-    let needs = project.engine.needs(config, &state).into_iter();
+    let needs = project.engine.needs(&[config], &state).into_iter();
     let lacking =
         needs.filter(|it| !it.is_built_in && project.plugins.executable(&it.source).is_err());
     let wanted = with_hosts(lacking, &LockFile::read(folder)?, &state);
@@ -143,7 +139,7 @@ pub(super) fn lock(project: &Project<'_>, flags: &Lock) -> Outcome {
     let (config, problems) = loading.config_and_inputs()?;
     project.terminal.check(problems)?;
     let (folder, state) = (Path::new("."), project.store()?.read()?);
-    let (lock, mut needs) = (LockFile::read(folder)?, project.engine.needs(&config, &state));
+    let (lock, mut needs) = (LockFile::read(folder)?, project.engine.needs(&[&config], &state));
     let named = flags.providers.iter().map(|text| text.parse());
     let named: Vec<ProviderSource> = named.collect::<Result<_, _>>()?;
     let is_needed =

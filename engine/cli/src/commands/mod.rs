@@ -13,6 +13,7 @@ mod import;
 mod init;
 mod inspection;
 mod installing;
+mod manual;
 mod moving;
 mod output;
 mod plan;
@@ -25,6 +26,7 @@ mod schema;
 mod schema_source;
 mod show;
 mod state;
+mod test;
 mod transfer;
 mod unlock;
 mod validate;
@@ -33,9 +35,7 @@ mod workspace;
 
 use std::process::ExitCode;
 
-use esker_value::Diagnostic;
-
-use crate::args::{Apply, Command, Destroy, Mode, Providers, State};
+use crate::args::{Apply, Command, Destroy, Mode, Providers, Refresh, State};
 use crate::project::Project;
 use crate::{Converter, Outcome};
 
@@ -44,18 +44,12 @@ pub(crate) fn run(
     project: &Project<'_>,
     converter: Option<Converter>,
 ) -> Outcome<ExitCode> {
-    if std::env::var("TF_LOG")
-        .is_ok_and(|level| !level.is_empty() && !level.eq_ignore_ascii_case("off"))
-    {
-        project
-            .terminal
-            .warn(Diagnostic::warning("Esker does not support TF_LOG yet, and writes no log"));
-    }
     match command {
         Command::Plan(flags) => return plan::run(project, &flags),
         Command::Review(flags) => return review::run(project, flags),
         Command::Validate(flags) => return validate::run(project, &flags),
         Command::Init(flags) => return init::run(project, &flags),
+        Command::Test(flags) => return test::run(project, &flags),
         Command::Fmt(flags) => return Ok(format::run(project.terminal, flags)),
         Command::Console(flags) => return console::run(project, &flags),
         Command::Schema(command) => return schema::run(project, command),
@@ -68,14 +62,14 @@ pub(crate) fn run(
             let mode = Mode { destroy: true, ..Mode::default() };
             apply::run(project, &Apply { plan: None, mode, run })
         }
-        Command::Refresh(planning) => {
+        Command::Refresh(Refresh { stream, planning }) => {
             let mode = Mode { refresh_only: true, ..Mode::default() };
             apply::run(
                 project,
                 &Apply {
                     plan: None,
                     mode,
-                    run: Destroy { auto_approve: true, expect: None, planning },
+                    run: Destroy { auto_approve: true, expect: None, stream, planning },
                 },
             )
         }
@@ -106,6 +100,8 @@ pub(crate) fn run(
         Command::ForceUnlock(flags) => unlock::run(project, &flags),
         Command::Workspace(command) => workspace::run(project, command),
         Command::Convert(flags) => convert::run(project.terminal, converter, &flags),
+        Command::Completions { shell } => manual::completions(project.terminal, shell),
+        Command::Man { folder } => manual::man_pages(&folder),
         Command::Version(flags) => version::run(project.terminal, &flags),
     }?;
     Ok(ExitCode::SUCCESS)

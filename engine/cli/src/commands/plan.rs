@@ -13,9 +13,10 @@ use esker_value::{Diagnostic, Diagnostics, Text};
 
 use super::prepare::{Prepared, prepare};
 use crate::args::{self, Mode, Planning};
+use crate::progress::{Detail, Progress};
 use crate::project::Project;
 use crate::terminal::is_set;
-use crate::{Outcome, key, private_file};
+use crate::{Outcome, key, private_file, stream};
 
 pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode> {
     flags.out.iter().try_for_each(|path| refuse_to_overwrite(path))?;
@@ -93,10 +94,18 @@ impl Request {
 
     /// Plans and shows the plan.
     pub fn plan(&mut self, project: &Project<'_>, state: State) -> Outcome<Plan> {
-        let (Evaluated { plan, .. }, problems) = self.evaluate(project, state)?;
-        let style = project.terminal.style(self.show_sensitive);
-        project.terminal.write(|out| esker_report::write_plan(out, &plan, style))?;
-        project.terminal.check(problems).map(|()| plan)
+        let terminal = project.terminal;
+        let reads =
+            terminal.is_stream().then(|| Progress::start(0, Detail::Json, Default::default()));
+        self.options.observer = reads.as_ref().map(Progress::observer);
+        let evaluated = self.evaluate(project, state);
+        reads.into_iter().for_each(Progress::finish);
+        let (Evaluated { plan, .. }, problems) = evaluated?;
+        terminal.write(|out| match terminal.is_stream() {
+            true => stream::plan(&plan).try_for_each(|line| out.write_all(line.as_bytes())),
+            false => esker_report::write_plan(out, &plan, terminal.style(self.show_sensitive)),
+        })?;
+        terminal.check(problems).map(|()| plan)
     }
 
     /// Gives the warnings too.
@@ -105,6 +114,11 @@ impl Request {
         project: &Project<'_>,
         state: State,
     ) -> Outcome<(Evaluated, Diagnostics)> {
+        log::info!(
+            "planning from serial {}, with {} objects",
+            state.version.serial,
+            state.objects.len()
+        );
         let (config, variables) = (self.config.clone(), self.variables.clone());
         let (plan, more) = project.block_on(project.engine.plan(
             config,

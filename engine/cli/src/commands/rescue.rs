@@ -43,6 +43,16 @@ pub(super) fn unsaved_work(version: &Version) -> Option<Diagnostic> {
 
 /// Puts state that could not be stored wherever it can go, and says how to load it.
 pub(super) fn save_elsewhere(terminal: &Terminal, state: &State) -> Diagnostic {
+    save(terminal, state, false)
+}
+
+/// The same for a test's state, which must never pass for the folder's own.
+pub(super) fn save_for_test(terminal: &Terminal, state: &State) -> Diagnostic {
+    save(terminal, state, true)
+        .help("remove the objects in it yourself, if the clean-up misses them")
+}
+
+fn save(terminal: &Terminal, state: &State, is_a_tests: bool) -> Diagnostic {
     let error = Diagnostic::error("The latest changes are not in the stored state");
     let text = tfstate::write(state).map_err(Diagnostic::from);
     let bytes = match text.and_then(|text| key::seal(text.into())) {
@@ -56,7 +66,7 @@ pub(super) fn save_elsewhere(terminal: &Terminal, state: &State) -> Diagnostic {
         let saved = private_file::write(path, &bytes).and_then(|file| file.sync_all());
         saved.inspect_err(|_| drop(std::fs::remove_file(path))).is_ok()
     };
-    match [PathBuf::from(name), spare].into_iter().find(save) {
+    match [PathBuf::from(name), spare].into_iter().skip(usize::from(is_a_tests)).find(save) {
         Some(path) => error
             .detail(format!("The whole state is in {} instead.", path.display()))
             .help(format!(

@@ -1,7 +1,6 @@
 //! The applier: does what a plan shows, and nothing else, recording each step as it goes.
 
 mod block;
-mod event;
 mod extent;
 mod operation;
 mod order;
@@ -20,7 +19,6 @@ use esker_provider::protocol::CancellationToken;
 use esker_state::{Edit, Lock, Output, State, Store, Version};
 use esker_value::function::Phase;
 use esker_value::{Address, BlockAddress, Diagnostic, Diagnostics, Mode, Text, Value};
-pub use event::{Event, Observer, Step};
 use extent::nodes_in_use;
 use foldhash::HashSet;
 pub(crate) use order::Order;
@@ -29,11 +27,11 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use recorder::Recorder;
 use tokio::sync::Semaphore;
 
-use crate::Engine;
 use crate::graph::Kind;
 use crate::resource::{refuse_infinite, storable};
 use crate::schedule::{self, Job};
 use crate::walk::{Block, Expansion, Manner, Setting, Visited, Walk};
+use crate::{Engine, Event, Observer, Step};
 
 pub struct ApplyOptions {
     /// The most operations at once. At least 1.

@@ -142,7 +142,13 @@ impl Applier {
     ) -> Visited<Value> {
         let (key, start) = (row.key, Instant::now());
         self.recorder.announce(Event::Started { key: key.clone(), step });
-        let failed = |_: &_| self.recorder.announce(Event::Failed { key: key.clone(), step });
+        let failed = |_: &_| {
+            self.recorder.announce(Event::Failed {
+                key: key.clone(),
+                step,
+                elapsed: start.elapsed(),
+            })
+        };
         let (edits, object) = work.await.inspect_err(failed)?;
         self.recorder.record_success(edits, key, (step, start), &object);
         Ok(object)
@@ -221,6 +227,7 @@ impl Applier {
     ) -> Visited<Answer> {
         let connection = row.ty.connection()?;
         self.recorder.record_durably(row.begin(operation)).await?;
+        log::debug!("{}: calling the provider to {}", row.key, operation.verb());
         let prior = unmarked(prior);
         let request =
             ApplyRequest::new(&row.ty.name, &prior, planned, config, written, row, &self.abort);

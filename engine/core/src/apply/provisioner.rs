@@ -14,6 +14,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::{Child, Command};
 
 use super::{Applier, Event};
+use crate::Provision;
 use crate::walk::{Place, Visited};
 
 /// The last lines of output, which an error repeats.
@@ -56,8 +57,11 @@ impl Applier {
         let about = |problems: Diagnostics| problems.map(|problem| problem.about(key));
         for provisioner in provisioners.iter().filter(|it| it.at_destroy == at_destroy) {
             let arguments = evaluate(place, provisioner).map_err(about)?;
-            let say = |line| self.recorder.announce(Event::Provisioner { key: key.clone(), line });
-            let Err(error) = run(&arguments, say, &self.abort).await else { continue };
+            let tell = |news| self.recorder.announce(Event::Provisioner { key: key.clone(), news });
+            tell(Provision::Started);
+            let result = run(&arguments, |line| tell(Provision::Line(line)), &self.abort).await;
+            tell(if result.is_ok() { Provision::Finished } else { Provision::Failed });
+            let Err(error) = result else { continue };
             let mut error = error.at(provisioner.span).about(key);
             if !provisioner.continues_on_failure || self.abort.is_cancelled() {
                 return Err(error.into());

@@ -85,17 +85,16 @@ impl Recorder {
             Step::Create => counts.add += 1,
             Step::Update => counts.change += 1,
             Step::Delete => counts.destroy += 1,
-            Step::Read => {}
+            Step::Read | Step::Refresh => {}
         }
         drop(counts);
-        let id = object.get("id").filter(|id| !(id.marks() | object.marks()).is_secret());
-        let id = id.and_then(Value::as_str).map(str::to_owned);
+        let id = crate::event::shown_id(object);
         let (observer, key, elapsed) = (self.observer.clone(), key.clone(), start.elapsed());
         self.record_then(edits, move |is_saved| {
             observer.notify(if is_saved {
                 Event::Finished { key, step, id, elapsed }
             } else {
-                Event::Failed { key, step }
+                Event::Failed { key, step, elapsed }
             });
         });
     }

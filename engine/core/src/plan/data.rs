@@ -9,6 +9,7 @@ use esker_value::Value;
 
 use super::block::Finding;
 use super::{Planner, load};
+use crate::Step;
 use crate::resource::Configured;
 use crate::resource::ignoring::map_computed;
 use crate::walk::{Block, Member, Visited};
@@ -48,7 +49,10 @@ impl Planner {
         } else {
             reason = self.reason_to_wait(block, member, &configured);
             let read = match reason {
-                None => configured.read_or_warn(&self.cancel).await?,
+                None => {
+                    let finish = self.announce(key, Step::Read);
+                    configured.read_or_warn(&self.cancel).await?.inspect(finish)
+                }
                 Some(_) => None,
             };
             if let Some(value) = &read {

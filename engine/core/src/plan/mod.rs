@@ -38,7 +38,7 @@ use crate::graph::{Kind, Node};
 use crate::offline::{Notebook, changed_providers};
 use crate::refactor::{Moves, Origins};
 use crate::walk::{self, Block, Manner, Setting, Visited, Visitor, Walk};
-use crate::{Engine, Evaluated, Offline, import, validate};
+use crate::{Engine, Evaluated, Observer, Offline, import, validate};
 
 #[derive(Clone)]
 pub struct PlanOptions {
@@ -55,6 +55,16 @@ pub struct PlanOptions {
     pub earlier: Vec<Arc<Plan>>,
     /// Set only with `Goal::Converge`, all selected, and no refresh.
     pub offline: Option<Offline>,
+    /// Is told of each object and data source that is read.
+    pub observer: Option<Arc<dyn Observer>>,
+}
+
+impl PlanOptions {
+    /// For all objects, with a refresh.
+    pub fn new(goal: Goal, parallelism: usize) -> Self {
+        let (selection, replace, earlier, offline, observer) = Default::default();
+        Self { goal, refresh: true, parallelism, selection, replace, earlier, offline, observer }
+    }
 }
 
 /// A stored object under the address that it has after any move.

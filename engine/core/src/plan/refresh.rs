@@ -1,6 +1,7 @@
 //! From a stored row to the object as it is now.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use esker_plan::{Action, Change, Goal};
 use esker_provider::protocol::{Instance, MoveRequest, ReadRequest, UpgradeRequest};
@@ -9,6 +10,7 @@ use esker_value::{Diagnostic, Diagnostics, Marks, Mode, Value};
 
 use super::block::{Finding, Standing};
 use super::{Planner, Stored, causes};
+use crate::event::{Event, Step, shown_id};
 use crate::providers::{ResourceType, declaration};
 use crate::refactor::Origins;
 use crate::resource::{storable, unmarked};
@@ -118,6 +120,21 @@ impl Planner {
         self.options.refresh || self.interrupted.contains(key)
     }
 
+    /// Tells the observer that a read begins, and gives the way to tell what it found.
+    pub(super) fn announce(&self, key: &ObjectKey, step: Step) -> impl Fn(&Value) {
+        log::debug!("{key}: calling the provider to read");
+        let watched = self.options.observer.as_ref().map(|observer| {
+            observer.notify(Event::Started { key: key.clone(), step });
+            (observer, Instant::now())
+        });
+        move |object| {
+            if let Some((observer, start)) = watched {
+                let (id, elapsed) = (shown_id(object), start.elapsed());
+                observer.notify(Event::Finished { key: key.clone(), step, id, elapsed });
+            }
+        }
+    }
+
     /// Brings an object's row up to date, and plans nothing for it.
     pub(super) async fn only_refresh(
         &self,
@@ -156,7 +173,13 @@ impl Planner {
             .await
             .map_err(|errors| located(errors, &object.value().unwrap_or(Value::NULL)))?;
         let now = match self.must_read(key) {
-            true => self.read(ty, &stored, |problems| located(problems, &stored.value)).await?,
+            true => {
+                let finish = self.announce(key, Step::Refresh);
+                let now =
+                    self.read(ty, &stored, |problems| located(problems, &stored.value)).await?;
+                finish(&now.value);
+                now
+            }
             false => stored.clone(),
         };
         let drift =

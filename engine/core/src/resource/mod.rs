@@ -119,6 +119,7 @@ impl<'a> Configured<'a> {
             incomplete,
             self.refreshes,
         );
+        log::trace!("{}: calling the provider to plan", self.address);
         let answer = ty.connection()?.plan(request).await;
         let Answer { mut object, mut effects, is_approximate, .. } =
             self.accept(answer, prior.map_or(&Value::NULL, |it| &it.value))?;

@@ -200,7 +200,7 @@ impl Walk {
         let block = declared.and_then(|declared| declared.block.as_ref());
         let connects = matches!(self.runtime.phase, Phase::Plan | Phase::Apply);
         // A module on its own is valid without the settings that its caller will give.
-        if block.is_none() && !connects {
+        if block.map_or(!connects, |block| block.mock.is_some()) {
             return Ok(());
         }
         let empty = Body::default();
@@ -214,6 +214,7 @@ impl Walk {
         let located = |problems| about(locate(problems, Some((body, header)), &[&secrets]));
         self.check(located(provider.validate_settings(&settings).await))?;
         if connects {
+            log::debug!("configuring {}", slot.address);
             let bare = settings.unmarked_deep();
             let request = ConfigureRequest::new(&slot.address, &bare);
             let connection = match self.runtime.revision {

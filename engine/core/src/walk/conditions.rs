@@ -13,6 +13,9 @@ use super::expansion::plain_switch;
 use super::{Block, Manner, Member, Place, Visited, Walk};
 use crate::graph::{Kind, Node};
 
+/// Tells the failure of a condition from an error in it.
+pub(crate) const FALSE_LABEL: &str = "this is false";
+
 /// What the conditions of each instance gave, for a plan to keep.
 #[derive(Default)]
 pub(super) struct Verdicts(Mutex<BTreeMap<(NodeIndex, usize, InstanceKey), CheckedInstance>>);
@@ -28,11 +31,12 @@ impl Walk {
     ) -> Diagnostics {
         let mut problems = Diagnostics::new();
         for rule in conditions {
-            let (verdict, message) =
-                problems.keep(outcome(place, rule)).unwrap_or((Verdict::Error, None));
+            let (verdict, message) = problems
+                .keep(outcome(|expr| place.evaluate(expr), rule))
+                .unwrap_or((Verdict::Error, None));
             self.note_verdict(node, place, verdict, message.clone());
             problems.extend(message.map(|message| {
-                describe().detail(message).at(rule.condition.span()).label("this is false")
+                describe().detail(message).at(rule.condition.span()).label(FALSE_LABEL)
             }));
         }
         problems
@@ -171,14 +175,14 @@ impl Walk {
 }
 
 /// With the author's message, if the condition is false.
-fn outcome(place: &Place<'_>, rule: &Condition) -> Visited<(Verdict, Option<String>)> {
+pub(crate) fn outcome(
+    evaluate: impl Fn(&Expr) -> Visited<Value>,
+    rule: &Condition,
+) -> Visited<(Verdict, Option<String>)> {
     let typed = |expr: &Expr, ty: Type, name: &str| -> Visited<Value> {
         let wrong =
             || Diagnostic::error(format!("`{name}` must be a {}", ty.describe())).at(expr.span());
-        Ok(convert(&place.evaluate(expr)?, ty)
-            .ok()
-            .filter(|value| !value.is_null())
-            .ok_or_else(wrong)?)
+        Ok(convert(&evaluate(expr)?, ty).ok().filter(|value| !value.is_null()).ok_or_else(wrong)?)
     };
     match typed(&rule.condition, Type::BOOL, "condition")?.as_bool() {
         Some(true) => return Ok((Verdict::Pass, None)),

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
+pub(crate) use conditions::{FALSE_LABEL, outcome};
 use esker_lang::{Config, ModuleId, Resource, Runtime};
 use esker_plan::{Goal, Subject, Variable};
 use esker_value::function::Phase;

@@ -192,7 +192,7 @@ impl Scope for Place<'_> {
             Target::PathModule => {
                 Some(self.walk.setting.config.modules[self.module].dir.as_str().into())
             }
-            Target::PathRoot => Some(".".into()),
+            Target::PathRoot => Some(self.walk.setting.config.modules[0].dir.as_str().into()),
             Target::PathCwd => Some(self.walk.setting.engine.start_dir.clone().into()),
             Target::Workspace => Some(self.walk.setting.workspace.clone().into()),
             Target::Applying => {

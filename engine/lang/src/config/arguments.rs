@@ -180,6 +180,17 @@ impl<'d> Arguments<'d> {
         blocks
     }
 
+    /// The one block of a type, if there is any.
+    pub fn single(&mut self, type_name: &'static str) -> Option<Arguments<'_>> {
+        let mut blocks = self.plain_blocks(type_name).into_iter();
+        let first = blocks.next()?;
+        for other in blocks {
+            let error = Diagnostic::error(format!("There is more than one `{type_name}` block"));
+            self.report(error.also(first.span, "move its settings into this one"), other.span);
+        }
+        Some(Arguments::new(first, self.errors))
+    }
+
     pub fn refuse_argument(&mut self, name: &'static str, error: impl FnOnce() -> Diagnostic) {
         if let Some(expr) = self.take(name) {
             self.report(error(), expr.span);

@@ -14,6 +14,7 @@ use crate::eval::evaluate_constant;
 /// The settings of the backend `pg` that are not null.
 pub type BackendSettings = BTreeMap<String, String>;
 
+#[derive(Clone)]
 pub struct Backend {
     /// The label of a `backend` block, or `cloud`.
     pub kind: Text,

@@ -17,7 +17,7 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCal
     let [name] = labels(&block, ["NAME"])?;
     let mut arguments = Arguments::new(block, errors);
     let (source, version) = (arguments.required("source"), arguments.take("version"));
-    let enabled = arguments.lifecycle().and_then(|mut lifecycle| {
+    let enabled = arguments.single("lifecycle").and_then(|mut lifecycle| {
         let enabled = lifecycle.take("enabled");
         lifecycle.finish();
         enabled
@@ -76,7 +76,7 @@ impl ModuleCall {
     }
 }
 
-fn passed_providers(
+pub(super) fn passed_providers(
     expr: &Expr,
     errors: &mut Diagnostics,
 ) -> BTreeMap<ProviderName, (ProviderName, Span)> {

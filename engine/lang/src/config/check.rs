@@ -2,7 +2,7 @@
 
 use esker_value::{Diagnostic, Diagnostics, InstanceKey, Mode, ResourceId, Span, Text};
 
-use super::{Condition, Config, Module, ModuleId, Provisioner, Repetition, Resource};
+use super::{Condition, Config, Module, Provisioner, Repetition, Resource};
 use crate::reference::Split;
 use crate::syntax::{AccessKind, Named};
 use crate::walk::FreeNames;
@@ -29,13 +29,28 @@ struct Checker<'a> {
 }
 
 impl Config {
-    /// Checks an expression that is not part of the configuration, as if it were a local value.
-    pub fn check_references(&self, module: ModuleId, expr: &Expr) -> Diagnostics {
-        let node = &self.modules[module];
+    /// Checks an expression that is not part of the configuration, as if it were a local value
+    /// of the root module.
+    pub fn check_references(&self, expr: &Expr) -> Diagnostics {
+        self.check_but_for(&[], expr)
+    }
+
+    /// The same for an assertion in a test file, which has names of its own.
+    pub fn check_assertion(&self, expr: &Expr) -> Diagnostics {
+        self.check_but_for(&["output", "run", "var"], expr)
+    }
+
+    fn check_but_for(&self, roots: &[&str], expr: &Expr) -> Diagnostics {
+        let node = &self.modules[0];
         let child = |name: &str| node.children.get(name).map(|id| &*self.modules[*id].module);
         let mut checker =
             Checker { module: &node.module, child: &child, errors: Diagnostics::new() };
-        checker.expr(expr, Place::default());
+        FreeNames::new(&mut |named, span, is_tried| {
+            if !roots.contains(&named.root.as_str()) {
+                checker.named(named, span, Place { is_tried, ..Place::default() });
+            }
+        })
+        .expr(expr);
         checker.errors
     }
 }

@@ -11,17 +11,6 @@ const ONLY_FOR_RESOURCES: [&str; 4] =
     ["create_before_destroy", "ignore_changes", "prevent_destroy", "replace_triggered_by"];
 
 impl Arguments<'_> {
-    /// The one `lifecycle` block, if there is any.
-    pub(super) fn lifecycle(&mut self) -> Option<Arguments<'_>> {
-        let mut blocks = self.plain_blocks("lifecycle").into_iter();
-        let first = blocks.next()?;
-        for other in blocks {
-            let error = Diagnostic::error("There is more than one `lifecycle` block");
-            self.report(error.also(first.span, "move its settings into this one"), other.span);
-        }
-        Some(Arguments::new(first, self.errors))
-    }
-
     pub(super) fn conditions(&mut self, type_name: &'static str) -> Vec<Condition> {
         let blocks = self.plain_blocks(type_name).into_iter();
         let conditions: Vec<_> = blocks.map(|block| condition(block, self.errors)).collect();

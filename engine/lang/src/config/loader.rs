@@ -33,7 +33,26 @@ pub struct SavedSources {
 
 /// Loads the module in `root`, and all that it calls.
 pub fn load(root: &Path, surroundings: &dyn Surroundings) -> Loaded {
-    Loader::new(Origin::Disk(root, surroundings)).load()
+    Loader::new(Origin::Disk(root, surroundings)).load(".")
+}
+
+/// Loads the module that a test's run names, as the root. Paths stay relative to `root`.
+pub fn load_helper(root: &Path, call: &ModuleCall, surroundings: &dyn Surroundings) -> Loaded {
+    let loader = Loader::new(Origin::Disk(root, surroundings));
+    let find = || -> Result<String, Diagnostics> {
+        let origin = call.origin(|_, expr| Ok(evaluate_constant(expr)?))?;
+        let (source, version) = origin.ok_or_else(Diagnostics::new)?;
+        let dir = match calls::is_local(&source) {
+            true => Ok(joined(".", &source)),
+            false => surroundings.package(&ModulePath::root(), &source, version.as_deref()),
+        };
+        let located = dir.and_then(|dir| loader.locate(&dir, call));
+        Ok(located.map_err(|error| error.or_at(call.source.span))?)
+    };
+    match find() {
+        Ok(dir) => loader.load(&dir),
+        Err(diagnostics) => Loaded { config: None, diagnostics },
+    }
 }
 
 /// As much of the module in `root` as can be read. It follows no calls, and so needs no variables.
@@ -45,7 +64,7 @@ pub fn load_root(root: &Path) -> Module {
 
 /// Loads what [`Config::saved_sources`] gave, without touching the disk.
 pub fn load_saved(sources: &SavedSources) -> Loaded {
-    Loader::new(Origin::Saved(sources)).load()
+    Loader::new(Origin::Saved(sources)).load(".")
 }
 
 impl Config {
@@ -188,8 +207,8 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn load(mut self) -> Loaded {
-        let root = self.folder(".", ".", ModulePath::root(), None);
+    fn load(mut self, dir: &str) -> Loaded {
+        let root = self.folder(dir, dir, ModulePath::root(), None);
         let config =
             root.and_then(|root| tree::build(&root, self.skipped_files, &mut self.diagnostics));
         // A module that is called twice has each of its faults found twice.

@@ -21,9 +21,12 @@ pub struct Config {
     pub providers: Vec<ProviderConfig>,
     /// The `.hcl` files that were taken for another tool's because of what they hold.
     pub skipped_files: Vec<String>,
+    /// The blocks that a test overrides.
+    pub(super) overridden: BTreeMap<Region, super::Values>,
 }
 
 /// One call of a module. Calls of the same folder share its `Module`.
+#[derive(Clone)]
 pub struct ModuleNode {
     pub path: ModulePath,
     /// `path.module`: relative to the root module, with `/`, and `.` for the root.
@@ -51,7 +54,7 @@ pub struct ProviderConfig {
     pub span: Span,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Module {
     /// The files that it was read from, by name.
     pub files: Vec<&'static esker_value::Source>,
@@ -72,6 +75,7 @@ pub struct Module {
     pub provider_metas: BTreeMap<Text, crate::Block>,
 }
 
+#[derive(Clone)]
 pub struct Variable {
     pub name: Text,
     pub description: Option<Text>,
@@ -90,6 +94,7 @@ pub struct Variable {
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub struct Condition {
     pub condition: Expr,
     pub error_message: Expr,
@@ -108,6 +113,7 @@ pub struct Local {
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub struct Output {
     pub name: Text,
     pub description: Option<Text>,
@@ -225,12 +231,14 @@ pub struct Check {
 }
 
 /// Both ends are relative to the block's module. If neither ends in a key, all instances move.
+#[derive(Clone)]
 pub struct Moved {
     pub from: Region,
     pub to: Region,
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub struct Removed {
     /// Relative to the block's module, and with no keys.
     pub from: Region,
@@ -265,6 +273,7 @@ impl Import {
 
 /// A `local-exec` provisioner. One that runs at destroy refers only to `self`, `count.index`,
 /// `each.key`, `path` and `terraform`.
+#[derive(Clone)]
 pub struct Provisioner {
     pub at_destroy: bool,
     pub continues_on_failure: bool,
@@ -293,15 +302,19 @@ pub struct ProviderName {
     pub alias: Option<Text>,
 }
 
+#[derive(Clone)]
 pub struct ProviderBlock {
     pub name: ProviderName,
     /// The deprecated place for a constraint.
     pub version: Option<Text>,
     /// Without `alias` and `version`.
     pub body: Body,
+    /// Set for a test's `mock_provider`, which is never configured.
+    pub mock: Option<Arc<super::Mock>>,
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub struct RequiredProvider {
     pub source: Option<ProviderSource>,
     pub version: Option<Text>,

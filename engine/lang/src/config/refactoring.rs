@@ -44,7 +44,7 @@ fn written(expr: &Expr) -> Option<Written> {
     (!is_value).then(|| Written { calls, resource: Some((id, key.clone())) })
 }
 
-fn region(expr: &Expr, name: &str) -> Result<Region, Diagnostic> {
+pub(super) fn region(expr: &Expr, name: &str) -> Result<Region, Diagnostic> {
     let literal = |key: &Option<Expr>| match key {
         Some(key) => InstanceKey::from_value(key.folded()?),
         None => Some(InstanceKey::None),
@@ -102,7 +102,7 @@ pub(super) fn removed(
     let [] = labels(&block, [])?;
     let mut arguments = Arguments::new(block, errors);
     let from = arguments.address("from", region);
-    let destroy = arguments.lifecycle().and_then(|mut lifecycle| {
+    let destroy = arguments.single("lifecycle").and_then(|mut lifecycle| {
         let destroy = lifecycle.flag("destroy");
         lifecycle.finish();
         destroy

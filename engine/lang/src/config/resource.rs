@@ -21,8 +21,10 @@ pub(super) fn decode(
         let prefix = type_name.split_once('_').map_or(&*type_name, |(prefix, _)| prefix);
         ProviderName { local_name: prefix.into(), alias: None }
     });
-    let (lifecycle, enabled) =
-        arguments.lifecycle().map(|it| lifecycle::of_resource(mode, it)).unwrap_or_default();
+    let (lifecycle, enabled) = arguments
+        .single("lifecycle")
+        .map(|it| lifecycle::of_resource(mode, it))
+        .unwrap_or_default();
     let provisioners = match mode {
         Mode::Managed => provisioners(&mut arguments),
         Mode::Data | Mode::Ephemeral => Vec::new(),

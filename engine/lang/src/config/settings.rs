@@ -185,5 +185,5 @@ pub(super) fn provider_block(
         });
     }
     let name = ProviderName { local_name, alias: alias.map(|(alias, _)| alias) };
-    Ok(ProviderBlock { name, version, body: arguments.rest(), span: arguments.span })
+    Ok(ProviderBlock { name, version, body: arguments.rest(), mock: None, span: arguments.span })
 }

@@ -112,8 +112,7 @@ fn references_are_checked() {
 fn an_expression_from_outside_is_checked_too() {
     let config =
         config(&[("main.tf", "module \"m\" { source = \"./child\" }"), ("child/main.tf", CHILD)]);
-    let check =
-        |text| config.check_references(0, &parse_expression(Source::new("x", text)).unwrap());
+    let check = |text| config.check_references(&parse_expression(Source::new("x", text)).unwrap());
     assert_eq!([check("module.m.out").len(), check("[module.m.no, var.v]").len()], [0, 2]);
 }
 
@@ -166,7 +165,6 @@ fn what_is_not_supported_is_refused_with_a_hint() {
         "terraform {;cloud {};}",
         "terraform {;encryption {};}",
         "terraform { experiments = [] }",
-        "module \"m\" { source = \"a/b/c\" }",
         "module \"m\" {;source = \"./child\";version = \"1\";}",
     ] {
         let error = errors(text);

@@ -28,7 +28,7 @@ pub(super) fn build(
         errors.extend(misplaced(id, node));
     }
     let providers = providers::resolve(&mut modules, errors);
-    Some(Config { modules, providers, skipped_files })
+    Some(Config { modules, providers, skipped_files, overridden: BTreeMap::new() })
 }
 
 /// What a module has that only the root may have, or that the root may not.

@@ -77,6 +77,25 @@ fn validation(name: &Text, block: Block, errors: &mut Diagnostics) -> Condition 
 }
 
 impl Variable {
+    /// One that takes any value, as a variable does that only a test file reads.
+    pub fn untyped(name: Text, span: Span) -> Self {
+        let (description, ty, defaults, default, default_span, validations) = Default::default();
+        let (sensitive, ephemeral, nullable) = (false, false, true);
+        Self {
+            name,
+            description,
+            ty,
+            defaults,
+            default,
+            default_span,
+            sensitive,
+            ephemeral,
+            nullable,
+            validations,
+            span,
+        }
+    }
+
     /// The type that values are converted to.
     pub fn constraint(&self) -> Type {
         self.ty.unwrap_or(Type::DYNAMIC)

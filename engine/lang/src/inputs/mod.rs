@@ -93,7 +93,7 @@ fn invalid_value(name: &str, mut error: Diagnostic) -> Diagnostic {
 }
 
 /// The variable files that are read without being named. The loader reports an unreadable folder.
-fn automatic_files(root: &Path) -> Vec<PathBuf> {
+pub fn automatic_files(root: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(root).into_iter().flatten().flatten();
     let ranked = entries.filter_map(|entry| {
         let name = entry.file_name();

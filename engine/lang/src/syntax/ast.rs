@@ -155,6 +155,14 @@ impl Expr {
         }
     }
 
+    /// The left side of `==` or `!=`.
+    pub fn compared(&self) -> Option<&Self> {
+        match &self.kind {
+            Kind::Binary(BinaryOperator::Eq | BinaryOperator::NotEq, sides) => Some(&sides[0]),
+            _ => None,
+        }
+    }
+
     pub(crate) fn as_literal_text(&self) -> Option<&Text> {
         self.folded()?.as_text()
     }

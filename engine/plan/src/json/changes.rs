@@ -135,6 +135,6 @@ fn actions(action: Action) -> &'static [&'static str] {
     ACTIONS.iter().find(|(known, _)| *known == action).map_or(&[], |(_, words)| words)
 }
 
-fn action_reason(reason: Reason) -> Option<&'static str> {
+pub fn action_reason(reason: Reason) -> Option<&'static str> {
     REASONS.iter().find(|(known, _)| *known == reason).map(|(_, name)| *name)
 }

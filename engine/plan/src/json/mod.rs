@@ -10,6 +10,7 @@ mod values;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+pub use changes::action_reason;
 pub(crate) use changes::{ACTIONS, REASONS};
 use changes::{ChangeBody, ResourceChange};
 use esker_state::{Object, ObjectKey, State};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use esker_plan::{Action, Change, Counts, Deferral, Goal, Plan, Reason, Suggestion};
+use esker_plan::{Action, Change, Deferral, Goal, Plan, Reason, Suggestion};
 use esker_value::Schema;
 use foldhash::HashMap;
 
@@ -25,8 +25,13 @@ const LEGEND: [((Action, bool), &str); 7] = [
 
 /// Writes what drifted, what will change and why, the counts, and the changes to outputs.
 pub fn write_plan(out: &mut dyn Write, plan: &Plan, style: Style) -> io::Result<()> {
-    let mut writer =
-        PlanWriter { out, plan, page: Page::new(style), differ: Differ::new(style.show_sensitive) };
+    let mut writer = PlanWriter {
+        out,
+        plan,
+        page: Page::new(style),
+        differ: Differ::new(style.show_sensitive),
+        is_for_tools: style.is_for_tools,
+    };
     writer.drift()?;
     if plan.has_changes() {
         writer.changes(&Reasons::new(plan, style.show_sensitive))?;
@@ -49,6 +54,7 @@ struct PlanWriter<'a> {
     plan: &'a Plan,
     page: Page,
     differ: Differ,
+    is_for_tools: bool,
 }
 
 impl<'a> PlanWriter<'a> {
@@ -101,7 +107,11 @@ impl<'a> PlanWriter<'a> {
             return Ok(());
         }
         self.legend();
-        self.page.put("Esker will perform the following actions:").end_line().end_line();
+        let actor = if self.is_for_tools { "OpenTofu" } else { "Esker" };
+        self.page
+            .put(format_args!("{actor} will perform the following actions:"))
+            .end_line()
+            .end_line();
         for change in self.plan.shown_changes() {
             self.heading(change);
             for remark in reasons.of(change) {
@@ -115,16 +125,7 @@ impl<'a> PlanWriter<'a> {
             self.symbol(kind(change)).resource(&change.key.address.resource, &diff, INDENT);
             self.page.end_line().send(self.out)?;
         }
-        let Counts { add, change, destroy, import, forget } = self.plan.counts();
-        self.page.paint(Color::BOLD, "Plan:");
-        if import > 0 {
-            self.page.put(format_args!(" {import} to import,"));
-        }
-        self.page.put(format_args!(" {add} to add, {change} to change, {destroy} to destroy"));
-        if forget > 0 {
-            self.page.put(format_args!(", {forget} to forget"));
-        }
-        self.page.put('.').end_line();
+        self.page.paint(Color::BOLD, self.plan.counts().as_planned()).end_line();
         Ok(())
     }
 

@@ -14,7 +14,7 @@ use esker_report::{Style, write_plan};
 use esker_value::schema::{Attribute, Block, Nested, Nesting, Shape, Syntax};
 use esker_value::{Address, Marks, Path, ProviderAddress, Schema, Type, Value, json};
 
-const REVEALING: Style = Style { color: false, show_sensitive: true };
+const REVEALING: Style = Style { color: false, show_sensitive: true, is_for_tools: false };
 
 fn value(text: &str) -> Value {
     json::decode_untyped(text).unwrap()

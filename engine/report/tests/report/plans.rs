@@ -250,7 +250,7 @@ fn nested_blocks_follow_their_syntax() {
 #[test]
 fn colour_adds_nothing_but_colour() {
     let plan = plan([replace(value(r#"{"a": 1}"#), value(r#"{"a": 2}"#), &["a".into()])]);
-    let colored = styled(&plan, Style { color: true, show_sensitive: false });
+    let colored = styled(&plan, Style { color: true, ..Style::default() });
     let stripped: String = colored
         .split('\x1b')
         .enumerate()

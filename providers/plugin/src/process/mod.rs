@@ -103,6 +103,7 @@ impl Process {
         request: impl Message + 'static,
     ) -> Result<R> {
         let path = method.path(self.protocol);
+        log::trace!("{}: calling {path}", self.name);
         let status = match unary(self.client.clone(), &path, request).await {
             Ok(reply) => return Ok(reply),
             Err(status) => status,
@@ -159,19 +160,21 @@ fn spawn(
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let folder =
         builder.prefix("esker").tempdir_in(if is_too_long { "/tmp".into() } else { usual })?;
+    log::info!("starting {}", executable.display());
     let mut command = Command::new(executable);
     if conditions.is_offline {
         crate::offline::isolate(&mut command, folder.path());
     }
+    // They double a provider's work.
+    let logs = output::LOG_LEVEL.as_deref().unwrap_or("off");
     command
         .current_dir(&conditions.folder)
         .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env("PLUGIN_UNIX_SOCKET_DIR", folder.path())
         .env_remove("PLUGIN_CLIENT_CERT")
-        // Nobody reads these logs, which double a provider's work.
-        .env("TF_LOG_SDK", "off")
-        .env(format!("TF_LOG_PROVIDER_{}", name.to_uppercase().replace('-', "_")), "off")
+        .env("TF_LOG_SDK", logs)
+        .env(format!("TF_LOG_PROVIDER_{}", name.to_uppercase().replace('-', "_")), logs)
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

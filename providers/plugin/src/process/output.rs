@@ -1,7 +1,7 @@
 //! The end of what a provider writes to standard error. It hangs unless that is read.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
@@ -13,6 +13,12 @@ const LONGEST_LINE: u64 = 1_000;
 /// A child of the provider may hold the pipe open for ever.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
 const LOG_LEVELS: [&str; 5] = ["[TRACE]", "[DEBUG]", "[INFO]", "[WARN]", "[ERROR]"];
+
+/// A provider's log holds whole requests with their secrets, so `TF_LOG` alone does not ask for it.
+pub static LOG_LEVEL: LazyLock<Option<String>> = LazyLock::new(|| {
+    let level = std::env::var("TF_LOG_PROVIDER").ok();
+    level.filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("off"))
+});
 
 pub struct Tail {
     lines: Arc<Mutex<Lines>>,
@@ -35,6 +41,9 @@ impl Tail {
             loop {
                 let mut piece = Vec::new();
                 (&mut stderr).take(LONGEST_LINE).read_until(b'\n', &mut piece).await.ok()?;
+                if LOG_LEVEL.is_some() {
+                    log::debug!(target: "provider", "{}", String::from_utf8_lossy(&piece).trim_end());
+                }
                 if std::mem::replace(&mut is_line_start, *piece.last()? == b'\n') {
                     let mut lines = shared.lock().unwrap_or_else(PoisonError::into_inner);
                     lines.add(String::from_utf8_lossy(&piece).trim_end());

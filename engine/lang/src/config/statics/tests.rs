@@ -62,7 +62,7 @@ fn what_is_not_static_is_refused() {
             ("var.secret", "cannot be sensitive"),
             ("var.missing", "TF_VAR_missing"),
             ("var.none", "`source` cannot be null"),
-            ("var.usual", "sources other than local paths"),
+            ("var.usual", "is not installed"),
             ("var.gven", "did you mean `given`?"),
             ("local.ping", "depends on itself"),
             ("[local.dir]", "Invalid value for `source`"),

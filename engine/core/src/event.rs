@@ -1,8 +1,9 @@
-//! What the applier tells the outside while it works.
+//! What the planner and the applier tell the outside while they work.
 
 use std::time::Duration;
 
 use esker_state::ObjectKey;
+use esker_value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
@@ -10,6 +11,7 @@ pub enum Step {
     Read,
     Update,
     Delete,
+    Refresh,
 }
 
 /// No event holds a secret value.
@@ -29,15 +31,34 @@ pub enum Event {
     Failed {
         key: ObjectKey,
         step: Step,
+        elapsed: Duration,
     },
-    /// A line from a provisioner, or about one.
     Provisioner {
         key: ObjectKey,
-        line: String,
+        news: Provision,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Provision {
+    Started,
+    /// From the command, or about it.
+    Line(String),
+    Finished,
+    Failed,
+}
+
+/// An object's `id`, unless that is a secret.
+pub(crate) fn shown_id(object: &Value) -> Option<String> {
+    let id = object.get("id").filter(|id| !(id.marks() | object.marks()).is_secret());
+    id.and_then(Value::as_str).map(str::to_owned)
 }
 
 /// Called from any thread, and must not block for long.
 pub trait Observer: Send + Sync {
     fn notify(&self, event: Event);
+}
+
+impl Observer for () {
+    fn notify(&self, _: Event) {}
 }

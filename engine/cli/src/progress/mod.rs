@@ -1,19 +1,18 @@
-//! An apply's progress: a line for each step, and on a terminal a live list of what is running.
+//! Progress: a line for each step, and on a terminal a live list of what is running.
+
+mod lines;
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use esker_core::{CancellationToken, Event, Observer, Step};
-use esker_plan::Plan;
+use esker_core::{CancellationToken, Event, Observer, Provision, Step};
 use esker_state::ObjectKey;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-
-use crate::diagnostics::tame;
+use lines::{News, brief, words};
 
 /// How often lines are written, so that thousands of quick steps do not cost a write each.
 const TICK: Duration = Duration::from_millis(50);
@@ -29,6 +28,7 @@ pub(crate) enum Detail {
     Concise,
     Lines,
     Live,
+    Json,
 }
 
 /// Prints on a thread of its own, so that a slow reader holds up no operation.
@@ -51,9 +51,8 @@ impl Observer for Feed {
 }
 
 impl Progress {
-    pub fn start(plan: &Plan, detail: Detail, stop: CancellationToken) -> Self {
-        let steps = plan.changes.iter().map(|it| u64::from(it.writes()) + u64::from(it.destroys()));
-        let bar = (detail == Detail::Live).then(|| live_bar(steps.sum()));
+    pub fn start(steps: u64, detail: Detail, stop: CancellationToken) -> Self {
+        let bar = (detail == Detail::Live).then(|| live_bar(steps));
         let (events, receiver) = mpsc::channel();
         let display = Display { detail, bar, running: BTreeMap::new(), lines: String::new() };
         Self { events, thread: std::thread::spawn(move || display.run(&receiver, &stop)) }
@@ -110,39 +109,27 @@ impl Display {
     }
 
     fn take(&mut self, event: Event) {
-        let _ = match event {
-            Event::Provisioner { key, line } => {
-                writeln!(self.lines, "{key} (local-exec): {}", tame(&line))
-            }
-            _ if self.detail == Detail::Concise => Ok(()),
-            Event::Started { key, step } => {
-                let written = if self.bar.is_none() {
-                    writeln!(self.lines, "{key}: {}...", words(step).0)
-                } else {
-                    Ok(())
-                };
-                self.running.insert((key, step), Running { start: Instant::now(), reminders: 0 });
-                written
-            }
-            Event::Finished { key, step, id, elapsed } => {
-                let id = id
-                    .map(|id| format!(" [id={}]", tame(&id).replace('\n', " ")))
-                    .unwrap_or_default();
-                let written = writeln!(
-                    self.lines,
-                    "{key}: {} complete after {}{id}",
-                    words(step).1,
-                    brief(elapsed)
-                );
-                self.end(key, step);
-                written
-            }
-            Event::Failed { key, step } => {
-                let written = writeln!(self.lines, "{key}: {} failed", words(step).1);
-                self.end(key, step);
-                written
-            }
+        let is_shown = match (&event, self.detail) {
+            (_, Detail::Json) | (Event::Provisioner { news: Provision::Line(_), .. }, _) => true,
+            (Event::Provisioner { .. }, _) | (_, Detail::Concise) => false,
+            (Event::Started { .. }, detail) => detail == Detail::Lines,
+            _ => true,
         };
+        if is_shown {
+            add(&mut self.lines, self.detail, &News::Of(&event));
+        }
+        match event {
+            Event::Started { key, step }
+                if self.detail != Detail::Concise && step != Step::Refresh =>
+            {
+                self.running.insert((key, step), Running { start: Instant::now(), reminders: 0 });
+            }
+            Event::Finished { key, step, .. } | Event::Failed { key, step, .. } => {
+                self.running.remove(&(key, step));
+                self.bar.iter().for_each(|bar| bar.inc(1));
+            }
+            _ => {}
+        }
     }
 
     fn notice(&self, text: &str) {
@@ -150,19 +137,16 @@ impl Display {
         self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
     }
 
-    fn end(&mut self, key: ObjectKey, step: Step) {
-        self.running.remove(&(key, step));
-        self.bar.iter().for_each(|bar| bar.inc(1));
-    }
-
     fn draw(&mut self) {
         let Some(bar) = &self.bar else {
             for ((key, step), running) in &mut self.running {
                 if running.start.elapsed() >= REMINDER * (running.reminders + 1) {
                     running.reminders += 1;
-                    let (doing, elapsed) =
-                        (words(*step).0.to_lowercase(), brief(running.start.elapsed()));
-                    let _ = writeln!(self.lines, "{key}: Still {doing}... [{elapsed} elapsed]");
+                    add(
+                        &mut self.lines,
+                        self.detail,
+                        &News::Still(key, *step, running.start.elapsed()),
+                    );
                 }
             }
             return flush(&mut self.lines);
@@ -183,18 +167,6 @@ fn flush(lines: &mut String) {
     let _ = io::stdout().write_all(std::mem::take(lines).as_bytes());
 }
 
-fn words(step: Step) -> (&'static str, &'static str) {
-    match step {
-        Step::Create => ("Creating", "Creation"),
-        Step::Read => ("Reading", "Read"),
-        Step::Update => ("Modifying", "Modifications"),
-        Step::Delete => ("Destroying", "Destruction"),
-    }
-}
-
-fn brief(duration: Duration) -> String {
-    match duration.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds => format!("{}m{}s", seconds / 60, seconds % 60),
-    }
+fn add(lines: &mut String, detail: Detail, news: &News<'_>) {
+    lines.push_str(&if detail == Detail::Json { news.json() } else { news.text() + "\n" });
 }

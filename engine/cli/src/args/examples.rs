@@ -1,0 +1,96 @@
+//! The example that ends each command's help.
+
+use clap::Command;
+
+/// Each follows `esker `, and begins with the words of its command.
+const EXAMPLES: &[&str] = &[
+    "apply -auto-approve -var-file=prod.tfvars",
+    "apply change.plan",
+    "completions bash > ~/.local/share/bash-completion/completions/esker",
+    "console -var zone=north",
+    "convert workspace.yaml > workspace.hcl",
+    "destroy -target='module.staging'",
+    "fmt -recursive -check",
+    "force-unlock -force",
+    "graph -format=mermaid",
+    "impact module.net.spot_cloudspace.main",
+    "import maas_machine.db x7k4mq",
+    "init -upgrade",
+    "man ~/.local/share/man/man1",
+    "output -raw address",
+    "plan -var-file=prod.tfvars -out=change.plan",
+    "providers lock -platform=linux_amd64 -platform=darwin_arm64",
+    "providers schema -json",
+    "refresh -target=maas_machine.db",
+    "review -base=main -offline -fail-on=destroy",
+    "schema diff old.json new.json",
+    "schema show spot",
+    "show -json change.plan",
+    "state backup backup.db",
+    "state blame maas_machine.db",
+    "state check",
+    "state diff 4 7",
+    "state list 'module.net.*'",
+    "state log maas_machine.db",
+    "state mv maas_machine.db module.data.maas_machine.db",
+    "state prune -keep=50",
+    "state pull > backup.tfstate",
+    "state push backup.tfstate",
+    "state rekey",
+    "state replace-provider hashicorp/aws example.com/team/aws",
+    "state report > state.html",
+    "state restore 4",
+    "state rm maas_machine.db",
+    "state show -at=4 maas_machine.db",
+    "state sql 'SELECT type, count(*) FROM resources GROUP BY type'",
+    "state status",
+    "taint maas_machine.db",
+    "test -filter=tests/names.tftest.hcl",
+    "untaint maas_machine.db",
+    "validate -json",
+    "version -json",
+    "why maas_machine.db",
+    "workspace delete staging",
+    "workspace list",
+    "workspace new staging",
+    "workspace select -or-create staging",
+    "workspace show",
+];
+
+/// `path` is the words that lead to `command`, each followed by a space.
+pub(super) fn add(command: Command, path: &str) -> Command {
+    let own = EXAMPLES.iter().filter(|it| !path.is_empty() && format!("{it} ").starts_with(path));
+    let mut own: Vec<&str> = own.take(2).copied().collect();
+    if path.is_empty() {
+        own = vec!["-chdir=prod plan", "plan -help"];
+    }
+    let lines: String = own.iter().map(|example| format!("\n  esker {example}")).collect();
+    command.after_help(format!("Example:{lines}")).mut_subcommands(|inner| {
+        let path = format!("{path}{} ", inner.get_name());
+        add(inner, &path)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_has_an_example() {
+        let mut commands = vec![crate::args::documented()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().unwrap().to_string();
+            assert!(help.contains("esker "), "{}", command.get_name());
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
+
+    #[test]
+    fn every_example_parses() {
+        for example in EXAMPLES {
+            let words = shlex::split(example.split(" > ").next().unwrap()).unwrap();
+            let parsed = crate::args::parse(words.into_iter().map(Into::into).collect());
+            assert!(parsed.is_ok(), "{example}: {}", parsed.err().unwrap());
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The flags of `test`.
+
+use clap::Args;
+
+use super::{VariableFlags, WarningFlags};
+
+#[derive(Args)]
+pub(crate) struct Test {
+    #[command(flatten)]
+    pub folder: TestFolder,
+    /// Only this test file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub filter: Vec<String>,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+    /// Show each run's plan, or its state after the apply
+    #[arg(long, conflicts_with = "json")]
+    pub verbose: bool,
+    /// Print a line of JSON for each result
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub warnings: WarningFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct TestFolder {
+    /// Where test files are, besides the current folder
+    #[arg(long, value_name = "DIR", default_value = "tests", value_parser = plain_path)]
+    pub test_directory: String,
+}
+
+/// With `/`, and with no `./` before it and no `/` after.
+pub(crate) fn plain_path(text: &str) -> Result<String, std::convert::Infallible> {
+    let text = text.replace('\\', "/");
+    let plain = text.trim_start_matches("./").trim_end_matches('/');
+    Ok(if plain.is_empty() { "." } else { plain }.into())
+}

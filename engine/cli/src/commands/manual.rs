@@ -1,0 +1,25 @@
+//! `esker completions` and `esker man`.
+
+use std::path::Path;
+
+use clap_complete::Shell;
+use esker_value::Diagnostic;
+
+use crate::terminal::Terminal;
+use crate::{Outcome, args};
+
+pub(super) fn completions(terminal: &Terminal, shell: Shell) -> Outcome {
+    // The generator panics if it cannot write, as when a pipe closes.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut args::documented(), "esker", &mut script);
+    terminal.write(|out| out.write_all(&script))
+}
+
+pub(super) fn man_pages(folder: &Path) -> Outcome {
+    let command = args::documented().version(env!("CARGO_PKG_VERSION")).disable_version_flag(true);
+    let written =
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
+    Ok(written.map_err(|error| {
+        Diagnostic::error(format!("Cannot write to `{}`: {error}", folder.display()))
+    })?)
+}
