@@ -21,6 +21,8 @@ use std::sync::Arc;
 
 use esker_provider::Provider;
 use esker_value::ProviderSource;
+// For fuzzing.
+pub use {msgpack::decode, msgpack::encode, wire::DynamicValue};
 
 /// The provider in `executable`, which starts when it is first needed, in the root module's `folder`.
 /// Its schemas are kept in the file `schema_cache`, whose name must change whenever it does.
