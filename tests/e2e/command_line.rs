@@ -11,8 +11,9 @@ output "text" { value = terraform_data.a.output }
 
 #[test]
 fn the_example_applies_with_no_init() {
-    let project = Project::empty();
-    project.write("hello/main.hcl", include_str!("../../examples/hello/main.hcl"));
+    let (project, example) = (Project::empty(), include_str!("../../examples/hello/main.hcl"));
+    Project::new(example).assert_same_plan_however_saved();
+    project.write("hello/main.hcl", example);
     project
         .run("-chdir=hello apply -auto-approve")
         .success()

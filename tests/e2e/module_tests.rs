@@ -65,7 +65,16 @@ run "writes" {
 }
 "#,
     );
-    insta::assert_snapshot!(project.run("test -var text=hunter2").never_says("hunter2"));
+    project
+        .run("test -var text=hunter2")
+        .never_says("hunter2")
+        .says(&["run \"writes\"... fail", "Failure! 0 passed, 1 failed."])
+        .error(&[
+            "tests/main.tftest.hcl:4",
+            "the left side is \"note.txt\"",
+            "Wrong name.",
+            "the left side is (sensitive value)",
+        ]);
     project
         .run("test -verbose -var text=hunter2")
         .says(&["# local_file.note:"])
@@ -114,7 +123,7 @@ fn a_faulty_test_file_is_refused_by_test_and_not_by_init() {
 
 #[test]
 fn a_provider_is_set_up_from_an_earlier_run() {
-    let project = Project::lab("resource \"lab_node\" \"a\" { name = \"a\" }");
+    let project = Project::lab("resource \"lab_thing\" \"a\" { name = \"a\" }");
     project.write("setup/main.tf", "output \"region\" { value = \"far\" }");
     project.write(
         "main.tftest.hcl",

@@ -149,6 +149,26 @@ impl Project {
         self.run("state pull").success().json()
     }
 
+    /// `main.tf` gives one plan in each of the ways that editors save it.
+    #[track_caller]
+    pub fn assert_same_plan_however_saved(&self) {
+        let clean = self.read("main.tf");
+        let plan = |bytes: &[u8]| {
+            self.write("main.tf", bytes);
+            let plan = self.plan_json("");
+            ["resource_changes", "output_changes"].map(|part| plan[part].clone())
+        };
+        let (marked, expected) = (format!("\u{feff}{clean}"), plan(clean.as_bytes()));
+        // Not within heredocs, whose indent is part of their text.
+        let tabbed = Regex::new(r"(?m)^ +(\w+ += |\})").unwrap().replace_all(&clean, "\t$1");
+        for text in [&marked, &clean.replace('\n', "\r\n"), &*tabbed, clean.trim_end()] {
+            assert_eq!(plan(text.as_bytes()), expected, "{text:?}");
+        }
+        let wide: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(plan(&wide), expected);
+        self.write("main.tf", clean);
+    }
+
     #[track_caller]
     pub fn assert_no_changes(&self, arguments: &str) {
         self.run(&format!("plan -detailed-exitcode {arguments}")).success();

@@ -6,16 +6,20 @@ use std::path::Path;
 
 /// Creates or replaces a file.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<File> {
+    let mut file = create(path)?;
+    file.write_all(bytes).map(|()| file)
+}
+
+pub(crate) fn create(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create(true).truncate(true).open(path)?;
+    let file = options.write(true).create(true).truncate(true).open(path)?;
     // A file that was there keeps its mode, and a device such as /dev/null has to.
     #[cfg(unix)]
     if file.metadata()?.is_file() {
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
     }
-    file.write_all(bytes)?;
     Ok(file)
 }
 

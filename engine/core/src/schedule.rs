@@ -114,6 +114,13 @@ where
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
+/// Frees something large on the side, so that neither the next step nor the exit waits for that.
+pub(crate) fn dispose(garbage: impl Send + 'static) {
+    let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
+    // If it does not start, the garbage is freed here.
+    let _ = thread.spawn(move || drop(garbage));
+}
+
 fn crash(error: &JoinError) -> Diagnostic {
     Diagnostic::error("Esker met an internal error")
         .detail(error.to_string())

@@ -135,7 +135,7 @@ impl Defaults {
 
     /// Gives a default to each attribute that is missing or null. What has the wrong shape stays
     /// as it is, for conversion to refuse.
-    fn fill(&self, value: &Value) -> Value {
+    pub(crate) fn fill(&self, value: &Value) -> Value {
         let items = value.items().iter();
         match (&self.0, value.view()) {
             _ if let Some(symbol) = value.symbol().filter(|_| !self.is_empty()) => {

@@ -1,8 +1,13 @@
 //! The plan file: a line that names the release, a checksum, and the plan in postcard's encoding.
 //! Like Terraform's, it is for the release that wrote it and no other.
 
+use std::io::{self, Write};
+
+use postcard::ser_flavors::Flavor;
+
 use crate::Plan;
 
+const CHUNK_BYTES: usize = 256 << 10;
 const MAGIC: &str = "esker plan ";
 /// Raise the second part with any change to the plan's data within a release.
 const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
@@ -17,13 +22,52 @@ pub enum PlanFileError {
     Damaged,
 }
 
+/// Hands the bytes on in chunks, so that a large plan is not in memory twice.
+struct Sink<'a> {
+    chunk: Vec<u8>,
+    sum: crc32fast::Hasher,
+    out: &'a mut dyn Write,
+    /// postcard's errors carry no cause.
+    failure: &'a mut Option<io::Error>,
+}
+
+impl Sink<'_> {
+    fn send(&mut self) -> postcard::Result<()> {
+        self.sum.update(&self.chunk);
+        *self.failure = self.out.write_all(&self.chunk).err();
+        self.chunk.clear();
+        self.failure.as_ref().map_or(Ok(()), |_| Err(postcard::Error::SerializeBufferFull))
+    }
+}
+
+impl Flavor for Sink<'_> {
+    type Output = ();
+
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.chunk.push(byte);
+        Ok(())
+    }
+
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.chunk.extend_from_slice(bytes);
+        if self.chunk.len() < CHUNK_BYTES { Ok(()) } else { self.send() }
+    }
+
+    fn finalize(mut self) -> postcard::Result<()> {
+        self.send()?;
+        self.chunk.extend(self.sum.clone().finalize().to_le_bytes());
+        self.send()
+    }
+}
+
 impl Plan {
     /// The bytes hold sensitive values in the clear.
-    pub fn to_bytes(&self) -> Result<Vec<u8>, postcard::Error> {
-        let header = format!("{MAGIC}{FORMAT}\n");
-        let mut bytes = postcard::to_extend(self, header.into_bytes())?;
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        Ok(bytes)
+    pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut failure = None;
+        let chunk = format!("{MAGIC}{FORMAT}\n").into_bytes();
+        let sink = Sink { chunk, sum: crc32fast::Hasher::new(), out, failure: &mut failure };
+        let written = postcard::serialize_with_flavor(self, sink);
+        written.map_err(|error| failure.unwrap_or_else(|| io::Error::other(error)))
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, PlanFileError> {

@@ -31,9 +31,14 @@ struct Run {
 impl Store {
     /// Starts a run on top of `base`, which was read under the lock.
     pub fn journal(&self, lock: &Lock, base: &Version) -> Journal {
+        self.journal_for(usize::MAX, lock, base)
+    }
+
+    /// The same for a run that has at most `width` operations at once.
+    pub fn journal_for(&self, width: usize, lock: &Lock, base: &Version) -> Journal {
         let (sender, receiver) = mpsc::channel();
         let run = Run { writer: Writer::new(self, lock, base), failure: None };
-        Journal { sender, thread: std::thread::spawn(move || run.serve(&receiver)) }
+        Journal { sender, thread: std::thread::spawn(move || run.serve(&receiver, width)) }
     }
 
     /// Makes `edited` current as one run. `current` was read under the lock, here and below.
@@ -83,16 +88,19 @@ impl Journal {
 }
 
 impl Run {
-    fn serve(mut self, queue: &Receiver<(Vec<Edit>, Receipt)>) -> Self {
+    fn serve(mut self, queue: &Receiver<(Vec<Edit>, Receipt)>, width: usize) -> Self {
         while let Ok(first) = queue.recv() {
-            let start = Instant::now();
-            let following = std::iter::from_fn(|| match start.elapsed() < LONGEST_GATHERING {
-                true => queue.recv_timeout(LULL).ok(),
-                false => None,
-            });
-            let (edits, receipts): (Vec<_>, Vec<_>) =
-                std::iter::once(first).chain(following).unzip();
-            let result = self.commit(edits.into_iter().flatten().collect());
+            let (start, mut next) = (Instant::now(), Some(first));
+            let (mut edits, mut receipts, mut intents) = (Vec::new(), Vec::new(), 0);
+            while let Some((more, receipt)) = next {
+                intents += more.iter().filter(|edit| matches!(edit, Edit::Begin(_))).count();
+                edits.extend(more);
+                receipts.push(receipt);
+                // Once every operation waits for its intent, no more can come.
+                let may_wait = intents < width && start.elapsed() < LONGEST_GATHERING;
+                next = may_wait.then(|| queue.recv_timeout(LULL).ok()).flatten();
+            }
+            let result = self.commit(edits);
             receipts.into_iter().for_each(|receipt| receipt(result.clone()));
         }
         self

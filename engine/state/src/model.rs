@@ -43,7 +43,8 @@ pub struct ObjectKey {
     pub deposed: Option<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// With `Eq`, two `Arc`s of one object are equal without a look at its payload.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Object {
     pub provider: Arc<ProviderAddress>,
     pub status: Status,
@@ -137,8 +138,17 @@ fn differences<'a, K: Ord + Clone, V: PartialEq + Clone>(
     from: &'a BTreeMap<K, V>,
     to: &'a BTreeMap<K, V>,
 ) -> impl Iterator<Item = (K, Option<V>)> + 'a {
-    let removed = from.keys().filter(|key| !to.contains_key(key)).map(|key| (key.clone(), None));
-    let changed = to.iter().filter(|(key, value)| from.get(key) != Some(value));
+    // Both are sorted, so one pass through each does it.
+    let (mut kept, mut stored) = (to.keys().peekable(), from.iter().peekable());
+    let removed = from.keys().filter(move |key| {
+        while kept.next_if(|other| other < key).is_some() {}
+        kept.next_if_eq(key).is_none()
+    });
+    let removed = removed.map(|key| (key.clone(), None));
+    let changed = to.iter().filter(move |(key, value)| {
+        while stored.next_if(|(other, _)| other < key).is_some() {}
+        stored.next_if(|(other, _)| other == key).is_none_or(|(_, old)| old != *value)
+    });
     removed.chain(changed.map(|(key, value)| (key.clone(), Some(value.clone()))))
 }
 

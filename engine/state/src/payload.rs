@@ -65,12 +65,29 @@ impl Payload {
 
     /// A quick test that says no where it cannot tell, as for a payload that was pushed.
     pub fn has_schema_version(&self, version: u64) -> bool {
-        let rest =
-            self.0.strip_prefix("{\"schema_version\":").and_then(|rest| rest.split_once(','));
-        rest.is_some_and(|(stored, _)| stored.parse() == Ok(version))
+        self.own_start().is_some_and(|(stored, _)| stored == version)
+    }
+
+    /// The schema version and what follows it, if [`Self::new`] wrote this. The fields of a pushed
+    /// payload are sorted, so there `attributes` comes first.
+    fn own_start(&self) -> Option<(u64, &str)> {
+        let (version, rest) = self.0.strip_prefix("{\"schema_version\":")?.split_once(',')?;
+        Some((version.parse().ok()?, rest))
+    }
+
+    /// Most payloads have nothing but attributes, whose end can then be found without reading them.
+    fn plain_contents(&self) -> Option<Contents<'_>> {
+        let (schema_version, rest) = self.own_start()?;
+        let attributes = rest.strip_prefix("\"attributes\":").filter(|it| it.starts_with('{'))?;
+        let attributes = attributes.strip_suffix(",\"sensitive_attributes\":[]}")?;
+        let (private, sensitive, concealed, foreign) = Default::default();
+        Some(Contents { schema_version, attributes, private, sensitive, concealed, foreign })
     }
 
     pub fn contents(&self) -> Result<Contents<'_>, StateError> {
+        if let Some(contents) = self.plain_contents() {
+            return Ok(contents);
+        }
         let mut fields = split(&self.0)?;
         let private: String = take(&mut fields, "private")?;
         let attributes =
@@ -171,7 +188,7 @@ fn json_object(
     let mut fields = serializer.serialize_map(None)?;
     write(&mut fields)?;
     fields.end()?;
-    Ok(String::from_utf8_lossy(&bytes).into())
+    Ok(str::from_utf8(&bytes).expect("JSON is text").into())
 }
 
 fn write_concealed(value: &Value, fields: &mut FieldWriter<'_, '_>) -> serde_json::Result<()> {

@@ -1,6 +1,7 @@
 //! The language's strings: shared, immutable and always in Unicode normal form C.
 
 use std::borrow::{Borrow, Cow};
+use std::cmp::Ordering;
 use std::fmt::{self, Write};
 use std::ops::Deref;
 
@@ -9,8 +10,21 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// A string in normal form C, cheap to clone.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Text(ArcStr);
+
+impl Ord for Text {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // Addresses share the names of their types and modules.
+        if ArcStr::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.0.cmp(&other.0) }
+    }
+}
+
+impl PartialOrd for Text {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
 impl Text {
     pub fn as_str(&self) -> &str {

@@ -1,6 +1,7 @@
 //! Esker's whole command line, with a provider that keeps notes as files in a folder.
 
-use std::io::ErrorKind;
+use std::fs;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,10 +11,8 @@ use esker::provider::{
     UseStateForUnknown, Value, async_trait, string,
 };
 use sha2::{Digest, Sha256};
-use tokio::fs;
-use tokio::io::AsyncWriteExt;
 
-/// The client, which the provider lends to each method. A real one would hold a connection.
+/// The client, which the provider lends to each method. A real one would await its service.
 struct Board {
     folder: PathBuf,
 }
@@ -52,29 +51,28 @@ impl Resource for Note {
         let (name, format): (String, String) =
             (op.inputs().get("name")?, op.inputs().get("format")?);
         let note = op.planned().with("id", format!("{name}.{format}"))?;
-        fs::create_dir_all(&board.folder).await?;
-        let mut file = fs::File::create_new(board.path(&note)?).await?;
+        fs::create_dir_all(&board.folder)?;
+        let mut file = fs::File::create_new(board.path(&note)?)?;
         // From here on, a failure or a crash cannot lose track of the file.
         op.save(note.clone()).await?;
-        file.write_all(op.inputs().get::<String>("text")?.as_bytes()).await?;
-        file.flush().await?;
+        file.write_all(op.inputs().get::<String>("text")?.as_bytes())?;
         Ok(note)
     }
 
     async fn read(board: &Board, _: &mut Op<'_>, prior: &Object) -> Result<Option<Object>> {
-        match fs::read_to_string(board.path(prior)?).await {
+        match fs::read_to_string(board.path(prior)?) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             text => prior.clone().with("text", digest(&text?)).map(Some),
         }
     }
 
     async fn update(board: &Board, op: &mut Op<'_>, prior: &Object) -> Result<Object> {
-        fs::write(board.path(prior)?, op.inputs().get::<String>("text")?).await?;
+        fs::write(board.path(prior)?, op.inputs().get::<String>("text")?)?;
         Ok(op.planned())
     }
 
     async fn delete(board: &Board, _: &mut Op<'_>, prior: &Object) -> Result<()> {
-        match fs::remove_file(board.path(prior)?).await {
+        match fs::remove_file(board.path(prior)?) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             removed => Ok(removed?),
         }

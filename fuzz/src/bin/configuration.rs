@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use esker_core::{Engine, Explainer, Missing, PlanOptions, Selection, resolve_variables};
+use esker_core::{Engine, Explainer, Missing, PlanOptions, resolve_variables};
 use esker_lang::Config;
 use esker_plan::{Goal, Plan};
 use esker_state::State;
@@ -36,17 +36,10 @@ async fn plan(config: Arc<Config>) {
     if problems.has_errors() {
         return;
     }
-    let options = PlanOptions {
-        goal: Goal::Converge,
-        refresh: true,
-        parallelism: 1,
-        selection: Selection::default(),
-        replace: Vec::new(),
-        earlier: Vec::new(),
-        offline: None,
-    };
+    let options = PlanOptions::new(Goal::Converge, 1);
     if let (Some(planned), _) = ENGINE.plan(config, variables, State::default(), options).await {
-        let saved = planned.plan.to_bytes().expect("a plan can be saved");
+        let mut saved = Vec::new();
+        planned.plan.write_to(&mut saved).expect("a plan can be saved");
         esker_fuzz::show(&Plan::from_bytes(&saved).expect("a saved plan can be read"));
         esker_fuzz::review(&planned.plan, &Explainer::new(&planned, None));
     }

@@ -9,6 +9,7 @@ use super::Site;
 fn the_example_goes_through_its_whole_life() {
     let site = Site::with_key(include_str!("../../../examples/maas/main.hcl"), ADMIN_KEY);
     let project = &site.project;
+    project.assert_same_plan_however_saved();
     project.apply("").says(&["192.0.2.1"]).never_says("nginx");
     assert_eq!(site.machine(1).user_data, b"#cloud-config\npackages: [nginx]\n");
     assert_eq!(

@@ -88,6 +88,7 @@ fn the_lifecycle_passes_on_the_simulator() {
 #[test]
 fn the_example_works_from_apply_to_destroy() {
     let (spot, project) = start(include_str!("../../../examples/spot/main.hcl"));
+    project.assert_same_plan_however_saved();
     project.apply("").says(&["3 added", "https://demo.spot.invalid/"]).never_says("Warning");
     project.assert_no_changes("");
     project.apply("-var bid_price=0.02").says(&["0 added, 1 changed, 0 destroyed"]);

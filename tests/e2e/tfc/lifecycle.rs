@@ -10,6 +10,7 @@ fn the_example_goes_through_its_whole_life() {
     let url = bench.hcp.url();
     let bench = bench.env("TF_VAR_address", &url);
     bench.write("main.tf", include_str!("../../../examples/tfc/main.hcl"));
+    bench.assert_same_plan_however_saved();
     bench.converge();
     let id = bench.remote("workspaces", "app").id;
     assert_eq!(bench.run("output -raw app_id").stdout, id);

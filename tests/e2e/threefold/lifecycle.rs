@@ -8,6 +8,7 @@ use super::{Site, cluster, deployment, member, network, vm};
 #[test]
 fn the_example_is_applied_updated_repaired_and_destroyed() {
     let site = Site::example();
+    site.project.assert_same_plan_however_saved();
     let run = site.project.apply("").says(&["https://example.gw.example.com"]).never_says(MNEMONIC);
     run.never_says(site.stored("network")["external_sk"].as_str().unwrap()).never_says("Warning");
     site.project.assert_no_changes("");

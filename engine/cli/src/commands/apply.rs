@@ -46,9 +46,12 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
         let mut run = Run { project, state, flags, interrupts: None, counts: Counts::default() };
         let plan = match saved {
             Some((config, plan)) => {
+                let is_as_stored =
+                    plan.state_edits.is_empty() && store.version()? == plan.prior.version;
+                let stored = if is_as_stored { &plan.prior } else { &store.read()? };
                 project
                     .terminal
-                    .check(adoption::other_states(&config.modules[0].module, &store.read()?))?;
+                    .check(adoption::other_states(&config.modules[0].module, stored))?;
                 expectation::check(&plan, expected.as_deref())?;
                 if project.terminal.is_stream() {
                     project.terminal.emit(&stream::planned_changes(&plan).collect::<String>())?;

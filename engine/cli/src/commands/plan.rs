@@ -24,9 +24,13 @@ pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode
     let mut request = Request::new(project, &state, &flags.mode, &flags.planning)?;
     let plan = request.plan(project, state)?;
     if let Some(path) = &flags.out {
-        let saved = match plan.to_bytes() {
-            Ok(bytes) => private_file::write(path, &key::seal(bytes)?),
-            Err(error) => Err(std::io::Error::other(error)),
+        let saved = match key::current()? {
+            None => private_file::create(path).and_then(|mut file| plan.write_to(&mut file)),
+            Some(_) => {
+                let mut bytes = Vec::new();
+                plan.write_to(&mut bytes)?;
+                private_file::write(path, &key::seal(bytes)?).map(drop)
+            }
         };
         saved.map_err(|error| {
             Diagnostic::error(format!("Cannot save the plan to `{}`: {error}", path.display()))
@@ -41,7 +45,7 @@ pub(super) fn run(project: &Project<'_>, flags: &args::Plan) -> Outcome<ExitCode
     }
     let has_changes = plan.has_changes();
     // The process is about to end, which frees a large plan much sooner.
-    std::mem::forget(plan);
+    std::mem::forget((plan, request));
     Ok(ExitCode::from(if flags.detailed_exitcode && has_changes { 2 } else { 0 }))
 }
 
@@ -100,7 +104,8 @@ impl Request {
         self.options.observer = reads.as_ref().map(Progress::observer);
         let evaluated = self.evaluate(project, state);
         reads.into_iter().for_each(Progress::finish);
-        let (Evaluated { plan, .. }, problems) = evaluated?;
+        let (evaluated, problems) = evaluated?;
+        let plan = evaluated.into_plan();
         terminal.write(|out| match terminal.is_stream() {
             true => stream::plan(&plan).try_for_each(|line| out.write_all(line.as_bytes())),
             false => esker_report::write_plan(out, &plan, terminal.style(self.show_sensitive)),

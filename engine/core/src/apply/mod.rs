@@ -118,7 +118,7 @@ impl Engine {
         if options.is_delayed {
             rehearsal::check(&setting, &plan, options.parallelism).await?;
         }
-        let journal = store.journal(lock, &version);
+        let journal = store.journal_for(options.parallelism, lock, &version);
         let (clock, manner) = ((Phase::Apply, plan.time), Manner::to_reach(plan.goal));
         Ok(Applier {
             recorder: Recorder::new(journal, options.observer.clone(), options.abort.clone()),
@@ -163,6 +163,7 @@ impl Applier {
             );
         }
         let Counts { import, forget, .. } = plan.counts();
+        schedule::dispose(self);
         Applied { problems, counts: Counts { import, forget, ..applied.counts }, ..applied }
     }
 

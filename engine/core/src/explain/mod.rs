@@ -28,6 +28,11 @@ pub struct Evaluated {
 }
 
 impl Evaluated {
+    pub fn into_plan(self) -> Plan {
+        crate::schedule::dispose(self.walk);
+        self.plan
+    }
+
     /// The refreshed state, without what this plan moves or imports.
     pub fn refreshed_state(&self) -> State {
         let (mut state, changes) = (self.plan.prior.clone(), &self.plan.changes);

@@ -156,6 +156,7 @@ impl Engine {
         let (walk, assumptions) =
             (planner.walk.clone(), std::mem::take(&mut *planner.notebook.open()));
         let plan = plan.filter(|_| !problems.has_errors());
+        crate::schedule::dispose((planner, stored));
         (plan.map(|plan| Evaluated { plan, walk, assumptions }), problems)
     }
 }

@@ -92,6 +92,13 @@ impl Scope for Aftermath<'_> {
             Target::Variable(name) if !declared.contains_key(name) => {
                 self.values.resolve(target, span)
             }
+            // Text from a flag or the environment has no type but the declared one.
+            Target::Variable(name)
+                if let Some(given) = self.values.variables.get(name)
+                    && given.origin.source().is_file() =>
+            {
+                Ok(declared[name].as_written(&given.value))
+            }
             Target::Resource(id) if id.mode == Mode::Managed && id.type_name == "run" => {
                 self.values.resolve(target, span)
             }

@@ -165,7 +165,6 @@ fn what_is_not_supported_is_refused_with_a_hint() {
         "terraform {;cloud {};}",
         "terraform {;encryption {};}",
         "terraform { experiments = [] }",
-        "module \"m\" {;source = \"./child\";version = \"1\";}",
     ] {
         let error = errors(text);
         assert!(

@@ -139,6 +139,11 @@ impl Variable {
         Ok(value.with_marks(self.marks()))
     }
 
+    /// As OpenTofu's assertions see a value: with the defaults of `optional()`, but not converted.
+    pub fn as_written(&self, given: &Value) -> Value {
+        self.defaults.fill(given).with_marks(self.marks())
+    }
+
     /// What stands for its value where that is not known.
     pub fn unknown(&self) -> Value {
         Value::unknown(self.constraint()).with_marks(self.marks())

@@ -12,8 +12,9 @@ use super::{Sqlite, format};
 use crate::database::{FORMAT, Held, Stored, Traces, Work};
 use crate::{Holder, StateError};
 
-/// Commits between checkpoints, which bounds the write-ahead log.
-const COMMITS_PER_CHECKPOINT: u64 = 500;
+/// Commits between checkpoints, after which the write-ahead log is written over. Syncing a file that
+/// does not grow takes a third of the time, and a checkpoint takes four syncs.
+const COMMITS_PER_CHECKPOINT: u64 = 32;
 
 /// It is for all workspaces, since a second writer's checkpoint would clear the first one's mark.
 pub(super) struct FileLock {

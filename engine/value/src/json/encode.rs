@@ -34,7 +34,7 @@ impl Serialize for Typed<'_> {
         if ty.is_dynamic() && !value.ty().is_dynamic() {
             let mut wrapper = serializer.serialize_map(Some(2))?;
             wrapper.serialize_entry("value", &Plain(value))?;
-            wrapper.serialize_entry("type", &value.ty())?;
+            wrapper.serialize_entry("type", value.ty().raw_json())?;
             return wrapper.end();
         }
         let items = value.items().iter().enumerate().map(|(at, item)| {

@@ -2,10 +2,12 @@
 
 mod decode;
 mod encode;
+mod typed;
 
+pub use decode::decode_untyped;
 pub(crate) use decode::parse_type;
-pub use decode::{decode, decode_untyped};
 pub use encode::{Plain, Typed};
+pub use typed::decode;
 
 /// Why JSON could not be read or written. It quotes nothing from the text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +52,23 @@ mod tests {
     fn errors_quote_nothing() {
         let error = decode(r#"{"a": "hunter2"}"#, Type::map(Type::list(Type::STRING))).unwrap_err();
         assert!(!error.to_string().contains("hunter2"), "{error}");
+    }
+
+    #[test]
+    fn only_equal_text_of_an_equal_type_is_shared() {
+        let text = r#"[{"value":"1","type":"string"},{"value":"1","type":"number"},{"value":"2","type":"number"}]"#;
+        assert_eq!(
+            decode(text, Type::tuple(&[Type::DYNAMIC; 3])).unwrap().to_string(),
+            r#"["1", 1, 2]"#
+        );
+    }
+
+    #[test]
+    fn wrappers_within_wrappers_are_bounded() {
+        let text = r#"{"type":"dynamic","value":"#.repeat(1_000) + "null" + &"}".repeat(1_000);
+        let read = move || decode(&text, Type::DYNAMIC).unwrap_err().to_string();
+        let thread = std::thread::Builder::new().stack_size(64 << 20).spawn(read).unwrap();
+        assert!(thread.join().unwrap().contains("limit"));
     }
 
     #[test]

@@ -5,8 +5,10 @@ mod notation;
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
+use std::sync::OnceLock;
 
 use intern::Interner;
+use serde_json::value::RawValue;
 
 use crate::Text;
 
@@ -19,6 +21,8 @@ struct Interned {
     parts: usize,
     has_dynamic: bool,
     has_optional: bool,
+    /// Thousands of stored objects have one type.
+    json: OnceLock<Box<RawValue>>,
 }
 
 /// The outermost level of a type.
@@ -128,7 +132,7 @@ compared_by_address!(Type, Names);
 
 const fn leaf(kind: TypeKind<'static>) -> Interned {
     let has_dynamic = matches!(kind, TypeKind::Dynamic);
-    Interned { kind, depth: 0, parts: 1, has_dynamic, has_optional: false }
+    Interned { kind, depth: 0, parts: 1, has_dynamic, has_optional: false, json: OnceLock::new() }
 }
 
 static DYNAMIC: Interned = leaf(TypeKind::Dynamic);
@@ -204,6 +208,7 @@ impl Type {
             parts: children.iter().fold(1, |sum, child| sum.saturating_add(child.0.parts)),
             has_dynamic: children.iter().any(|child| child.has_dynamic()),
             has_optional: is_optional || children.iter().any(|child| child.0.has_optional),
+            json: OnceLock::new(),
         };
         Self(TYPES.intern(kind, |known| kind == known.kind, make))
     }

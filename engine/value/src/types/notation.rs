@@ -6,6 +6,7 @@ use serde::de::Error;
 use serde::ser::{SerializeSeq, Serializer};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value as Json;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{ObjectType, Type, TypeKind};
 use crate::json::{self, JsonError};
@@ -40,7 +41,11 @@ impl Type {
 
     /// Terraform's JSON form, such as `["list","string"]`.
     pub fn to_json(self) -> String {
-        serde_json::to_string(&self).expect("a type has only string keys")
+        self.raw_json().get().into()
+    }
+
+    pub(crate) fn raw_json(self) -> &'static RawValue {
+        self.0.json.get_or_init(|| to_raw_value(&self).expect("a type has only string keys"))
     }
 
     pub fn from_json(text: &str) -> Result<Self, JsonError> {
@@ -119,7 +124,7 @@ impl fmt::Debug for Type {
 impl Serialize for Type {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if !serializer.is_human_readable() {
-            return serializer.serialize_str(&self.to_json());
+            return serializer.serialize_str(self.raw_json().get());
         }
         if self.depth() == 0 {
             return serializer.serialize_str(self.keyword());

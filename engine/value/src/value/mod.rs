@@ -159,6 +159,11 @@ impl Value {
         Self::compound(Type::object_of(names, &types_of(&items)), Vec::new(), items)
     }
 
+    /// A list, a tuple or an object whose items have just the types that `ty` gives them.
+    pub(crate) fn of_type(ty: Type, items: Vec<Self>) -> Self {
+        Self::compound(ty, Vec::new(), items)
+    }
+
     fn compound(ty: Type, keys: Vec<Text>, items: Vec<Self>) -> Self {
         debug_assert!(
             ty.element().is_none_or(|element| items.iter().all(|item| item.ty() == element)),

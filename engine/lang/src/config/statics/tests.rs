@@ -66,7 +66,7 @@ fn what_is_not_static_is_refused() {
             ("var.gven", "did you mean `given`?"),
             ("local.ping", "depends on itself"),
             ("[local.dir]", "Invalid value for `source`"),
-            (r#""./a";version = var.usual"#, "module versions"),
+            (r#""./a";version = var.usual"#, "A local module has no `version`"),
         ],
     );
 }

@@ -1,6 +1,10 @@
 //! How near a refresh and an apply come to what a service's latency allows.
 //!
 //! It runs the Spot provider against its simulator, which answers each call after 50 ms.
+//!
+//! ```sh
+//! cargo run --example latency -- target/release/esker
+//! ```
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -28,7 +32,8 @@ resource "spot_ondemandnodepool" "pool" {
 "#;
 
 fn esker(folder: &Path, spot: &Server<Spot>, arguments: &str) -> Result<Duration, String> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_esker"));
+    let program = std::env::args_os().nth(1).ok_or("name a build of esker")?;
+    let mut command = Command::new(std::path::absolute(program).map_err(|it| it.to_string())?);
     command.args(arguments.split(' ')).arg(format!("-parallelism={PARALLELISM}"));
     command.current_dir(folder).env_clear().envs(environment(&spot.url()));
     let start = Instant::now();
@@ -40,24 +45,35 @@ fn esker(folder: &Path, spot: &Server<Spot>, arguments: &str) -> Result<Duration
 }
 
 fn measure() -> Result<(), String> {
-    // Under `target`, since syncing is free where the temporary folder is in memory.
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).map_err(|error| error.to_string())?;
-    std::fs::write(folder.path().join("main.tf"), CONFIGURATION).map_err(|error| error.to_string())?;
+    // Here, since syncing is free where the temporary folder is in memory.
+    let folder = tempfile::tempdir_in(".").map_err(|error| error.to_string())?;
+    std::fs::write(folder.path().join("main.tf"), CONFIGURATION)
+        .map_err(|error| error.to_string())?;
     let spot = Server::start(Spot::default());
     spot.with(|spot| spot.runs_controllers = false);
     esker(folder.path(), &spot, "apply -auto-approve -var pools=0")?;
     spot.inject("*", usize::MAX, Fault::Delay(LATENCY));
-    println!("| Step | Calls | Calls × latency ÷ parallelism | Measured | Over |\n|---|---|---|---|---|");
-    for (step, arguments) in [("apply", "apply -auto-approve -var pools=1000"), ("refresh", "plan -detailed-exitcode -var pools=1000")] {
+    println!(
+        "| Step | Calls | Calls × latency ÷ parallelism | Measured | Over |\n|---|---|---|---|---|"
+    );
+    for (step, arguments) in [
+        ("apply", "apply -auto-approve -var pools=1000"),
+        ("refresh", "plan -detailed-exitcode -var pools=1000"),
+    ] {
         spot.take_requests();
         let took = esker(folder.path(), &spot, arguments)?.as_secs_f64();
         let calls = spot.take_requests().len();
         let ideal = calls as f64 * LATENCY.as_secs_f64() / f64::from(PARALLELISM);
-        println!("| {step} | {calls} | {ideal:.2} s | {took:.2} s | {:.0}% |", (took / ideal - 1.0) * 100.0);
+        println!(
+            "| {step} | {calls} | {ideal:.2} s | {took:.2} s | {:.0}% |",
+            (took / ideal - 1.0) * 100.0
+        );
     }
     Ok(())
 }
 
 fn main() -> ExitCode {
-    measure().map_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    measure()
+        .map_err(|error| eprintln!("{error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
