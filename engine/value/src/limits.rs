@@ -1,6 +1,10 @@
 //! Bounds on input, so that absurd input is refused before it exhausts the stack or memory.
 //! `docs/limits.md` lists them for users.
 
+use std::cell::Cell;
+
+use serde::{Deserialize, Deserializer};
+
 /// Levels of collections within one value.
 pub const VALUE_DEPTH: usize = 128;
 /// The size of one value as `Value::weight` counts it, which is roughly its bytes in memory if
@@ -26,3 +30,23 @@ pub const STATIC_DEPTH: usize = 1000;
 pub const SCHEMA_DEPTH: usize = 48;
 /// Roughly the bytes that a schema file's types take once every reference is expanded.
 pub const SCHEMA_WEIGHT: usize = 256 << 20;
+
+/// Levels of values and schemas in a binary file, whose format sets no limit. Esker writes fewer.
+const STORED_DEPTH: usize = 8 * VALUE_DEPTH;
+
+/// Reads one level of a recursive type.
+pub(crate) fn deeper<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    input: D,
+) -> Result<T, D::Error> {
+    thread_local! {
+        static DEPTH: Cell<usize> = const { Cell::new(0) };
+    }
+    let depth = DEPTH.replace(DEPTH.get() + 1);
+    let result = if depth < STORED_DEPTH {
+        T::deserialize(input)
+    } else {
+        Err(serde::de::Error::custom("it is nested too deeply"))
+    };
+    DEPTH.set(depth);
+    result
+}

@@ -5,8 +5,9 @@ mod rule;
 
 pub use package::Package;
 pub use rule::{Literal, Measure, Relation, Requirement, Rule, Wording};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::limits::deeper;
 use crate::{Marks, Names, Step, Text, Type, Value, types::sorted_by_name};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,8 +35,8 @@ impl Schema {
 }
 
 /// The attributes of one object, sorted by name.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "StoredBlock", into = "StoredBlock")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(into = "StoredBlock")]
 pub struct Block {
     attributes: Vec<Attribute>,
     ty: Type,
@@ -267,9 +268,10 @@ impl Default for Block {
     }
 }
 
-impl From<StoredBlock> for Block {
-    fn from((attributes, rules): StoredBlock) -> Self {
-        Self::new(attributes).with_rules(rules)
+impl<'de> Deserialize<'de> for Block {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (attributes, rules): StoredBlock = deeper(deserializer)?;
+        Ok(Self::new(attributes).with_rules(rules))
     }
 }
 

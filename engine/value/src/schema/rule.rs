@@ -55,7 +55,7 @@ pub enum Requirement {
     },
     OneOf(Vec<Literal>),
     Matches(String),
-    Each(Box<Requirement>),
+    Each(#[serde(deserialize_with = "crate::limits::deeper")] Box<Requirement>),
     Custom(Wording),
 }
 

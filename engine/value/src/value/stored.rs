@@ -7,6 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Value, View};
+use crate::limits::deeper;
 use crate::{Marks, Text, Type};
 
 #[derive(Serialize, Deserialize)]
@@ -55,7 +56,7 @@ impl<'de> Deserialize<'de> for Value {
         let entries = |keys: Cow<[Text]>, items: Cow<[Value]>| {
             keys.into_owned().into_iter().zip(items.into_owned())
         };
-        Ok(match Stored::deserialize(deserializer)? {
+        Ok(match deeper::<Stored<'_>, D>(deserializer)? {
             Stored::List(ty, items) | Stored::Set(ty, items) | Stored::Map(ty, _, items)
                 if items.iter().any(|item| item.ty() != ty) =>
             {
@@ -74,5 +75,25 @@ impl<'de> Deserialize<'de> for Value {
             Stored::Object(keys, items) => Self::object(entries(keys, items)),
             Stored::Marked(bits, value) => value.with_marks(Marks::from_bits_retain(bits)),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endless_nesting_is_refused() {
+        let read = |levels: usize| {
+            let text = r#"{"tuple":["#.repeat(levels) + &"]}".repeat(levels);
+            let mut parser = serde_json::Deserializer::from_str(&text);
+            parser.disable_recursion_limit();
+            Value::deserialize(&mut parser).is_ok()
+        };
+        let thread = std::thread::Builder::new().stack_size(64 << 20);
+        assert_eq!(
+            thread.spawn(move || [1_000_000, 128].map(read)).unwrap().join().unwrap(),
+            [false, true]
+        );
     }
 }
