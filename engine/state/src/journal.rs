@@ -12,6 +12,8 @@ use crate::{Edit, Lock, Outcome, State, StateError, Store, Version};
 /// Operations that one commit released come back at about the same time. Waiting for a lull in
 /// their edits puts them into one commit again, which saves a sync.
 const LULL: Duration = Duration::from_micros(100);
+/// The same while fewer are back than it released, as a thread may be slow to wake.
+const LULL_FOR_STRAGGLERS: Duration = Duration::from_millis(1);
 const LONGEST_GATHERING: Duration = Duration::from_millis(5);
 
 /// Called on the journal's thread, once the edits are durable or cannot be made so.
@@ -89,6 +91,7 @@ impl Journal {
 
 impl Run {
     fn serve(mut self, queue: &Receiver<(Vec<Edit>, Receipt)>, width: usize) -> Self {
+        let mut released = 0;
         while let Ok(first) = queue.recv() {
             let (start, mut next) = (Instant::now(), Some(first));
             let (mut edits, mut receipts, mut intents) = (Vec::new(), Vec::new(), 0);
@@ -98,8 +101,10 @@ impl Run {
                 receipts.push(receipt);
                 // Once every operation waits for its intent, no more can come.
                 let may_wait = intents < width && start.elapsed() < LONGEST_GATHERING;
-                next = may_wait.then(|| queue.recv_timeout(LULL).ok()).flatten();
+                let lull = if intents < released { LULL_FOR_STRAGGLERS } else { LULL };
+                next = may_wait.then(|| queue.recv_timeout(lull).ok()).flatten();
             }
+            released = intents;
             let result = self.commit(edits);
             receipts.into_iter().for_each(|receipt| receipt(result.clone()));
         }
