@@ -142,6 +142,10 @@ impl Drop for Project<'_> {
             // One that does not go by itself is killed.
             let _ = self.block_on(provider.shut_down());
         }
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        // The exit does not wait for blocked calls. No thread is detached, as glibc can crash in
+        // detaching one that is ending: the runtime joins its own, and this handle is never dropped.
+        if let Some(runtime) = self.runtime.take() {
+            std::mem::forget(std::thread::Builder::new().spawn(move || drop(runtime)));
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! Runs the nodes of a graph, each as soon as those before it have succeeded.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, LazyLock};
 
 use esker_value::Diagnostic;
 use petgraph::Direction::{Incoming, Outgoing};
@@ -116,9 +117,15 @@ where
 
 /// Frees something large on the side, so that neither the next step nor the exit waits for that.
 pub(crate) fn dispose(garbage: impl Send + 'static) {
-    let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
-    // If it does not start, the garbage is freed here.
-    let _ = thread.spawn(move || drop(garbage));
+    // One thread that never ends, as glibc can crash in detaching a thread that is ending.
+    static BIN: LazyLock<Sender<Box<dyn Send>>> = LazyLock::new(|| {
+        let (sender, receiver) = mpsc::channel();
+        let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
+        let _ = thread.spawn(move || receiver.into_iter().for_each(drop));
+        sender
+    });
+    // If it did not start, the garbage is freed here.
+    let _ = BIN.send(Box::new(garbage));
 }
 
 fn crash(error: &JoinError) -> Diagnostic {
