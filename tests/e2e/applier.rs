@@ -287,6 +287,8 @@ fn work_that_cannot_be_stored_is_saved_elsewhere() {
     let run = run.error(&["errored.tfstate", "esker state push"]);
     project.run("plan").error(&["errored.tfstate"]);
     project.run("state push errored.tfstate").success();
+    // Each operation either ended or never began.
+    project.run("state status").never_says("Interrupted");
     let stored = project.run("state list").stdout.lines().count();
     assert!((run.stdout.matches("Creation complete").count()..400).contains(&stored), "{stored}");
     project.apply("").says(&[&format!("{} added, 0 changed, 0 destroyed", 400 - stored)]);

@@ -23,7 +23,7 @@ fn opens_whole(project: &Project, database: &str, pulled: &str) {
     let pulled: Json = serde_json::from_slice(&fixture(pulled)).unwrap();
     project.write("esker.db", fixture(database));
     project.write("main.hcl", fixture("format-1.hcl"));
-    assert_eq!(project.state_json(), pulled);
+    assert_eq!(without_marks(project.state_json()), pulled);
     project.run("state log").success().says(&["interrupted", "succeeded"]);
     project.run("state diff 1").success().says(&["+ terraform_data.half"]).never_says("hunter");
     project.run("show").success().never_says("hunter2");
@@ -35,7 +35,69 @@ fn opens_whole(project: &Project, database: &str, pulled: &str) {
     ]);
     project.run("untaint terraform_data.half").success();
     project.run("state check").success();
-    assert_eq!(project.run("state pull -at 2").json(), pulled);
+    assert_eq!(without_marks(project.run("state pull -at 2").json()), pulled);
+}
+
+/// Releases before format 3 left Esker's own fields out of a pull.
+fn without_marks(mut file: Json) -> Json {
+    fn strip(json: &mut Json) {
+        match json {
+            Json::Object(fields) => {
+                fields.retain(|name, _| !name.starts_with("esker_"));
+                fields.values_mut().for_each(strip);
+            }
+            Json::Array(items) => items.iter_mut().for_each(strip),
+            _ => {}
+        }
+    }
+    strip(&mut file);
+    file
+}
+
+#[test]
+fn a_pull_and_a_push_keep_hidden_secrets_and_prevent_destroy() {
+    let [first, second] = [(); 2].map(|()| {
+        let project = Project::new(
+            r#"variable "n" { default = 1 }
+variable "password" { sensitive = true }
+resource "terraform_data" "a" { input = var.password }
+resource "terraform_data" "b" { input = "x-${terraform_data.a.output}" }
+output "copy" { value = terraform_data.a.output }
+module "m" {
+  source = "./m"
+  count  = var.n
+}"#,
+        );
+        let guarded = r#"variable "keep" { default = true }
+resource "terraform_data" "db" {
+  lifecycle { prevent_destroy = var.keep }
+}"#;
+        project.write("m/main.tf", guarded);
+        project.env("TF_VAR_password", "hunter2hunter2")
+    });
+    first.apply("");
+    second.run_with_stdin("state push -", &first.run("state pull").stdout).success();
+    assert_eq!(second.state_json(), first.state_json());
+    for command in ["show", "output", "state show terraform_data.b", "state diff 0"] {
+        second.run(command).success().never_says("hunter2");
+    }
+    second.run("plan -var n=0").error(&["prevent_destroy"]);
+}
+
+#[test]
+fn a_pull_and_a_push_keep_unfinished_work() {
+    let (first, second) = (Project::new(ONE), Project::new(ONE));
+    first.write("esker.db", fixture("format-2.db"));
+    let mut file = first.state_json();
+    file["resources"][0]["instances"][0]["esker_incomplete"] = true.into();
+    second.run_with_stdin("state push -", &file.to_string()).success();
+    let status =
+        ["Interrupted: create of terraform_data.half", "Incomplete: random_string.counted[0]"];
+    second.run("state status").says(&status);
+    assert_eq!(second.state_json(), file);
+
+    file["esker_interrupted"][0]["operation"] = "paint".into();
+    second.run_with_stdin("state push -", &file.to_string()).error(&["`esker_interrupted`"]);
 }
 
 #[test]

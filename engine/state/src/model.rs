@@ -170,6 +170,8 @@ impl Status {
 }
 
 impl Operation {
+    pub(crate) const ALL: [Self; 3] = [Self::Create, Self::Update, Self::Delete];
+
     pub fn verb(self) -> &'static str {
         match self {
             Self::Create => "create",

@@ -15,8 +15,10 @@ use serde_json::value::RawValue;
 
 use crate::StateError;
 
-/// Esker's own field, which `state pull` leaves out: the paths that are [`Marks::CONCEALED`].
-pub(crate) const CONCEALED_FIELD: &str = "esker_concealed";
+/// Esker's own field: the paths that are [`Marks::CONCEALED`].
+const CONCEALED_FIELD: &str = "esker_concealed";
+/// OpenTofu's record of `lifecycle { destroy = false }`.
+const SKIP_DESTROY_FIELD: &str = "skip_destroy";
 
 /// A JSON object, split into its fields and no further.
 pub(crate) type RawFields<'a> = BTreeMap<String, &'a RawValue>;
@@ -84,6 +86,14 @@ impl Payload {
         Some(Contents { schema_version, attributes, private, sensitive, concealed, foreign })
     }
 
+    /// Whether the object's block had `destroy = false` when it was last applied.
+    pub fn skips_destroy(&self) -> bool {
+        let is_set = |it: Contents<'_>| {
+            it.foreign.get(SKIP_DESTROY_FIELD).is_some_and(|raw| raw.get() == "true")
+        };
+        self.0.contains("\"skip_destroy\":true") && self.contents().is_ok_and(is_set)
+    }
+
     pub fn contents(&self) -> Result<Contents<'_>, StateError> {
         if let Some(contents) = self.plain_contents() {
             return Ok(contents);
@@ -129,8 +139,11 @@ impl Contents<'_> {
             Some(_) => path.clone(),
             None => path.iter().take(1).cloned().collect(),
         };
-        let sensitive: Vec<Path> = self.sensitive.iter().map(reachable).collect();
-        Ok(value.with_marks_at(&sensitive, Marks::SENSITIVE))
+        let [sensitive, concealed]: [Vec<Path>; 2] =
+            [&self.sensitive, &self.concealed].map(|paths| paths.iter().map(reachable).collect());
+        Ok(value
+            .with_marks_at(&sensitive, Marks::SENSITIVE)
+            .with_marks_at(&concealed, Marks::CONCEALED))
     }
 }
 

@@ -7,7 +7,6 @@ use esker_state::{DEFAULT_WORKSPACE, Origin, State, Store, tfstate};
 use esker_value::{Diagnostic, Diagnostics};
 
 use super::rescue::{push_command, unsaved_work};
-use super::transfer::have_same_contents;
 use crate::args::LockFlags;
 use crate::peer::{Found, Places};
 use crate::project::Project;
@@ -51,7 +50,7 @@ fn standing_of(Found { name, path, text }: Found, own: &State) -> Result<Standin
     }
     let file = tfstate::read(&text).map_err(|error| unusable(&error))?;
     // So it is after `state pull`.
-    if have_same_contents(own, &file) || (!is_related && file.is_empty()) {
+    if tfstate::have_same_objects(own, &file) || (!is_related && file.is_empty()) {
         return Ok(Standing::Settled);
     }
     if !is_related && own.objects.is_empty() {

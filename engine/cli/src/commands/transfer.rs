@@ -92,12 +92,18 @@ fn objection(current: &State, pushed: &State) -> Option<String> {
     }
 }
 
-/// Compares both as files, in which nothing of Esker's own is left.
-pub(super) fn have_same_contents(current: &State, pushed: &State) -> bool {
+/// Compares both as files. Terraform drops Esker's own fields, so those do not count.
+fn have_same_contents(current: &State, pushed: &State) -> bool {
     let contents = |state| {
         let mut file: serde_json::Value =
             serde_json::from_str(&tfstate::write(state).ok()?).ok()?;
-        Some([file["resources"].take(), file["outputs"].take()])
+        let [mut resources, mut outputs] = [file["resources"].take(), file["outputs"].take()];
+        let instances = resources.as_array_mut()?.iter_mut();
+        let instances = instances.filter_map(|it| it["instances"].as_array_mut()).flatten();
+        for item in instances.chain(outputs.as_object_mut()?.values_mut()) {
+            item.as_object_mut()?.retain(|name, _| !name.starts_with("esker_"));
+        }
+        Some([resources, outputs])
     };
     contents(current).is_some_and(|ours| Some(ours) == contents(pushed))
 }

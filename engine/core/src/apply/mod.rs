@@ -140,7 +140,7 @@ impl Engine {
 impl Applier {
     async fn run(self: Arc<Self>, parallelism: usize) -> Applied {
         let plan = &self.plan;
-        self.recorder.record_refresh(plan.state_edits.clone());
+        self.recorder.record_refresh(plan);
         self.walk.keep(self.record_what_needs_no_work());
         extent::hold_up_deferred(&self.walk, plan);
 

@@ -1,12 +1,13 @@
 //! The applier's way to the journal and to the observer.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Instant;
 
-use esker_plan::Counts;
+use esker_plan::{Counts, Plan};
 use esker_provider::protocol::CancellationToken;
-use esker_state::{Edit, Journal, ObjectKey, Outcome, State};
+use esker_state::{Edit, Intent, Journal, ObjectKey, Outcome, State};
 use esker_value::{Diagnostic, Diagnostics, Value};
 use tokio::sync::oneshot;
 
@@ -21,6 +22,8 @@ pub(super) struct Recorder {
     /// All that changes the plan's prior state, from which the true state can be rebuilt even if
     /// the database can no longer be read.
     log: Mutex<Vec<Edit>>,
+    /// The operations that have begun and not ended, which belong to the true state too.
+    intents: Mutex<BTreeMap<ObjectKey, Intent>>,
     counts: Mutex<Counts>,
 }
 
@@ -32,6 +35,7 @@ impl Recorder {
             abort,
             failed: Arc::default(),
             log: Mutex::default(),
+            intents: Mutex::default(),
             counts: Mutex::default(),
         }
     }
@@ -48,8 +52,11 @@ impl Recorder {
     }
 
     /// Queues the edits that lead to the plan's prior state.
-    pub fn record_refresh(&self, edits: Vec<Edit>) {
-        self.submit(edits, |_| ());
+    pub fn record_refresh(&self, plan: &Plan) {
+        let earlier: Vec<_> = plan.prior.intents.iter().cloned().map(Edit::Begin).collect();
+        self.track_intents(&earlier);
+        self.track_intents(&plan.state_edits);
+        self.submit(plan.state_edits.clone(), |_| ());
     }
 
     /// Queues edits. Whatever is queued later reaches the disk no sooner.
@@ -68,8 +75,18 @@ impl Recorder {
     /// Returns once the edits are on disk. If they cannot be, `finish` reports why.
     pub async fn record_durably(&self, edits: Vec<Edit>) -> Result<(), Diagnostics> {
         let (sender, receiver) = oneshot::channel();
+        let ends = edits.iter().filter_map(|edit| match edit {
+            Edit::Begin(intent) => Some(Edit::End(intent.key.clone())),
+            _ => None,
+        });
+        let ends: Vec<Edit> = ends.collect();
         self.record_then(edits, move |is_saved| sender.send(is_saved).unwrap_or_default());
-        if receiver.await == Ok(true) { Ok(()) } else { Err(Diagnostics::new()) }
+        if receiver.await == Ok(true) {
+            return Ok(());
+        }
+        // An operation whose intent cannot be stored never begins.
+        self.track_intents(&ends);
+        Err(Diagnostics::new())
     }
 
     /// Queues the result of a step that succeeded, and announces it once it is on disk.
@@ -102,7 +119,19 @@ impl Recorder {
     fn record_then(&self, edits: Vec<Edit>, then: impl FnOnce(bool) + Send + 'static) {
         let lasting = edits.iter().filter(|edit| !matches!(edit, Edit::Begin(_) | Edit::End(_)));
         self.log.lock().unwrap_or_else(PoisonError::into_inner).extend(lasting.cloned());
+        self.track_intents(&edits);
         self.submit(edits, then);
+    }
+
+    fn track_intents(&self, edits: &[Edit]) {
+        let mut intents = self.intents.lock().unwrap_or_else(PoisonError::into_inner);
+        for edit in edits {
+            match edit {
+                Edit::Begin(intent) => drop(intents.insert(intent.key.clone(), intent.clone())),
+                Edit::End(key) => drop(intents.remove(key)),
+                _ => {}
+            }
+        }
     }
 
     fn submit(&self, edits: Vec<Edit>, then: impl FnOnce(bool) + Send + 'static) {
@@ -129,6 +158,8 @@ impl Recorder {
             applied.unsaved = (self.has_failed() && !log.is_empty()).then(|| {
                 let mut state = prior.clone();
                 log.into_iter().for_each(|edit| state.apply(edit));
+                let intents = self.intents.lock().unwrap_or_else(PoisonError::into_inner);
+                state.intents = intents.values().cloned().collect();
                 // Past the serial that this run may have taken, so that it can be pushed.
                 state.version.serial += 2;
                 state

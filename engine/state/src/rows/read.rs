@@ -118,8 +118,7 @@ impl Reader {
         }
         let query = "SELECT address, deposed, operation, serial FROM #intents WHERE workspace = ?1";
         let mut intents = self.own_rows(query, |row| {
-            let operations = [Operation::Create, Operation::Update, Operation::Delete];
-            let operation = named(row.text(2)?, &operations, Operation::verb)?;
+            let operation = named(row.text(2)?, &Operation::ALL, Operation::verb)?;
             Ok((Intent { key: key(row)?, operation }, row.count(3)?))
         })?;
         intents.sort_by(|(a, _), (b, _)| a.key.cmp(&b.key));

@@ -6,9 +6,12 @@ use esker_value::{Address, BlockAddress, InstanceKey, Mode, ResourceId, Text, is
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{FILE_VERSION, RESOURCE_FIELD};
+use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD};
 use crate::payload::{RawFields, bad_field, split, take};
-use crate::{Object, ObjectKey, Origin, Output, Payload, State, StateError, Status, Version};
+use crate::{
+    Intent, Object, ObjectKey, Operation, Origin, Output, Payload, State, StateError, Status,
+    Version,
+};
 
 type Read<T> = Result<T, StateError>;
 
@@ -71,11 +74,22 @@ fn state(mut fields: RawFields<'_>) -> Read<State> {
     for resource in nested::<Vec<&RawValue>>(&mut fields, "resources")? {
         add_resource(&mut state, split(resource.get())?)?;
     }
+    state.intents = take_intents(&mut fields)?;
     fields.retain(|name, raw| name != "terraform_version" && raw.get() != "null");
     if !fields.is_empty() {
         state.foreign_fields = joined(&fields)?;
     }
     Ok(state)
+}
+
+fn take_intents(fields: &mut RawFields<'_>) -> Read<Vec<Intent>> {
+    const FIELD: &str = "esker_interrupted";
+    let intent = |Interrupted { address, deposed, operation }| {
+        let operation = Operation::ALL.into_iter().find(|it| it.verb() == operation)?;
+        Some(Intent { key: ObjectKey { address: address.parse().ok()?, deposed }, operation })
+    };
+    let listed: Vec<Interrupted> = take(fields, FIELD)?;
+    listed.into_iter().map(|it| intent(it).ok_or_else(|| bad_field(FIELD))).collect()
 }
 
 fn add_resource(state: &mut State, mut fields: RawFields<'_>) -> Read<()> {
@@ -127,7 +141,9 @@ fn object_key(base: &Address, fields: &mut RawFields<'_>) -> Read<ObjectKey> {
 }
 
 fn object(provider: &Arc<esker_value::ProviderAddress>, mut fields: RawFields<'_>) -> Read<Object> {
+    let is_incomplete: bool = take(&mut fields, "esker_incomplete")?;
     let status = match take::<String>(&mut fields, "status")?.as_str() {
+        "" if is_incomplete => Status::Incomplete,
         "" => Status::Ready,
         "tainted" => Status::Tainted,
         _ => return Err(bad_field("status")),
@@ -142,7 +158,7 @@ fn object(provider: &Arc<esker_value::ProviderAddress>, mut fields: RawFields<'_
         status,
         dependencies: dependencies.into(),
         create_before_destroy: take(&mut fields, "create_before_destroy")?,
-        prevent_destroy: false,
+        prevent_destroy: take(&mut fields, "esker_prevent_destroy")?,
         ty: None,
         payload: Payload(joined(&fields)?.into()),
     };

@@ -7,9 +7,9 @@ use esker_value::{BlockAddress, InstanceKey, LANGUAGE_VERSION, Mode};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::{FILE_VERSION, RESOURCE_FIELD};
-use crate::payload::{CONCEALED_FIELD, RawFields, split};
-use crate::{Object, ObjectKey, State, StateError, Status};
+use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD};
+use crate::payload::{RawFields, split};
+use crate::{Intent, Object, ObjectKey, State, StateError, Status};
 
 type Written<T> = Result<T, StateError>;
 
@@ -21,6 +21,8 @@ struct File<'a> {
     lineage: &'a str,
     outputs: BTreeMap<&'a str, RawFields<'a>>,
     resources: Vec<Resource<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    esker_interrupted: Vec<Interrupted>,
     #[serde(flatten)]
     foreign: RawFields<'a>,
 }
@@ -52,17 +54,20 @@ struct Instance<'a> {
     dependencies: Arc<[String]>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     create_before_destroy: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    esker_prevent_destroy: bool,
+    /// Terraform refuses a `status` that it does not know, so it sees such an object as ready.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    esker_incomplete: bool,
 }
 
-/// The file has no word for an incomplete object, which is written as a ready one.
 pub fn write(state: &State) -> Written<String> {
     let mut closure = Closure::new(state);
     let objects: Vec<(&ObjectKey, &Arc<Object>)> = state.objects.iter().collect();
     let resources = objects.chunk_by(|(a, _), (b, _)| {
         (&a.address.module, &a.address.resource) == (&b.address.module, &b.address.resource)
     });
-    let outputs =
-        state.outputs.iter().map(|(name, output)| Ok((name.as_str(), for_export(&output.0)?)));
+    let outputs = state.outputs.iter().map(|(name, output)| Ok((name.as_str(), split(&output.0)?)));
     let file = File {
         version: FILE_VERSION,
         terraform_version: LANGUAGE_VERSION,
@@ -72,15 +77,15 @@ pub fn write(state: &State) -> Written<String> {
         resources: resources
             .map(|objects| resource(objects, &mut closure))
             .collect::<Written<_>>()?,
+        esker_interrupted: state.intents.iter().map(interrupted).collect(),
         foreign: state.fields_of_others()?,
     };
     Ok(serde_json::to_string_pretty(&file).map_err(StateError::damaged)? + "\n")
 }
 
-fn for_export(payload: &str) -> Written<RawFields<'_>> {
-    let mut fields = split(payload)?;
-    fields.remove(CONCEALED_FIELD);
-    Ok(fields)
+fn interrupted(Intent { key, operation }: &Intent) -> Interrupted {
+    let (address, deposed) = (key.address.to_string(), key.deposed.clone());
+    Interrupted { address, deposed, operation: operation.verb().into() }
 }
 
 /// `objects` are the instances of one resource, and at least one.
@@ -99,7 +104,7 @@ fn resource<'a>(
         instances: Vec::new(),
     };
     for (key, object) in objects {
-        let mut payload = for_export(&object.payload.0)?;
+        let mut payload = split(&object.payload.0)?;
         if let Some(foreign) = payload.remove(RESOURCE_FIELD) {
             resource.foreign = split(foreign.get())?;
         }
@@ -114,6 +119,8 @@ fn resource<'a>(
             payload,
             dependencies: closure.of(key.address.block(), &object.dependencies),
             create_before_destroy: object.create_before_destroy,
+            esker_prevent_destroy: object.prevent_destroy,
+            esker_incomplete: object.status == Status::Incomplete,
         });
     }
     Ok(resource)
