@@ -22,14 +22,14 @@ pub fn logged(name: &str, arguments: &str) -> String {
     )
 }
 
-fn running(name: &str, arguments: &str, command: &str) -> String {
+pub fn running(name: &str, arguments: &str, command: &str) -> String {
     format!(
         "resource \"terraform_data\" \"{name}\" {{\n  {arguments}\n  provisioner \"local-exec\" {{ command = {command:?} }}\n}}\n"
     )
 }
 
 /// A shell loop that gives up after 30 s, so that a fault fails a test rather than hangs it.
-fn until(test: &str) -> String {
+pub fn until(test: &str) -> String {
     format!("for i in $(seq 3000); do {test} && exit 0; sleep 0.01; done; exit 1")
 }
 

@@ -31,6 +31,7 @@ mod postgres;
 mod project;
 mod review;
 mod schemas;
+mod signals;
 mod spot;
 mod state;
 mod state_editing;

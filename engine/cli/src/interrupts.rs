@@ -1,5 +1,6 @@
 //! Stopping an apply on request.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -8,29 +9,41 @@ use esker_core::CancellationToken;
 
 /// How long an aborted apply has to kill its commands and close the state.
 const GRACE: Duration = Duration::from_millis(500);
+/// Signals this close together are one request. `timeout` signals Esker and then Esker's group.
+const ECHO: Duration = Duration::from_millis(100);
 
-/// The first interrupt starts nothing new, and the second ends all. Between two applies there is
-/// nothing to wait for, so there the first ends the process.
+/// After the first signal nothing new starts, and providers stop waiting. The second ends the
+/// process. Between two applies there is nothing to wait for, so there the first one ends it.
 #[derive(Clone, Default)]
 pub(crate) struct Interrupts {
     pub stop: CancellationToken,
+    /// Set soon after `stop`, once another signal would count as the second.
+    pub can_abort: CancellationToken,
     pub abort: CancellationToken,
     is_applying: Arc<AtomicBool>,
 }
 
 impl Interrupts {
     /// Must be called on the runtime, and only once.
-    pub fn listen() -> std::io::Result<Self> {
+    pub fn listen() -> io::Result<Self> {
         let (mut signals, interrupts) = (Signals::new()?, Self::default());
         let this = interrupts.clone();
         tokio::spawn(async move {
-            signals.next().await;
+            signals.first().await;
             this.stop.cancel();
             if this.is_applying.load(Ordering::SeqCst) {
+                let echoes = async {
+                    loop {
+                        signals.next().await;
+                    }
+                };
+                let _ = tokio::time::timeout(ECHO, echoes).await;
+                this.can_abort.cancel();
                 signals.next().await;
                 this.abort.cancel();
                 tokio::time::sleep(GRACE).await;
             }
+            esker_process::reclaim_terminal();
             std::process::exit(1);
         });
         Ok(interrupts)
@@ -49,29 +62,76 @@ impl Interrupts {
     }
 }
 
-/// Ctrl-C, and on Unix also SIGTERM.
-struct Signals {
-    #[cfg(unix)]
-    streams: [tokio::signal::unix::Signal; 2],
-}
+use system::Signals;
+pub(crate) use system::is_closed_terminal;
 
-impl Signals {
-    fn new() -> std::io::Result<Self> {
-        #[cfg(unix)]
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self {
-            #[cfg(unix)]
-            streams: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?],
-        })
+#[cfg(unix)]
+mod system {
+    use std::io;
+    use std::os::unix::fs::FileTypeExt;
+    use std::process::Command;
+
+    use tokio::signal::unix::{Signal, SignalKind, signal};
+
+    const EIO: i32 = 5;
+
+    pub struct Signals {
+        interrupt: Signal,
+        terminate: Signal,
+        /// `None` if it is ignored, as under `nohup`.
+        hangup: Option<Signal>,
     }
 
-    async fn next(&mut self) {
-        #[cfg(unix)]
-        {
-            let [interrupt, terminate] = &mut self.streams;
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    impl Signals {
+        pub fn new() -> io::Result<Self> {
+            let (interrupt, terminate) =
+                (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+            // A child inherits an ignored signal, so this one survives only if SIGHUP is ignored.
+            let probe = Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).output();
+            let is_ignored = probe.is_ok_and(|it| it.status.success());
+            let hangup = (!is_ignored).then(|| signal(SignalKind::hangup())).transpose()?;
+            Ok(Self { interrupt, terminate, hangup })
         }
-        #[cfg(not(unix))]
-        let _ = tokio::signal::ctrl_c().await;
+
+        pub async fn first(&mut self) {
+            let Some(mut hangup) = self.hangup.take() else { return self.next().await };
+            tokio::select! { () = self.next() => {}, _ = hangup.recv() => {} }
+        }
+
+        /// SIGHUP is never a second request: a terminal that closes sends it more than once.
+        pub async fn next(&mut self) {
+            tokio::select! { _ = self.interrupt.recv() => {}, _ = self.terminate.recv() => {} }
+        }
+    }
+
+    /// Whether a write to standard output failed because its terminal has been closed.
+    pub fn is_closed_terminal(error: &io::Error) -> bool {
+        use std::os::fd::AsFd;
+        let output = || std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata();
+        error.raw_os_error() == Some(EIO)
+            && output().is_ok_and(|it| it.file_type().is_char_device())
+    }
+}
+
+#[cfg(not(unix))]
+mod system {
+    pub struct Signals;
+
+    impl Signals {
+        pub fn new() -> std::io::Result<Self> {
+            Ok(Self)
+        }
+
+        pub async fn first(&mut self) {
+            self.next().await;
+        }
+
+        pub async fn next(&mut self) {
+            let _ = tokio::signal::ctrl_c().await;
+        }
+    }
+
+    pub fn is_closed_terminal(_: &std::io::Error) -> bool {
+        false
     }
 }

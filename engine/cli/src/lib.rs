@@ -12,6 +12,7 @@ mod key;
 mod loading;
 mod logging;
 mod peer;
+mod pins;
 mod plugins;
 mod private_file;
 mod progress;
@@ -23,11 +24,12 @@ mod stream;
 mod table;
 mod terminal;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use esker_core::{Engine, STACK_BYTES};
+use esker_install::LockFile;
 use esker_provider::Provider;
 use esker_value::function::Functions;
 use esker_value::{Diagnostic, Diagnostics};
@@ -74,6 +76,9 @@ impl CommandLine {
 
     /// Runs the command that the process's arguments name. Return the result from `main`.
     pub fn run(self) -> ExitCode {
+        if let Some(status) = esker_process::run_as_terminal_helper() {
+            return status;
+        }
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| self.run_here());
         thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::FAILURE)
     }
@@ -108,10 +113,13 @@ impl CommandLine {
             std::env::set_current_dir(folder).map_err(refusal)?;
         }
         let plugins = Arc::new(Plugins::new(std::env::current_dir()?, self.bridge));
+        // A lock file that cannot be read is reported by the commands that depend on it.
+        let lock = LockFile::read(Path::new(".")).unwrap_or_default();
         let engine =
             Engine::new(self.functions, plugins::built_in(self.providers)?, start_dir.into())
-                .with_locked_providers(peer::locked_providers())
+                .with_locked_providers(lock.versions().map(|(source, _)| source.clone()).collect())
                 .with_plugins(plugins.clone());
+        let engine = pins::obeyed(&engine, &[], &lock, false);
         let mut project = Project::new(engine, plugins, terminal);
         project.command_line = arguments.line;
         commands::run(arguments.command, &project, self.converter)

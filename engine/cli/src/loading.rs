@@ -150,7 +150,12 @@ impl Surroundings for Loading<'_> {
             }
             _ => modules.find(&call),
         };
-        Ok(folder?.to_string_lossy().into_owned())
+        modules.note_use(&call);
+        Ok(folder?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+
+    fn stands_for_copy(&self, link: &Path) -> bool {
+        self.modules.borrow().as_ref().is_some_and(|modules| modules.stands_for_copy(link))
     }
 
     fn input(&self, root: &Module, variable: &Variable) -> Outcome<Option<Input>> {

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use esker_install::LockFile;
 use esker_lang::{Backend, BackendSettings, read_regular, unreadable};
 use esker_state::{DEFAULT_WORKSPACE, Postgres};
-use esker_value::{Diagnostic, ProviderSource, Text};
+use esker_value::{Diagnostic, Text};
 use serde_json::Value as Json;
 
 use crate::{backend, selection};
@@ -160,10 +159,4 @@ pub(crate) fn recorded_pg_settings() -> Result<BackendSettings, Diagnostic> {
         value => Some((name.into(), value.as_str().map_or_else(|| value.to_string(), Into::into))),
     });
     Ok(given.collect())
-}
-
-/// The providers in the dependency lock file. They are only a hint, so a bad file gives none.
-pub(crate) fn locked_providers() -> Vec<ProviderSource> {
-    let lock = LockFile::read(Path::new(".")).unwrap_or_default();
-    lock.versions().map(|(source, _)| source.clone()).collect()
 }

@@ -10,7 +10,7 @@ use esker_provider::Provider;
 use esker_state::State;
 use esker_value::{Diagnostic, Diagnostics, ProviderSource};
 
-use crate::selection;
+use crate::{pins, selection};
 
 /// Makes a provider of an executable, the folder to run it in, and a file to keep its schemas in.
 pub(crate) type Bridge = fn(ProviderSource, PathBuf, PathBuf, Option<PathBuf>) -> Provider;
@@ -64,10 +64,10 @@ impl Plugins {
             let (source, Executable { version, .. }) = self.executable(&need.source).ok()?;
             let summary = format!("{source} {version} does not meet \"{}\"", need.constraints);
             let error = Diagnostic::error(summary).help("run `esker init -upgrade`");
-            (!need.constraints.allows(&version))
+            (!need.constraints.allows(&(&version).into()))
                 .then(|| need.span.into_iter().fold(error, Diagnostic::at))
         });
-        errors.collect()
+        errors.chain(pins::check(engine, config, &self.folder)).collect()
     }
 
     /// Those that have been asked for, and may be running.

@@ -8,6 +8,7 @@ use esker_report::Style;
 use esker_value::{Diagnostic, Diagnostics};
 
 use crate::args::{Arguments, Command};
+use crate::interrupts::is_closed_terminal;
 use crate::{Outcome, diagnostics, stream};
 
 pub(crate) struct Terminal {
@@ -71,7 +72,7 @@ impl Terminal {
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         match write(&mut out).and_then(|()| out.flush()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe && !is_closed_terminal(&error) => {
                 Err(Diagnostic::error(format!("Cannot write the output: {error}")).into())
             }
             _ => Ok(()),
@@ -146,6 +147,7 @@ impl Terminal {
         if self.is_stream {
             return Ok(None);
         }
+        esker_process::reclaim_terminal();
         self.print(prompt)?;
         if is_secret && io::stdin().is_terminal() && io::stdout().is_terminal() {
             return Ok(Some(console::Term::stdout().read_secure_line()?));

@@ -50,6 +50,8 @@ pub use variables::{Missing, resolve_variables};
 pub struct Engine {
     functions: Arc<Functions>,
     providers: Arc<[Arc<dyn Provider>]>,
+    /// The built-in providers whose binaries run instead, because another version is pinned.
+    pinned_out: Vec<ProviderSource>,
     plugins: Option<Arc<dyn Plugins>>,
     /// `path.cwd`.
     pub start_dir: Text,
@@ -73,6 +75,7 @@ impl Engine {
         Self {
             functions: Arc::new(functions),
             providers: providers.into(),
+            pinned_out: Vec::new(),
             plugins: None,
             start_dir,
             locked_providers: Arc::default(),

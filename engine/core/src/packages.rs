@@ -22,9 +22,11 @@ impl Engine {
         Ok(all)
     }
 
-    /// All the schemas of a provider.
+    /// All the schemas of a built-in provider, whatever version is pinned, or else of a binary.
     pub async fn package(&self, source: &ProviderSource) -> Result<Package, Diagnostics> {
-        package_of(self.provider(source)?.as_ref(), source).await
+        let provider =
+            self.compiled_in(source).cloned().map_or_else(|| self.provider(source), Ok)?;
+        package_of(provider.as_ref(), source).await
     }
 
     /// The schemas of the providers that a configuration names or the state has objects of.

@@ -19,8 +19,31 @@ pub struct Need {
 }
 
 impl Engine {
-    fn built_in(&self, source: &ProviderSource) -> Option<&Arc<dyn Provider>> {
+    /// The built-in provider with this source, whatever version is pinned.
+    pub(crate) fn compiled_in(&self, source: &ProviderSource) -> Option<&Arc<dyn Provider>> {
         self.providers.iter().find(|provider| provider.source().is_same_provider(source))
+    }
+
+    fn built_in(&self, source: &ProviderSource) -> Option<&Arc<dyn Provider>> {
+        self.compiled_in(source).filter(|_| self.pinned_out_version(source).is_none())
+    }
+
+    /// Each built-in provider that stands in for a binary, with that binary's version.
+    pub fn stand_ins(&self) -> impl Iterator<Item = (ProviderSource, &'static str)> {
+        let sources = self.providers.iter().map(|it| it.source());
+        sources.filter_map(|it| Some((it.clone(), self.compiled_in(&it)?.stands_in_for()?)))
+    }
+
+    /// The same engine, in which binaries run in place of exactly these built-in providers.
+    #[must_use]
+    pub fn with_pinned_out(&self, pinned_out: Vec<ProviderSource>) -> Self {
+        Self { pinned_out, ..self.clone() }
+    }
+
+    /// The version of the built-in provider, if a pin makes the binary run in its place.
+    pub fn pinned_out_version(&self, source: &ProviderSource) -> Option<&'static str> {
+        self.pinned_out.iter().find(|it| it.is_same_provider(source))?;
+        self.compiled_in(source)?.stands_in_for()
     }
 
     pub fn is_built_in(&self, source: &ProviderSource) -> bool {
@@ -37,7 +60,14 @@ impl Engine {
     ) -> Result<Arc<dyn Provider>, Diagnostic> {
         match (self.built_in(source), &self.plugins) {
             (Some(provider), _) => Ok(provider.clone()),
-            (None, Some(plugins)) => plugins.find(source),
+            (None, Some(plugins)) => plugins.find(source).map_err(|error| {
+                match self.pinned_out_version(source).filter(|_| error.detail.is_none()) {
+                    Some(version) => error.detail(format!(
+                        "The built-in provider is version {version}, and another version is pinned."
+                    )),
+                    None => error,
+                }
+            }),
             (None, None) => Err(Diagnostic::error(format!("Esker has no provider {source}"))),
         }
     }

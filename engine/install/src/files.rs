@@ -78,6 +78,13 @@ pub fn link(target: &Path, path: &Path) -> io::Result<()> {
     return std::os::windows::fs::symlink_file(target, path);
 }
 
+pub fn link_folder(target: &Path, path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return link(target, path);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(target, path);
+}
+
 pub fn make_executable(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;

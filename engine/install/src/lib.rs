@@ -11,6 +11,7 @@ mod providers;
 mod settings;
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use esker_value::Diagnostic;
 pub use modules::{Call, Modules};
@@ -21,6 +22,8 @@ pub use providers::{
 use crate::network::Network;
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+const TERRAFORMS_REGISTRY: &str = "registry.terraform.io";
 
 pub trait Reporter {
     /// A line about what is being done.
@@ -34,18 +37,29 @@ pub trait Reporter {
 
 pub struct Installer<'a> {
     reporter: &'a dyn Reporter,
+    /// The working directory from before any `-chdir`.
+    start_dir: PathBuf,
     network: OnceCell<Result<Network>>,
 }
 
 impl<'a> Installer<'a> {
-    pub fn new(reporter: &'a dyn Reporter) -> Self {
-        Self { reporter, network: OnceCell::new() }
+    pub fn new(reporter: &'a dyn Reporter, start_dir: PathBuf) -> Self {
+        Self { reporter, start_dir, network: OnceCell::new() }
     }
 
     /// The user's settings are read only once there is something to fetch.
     fn network(&self) -> Result<&Network> {
-        let open = || Network::new(settings::Settings::load(self.reporter)?);
+        let open = || Network::new(settings::Settings::load(&self.start_dir, self.reporter)?);
         self.network.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+
+    /// Warns of a listed release whose `name` could not be parsed, since it is passed over.
+    fn valid_version<T>(&self, parsed: Option<T>, name: &str, owner: &str) -> Option<T> {
+        if parsed.is_none() {
+            let summary = format!("The release {name:?} of {owner} is ignored");
+            self.reporter.warn(Diagnostic::warning(summary).detail("That is not a valid version."));
+        }
+        parsed
     }
 }
 

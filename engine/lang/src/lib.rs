@@ -25,7 +25,9 @@ pub use eval::{Checkout, Revision, Runtime, Scope, evaluate};
 pub use feeds::{Feeds, Literal, Use};
 pub use inputs::{Input, InputFlag, automatic_files, gather_inputs, parse_input};
 pub use reference::{AttributeUse, Reference, Target};
-pub use syntax::{Attribute, Block, Body, Expr, Label, format, parse_body, parse_expression};
+pub use syntax::{
+    Attribute, Block, Body, Expr, Label, format, parse_body, parse_cli_json, parse_expression,
+};
 pub use unfinished::is_unfinished;
 
 /// How the summary of an error starts if it says that an object lacks an attribute.

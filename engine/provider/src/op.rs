@@ -127,19 +127,19 @@ impl<'a> Op<'a> {
         self.incomplete = true;
     }
 
-    /// Whether the user has asked to stop at once, with a second interrupt.
+    /// Whether the user has asked to stop, with Ctrl-C or another signal.
     pub fn is_cancelled(&self) -> bool {
         self.cancel.is_cancelled()
     }
 
-    /// Runs `work`, but drops it and gives an error if the user asks to stop at once. Use it for
+    /// Runs `work`, but drops it and gives an error if the user asks to stop. Use it for
     /// waits, not for a request whose reply must not be lost.
     pub async fn cancellable<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let outcome = self.cancel.run_until_cancelled(work).await;
         outcome.ok_or_else(|| Diagnostic::error("The operation was cancelled"))
     }
 
-    /// Waits, or gives an error if the user asks to stop at once.
+    /// Waits, or gives an error if the user asks to stop.
     pub async fn sleep(&self, duration: Duration) -> Result<()> {
         self.cancellable(tokio::time::sleep(duration)).await
     }

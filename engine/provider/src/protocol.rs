@@ -18,6 +18,11 @@ pub use tokio_util::sync::CancellationToken;
 pub trait Provider: Send + Sync {
     fn source(&self) -> ProviderSource;
 
+    /// The version of the provider binary that it stands in for, if it stands in for one.
+    fn stands_in_for(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The schema of its `provider` block.
     async fn settings_schema(&self) -> Result<Arc<Schema>, Diagnostics>;
 
@@ -288,7 +293,7 @@ requests! {
         /// `config` before `ignore_changes` put parts of `prior` into it.
         written: &'a Value,
         checkpoint: &'a dyn Checkpoint,
-        /// Set when the user asks to stop at once.
+        /// Set when the user asks to stop.
         cancel: &'a CancellationToken,
     }
 }

@@ -30,6 +30,7 @@ pub struct ProviderBuilder<C> {
     source: ProviderSource,
     connect: Connect<C>,
     catalog: Catalog<C>,
+    stands_in_for: Option<&'static str>,
     fault: Option<Diagnostic>,
 }
 
@@ -58,7 +59,7 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
             functions: Default::default(),
         };
         let source = parsed.unwrap_or_else(|| ProviderSource::implied_by(last));
-        Self { source, connect: Box::new(connect), catalog, fault }
+        Self { source, connect: Box::new(connect), catalog, stands_in_for: None, fault }
     }
 
     /// Gives the schema of the `provider` block, which is otherwise empty.
@@ -112,6 +113,12 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
         self.unless_taken(is_taken, name)
     }
 
+    /// Names the version of the provider binary that it takes the place of. Internal.
+    #[doc(hidden)]
+    pub fn standing_in_for(self, version: &'static str) -> Self {
+        Self { stands_in_for: Some(version), ..self }
+    }
+
     fn unless_taken(mut self, is_taken: bool, name: &str) -> Self {
         if is_taken {
             self.fault = Some(providers_fault(format!("The provider adds `{name}` twice")));
@@ -121,8 +128,9 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
 
     /// Finishes the provider. No schema is built yet, and a mistake is reported on first use.
     pub fn build(self) -> Provider {
-        let Self { source, connect, catalog, fault } = self;
-        Arc::new(Adapter { source, connect, catalog: fault.map_or(Ok(Arc::new(catalog)), Err) })
+        let Self { source, connect, catalog, stands_in_for, fault } = self;
+        let catalog = fault.map_or(Ok(Arc::new(catalog)), Err);
+        Arc::new(Adapter { source, connect, catalog, stands_in_for })
     }
 }
 
@@ -142,6 +150,7 @@ struct Adapter<C> {
     source: ProviderSource,
     connect: Connect<C>,
     catalog: Result<Arc<Catalog<C>>>,
+    stands_in_for: Option<&'static str>,
 }
 
 impl<C> Adapter<C> {
@@ -154,6 +163,10 @@ impl<C> Adapter<C> {
 impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
     fn source(&self) -> ProviderSource {
         self.source.clone()
+    }
+
+    fn stands_in_for(&self) -> Option<&'static str> {
+        self.stands_in_for
     }
 
     async fn settings_schema(&self) -> Result<Arc<Schema>, Diagnostics> {

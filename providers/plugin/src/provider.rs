@@ -42,7 +42,7 @@ impl Plugin {
     }
 
     /// A provider may keep a client that it made from earlier settings, so other settings get
-    /// another process.
+    /// another process. So does a test's clean-up after an interrupt.
     async fn process_for(
         &self,
         request: ConfigureRequest<'_>,
@@ -54,7 +54,9 @@ impl Plugin {
             conditions == binary.conditions && configured.keys().all(|it| it.1 != conditions);
         let key = (request.address.clone(), conditions.clone());
         let process = match configured.get(&key) {
-            Some((settings, process)) if settings == request.settings => process.clone(),
+            Some((settings, process)) if settings == request.settings && !process.was_stopped() => {
+                process.clone()
+            }
             _ if is_first => binary.first_process().await?,
             _ => binary.another_process(conditions).await?,
         };

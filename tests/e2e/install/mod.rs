@@ -3,6 +3,7 @@
 
 mod modules;
 mod providers;
+mod settings;
 
 use esker_simulator::Server;
 use esker_simulator::registry::{Registry, TOKEN};

@@ -144,3 +144,44 @@ fn the_base_of_a_review_borrows_a_module_or_fetches_its_own_version() {
     assert_eq!(replaced(), 1);
     project.run("plan").success().says(&["v2 in"]);
 }
+
+#[test]
+fn every_spelling_of_a_version_counts() {
+    let upstream = Upstream::new();
+    let registry = upstream.registry();
+    for name in ["2.1", "v3", "3.0.0.1", "03.2+build"] {
+        registry.with(|it| it.modules.insert(name.into(), "/files/v1.zip".into()));
+        let project = project(&calling("acme/demo/any//inner", ""), &registry, "");
+        project.run("init").success().says(&[&format!("acme/demo/any {name} for")]);
+        project.write("main.tf", calling("acme/demo/any//inner", "version = \"< 2\""));
+        project.run("plan").error(&["its `version` does not allow"]);
+    }
+}
+
+/// The paths are those that OpenTofu 1.11.5 and Terraform 1.15.5 give.
+#[test]
+fn an_absolute_source_has_the_peers_paths_and_is_never_outdated() {
+    let shared = Project::new(
+        "module \"sub\" { source = \"./sub\" }\n\
+         output \"about\" { value = \"${path.module} ${module.sub.about}\" }",
+    );
+    let about = "output \"about\" { value = \"${path.module} ${file(\"${path.module}/note\")}\" }";
+    shared.write("sub/main.tf", about);
+    shared.write("sub/note", "old");
+    let folder = shared.path("sub").parent().unwrap().display().to_string();
+    let project = Project::new(&format!(
+        "module \"a\" {{ source = \"{folder}\" }}\nmodule \"b\" {{ source = \"{folder}\" }}\n\
+         module \"c\" {{ source = \"{folder}//sub\" }}\n\
+         output \"all\" {{ value = [module.a.about, module.b.about, module.c.about] }}"
+    ));
+    project.run("plan").error(&["`module.a` is not installed", "esker init"]);
+    project.run("init").success();
+    project.run("init -upgrade").success();
+    shared.write("sub/note", "new");
+    project.run("plan -out=saved.plan").success();
+    project.run("apply saved.plan").success().says(&[
+        &format!("\".terraform/modules/a {folder}/sub new\""),
+        "\".terraform/modules/b .terraform/modules/b/sub new\"",
+        "\".terraform/modules/c/sub new\"",
+    ]);
+}

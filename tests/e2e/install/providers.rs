@@ -94,6 +94,33 @@ fn a_release_that_cannot_be_trusted_is_refused() {
     }
 }
 
+/// `fixtures/install/keys` has one key at several points in its life, and its subkey's signature.
+#[test]
+fn a_revoked_key_is_refused_and_an_expired_one_gets_a_warning() {
+    let init = |names: &[&str], enforces_expiry: &str| {
+        let registry = registry();
+        let key = |name| String::from_utf8(fixture(&format!("keys/{name}.asc"))).unwrap();
+        registry.with(|it| {
+            it.keys = names.iter().map(key).collect();
+            it.files.insert("SUMS.sig".into(), fixture("keys/SUMS.sig"));
+        });
+        project(&registry).env("OPENTOFU_ENFORCE_GPG_EXPIRATION", enforces_expiry).run("init")
+    };
+    init(&["valid"], "true").success().never_says("expired");
+    init(&["revoked"], "").error(&["has been revoked"]);
+    init(&["valid", "revoked-subkey"], "").error(&["has been revoked"]);
+    init(&["expired-subkey"], "").success().says(&["has expired"]);
+    init(&["expired-subkey"], "true").error(&["has expired"]);
+    init(&["expired-subkey", "valid"], "true").success();
+}
+
+#[test]
+fn a_short_version_counts_and_an_invalid_one_gets_a_warning() {
+    let registry = registry();
+    registry.with(|it| it.versions.extend(["1.11", "newest"].map(String::from)));
+    project(&registry).run("init").success().says(&["1.11.0 is installed", "\"newest\" of"]);
+}
+
 #[test]
 fn only_what_the_lock_file_knows_is_run() {
     let registry = registry();
@@ -163,6 +190,21 @@ fn mirrors_serve_what_their_patterns_include() {
     project.run("init").success();
     let lock = project.read(LOCK);
     assert!(lock.contains(CONTENT_HASH) && !lock.contains("opentofu"), "{lock}");
+}
+
+#[test]
+fn a_mirror_that_was_set_up_for_terraform_is_not_bypassed() {
+    let registry = registry();
+    let project = project(&registry);
+    let platform = project.run("version -json").json()["platform"].as_str().unwrap().to_owned();
+    let folder = ".terraform.d/plugins/registry.terraform.io/acme/demo";
+    project.write(
+        &format!("{folder}/terraform-provider-demo_1.5_{platform}.zip"),
+        fixture("unix.zip"),
+    );
+    project.run("init").success().says(&["registry.terraform.io/acme/demo 1.5.0 is installed"]);
+    project.run("init").success().says(&["installed already"]);
+    assert_eq!(registry.take_requests().len(), 0);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod ephemeral;
 mod objects;
+mod pins;
 mod process;
 mod review;
 
@@ -20,14 +21,20 @@ const REQUIRED: &str = r#"
 fn project(hcl: &str) -> Project {
     let project = Project::new(hcl);
     project.write("required.tf", REQUIRED);
-    let platform = project.run("version -json").json()["platform"].clone();
-    let folder =
-        format!("mirror/registry.opentofu.org/acme/fake/1.0.0/{}", platform.as_str().unwrap());
-    std::fs::create_dir_all(project.path(&folder)).unwrap();
-    let executable = project.path(&folder).join("terraform-provider-fake_v1.0.0");
-    std::os::unix::fs::symlink(example("fake-plugin"), executable).unwrap();
+    add_to_mirror(&project, "acme/fake", "1.0.0");
     project.run("init -plugin-dir=mirror").success();
     project
+}
+
+/// Puts the provider into the folder `mirror`, under any name.
+fn add_to_mirror(project: &Project, source: &str, version: &str) {
+    let platform = project.run("version -json").json()["platform"].as_str().unwrap().to_owned();
+    let folder =
+        project.path(&format!("mirror/registry.opentofu.org/{source}/{version}/{platform}"));
+    std::fs::create_dir_all(&folder).unwrap();
+    let name = source.split_once('/').unwrap().1;
+    let executable = folder.join(format!("terraform-provider-{name}_v{version}"));
+    std::os::unix::fs::symlink(example("fake-plugin"), executable).unwrap();
 }
 
 fn thing(arguments: &str) -> String {

@@ -2,17 +2,10 @@
 
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{calls, count, project, thing};
-
-fn wait_until(condition: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
+use crate::signals::{signal_group, start_apply, wait_until};
 
 #[test]
 fn one_process_serves_a_command_and_schemas_are_asked_for_once() {
@@ -55,4 +48,17 @@ fn a_provider_ends_even_if_esker_is_killed() {
     let end = std::io::copy(&mut connection, &mut std::io::sink()).map_err(|error| error.kind());
     assert!(matches!(end, Ok(_) | Err(std::io::ErrorKind::ConnectionReset)), "{end:?}");
     wait_until(|| !Path::new(&socket).exists());
+}
+
+#[test]
+fn the_first_signal_to_the_group_stops_a_create_and_keeps_its_id() {
+    for name in ["INT", "TERM", "HUP"] {
+        let project = project(&thing("name = \"a\";quirk = \"waits\""));
+        project.write("calls.log", "");
+        let esker = start_apply(&project);
+        wait_until(|| project.read("calls.log").contains("apply with"));
+        signal_group(name, &esker);
+        project.collect(esker.wait_with_output().unwrap()).error(&["The wait was cancelled"]);
+        project.run("state show fake_thing.a").success().says(&["id-a", "tainted"]);
+    }
 }

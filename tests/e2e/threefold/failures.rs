@@ -276,17 +276,10 @@ fn a_workload_that_the_state_lacks_is_never_dropped_unseen() {
 #[cfg(unix)]
 #[test]
 fn an_interrupted_update_keeps_its_hash_until_the_node_has_read_it() {
-    use std::io::{BufRead, BufReader};
-
     let site = Site::applied(&app(&["web"], 5));
     site.grid.with(|world| world.is_stalled = true);
     let mut child = hung_at(site.configure(&app(&["web", "job"], 5)), "zos.deployment.update");
-    let id = child.id().to_string();
-    let signal = || assert!(Command::new("kill").arg(&id).status().unwrap().success());
-    signal();
-    let mut errors = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(errors.any(|line| line.unwrap().starts_with("Stopping")));
-    signal();
+    assert!(Command::new("kill").arg(child.id().to_string()).status().unwrap().success());
     assert!(!child.wait().unwrap().success());
 
     site.grid.with(|world| world.steps.clear());

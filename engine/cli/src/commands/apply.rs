@@ -159,7 +159,7 @@ impl Run<'_> {
         };
         let steps = plan.changes.iter().map(|it| u64::from(it.writes()) + u64::from(it.destroys()));
         log::info!("applying {} changes", plan.changes.len());
-        let progress = Progress::start(steps.sum(), detail, interrupts.stop.clone());
+        let progress = Progress::start(steps.sum(), detail, interrupts.can_abort.clone());
         let options = ApplyOptions {
             parallelism: planning.parallelism as usize,
             is_delayed,

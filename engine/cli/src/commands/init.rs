@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use esker_core::Engine;
 use esker_install::Installer;
 use esker_lang::Config;
 use esker_value::{Diagnostic, Diagnostics};
@@ -19,12 +20,14 @@ use crate::{Outcome, stream};
 
 pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
     let steps = Steps::new(project.terminal, flags.json);
-    let installer = Installer::new(&steps);
+    let installer = installing::installer(project, &steps);
     let loading = Loading::new(project, &flags.variables, false)
         .for_purpose(installing::purpose(&installer, flags));
     let (lines, mut problems) = match loading.config_and_inputs() {
         Ok((config, mut problems)) => {
-            problems.extend(project.block_on(project.engine.check_providers(&config))?);
+            if let Some(engine) = problems.keep(installing::engine(project, &[&config], flags)) {
+                problems.extend(project.block_on(engine.check_providers(&config))?);
+            }
             let mut adopted = Vec::new();
             if flags.backend && !problems.has_errors() {
                 let root = &config.modules[0].module;
@@ -32,10 +35,10 @@ pub(super) fn run(project: &Project<'_>, flags: &Init) -> Outcome<ExitCode> {
             }
             if !problems.has_errors() {
                 let suite = tests(project, &installer, &config, flags, &mut problems);
-                problems.keep(installing::providers(project, &installer, &suite.configs(), flags));
-            }
-            if !problems.has_errors() {
-                adopted.extend(summary(project, &config));
+                let installed = installing::providers(project, &installer, &suite.configs(), flags);
+                if let Some(engine) = problems.keep(installed) {
+                    adopted.extend(summary(&engine, &config));
+                }
             }
             (adopted, problems)
         }
@@ -74,7 +77,7 @@ fn tests(
     suite
 }
 
-fn summary(project: &Project<'_>, config: &Config) -> Vec<String> {
+fn summary(engine: &Engine, config: &Config) -> Vec<String> {
     if config.modules[0].module.files.is_empty() {
         return vec![
             "Esker initialized in an empty directory! Add a .hcl or .tf file to begin.".into(),
@@ -85,11 +88,13 @@ fn summary(project: &Project<'_>, config: &Config) -> Vec<String> {
         .iter()
         .skip(1)
         .map(|module| format!("- {} is in {}", module.path, module.dir));
-    let built_in = config.providers.iter().filter(|it| project.engine.has_built_in(it));
+    let built_in = config.providers.iter().filter(|it| engine.has_built_in(it));
     let providers = built_in.map(|provider| {
         let required =
             config.modules[provider.module].module.required_providers.get(&provider.local_name);
-        match required.and_then(|required| required.version.as_ref()) {
+        let is_stand_in =
+            engine.stand_ins().any(|(source, _)| source.is_same_provider(&provider.address.source));
+        match required.and_then(|required| required.version.as_ref()).filter(|_| !is_stand_in) {
             Some(version) => format!(
                 "- provider {} is built in, so the constraint {version:?} selects nothing",
                 provider.local_name

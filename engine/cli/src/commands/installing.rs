@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use esker_core::Need;
+use esker_core::{Engine, Need};
 use esker_install::{Installer, LockFile, Origin, ProviderOptions, Reporter, Wanted, own_platform};
 use esker_lang::Config;
 use esker_state::State;
@@ -15,7 +15,7 @@ use crate::diagnostics::tame;
 use crate::loading::{Loading, Purpose};
 use crate::project::Project;
 use crate::terminal::Terminal;
-use crate::{Outcome, selection};
+use crate::{Outcome, pins, selection};
 
 /// Shows each step as it happens, or else keeps them.
 pub(super) struct Steps<'a> {
@@ -71,43 +71,62 @@ impl Reporter for Steps<'_> {
     }
 }
 
+pub(super) fn installer<'a>(project: &Project<'_>, steps: &'a Steps<'_>) -> Installer<'a> {
+    Installer::new(steps, project.engine.start_dir.as_str().into())
+}
+
 /// To install each module as it is called.
 pub(super) fn purpose<'a>(installer: &'a Installer<'a>, flags: &Init) -> Purpose<'a> {
     let installer = flags.installing.get.then_some(installer);
     Purpose::Installing { installer, upgrades: flags.installing.upgrade }
 }
 
-/// The root module's configuration comes first.
+/// The engine as it will be after `init`. The root module's configuration comes first.
+pub(super) fn engine(project: &Project<'_>, configs: &[&Config], flags: &Init) -> Outcome<Engine> {
+    // A built-in provider takes a binary's place only if the lock file can lose the binary's entry.
+    let upgrades = flags.installing.upgrade
+        && flags.installing.lockfile.is_none()
+        && !configs[0].modules[0].module.files.is_empty();
+    Ok(pins::obeyed(&project.engine, configs, &LockFile::read(Path::new("."))?, upgrades))
+}
+
+/// Gives the engine that runs them. The root module's configuration comes first.
 pub(super) fn providers(
     project: &Project<'_>,
     installer: &Installer<'_>,
     configs: &[&Config],
-    Init { installing: flags, backend, .. }: &Init,
-) -> Outcome {
+    init @ Init { installing: flags, backend, .. }: &Init,
+) -> Outcome<Engine> {
     let state = if *backend { project.store()?.read()? } else { State::default() };
-    let (folder, engine) = (Path::new("."), &project.engine);
+    let (folder, engine) = (Path::new("."), engine(project, configs, init)?);
     let needs = engine.needs(configs, &state).into_iter().filter(|need| !need.is_built_in);
     let origins: Vec<Origin> = flags.plugin_dir.iter().cloned().map(Origin::Folder).collect();
     let (upgrades, may_write_lock) = (flags.upgrade, flags.lockfile.is_none());
     let options = ProviderOptions { folder, origins: &origins, upgrades, may_write_lock };
+    // `project.engine` has a provider built in only if the lock file's entry agrees with that.
     // With no configuration, as in the wrong folder, nothing says that an entry is unused.
-    let is_kept =
-        |source: &_| engine.is_built_in(source) || configs[0].modules[0].module.files.is_empty();
+    let is_kept = |source: &_| {
+        project.engine.is_built_in(source) || configs[0].modules[0].module.files.is_empty()
+    };
     let wanted = with_hosts(needs, &LockFile::read(folder)?, &state);
-    installer.install_providers(&wanted, is_kept, &selection::terraforms_folder(), &options)
+    installer.install_providers(&wanted, is_kept, &selection::terraforms_folder(), &options)?;
+    Ok(engine)
 }
 
 /// In a copy of the folder at another revision, installs the providers that the original lacks.
+/// Gives the engine that runs them.
 pub(super) fn providers_of_base(
     project: &Project<'_>,
     installer: &Installer<'_>,
-    config: &Config,
-) -> Outcome {
+    (engine, config): (&Engine, &Config),
+) -> Outcome<Engine> {
     let (folder, state) = (Path::new("."), State::default());
-    let needs = project.engine.needs(&[config], &state).into_iter();
+    let lock = LockFile::read(folder)?;
+    let engine = pins::obeyed_in_base(engine, config, &lock);
+    let needs = engine.needs(&[config], &state).into_iter();
     let lacking =
         needs.filter(|it| !it.is_built_in && project.plugins.executable(&it.source).is_err());
-    let wanted = with_hosts(lacking, &LockFile::read(folder)?, &state);
+    let wanted = with_hosts(lacking, &lock, &state);
     let options = ProviderOptions { folder, origins: &[], upgrades: false, may_write_lock: true };
     installer.install_providers(
         &wanted,
@@ -116,7 +135,7 @@ pub(super) fn providers_of_base(
         &options,
     )?;
     project.plugins.base.get_or_init(|| std::env::current_dir().unwrap_or_default());
-    Ok(())
+    Ok(engine)
 }
 
 /// A source that names no host keeps the one that the lock file or the state has.
@@ -139,7 +158,9 @@ pub(super) fn lock(project: &Project<'_>, flags: &Lock) -> Outcome {
     let (config, problems) = loading.config_and_inputs()?;
     project.terminal.check(problems)?;
     let (folder, state) = (Path::new("."), project.store()?.read()?);
-    let (lock, mut needs) = (LockFile::read(folder)?, project.engine.needs(&[&config], &state));
+    let lock = LockFile::read(folder)?;
+    let engine = pins::obeyed(&project.engine, &[&config], &lock, false);
+    let mut needs = engine.needs(&[&config], &state);
     let named = flags.providers.iter().map(|text| text.parse());
     let named: Vec<ProviderSource> = named.collect::<Result<_, _>>()?;
     let is_needed =
@@ -162,7 +183,7 @@ pub(super) fn lock(project: &Project<'_>, flags: &Lock) -> Outcome {
     let platforms = if flags.platform.is_empty() { &vec![own_platform()] } else { &flags.platform };
     let steps = Steps::new(project.terminal, false);
     let wanted = with_hosts(needs.into_iter(), &lock, &state);
-    let outcome = Installer::new(&steps).lock_providers(&wanted, platforms, &options);
+    let outcome = installer(project, &steps).lock_providers(&wanted, platforms, &options);
     let (_, mut problems) = steps.finish();
     problems.keep(outcome);
     project.terminal.check(problems)?;

@@ -33,6 +33,7 @@ pub(super) fn open(
     if let Some(summary) = refusal {
         return Err(Diagnostic::error(summary).help("give that to `esker plan`").into());
     }
+    project.plugins.check_versions(&project.engine, &config).or_ok(())?;
     refuse_other_values(project, root, &plan, &planning.variables)?;
     add_ephemeral_values(project, root, &mut plan, planning)?;
     Ok((config, plan))

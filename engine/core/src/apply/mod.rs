@@ -38,9 +38,9 @@ pub struct ApplyOptions {
     pub parallelism: usize,
     /// Whether time has passed since the plan was made, in which files that it read may have changed.
     pub is_delayed: bool,
-    /// Once set, nothing new starts.
+    /// Once set, nothing new starts, and providers stop waiting. Commands run to their end.
     pub stop: CancellationToken,
-    /// Once set, providers stop waiting and commands are killed. Their intents stay open.
+    /// Once set, commands are killed too. Set `stop` first.
     pub abort: CancellationToken,
     pub observer: Arc<dyn Observer>,
 }
@@ -121,7 +121,7 @@ impl Engine {
         let journal = store.journal_for(options.parallelism, lock, &version);
         let (clock, manner) = ((Phase::Apply, plan.time), Manner::to_reach(plan.goal));
         Ok(Applier {
-            recorder: Recorder::new(journal, options.observer.clone(), options.abort.clone()),
+            recorder: Recorder::new(journal, options.observer.clone(), options.stop.clone()),
             permits: Semaphore::new(options.parallelism.min(Semaphore::MAX_PERMITS)),
             stop: options.stop.clone(),
             abort: options.abort.clone(),

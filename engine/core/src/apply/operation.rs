@@ -155,7 +155,7 @@ impl Applier {
     }
 
     async fn read(&self, configured: &Configured<'_>, row: &Row<'_>) -> Outcome {
-        Ok(match configured.read_or_warn(&self.abort).await? {
+        Ok(match configured.read_or_warn(&self.stop).await? {
             Some(value) => (row.put(&value.clone().into(), Status::Ready)?, value),
             None => (vec![Edit::Remove(row.key.clone())], Value::unknown(row.ty.schema.ty())),
         })
@@ -188,7 +188,11 @@ impl Applier {
             let place =
                 self.walk.place_of(block.module, member).with_self(Some(resource), &object.value);
             let provisioned = self.provision(&place, &resource.provisioners, row.key, false).await;
-            provisioned.inspect_err(|_| self.recorder.record_failure(Vec::new(), row.end()))?;
+            // A command that was killed has no known end.
+            if provisioned.is_err() && !self.abort.is_cancelled() {
+                self.recorder.record(vec![row.end()]);
+            }
+            provisioned?;
         }
         Ok(([row.put(&object, Status::Ready)?, vec![row.end()]].concat(), object.value))
     }
@@ -227,10 +231,16 @@ impl Applier {
     ) -> Visited<Answer> {
         let connection = row.ty.connection()?;
         self.recorder.record_durably(row.begin(operation)).await?;
+        // A call that is stopped as it starts could make an object and never learn its id. A delete
+        // goes on, since its provisioners have run.
+        if self.stop.is_cancelled() && operation != Operation::Delete {
+            self.recorder.record(vec![row.end()]);
+            return Err(Diagnostics::new());
+        }
         log::debug!("{}: calling the provider to {}", row.key, operation.verb());
         let prior = unmarked(prior);
         let request =
-            ApplyRequest::new(&row.ty.name, &prior, planned, config, written, row, &self.abort);
+            ApplyRequest::new(&row.ty.name, &prior, planned, config, written, row, &self.stop);
         Ok(connection.apply(request).await)
     }
 

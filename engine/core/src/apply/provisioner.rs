@@ -6,12 +6,13 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use esker_lang::Provisioner;
+use esker_process::Group;
 use esker_provider::protocol::CancellationToken;
 use esker_state::ObjectKey;
 use esker_value::schema::{Attribute, Block, Shape};
 use esker_value::{Diagnostic, Diagnostics, Quoted, Schema, Severity, Type, Value};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 
 use super::{Applier, Event};
 use crate::Provision;
@@ -131,9 +132,6 @@ fn command_line(arguments: &Value) -> Result<Vec<&str>, Diagnostic> {
 fn command(words: &[&str], arguments: &Value) -> Command {
     let mut command = Command::new(words[0]);
     command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    // A terminal sends Ctrl-C to its whole group, and the first one must let commands finish.
-    #[cfg(unix)]
-    command.process_group(0);
     let environment = arguments.get("environment").and_then(Value::as_fields).unwrap_or_default();
     command.envs(
         environment.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))),
@@ -151,6 +149,7 @@ async fn execute(
     hear: &impl Fn(String),
     abort: &CancellationToken,
 ) -> std::io::Result<ExitStatus> {
+    let group = Group::around(command.as_std_mut(), None)?;
     let mut child = command.spawn()?;
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
     let mut reading =
@@ -164,21 +163,13 @@ async fn execute(
             }
         }
     };
-    match abort.run_until_cancelled(finishing).await {
-        Some(status) => status,
-        None => kill(child).await,
-    }
-}
-
-/// Ends a command, and on Unix all that it started.
-async fn kill(mut child: Child) -> std::io::Result<ExitStatus> {
-    #[cfg(unix)]
-    if let Some(group) = child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()))
-    {
-        let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-    }
-    let _ = child.start_kill();
-    child.wait().await
+    let Some(status) = abort.run_until_cancelled(finishing).await else {
+        drop(group);
+        let _ = child.start_kill();
+        return child.wait().await;
+    };
+    group.release();
+    status
 }
 
 async fn read_lines(stream: Option<impl AsyncRead + Unpin>, hear: &impl Fn(String)) {

@@ -17,7 +17,7 @@ pub(super) struct Recorder {
     /// `None` once the run has finished.
     journal: RwLock<Option<Journal>>,
     observer: Arc<dyn Observer>,
-    abort: CancellationToken,
+    stop: CancellationToken,
     failed: Arc<AtomicBool>,
     /// All that changes the plan's prior state, from which the true state can be rebuilt even if
     /// the database can no longer be read.
@@ -28,11 +28,11 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(journal: Journal, observer: Arc<dyn Observer>, abort: CancellationToken) -> Self {
+    pub fn new(journal: Journal, observer: Arc<dyn Observer>, stop: CancellationToken) -> Self {
         Self {
             journal: RwLock::new(Some(journal)),
             observer,
-            abort,
+            stop,
             failed: Arc::default(),
             log: Mutex::default(),
             intents: Mutex::default(),
@@ -66,9 +66,10 @@ impl Recorder {
         }
     }
 
-    /// Queues what a failed operation left. One that was cut short has no known end.
+    /// Queues what a failed provider call left. One that was told to stop has no known end, so its
+    /// intent stays open.
     pub fn record_failure(&self, mut edits: Vec<Edit>, end: Edit) {
-        edits.extend((!self.abort.is_cancelled()).then_some(end));
+        edits.extend((!self.stop.is_cancelled()).then_some(end));
         self.record(edits);
     }
 

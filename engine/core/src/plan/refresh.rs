@@ -33,25 +33,39 @@ pub(crate) async fn load(ty: &ResourceType, object: &Object) -> Visited<Instance
     }
     let (stored, current) = (contents.schema_version, ty.schema.version);
     if stored > current {
-        return Err(Diagnostic::error(format!(
+        let error = Diagnostic::error(format!(
             "A later release of the provider stored this `{}`",
             ty.name
         ))
         .detail(format!("Its schema version is {stored}, and this provider reads up to {current}."))
-        .help("upgrade the provider with `esker init -upgrade`, or upgrade Esker if it is built in")
-        .into());
+        .help(
+            "upgrade the provider with `esker init -upgrade`, or upgrade Esker if it is built in",
+        );
+        return Err(with_pin_advice(ty, error.into()));
     }
     let request = UpgradeRequest::new(&ty.name, stored, contents.attributes);
     let value = match ty.connection() {
-        Ok(connection) if let Some(upgraded) = connection.upgrade(request).await => upgraded?,
-        _ => ty.provider.upgrade(request).await?,
+        Ok(connection) if let Some(upgraded) = connection.upgrade(request).await => upgraded,
+        _ => ty.provider.upgrade(request).await,
     };
+    let value = value.map_err(|errors| with_pin_advice(ty, errors))?;
     ty.check_object(&value)?;
     let mut value = contents.mark(value);
     if stored < current && contents.has_secrets() {
         value = mark_copies(value, &object.value()?);
     }
     Ok(Instance { value: ty.schema.block.mark_secrets(value), private: contents.private })
+}
+
+/// A binary may be pinned to a version that cannot read what the built-in provider stored.
+fn with_pin_advice(ty: &ResourceType, errors: Diagnostics) -> Diagnostics {
+    let Some(version) = ty.pinned_out_version else { return errors };
+    errors.map(|error| {
+        error.help(format!(
+            "if the built-in provider stored it, raise the pin: allow version {version} in \
+             `required_providers`, and run `esker init -upgrade`"
+        ))
+    })
 }
 
 /// An upgrade may move a secret away from its stored path, so it is found again by its value.

@@ -72,7 +72,10 @@ impl Engine {
     pub async fn schema_of(&self, key: &ObjectKey, object: &Object) -> Option<Arc<Schema>> {
         let id = &key.address.resource;
         let request = SchemaRequest::new(id.mode, &id.type_name);
-        let schema = self.provider(&object.provider.source).ok()?.schema(request).await.ok()??;
+        let source = &object.provider.source;
+        // Until a pinned binary is installed, the built-in provider knows what is secret.
+        let provider = self.provider(source).ok().or_else(|| self.compiled_in(source).cloned())?;
+        let schema = provider.schema(request).await.ok()??;
         (object.payload.contents().ok()?.schema_version == schema.version).then_some(schema)
     }
 }

@@ -64,6 +64,8 @@ pub(crate) struct ResourceType {
     pub slot: usize,
     pub address: Arc<ProviderAddress>,
     pub provider: Arc<dyn Provider>,
+    /// The version of the built-in provider, if a pin makes `provider` run in its place.
+    pub pinned_out_version: Option<&'static str>,
     /// The `provider_meta` of its blocks' module, and the schema of that.
     meta: Option<(Value, Arc<Schema>)>,
     connection: SharedConnection,
@@ -225,6 +227,7 @@ impl Providers {
             slot,
             address: address.clone(),
             provider: provider.clone(),
+            pinned_out_version: engine.pinned_out_version(&address.source),
             connection,
         }));
         Ok(())

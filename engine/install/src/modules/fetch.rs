@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use esker_http::Response;
-use esker_lang::Constraints;
+use esker_lang::{Constraints, Version};
 use esker_value::Diagnostic;
-use semver::Version;
 use serde_json::Value as Json;
 use url::Url;
 
@@ -31,7 +30,10 @@ impl Installer<'_> {
             listing.ok_or_else(|| Diagnostic::error("Its registry has no such module"))?;
         let listed = listing["modules"][0]["versions"].as_array().into_iter().flatten();
         let names = listed.filter_map(|it| it["version"].as_str());
-        let versions = names.filter_map(|name| Some((parse_version(name)?, name)));
+        let module = format!("{host}/{namespace}/{name}/{system}");
+        let versions = names.filter_map(|name| {
+            Some((self.valid_version(Version::of_module(name), name, &module)?, name))
+        });
         let newest = versions.filter(|(version, _)| constraints.allows(version)).max();
         let none = || Diagnostic::error(format!("No release meets \"{constraints}\""));
         newest.map(|(_, name)| name.to_owned()).ok_or_else(none)
@@ -49,8 +51,14 @@ impl Installer<'_> {
             let answer = match (&source.package, version) {
                 (Package::Registry { host, name: [namespace, name, system] }, Some(version)) => {
                     let api = network.discover(host, SERVICE)?;
-                    let answer =
-                        network.call(&api, &[namespace, name, system, version, "download"])?;
+                    let ask =
+                        |it: &str| network.call(&api, &[namespace, name, system, it, "download"]);
+                    // The peers ask for `1.1.0` where `v1.1` is listed, so a registry may know only that.
+                    let usual = Version::of_module(version).map(|it| it.to_string());
+                    let answer = match (ask(version)?, usual) {
+                        (None, Some(usual)) if usual != version => ask(&usual)?,
+                        (answer, _) => answer,
+                    };
                     answer.ok_or_else(|| {
                         Diagnostic::error("Its registry lists that version, but lacks it")
                     })?
@@ -96,10 +104,6 @@ impl Installer<'_> {
     }
 }
 
-pub fn parse_version(name: &str) -> Option<Version> {
-    name.trim_start_matches('v').parse().ok()
-}
-
 /// The source that an answer names, in a header, in JSON, or in a `meta` tag.
 fn pointed_to((document, response): &(Url, Response)) -> Result<Source> {
     let text = response.text();
@@ -123,7 +127,7 @@ fn pointed_to((document, response): &(Url, Response)) -> Result<Source> {
     }
 }
 
-fn subfolder(package: &Path, written: &Path) -> Result<PathBuf> {
+pub(super) fn subfolder(package: &Path, written: &Path) -> Result<PathBuf> {
     let missing =
         || Diagnostic::error(format!("Its package has no folder `{}`", written.display()));
     let mut found = PathBuf::new();

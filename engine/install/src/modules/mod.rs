@@ -8,7 +8,7 @@ mod source;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use esker_lang::Constraints;
+use esker_lang::{Constraints, Version};
 use esker_value::{Diagnostic, ModulePath};
 use serde::{Deserialize, Serialize};
 use source::{Package, Source};
@@ -26,6 +26,8 @@ pub struct Modules {
     records: BTreeMap<String, Record>,
     /// What this run has fetched: the source, the version, the package's folder and the subfolder.
     fetched: Vec<(Source, Option<String>, PathBuf, PathBuf)>,
+    /// The calls of absolute paths so far: each path, and the link to it.
+    links: Vec<(PathBuf, PathBuf)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -73,19 +75,16 @@ impl Modules {
         let folder = data_folder.join("modules");
         let manifest: Manifest = files::read_record(&root.join(&folder).join(MANIFEST));
         let records = manifest.modules.into_iter().map(|it| (it.key.clone(), it)).collect();
-        Self { root: root.into(), folder, records, fetched: Vec::new() }
+        Self { root: root.into(), folder, records, fetched: Vec::new(), links: Vec::new() }
     }
 
     /// The module's folder, from the root module's.
     pub fn find(&self, call: &Call<'_>) -> Result<PathBuf> {
-        if let Package::Folder(folder) = &call.source.package {
-            return Ok(folder.join(&call.source.subfolder));
-        }
         let error =
             Diagnostic::error(format!("`{}` is not installed", call.path)).help("run `esker init`");
         let record = self.records.get(&call.key).filter(|it| self.root.join(&it.dir).is_dir());
         let Some(Record { source, version, dir, .. }) = record else { return Err(error) };
-        let version = version.as_deref().and_then(fetch::parse_version);
+        let version = version.as_deref().and_then(Version::of_module);
         if !Source::parse(source).is_ok_and(|source| source.is_same(&call.source)) {
             Err(error.detail("Its source has changed."))
         } else if let Some(version) = version.filter(|version| !call.constraints.allows(version)) {
@@ -95,6 +94,20 @@ impl Modules {
         }
     }
 
+    /// To be called for each module as it is loaded.
+    pub fn note_use(&mut self, call: &Call<'_>) {
+        if let Package::Folder(folder) = &call.source.package {
+            self.links.push((folder.clone(), self.folder.join(&call.key)));
+        }
+    }
+
+    /// The peers link the first call of an absolute path, and copy the folder for each later call.
+    /// Esker links them all, so that no call runs an outdated copy.
+    pub fn stands_for_copy(&self, link: &Path) -> bool {
+        let Some(at) = self.links.iter().position(|(_, it)| it == link) else { return false };
+        self.links[..at].iter().any(|(folder, _)| *folder == self.links[at].0)
+    }
+
     /// Copies the module from another checkout, if that has it at a version that will do.
     pub fn borrow(&mut self, call: &Call<'_>, other: &Self) -> Result<()> {
         let record = other.records.get(&call.key).filter(|_| other.find(call).is_ok());
@@ -102,7 +115,7 @@ impl Modules {
         else {
             return Ok(());
         };
-        if self.find(call).is_err() {
+        if self.find(call).is_err() && !matches!(call.source.package, Package::Folder(_)) {
             let [from, to] = [other, self].map(|it| it.root.join(&it.folder).join(&call.key));
             files::copy_folder(&from, &to).map_err(failed("copy", &from))?;
             self.records.insert(
@@ -120,9 +133,8 @@ impl Modules {
         installer: &Installer<'_>,
         upgrades: bool,
     ) -> Result<PathBuf> {
-        let is_folder = matches!(call.source.package, Package::Folder(_));
         match self.find(call) {
-            Ok(dir) if is_folder || !upgrades => Ok(dir),
+            Ok(dir) if !upgrades => Ok(dir),
             _ => self.replace(call, installer).map_err(|error| {
                 crate::caused(
                     format!("Cannot install `{}` from {}", call.path, call.source.package),
@@ -146,12 +158,17 @@ impl Modules {
         let scratch = files::draft_folder(&target)?;
         let draft = scratch.path().join("package");
         let earlier = self.fetched.iter().find(|it| (&it.0, &it.1) == (source, &version));
-        let subfolder = match earlier {
-            Some((.., folder, subfolder)) => {
+        let subfolder = match (&source.package, earlier) {
+            (Package::Folder(folder), _) => {
+                folder.read_dir().map_err(failed("read", folder))?;
+                files::link_folder(folder, &draft).map_err(failed("link", folder))?;
+                fetch::subfolder(&draft, &source.subfolder)?
+            }
+            (_, Some((.., folder, subfolder))) => {
                 files::copy_folder(folder, &draft).map_err(failed("copy", folder))?;
                 subfolder.clone()
             }
-            None => {
+            (_, None) => {
                 let release =
                     format!("{} {}", source.package, version.as_deref().unwrap_or_default());
                 installer.reporter.note(&format!(

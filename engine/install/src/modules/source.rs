@@ -10,7 +10,7 @@ use crate::Result;
 use crate::archive::Format;
 
 const GIT_HOSTS: [&str; 2] = ["github.com", "bitbucket.org"];
-const PUBLIC_REGISTRIES: [&str; 2] = [ProviderSource::DEFAULT_HOST, "registry.terraform.io"];
+const PUBLIC_REGISTRIES: [&str; 2] = [ProviderSource::DEFAULT_HOST, crate::TERRAFORMS_REGISTRY];
 const ENDINGS: [(&str, Option<Format>); 8] = [
     ("zip", Some(Format::Zip)),
     ("tar.gz", Some(Format::TarGz)),
@@ -170,6 +170,11 @@ fn located(mut url: Url) -> Result<Package> {
         (Some((_, Some(format))), _) => *format,
         (Some((ending, None)), _) => return Err(unsupported(&format!("`{ending}` archives"))),
         (None, Some(named)) => return Err(unsupported(&format!("`{named}` archives"))),
+        (None, None) if url.query_pairs().any(|(name, _)| name == "checksum") => {
+            return Err(invalid("only an archive has a `checksum`").help(
+                "if the address is that of an archive, add `archive=zip` or `archive=tar.gz`",
+            ));
+        }
         (None, None) if url.scheme() != "file" => return Ok(Package::Pointer(url)),
         (None, None) => return Ok(Package::Folder(local_path(&url)?)),
     };
@@ -235,6 +240,7 @@ mod tests {
             "acme/vpc/aws//../x",
             "git::https://example.com/a.git?ref=--help",
             "git::ext::sh",
+            "https://example.com/a?checksum=sha256:00",
             "s3::https://example.com/a.zip",
             "https://example.com/a.tar.xz",
             "https://example.com/a.zip?checksum=md5:00",

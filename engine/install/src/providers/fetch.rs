@@ -7,7 +7,7 @@ use super::cache::Shelf;
 use super::lock::Entry;
 use super::origin::{Location, Offer};
 use super::package::Package;
-use super::{Origin, Release, Wanted};
+use super::{Origin, Release, Wanted, parse_version};
 use crate::{Installer, Result, files};
 
 fn searched(origins: &[Origin]) -> String {
@@ -23,9 +23,12 @@ impl Installer<'_> {
     pub(super) fn choose(&self, wanted: &Wanted, origins: &[Origin]) -> Result<Version> {
         let mut versions = Vec::new();
         for origin in origins {
-            versions.extend(origin.versions(self.network()?, &wanted.source)?);
+            let owner = format!("{} in {origin}", wanted.source);
+            for name in origin.versions(self.network()?, &wanted.source, self.reporter)? {
+                versions.extend(self.valid_version(parse_version(&name), &name, &owner));
+            }
         }
-        let allowed = versions.iter().filter(|version| wanted.constraints.allows(version));
+        let allowed = versions.iter().filter(|&version| wanted.constraints.allows(&version.into()));
         let error = match (allowed.max(), versions.iter().max()) {
             (Some(version), _) => return Ok(version.clone()),
             (None, Some(newest)) => Diagnostic::error(format!(
@@ -56,8 +59,9 @@ impl Installer<'_> {
         origins: &[Origin],
     ) -> Result<(Package, Offer)> {
         let (network, Release { source, version, platform }) = (self.network()?, release);
-        let mut offers =
-            origins.iter().filter_map(|it| Some((it, it.offer(network, release).transpose()?)));
+        let mut offers = origins
+            .iter()
+            .filter_map(|it| Some((it, it.offer(network, release, self.reporter).transpose()?)));
         let (origin, offer) = offers.next().ok_or_else(|| {
             Diagnostic::error(format!("There is no package of {version} for {platform}"))
                 .detail(searched(origins))

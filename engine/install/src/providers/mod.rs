@@ -2,16 +2,19 @@
 
 mod cache;
 mod fetch;
+mod folder;
 mod installed;
 mod lock;
 mod origin;
 mod package;
 mod registry;
+mod signature;
 
 use std::path::Path;
 
 use esker_lang::Constraints;
 use esker_value::{Diagnostic, Diagnostics, ProviderSource, Span};
+pub(crate) use folder::folders_of;
 pub use installed::{Executable, Installed};
 use lock::Entry;
 pub use lock::LockFile;
@@ -20,6 +23,7 @@ use semver::Version;
 
 use crate::{Installer, Result};
 
+#[derive(Clone)]
 pub struct Wanted {
     /// With the host under which it is to be locked.
     pub source: ProviderSource,
@@ -42,6 +46,12 @@ struct Release<'a> {
     source: &'a ProviderSource,
     version: &'a Version,
     platform: &'a str,
+}
+
+/// Reads a version as a registry or a mirror may spell it, such as `1.1` for `1.1.0`.
+fn parse_version(name: &str) -> Option<Version> {
+    let lenient = || esker_lang::Version::of_provider(name)?.to_string().parse().ok();
+    name.parse().ok().or_else(lenient)
 }
 
 /// In Go's words, such as `linux_amd64`.
@@ -83,6 +93,7 @@ impl Installer<'_> {
             is_kept(it) || all.iter().any(|wanted| wanted.source.is_same_provider(it))
         });
         for wanted in all {
+            let wanted = &self.with_mirrored_host(wanted, &locked, options);
             let name = wanted.source.to_string();
             let outcome = self.install(wanted, &locked, earlier.0.get(&name), options);
             if let Some((entry, executable)) =
@@ -101,6 +112,41 @@ impl Installer<'_> {
             installed.write(data_folder)?;
         }
         Ok(())
+    }
+
+    /// A mirror that was set up for Terraform has its providers under Terraform's registry. It must
+    /// not be bypassed for OpenTofu's registry, where the same name may be someone else's.
+    fn with_mirrored_host(
+        &self,
+        wanted: &Wanted,
+        lock: &LockFile,
+        options: &ProviderOptions<'_>,
+    ) -> Wanted {
+        let own = &wanted.source;
+        let twin = ProviderSource { host: crate::TERRAFORMS_REGISTRY.into(), ..own.clone() };
+        let is_mirrored = |source: &ProviderSource| {
+            self.origins(source, options).iter().flatten().any(|origin| match origin {
+                Origin::Folder(mirror) => !folders_of(mirror, source).is_empty(),
+                Origin::Mirror(_) => true,
+                Origin::Registry => false,
+            })
+        };
+        let is_open = own.host == ProviderSource::DEFAULT_HOST && !lock.entries.contains_key(own);
+        match is_open && !is_mirrored(own) && is_mirrored(&twin) {
+            true => Wanted { source: twin, ..wanted.clone() },
+            false => wanted.clone(),
+        }
+    }
+
+    fn origins(
+        &self,
+        source: &ProviderSource,
+        options: &ProviderOptions<'_>,
+    ) -> Result<Vec<Origin>> {
+        match options.origins {
+            [] => self.network()?.settings.origins(source),
+            given => Ok(given.to_vec()),
+        }
     }
 
     fn install(
@@ -153,13 +199,10 @@ impl Installer<'_> {
         if [&source.host, &source.namespace, &source.name].iter().any(|it| it.starts_with('.')) {
             return Err(Diagnostic::error("No part of its address may start with a dot"));
         }
-        let origins = match options.origins {
-            [] => self.network()?.settings.origins(source),
-            given => given.to_vec(),
-        };
+        let origins = self.origins(source, options)?;
         let locked = lock.entries.get(source);
         let version = match locked.filter(|_| !options.upgrades).map(|entry| &entry.version) {
-            Some(version) if constraints.allows(version) => version.clone(),
+            Some(version) if constraints.allows(&version.into()) => version.clone(),
             Some(version) => {
                 let summary =
                     format!("The lock file has {version}, which does not meet \"{constraints}\"");

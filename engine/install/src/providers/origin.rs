@@ -5,14 +5,13 @@ use std::fmt;
 use std::path::PathBuf;
 
 use esker_value::{Diagnostic, ProviderSource};
-use semver::Version;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::{Host, Url};
 
-use super::{Release, registry};
+use super::{Release, folder, registry};
 use crate::network::{Network, resolve};
-use crate::{Result, files};
+use crate::{Reporter, Result};
 
 #[derive(Clone)]
 pub enum Origin {
@@ -75,14 +74,16 @@ impl Origin {
             .ok_or_else(|| Diagnostic::error("A network mirror needs an https address"))
     }
 
+    /// As they are spelled there.
     pub(super) fn versions(
         &self,
         network: &Network,
         source: &ProviderSource,
-    ) -> Result<Vec<Version>> {
+        reporter: &dyn Reporter,
+    ) -> Result<Vec<String>> {
         let ProviderSource { host, namespace, name } = source;
-        let names: Vec<String> = match self {
-            Self::Registry => registry::versions(network, source)?,
+        Ok(match self {
+            Self::Registry => registry::versions(network, source, reporter)?,
             Self::Mirror(url) => {
                 let index =
                     network.json(&network.api_at(url), &[host, namespace, name, "index.json"])?;
@@ -91,26 +92,20 @@ impl Origin {
                     .flat_map(|(_, index): (_, Index)| index.versions.into_keys())
                     .collect()
             }
-            Self::Folder(folder) => {
-                let stem = format!("terraform-provider-{name}_");
-                let version = |entry: String| match entry.strip_prefix(&stem) {
-                    Some(rest) => rest.split('_').next().unwrap_or_default().to_owned(),
-                    None => entry,
-                };
-                files::names_in(&folder.join(source.to_string())).map(version).collect()
-            }
-        };
-        Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
+            Self::Folder(mirror) => folder::versions(mirror, source),
+        })
     }
 
-    pub(super) fn offer(&self, network: &Network, release: Release<'_>) -> Result<Option<Offer>> {
-        let Release {
-            source: source @ ProviderSource { host, namespace, name },
-            version,
-            platform,
-        } = release;
+    pub(super) fn offer(
+        &self,
+        network: &Network,
+        release: Release<'_>,
+        reporter: &dyn Reporter,
+    ) -> Result<Option<Offer>> {
+        let Release { source: ProviderSource { host, namespace, name }, version, platform } =
+            release;
         match self {
-            Self::Registry => registry::offer(network, release),
+            Self::Registry => registry::offer(network, release, reporter),
             Self::Mirror(url) => {
                 let path = [&**host, namespace, name, &format!("{version}.json")];
                 let listing = network.json::<Archives>(&network.api_at(url), &path)?;
@@ -119,14 +114,7 @@ impl Origin {
                 let offer = Offer::new(Location::Remote(resolve(&document, &archive.url)?));
                 Ok(Some(Offer { hashes: archive.hashes.unwrap_or_default(), ..offer }))
             }
-            Self::Folder(folder) => {
-                let folder = folder.join(source.to_string());
-                let unpacked = folder.join(format!("{version}/{platform}"));
-                let zip =
-                    folder.join(format!("terraform-provider-{name}_{version}_{platform}.zip"));
-                let unpacked = unpacked.is_dir().then_some(Location::Unpacked(unpacked));
-                Ok(unpacked.or(zip.is_file().then_some(Location::Zip(zip))).map(Offer::new))
-            }
+            Self::Folder(mirror) => Ok(folder::find(mirror, release).map(Offer::new)),
         }
     }
 }

@@ -1,22 +1,22 @@
-//! The provider registry protocol, and the signature over a release's checksums.
+//! The provider registry protocol.
 
 use std::collections::BTreeSet;
 
 use esker_value::{Diagnostic, ProviderSource};
-use pgp::composed::{Deserializable, DetachedSignature, SignedPublicKey};
-use pgp::types::KeyDetails;
 use serde::Deserialize;
 
 use super::Release;
 use super::origin::{Location, Offer};
-use crate::Result;
+use super::signature::Signer;
 use crate::network::{Network, resolve};
+use crate::{Reporter, Result};
 
 const SERVICE: &str = "providers.v1";
 
 #[derive(Deserialize)]
 struct Versions {
     versions: Option<Vec<Listed>>,
+    warnings: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -44,14 +44,26 @@ struct Key {
     ascii_armor: String,
 }
 
-pub fn versions(network: &Network, source: &ProviderSource) -> Result<Vec<String>> {
+pub fn versions(
+    network: &Network,
+    source: &ProviderSource,
+    reporter: &dyn Reporter,
+) -> Result<Vec<String>> {
     let api = network.discover(&source.host, SERVICE)?;
     let listing = network.json::<Versions>(&api, &[&source.namespace, &source.name, "versions"])?;
-    let listed = listing.and_then(|(_, listing)| listing.versions).unwrap_or_default();
-    Ok(listed.into_iter().map(|listed| listed.version).collect())
+    let Some((_, Versions { versions, warnings })) = listing else { return Ok(Vec::new()) };
+    for warning in warnings.into_iter().flatten() {
+        reporter
+            .warn(Diagnostic::warning(format!("The registry warns of {source}")).detail(warning));
+    }
+    Ok(versions.into_iter().flatten().map(|listed| listed.version).collect())
 }
 
-pub fn offer(network: &Network, release: Release<'_>) -> Result<Option<Offer>> {
+pub fn offer(
+    network: &Network,
+    release: Release<'_>,
+    reporter: &dyn Reporter,
+) -> Result<Option<Offer>> {
     let Release { source, version, platform } = release;
     let (system, processor) = platform.split_once('_').unwrap_or_default();
     let path =
@@ -65,7 +77,12 @@ pub fn offer(network: &Network, release: Release<'_>) -> Result<Option<Offer>> {
     let sums = fetch(&download.shasums_url)?;
     let keys = download.signing_keys.and_then(|keys| keys.gpg_public_keys).unwrap_or_default();
     let signer = match download.shasums_signature_url.filter(|_| !keys.is_empty()) {
-        Some(address) => Some(signer(sums.bytes(), fetch(&address)?.bytes(), &keys)?),
+        Some(address) => {
+            let keys: Vec<&str> = keys.iter().map(|key| key.ascii_armor.as_str()).collect();
+            let signer = Signer::find(sums.bytes(), fetch(&address)?.bytes(), &keys)?;
+            check_expiry(&signer, release, reporter)?;
+            Some(signer.id)
+        }
         None if keys.is_empty() && may_be_unsigned(source) => None,
         None => return Err(Diagnostic::error("Its registry gives no signature or no key for it")),
     };
@@ -90,22 +107,22 @@ pub fn offer(network: &Network, release: Release<'_>) -> Result<Option<Offer>> {
 
 /// OpenTofu's registry lacks the keys of many providers, and OpenTofu installs them all the same.
 fn may_be_unsigned(source: &ProviderSource) -> bool {
-    source.host == ProviderSource::DEFAULT_HOST
-        && std::env::var("OPENTOFU_ENFORCE_GPG_VALIDATION").ok().is_none_or(|it| it != "true")
+    source.host == ProviderSource::DEFAULT_HOST && !is_true("OPENTOFU_ENFORCE_GPG_VALIDATION")
 }
 
-/// The id of the key that made a detached signature. As with the peers, it may have expired since.
-fn signer(document: &[u8], signature: &[u8], keys: &[Key]) -> Result<String> {
-    let (signature, _) = DetachedSignature::from_reader_single(signature)
-        .map_err(|error| Diagnostic::error(format!("Its signature cannot be read: {error}")))?;
-    let rings =
-        keys.iter().filter_map(|key| SignedPublicKey::from_string_many(&key.ascii_armor).ok());
-    let has_signed = |key: &SignedPublicKey| {
-        signature.verify(key, document).is_ok()
-            || key.public_subkeys.iter().any(|subkey| signature.verify(subkey, document).is_ok())
-    };
-    let key = rings.flat_map(|(ring, _)| ring.flatten()).find(has_signed).ok_or_else(|| {
-        Diagnostic::error("Its checksums are not signed by any key that its registry names")
-    })?;
-    Ok(key.legacy_key_id().to_string().to_uppercase())
+/// A release outlives its key, so the peers install it all the same.
+fn check_expiry(signer: &Signer, release: Release<'_>, reporter: &dyn Reporter) -> Result<()> {
+    if signer.has_expired {
+        let Release { source, version, .. } = release;
+        let summary = format!("The signature of {source} {version} has expired, or its key has");
+        if is_true("OPENTOFU_ENFORCE_GPG_EXPIRATION") {
+            return Err(Diagnostic::error(summary));
+        }
+        reporter.warn(Diagnostic::warning(summary));
+    }
+    Ok(())
+}
+
+fn is_true(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|it| it == "true")
 }

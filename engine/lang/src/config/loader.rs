@@ -1,7 +1,7 @@
 //! Loading each folder once, from the disk or from a saved plan.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -46,7 +46,7 @@ pub fn load_helper(root: &Path, call: &ModuleCall, surroundings: &dyn Surroundin
             true => Ok(joined(".", &source)),
             false => surroundings.package(&ModulePath::root(), &source, version.as_deref()),
         };
-        let located = dir.and_then(|dir| loader.locate(&dir, call));
+        let located = dir.and_then(|dir| loader.locate(&dir, &source, call));
         Ok(located.map_err(|error| error.or_at(call.source.span))?)
     };
     match find() {
@@ -149,7 +149,11 @@ fn joined(dir: &str, relative: &str) -> String {
             _ => parts.push(part),
         }
     }
-    if parts.is_empty() { ".".into() } else { parts.join("/") }
+    match parts.join("/") {
+        path if dir.starts_with('/') => format!("/{path}"),
+        path if path.is_empty() => ".".into(),
+        path => path,
+    }
 }
 
 /// What an installed module is saved under. No relative path looks like it.
@@ -157,19 +161,30 @@ fn package_key(path: &ModulePath) -> String {
     format!("//{path}")
 }
 
-/// The way from one canonical path to another.
-fn relative(from: &Path, to: &Path) -> String {
-    let shared = from.iter().zip(to).take_while(|(a, b)| a == b).count();
-    let ups = from.iter().skip(shared).map(|_| "..".as_ref());
-    joined(".", &ups.chain(to.iter().skip(shared)).collect::<PathBuf>().to_string_lossy())
+/// Follows the symbolic links in `dir` as the peers do for `path.module`: the result is absolute
+/// only if `dir` or a link's target is. The caller has checked that the links form no loop.
+fn follow_links(root: &Path, dir: &str, surroundings: &dyn Surroundings) -> String {
+    let mut done = String::from(if dir.starts_with('/') { "/" } else { "." });
+    for part in dir.split('/') {
+        let next = joined(&done, part);
+        let target = root.join(&next).read_link().ok();
+        done = match target.filter(|_| !surroundings.stands_for_copy(Path::new(&next))) {
+            Some(target) => {
+                follow_links(root, &Path::new(&done).join(target).to_string_lossy(), surroundings)
+            }
+            None => next,
+        };
+    }
+    done
 }
 
 impl Origin<'_> {
-    /// Where a folder really is, once symbolic links are followed.
-    fn locate(&self, dir: &str) -> std::io::Result<String> {
+    /// The `path.module` of a folder. That of an installed module keeps its symbolic links.
+    fn locate(&self, dir: &str, is_local: bool) -> std::io::Result<String> {
         match self {
-            Self::Disk(root, _) => {
-                Ok(relative(&root.canonicalize()?, &root.join(dir).join(".").canonicalize()?))
+            Self::Disk(root, surroundings) => {
+                root.join(dir).join(".").canonicalize()?;
+                Ok(if is_local { follow_links(root, dir, *surroundings) } else { joined(dir, ".") })
             }
             Self::Saved(SavedSources { folders, .. }) => {
                 let files =
@@ -319,7 +334,7 @@ impl<'a> Loader<'a> {
             Origin::Saved(_) => Ok(package_key(&path)),
         };
         let dir = self.diagnostics.keep(dir.map_err(|error| error.or_at(call.source.span)))?;
-        let located = self.locate(&dir, call).map_err(|error| error.at(call.span));
+        let located = self.locate(&dir, &source, call).map_err(|error| error.at(call.span));
         let located = self.diagnostics.keep(located)?;
         if let Some(known) = self.folders.get(&located) {
             return Some((source, known.clone()?));
@@ -337,8 +352,8 @@ impl<'a> Loader<'a> {
     }
 
     /// Where the folder of a called module is, if it may be called from here.
-    fn locate(&self, dir: &str, call: &ModuleCall) -> Result<String, Diagnostic> {
-        let located = self.origin.locate(dir).map_err(|error| {
+    fn locate(&self, dir: &str, source: &str, call: &ModuleCall) -> Result<String, Diagnostic> {
+        let located = self.origin.locate(dir, calls::is_local(source)).map_err(|error| {
             Diagnostic::error(format!("Cannot open the module folder `{dir}`: {error}"))
                 .help("`source` is relative to the folder of the calling module")
         })?;

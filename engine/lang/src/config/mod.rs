@@ -28,4 +28,4 @@ pub use loader::{Loaded, SavedSources, load, load_helper, load_root, load_saved}
 pub use model::*;
 pub use statics::Surroundings;
 pub use suite::{Checkable, Expectation, Mock, TestFile, TestRun, TestValues, Values, read_tests};
-pub use version::Constraints;
+pub use version::{Constraints, Version};

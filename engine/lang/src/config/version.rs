@@ -1,9 +1,73 @@
-//! Version constraints, such as `>= 1.5, < 2.0`.
+//! Versions, and constraints on them such as `>= 1.5, < 2.0`.
 
 use std::cmp::Ordering;
 use std::fmt;
 
-use semver::{Prerelease, Version};
+use semver::Prerelease;
+
+/// The version of a release. Those that are only spelled differently, as `v1.1` and `1.1.0`, are equal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    /// At least three, and no zero at the end after those.
+    numbers: Vec<u64>,
+    /// Empty for a release, which sorts last.
+    prerelease: Prerelease,
+}
+
+impl Version {
+    /// A module's version may start with `v`, have any count of numbers, and lack the dash before
+    /// its prerelease, as in `v1.2beta`.
+    pub fn of_module(text: &str) -> Option<Self> {
+        let (numbers, prerelease) = parts(text)?;
+        Some(Self::new(numbers, prerelease))
+    }
+
+    /// A provider's version has up to three numbers, and no `v`.
+    pub fn of_provider(text: &str) -> Option<Self> {
+        let count = numbers_of(text.split(['-', '+']).next()?)?.len();
+        Self::of_module(text).filter(|_| count <= 3)
+    }
+
+    fn new(mut numbers: Vec<u64>, prerelease: &str) -> Self {
+        let significant = numbers.iter().rposition(|it| *it != 0).map_or(0, |at| at + 1);
+        numbers.resize(significant.max(3), 0);
+        Self { numbers, prerelease: sortable(prerelease) }
+    }
+}
+
+impl From<&semver::Version> for Version {
+    fn from(version: &semver::Version) -> Self {
+        Self::new(vec![version.major, version.minor, version.patch], &version.pre)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let numbers: Vec<String> = self.numbers.iter().map(u64::to_string).collect();
+        let dash = if self.prerelease.is_empty() { "" } else { "-" };
+        write!(f, "{}{dash}{}", numbers.join("."), self.prerelease)
+    }
+}
+
+/// The numbers and the prerelease. What follows a `+` has no part in a comparison.
+fn parts(text: &str) -> Option<(Vec<u64>, &str)> {
+    let text = text.strip_prefix('v').unwrap_or(text);
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let (numbers, suffix) = text.split_at(end);
+    let is_suffix = |c: char| c.is_ascii_alphanumeric() || "-+.~".contains(c);
+    let prerelease = suffix.split('+').next()?;
+    let is_valid = suffix.chars().all(is_suffix)
+        && format!("0{suffix}").split(['.', '+']).all(|part| !part.is_empty())
+        && prerelease != "-";
+    is_valid.then_some((numbers_of(numbers)?, prerelease.strip_prefix('-').unwrap_or(prerelease)))
+}
+
+/// The peers allow a `~` and leading zeros, which semantic versioning does not.
+fn sortable(prerelease: &str) -> Prerelease {
+    let part = |it: &str| it.parse::<u64>().map_or(it.replace('~', "-"), |it| it.to_string());
+    let parts: Vec<String> = prerelease.split('.').map(part).collect();
+    Prerelease::new(&parts.join(".")).unwrap_or_default()
+}
 
 #[derive(Clone)]
 pub(super) struct Constraint {
@@ -38,13 +102,11 @@ impl Constraints {
 
     /// A prerelease is allowed only where it is asked for exactly.
     pub fn allows(&self, version: &Version) -> bool {
-        let numbers = format!("{}.{}.{}", version.major, version.minor, version.patch);
-        let is_met = |it: &Constraint| {
-            let bound = Prerelease::new(&it.prerelease).unwrap_or_default();
-            it.allows_with(&numbers, version.pre.cmp(&bound))
-        };
+        let Version { numbers, prerelease } = version;
+        let is_met =
+            |it: &Constraint| it.allows_with(numbers, prerelease.cmp(&sortable(&it.prerelease)));
         let names_one = |it: &Constraint| ["", "="].contains(&it.operator);
-        self.0.iter().all(is_met) && (version.pre.is_empty() || self.0.iter().any(names_one))
+        self.0.iter().all(is_met) && (prerelease.is_empty() || self.0.iter().any(names_one))
     }
 }
 
@@ -58,7 +120,7 @@ impl fmt::Display for Constraints {
             let dash = if it.is_prerelease() { "-" } else { "" };
             let text = format!("{operator} {}{dash}{}", numbers.join("."), it.prerelease);
             let bound = [0, 1, 2].map(|at| it.numbers.get(at).copied().unwrap_or(0));
-            let prerelease = Prerelease::new(&it.prerelease).unwrap_or_default();
+            let prerelease = sortable(&it.prerelease);
             let rank = ORDER.iter().position(|it| *it == operator);
             ((bound, prerelease, rank, std::cmp::Reverse(numbers.len())), text.trim().to_owned())
         };
@@ -76,15 +138,8 @@ impl Constraint {
     fn parse(text: &str) -> Option<Self> {
         let operators = ["~>", ">=", "<=", "!=", ">", "<", "=", ""];
         let operator = operators.into_iter().find(|operator| text.starts_with(operator))?;
-        let version = text[operator.len()..].trim_start();
-        let version = version.strip_prefix('v').unwrap_or(version);
-        let (numbers, suffix) = version.split_at(version.find(['-', '+']).unwrap_or(version.len()));
-        let is_suffix = |c: char| c.is_ascii_alphanumeric() || "-+.".contains(c);
-        (suffix.len() != 1 && suffix.chars().all(is_suffix)).then_some(Self {
-            operator,
-            numbers: numbers_of(numbers)?,
-            prerelease: suffix.split('+').next()?.strip_prefix('-').unwrap_or_default().into(),
-        })
+        let (numbers, prerelease) = parts(text[operator.len()..].trim_start())?;
+        Some(Self { operator, numbers, prerelease: prerelease.into() })
     }
 
     pub fn is_prerelease(&self) -> bool {
@@ -93,17 +148,16 @@ impl Constraint {
 
     /// `version` is only numbers and dots.
     pub fn allows(&self, version: &str) -> bool {
-        self.allows_with(version, Ordering::Equal)
+        self.allows_with(&numbers_of(version).unwrap_or_default(), Ordering::Equal)
     }
 
     /// `tie` orders the version after the bound where their numbers are equal.
-    fn allows_with(&self, version: &str, tie: Ordering) -> bool {
-        let version = numbers_of(version).unwrap_or_default();
+    fn allows_with(&self, version: &[u64], tie: Ordering) -> bool {
         let order_of_first = |length: usize| {
             let padded = |numbers: &[u64]| -> Vec<u64> {
                 numbers.iter().copied().chain(std::iter::repeat(0)).take(length).collect()
             };
-            padded(&version).cmp(&padded(&self.numbers))
+            padded(version).cmp(&padded(&self.numbers))
         };
         let order = order_of_first(version.len().max(self.numbers.len())).then(tie);
         match self.operator {
@@ -125,7 +179,7 @@ fn numbers_of(text: &str) -> Option<Vec<u64>> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Constraints, parse};
+    use super::{Constraints, Version, parse};
 
     fn of_provider(text: &str) -> Constraints {
         let mut constraints = Constraints::default();
@@ -142,10 +196,25 @@ mod tests {
 
     #[test]
     fn a_prerelease_has_to_be_named() {
-        let allows = |text, version: &str| of_provider(text).allows(&version.parse().unwrap());
+        let allows =
+            |text, version: &str| of_provider(text).allows(&Version::of_provider(version).unwrap());
         assert!(allows("2.0.0-rc1", "2.0.0-rc1") && allows(">= 2.0.0-rc1", "2.0.0"));
         assert!(!allows(">= 1", "2.0.0-rc1") && !allows("2.0.0", "2.0.0-rc1"));
         assert!(allows("~> 1", "1.9.0") && !allows("~> 1", "2.0.0"));
+    }
+
+    #[test]
+    fn a_version_has_many_spellings() {
+        let ascending = ["1", "1.0.0.1", "v1.1beta", "1.1.0-rc.02", "1.1-rc.10", "1.01+a", "1.10"];
+        let versions = ascending.map(|it| Version::of_module(it).expect(it));
+        assert!(versions.is_sorted_by(|a, b| a < b), "{versions:?}");
+        assert_eq!(Version::of_module("v1.1.0.0"), Version::of_provider("1.1"));
+        for text in ["", "latest", "1.", "1..2", "1.0-", "1.0+", "1.0-a..b", "1.0 b"] {
+            assert_eq!(Version::of_module(text), None, "{text}");
+        }
+        for text in ["v1.0.0", "1.0.0.0", "1.0beta"] {
+            assert_eq!(Version::of_provider(text), None, "{text}");
+        }
     }
 
     fn allows(text: &str) -> Option<bool> {

@@ -25,6 +25,7 @@ pub use ast::{Attribute, Block, Body, Expr, Label};
 use esker_value::{Diagnostic, Diagnostics, Source};
 pub use format::format;
 use hcl_edit::parser;
+pub use json::parse_cli_json;
 pub(crate) use json::parse_json;
 use lower::Lowering;
 use mask::{Start, mask};

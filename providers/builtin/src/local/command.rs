@@ -3,6 +3,7 @@
 use std::io;
 use std::process::{Output, Stdio};
 
+use esker_process::Group;
 use esker_provider::{
     DataSource, Diagnostic, Object, Op, Result, SchemaBuilder, Type, Value, async_trait, boolean,
     integer, list, string,
@@ -69,6 +70,7 @@ impl Command {
         if let Some(folder) = self.working_directory.as_ref().filter(|it| !it.is_empty()) {
             command.current_dir(folder);
         }
+        let group = Group::around(command.as_std_mut(), None)?;
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (stdin, stdout, stderr) =
@@ -81,7 +83,9 @@ impl Command {
             Ok(())
         };
         let ((), stdout, stderr) = tokio::try_join!(feed, drain(stdout), drain(stderr))?;
-        Ok(Output { status: child.wait().await?, stdout, stderr })
+        let status = child.wait().await?;
+        group.release();
+        Ok(Output { status, stdout, stderr })
     }
 }
 

@@ -2,16 +2,18 @@
 
 mod handshake;
 mod output;
-mod watchdog;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use esker_process::Group;
 use esker_provider::Result;
 use esker_value::{Diagnostic, Text};
 use prost::Message;
+use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
@@ -22,7 +24,6 @@ use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
 use tonic_prost::ProstCodec;
 
-use self::watchdog::Watchdog;
 use crate::wire::{Method, Nothing, Protocol};
 
 /// A public constant, by which a provider knows that no person has started it.
@@ -57,6 +58,7 @@ pub struct Process {
     client: Grpc<Channel>,
     /// Once it has ended: how, and its last words.
     ending: watch::Receiver<Option<String>>,
+    was_stopped: AtomicBool,
     _life: DropGuard,
 }
 
@@ -67,11 +69,11 @@ impl Process {
             Diagnostic::error(format!("The provider `{name}` does not start"))
                 .detail(format!("`{}`: {cause}", executable.display()))
         };
-        let (mut child, watchdog) =
+        let (mut child, group, socket_folder) =
             spawn(name, executable, conditions).map_err(|error| unstarted(error.to_string()))?;
         let greeting = handshake::read(child.stdout.take());
         let (life, (ended, mut ending)) = (CancellationToken::new(), watch::channel(None));
-        tokio::spawn(supervise(child, watchdog, life.clone(), ended));
+        tokio::spawn(supervise(child, group, socket_folder, life.clone(), ended));
         let life = life.drop_guard();
 
         let greeting = timeout(START_TIME, greeting).await;
@@ -92,6 +94,7 @@ impl Process {
             protocol,
             client,
             ending,
+            was_stopped: AtomicBool::new(false),
             _life: life,
         })
     }
@@ -134,9 +137,15 @@ impl Process {
         tokio::select! {
             reply = &mut call => reply,
             () = cancel.cancelled() => {
+                self.was_stopped.store(true, Ordering::Relaxed);
                 tokio::join!(call, self.call::<Nothing>(Method::STOP, Nothing {})).0
             }
         }
+    }
+
+    /// Whether it was asked to stop. Some providers cancel every later call too.
+    pub fn was_stopped(&self) -> bool {
+        self.was_stopped.load(Ordering::Relaxed)
     }
 
     /// Lets it clean up. The call itself fails, as the server ends within it.
@@ -151,7 +160,7 @@ fn spawn(
     name: &str,
     executable: &Path,
     conditions: &Conditions,
-) -> std::io::Result<(Child, Watchdog)> {
+) -> std::io::Result<(Child, Group, TempDir)> {
     let usual = std::env::temp_dir();
     let is_too_long = cfg!(unix) && usual.as_os_str().len() > LONGEST_TEMPORARY_FOLDER;
     let mut builder = tempfile::Builder::new();
@@ -179,15 +188,14 @@ fn spawn(
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .kill_on_drop(true);
-    let mut watchdog = Watchdog::start(folder)?;
-    let child = command.spawn()?;
-    child.id().map(|id| watchdog.watch(id)).transpose()?;
-    Ok((child, watchdog))
+    let group = Group::around(command.as_std_mut(), Some(folder.path()))?;
+    Ok((command.spawn()?, group, folder))
 }
 
 async fn supervise(
     mut child: Child,
-    watchdog: Watchdog,
+    group: Group,
+    socket_folder: TempDir,
     life: CancellationToken,
     ended: watch::Sender<Option<String>>,
 ) {
@@ -197,7 +205,8 @@ async fn supervise(
         let _ = child.start_kill();
     }
     let status = child.wait().await.map_or_else(|error| error.to_string(), |it| it.to_string());
-    drop(watchdog);
+    group.release();
+    drop(socket_folder);
     ended.send_replace(Some(match output.finish().await {
         words if words.is_empty() => format!("It ended with {status}."),
         words => format!("It ended with {status}. Its last output:\n\n{words}"),

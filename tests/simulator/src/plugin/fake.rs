@@ -1,6 +1,7 @@
 //! The provider `fake`. The `quirk` of a `fake_thing` makes it misbehave.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
@@ -15,6 +16,7 @@ const STRING: &str = "\"string\"";
 
 /// `None` until it is configured.
 static TOKEN: Mutex<Option<Json>> = Mutex::new(None);
+static IS_STOPPED: AtomicBool = AtomicBool::new(false);
 
 fn new() -> Message {
     Message::default()
@@ -96,9 +98,12 @@ pub async fn answer(call: &str, request: &Message) -> Option<Message> {
             }
         }
         _ if is("PrepareProviderConfig", "ValidateProviderConfig")
-            || is("ValidateDataSourceConfig", "ValidateDataResourceConfig")
-            || is("Stop", "StopProvider") =>
+            || is("ValidateDataSourceConfig", "ValidateDataResourceConfig") =>
         {
+            new()
+        }
+        _ if is("Stop", "StopProvider") => {
+            IS_STOPPED.store(true, Ordering::SeqCst);
             new()
         }
         "ValidateEphemeralResourceConfig" | "RenewEphemeralResource" | "CloseEphemeralResource" => {
@@ -178,6 +183,12 @@ async fn apply(request: &Message) -> Message {
         }
         "dawdles" => tokio::time::sleep(Duration::from_millis(500)).await,
         "hangs" => std::future::pending().await,
+        "waits" => {
+            while !IS_STOPPED.load(Ordering::SeqCst) {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            return new().value(1, &thing).bytes(3, problem(1, "The wait was cancelled"));
+        }
         "strays" => thing["size"] = 99.into(),
         _ => {}
     }

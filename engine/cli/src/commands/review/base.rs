@@ -4,7 +4,6 @@ use std::path::Path;
 
 use esker_core::{Engine, Evaluated, Missing, Offline, PlanOptions, resolve_variables};
 use esker_forge::{Base, Repository};
-use esker_install::Installer;
 use esker_lang::{Checkout, InputFlag, Module};
 use esker_plan::Goal;
 use esker_state::State;
@@ -133,16 +132,16 @@ impl<'a> Revisions<'a> {
         values: &mut Vec<Value>,
     ) -> Outcome<(Evaluated, Diagnostics)> {
         let steps = Steps::new(self.project.terminal, true);
-        let installer = Installer::new(&steps);
+        let installer = installing::installer(self.project, &steps);
         let is_base = !matches!(options.offline, Some(Offline::Branch { .. }));
         let purpose = if is_base { Purpose::Base(&installer) } else { Purpose::Using };
         let loading = Loading::new(self.project, flags, false)
             .in_workspace(&self.workspace)
             .for_purpose(purpose);
         let (config, mut problems) = loading.config()?;
-        if is_base {
-            problems.keep(installing::providers_of_base(self.project, &installer, &config));
-        }
+        let install = || installing::providers_of_base(self.project, &installer, (engine, &config));
+        let for_base = is_base.then(install).and_then(|installed| problems.keep(installed));
+        let engine = for_base.as_ref().unwrap_or(engine);
         let root = &config.modules[0].module;
         // No state is read here, so it does not matter where that is kept.
         let backend = root.backend.as_ref().map(|it| it.span);

@@ -32,6 +32,12 @@ pub trait Surroundings {
     ) -> Result<String, Diagnostic> {
         Err(Diagnostic::error(format!("`{path}` is not installed")))
     }
+
+    /// Whether `link` is a symbolic link that `init` made where the peers make a copy, and that
+    /// `path.module` therefore does not follow.
+    fn stands_for_copy(&self, _link: &std::path::Path) -> bool {
+        false
+    }
 }
 
 /// A module on the way from the root to the one that is being loaded.

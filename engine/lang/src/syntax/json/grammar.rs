@@ -26,6 +26,10 @@ pub(super) enum Inside {
     Check,
     /// A block that holds only ordinary arguments.
     Plain,
+    /// A CLI configuration file, its `provider_installation` block, and its other blocks.
+    CliFile,
+    Installation,
+    Literals,
 }
 
 pub(super) enum Meaning {
@@ -44,6 +48,11 @@ pub(super) fn meaning(inside: Inside, property: &Property) -> Meaning {
     use Meaning::{Argument, Blocks};
     match (inside, property.name.as_str()) {
         (_, "//") => Meaning::Comment,
+
+        (CliFile, "provider_installation") => Blocks(0, Installation),
+        (CliFile, "credentials" | "host") => Blocks(1, Literals),
+        (CliFile | Literals, _) | (Installation, "dev_overrides") => Argument(Literal),
+        (Installation, _) => Blocks(0, Literals),
 
         (File, "resource") => Blocks(2, Resource),
         (File | Check, "data") | (File, "ephemeral") => Blocks(2, Data),

@@ -31,6 +31,11 @@ pub(crate) fn parse_json(source: &'static Source) -> Result<Body, Diagnostics> {
     body(&root, Inside::File)
 }
 
+/// Parses a CLI configuration file that is written in JSON.
+pub fn parse_cli_json(source: &'static Source) -> Result<Body, Diagnostics> {
+    body(&node::read(source)?, Inside::CliFile)
+}
+
 #[derive(Clone)]
 struct Property {
     name: Text,

@@ -1,23 +1,29 @@
-//! The user's settings, from the CLI configuration file that the peers read.
+//! The user's settings, from the CLI configuration files that the peers read.
+
+mod places;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use esker_lang::{Block, Body, parse_body};
+use esker_lang::{Attribute, Block, Body, parse_body, parse_cli_json};
 use esker_value::{Diagnostic, ProviderSource, Source, Type, Value, convert, read_text};
 use serde_json::Value as Json;
 
 use crate::files::{environment, failed, read_record, user_cache};
-use crate::providers::Origin;
+use crate::providers::{Origin, folders_of};
 use crate::{Reporter, Result};
 
 /// These concern only what Esker never does.
 const WITHOUT_EFFECT: [&str; 2] = ["disable_checkpoint", "disable_checkpoint_signature"];
+const METHOD_ARGUMENTS: [&str; 4] = ["path", "url", "include", "exclude"];
 
 #[derive(Default)]
 pub struct Settings {
+    start_dir: PathBuf,
     /// `None` without a `provider_installation` block.
     methods: Option<Vec<Method>>,
+    /// The providers in `dev_overrides`.
+    overridden: Vec<String>,
     cache: Option<PathBuf>,
     tokens: BTreeMap<String, String>,
     /// By host and service: an address that takes the place of discovery.
@@ -30,32 +36,33 @@ struct Method {
     exclude: Vec<String>,
 }
 
-fn in_home(name: &str) -> Option<PathBuf> {
-    Some(std::env::home_dir()?.join(name))
-}
-
 impl Settings {
-    pub fn load(reporter: &dyn Reporter) -> Result<Self> {
-        let mut settings = Self::default();
-        let named = environment("TF_CLI_CONFIG_FILE").or(environment("TERRAFORM_CONFIG"));
-        let in_xdg = environment("XDG_CONFIG_HOME").map(|it| it.join("opentofu/tofurc"));
-        let usual = [in_home(".tofurc"), in_home(".terraformrc"), in_xdg];
-        if let Some(path) = named.or_else(|| usual.into_iter().flatten().find(|it| it.exists())) {
-            let text = read_text(&path).map_err(failed("read the CLI configuration", &path))?;
-            let body = parse_body(Source::confidential(path.to_string_lossy(), text));
-            settings.read(&body.map_err(|mut errors| errors.remove(0))?, reporter)?;
+    /// `start_dir` is the working directory from before any `-chdir`.
+    pub fn load(start_dir: &Path, reporter: &dyn Reporter) -> Result<Self> {
+        let mut settings = Self { start_dir: start_dir.into(), ..Self::default() };
+        let files = match places::named_file().map(|named| start_dir.join(named)) {
+            Some(named) if named.try_exists().is_ok_and(|exists| !exists) => {
+                let summary = format!("The CLI configuration `{}` does not exist", named.display());
+                reporter.warn(Diagnostic::warning(summary));
+                Vec::new()
+            }
+            Some(named) => vec![named],
+            None => places::usual_files(),
+        };
+        for path in files {
+            settings.read(&parse(&path)?, reporter)?;
         }
-        // `terraform login` writes this file.
-        let logins = in_home(".terraform.d/credentials.tfrc.json");
-        let logins: Json = logins.as_deref().map(read_record).unwrap_or_default();
+        // These count even where the environment names the file.
+        let logins: Json = places::logins().as_deref().map(read_record).unwrap_or_default();
         for (host, login) in logins["credentials"].as_object().into_iter().flatten() {
             if let Some(token) = login["token"].as_str() {
-                settings.tokens.entry(host.to_lowercase()).or_insert(token.into());
+                settings.tokens.entry(host_name(host)).or_insert(token.into());
             }
         }
         Ok(settings)
     }
 
+    /// As with the peers, a later file's hosts and tokens win, and an earlier file's other settings.
     fn read(&mut self, body: &Body, reporter: &dyn Reporter) -> Result<()> {
         let unused = |name: &str, span| {
             if !WITHOUT_EFFECT.contains(&name) {
@@ -65,19 +72,31 @@ impl Settings {
         };
         for attribute in &body.attributes {
             match attribute.name.as_str() {
-                "plugin_cache_dir" => self.cache = Some(folder(body, "plugin_cache_dir")?),
+                "plugin_cache_dir" => {
+                    _ = self.cache.get_or_insert(folder(body, "plugin_cache_dir")?)
+                }
+                "provider_installation" | "credentials" | "host" => {
+                    return Err(not_a_block(attribute));
+                }
                 other => unused(other, attribute.name_span),
             }
         }
         for block in &body.blocks {
-            let host = block.labels.first().map(|label| label.text.to_lowercase());
+            let host = block.labels.first().map(|label| host_name(&label.text));
             match (block.type_name.as_str(), host) {
+                ("provider_installation", _) if self.methods.is_some() => {
+                    let summary = "Only the first `provider_installation` block is used";
+                    reporter.warn(Diagnostic::warning(summary).at(block.span));
+                }
                 ("provider_installation", _) => {
-                    let methods = block
-                        .body
-                        .blocks
-                        .iter()
-                        .map(|block| method(block).map_err(|error| error.or_at(block.span)));
+                    self.overridden = overridden(&block.body)?;
+                    let blocks = &block.body.blocks;
+                    let arguments = blocks.iter().flat_map(|it| &it.body.attributes);
+                    arguments
+                        .filter(|it| !METHOD_ARGUMENTS.contains(&it.name.as_str()))
+                        .for_each(|it| unused(&it.name, it.name_span));
+                    let methods =
+                        blocks.iter().map(|it| method(it).map_err(|error| error.or_at(it.span)));
                     self.methods = Some(methods.collect::<Result<_>>()?);
                 }
                 ("credentials", Some(host)) => {
@@ -120,25 +139,60 @@ impl Settings {
     }
 
     /// Where to look for a provider, in order.
-    pub fn origins(&self, source: &ProviderSource) -> Vec<Origin> {
-        let Some(methods) = &self.methods else { return implied_origins(source) };
+    pub fn origins(&self, source: &ProviderSource) -> Result<Vec<Origin>> {
+        let Some(methods) = &self.methods else { return Ok(self.implied_origins(source)) };
         let is_among = |patterns: &[String]| patterns.iter().any(|it| matches(it, source));
+        if is_among(&self.overridden) {
+            return Err(Diagnostic::error("Esker does not support `dev_overrides` yet").help(
+                "remove the provider from there, and put its binary in a `filesystem_mirror`",
+            ));
+        }
         let applies = |it: &&Method| {
             (it.include.is_empty() || is_among(&it.include)) && !is_among(&it.exclude)
         };
-        methods.iter().filter(applies).map(|method| method.origin.clone()).collect()
+        Ok(methods.iter().filter(applies).map(|method| method.origin.clone()).collect())
+    }
+
+    /// A provider that lies in one of the customary folders is not looked for in its registry.
+    fn implied_origins(&self, source: &ProviderSource) -> Vec<Origin> {
+        let mut mirrors = places::implied_mirrors(&self.start_dir);
+        mirrors.retain(|mirror| !folders_of(mirror, source).is_empty());
+        match mirrors.is_empty() {
+            true => vec![Origin::Registry],
+            false => mirrors.into_iter().map(Origin::Folder).collect(),
+        }
     }
 }
 
-/// A provider that lies in one of the customary folders is not looked for in its registry.
-fn implied_origins(source: &ProviderSource) -> Vec<Origin> {
-    let data = environment("XDG_DATA_HOME").or(in_home(".local/share"));
-    let in_data = ["opentofu/plugins", "terraform/plugins"].map(|it| Some(data.as_ref()?.join(it)));
-    let folders = [Some("terraform.d/plugins".into()), in_home(".terraform.d/plugins")];
-    let folders = folders.into_iter().chain(in_data).flatten();
-    let local: Vec<Origin> =
-        folders.filter(|it| it.join(source.to_string()).is_dir()).map(Origin::Folder).collect();
-    if local.is_empty() { vec![Origin::Registry] } else { local }
+/// The peers tell JSON by its first character, whatever the file is called.
+fn parse(path: &Path) -> Result<Body> {
+    let text = read_text(path).map_err(failed("read the CLI configuration", path))?;
+    let source = |text: String| Source::confidential(path.to_string_lossy(), text);
+    let body = match text.trim_start().starts_with('{') {
+        true => parse_cli_json(source(text)),
+        // The names in this block are quoted, which today's syntax allows only in an object.
+        false => parse_body(source(text.replace("dev_overrides {", "dev_overrides = {"))),
+    };
+    body.map_err(|mut errors| errors.remove(0))
+}
+
+fn host_name(written: &str) -> String {
+    written.strip_suffix(":443").unwrap_or(written).to_lowercase()
+}
+
+fn not_a_block(attribute: &Attribute) -> Diagnostic {
+    Diagnostic::error(format!("`{}` must be a block", attribute.name))
+        .help("remove the `=`")
+        .at(attribute.name_span)
+}
+
+/// The providers in the `dev_overrides` of a `provider_installation` block.
+fn overridden(body: &Body) -> Result<Vec<String>> {
+    if let Some(stray) = body.attributes.iter().find(|it| it.name != "dev_overrides") {
+        return Err(not_a_block(stray));
+    }
+    let overrides = argument(body, "dev_overrides", Type::map(Type::STRING))?;
+    Ok(overrides.as_fields().unwrap_or_default().iter().map(|(name, _)| name.to_string()).collect())
 }
 
 /// `pattern` is an address in which a part may be `*`. With no host, it means a public registry.
