@@ -12,7 +12,10 @@ pub fn register(library: &mut Library) {
 
 fn csvdecode(text: Text) -> Outcome {
     check_length(text.matches([',', '\n']).count())?;
-    let text = without_byte_order_mark(&text).replace("\r\n", "\n");
+    // As in Terraform, a byte order mark is part of the first column's name. Before a quote
+    // Terraform refuses it, so there it can be dropped.
+    let unmarked = Some(without_byte_order_mark(&text)).filter(|rest| rest.starts_with('"'));
+    let text = unmarked.unwrap_or(&text).replace("\r\n", "\n");
     let text = text.strip_suffix('\r').unwrap_or(&text);
     let mut reader = Reader { text, rest: text };
     let header = reader.record()?.ok_or_else(|| Fault::new("there is no header line").at(0))?;

@@ -1,17 +1,16 @@
 //! Base64, gzip and URL encoding.
 
-use std::io::{Read, Write};
+use std::io::Read;
 
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use esker_value::Text;
 use esker_value::limits::STRING_BYTES;
-use flate2::Compression;
 use flate2::read::MultiGzDecoder;
-use flate2::write::GzEncoder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::call::{Buffer, Fault, Library, Outcome, check_text_size};
+use crate::gzip;
 
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
@@ -22,7 +21,7 @@ pub fn register(library: &mut Library) {
     library.add("base64decode", &["text"], |text: Text| decoded_text(from_base64(&text)?));
     library.add("base64encode", &["text"], |text: Text| to_base64(text.as_bytes()));
     library.add("base64gunzip", &["text"], base64gunzip);
-    library.add("base64gzip", &["text"], base64gzip);
+    library.add("base64gzip", &["text"], |text: Text| to_base64(&gzip::compress(text.as_bytes())));
     library.add("urldecode", &["text"], urldecode);
     library.add("urlencode", &["text"], urlencode);
 }
@@ -40,12 +39,6 @@ pub fn from_base64(text: &str) -> Outcome<Vec<u8>> {
 
 pub fn decoded_text(bytes: Vec<u8>) -> Outcome<String> {
     String::from_utf8(bytes).map_err(|_| Fault::new("the decoded bytes are not UTF-8 text").at(0))
-}
-
-fn base64gzip(text: Text) -> Outcome<String> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    let packed = encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish());
-    to_base64(&packed.map_err(|error| Fault::new("the text cannot be compressed").detail(error))?)
 }
 
 fn base64gunzip(text: Text) -> Outcome<String> {

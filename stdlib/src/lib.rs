@@ -10,7 +10,9 @@ mod crypto;
 mod csv;
 mod encoding;
 mod file;
+mod float;
 mod format;
+mod gzip;
 mod json;
 mod marks;
 mod network;
@@ -19,6 +21,7 @@ mod pattern;
 mod string;
 mod template;
 mod time;
+mod unicode;
 mod yaml;
 
 use esker_value::function::Functions;

@@ -43,11 +43,18 @@ impl Network {
         let length = length.map_or(Some(width), decimal).filter(|length| *length <= width)?;
         let mut network = Self { first: address, length, width };
         network.first &= !network.host_mask();
-        // Go treats IPv4 within IPv6 as IPv4.
-        Some(match Ipv6Addr::from_bits(network.first).to_ipv4_mapped() {
-            Some(inner) => Self { first: inner.to_bits().into(), length: length - 96, width: 32 },
-            None => network,
-        })
+        Some(network)
+    }
+
+    /// A network within `::ffff:0:0/96` as IPv4, which is how Go prints and compares it.
+    fn unmapped(self) -> Self {
+        match Ipv6Addr::from_bits(self.first).to_ipv4_mapped() {
+            Some(inner) => {
+                let length = self.length.saturating_sub(96);
+                Self { first: inner.to_bits().into(), length, width: 32 }
+            }
+            None => self,
+        }
     }
 
     fn host_mask(self) -> u128 {
@@ -78,7 +85,8 @@ impl Network {
 
 impl fmt::Display for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.spell(self.first), self.length)
+        let network = self.unmapped();
+        write!(f, "{}/{}", network.spell(network.first), network.length)
     }
 }
 
@@ -101,8 +109,9 @@ fn parse_ipv6(text: &str) -> Option<Ipv6Addr> {
 }
 
 fn cidrcontains(network: Text, address: Text) -> Outcome<bool> {
-    let outer = Network::argument(&network)?;
+    let outer = Network::argument(&network)?.unmapped();
     let inner = Network::parse(&address)
+        .map(Network::unmapped)
         .ok_or_else(|| Fault::new("an address or a network is required").quoting(&address).at(1))?;
     if inner.width != outer.width {
         return Err(Fault::new("one argument is IPv4 and the other is IPv6"));
@@ -115,7 +124,11 @@ fn cidrhost(network: Text, host: IBig) -> Outcome<String> {
     let network = Network::argument(&network)?;
     let offset = if host < IBig::ZERO { &host + network.host_mask() + 1 } else { host.clone() };
     match u128::try_from(offset).ok().filter(|offset| *offset <= network.host_mask()) {
-        Some(offset) => Ok(network.spell(network.first | offset)),
+        // For IPv4 written as IPv6, Terraform puts the number at the start of the address.
+        Some(offset) => {
+            let shift = network.width - network.unmapped().width;
+            Ok(network.spell(network.first | offset << shift))
+        }
         None => Err(Fault::new("the network has no such host")
             .detail(format!("{host} in {network}"))
             .at(1)),
@@ -124,7 +137,7 @@ fn cidrhost(network: Text, host: IBig) -> Outcome<String> {
 
 fn cidrnetmask(network: Text) -> Outcome<String> {
     let network = Network::argument(&network)?;
-    if network.width != 32 {
+    if network.unmapped().width != 32 {
         return Err(Fault::new("only an IPv4 network has a netmask").at(0));
     }
     Ok(network.spell(!network.host_mask()))

@@ -1,11 +1,14 @@
 //! Numbers.
 
+use std::cmp::Ordering;
+
 use dashu_int::IBig;
 use esker_value::limits::DECIMAL_EXPONENT;
 use esker_value::{Number, NumberError, Type, Value, convert};
 
 use crate::call::{Fault, Library, Outcome, Rest};
 use crate::collection::require_sequence;
+use crate::float;
 
 /// The language's own bound, so `try` catches it.
 const LONGEST_RANGE: usize = 1024;
@@ -15,57 +18,31 @@ pub fn register(library: &mut Library) {
     library.add("ceil", &["number"], |number: Number| number.ceil());
     library.add("floor", &["number"], |number: Number| number.floor());
     library.add("log", &["number", "base"], log);
-    library.add("max", &["numbers"], |Rest(numbers): Rest<Number, 1>| numbers.into_iter().max());
-    library.add("min", &["numbers"], |Rest(numbers): Rest<Number, 1>| numbers.into_iter().min());
+    library.add("max", &["numbers"], |numbers| extreme(numbers, Ordering::Greater));
+    library.add("min", &["numbers"], |numbers| extreme(numbers, Ordering::Less));
     library
         .add("parseint", &["text", "base"], parseint)
         .typed(|arguments| require_string(&arguments[0]).map(|()| Type::NUMBER));
     library.add("pow", &["number", "power"], pow);
     library.add("range", &["start", "limit", "step"], range);
-    library.add("signum", &["number"], i64::signum);
+    library.add("signum", &["number"], |number: i64| Number::count(number.signum()));
     library.add("sum", &["list"], sum);
 }
 
-/// `libm` has Go's algorithm. The system's differs in the last bit, which decides `floor(log(243, 3))`.
+/// Of two equal numbers the first counts, as they may differ in precision or in the sign of zero.
+fn extreme(Rest(numbers): Rest<Number, 1>, wanted: Ordering) -> Option<Number> {
+    let better = |best: Number, next: Number| {
+        if next.compare_exactly(&best) == wanted { next } else { best }
+    };
+    numbers.into_iter().reduce(better)
+}
+
 fn log(number: Number, base: Number) -> Outcome<Number> {
-    Ok(Number::from_f64(libm::log(number.to_f64()) / libm::log(base.to_f64()))?)
+    Ok(Number::from_f64_exactly(float::log(number.to_f64()) / float::log(base.to_f64()))?)
 }
 
 fn pow(number: Number, power: Number) -> Outcome<Number> {
-    let result = power_by_squaring(number.to_f64(), power.to_f64());
-    // A large power of two is exact, and must stay so for address arithmetic.
-    let is_power_of_two = result.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
-    if is_power_of_two && result.is_finite() && result.abs() >= 1.0 {
-        return Ok(format!("{result:.0}").parse()?);
-    }
-    Ok(Number::from_f64(result)?)
-}
-
-/// Rounds at the same steps as Go's `math.Pow`, and so gives the same digits.
-fn power_by_squaring(base: f64, power: f64) -> f64 {
-    if power.abs() == 0.5 {
-        return if power > 0.0 { base.sqrt() } else { 1.0 / base.sqrt() };
-    }
-    if !base.is_normal() || power.abs() >= 1e18 {
-        return base.powf(power);
-    }
-    let (mut whole, mut fraction) = (power.abs() as u64, power.abs().fract());
-    if fraction > 0.5 {
-        (whole, fraction) = (whole + 1, fraction - 1.0);
-    }
-    let mut product = if fraction == 0.0 { 1.0 } else { libm::exp(fraction * libm::log(base)) };
-    let mut square = base;
-    while whole != 0 {
-        if whole % 2 == 1 {
-            product *= square;
-        }
-        (square, whole) = (square * square, whole / 2);
-    }
-    match product.is_normal() {
-        true if power < 0.0 => 1.0 / product,
-        true => product,
-        false => base.powf(power),
-    }
+    Ok(Number::from_f64_exactly(float::pow(number.to_f64(), power.to_f64()))?)
 }
 
 /// `parseint` converts nothing, as a number would already have been read as decimal.
@@ -107,13 +84,14 @@ fn range(Rest(mut bounds): Rest<Number, 1, 3>) -> Outcome<Vec<Number>> {
         bounds.insert(0, Number::ZERO);
     }
     let (start, limit) = (&bounds[0], &bounds[1]);
-    let descends = limit < start;
-    let step = bounds.get(2).cloned().unwrap_or(if descends { -1 } else { 1 }.into());
+    let descends = limit.compare_exactly(start).is_lt();
+    let step = bounds.get(2).cloned().unwrap_or(Number::count(if descends { -1 } else { 1 }));
     if start != limit && (step.is_zero() || step.is_negative() != descends) {
         return Err(Fault::new("the step must lead from the start towards the limit").at(2));
     }
     let (mut numbers, mut next) = (Vec::new(), start.clone());
-    while if descends { next > *limit } else { next < *limit } {
+    let short_of_limit = if descends { Ordering::Greater } else { Ordering::Less };
+    while next.compare_exactly(limit) == short_of_limit && next != *limit {
         if numbers.len() == LONGEST_RANGE {
             return Err(Fault::new(format!(
                 "the range is past the limit of {LONGEST_RANGE} numbers"
@@ -133,7 +111,8 @@ fn sum(list: Value) -> Outcome<Option<Number>> {
     if list.has_unknown() {
         return Ok(None);
     }
-    let mut total = Number::ZERO;
+    // Adding to negative zero changes neither the sign nor the precision of a number.
+    let mut total = Number::ZERO.negated();
     for item in list.items() {
         let item = convert(item, Type::NUMBER).map_err(|error| Fault::from(error).at(0))?;
         total =

@@ -1,11 +1,11 @@
 //! Strings. A character is what a reader sees as one: a grapheme cluster.
 
 use esker_value::{Text, Value};
-use unicode_segmentation::UnicodeSegmentation;
 
 use crate::call::{
     AnyText, Buffer, Fault, Known, Library, Outcome, Pending, Rest, Strings, check_length,
 };
+use crate::unicode::{characters, lower_case, title_case, upper_case};
 
 pub fn register(library: &mut Library) {
     library.add("chomp", &["text"], |text: Text| Text::from(text.trim_end_matches(['\r', '\n'])));
@@ -18,7 +18,9 @@ pub fn register(library: &mut Library) {
     library
         .add("strcontains", &["text", "part"], |text: Text, part: Text| text.contains(&*part))
         .maybe_null();
-    library.add("strrev", &["text"], |text: Text| String::from_iter(text.graphemes(true).rev()));
+    library.add("strrev", &["text"], |text: Text| {
+        characters(&text).collect::<Vec<_>>().into_iter().rev().collect::<String>()
+    });
     library.add("substr", &["text", "offset", "length"], substr);
     library.add("title", &["text"], title);
     library.add("trim", &["text", "characters"], trim);
@@ -30,12 +32,12 @@ pub fn register(library: &mut Library) {
 
 pub fn character_count(text: &str) -> usize {
     // In ASCII, only CR and LF join.
-    if text.is_ascii() && !text.contains('\r') { text.len() } else { text.graphemes(true).count() }
+    if text.is_ascii() && !text.contains('\r') { text.len() } else { characters(text).count() }
 }
 
 /// Splits text after `count` characters.
 pub fn split_characters(text: &str, count: usize) -> (&str, &str) {
-    text.split_at(text.grapheme_indices(true).nth(count).map_or(text.len(), |(at, _)| at))
+    text.split_at(characters(text).take(count).map(str::len).sum())
 }
 
 pub fn without_byte_order_mark(text: &str) -> &str {
@@ -50,34 +52,6 @@ pub fn texts(list: &Value, position: usize) -> Outcome<Vec<&Text>> {
         .enumerate()
         .map(|(at, item)| item.as_text().ok_or_else(|| null(at)))
         .collect()
-}
-
-/// One character for one, as in Go: `ß` stays as it is.
-fn upper_case(c: char) -> char {
-    let shifted = |by: u32| char::from_u32(u32::from(c) + by).unwrap_or(c);
-    match c {
-        // Greek with a subscript iota, whose full mapping is two letters.
-        'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => shifted(8),
-        'ᾳ' | 'ῃ' | 'ῳ' => shifted(9),
-        _ if c.to_uppercase().len() == 1 => c.to_uppercase().next().unwrap_or(c),
-        _ => c,
-    }
-}
-
-fn lower_case(c: char) -> char {
-    c.to_lowercase().next().unwrap_or(c)
-}
-
-fn title_case(c: char) -> char {
-    match c {
-        'Ǆ'..='ǆ' => 'ǅ',
-        'Ǉ'..='ǉ' => 'ǈ',
-        'Ǌ'..='ǌ' => 'ǋ',
-        'Ǳ'..='ǳ' => 'ǲ',
-        // Georgian has capitals, but starts no word with one.
-        'ა'..='ჿ' => c,
-        _ => upper_case(c),
-    }
 }
 
 fn title(text: Text) -> String {

@@ -139,7 +139,7 @@ fn limits_are_named_and_not_caught() {
 fn documents_may_have_a_byte_order_mark_and_crlf() {
     assert_eq!(shown(r#"jsondecode("\ufeff{\r\n\"a\": 1}\r\n")"#), "{a = 1}");
     assert_eq!(shown(r#"yamldecode("\ufeffa: 1\r\n")"#), "{a = 1}");
-    assert_eq!(shown(r#"csvdecode("\ufeffa\r\n1\r\n")"#), r#"[{a = "1"}]"#);
+    assert_eq!(shown(r#"csvdecode("\ufeff\"a\"\r\n1\r\n")"#), r#"[{a = "1"}]"#);
 }
 
 #[test]
@@ -154,10 +154,32 @@ fn odd_files_end_in_an_answer_or_an_error() {
     let in_folder = |text| run_with(Phase::Plan, folder.path().to_str().unwrap().into(), text);
     std::fs::File::create(folder.path().join("large")).unwrap().set_len(1 << 30).unwrap();
     std::os::unix::fs::symlink(".", folder.path().join("loop")).unwrap();
-    assert_eq!(in_folder(r#"fileset(local.u, "**")"#).unwrap().to_string(), r#"["large"]"#);
+    let found = in_folder(r#"fileset(local.u, "**/large")"#).unwrap();
+    assert_eq!(found.items()[..2], ["large".into(), "loop/large".into()]);
+    assert!(in_folder(r#"fileset(local.u, "**")"#).unwrap_err().contains("cannot be read"));
     assert!(in_folder(r#"file("${local.u}/large")"#).unwrap_err().contains("limit of 64 MiB"));
     assert!(in_folder("file(local.u)").unwrap_err().contains("a folder"));
     assert!(run(r#"filemd5("/dev/zero")"#).unwrap_err().contains("a device"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_path_of_a_fileset_is_a_pattern_too() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["d[1]", "d1"] {
+        std::fs::create_dir(folder.path().join(name)).unwrap();
+        std::fs::write(folder.path().join(name).join("f"), "").unwrap();
+    }
+    for (arguments, wanted) in [
+        (r#"d[1]", "*""#, r#"["../d1/f"]"#),
+        (r#"d\\[1\\]", "*""#, r#"["../d[1]/f"]"#),
+        (r#"d1", "{,x}/*""#, "[]"),
+        (r#"d1/f", """#, r#"["."]"#),
+    ] {
+        let text = format!("fileset(\"${{local.u}}/{arguments})");
+        let found = run_with(Phase::Plan, folder.path().to_str().unwrap().into(), &text);
+        assert_eq!(found.unwrap().to_string(), wanted, "{text}");
+    }
 }
 
 #[test]

@@ -227,6 +227,7 @@ fn imported_times_and_passwords_need_no_change() {
         "hunter2",
         "2020-03-01T06:36:13+02:00",
         "2520-02-28T06:36:13+02:00",
+        r#""triggers":{}"#,
     ]);
 }
 

@@ -7,7 +7,7 @@ use esker_value::function::{CallError, Function, Host};
 use esker_value::{Diagnostics, Marks, Type, Value, convert};
 
 use crate::binary::Binary;
-use crate::msgpack::{decode, encode};
+use crate::msgpack::{decode_result, encode};
 use crate::process::BACKGROUND;
 use crate::wire::{self, DynamicValue, Method};
 
@@ -81,7 +81,7 @@ impl Function for Remote {
         });
         let wire::Called { result, error } = reply.map_err(breakdown)?;
         let Some(wire::CallFailure { text, argument }) = error else {
-            return Ok(decode(result, ty).map_err(breakdown)?.with_marks(marks));
+            return Ok(decode_result(result, ty).map_err(breakdown)?.with_marks(marks));
         };
         let argument = argument.and_then(|at| at.try_into().ok());
         let text =

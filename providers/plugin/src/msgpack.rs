@@ -15,11 +15,24 @@ pub fn encode(value: &Value, ty: Type) -> Option<DynamicValue> {
 
 /// A value that is absent is null.
 pub fn decode(encoded: Option<DynamicValue>, ty: Type) -> Result<Value> {
+    decode_with(encoded, ty, stored_number)
+}
+
+/// The result of a function. It is never stored, so its numbers keep the precision of their form.
+pub fn decode_result(encoded: Option<DynamicValue>, ty: Type) -> Result<Value> {
+    decode_with(encoded, ty, exact_number)
+}
+
+type ReadNumber = fn(&Packed) -> Option<Number>;
+
+fn decode_with(encoded: Option<DynamicValue>, ty: Type, number: ReadNumber) -> Result<Value> {
     let DynamicValue { msgpack, json } = encoded.unwrap_or_default();
     let value = || match (&msgpack[..], &json[..]) {
         ([], []) => Ok(Value::null(ty)),
         ([], json) => Ok(json::decode(str::from_utf8(json)?, ty)?),
-        (mut bytes, _) => unpack(rmpv::decode::read_value(&mut bytes)?, ty.without_optional()),
+        (mut bytes, _) => {
+            unpack(rmpv::decode::read_value(&mut bytes)?, ty.without_optional(), number)
+        }
     };
     value().map_err(|cause: Diagnostic| {
         Diagnostic::error("The provider gave a value that does not fit its schema")
@@ -55,7 +68,7 @@ fn pack(value: &Value, ty: Type) -> Packed {
     }
 }
 
-fn unpack(packed: Packed, ty: Type) -> Result<Value> {
+fn unpack(packed: Packed, ty: Type, number: ReadNumber) -> Result<Value> {
     let misfit = || Diagnostic::error(format!("A part of it is no {}.", ty.describe()));
     let loose = match (packed, ty.kind()) {
         (Packed::Nil, _) => return Ok(Value::null(ty)),
@@ -66,14 +79,14 @@ fn unpack(packed: Packed, ty: Type) -> Result<Value> {
         (Packed::Array(pair), TypeKind::Dynamic) => {
             let [own, value] = <[Packed; 2]>::try_from(pair).map_err(|_| misfit())?;
             let own = Type::from_json(str::from_utf8(own.as_slice().ok_or_else(misfit)?)?)?;
-            return unpack(value, own.without_optional());
+            return unpack(value, own.without_optional(), number);
         }
         (Packed::Array(items), TypeKind::Tuple(types)) if items.len() == types.len() => {
-            let items = items.into_iter().zip(types).map(|(item, ty)| unpack(item, *ty));
+            let items = items.into_iter().zip(types).map(|(item, ty)| unpack(item, *ty, number));
             return Ok(Value::tuple(items.collect::<Result<Vec<_>>>()?));
         }
         (Packed::Array(items), TypeKind::List(element) | TypeKind::Set(element)) => {
-            let items = items.into_iter().map(|item| unpack(item, element));
+            let items = items.into_iter().map(|item| unpack(item, element, number));
             let items = items.collect::<Result<Vec<_>>>()?;
             match ty.kind() {
                 _ if element.has_dynamic() => Value::tuple(items),
@@ -86,13 +99,13 @@ fn unpack(packed: Packed, ty: Type) -> Result<Value> {
             for (name, item) in entries {
                 let at = name.as_str().and_then(|name| object.names().position(name));
                 let at = at.ok_or_else(misfit)?;
-                items[at] = unpack(item, object.types()[at])?;
+                items[at] = unpack(item, object.types()[at], number)?;
             }
             return Ok(Value::object_of(object.names(), items));
         }
         (Packed::Map(entries), TypeKind::Map(element)) => {
             let entries = entries.into_iter().map(|entry| match entry {
-                (Packed::String(key), item) => Ok((lossy(&key), unpack(item, element)?)),
+                (Packed::String(key), item) => Ok((lossy(&key), unpack(item, element, number)?)),
                 _ => Err(misfit()),
             });
             let entries = entries.collect::<Result<Vec<_>>>()?;
@@ -111,7 +124,15 @@ fn lossy(text: &rmpv::Utf8String) -> Text {
     Text::from(&*String::from_utf8_lossy(text.as_bytes()))
 }
 
-fn number(packed: &Packed) -> Option<Number> {
+fn exact_number(packed: &Packed) -> Option<Number> {
+    match packed {
+        Packed::Integer(_) => Number::from_integer(stored_number(packed)?.to_integer()?).ok(),
+        Packed::String(_) => stored_number(packed),
+        float => Number::from_f64_exactly(float.as_f64()?).ok(),
+    }
+}
+
+fn stored_number(packed: &Packed) -> Option<Number> {
     match packed {
         Packed::Integer(whole) => whole.as_i64().map(Into::into).or(whole.as_u64().map(Into::into)),
         Packed::String(digits) => digits.as_str()?.parse().ok(),
@@ -144,6 +165,16 @@ mod tests {
         ]);
         let ty = Type::object(["any", "none", "typed"].map(|name| (name, Type::DYNAMIC)));
         assert_eq!(decode(encode(&value, ty), ty).unwrap(), value);
+    }
+
+    #[test]
+    fn only_the_result_of_a_function_keeps_the_precision_of_an_integer() {
+        let third = |decode: fn(Option<DynamicValue>, Type) -> Result<Value>| {
+            let one = decode(encode(&1.into(), Type::NUMBER), Type::NUMBER).unwrap();
+            one.as_number().unwrap().divided_by(&Number::count(3)).unwrap().to_string()
+        };
+        assert_eq!(third(decode_result), "0.33333333333333333334");
+        assert!(third(decode).len() > 150);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //! that the pattern can reach.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use super::{path, unreadable};
@@ -11,6 +11,7 @@ use crate::pattern::Pattern;
 
 const MOST_ALTERNATIVES: usize = 10_000;
 const MOST_STEPS: usize = 2_000_000;
+const DEEP_PATH: usize = 32;
 const LONGEST_PATTERN: usize = 16 << 10;
 
 /// One part of a pattern, between slashes.
@@ -21,39 +22,42 @@ enum Part {
     Descent,
 }
 
-/// The paths of the regular files that match `pattern` within `folder`.
+/// The paths of the regular files that match `pattern` within `folder`. As in Terraform, the two
+/// are joined first, so `folder` is a pattern too.
 pub fn files(folder: &str, pattern: &str) -> Outcome<Vec<String>> {
+    let pattern = path::clean(&format!("{folder}/{pattern}"));
     if pattern.len() > LONGEST_PATTERN {
         let message = format!("the pattern is past the limit of {} KiB", LONGEST_PATTERN >> 10);
         return Err(Fault::limit(message).at(1));
     }
     let mut search = Search::default();
-    for alternative in alternatives(pattern)? {
-        let alternative = path::clean(alternative.trim_start_matches('/'));
+    for alternative in alternatives(&pattern)? {
         let mut parts: Vec<&str> = path::parts(&alternative).collect();
-        let climbs = parts.iter().take_while(|part| **part == "..").count();
-        let start = path::clean(&format!("{folder}/{}", "../".repeat(climbs)));
+        let start = if alternative.starts_with('/') { "/." } else { "." };
+        // Terraform resolves `//` and `..` before the braces, and finds nothing through later ones.
+        let climbs = parts.iter().skip_while(|part| **part == "..").any(|part| *part == "..");
+        if climbs || alternative.contains("//") {
+            continue;
+        }
         if parts.last() == Some(&"**") {
             parts.push("*");
         }
-        let parts: Option<Vec<Part>> = parts[climbs..].iter().map(|part| compile(part)).collect();
+        let parts: Option<Vec<Part>> = parts.iter().map(|part| compile(part)).collect();
         search.seen.clear();
-        search.visit(&start, &parts.ok_or_else(|| malformed(pattern))?)?;
+        search.visit(start, &parts.ok_or_else(malformed)?)?;
     }
     Ok(search.found)
 }
 
-fn malformed(pattern: &str) -> Fault {
-    Fault::new("the pattern has a bracket, brace or escape that is not complete")
-        .quoting(pattern)
-        .at(1)
+fn malformed() -> Fault {
+    Fault::new("the path or the pattern has a bracket, brace or escape that is not complete").at(1)
 }
 
 /// Spells out every `{a,b}`.
 fn alternatives(pattern: &str) -> Outcome<Vec<String>> {
     let (mut open, mut done) = (vec![pattern.to_owned()], Vec::new());
     while let Some(next) = open.pop() {
-        let marks = first_braces(&next).ok_or_else(|| malformed(pattern))?;
+        let marks = first_braces(&next).ok_or_else(malformed)?;
         let (Some(start), Some(end)) = (marks.first(), marks.last()) else {
             done.push(next);
             continue;
@@ -121,14 +125,13 @@ struct Search {
     found: Vec<String>,
     /// Folders from which a `**` has set out, with how many parts were left.
     seen: foldhash::HashSet<(String, usize)>,
-    /// The real paths of the folders that a `**` is now within. A link to one would loop.
-    within: Vec<(PathBuf, usize)>,
     steps: usize,
 }
 
 impl Search {
     fn visit(&mut self, path: &str, parts: &[Part]) -> Outcome<()> {
-        self.steps += 1;
+        // A path costs the system more to follow the deeper it is, as in a loop of links.
+        self.steps += 1 + path.matches('/').count() / DEEP_PATH * DEEP_PATH;
         if self.steps > MOST_STEPS {
             return Err(Fault::limit(format!(
                 "the search is past the limit of {MOST_STEPS} paths"
@@ -152,25 +155,18 @@ impl Search {
         if !Path::new(folder).is_dir() || !self.seen.insert((folder.to_owned(), parts.len())) {
             return Ok(());
         }
-        let place =
-            (fs::canonicalize(folder).map_err(|error| unreadable(folder, &error))?, parts.len());
-        if self.within.contains(&place) {
-            return Ok(());
-        }
-        self.within.push(place);
         self.visit(folder, &parts[1..])?;
-        names_in(folder)
-            .iter()
-            .try_for_each(|name| self.visit(&format!("{folder}/{name}"), parts))?;
-        self.within.pop();
-        Ok(())
+        // As in Terraform, a loop of links is followed until the system refuses the path.
+        names_in(folder).iter().try_for_each(|name| self.visit(&format!("{folder}/{name}"), parts))
     }
 
     fn keep_if_file(&mut self, path: &str) -> Outcome<()> {
         match fs::metadata(path) {
             Ok(metadata) if metadata.is_file() => self.found.push(path.to_owned()),
             // Leaving out a broken link could destroy the object that was made from its file.
-            Err(error) if Path::new(path).is_symlink() => return Err(unreadable(path, &error)),
+            Err(error) if Path::new(path).is_symlink() => {
+                return Err(unreadable(&path::clean(path), &error));
+            }
             _ => {}
         }
         Ok(())

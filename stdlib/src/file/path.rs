@@ -63,5 +63,5 @@ pub fn relative(folder: &str, file: &str) -> String {
     let shared = parts(folder).zip(parts(file)).take_while(|(a, b)| a == b).count();
     let steps: Vec<&str> =
         parts(folder).skip(shared).map(|_| "..").chain(parts(file).skip(shared)).collect();
-    steps.join("/")
+    if steps.is_empty() { ".".to_owned() } else { steps.join("/") }
 }

@@ -11,7 +11,7 @@ pub fn plain(number: &Number) -> Outcome<String> {
     if number.is_infinite() {
         return Ok(number.to_string());
     }
-    Ok(format!("{}{}", if number.is_negative() { "-" } else { "" }, general(number, None)?))
+    Ok(format!("{}{}", if number.has_minus_sign() { "-" } else { "" }, general(number, None)?))
 }
 
 pub fn write(out: &mut Buffer, verb: &Verb, number: &Number) -> Outcome<()> {
@@ -26,7 +26,7 @@ pub fn write(out: &mut Buffer, verb: &Verb, number: &Number) -> Outcome<()> {
         return Ok(());
     }
     let sign = match () {
-        () if number.is_negative() => "-",
+        () if number.is_negative() || (number.has_minus_sign() && !is_integer_verb) => "-",
         () if verb.has('+') => "+",
         () if verb.has(' ') => " ",
         () if number.is_infinite() => "+",

@@ -65,7 +65,8 @@ fn by_tag(text: &str, tag: &str) -> Outcome<Option<Value>> {
 fn number(text: &str) -> Outcome<Option<Number>> {
     for (prefix, radix) in [("0x", 16), ("0o", 8)] {
         if let Some(digits) = text.strip_prefix(prefix).filter(|digits| !digits.starts_with('+')) {
-            return Ok(u64::from_str_radix(digits, radix).ok().map(Number::from));
+            let whole = u64::from_str_radix(digits, radix).ok();
+            return Ok(whole.map(|whole| Number::from_integer(whole.into())).transpose()?);
         }
     }
     match text.parse::<Number>() {

@@ -162,6 +162,9 @@ impl Walk {
             self.require(node, &place, ("precondition", &output.preconditions), &name)?;
         }
         let mut value = place.evaluate(&output.value)?;
+        if module == 0 {
+            value = value.with_stored_numbers();
+        }
         if output.ephemeral {
             value = value.with_marks(Marks::EPHEMERAL);
         } else if value.deep_marks().is_ephemeral() {

@@ -140,7 +140,7 @@ impl Decoder<'_, '_> {
         if let Some(nested) = attribute.nested() {
             self.check_nested(&value, nested, expr, &mut Path::root());
         }
-        Some(value)
+        Some(value.with_stored_numbers())
     }
 
     fn wrong_type(

@@ -14,7 +14,7 @@ fn truth(answer: Option<bool>) -> Value {
 /// `a < b`, which the bounds of unknowns may decide.
 fn is_less(a: &Value, b: &Value) -> Option<bool> {
     if let (Some(a), Some(b)) = (a.as_number(), b.as_number()) {
-        return Some(a < b);
+        return Some(a.compare_exactly(b).is_lt());
     }
     let (a, b) = (a.refinement(), b.refinement());
     if a.max.zip(b.min).is_some_and(|(a, b)| a.number < b.number) {

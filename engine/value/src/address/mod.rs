@@ -16,7 +16,7 @@ pub use provider::{ProviderAddress, ProviderSource};
 pub use region::Region;
 use serde::{Deserialize, Serialize};
 
-use crate::{Quoted, Text, Value};
+use crate::{Number, Quoted, Text, Value};
 
 /// Which instance of a block: none, a `count` index, or a `for_each` key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -40,7 +40,9 @@ impl InstanceKey {
     pub fn to_value(&self) -> Option<Value> {
         match self {
             Self::None => None,
-            Self::Index(index) => Some((*index).into()),
+            Self::Index(index) => {
+                Some(i64::try_from(*index).map_or((*index).into(), Number::count).into())
+            }
             Self::Key(key) => Some(key.into()),
         }
     }

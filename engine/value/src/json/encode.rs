@@ -46,7 +46,7 @@ impl Serialize for Typed<'_> {
             View::Unknown => Err(S::Error::custom("the value is not known yet")),
             View::Bool(value) => serializer.serialize_bool(value),
             View::String(text) => serializer.serialize_str(text),
-            View::Number(number) => match number.to_i64() {
+            View::Number(number) => match number.to_printed_i64() {
                 Some(small) => serializer.serialize_i64(small),
                 None => RawValue::from_string(number.to_string())
                     .map_err(|_| S::Error::custom("JSON cannot hold an infinite number"))?

@@ -6,20 +6,18 @@ use std::str::FromStr;
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
 
-use super::float::{Float, PRECISION};
-use super::{Number, NumberError, Repr};
+use super::float::Float;
+use super::{Bits, Number, NumberError};
 use crate::limits::DECIMAL_EXPONENT;
 
 /// Digits past these cannot change the rounded result by more than its last bit.
 const DIGITS_READ: usize = 1_000;
-/// A decimal of fewer digits than this is the only such decimal that rounds to its float.
-const DIGITS_EXACT: usize = 150;
 
 impl FromStr for Number {
     type Err = NumberError;
 
     fn from_str(text: &str) -> Result<Self, NumberError> {
-        if let Ok(small) = text.parse::<i64>() {
+        if let Some(small) = text.parse::<i64>().ok().filter(|small| *small != 0) {
             return Ok(small.into());
         }
         let negative = text.starts_with('-');
@@ -30,7 +28,7 @@ impl FromStr for Number {
         let (digits, exponent) = split_decimal(unsigned)?;
         let digits = digits.trim_start_matches('0');
         if digits.is_empty() {
-            return Ok(Self::ZERO);
+            return Ok(Self::zero(negative, Self::TEXT_BITS));
         }
         if exponent.saturating_add(digits.len() as i64).unsigned_abs() > DECIMAL_EXPONENT as u64 + 1
         {
@@ -41,11 +39,11 @@ impl FromStr for Number {
         let mantissa: IBig = digits[..read].parse().map_err(|_| NumberError::Syntax)?;
         let mantissa = Float::new(if negative { -mantissa } else { mantissa }, 0);
         let scale = Float::new(IBig::from(10).pow(exponent.unsigned_abs() as usize), 0);
-        Self::rounded(if exponent < 0 {
-            mantissa.divide(&scale)
-        } else {
-            mantissa.multiply(&scale)
-        })
+        let exact = match exponent < 0 {
+            true => mantissa.divide(&scale, Self::TEXT_BITS),
+            false => mantissa.multiply(&scale),
+        };
+        Self::rounded(exact, Self::TEXT_BITS)
     }
 }
 
@@ -81,13 +79,14 @@ impl Decimal {
 
     /// The shortest decimal that reads back as `float`. Among those it makes Go's choice, since
     /// the text reaches users' resources.
-    fn shortest(float: &Float) -> Self {
+    fn shortest(float: &Float, precision: Bits) -> Self {
         let mut decimal = Self::exact(float.magnitude(), float.exponent);
-        if decimal.digits.len() < DIGITS_EXACT {
+        // A bit is worth 0.3 digits. No other decimal this short rounds to the same float.
+        if decimal.digits.len() + 3 < precision as usize * 3 / 10 {
             return decimal;
         }
         // With one more bit than the precision, the lowest bit is half a step.
-        let shift = PRECISION + 1 - float.magnitude().bit_len();
+        let shift = precision as usize + 1 - float.magnitude().bit_len();
         let (wide, exponent) = (float.magnitude() << shift, float.exponent - shift as i64);
         let lower = Self::exact(&wide - 1_u8, exponent);
         let upper = Self::exact(&wide + 1_u8, exponent);
@@ -171,7 +170,7 @@ impl Number {
         };
         let mut decimal = Decimal::exact(float.magnitude(), float.exponent);
         match precision {
-            Precision::Shortest => decimal = Decimal::shortest(&float),
+            Precision::Shortest => decimal = Decimal::shortest(&float, self.precision()),
             Precision::Significant(digits) => decimal.round(digits),
             Precision::Places(places) => match places.checked_add_signed(decimal.point as isize) {
                 Some(digits) => decimal.round(digits),
@@ -179,6 +178,19 @@ impl Number {
             },
         }
         (String::from_utf8_lossy(&decimal.digits).into_owned(), decimal.point)
+    }
+
+    /// The nearest `f64`.
+    pub fn to_f64(&self) -> f64 {
+        let magnitude = match (self.to_i64(), self.finite()) {
+            (Some(whole), _) => whole.unsigned_abs() as f64,
+            (None, Some(float)) => {
+                let exact = Decimal::exact(float.magnitude(), float.exponent);
+                exact.to_string().parse().unwrap_or(f64::NAN)
+            }
+            (None, None) => f64::INFINITY,
+        };
+        if self.has_minus_sign() { -magnitude } else { magnitude }
     }
 
     /// Go's `%.10g`, by which sets of compound values are ordered.
@@ -197,20 +209,17 @@ impl Number {
     }
 }
 
-/// The shortest decimal that reads back the same, with no exponent.
+/// The shortest decimal that reads back the same at the number's precision, with no exponent.
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Repr::Int(value) => write!(f, "{value}"),
-            Repr::Infinite { negative } => f.write_str(if *negative { "-Inf" } else { "+Inf" }),
-            Repr::Float(float) => {
-                write!(
-                    f,
-                    "{}{}",
-                    if self.is_negative() { "-" } else { "" },
-                    Decimal::shortest(float)
-                )
-            }
+        if let Some(whole) = self.to_printed_i64() {
+            return write!(f, "{whole}");
+        }
+        let sign = if self.has_minus_sign() { "-" } else { "" };
+        match self.finite() {
+            None => f.write_str(if self.is_negative() { "-Inf" } else { "+Inf" }),
+            Some(_) if self.is_zero() => write!(f, "{sign}0"),
+            Some(float) => write!(f, "{sign}{}", Decimal::shortest(&float, self.precision())),
         }
     }
 }

@@ -5,10 +5,9 @@ use std::cmp::Ordering;
 use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use super::NumberError;
+use super::{Bits, NumberError};
 use crate::limits::DECIMAL_EXPONENT;
 
-pub(super) const PRECISION: usize = 512;
 /// The decimal limit in bits, rounded up.
 const BINARY_EXPONENT: i64 = DECIMAL_EXPONENT * 3322 / 1000 + 1;
 
@@ -31,17 +30,22 @@ impl Float {
         (&self.mantissa).unsigned_abs()
     }
 
-    /// Rounds to the precision, half to even.
-    pub fn round(self) -> Result<Self, NumberError> {
+    /// The fewest bits of mantissa that hold it exactly.
+    pub fn bits(&self) -> Bits {
+        self.magnitude().bit_len() as Bits
+    }
+
+    /// Rounds half to even.
+    pub fn round(self, precision: Bits) -> Result<Self, NumberError> {
         let magnitude = self.magnitude();
         let bits = magnitude.bit_len();
         if (self.exponent + bits as i64).abs() > BINARY_EXPONENT {
             return Err(NumberError::OutOfRange);
         }
-        if bits <= PRECISION {
+        if bits <= precision as usize {
             return Ok(self);
         }
-        let excess = bits - PRECISION;
+        let excess = bits - precision as usize;
         // The mantissa is odd, so only a single excess bit is a tie.
         let up = magnitude.bit(excess - 1) && (excess > 1 || magnitude.bit(excess));
         let kept = (magnitude >> excess) + u8::from(up);
@@ -79,9 +83,9 @@ impl Float {
     }
 
     /// A quotient that rounds as the exact one would. `other` is not zero.
-    pub fn divide(&self, other: &Self) -> Self {
+    pub fn divide(&self, other: &Self, precision: Bits) -> Self {
         let (dividend, divisor) = (self.magnitude(), other.magnitude());
-        let shift = (PRECISION + 2 + divisor.bit_len()).saturating_sub(dividend.bit_len());
+        let shift = (precision as usize + 2 + divisor.bit_len()).saturating_sub(dividend.bit_len());
         let (quotient, remainder) = (dividend << shift).div_rem(&divisor);
         // A last bit stands for whatever remains, so that it is never taken for a tie.
         let sticky = (quotient << 1) + u8::from(!remainder.is_zero());

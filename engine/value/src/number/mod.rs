@@ -1,12 +1,15 @@
-//! Numbers: binary floats with 512 bits of mantissa, as in Terraform.
+//! Numbers: binary floats, each with a precision of its own, as in Terraform.
 //!
 //! Decimal arithmetic would give other counts than Terraform does (`ceil(0.15 * 100)` is 16), and
-//! so destroy adopted objects. Every operation is exact, and then rounded once.
+//! so destroy adopted objects. A number that is read from text has 512 bits, a length or an index
+//! has 64, and the result of `pow` or `log` has 53. The precision decides how a result is rounded
+//! and how many digits are printed, so `length(a) / length(b)` has fewer digits than `1 / 3`.
 
+mod arithmetic;
+mod compare;
 mod decimal;
 mod float;
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use dashu_int::IBig;
@@ -25,54 +28,128 @@ pub enum NumberError {
 
 type Outcome = Result<Number, NumberError>;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// A precision: the number of bits in a mantissa.
+type Bits = u32;
+
+#[derive(Clone)]
 pub struct Number(Repr);
 
-/// Each number has one representation, so equality is structural.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 enum Repr {
-    Int(i64),
-    Float(Arc<Float>),
-    Infinite { negative: bool },
+    /// Every whole number that fits, except negative zero.
+    Int(i64, Bits),
+    NegativeZero(Bits),
+    Big(Arc<Float>, Bits),
+    Infinite {
+        negative: bool,
+        precision: Bits,
+    },
 }
 
 impl Number {
-    pub const ZERO: Self = Self(Repr::Int(0));
+    /// The precision of a number that is read from text.
+    const TEXT_BITS: Bits = 512;
+    /// The precision of a length, an index, or another integer that Terraform computes itself.
+    const COUNT_BITS: Bits = 64;
+    const F64_BITS: Bits = f64::MANTISSA_DIGITS;
+
+    /// It has the lowest precision, so a sum with it takes that of the other number.
+    pub const ZERO: Self = Self::zero(false, Self::F64_BITS);
+
+    const fn zero(negative: bool, precision: Bits) -> Self {
+        Self(if negative { Repr::NegativeZero(precision) } else { Repr::Int(0, precision) })
+    }
 
     pub const fn infinity(negative: bool) -> Self {
-        Self(Repr::Infinite { negative })
+        Self(Repr::Infinite { negative, precision: Self::F64_BITS })
     }
 
-    /// The number that prints as `value` does.
-    pub fn from_f64(value: f64) -> Outcome {
-        match value {
-            _ if value.is_nan() => Err(NumberError::Undefined),
-            _ if value.is_infinite() => Ok(Self::infinity(value < 0.0)),
-            _ => format!("{value:e}").parse(),
-        }
+    /// An integer with the 64-bit precision of a length or an index.
+    pub const fn count(value: i64) -> Self {
+        Self(Repr::Int(value, Self::COUNT_BITS))
     }
 
+    /// An integer with 64 bits of precision, or with as many as it needs.
     pub fn from_integer(value: IBig) -> Outcome {
-        Self::rounded(Float::new(value, 0))
+        let float = Float::new(value, 0);
+        let precision = float.bits().saturating_add(float.exponent as Bits);
+        Self::rounded(float, precision.max(Self::COUNT_BITS))
     }
 
-    fn rounded(exact: Float) -> Outcome {
-        let float = exact.round()?;
-        Ok(Self(float.to_i64().map_or_else(|| Repr::Float(Arc::new(float)), Repr::Int)))
+    /// The number that the printed digits of `value` read as.
+    pub fn from_f64(value: f64) -> Outcome {
+        if value.is_finite() { format!("{value:e}").parse() } else { Self::from_f64_exactly(value) }
+    }
+
+    /// Exactly `value`, with the 53-bit precision of an `f64`.
+    pub fn from_f64_exactly(value: f64) -> Outcome {
+        const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+        let fraction = value.to_bits() & ((1 << FRACTION_BITS) - 1);
+        let (mantissa, exponent) = match value.abs().to_bits() >> FRACTION_BITS {
+            _ if value.is_nan() => return Err(NumberError::Undefined),
+            _ if value.is_infinite() => return Ok(Self::infinity(value < 0.0)),
+            0 => (fraction, -1074),
+            biased => (fraction | 1 << FRACTION_BITS, biased as i64 - 1075),
+        };
+        let magnitude = Self::rounded(Float::new(mantissa.into(), exponent), Self::F64_BITS)?;
+        Ok(if value.is_sign_negative() { magnitude.negated() } else { magnitude })
+    }
+
+    fn rounded(exact: Float, precision: Bits) -> Outcome {
+        Ok(Self::exact(exact.round(precision)?, precision))
+    }
+
+    /// `float` must be in range, and fit the precision.
+    fn exact(float: Float, precision: Bits) -> Self {
+        Self(match float.to_i64() {
+            Some(small) => Repr::Int(small, precision),
+            None => Repr::Big(Arc::new(float), precision),
+        })
+    }
+
+    fn precision(&self) -> Bits {
+        match self.0 {
+            Repr::Int(_, precision)
+            | Repr::NegativeZero(precision)
+            | Repr::Big(_, precision)
+            | Repr::Infinite { precision, .. } => precision,
+        }
     }
 
     fn finite(&self) -> Option<Float> {
         match &self.0 {
-            Repr::Int(value) => Some(Float::new((*value).into(), 0)),
-            Repr::Float(float) => Some(Float::clone(float)),
-            Repr::Infinite { .. } => None,
+            Repr::Big(float, _) => Some(Float::clone(float)),
+            _ => Some(Float::new(self.to_i64()?.into(), 0)),
+        }
+    }
+
+    /// Whether it has another precision than a number that is read from text.
+    pub(crate) fn has_own_precision(&self) -> bool {
+        self.precision() != Self::TEXT_BITS && !self.is_infinite()
+    }
+
+    /// The number as it comes back from a provider or from the state. An integer of up to 64 bits
+    /// travels exactly, and any other number as its printed digits.
+    pub(crate) fn as_stored(&self) -> Self {
+        match self.0 {
+            Repr::Int(value, _) => value.into(),
+            _ => self.to_string().parse().unwrap_or_else(|_| self.clone()),
         }
     }
 
     /// The value, if it is whole and fits.
     pub fn to_i64(&self) -> Option<i64> {
         match self.0 {
-            Repr::Int(value) => Some(value),
+            Repr::Int(value, _) => Some(value),
+            Repr::NegativeZero(_) => Some(0),
+            _ => None,
+        }
+    }
+
+    /// The value, if it prints just as that `i64` does. Negative zero and `pow(2, 60)` do not.
+    pub(crate) fn to_printed_i64(&self) -> Option<i64> {
+        match self.0 {
+            Repr::Int(value, precision) if fits(value, precision) => Some(value),
             _ => None,
         }
     }
@@ -82,18 +159,10 @@ impl Number {
         self.finite().filter(|float| float.exponent >= 0).map(|float| float.floor())
     }
 
-    /// The nearest `f64`.
-    pub fn to_f64(&self) -> f64 {
-        match self.0 {
-            Repr::Int(value) => value as f64,
-            _ => self.to_string().parse().unwrap_or(f64::NAN),
-        }
-    }
-
     pub fn is_integer(&self) -> bool {
         match &self.0 {
-            Repr::Int(_) => true,
-            Repr::Float(float) => float.exponent >= 0,
+            Repr::Int(..) | Repr::NegativeZero(_) => true,
+            Repr::Big(float, _) => float.exponent >= 0,
             Repr::Infinite { .. } => false,
         }
     }
@@ -103,153 +172,49 @@ impl Number {
     }
 
     pub fn is_zero(&self) -> bool {
-        *self == Self::ZERO
+        self.to_i64() == Some(0)
     }
 
+    /// Whether it is below zero.
     pub fn is_negative(&self) -> bool {
+        self.has_minus_sign() && !self.is_zero()
+    }
+
+    /// Whether it is below zero, or is negative zero.
+    pub fn has_minus_sign(&self) -> bool {
         match &self.0 {
-            Repr::Int(value) => *value < 0,
-            Repr::Float(float) => float.mantissa < IBig::ZERO,
-            Repr::Infinite { negative } => *negative,
-        }
-    }
-
-    pub fn negated(&self) -> Self {
-        match self.to_i64().and_then(i64::checked_neg) {
-            Some(value) => value.into(),
-            None if self.is_infinite() => Self::infinity(!self.is_negative()),
-            None => self.map_exactly(|float| Float::new(-float.mantissa, float.exponent)),
-        }
-    }
-
-    pub fn abs(&self) -> Self {
-        if self.is_negative() { self.negated() } else { self.clone() }
-    }
-
-    pub fn floor(&self) -> Self {
-        if self.is_integer() {
-            return self.clone();
-        }
-        self.map_exactly(|float| Float::new(float.floor(), 0))
-    }
-
-    pub fn ceil(&self) -> Self {
-        self.negated().floor().negated()
-    }
-
-    /// Rounds towards zero.
-    pub fn trunc(&self) -> Self {
-        if self.is_negative() { self.ceil() } else { self.floor() }
-    }
-
-    /// Applies a change that cannot leave the range, to a finite number.
-    fn map_exactly(&self, change: impl FnOnce(Float) -> Float) -> Self {
-        let changed = self.finite().and_then(|float| Self::rounded(change(float)).ok());
-        changed.unwrap_or_else(|| self.clone())
-    }
-
-    fn with_ints(&self, other: &Self, op: fn(i64, i64) -> Option<i64>) -> Option<Self> {
-        op(self.to_i64()?, other.to_i64()?).map(Self::from)
-    }
-
-    pub fn plus(&self, other: &Self) -> Outcome {
-        if let Some(sum) = self.with_ints(other, i64::checked_add) {
-            return Ok(sum);
-        }
-        match (self.finite(), other.finite()) {
-            (Some(a), Some(b)) => Self::rounded(a.add(&b)),
-            (None, None) if self != other => Err(NumberError::Undefined),
-            (None, _) => Ok(self.clone()),
-            (_, None) => Ok(other.clone()),
-        }
-    }
-
-    pub fn minus(&self, other: &Self) -> Outcome {
-        self.plus(&other.negated())
-    }
-
-    pub fn times(&self, other: &Self) -> Outcome {
-        if let Some(product) = self.with_ints(other, i64::checked_mul) {
-            return Ok(product);
-        }
-        match (self.finite(), other.finite()) {
-            (Some(a), Some(b)) => Self::rounded(a.multiply(&b)),
-            _ if self.is_zero() || other.is_zero() => Err(NumberError::Undefined),
-            _ => Ok(Self::infinity(self.is_negative() != other.is_negative())),
-        }
-    }
-
-    /// Anything but zero, divided by zero, is infinite.
-    pub fn divided_by(&self, other: &Self) -> Outcome {
-        let exactly = |a: i64, b: i64| (a.checked_rem(b)? == 0).then(|| a / b);
-        if let Some(quotient) = self.with_ints(other, exactly) {
-            return Ok(quotient);
-        }
-        match (self.finite(), other.finite()) {
-            (None, None) => Err(NumberError::Undefined),
-            (Some(_), None) => Ok(Self::ZERO),
-            _ if self.is_zero() && other.is_zero() => Err(NumberError::Undefined),
-            (Some(a), Some(b)) if !other.is_zero() => Self::rounded(a.divide(&b)),
-            _ => Ok(Self::infinity(self.is_negative() != other.is_negative())),
-        }
-    }
-
-    /// Has the sign of `self`. A zero divisor leaves `self` as it is.
-    pub fn remainder(&self, other: &Self) -> Outcome {
-        if let Some(remainder) = self.with_ints(other, i64::checked_rem) {
-            return Ok(remainder);
-        }
-        if self.is_infinite() || other.is_infinite() {
-            return self.times(other);
-        }
-        if other.is_zero() {
-            return Ok(self.clone());
-        }
-        self.minus(&other.times(&self.divided_by(other)?.trunc())?)
-    }
-}
-
-impl Ord for Number {
-    fn cmp(&self, other: &Self) -> Ordering {
-        if let (Repr::Int(a), Repr::Int(b)) = (&self.0, &other.0) {
-            return a.cmp(b);
-        }
-        let side = |number: &Self| match number.0 {
-            Repr::Infinite { negative: true } => -1,
-            Repr::Infinite { negative: false } => 1,
-            _ => 0,
-        };
-        match (self.finite(), other.finite()) {
-            (Some(a), Some(b)) => a.compare(&b),
-            _ => side(self).cmp(&side(other)),
+            Repr::Int(value, _) => *value < 0,
+            Repr::NegativeZero(_) => true,
+            Repr::Big(float, _) => float.mantissa < IBig::ZERO,
+            Repr::Infinite { negative, .. } => *negative,
         }
     }
 }
 
-impl PartialOrd for Number {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
+/// Whether a mantissa of this precision holds every integer up to `value`.
+fn fits(value: i64, precision: Bits) -> bool {
+    value.unsigned_abs().unbounded_shr(precision) == 0
 }
 
 macro_rules! from_integers {
-    ($($integer:ty),*) => {$(
+    ($($integer:ty => $precision:expr),*) => {$(
         impl From<$integer> for Number {
             fn from(value: $integer) -> Self {
-                Self(match value.try_into() {
-                    Ok(small) => Repr::Int(small),
-                    Err(_) => Repr::Float(Arc::new(Float::new(value.into(), 0))),
-                })
+                match value.try_into() {
+                    Ok(small) => Self(Repr::Int(small, $precision)),
+                    Err(_) => Self::exact(Float::new(value.into(), 0), $precision),
+                }
             }
         }
     )*};
 }
 
-from_integers!(u64, usize, i128);
+// A `usize` is a length or an index. Any other integer is taken as if it were read from text.
+from_integers!(usize => Self::COUNT_BITS, u64 => Self::TEXT_BITS, i128 => Self::TEXT_BITS);
 
 impl From<i64> for Number {
     fn from(value: i64) -> Self {
-        Self(Repr::Int(value))
+        Self(Repr::Int(value, Self::TEXT_BITS))
     }
 }
 
@@ -275,6 +240,21 @@ mod tests {
         assert_eq!(n("100").divided_by(&n("3")).unwrap().times(&n("3")).unwrap(), n("100"));
         let thirds = n("2").divided_by(&n("3")).unwrap();
         assert_eq!(thirds.to_string(), format!("0.{}7", "6".repeat(153)));
+    }
+
+    #[test]
+    fn a_number_equals_what_the_state_gives_back() {
+        let third = Number::count(1).divided_by(&Number::count(3)).unwrap();
+        let root = Number::from_f64_exactly(2_f64.sqrt()).unwrap();
+        for (number, text) in [(third, "0.33333333333333333334"), (root, "1.4142135623730951")] {
+            assert_eq!(number.to_string(), text);
+            assert_eq!(foldhash::HashSet::from_iter([number.clone(), n(text)]).len(), 1);
+            assert!(number.cmp(&n(text)).is_eq() && number.compare_exactly(&n(text)).is_ne());
+        }
+        let stored = |value: f64| Number::from_f64_exactly(value).unwrap().as_stored().to_string();
+        assert_eq!(stored(2_f64.powi(60)), "1152921504606846976");
+        assert_eq!(stored(2_f64.powi(64)), "18446744073709550000");
+        assert_eq!(stored(-0.0), "-0");
     }
 
     #[test]

@@ -45,6 +45,7 @@ struct Compound {
     items: Box<[Value]>,
     weight: usize,
     has_unknown: bool,
+    has_own_precision: bool,
     inner_marks: Marks,
 }
 
@@ -174,14 +175,17 @@ impl Value {
             None => keys.iter().map(|key| key.len()).sum(),
         };
         let (mut weight, mut has_unknown, mut inner_marks) = (key_bytes, false, Marks::empty());
+        let mut has_own_precision = false;
         for item in &items {
+            has_own_precision |= item.has_own_precision();
             weight = weight.saturating_add(item.weight());
             has_unknown |= item.has_unknown();
             inner_marks |= item.deep_marks();
         }
         let weight = weight.saturating_add(PART_WEIGHT).max(type_weight(ty));
         let (keys, items) = (keys.into(), items.into());
-        let compound = Compound { ty, keys, items, weight, has_unknown, inner_marks };
+        let compound =
+            Compound { ty, keys, items, weight, has_unknown, has_own_precision, inner_marks };
         Self::plain(Data::Compound(Arc::new(compound)))
     }
 
@@ -199,6 +203,25 @@ impl Value {
             _ => Self::tuple(items),
         };
         rebuilt.with_marks(self.marks)
+    }
+
+    /// The same value with each number as it comes back from a provider or from the state. An
+    /// argument or an output is planned in this form, so that the next plan finds it unchanged.
+    pub fn with_stored_numbers(self) -> Self {
+        match &self.data {
+            _ if !self.has_own_precision() => self,
+            Data::Number(number) => Self::from(number.as_stored()).with_marks(self.marks),
+            _ => self
+                .with_items(self.items().iter().cloned().map(Self::with_stored_numbers).collect()),
+        }
+    }
+
+    fn has_own_precision(&self) -> bool {
+        match &self.data {
+            Data::Number(number) => number.has_own_precision(),
+            Data::Compound(compound) => compound.has_own_precision,
+            _ => false,
+        }
     }
 
     pub fn ty(&self) -> Type {

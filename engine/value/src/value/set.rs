@@ -22,8 +22,10 @@ pub(super) fn arrange(mut items: Vec<Value>) -> (Vec<Value>, Marks) {
     }
     // Two elements with unknown parts may yet differ, so both stay.
     let mut seen = foldhash::HashSet::default();
-    items.retain(|item| item.has_unknown() || seen.insert(item.clone()));
-    items.sort_by_cached_key(rank);
+    // Zero and negative zero are equal, but Terraform keeps both, with negative zero first.
+    let has_minus = |item: &Value| item.as_number().is_some_and(Number::has_minus_sign);
+    items.retain(|item| item.has_unknown() || seen.insert((item.clone(), has_minus(item))));
+    items.sort_by_cached_key(|item| (rank(item), !has_minus(item)));
     (items, marks)
 }
 

@@ -37,9 +37,14 @@ impl Serialize for Value {
             View::Null => Stored::Null(self.ty()),
             View::Unknown => Stored::Unknown(self.ty()),
             View::Bool(value) => Stored::Bool(value),
-            View::Number(number) => {
-                number.to_i64().map_or_else(|| Stored::Number(number.to_string()), Stored::Integer)
-            }
+            // The precision is not kept, so a whole number needs all its digits to stay equal.
+            View::Number(number) => match (number.to_printed_i64(), number.is_zero()) {
+                (Some(small), _) => Stored::Integer(small),
+                (None, false) if let Some(whole) = number.to_integer() => {
+                    Stored::Number(whole.to_string())
+                }
+                (None, _) => Stored::Number(number.to_string()),
+            },
             View::String(text) => Stored::String(text.clone()),
             View::List(items) => Stored::List(element, items.into()),
             View::Set(items) => Stored::Set(element, items.into()),

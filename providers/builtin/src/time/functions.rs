@@ -14,8 +14,10 @@ fn calendar(moment: Moment) -> impl Iterator<Item = (&'static str, Value)> {
         ("year_day", date.day_of_year()),
     ];
     let names = [("month_name", "%B"), ("weekday_name", "%A")];
-    (moment.parts().into_iter())
-        .chain(numbers.map(|(name, number)| (name, i64::from(number).into())))
+    let parts = moment.parts().into_iter().filter_map(|(name, part)| Some((name, part.as_i64()?)));
+    // An integer from a provider's function has the precision of a count.
+    (parts.chain(numbers.map(|(name, number)| (name, number.into()))))
+        .map(|(name, number)| (name, Number::count(number).into()))
         .chain(names.map(|(name, format)| (name, date.strftime(format).to_string().into())))
 }
 
@@ -36,14 +38,15 @@ pub(super) fn duration_parse(duration: &Value) -> Result<Value> {
     let invalid = || Diagnostic::error("a duration such as `1h30m` is required");
     let total = duration.as_str().and_then(parse_go_duration).ok_or_else(invalid)?;
     // The whole part and the rest are rounded apart, as in Go.
-    let fraction =
-        |unit: i64| Number::from_f64((total / unit) as f64 + (total % unit) as f64 / unit as f64);
+    let fraction = |unit: i64| {
+        Number::from_f64_exactly((total / unit) as f64 + (total % unit) as f64 / unit as f64)
+    };
     Ok(Value::object([
         ("hours", fraction(3600 * SECOND)?.into()),
         ("minutes", fraction(60 * SECOND)?.into()),
         ("seconds", fraction(SECOND)?.into()),
-        ("milliseconds", (total / 1_000_000).into()),
-        ("microseconds", (total / 1_000).into()),
-        ("nanoseconds", total.into()),
+        ("milliseconds", Number::count(total / 1_000_000).into()),
+        ("microseconds", Number::count(total / 1_000).into()),
+        ("nanoseconds", Number::count(total).into()),
     ]))
 }

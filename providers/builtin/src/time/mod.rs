@@ -23,7 +23,17 @@ pub(crate) fn provider() -> Provider {
 }
 
 fn triggers() -> Attr {
-    map(Type::STRING).optional().modifier(RequiresReplace).description("Any values.")
+    let was_imported = |old: &Value, new: &Value| new.is_null() && old.items().is_empty();
+    map(Type::STRING)
+        .optional()
+        .modifier(RequiresReplace)
+        .equal_if("An empty map, as an import stores it, equals no value.", was_imported)
+        .description("Any values.")
+}
+
+/// The original imports `triggers` as an empty map, not as null.
+fn with_imported_triggers(blank: Object) -> Result<Object> {
+    blank.with("triggers", Value::map(Type::STRING, Vec::<(&str, Value)>::new()))
 }
 
 /// The arguments that the parts of an imported id give. `None` unless there is a part for each
@@ -37,6 +47,7 @@ fn imported(
     let given = names.iter().zip(parts).filter(|(_, part)| !part.is_empty());
     let given: Option<Vec<_>> = given.map(|(name, part)| Some((*name, read(part)?))).collect();
     let given = given.filter(|given| !given.is_empty() && names.len() == parts.len());
+    let blank = with_imported_triggers(blank)?;
     let fill = |given: Vec<(&str, Value)>| {
         given.into_iter().try_fold(blank, |object, (name, value)| object.with(name, value))
     };

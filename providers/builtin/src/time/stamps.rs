@@ -135,7 +135,9 @@ impl Logical for Static {
 
     fn import(blank: Object, id: &str) -> Result<Object> {
         let moment = Moment::parse(id).ok_or_else(|| bad_id("an RFC 3339 timestamp"))?;
-        counted_from(blank, ("rfc3339", moment), |_, moment| Ok(moment.parts()))
+        counted_from(super::with_imported_triggers(blank)?, ("rfc3339", moment), |_, moment| {
+            Ok(moment.parts())
+        })
     }
 }
 
