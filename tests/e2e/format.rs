@@ -22,7 +22,9 @@ fn it_checks_shows_and_then_writes() {
 #[test]
 fn other_tools_files_are_left_alone_unless_named() {
     let project = Project::empty();
-    for name in ["a.hcl", "b.tftest.hcl", "c.pkr.hcl", ".hidden/d.tf", "sub/e.tofu", "f.tf.json"] {
+    for name in
+        ["a.hcl", "b.tftest.hcl", "c.pkr.hcl", ".hidden/d.tf", "sub/e.tofu", "sub/f.tf.json"]
+    {
         project.write(name, UNTIDY);
     }
     project.write("prod.tfvars", "a=1\n");
@@ -31,7 +33,7 @@ fn other_tools_files_are_left_alone_unless_named() {
     let deeper = project.run("fmt -recursive").success().stdout;
     assert_eq!(deeper.replace('\\', "/"), "sub/e.tofu\n");
     assert_eq!(project.run("fmt ./c.pkr.hcl").success().stdout, "c.pkr.hcl\n");
-    project.run("fmt f.tf.json").exits(2).says(&["Cannot format `f.tf.json`"]);
+    project.run("fmt sub/f.tf.json").exits(2).says(&["Cannot format `sub/f.tf.json`"]);
 }
 
 #[test]

@@ -117,6 +117,7 @@ fn declared_backend() -> Option<Backend> {
 }
 
 pub(super) fn refuse_changed_backend() -> Outcome {
+    esker_lang::refuse_ignored_backends(Path::new("."))?;
     Ok(backend::refuse_change(declared_backend().as_ref(), None)?)
 }
 

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use esker_lang::{is_other_tools_name, looks_foreign, parse_body, read_regular, unreadable};
+use esker_lang::{is_hcl_file, is_terraform_file, parse_body, read_regular, unreadable};
 use esker_value::limits::FILE_BYTES;
 use esker_value::{Diagnostic, Diagnostics, Source, decode_text};
 use similar::TextDiff;
@@ -61,7 +61,7 @@ impl Formatter<'_> {
             return Err(Diagnostic::error(summary).into());
         }
         let text = decode_text(&bytes).map_err(|error| unreadable(INPUT, &error))?;
-        self.format(Path::new(INPUT), text, size, false)
+        self.format(Path::new(INPUT), text, size)
     }
 
     fn target(&mut self, target: &Path) -> Outcome {
@@ -75,13 +75,16 @@ impl Formatter<'_> {
                 "`fmt` takes `.tf`, `.tofu`, `.tfvars` and `.hcl` files, and leaves JSON alone";
             return Err(Diagnostic::error(format!("Cannot format `{name}`")).help(help).into());
         }
-        self.file(target, false)
+        self.file(target)
     }
 
     fn folder(&mut self, folder: &Path) -> Outcome {
         let listing = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         let mut entries = listing.map_err(|error| unreadable(&folder.to_string_lossy(), &error))?;
         entries.sort_by_cached_key(fs::DirEntry::file_name);
+        let has_terraform_files = entries
+            .iter()
+            .any(|it| is_terraform_file(&it.file_name().to_string_lossy()) && !it.path().is_dir());
         for entry in entries {
             let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
             // A link to a folder is not followed, as it may lead in a circle.
@@ -90,10 +93,8 @@ impl Formatter<'_> {
                 _ if name.starts_with('.') => continue,
                 true if self.flags.recursive => self.folder(&path),
                 _ if path.is_dir() => continue,
-                _ if has_known_ending(&name) => self.file(&path, false),
-                _ if name.ends_with(".hcl") && !is_other_tools_name(&name) => {
-                    self.file(&path, true)
-                }
+                _ if has_known_ending(&name) => self.file(&path),
+                _ if is_hcl_file(&name) && !has_terraform_files => self.file(&path),
                 _ => continue,
             };
             self.problems.keep(outcome);
@@ -101,15 +102,15 @@ impl Formatter<'_> {
         Ok(())
     }
 
-    fn file(&mut self, path: &Path, may_be_foreign: bool) -> Outcome {
+    fn file(&mut self, path: &Path) -> Outcome {
         let path = shortened(path);
         let text =
             read_regular(&path).map_err(|error| unreadable(&path.to_string_lossy(), &error))?;
-        self.format(&path, text, path.metadata()?.len(), may_be_foreign)
+        self.format(&path, text, path.metadata()?.len())
     }
 
     /// `size` is that of the file, which differs from the text's if it has a byte order mark.
-    fn format(&mut self, path: &Path, text: String, size: u64, may_be_foreign: bool) -> Outcome {
+    fn format(&mut self, path: &Path, text: String, size: u64) -> Outcome {
         let (name, flags) = (path.to_string_lossy(), self.flags);
         let may_hold_secrets = name.ends_with(".tfvars") || name == INPUT;
         let source = match may_hold_secrets {
@@ -117,9 +118,6 @@ impl Formatter<'_> {
             false => Source::new(&*name, text),
         };
         let body = parse_body(source)?;
-        if may_be_foreign && looks_foreign(&body) {
-            return Ok(());
-        }
         let formatted = esker_lang::format(source, &body)?;
         if !(flags.list || flags.write || flags.diff || flags.check) {
             let ending = if formatted.ends_with('\n') { "" } else { "\n" };

@@ -127,6 +127,10 @@ impl Engine {
             true => Origins::default(),
             false => moves.apply(&config, &mut state, &mut problems),
         };
+        let addresses = stored.objects.keys().chain(state.objects.keys()).map(|key| &key.address);
+        if let Err(refusal) = config.refuse_ignored_blocks(addresses).or_ok(()) {
+            return (None, refusal);
+        }
         let (setting, more) = Setting::new(self, config, &state).await;
         problems.extend(more);
         problems.extend(stored.intents.iter().map(|intent| warnings::interrupted(&stored, intent)));

@@ -24,13 +24,15 @@ pub(super) fn interrupted(state: &State, Intent { key, operation }: &Intent) -> 
 
 pub(super) fn about_changes(config: &Config, plan: &Plan) -> Diagnostics {
     let has_deletes = plan.changes.iter().any(|change| change.action == Action::Delete);
-    let skipped = (has_deletes && !config.skipped_files.is_empty()).then(|| {
-        Diagnostic::warning("This plan destroys objects, and some `.hcl` files were skipped")
+    let unreadable = config.ignored_files.values().flatten().filter(|file| !file.is_readable);
+    let unreadable: Vec<&str> = unreadable.map(|file| file.name.as_str()).collect();
+    let skipped = (has_deletes && !unreadable.is_empty()).then(|| {
+        Diagnostic::warning("This plan destroys objects, and some `.hcl` files are ignored")
             .detail(format!(
-                "These were taken for another tool's: {}.",
-                config.skipped_files.join(", ")
+                "These lie beside Terraform files, and cannot be read as HCL: {}.",
+                unreadable.join(", ")
             ))
-            .help("if one of them should declare the objects, check the spelling of its blocks")
+            .help("if one of them should declare the objects, rename it to `.tf`")
     });
     let imported =
         plan.changes.iter().filter(|it| it.import_id.is_some() && it.action == Action::Replace);

@@ -8,8 +8,7 @@ use std::{fs, io, thread};
 
 use esker_value::{Diagnostic, Diagnostics, Source, read_text};
 
-use super::module::BLOCK_TYPES;
-use crate::syntax::parse_json;
+use crate::syntax::{LineEnds, parse_body_with, parse_json};
 use crate::{Body, parse_body};
 
 /// Below this many bytes in a folder, threads cost more than they save.
@@ -44,10 +43,14 @@ fn stem(name: &str) -> Option<&str> {
     name.strip_suffix(".tf").or(name.strip_suffix(".tofu"))
 }
 
-/// Whether a file belongs to the module, going by its name.
-fn is_configuration(name: &str) -> bool {
-    !name.starts_with('.')
-        && (stem(name).is_some() || name.ends_with(".hcl") && !is_other_tools_name(name))
+/// Whether Terraform or OpenTofu reads a file of this name as part of a module.
+pub fn is_terraform_file(name: &str) -> bool {
+    !name.starts_with('.') && stem(name).is_some()
+}
+
+/// Whether this is a `.hcl` file that belongs to a module if its folder has no Terraform files.
+pub fn is_hcl_file(name: &str) -> bool {
+    !name.starts_with('.') && name.ends_with(".hcl") && !is_other_tools_name(name)
 }
 
 pub(super) fn is_override(path: &str) -> bool {
@@ -63,7 +66,7 @@ fn tofu_twin(name: &str) -> Option<String> {
 }
 
 /// Whether the name of a `.hcl` file shows that it is another tool's.
-pub fn is_other_tools_name(name: &str) -> bool {
+fn is_other_tools_name(name: &str) -> bool {
     let kind = name.strip_suffix(".hcl").and_then(|stem| stem.rsplit_once('.'));
     OTHER_TOOLS_NAMES.contains(&name)
         || kind.is_some_and(|(_, kind)| OTHER_TOOLS_KINDS.contains(&kind))
@@ -81,28 +84,39 @@ pub fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("Cannot read `{name}`: {error}"))
 }
 
-/// The configuration files of a folder, by name.
-pub(super) fn read_folder(
-    root: &Path,
-    dir: &str,
-    errors: &mut Diagnostics,
-) -> Vec<&'static Source> {
+pub(super) struct Listing {
+    /// The configuration files, by name.
+    pub sources: Vec<&'static Source>,
+    /// The `.hcl` files that are no configuration because they lie beside Terraform files.
+    pub ignored: Vec<String>,
+}
+
+pub(super) fn read_folder(root: &Path, dir: &str, errors: &mut Diagnostics) -> Listing {
     let listing = fs::read_dir(root.join(dir)).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = errors.keep(listing.map_err(|error| unreadable(dir, &error))).unwrap_or_default();
     let files = entries.iter().map(|it| (it.file_name().to_string_lossy().into_owned(), it.path()));
-    let files: BTreeMap<_, _> =
-        files.filter(|(name, path)| is_configuration(name) && !path.is_dir()).collect();
+    let (terraform, hcl): (BTreeMap<_, _>, BTreeMap<_, _>) = files
+        .filter(|(name, path)| (is_terraform_file(name) || is_hcl_file(name)) && !path.is_dir())
+        .partition(|(name, _)| is_terraform_file(name));
+    let (files, ignored) = match terraform.is_empty() {
+        true => (hcl, Vec::new()),
+        false => (terraform, hcl.keys().map(|name| within(dir, name)).collect()),
+    };
     let has_twin = |name: &str| tofu_twin(name).is_some_and(|twin| files.contains_key(&twin));
     let sources = files.iter().filter(|(name, _)| !has_twin(name)).filter_map(|(name, path)| {
         let name = within(dir, name);
         let text = errors.keep(read_regular(path).map_err(|error| unreadable(&name, &error)))?;
         Some(Source::new(name, text))
     });
-    sources.collect()
+    Listing { sources: sources.collect(), ignored }
 }
 
 fn parse(source: &'static Source) -> Result<Body, Diagnostics> {
-    if source.name().ends_with(".json") { parse_json(source) } else { parse_body(source) }
+    match source.name().rsplit('.').next() {
+        Some("json") => parse_json(source),
+        Some("hcl") => parse_body_with(source, LineEnds::Lf),
+        _ => parse_body(source),
+    }
 }
 
 /// The bodies, in the order of `sources`.
@@ -129,12 +143,4 @@ pub(super) fn parse_all(sources: &[&'static Source]) -> Vec<Result<Body, Diagnos
     });
     parsed.sort_by_key(|(at, _)| *at);
     parsed.into_iter().map(|(_, body)| body).collect()
-}
-
-/// Whether a `.hcl` file that lies beside `.tf` files holds another tool's settings.
-pub fn looks_foreign(body: &Body) -> bool {
-    const OURS: [&str; 5] = ["resource", "data", "module", "output", "provider"];
-    let types = || body.blocks.iter().map(|block| block.type_name.as_str());
-    (!body.attributes.is_empty() || types().any(|name| !BLOCK_TYPES.contains(&name)))
-        && !types().any(|name| OURS.contains(&name))
 }

@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::statics::{Level, Statics, Surroundings};
-use super::{Config, Module, ModuleCall, calls, check, files, module, tree};
+use super::{Config, IgnoredFile, Module, ModuleCall, calls, check, files, module, tree};
 use crate::Body;
 use crate::eval::evaluate_constant;
 
@@ -58,8 +58,8 @@ pub fn load_helper(root: &Path, call: &ModuleCall, surroundings: &dyn Surroundin
 /// As much of the module in `root` as can be read. It follows no calls, and so needs no variables.
 pub fn load_root(root: &Path) -> Module {
     let errors = &mut Diagnostics::new();
-    let sources = files::read_folder(root, ".", errors);
-    module::assemble(parsed(&sources, &mut Vec::new(), errors), errors)
+    let sources = files::read_folder(root, ".", errors).sources;
+    module::assemble(parsed(&sources, errors), errors)
 }
 
 /// Loads what [`Config::saved_sources`] gave, without touching the disk.
@@ -114,29 +114,14 @@ struct Loader<'a> {
     /// The calls that have been followed, and how many of them were computed.
     calls: usize,
     computed_calls: usize,
-    skipped_files: Vec<String>,
+    ignored_files: BTreeMap<String, Vec<IgnoredFile>>,
     diagnostics: Diagnostics,
 }
 
-/// The files that can be parsed and are not another tool's.
-fn parsed(
-    sources: &[&'static Source],
-    skipped: &mut Vec<String>,
-    errors: &mut Diagnostics,
-) -> Vec<(&'static Source, Body)> {
-    let is_hcl = |source: &Source| source.name().ends_with(".hcl");
-    let has_tf = sources.iter().any(|source| !is_hcl(source));
-    let mut files = Vec::new();
-    for (source, parsed) in sources.iter().zip(files::parse_all(sources)) {
-        match errors.keep(parsed) {
-            Some(body) if has_tf && is_hcl(source) && files::looks_foreign(&body) => {
-                skipped.push(source.name().to_owned());
-            }
-            Some(body) => files.push((*source, body)),
-            None => {}
-        }
-    }
-    files
+/// The files that can be parsed.
+fn parsed(sources: &[&'static Source], errors: &mut Diagnostics) -> Vec<(&'static Source, Body)> {
+    let bodies = sources.iter().zip(files::parse_all(sources));
+    bodies.filter_map(|(source, body)| Some((*source, errors.keep(body)?))).collect()
 }
 
 /// `dir`, followed by a relative path, with no `.` and no needless `..`.
@@ -194,12 +179,21 @@ impl Origin<'_> {
         }
     }
 
-    fn read(&self, dir: &str, located: &str, errors: &mut Diagnostics) -> Vec<&'static Source> {
+    /// The configuration files of a folder, and its ignored files.
+    fn read(
+        &self,
+        dir: &str,
+        located: &str,
+        errors: &mut Diagnostics,
+    ) -> (Vec<&'static Source>, Vec<IgnoredFile>) {
         match self {
-            Self::Disk(root, _) => files::read_folder(root, located, errors),
+            Self::Disk(root, _) => {
+                let files::Listing { sources, ignored } = files::read_folder(root, located, errors);
+                (sources, ignored.into_iter().map(|name| IgnoredFile::read(root, name)).collect())
+            }
             Self::Saved(SavedSources { folders, .. }) => {
                 let files = folders.get(dir).into_iter().flatten();
-                files.map(|(name, text)| Source::new(name, text)).collect()
+                (files.map(|(name, text)| Source::new(name, text)).collect(), Vec::new())
             }
         }
     }
@@ -207,7 +201,7 @@ impl Origin<'_> {
 
 impl<'a> Loader<'a> {
     fn new(origin: Origin<'a>) -> Self {
-        let (modules, folders, checked, levels, skipped_files, diagnostics) = Default::default();
+        let (modules, folders, checked, levels, ignored_files, diagnostics) = Default::default();
         let (calls, computed_calls) = (0, 0);
         Self {
             origin,
@@ -217,7 +211,7 @@ impl<'a> Loader<'a> {
             levels,
             calls,
             computed_calls,
-            skipped_files,
+            ignored_files,
             diagnostics,
         }
     }
@@ -225,7 +219,7 @@ impl<'a> Loader<'a> {
     fn load(mut self, dir: &str) -> Loaded {
         let root = self.folder(dir, dir, ModulePath::root(), None);
         let config =
-            root.and_then(|root| tree::build(&root, self.skipped_files, &mut self.diagnostics));
+            root.and_then(|root| tree::build(&root, self.ignored_files, &mut self.diagnostics));
         // A module that is called twice has each of its faults found twice.
         let mut seen = HashSet::default();
         self.diagnostics.retain(|it| {
@@ -283,8 +277,12 @@ impl<'a> Loader<'a> {
             return known.clone();
         }
         let mut errors = Diagnostics::new();
-        let sources = self.origin.read(dir, located, &mut errors);
-        let files = parsed(&sources, &mut self.skipped_files, &mut errors);
+        let (sources, ignored) = self.origin.read(dir, located, &mut errors);
+        if located == "." {
+            errors.extend(ignored.iter().filter_map(IgnoredFile::refuse_backend));
+        }
+        self.ignored_files.insert(located.to_owned(), ignored);
+        let files = parsed(&sources, &mut errors);
         let is_whole = errors.is_empty();
         self.diagnostics.extend(errors);
         let module = Arc::new(module::assemble(files, &mut self.diagnostics));

@@ -5,6 +5,7 @@ mod backend;
 mod calls;
 mod check;
 mod files;
+mod ignored;
 mod lifecycle;
 mod loader;
 mod model;
@@ -23,7 +24,8 @@ mod variable;
 mod version;
 
 pub use backend::{Backend, BackendSettings, backend_settings};
-pub use files::{is_other_tools_name, looks_foreign, read_regular, unreadable};
+pub use files::{is_hcl_file, is_terraform_file, read_regular, unreadable};
+pub use ignored::{IgnoredFile, refuse_ignored_backends};
 pub use loader::{Loaded, SavedSources, load, load_helper, load_root, load_saved};
 pub use model::*;
 pub use statics::Surroundings;

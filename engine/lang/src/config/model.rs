@@ -19,8 +19,8 @@ pub struct Config {
     pub modules: Vec<ModuleNode>,
     /// Every provider configuration that is written, and every empty one that a resource implies.
     pub providers: Vec<ProviderConfig>,
-    /// The `.hcl` files that were taken for another tool's because of what they hold.
-    pub skipped_files: Vec<String>,
+    /// For each folder, the `.hcl` files that are ignored because it also has Terraform files.
+    pub ignored_files: BTreeMap<String, Vec<super::IgnoredFile>>,
     /// The blocks that a test overrides.
     pub(super) overridden: BTreeMap<Region, super::Values>,
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{Block, Body};
 
-pub(super) const BLOCK_TYPES: [&str; 13] = [
+const BLOCK_TYPES: [&str; 13] = [
     "check",
     "data",
     "ephemeral",
@@ -48,10 +48,10 @@ pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnos
             false => blocks.extend(body.blocks),
         }
     }
-    overrides::apply(&mut blocks, overriding, errors);
+    let originals = overrides::apply(&mut blocks, overriding, errors);
     for block in blocks {
         let span = block.span;
-        if let Err(error) = module.add(block, errors) {
+        if let Err(error) = module.add(block, &originals, errors) {
             errors.push(error.or_at(span));
         }
     }
@@ -80,12 +80,17 @@ pub(super) fn declare<K: Ord + Display, V>(
 }
 
 impl Module {
-    fn add(&mut self, block: Block, errors: &mut Diagnostics) -> Result<(), Diagnostic> {
+    fn add(
+        &mut self,
+        block: Block,
+        originals: &variable::OriginalDefaults,
+        errors: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
         match block.type_name.as_str() {
             "resource" => self.add_resource(resource::decode(Mode::Managed, block, errors)?),
             "data" => self.add_resource(resource::decode(Mode::Data, block, errors)?),
             "variable" => {
-                let it = Arc::new(variable::decode(block, errors)?);
+                let it = Arc::new(variable::decode(block, originals, errors)?);
                 declare(&mut self.variables, "variable", it.name.clone(), it, |it| it.span)
             }
             "output" => {

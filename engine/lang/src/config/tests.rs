@@ -17,7 +17,8 @@ fn errors(main: &str) -> String {
 fn other_tools_files_are_left_alone() {
     let config = config(&[
         ("main.tf", ""),
-        ("ours.hcl", "locals { a = 1 }"),
+        ("env.hcl", "locals { a = 1 }"),
+        ("template.hcl", "%{ if a }"),
         ("backend.hcl", "bucket = \"b\""),
         ("terragrunt.hcl", "{"),
         ("a.tftest.hcl", "{"),
@@ -26,8 +27,7 @@ fn other_tools_files_are_left_alone() {
         ("folder.tf/main.tf", "{"),
     ]);
     let names: Vec<_> = config.modules[0].module.files.iter().map(|file| file.name()).collect();
-    assert_eq!(names, ["main.tf", "ours.hcl"]);
-    assert_eq!(config.skipped_files, ["backend.hcl"]);
+    assert_eq!(names, ["main.tf"]);
 }
 
 #[test]

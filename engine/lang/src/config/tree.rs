@@ -7,7 +7,7 @@ use esker_value::limits::{MODULE_CALLS, MODULE_DEPTH};
 use esker_value::{Diagnostic, Diagnostics, ModulePath, Text};
 
 use super::loader::Folder;
-use super::{Config, ModuleCall, ModuleId, ModuleNode, providers};
+use super::{Config, IgnoredFile, ModuleCall, ModuleId, ModuleNode, providers};
 
 pub(super) fn too_deep() -> Diagnostic {
     Diagnostic::error(format!("Modules are nested deeper than the limit of {MODULE_DEPTH} levels"))
@@ -19,7 +19,7 @@ pub(super) fn too_many() -> Diagnostic {
 
 pub(super) fn build(
     root: &Folder,
-    skipped_files: Vec<String>,
+    ignored_files: BTreeMap<String, Vec<IgnoredFile>>,
     errors: &mut Diagnostics,
 ) -> Option<Config> {
     let mut modules = Vec::new();
@@ -28,7 +28,7 @@ pub(super) fn build(
         errors.extend(misplaced(id, node));
     }
     let providers = providers::resolve(&mut modules, errors);
-    Some(Config { modules, providers, skipped_files, overridden: BTreeMap::new() })
+    Some(Config { modules, providers, ignored_files, overridden: BTreeMap::new() })
 }
 
 /// What a module has that only the root may have, or that the root may not.

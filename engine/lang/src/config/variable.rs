@@ -22,7 +22,15 @@ const RESERVED: [&str; 10] = [
     "version",
 ];
 
-pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<Variable, Diagnostic> {
+/// For each variable whose `type` is overridden, the `optional()` defaults of its original type.
+/// Terraform keeps applying those, and not the ones of the new type.
+pub(super) type OriginalDefaults = foldhash::HashMap<Text, Defaults>;
+
+pub(super) fn decode(
+    block: Block,
+    originals: &OriginalDefaults,
+    errors: &mut Diagnostics,
+) -> Result<Variable, Diagnostic> {
     let [name] = labels(&block, ["NAME"])?;
     let mut arguments = Arguments::new(block, errors);
     if RESERVED.contains(&&*name) {
@@ -33,6 +41,7 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<Variable,
         arguments.errors.keep(variable_type(&expr)).unwrap_or((Type::DYNAMIC, Defaults::default()))
     });
     let (ty, defaults) = constraint.unzip();
+    let defaults = originals.get(&name).cloned().or(defaults);
     let validations = arguments.plain_blocks("validation").into_iter();
     let mut variable = Variable {
         validations: validations.map(|block| validation(&name, block, arguments.errors)).collect(),

@@ -100,7 +100,7 @@ pub fn automatic_files(root: &Path) -> Vec<PathBuf> {
         let text = name.to_string_lossy();
         let rank = match text.strip_suffix(".json").unwrap_or(&text) {
             "terraform.tfvars" => 0,
-            stem if stem.ends_with(".auto.tfvars") && !stem.starts_with('.') => 1,
+            stem if stem.ends_with(".auto.tfvars") => 1,
             _ => return None,
         };
         (!entry.path().is_dir()).then_some((rank, name))

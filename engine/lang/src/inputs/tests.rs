@@ -25,8 +25,9 @@ fn each_source_beats_those_before_it() {
     let files = [
         ("terraform.tfvars", "\u{feff}a = 1\r\n"),
         ("terraform.tfvars.json", r#"{"a": 2}"#),
-        ("a.auto.tfvars.json", r#"{"a": 3}"#),
-        ("b.auto.tfvars", "a = 4"),
+        (".auto.tfvars", "a = 3"),
+        ("a.auto.tfvars.json", r#"{"a": 4}"#),
+        ("b.auto.tfvars", "a = 5"),
     ];
     let environment = [("TF_VAR_a", "0")];
     assert_eq!(gathered(&[], &environment, &[]), "a=\"0\" from TF_VAR_a;");
@@ -41,7 +42,7 @@ fn each_source_beats_those_before_it() {
         gathered(&files, &[], &["a=x", "@terraform.tfvars"]),
         "a=1 from terraform.tfvars:1;"
     );
-    assert_eq!(gathered(&[("._b.auto.tfvars", "\0"), ("dev.tfvars", "a = 1")], &[], &[]), "");
+    assert_eq!(gathered(&[("dev.tfvars", "a = 1")], &[], &[]), "");
 }
 
 #[test]

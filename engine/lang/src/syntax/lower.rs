@@ -6,7 +6,7 @@ use hcl_edit::expr::{self as hcl, Expression, TraversalOperator, UnaryOperator};
 use hcl_edit::structure::{self, BlockLabel, Structure};
 use hcl_edit::{Decorated, Ident};
 
-use super::text::{Style, decode, literal_texts};
+use super::text::{LineEnds, Style, decode, literal_texts};
 use super::{
     Access, AccessKind, Attribute, Block, Body, Call, Expr, For, Item, Kind, Label, Loop, Named,
     Object, Parsed, Tuple,
@@ -21,11 +21,12 @@ pub(super) struct Lowering {
     offset: usize,
     /// Names repeat, and so share their memory.
     names: HashMap<String, Text>,
+    pub line_ends: LineEnds,
 }
 
 impl Lowering {
     pub fn new(source: &'static Source, offset: usize) -> Self {
-        Self { source, offset, names: HashMap::default() }
+        Self { source, offset, names: HashMap::default(), line_ends: LineEnds::AsWritten }
     }
 
     pub fn span(&self, node: &impl hcl_edit::Span) -> Span {
@@ -87,7 +88,7 @@ impl Lowering {
             Expression::Null(_) => Kind::Literal(Value::NULL),
             Expression::Bool(value) => Kind::Literal((**value).into()),
             Expression::Number(_) => Kind::Literal(number(span)?.into()),
-            Expression::String(_) => Kind::Literal(string(span)?.into()),
+            Expression::String(_) => Kind::Literal(string(span, self.line_ends)?.into()),
             Expression::StringTemplate(template) => {
                 let elements: Vec<_> = template.iter().collect();
                 return self.template(&elements, Style::of(span.text()), span);
@@ -303,12 +304,13 @@ pub(super) fn number(span: Span) -> Parsed<Number> {
 }
 
 /// A string or a heredoc with nothing but text in it.
-fn string(span: Span) -> Parsed<Text> {
+fn string(span: Span, line_ends: LineEnds) -> Parsed<Text> {
     let style = Style::of(span.text());
     let content = style.content(span);
     let run = span.source().span(content.clone());
-    Ok(match style {
+    let text = match style {
         Style::IndentedHeredoc => literal_texts(&[run], &content, style)?.remove(0),
         _ => decode(run, style)?.as_ref().into(),
-    })
+    };
+    Ok(line_ends.apply(text, style))
 }

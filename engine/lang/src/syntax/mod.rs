@@ -30,17 +30,27 @@ pub(crate) use json::parse_json;
 use lower::Lowering;
 use mask::{Start, mask};
 pub(crate) use outline::Outline;
+pub(crate) use text::LineEnds;
 
 type Parsed<T> = Result<T, Diagnostic>;
 
 /// Parses a file of arguments and blocks.
 pub fn parse_body(source: &'static Source) -> Result<Body, Diagnostics> {
+    parse_body_with(source, LineEnds::AsWritten)
+}
+
+pub(crate) fn parse_body_with(
+    source: &'static Source,
+    line_ends: LineEnds,
+) -> Result<Body, Diagnostics> {
     let masked = mask(source, Start::Body)?;
     let (mut body, mut errors) = (Body::default(), Diagnostics::new());
     // The trees of `hcl-edit` are large, so each is dropped before the next part is parsed.
     for part in &masked.parts {
         let tree = parse_part(source, &masked.text, part.clone(), parser::parse_body);
-        let lowered = tree.and_then(|tree| Lowering::new(source, part.start).body(&tree));
+        let mut lowering = Lowering::new(source, part.start);
+        lowering.line_ends = line_ends;
+        let lowered = tree.and_then(|tree| lowering.body(&tree));
         if let Some(lowered) = errors.keep(lowered) {
             body.append(lowered);
         }

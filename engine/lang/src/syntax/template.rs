@@ -25,8 +25,9 @@ impl Lowering {
         for element in elements {
             self.collect_runs(element, &content, &mut runs);
         }
-        let mut texts = literal_texts(&runs, &content, style)?.into_iter();
-        self.concatenation(elements.iter().copied(), &mut texts, span)
+        let texts = literal_texts(&runs, &content, style)?.into_iter();
+        let texts: Vec<Text> = texts.map(|text| self.line_ends.apply(text, style)).collect();
+        self.concatenation(elements.iter().copied(), &mut texts.into_iter(), span)
     }
 
     /// Finds the literal text in the order of the source, also inside directives.

@@ -43,9 +43,9 @@ fn the_indent_of_a_heredoc_is_measured_after_stripping() {
 }
 
 #[test]
-fn crlf_reads_as_lf_in_a_heredoc_but_not_in_a_template_file() {
+fn crlf_is_kept_in_a_heredoc_and_in_a_template_file() {
     assert_values(&[
-        ("<<-EOT\r\n  a\r\n  ${1}\r\n  EOT\r\n", r#""a\n1\n""#),
+        ("<<-EOT\r\n  a\r\n  ${1}\r\n  EOT\r\n", r#""a\r\n1\r\n""#),
         (r#"render("a\r\n$${1}", {})"#, r#""a\r\n1""#),
     ]);
 }

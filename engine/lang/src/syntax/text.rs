@@ -36,6 +36,22 @@ impl Style {
     }
 }
 
+/// What CRLF in a heredoc stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LineEnds {
+    /// Itself, as in Terraform.
+    AsWritten,
+    /// LF, so that every checkout gives the same plan. For files that Terraform never reads.
+    Lf,
+}
+
+impl LineEnds {
+    pub(super) fn apply(self, text: Text, style: Style) -> Text {
+        let converts = self == Self::Lf && style != Style::Quoted && text.contains('\r');
+        if converts { text.replace("\r\n", "\n").into() } else { text }
+    }
+}
+
 /// What `~` and the indent act on: a run of text, which outside quotes ends with its line.
 struct Piece<'a> {
     text: &'a str,
@@ -99,12 +115,7 @@ fn dedent(pieces: &mut [Piece<'_>]) {
 
 /// Resolves the escapes in a run of text.
 pub(super) fn decode(run: Span, style: Style) -> Parsed<Cow<'static, str>> {
-    let special = match style {
-        Style::Quoted => '\\',
-        // A checkout with other line ends must give the same plan.
-        Style::Heredoc | Style::IndentedHeredoc => '\r',
-        Style::File => '$',
-    };
+    let special = if style == Style::Quoted { '\\' } else { '$' };
     let (mut decoded, mut rest) = (String::new(), run.text());
     while let Some(at) = rest.find(['$', '%', special]) {
         decoded.push_str(&rest[..at]);
@@ -112,7 +123,6 @@ pub(super) fn decode(run: Span, style: Style) -> Parsed<Cow<'static, str>> {
         let (c, length) = match rest.as_bytes() {
             [b'$', b'$', b'{', ..] => ('$', 2),
             [b'%', b'%', b'{', ..] => ('%', 2),
-            [b'\r', b'\n', ..] => ('\n', 2),
             [b'\\', ..] => escape(rest).ok_or_else(|| {
                 let start = run.range().end - rest.len();
                 Diagnostic::error("Invalid escape sequence")

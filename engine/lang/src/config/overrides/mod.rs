@@ -3,7 +3,7 @@
 use esker_value::{Diagnostic, Diagnostics, Text};
 use foldhash::{HashMap, HashSet};
 
-use super::variable;
+use super::variable::{self, OriginalDefaults};
 use crate::{Attribute, Block, Body, Expr};
 
 const CONDITIONS: [&str; 3] = ["postcondition", "precondition", "validation"];
@@ -18,13 +18,19 @@ struct Merger<'a> {
     headers: HashMap<Header, (usize, Option<usize>)>,
     /// The position of each local value's block, and its own in there.
     locals: HashMap<Text, (usize, usize)>,
+    original_defaults: OriginalDefaults,
     errors: &'a mut Diagnostics,
 }
 
 /// Applies the blocks of each override file in turn.
-pub(super) fn apply(blocks: &mut Vec<Block>, files: Vec<Vec<Block>>, errors: &mut Diagnostics) {
+pub(super) fn apply(
+    blocks: &mut Vec<Block>,
+    files: Vec<Vec<Block>>,
+    errors: &mut Diagnostics,
+) -> OriginalDefaults {
+    let original_defaults = OriginalDefaults::default();
     if files.is_empty() {
-        return;
+        return original_defaults;
     }
     let (mut headers, mut locals) = (HashMap::default(), HashMap::default());
     for (at, block) in blocks.iter().enumerate() {
@@ -37,7 +43,7 @@ pub(super) fn apply(blocks: &mut Vec<Block>, files: Vec<Vec<Block>>, errors: &mu
             headers.extend(nested.map(|(inner, it)| (header(it), (at, Some(inner)))));
         }
     }
-    let mut merger = Merger { blocks, headers, locals, errors };
+    let mut merger = Merger { blocks, headers, locals, original_defaults, errors };
     for file in files {
         merger.drop_settings(&file);
         for block in file {
@@ -46,6 +52,7 @@ pub(super) fn apply(blocks: &mut Vec<Block>, files: Vec<Vec<Block>>, errors: &mu
             merger.errors.keep(merged);
         }
     }
+    merger.original_defaults
 }
 
 fn header(block: &Block) -> Header {
@@ -66,7 +73,7 @@ fn cannot_override(what: &str) -> Diagnostic {
 }
 
 impl Merger<'_> {
-    fn merge(&mut self, block: Block) -> Result<(), Diagnostic> {
+    fn merge(&mut self, mut block: Block) -> Result<(), Diagnostic> {
         let header = header(&block);
         match (block.type_name.as_str(), self.headers.get(&header)) {
             (name @ ("check" | "import" | "moved" | "removed"), _) => {
@@ -82,6 +89,9 @@ impl Merger<'_> {
                     Some(inner) => &mut outer.body.blocks[inner],
                     None => outer,
                 };
+                if block.type_name == "variable" && block.body.attribute("type").is_some() {
+                    change_type(base, &mut block, &mut self.original_defaults);
+                }
                 merge_block(base, block.body, self.errors);
             }
             // A provider's default configuration is there even if it is not written.
@@ -187,9 +197,6 @@ fn merge_block(base: &mut Block, mut new: Body, errors: &mut Diagnostics) {
     if base.type_name == "module" {
         keep_unless_filled(&base.body, &mut new, "providers", errors);
     }
-    if base.type_name == "variable" && sets(&new, "type") && !sets(&new, "default") {
-        convert_default(base);
-    }
     // In a provider, a block of that name would be one of its own.
     if base.type_name != "provider" {
         merge_nested("lifecycle", &mut base.body, &mut new, |base, new| {
@@ -264,9 +271,20 @@ fn keep_unless_filled(base: &Body, new: &mut Body, name: &str, errors: &mut Diag
     }
 }
 
-/// A default passes through the variable's old type on the way to the new one.
-fn convert_default(variable: &mut Block) {
-    let decoded = variable::decode(variable.clone(), &mut Diagnostics::new());
+/// Prepares a variable for an override that gives it another type.
+fn change_type(base: &mut Block, new: &mut Block, originals: &mut OriginalDefaults) {
+    if let Ok(it) = variable::decode(base.clone(), originals, &mut Diagnostics::new()) {
+        originals.insert(it.name, it.defaults);
+    }
+    // A default first passes through the type of the block that it is written in.
+    match new.body.attribute("default") {
+        Some(_) => convert_default(new, &OriginalDefaults::default()),
+        None => convert_default(base, originals),
+    }
+}
+
+fn convert_default(variable: &mut Block, originals: &OriginalDefaults) {
+    let decoded = variable::decode(variable.clone(), originals, &mut Diagnostics::new());
     let value = decoded.ok().and_then(|it| it.default).filter(|value| !value.is_unknown());
     let written = variable.body.attributes.iter_mut().find(|it| it.name == "default");
     if let Some((written, value)) = written.zip(value) {

@@ -101,7 +101,7 @@ fn other_blocks_keep_what_is_not_overridden() {
 fn override_files_of_every_form_apply_last_and_by_name() {
     let files = [
         ("z.tf", "locals {\na = 0\nb = 0\nc = 0\n}"),
-        ("a_override.hcl", "locals {\na = 1\nb = 1\nc = 1\n}"),
+        ("a_override.tf", "locals {\na = 1\nb = 1\nc = 1\n}"),
         ("b_override.tf.json", r#"{"locals": {"b": 2, "c": 2}}"#),
         ("override.tofu", "locals { c = 3 }"),
         ("nooverride.tf", "locals { d = 4 }"),

@@ -72,7 +72,7 @@ impl Config {
             settle(&mut Arc::make_mut(block).body, &values, runtime, &mut errors);
         }
         let (modules, providers) = with_providers(modules, &blocks, &mut errors);
-        (Self { modules, providers, skipped_files: Vec::new(), overridden }, errors)
+        (Self { modules, providers, ignored_files: Default::default(), overridden }, errors)
     }
 
     fn misfit(&self, Override { target, values }: &Override) -> Option<Diagnostic> {

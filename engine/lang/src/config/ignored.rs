@@ -1,0 +1,130 @@
+//! The `.hcl` files that lie beside Terraform files, and so are no configuration.
+//!
+//! One stray `.tf` file makes Esker ignore every `.hcl` file of its folder. So these files are
+//! searched for what would be dangerous to lose: a backend, and the blocks of existing objects.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use esker_value::{
+    Address, Diagnostic, Diagnostics, InstanceKey, Mode, ModuleInstance, Region, ResourceId,
+    Source, Span,
+};
+
+use super::{Config, ModuleNode, files, refactoring};
+use crate::{Block, parse_body};
+
+#[derive(Clone)]
+pub struct IgnoredFile {
+    pub name: String,
+    /// False if it cannot be read or parsed, so that nothing is known of its blocks.
+    pub is_readable: bool,
+    backend: Option<Span>,
+    /// What its `resource`, `module`, `moved` and `removed` blocks name, relative to its module.
+    subjects: Vec<(Region, Span)>,
+}
+
+impl IgnoredFile {
+    pub(super) fn read(root: &Path, name: String) -> Self {
+        // Another tool's file may hold secrets, so no error quotes it.
+        let text = files::read_regular(&root.join(&name)).ok();
+        let body = text.and_then(|text| parse_body(Source::confidential(&name, text)).ok());
+        let blocks = || body.iter().flat_map(|body| &body.blocks);
+        let settings = blocks().filter(|block| block.type_name == "terraform");
+        let backend = settings
+            .flat_map(|block| &block.body.blocks)
+            .find(|block| block.type_name == "backend" || block.type_name == "cloud");
+        Self {
+            name,
+            is_readable: body.is_some(),
+            backend: backend.map(|block| block.span),
+            subjects: blocks().filter_map(|block| Some((subject(block)?, block.span))).collect(),
+        }
+    }
+
+    /// The error for a file of the root module that says where the state is kept.
+    pub(super) fn refuse_backend(&self) -> Option<Diagnostic> {
+        Some(self.refusal("a backend", self.backend?))
+    }
+
+    fn refusal(&self, what: &str, span: Span) -> Diagnostic {
+        let (name, stem) = (&self.name, self.name.strip_suffix(".hcl").unwrap_or(&self.name));
+        Diagnostic::error(format!("`{name}` is ignored, but it declares {what}"))
+            .detail(
+                "In a folder that has `.tf`, `.tofu` or JSON configuration files, `.hcl` files are \
+                 not configuration. Going on without this one could destroy objects, or create \
+                 them a second time.",
+            )
+            .help(format!(
+                "rename it to `{stem}.tf` to use it, or to `{name}.off` to leave it out; if the \
+                 module is meant to be in `.hcl` files, rename its other files to `.hcl`"
+            ))
+            .at(span)
+    }
+
+    /// Its subjects as addresses from the root, with no keys.
+    fn subjects_in(&self, node: &ModuleNode) -> impl Iterator<Item = (Region, Span)> {
+        // Sentinel has `module` blocks too. A call that the module makes anyway is not lost.
+        let is_called_anyway = |region: &Region| match (&region.resource, &region.module[..]) {
+            (None, [call]) => {
+                node.children.contains_key(&call.name) && !files::is_override(&self.name)
+            }
+            _ => false,
+        };
+        let module = ModuleInstance::from(&node.path);
+        let subjects = self.subjects.iter().filter(move |(region, _)| !is_called_anyway(region));
+        subjects.map(move |(region, span)| (region.within(&module).without_keys(), *span))
+    }
+}
+
+fn subject(block: &Block) -> Option<Region> {
+    match (block.type_name.as_str(), &block.labels[..]) {
+        ("resource", [type_name, name]) => {
+            let (type_name, name) = (type_name.text.clone(), name.text.clone());
+            let id = ResourceId { mode: Mode::Managed, type_name, name };
+            Some(Region { module: ModuleInstance::root(), resource: Some((id, InstanceKey::None)) })
+        }
+        ("module", [name]) => {
+            let module = ModuleInstance::root().child(name.text.clone(), InstanceKey::None);
+            Some(Region { module, resource: None })
+        }
+        ("moved" | "removed", []) => {
+            refactoring::region(&block.body.attribute("from")?.value, "from").ok()
+        }
+        _ => None,
+    }
+}
+
+/// The errors for ignored files of the module in `root` that declare a backend.
+pub fn refuse_ignored_backends(root: &Path) -> Result<(), Diagnostics> {
+    let names = files::read_folder(root, ".", &mut Diagnostics::new()).ignored.into_iter();
+    let errors = names.filter_map(|name| IgnoredFile::read(root, name).refuse_backend());
+    errors.collect::<Diagnostics>().or_ok(())
+}
+
+impl Config {
+    /// An error for each ignored file that has the block of one of these stored objects.
+    pub fn refuse_ignored_blocks<'a>(
+        &self,
+        stored: impl Iterator<Item = &'a Address>,
+    ) -> Diagnostics {
+        let mut declared = BTreeMap::new();
+        for node in &self.modules {
+            for file in self.ignored_files.get(&node.dir).into_iter().flatten() {
+                declared.extend(file.subjects_in(node).map(|(region, at)| (region, (file, at))));
+            }
+        }
+        if declared.is_empty() {
+            return Diagnostics::new();
+        }
+        let mut errors = BTreeMap::new();
+        for address in stored.filter(|address| address.resource.mode == Mode::Managed) {
+            let mut regions = Region::from(address.clone()).without_keys().and_outwards();
+            if let Some((file, span)) = regions.find_map(|region| declared.get(&region)) {
+                let what = || format!("{address}, which is in the state");
+                errors.entry(&file.name).or_insert_with(|| file.refusal(&what(), *span));
+            }
+        }
+        errors.into_values().collect()
+    }
+}
