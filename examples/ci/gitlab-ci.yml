@@ -11,6 +11,10 @@
 review:
   extends: .esker
   rules:
+    # A fork's pipeline can run in this project, with its variables and runners. A configuration
+    # can read those and send them away, so a fork's request gets no job.
+    - if: $CI_MERGE_REQUEST_SOURCE_PROJECT_ID != $CI_MERGE_REQUEST_PROJECT_ID
+      when: never
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     # The first is set if the checkout is a temporary merge with the target branch.

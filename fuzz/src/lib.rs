@@ -23,8 +23,7 @@ pub fn show(plan: &Plan) {
 
 pub fn review(plan: &Plan, explain: &dyn Explain) {
     let evidence = Evidence { plan, explain, base: None, secrets: &[] };
-    if let Ok(review) = Review::new(Context::default(), &evidence, &Diagnostics::new()) {
-        review.markdown(65_536);
-        review.html();
-    }
+    let review = Review::new(Context::default(), &evidence, &Diagnostics::new());
+    review.markdown(65_536);
+    review.html();
 }

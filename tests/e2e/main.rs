@@ -32,6 +32,7 @@ mod postgres;
 mod project;
 mod review;
 mod schemas;
+mod secrets;
 mod signals;
 mod spot;
 mod state;

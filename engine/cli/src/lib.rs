@@ -7,6 +7,7 @@ mod backend;
 mod commands;
 mod diagnostics;
 mod git;
+mod inert;
 mod interrupts;
 mod key;
 mod loading;

@@ -69,7 +69,7 @@ impl Log for Logger {
         // A log that cannot be written must not end an apply.
         let _ = match self.file.as_ref() {
             Some(mut file) => file.write_all(line.as_bytes()),
-            None => io::stderr().write_all(line.as_bytes()),
+            None => io::stderr().write_all(crate::inert::text(&line).as_bytes()),
         };
     }
 

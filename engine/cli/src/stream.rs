@@ -114,7 +114,13 @@ pub(crate) fn plan(plan: &Plan) -> impl Iterator<Item = String> {
     let text = |action: &str| format!("Drift detected ({action})");
     let drift = plan.drift.iter().map(move |it| change("resource_drift", it, text));
     let deferred = plan.deferred.iter().map(|it| {
-        message("log", &format!("{}: Deferred, because {}", it.label, it.obstacle), json!({}))
+        let objects = Vec::from_iter(it.objects.iter().map(ToString::to_string));
+        let risk = match objects.len() {
+            0 => String::new(),
+            count => format!(". It may destroy {count} existing object(s)"),
+        };
+        let text = format!("{}: Deferred, because {}{risk}", it.label, it.obstacle);
+        message("log", &text, json!({ "may_destroy": objects }))
     });
     let outputs = plan.outputs.iter().map(|(name, it)| {
         let sensitive = (it.before.marks() | it.after.marks()).is_sensitive();

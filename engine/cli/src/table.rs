@@ -29,6 +29,19 @@ pub(crate) fn write_columns(out: &mut dyn Write, rows: &[Vec<String>]) -> io::Re
     })
 }
 
+/// A cell that a spreadsheet shows as text, and a terminal only shows. A spreadsheet runs one that
+/// starts like a formula even within quotes, but not after an apostrophe.
+pub(crate) fn csv_text(text: &str) -> String {
+    let starts_a_formula =
+        text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let guard = if starts_a_formula || text.starts_with(['\t', '\r']) { "'" } else { "" };
+    let shown = text.chars().map(|c| match c.is_control() && !matches!(c, '\n' | '\t') {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.to_string(),
+    });
+    guard.to_owned() + &shown.collect::<String>()
+}
+
 pub(crate) fn write_csv(out: &mut dyn Write, rows: &[Vec<String>]) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     rows.iter().try_for_each(|row| writer.write_record(row)).map_err(|error| {

@@ -9,7 +9,7 @@ use esker_value::{Diagnostic, Diagnostics};
 
 use crate::args::{Arguments, Command};
 use crate::interrupts::is_closed_terminal;
-use crate::{Outcome, diagnostics, stream};
+use crate::{Outcome, diagnostics, inert, stream};
 
 pub(crate) struct Terminal {
     allows_color: bool,
@@ -68,15 +68,18 @@ impl Terminal {
         Style { color: self.is_lively(), show_sensitive, is_for_tools: is_set("TF_IN_AUTOMATION") }
     }
 
-    /// Writes to standard output. A reader that has gone away is no error, but a full disk is.
+    /// Writes to standard output, in a form that no CI runner obeys.
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
-        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        match write(&mut out).and_then(|()| out.flush()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe && !is_closed_terminal(&error) => {
-                Err(Diagnostic::error(format!("Cannot write the output: {error}")).into())
-            }
-            _ => Ok(()),
-        }
+        write_out(inert::Writer::new(io::stdout().lock()), write)
+    }
+
+    /// Writes a file's contents or a raw value, in which every byte counts.
+    pub fn write_exact(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+        write_out(BufWriter::with_capacity(1 << 16, io::stdout().lock()), write)
+    }
+
+    pub fn print_exact(&self, text: &str) -> Outcome {
+        self.write_exact(|out| out.write_all(text.as_bytes()))
     }
 
     /// Prints prose, which a stream leaves out.
@@ -115,18 +118,17 @@ impl Terminal {
         let stderr_color = self.allows_color && io::stderr().is_terminal();
         let color = if self.prints_prose { self.is_lively() } else { stderr_color };
         let warnings = diagnostics::render(warnings, color, self.compact_warnings);
-        // If these streams fail, there is nowhere left to say so.
-        let _ = match self.prints_prose {
-            true => io::stdout().write_all(warnings.as_bytes()),
-            false => io::stderr().write_all(warnings.as_bytes()),
-        };
-        let _ = io::stderr().write_all(diagnostics::render(errors, stderr_color, false).as_bytes());
+        match self.prints_prose {
+            true => _ = self.emit(&warnings),
+            false => self.remark(&warnings),
+        }
+        self.remark(&diagnostics::render(errors, stderr_color, false));
     }
 
     /// Says something on standard error, where it cannot mix with output for programs.
     pub fn remark(&self, text: &str) {
         // If this stream fails, there is nowhere left to say so.
-        let _ = io::stderr().write_all(text.as_bytes());
+        let _ = io::stderr().write_all(inert::text(text).as_bytes());
     }
 
     pub fn warn(&self, warning: Diagnostic) {
@@ -153,6 +155,16 @@ impl Terminal {
             return Ok(Some(console::Term::stdout().read_secure_line()?));
         }
         Ok(io::stdin().lock().lines().next().transpose()?)
+    }
+}
+
+/// A reader that has gone away is no error, but a full disk is.
+fn write_out(mut out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe && !is_closed_terminal(&error) => {
+            Err(Diagnostic::error(format!("Cannot write the output: {error}")).into())
+        }
+        _ => Ok(()),
     }
 }
 

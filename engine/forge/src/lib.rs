@@ -4,4 +4,4 @@ pub mod git;
 mod host;
 
 pub use git::{Base, Repository};
-pub use host::{Comment, Host, Posted};
+pub use host::{Comment, Host, Posted, Reviewed};

@@ -124,6 +124,18 @@ pub(crate) fn mismatch(summary: &str, error: ConvertError) -> Diagnostic {
 }
 
 impl Defaults {
+    /// All the defaults, each at a place of its own.
+    pub fn to_value(&self) -> Value {
+        match &self.0 {
+            Level::None => Value::NULL,
+            Level::Elements(inner) => inner.to_value(),
+            Level::Positions(all) => Value::tuple(all.iter().map(Self::to_value)),
+            Level::Attributes(all) => Value::object(all.iter().map(|(name, (own, inner))| {
+                (name, Value::tuple([own.clone().unwrap_or(Value::NULL), inner.to_value()]))
+            })),
+        }
+    }
+
     fn is_empty(&self) -> bool {
         matches!(self.0, Level::None)
     }

@@ -8,6 +8,7 @@ mod constraint;
 mod decode;
 mod eval;
 mod feeds;
+mod formula;
 mod inputs;
 mod reference;
 mod spelling;
@@ -23,6 +24,7 @@ pub use decode::decode_body;
 use esker_value::Diagnostic;
 pub use eval::{Checkout, Revision, Runtime, Scope, evaluate};
 pub use feeds::{Feeds, Literal, Use};
+pub use formula::{Formula, Term};
 pub use inputs::{Input, InputFlag, automatic_files, gather_inputs, parse_input};
 pub use reference::{AttributeUse, Reference, Target};
 pub use syntax::{

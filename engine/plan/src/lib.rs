@@ -10,6 +10,7 @@ mod model;
 mod remarks;
 
 pub use diagram::{Diagram, DiagramEdge, DiagramNode};
+pub use digest::{Digest, Fingerprint, Instructions};
 pub use explanation::{End, Explain, Hop, Source, Thread, Topic};
 pub use file::PlanFileError;
 pub use foreign::Foreign;

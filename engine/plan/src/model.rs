@@ -37,6 +37,9 @@ pub struct Plan {
     pub is_targeted: bool,
     /// Sorted by label.
     pub deferred: Vec<Deferral>,
+    /// Says of each deferred block which change its `replace_triggered_by` names. Only a plan that
+    /// follows in the same command still sees that change. Sorted.
+    pub pending_triggers: Vec<String>,
     pub checks: Vec<Checked>,
     pub suggestions: Vec<Suggestion>,
     /// Every root output that it covers, changed or not.
@@ -255,6 +258,11 @@ impl Plan {
     /// All but the reads of `check` blocks, which every plan has.
     pub fn shown_changes(&self) -> impl Iterator<Item = &Change> + Clone {
         self.changes.iter().filter(|change| change.reason != Some(Reason::Check))
+    }
+
+    /// The existing objects that a later plan may destroy, once it can plan what this one defers.
+    pub fn objects_at_risk(&self) -> impl Iterator<Item = &ObjectKey> {
+        self.deferred.iter().flat_map(|deferral| &deferral.objects)
     }
 
     /// Whether it covers every block and every stored object.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use esker_state::ObjectKey;
 use esker_value::{InstanceKey, ModuleInstance, ModulePath, Region, ResourceId, Text};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,8 @@ pub struct Deferral {
     /// Its address, with `[*]` for each key that is not known.
     pub label: String,
     pub obstacle: Obstacle,
+    /// The existing objects that wait with it, which a later plan may destroy. Sorted.
+    pub objects: Vec<ObjectKey>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 //! `diff` and `reasons` work out what to say, and `terminal` lays it out.
 //! `review` is for pull requests.
 
+mod copies;
 mod diff;
 mod dot;
 mod history;

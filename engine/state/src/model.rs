@@ -153,6 +153,12 @@ fn differences<'a, K: Ord + Clone, V: PartialEq + Clone>(
 }
 
 impl Object {
+    /// A quick test that says yes where it cannot tell. An object that has its type also has the
+    /// marks of its schema.
+    pub fn may_have_secrets(&self) -> bool {
+        self.ty.is_none() || self.payload.may_have_marks()
+    }
+
     /// Its attributes with their marks, read with no provider.
     pub fn value(&self) -> Result<Value, StateError> {
         self.payload.contents()?.value(self.ty)

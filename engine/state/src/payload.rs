@@ -114,6 +114,24 @@ impl Payload {
     }
 }
 
+impl Payload {
+    /// A quick test that says yes where it cannot tell.
+    pub(crate) fn may_have_marks(&self) -> bool {
+        !self.0.contains("\"sensitive_attributes\":[]") || self.0.contains(CONCEALED_FIELD)
+    }
+
+    /// The same payload, with the concealed parts of `value`, which was read from it.
+    pub fn concealing(&self, value: &Value) -> Result<Self, StateError> {
+        let mut rest = split(&self.0)?;
+        rest.remove(CONCEALED_FIELD);
+        let rewritten = json_object(|fields| {
+            rest.iter().try_for_each(|(name, raw)| fields.serialize_entry(name, raw))?;
+            write_concealed(value, fields)
+        });
+        rewritten.map(Self).map_err(StateError::damaged)
+    }
+}
+
 impl Contents<'_> {
     pub fn has_secrets(&self) -> bool {
         !self.sensitive.is_empty()

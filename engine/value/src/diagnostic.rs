@@ -28,6 +28,8 @@ pub struct Report {
     pub span: Option<Span>,
     /// The span's lines hold a secret, so they are named and not quoted.
     pub hides_source: bool,
+    /// Its words come from a provider or a command, which may repeat any secret that it was given.
+    pub is_relayed: bool,
     /// A few words shown under the span.
     pub label: Option<String>,
     /// Other places that take part, each with a label.
@@ -55,6 +57,7 @@ impl Diagnostic {
             help: None,
             span: None,
             hides_source: false,
+            is_relayed: false,
             label: None,
             related: Vec::new(),
             address: None,

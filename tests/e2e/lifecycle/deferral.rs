@@ -113,7 +113,9 @@ fn a_trigger_holds_over_rounds() {
                 lifecycle { replace_triggered_by = [terraform_data.size] }";
     let project = Project::new(&sized(&data("node", node)));
     project.apply("-var n=1");
-    project.run("plan").success().says(&["changes while terraform_data.node is deferred"]);
+    let pending = "changes while terraform_data.node is deferred";
+    project.run("plan -out=saved.plan").success().says(&[pending]);
+    project.run("apply saved.plan").error(&["cannot be applied on its own", pending]);
     project.apply("").says(&["2 added, 1 changed, 1 destroyed"]);
 }
 
@@ -138,4 +140,43 @@ fn a_provider_may_be_configured_from_the_same_run() {
     project.apply("-var token=two").says(&["lab_thing.a is deferred", "0 added, 1 changed"]);
     let run = project.run("destroy -auto-approve -var token=two").success();
     assert!(run.stdout.find("a: Destruction complete") < run.stdout.find("login: Destroying"));
+}
+
+#[test]
+fn a_plan_counts_and_names_the_objects_that_what_is_deferred_may_destroy() {
+    let call = "module \"m\" {\nsource = \"./m\"\ncount = terraform_data.size.output\n}\n";
+    let project =
+        Project::new(&sized(&(data("node", "count = terraform_data.size.output") + call)));
+    project.write("m/main.tf", data("a", ""));
+    project.run("plan").success().never_says("may be destroyed");
+    project.apply("");
+    project.run("plan -var n=1").success().says(&[
+        "# terraform_data.node[0] may be destroyed # terraform_data.node[1] may be destroyed",
+        "# module.m[1].terraform_data.a may be destroyed",
+        "may destroy or replace 4 existing objects",
+    ]);
+    project.run("plan -var n=1 -json").success().says(&["It may destroy 2 existing object(s)"]);
+    let deferred = project.plan_json("-var n=1")["deferred_changes"].clone();
+    assert_eq!(deferred[0]["may_destroy"][1], "terraform_data.node[1]");
+}
+
+#[test]
+fn a_later_round_with_nobody_to_ask_destroys_only_what_was_named() {
+    // The first round rewrites the file, so the second finds that `other` must be replaced.
+    let hcl = sized(
+        &[
+            data("node", "count = terraform_data.size.output"),
+            data("other", "triggers_replace = file(\"n.txt\")"),
+            "resource \"local_file\" \"n\" {\nfilename = \"n.txt\"\ncontent = var.n\n}".into(),
+        ]
+        .concat(),
+    );
+    let project = Project::new(&hcl);
+    project.write("n.txt", "2");
+    project.apply("");
+    project
+        .run("apply -auto-approve -var n=1")
+        .error(&["the first plan did not name", "terraform_data.other"])
+        .never_says("other: Destroying");
+    project.apply("-var n=1").says(&["1 added, 0 changed, 2 destroyed"]);
 }

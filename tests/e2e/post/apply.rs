@@ -1,4 +1,4 @@
-use esker_simulator::forge::Trigger;
+use esker_simulator::forge::{BOT, Kind, Trigger};
 
 use super::{Ci, on_both, server_in};
 use crate::project::Run;
@@ -31,7 +31,8 @@ fn another_plan_is_refused_and_a_review_after_the_merge_does_not_bless_it() {
         ci.merge();
         ci.project.write("infra/main.tf", server_in("east"));
         ci.run(&ci.job(Trigger::Push), "review -post").success().says(&["not posted"]);
-        assert_refused(&ci, "digest");
+        ci.post("").success().says(&["not posted", "is merged already"]);
+        assert_refused(&ci, "differs from the reviewed plan in: the values that change");
     }
 }
 
@@ -49,9 +50,12 @@ fn a_commit_after_the_review_is_refused() {
 fn a_comment_by_someone_else_does_not_count() {
     for ci in on_both(Ci::applied) {
         ci.post("").success();
-        ci.server.with(|forge| forge.comments[0].author = "visitor".into());
         ci.merge();
-        assert_refused(&ci, "has no review");
+        // The second is a user, and not the app of the same name.
+        for author in ["visitor", BOT.trim_end_matches("[bot]")] {
+            ci.server.with(|forge| forge.comments[0].author = author.into());
+            assert_refused(&ci, "has no review");
+        }
     }
 }
 
@@ -65,4 +69,20 @@ fn a_saved_review_approves_nothing() {
         ci.merge();
         assert_refused(&ci, "has no digest");
     }
+}
+
+#[test]
+fn a_merge_train_leaves_the_reviewed_digest_alone() {
+    let ci = Ci::applied(Kind::GitLab);
+    ci.post("").success();
+    let reviewed = ci.comments();
+    // The train's commit has another request's change in it, which nobody read here.
+    let provisioner = "  provisioner \"local-exec\" { command = \"true\" }\n}";
+    ci.project.write("infra/main.tf", server_in("south").replace('}', provisioner));
+    ci.run(&ci.job(Trigger::Train), "review -post").success().says(&["not posted", "merge train"]);
+    assert_eq!(ci.comments(), reviewed);
+    ci.git("stash");
+    ci.merge();
+    ci.git("stash pop");
+    assert_refused(&ci, "differs from the reviewed plan in: the provisioners");
 }

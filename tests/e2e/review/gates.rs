@@ -3,7 +3,7 @@
 use super::changed_estate;
 use crate::project::Project;
 
-fn digest(project: &Project, arguments: &str) -> String {
+pub(super) fn digest(project: &Project, arguments: &str) -> String {
     project.run(&format!("review -format=json {arguments}")).success().json()["digest"]
         .as_str()
         .unwrap()
@@ -30,7 +30,12 @@ fn what_is_deferred_may_be_destroyed_if_it_has_objects() {
     let project = Project::new(hcl);
     project.run("review -fail-on=destroy").success();
     let project = project.edited(&[("input = 1", "input = 0")]);
-    project.run("review -fail-on=destroy").exits(3).says(&["terraform_data.a[0] may be destroyed"]);
+    project.run("review -fail-on=destroy").exits(3).says(&[
+        "⚠️",
+        "1 deferred (may destroy 1 object)",
+        "May be destroyed: `terraform_data.a[0]`",
+        "terraform_data.a[0] may be destroyed",
+    ]);
     project.run("review -fail-on=destroy -allow=terraform_data.a").success();
     let run = project.apply(&format!("-expect={}", digest(&project, "")));
     run.says(&["0 added, 1 changed, 0 destroyed", "Another plan is needed"]);

@@ -2,6 +2,7 @@
 
 mod base;
 mod causes;
+mod digest;
 mod fitting;
 mod foreign;
 mod gates;

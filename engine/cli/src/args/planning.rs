@@ -133,8 +133,8 @@ fn resource_instance(text: &str) -> Result<Address, String> {
 }
 
 fn digest(text: &str) -> Result<String, &'static str> {
-    let is_digest = text.len() == esker_plan::Plan::DIGEST_LENGTH
-        && text.chars().all(|c| c.is_ascii_hexdigit());
+    let is_digest =
+        text.len() == esker_plan::Digest::LENGTH && text.chars().all(|c| c.is_ascii_hexdigit());
     (is_digest || text == "comment")
         .then(|| text.into())
         .ok_or("write the digest that `esker review` shows, or `comment`")

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use esker_core::{Applied, ApplyOptions};
+use esker_forge::Reviewed;
 use esker_lang::Config;
 use esker_plan::{Counts, Goal, Plan};
 use esker_state::{Lock, Store};
 use esker_value::Diagnostic;
 
+use super::expectation::NamedDestroys;
 use super::plan::Request;
 use super::{adoption, expectation, output, prepare, rescue, saved};
 use crate::args::{self, Apply};
@@ -52,13 +54,14 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
                 project
                     .terminal
                     .check(adoption::other_states(&config.modules[0].module, stored))?;
-                expectation::check(&plan, expected.as_deref())?;
+                expectation::check(project, (&config, &plan), expected.as_ref())?;
+                expectation::refuse_lost_triggers(&plan)?;
                 if project.terminal.is_stream() {
                     project.terminal.emit(&stream::planned_changes(&plan).collect::<String>())?;
                 }
                 run.execute(config, plan, true)?
             }
-            None => run.plan_and_execute(expected.as_deref())?,
+            None => run.plan_and_execute(expected.as_ref())?,
         };
         let summarized = run.summarize(&plan);
         // The process is about to end, which frees a large plan much sooner.
@@ -89,13 +92,17 @@ fn command(goal: Goal) -> &'static str {
 
 impl Run<'_> {
     /// Gives the last plan. What the expected plan defers has not been reviewed, and so is left.
-    fn plan_and_execute(&mut self, expected: Option<&str>) -> Outcome<Arc<Plan>> {
+    fn plan_and_execute(&mut self, expected: Option<&Reviewed>) -> Outcome<Arc<Plan>> {
         let (project, flags, store) = (self.project, self.flags, self.state.0);
         let mut state = store.read()?;
         let mut request = Request::new(project, &state, &flags.mode, &flags.run.planning)?;
+        // Set for the rounds after the first, if nobody is asked to approve them.
+        let mut named: Option<NamedDestroys> = None;
         loop {
             let plan = request.plan(project, state)?;
-            expectation::check(&plan, expected)?;
+            expectation::check(project, (&request.config, &plan), expected)?;
+            expected.iter().try_for_each(|_| expectation::refuse_lost_triggers(&plan))?;
+            named.iter().try_for_each(|named| named.check(&plan))?;
             if plan.has_changes() && !flags.run.auto_approve {
                 self.confirm(plan.goal)?;
             }
@@ -108,6 +115,9 @@ impl Run<'_> {
                 return Err(self.cancelled("Apply").into());
             }
             project.terminal.print("\nThat is done. Now planning what was deferred.\n\n")?;
+            if flags.run.auto_approve {
+                named.get_or_insert_with(|| NamedDestroys::of(&plan));
+            }
             request.go_on_from(plan);
             state = store.read()?;
         }

@@ -11,5 +11,5 @@ pub(super) fn run(terminal: &Terminal, converter: Option<Converter>, flags: &Con
     let convert = converter.ok_or_else(|| Diagnostic::error("This build has no converter"))?;
     let (configuration, problems) = convert(&flags.files);
     terminal.check(problems)?;
-    terminal.print(&configuration)
+    terminal.print_exact(&configuration)
 }

@@ -121,7 +121,7 @@ impl Formatter<'_> {
         let formatted = esker_lang::format(source, &body)?;
         if !(flags.list || flags.write || flags.diff || flags.check) {
             let ending = if formatted.ends_with('\n') { "" } else { "\n" };
-            return self.terminal.print(&(formatted + ending));
+            return self.terminal.print_exact(&(formatted + ending));
         }
         if formatted == source.text() && formatted.len() as u64 == size {
             return Ok(());

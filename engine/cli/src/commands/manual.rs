@@ -12,7 +12,7 @@ pub(super) fn completions(terminal: &Terminal, shell: Shell) -> Outcome {
     // The generator panics if it cannot write, as when a pipe closes.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut args::documented(), "esker", &mut script);
-    terminal.write(|out| out.write_all(&script))
+    terminal.write_exact(|out| out.write_all(&script))
 }
 
 pub(super) fn man_pages(folder: &Path) -> Outcome {

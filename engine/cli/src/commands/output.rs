@@ -47,7 +47,7 @@ pub(super) fn run(project: &Project<'_>, flags: &Output) -> Outcome {
             ))
         };
         let text = convert(value, Type::STRING).ok().and_then(|text| text.as_text().cloned());
-        terminal.print(&text.ok_or_else(|| unfit().help("use `-json`"))?)
+        terminal.print_exact(&text.ok_or_else(|| unfit().help("use `-json`"))?)
     } else {
         terminal.print(&(esker_report::value_text(value, terminal.style(true)) + "\n"))
     }

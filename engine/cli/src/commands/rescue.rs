@@ -75,7 +75,7 @@ fn save(terminal: &Terminal, state: &State, is_a_tests: bool) -> Diagnostic {
             )),
         // Losing track of objects is worse than showing their secrets.
         None => {
-            let _ = terminal.write(|out| out.write_all(&bytes));
+            let _ = terminal.write_exact(|out| out.write_all(&bytes));
             error
                 .detail("No file could be written either, so the whole state is printed above.")
                 .help(format!(

@@ -4,25 +4,40 @@ use std::path::Path;
 use std::sync::Arc;
 
 use esker_plan::{Plan, PlanFileError};
-use esker_state::{Objects, State, tfstate};
+use esker_state::{Objects, Reader, State, tfstate};
 use esker_value::{Diagnostic, Schema, decode_text};
 
+use super::inspection::veil::Veil;
 use super::{output, plan};
 use crate::Outcome;
 use crate::args::Show;
 use crate::project::Project;
 
 pub(super) fn run(project: &Project<'_>, flags: &Show) -> Outcome {
+    // As in Terraform, the JSON hides nothing.
+    let reveals = flags.show_sensitive || flags.json;
     let Some(path) = &flags.file else {
-        return show_state(project, super::adoption::store_to_read(project)?.read()?, flags);
+        let reader = super::adoption::store_to_read(project)?.reader()?;
+        let state = reader.as_ref().map(Reader::state).transpose()?.unwrap_or_default();
+        let veil = match reader {
+            Some(reader) => Veil::new(project, &reader, &state.objects, reveals)?,
+            None => Veil::of_file(project, &state, reveals)?,
+        };
+        return show_state(project, (state, veil), flags);
     };
     let (terminal, bytes) = (project.terminal, plan::read_file(path)?);
     match Plan::from_bytes(&bytes) {
-        Ok(plan) if flags.json => terminal.write(|out| esker_plan::json::write_plan(out, &plan)),
+        Ok(plan) if flags.json => {
+            terminal.write_exact(|out| esker_plan::json::write_plan(out, &plan))
+        }
         Ok(plan) => terminal.write(|out| {
             esker_report::write_plan(out, &plan, terminal.style(flags.show_sensitive))
         }),
-        Err(PlanFileError::NotAPlan) => show_state(project, state_file(path, &bytes)?, flags),
+        Err(PlanFileError::NotAPlan) => {
+            let state = state_file(path, &bytes)?;
+            let veil = Veil::of_file(project, &state, reveals)?;
+            show_state(project, (state, veil), flags)
+        }
         Err(error) => Err(plan::unreadable(path, &error).into()),
     }
 }
@@ -40,11 +55,15 @@ fn state_file(path: &Path, bytes: &[u8]) -> Result<State, Diagnostic> {
     )
 }
 
-fn show_state(project: &Project<'_>, mut state: State, flags: &Show) -> Outcome {
+fn show_state(
+    project: &Project<'_>,
+    (mut state, veil): (State, Veil<'_>),
+    flags: &Show,
+) -> Outcome {
     let terminal = project.terminal;
-    let schemas = give_types(project, &mut state.objects)?;
+    let schemas = veil.objects(&mut state.objects)?;
     if flags.json {
-        return terminal.write(|out| esker_plan::json::write_state(out, &state));
+        return terminal.write_exact(|out| esker_plan::json::write_state(out, &state));
     }
     if state.is_empty() {
         return terminal.print(if state.version.lineage.is_empty() {
@@ -54,23 +73,8 @@ fn show_state(project: &Project<'_>, mut state: State, flags: &Show) -> Outcome 
         });
     }
     print_objects(project, &state.objects, &schemas, flags.show_sensitive)?;
-    output::print_after_text(terminal, &output::decoded(&state.outputs)?, flags.show_sensitive)
-}
-
-/// Finds each object's schema, and gives its type to an object that was pushed without one.
-pub(super) fn give_types(
-    project: &Project<'_>,
-    objects: &mut Objects,
-) -> Outcome<Vec<Option<Arc<Schema>>>> {
-    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-    let typed = objects.iter_mut().map(|(key, object)| {
-        let schema = runtime.block_on(project.engine.schema_of(key, object));
-        if let (None, Some(schema)) = (object.ty, &schema) {
-            Arc::make_mut(object).ty = Some(schema.ty());
-        }
-        schema
-    });
-    Ok(typed.collect())
+    let outputs = output::decoded(&veil.outputs(state.outputs)?)?;
+    output::print_after_text(terminal, &outputs, flags.show_sensitive)
 }
 
 pub(super) fn print_objects(

@@ -7,6 +7,7 @@ use esker_state::{Objects, Reader};
 use esker_value::{Address, Diagnostic, Pattern, Patterns, Region, Value};
 
 use super::inspection::reading;
+use super::inspection::veil::Veil;
 use super::show;
 use crate::Outcome;
 use crate::args::{Moment, Showing};
@@ -59,12 +60,13 @@ pub(super) fn show(
     if objects.is_empty() {
         return Err(absent(text, &reader.addresses()?).into());
     }
+    let veil = Veil::new(project, &reader, &objects, showing.show_sensitive)?;
     drop(reader);
     if !showing.json {
-        let schemas = show::give_types(project, &mut objects)?;
+        let schemas = veil.objects(&mut objects)?;
         return show::print_objects(project, &objects, &schemas, showing.show_sensitive);
     }
-    let values = reading::shown_values(project, &objects, showing.show_sensitive)?;
+    let values = reading::shown_values(&veil, &objects, showing.show_sensitive)?;
     let resources = reading::resources(&objects, &values)?;
     let json = if is_glob {
         serde_json::to_string(&resources)

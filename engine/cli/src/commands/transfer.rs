@@ -25,7 +25,7 @@ pub(super) fn pull(project: &Project<'_>, allow_incomplete: bool, at: Option<Mom
     if state.version.lineage.is_empty() {
         return Ok(());
     }
-    project.terminal.print(&tfstate::write(&state)?)
+    project.terminal.print_exact(&tfstate::write(&state)?)
 }
 
 pub(super) fn push(

@@ -164,7 +164,7 @@ impl Display {
 
 /// An apply goes on whether or not anyone reads its progress.
 fn flush(lines: &mut String) {
-    let _ = io::stdout().write_all(std::mem::take(lines).as_bytes());
+    let _ = io::stdout().write_all(crate::inert::text(&std::mem::take(lines)).as_bytes());
 }
 
 fn add(lines: &mut String, detail: Detail, news: &News<'_>) {

@@ -7,7 +7,7 @@ use esker_state::{Edit, Object, ObjectKey};
 use esker_value::{BlockAddress, Mode, Value};
 
 use super::row::Ties;
-use super::{Applier, Opened, departure};
+use super::{Applier, Opened, departure, no_longer_has};
 use crate::plan::load;
 use crate::walk::{Block, Member, Visited};
 
@@ -37,11 +37,7 @@ impl Applier {
             self.members[**at].get().is_none() && !self.walk.is_held_up(block.node, module)
         };
         if let Some(at) = writes.iter().find(is_missing) {
-            return Err(depart(format!(
-                "The configuration no longer has {}",
-                self.plan.changes[*at].key
-            ))
-            .into());
+            return Err(no_longer_has(&self.plan.changes[*at].key).at(block.resource.span).into());
         }
         let dependencies = self.dependencies(block);
         self.opened[block.node.index()].get_or_init(|| Opened { expansion, dependencies });

@@ -289,3 +289,7 @@ fn departure(summary: String) -> Diagnostic {
         .detail("An apply does only what its plan showed. A file that the configuration reads may have changed.")
         .help("plan again")
 }
+
+pub(crate) fn no_longer_has(key: &esker_state::ObjectKey) -> Diagnostic {
+    departure(format!("The configuration no longer has {key}"))
+}

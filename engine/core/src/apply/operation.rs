@@ -248,16 +248,7 @@ impl Applier {
         let (key, ty, setting) = (row.key, row.ty, &self.walk.setting);
         let block = declaration(&setting.config, &key.address);
         let prior = load(ty, object).await?;
-        let removed = || setting.removals.of(&setting.config, &key.address);
-        let provisioners = match block {
-            Some((module, resource)) => Some((module, &resource.provisioners)),
-            None => removed().map(|(module, removed)| (module, &removed.provisioners)),
-        };
-        // A tainted object never finished its setup, so there is nothing for a provisioner to undo.
-        // For a deposed one, it would undo what its successor has set up.
-        if let Some((module, provisioners)) =
-            provisioners.filter(|_| object.status != Status::Tainted && key.deposed.is_none())
-        {
+        if let Some((module, provisioners)) = setting.destroy_provisioners(key, object.status) {
             let member = Member::new(0, key.address.key.clone());
             let place = self.walk.place_of(module, &member).with_self(None, &prior.value);
             self.provision(&place, provisioners, key, true).await?;

@@ -60,10 +60,13 @@ impl Applier {
             let arguments = evaluate(place, provisioner).map_err(about)?;
             let tell = |news| self.recorder.announce(Event::Provisioner { key: key.clone(), news });
             tell(Provision::Started);
-            let result = run(&arguments, |line| tell(Provision::Line(line)), &self.abort).await;
+            let say =
+                |line: String| tell(Provision::Line(self.walk.variable_secrets().hide(&line)));
+            let result = run(&arguments, say, &self.abort).await;
             tell(if result.is_ok() { Provision::Finished } else { Provision::Failed });
             let Err(error) = result else { continue };
             let mut error = error.at(provisioner.span).about(key);
+            error.is_relayed = true;
             if !provisioner.continues_on_failure || self.abort.is_cancelled() {
                 return Err(error.into());
             }

@@ -1,24 +1,27 @@
 //! Tracing changes back through the configuration, to the variables, expressions and other changes
 //! that they come from.
 
-mod replay;
 mod sites;
 mod trace;
 
 use std::sync::Arc;
 
-use esker_lang::Repetition;
+use esker_lang::{Config, Repetition};
 use esker_plan::{
     Action, Change, End, Explain, Hop, Location, Plan, Reason, Source, Thread, Topic,
 };
 use esker_state::{ObjectKey, State};
-use esker_value::{Address, BlockAddress, InstanceKey, Mode, ModuleInstance, Path, Step};
+use esker_value::{
+    Address, BlockAddress, Diagnostics, InstanceKey, Mode, ModuleInstance, Path, Step,
+};
 use foldhash::HashMap;
 use sites::{Owner, Side, Site};
 
+use crate::Engine;
 use crate::offline::Assumptions;
 use crate::providers::{declaration, module_at};
-use crate::walk::Walk;
+use crate::replay::Replay;
+use crate::walk::{Setting, Walk};
 
 /// A plan, with the value of everything in its configuration.
 pub struct Evaluated {
@@ -27,7 +30,21 @@ pub struct Evaluated {
     pub(crate) assumptions: Assumptions,
 }
 
+impl Engine {
+    /// Evaluates the configuration of a saved plan again.
+    pub async fn replay(&self, config: Arc<Config>, plan: Plan) -> Result<Evaluated, Diagnostics> {
+        let (setting, problems) = Setting::new(self, config, &plan.prior).await;
+        problems.or_ok(())?;
+        let Replay { walk, plan, .. } = &*Replay::run(setting, plan, None).await;
+        Ok(Evaluated { plan: plan.clone(), walk: walk.clone(), assumptions: Default::default() })
+    }
+}
+
 impl Evaluated {
+    pub fn config(&self) -> &Arc<Config> {
+        &self.walk.setting.config
+    }
+
     pub fn into_plan(self) -> Plan {
         crate::schedule::dispose(self.walk);
         self.plan

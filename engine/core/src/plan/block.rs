@@ -319,7 +319,7 @@ impl Planner {
         let is_waiting =
             |it: &Finding| matches!(it.standing, Standing::Deferred(_)) && it.refreshed.is_some();
         if findings.iter().any(is_waiting) {
-            self.warn_of_lost_trigger(block);
+            self.note_pending_trigger(block);
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError};
 use esker_lang::{Repetition, Target};
 use esker_plan::{Action, Change, Deferral, Destruction, Goal, Obstacle, Plan, Subject};
 use esker_state::ObjectKey;
-use esker_value::{Diagnostic, Diagnostics, ModuleInstance};
+use esker_value::{Diagnostic, Diagnostics, InstanceKey, ModuleInstance};
 use foldhash::{HashMap, HashSet};
 use petgraph::graph::NodeIndex;
 
@@ -60,7 +60,7 @@ impl Planner {
     }
 
     /// A plan that is applied on its own leaves no trace of a change for a later one to react to.
-    pub(super) fn warn_of_lost_trigger(&self, block: &Block) {
+    pub(super) fn note_pending_trigger(&self, block: &Block) {
         let Block { module, resource, .. } = block;
         let setting = &self.walk.setting;
         let fired = resource.lifecycle.replace_triggered_by.iter().find(|trigger| {
@@ -70,11 +70,13 @@ impl Planner {
         });
         if let Some(trigger) = fired {
             let summary = format!("{} changes while {} is deferred", trigger.resource, resource.id);
+            let mut findings = self.findings.lock().unwrap_or_else(PoisonError::into_inner);
+            findings.pending_triggers.push(summary.clone());
             self.walk.report(
                 Diagnostic::warning(summary)
                     .at(trigger.expr.span())
                     .detail("Only an apply that goes straight on to the next plan still sees that.")
-                    .help("if you apply this plan on its own, pass `-replace` to the next"),
+                    .help("run `esker apply` with no saved plan and no `-expect`"),
             );
         }
     }
@@ -91,6 +93,7 @@ impl Planner {
             plan.deferred.extend(self.deferrals_at(node, &obstacles));
         }
         let mut problems = self.refuse_standstill(plan, &obstacles);
+        list_objects(&mut plan.deferred, waiting);
         problems.extend(spare_what_is_used(plan, waiting));
         plan.deferred.sort_by(|a, b| {
             (!a.obstacle.is_root(), &a.label).cmp(&(!b.obstacle.is_root(), &b.label))
@@ -122,6 +125,7 @@ impl Planner {
                 module: instance.clone(),
                 subject: subject.clone(),
                 obstacle: obstacle.unwrap_or_else(|| Obstacle::After(name())),
+                objects: Vec::new(),
             })
         });
         deferrals.collect()
@@ -194,7 +198,32 @@ fn spare_what_is_used(plan: &mut Plan, waiting: &[ObjectKey]) -> Diagnostics {
 /// The deferral of one stored object.
 pub(super) fn of_object(key: &ObjectKey, obstacle: Obstacle) -> Deferral {
     let subject = Subject::Resource(key.address.resource.clone());
-    Deferral { module: key.address.module.clone(), subject, label: key.to_string(), obstacle }
+    let (module, label) = (key.address.module.clone(), key.to_string());
+    Deferral { module, subject, label, obstacle, objects: vec![key.clone()] }
+}
+
+/// Lists each waiting object under its block, unless it has a deferral of its own.
+fn list_objects(deferred: &mut Vec<Deferral>, waiting: &[ObjectKey]) {
+    let listed: HashSet<_> = deferred.iter().flat_map(|it| it.objects.clone()).collect();
+    let of_blocks = deferred.iter().enumerate().filter(|(_, it)| it.objects.is_empty());
+    let positions: HashMap<_, _> =
+        of_blocks.map(|(at, it)| ((it.module.clone(), it.subject.clone()), at)).collect();
+    for key in waiting.iter().filter(|key| !listed.contains(key)) {
+        let (steps, subject) =
+            (&key.address.module, Subject::Resource(key.address.resource.clone()));
+        // From a module whose instances are not known on, a deferral's steps have no keys.
+        let position = (0..=steps.len()).rev().find_map(|known| {
+            let open = steps[known..].iter();
+            let module = open.fold(steps.prefix(known), |it, step| {
+                it.child(step.name.clone(), InstanceKey::None)
+            });
+            positions.get(&(module, subject.clone()))
+        });
+        match position {
+            Some(at) => deferred[*at].objects.push(key.clone()),
+            None => deferred.push(of_object(key, Obstacle::After(steps.path().to_string()))),
+        }
+    }
 }
 
 fn impasse(replaced: &ObjectKey, user: &ObjectKey) -> Diagnostic {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use esker_plan::{Action, Change, Destruction, Doubt, Reason};
 use esker_provider::protocol::Instance;
 use esker_state::{Object, ObjectKey, Status};
-use esker_value::{Marks, Value};
+use esker_value::{Marks, Search, Secrets, Value};
 
 use super::block::Finding;
 use super::refresh::{Current, have_same_marks};
 use super::{Planner, causes};
 use crate::import;
-use crate::resource::{Configured, holds_secret};
+use crate::resource::Configured;
 use crate::walk::{Block, Member, Visited, Wanted};
 
 pub(super) struct Decision {
@@ -114,10 +114,7 @@ impl Planner {
 
 /// Some objects are imported by their secret.
 fn shown_id(id: &Value, object: &Value) -> Value {
-    match holds_secret(id.as_str().unwrap_or_default(), object) {
-        true => id.clone().with_marks(Marks::CONCEALED),
-        false => id.clone(),
-    }
+    Secrets::of([object]).finder(Search::SameObject).conceal(id)
 }
 
 /// `demand` is a reason to replace it whatever its attributes are.

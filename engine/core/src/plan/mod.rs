@@ -109,6 +109,7 @@ struct Findings {
     /// The stored objects that are deferred.
     waiting: Vec<ObjectKey>,
     deferred: Vec<Deferral>,
+    pending_triggers: Vec<String>,
 }
 
 impl Engine {
@@ -255,12 +256,20 @@ impl Planner {
         time: SystemTime,
         variables: BTreeMap<Text, Variable>,
     ) -> Visited<(Plan, Vec<ObjectKey>)> {
-        let Findings { refreshed, mut drift, mut changes, mut unchanged, mut waiting, deferred } =
-            findings;
+        let Findings {
+            refreshed,
+            mut drift,
+            mut changes,
+            mut unchanged,
+            mut waiting,
+            deferred,
+            mut pending_triggers,
+        } = findings;
         drift.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         changes.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         unchanged.sort_unstable();
         waiting.sort_unstable();
+        pending_triggers.sort_unstable();
         let prior = State {
             version: stored.version.clone(),
             objects: refreshed.into_iter().collect(),
@@ -293,6 +302,7 @@ impl Planner {
             unchanged,
             is_targeted: self.scope.is_narrowed(),
             deferred,
+            pending_triggers,
             checks: self.walk.checks(is_whole),
             suggestions: Vec::new(),
             outputs: self.output_changes(stored)?,

@@ -12,8 +12,8 @@ use esker_provider::protocol::{
     Answer, CancellationToken, DataRequest, Effect, Instance, PlanRequest, ValidateRequest,
 };
 use esker_state::{Object, Payload, Status};
-use esker_value::{Address, Diagnostic, Diagnostics, Marks, Mode, Severity, Value};
-pub(crate) use messages::{holds_secret, locate};
+use esker_value::{Address, Diagnostic, Diagnostics, Marks, Mode, Secrets, Severity, Value};
+pub(crate) use messages::locate;
 
 use crate::providers::ResourceType;
 use crate::walk::{Block, Member, Visited, Walk};
@@ -30,6 +30,8 @@ pub(crate) struct Configured<'a> {
     pub bare_config: Value,
     /// `bare_config` with no changes ignored.
     pub written: Value,
+    /// The object that an update starts from, with its marks, or null.
+    prior: Value,
     /// Whether it is part of a plan that refreshes.
     pub refreshes: bool,
 }
@@ -60,8 +62,9 @@ impl<'a> Configured<'a> {
         let config = config.map_err(|errors| errors.map(|error| error.about(address)))?;
         let bare_config = config.unmarked_deep();
         let written = bare_config.clone();
+        let (prior, refreshes) = (Value::NULL, false);
         let configured =
-            Self { walk, block, address, config, bare_config, written, refreshes: false };
+            Self { walk, block, address, config, bare_config, written, prior, refreshes };
         let mut problems =
             ty.provider.validate(ValidateRequest::new(ty.mode, &ty.name, &configured.config)).await;
         problems.keep(refuse_infinite(&configured.config));
@@ -81,10 +84,11 @@ impl<'a> Configured<'a> {
     pub fn updating(&self, prior: &Value) -> Self {
         let Block { resource, ty, .. } = self.block;
         let ignored = &resource.lifecycle.ignore_changes;
-        match ignoring::apply(ignored, &ty.schema.block, &self.config, prior) {
+        let configured = match ignoring::apply(ignored, &ty.schema.block, &self.config, prior) {
             Some(config) => self.as_if(config),
             None => self.clone(),
-        }
+        };
+        Self { prior: prior.clone(), ..configured }
     }
 
     /// The same with another configuration. What that takes from a prior object counts as stored.
@@ -104,7 +108,25 @@ impl<'a> Configured<'a> {
 
     /// Puts the marks of the configuration and of the schema on an object from the provider.
     pub fn mark(&self, object: Value) -> Value {
-        self.block.ty.schema.block.mark_secrets(object.with_marks_of(&self.config))
+        let (ty, marks) = (&self.block.ty, self.config.deep_marks());
+        // The provider has also seen secrets that the object does not hold.
+        let mut others = Secrets::default();
+        others.add_distinctive(&ty.settings());
+        if marks.is_ephemeral() {
+            others.add(&self.config);
+        }
+        let object = ty.schema.block.mark_secrets_with(object.with_marks_of(&self.config), others);
+        if marks.is_secret() { self.with_earlier_copies(object) } else { object }
+    }
+
+    /// A computed attribute may still repeat the secret that an argument had before.
+    fn with_earlier_copies(&self, object: Value) -> Value {
+        let mut copies = self.prior.marked_paths(Marks::CONCEALED);
+        copies.retain(|path| {
+            self.config.at(path).is_none_or(Value::is_null)
+                && self.prior.at(path) == object.at(path)
+        });
+        object.with_marks_at(&copies, Marks::CONCEALED)
     }
 
     /// Plans an update of `prior`, which has its marks, or a create if there is none.

@@ -100,6 +100,11 @@ impl Expansion {
         Some(Value::UNKNOWN.with_symbol(symbol).with_marks(value.deep_marks() & Marks::CONCEALED))
     }
 
+    /// The positions of the members within one module instance.
+    pub fn group(&self, copy: usize) -> Range<usize> {
+        self.groups[copy].clone()
+    }
+
     pub fn position(&self, copy: usize, key: &InstanceKey) -> Option<usize> {
         let group = self.groups.get(copy)?.clone();
         let found = self.members[group.clone()].binary_search_by(|member| member.key.cmp(key));

@@ -8,6 +8,7 @@ mod expansion;
 mod fallout;
 mod imports;
 mod scope;
+mod secrets;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,11 +16,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 pub(crate) use conditions::{FALSE_LABEL, outcome};
-use esker_lang::{Config, ModuleId, Resource, Runtime};
+use esker_lang::{Config, ModuleId, Provisioner, Resource, Runtime};
 use esker_plan::{Goal, Subject, Variable};
+use esker_state::{ObjectKey, Status};
 use esker_value::function::Phase;
 use esker_value::{
-    Address, BlockAddress, Diagnostic, Diagnostics, ModuleInstance, Symbol, Text, Value,
+    Address, BlockAddress, Diagnostic, Diagnostics, ModuleInstance, SecretFinder, Symbol, Text,
+    Value,
 };
 pub(crate) use expansion::{Expansion, Member};
 pub(crate) use imports::Wanted;
@@ -28,7 +31,7 @@ pub(crate) use scope::Place;
 
 use crate::Engine;
 use crate::graph::{Edge, Graph, Kind, Node};
-use crate::providers::{Providers, ResourceType};
+use crate::providers::{Providers, ResourceType, declaration};
 use crate::refactor::{self, Removals};
 use crate::schedule::{self, Job};
 
@@ -85,6 +88,25 @@ impl Setting {
         self.graph.node_of(&self.config, address)
     }
 
+    /// The provisioners of the block that speaks for an object to destroy, and that block's module.
+    ///
+    /// A tainted object never finished its setup, so there is nothing for a provisioner to undo.
+    /// For a deposed one, it would undo what its successor has set up.
+    pub fn destroy_provisioners(
+        &self,
+        key: &ObjectKey,
+        status: Status,
+    ) -> Option<(ModuleId, &[Provisioner])> {
+        match declaration(&self.config, &key.address) {
+            _ if status == Status::Tainted || key.deposed.is_some() => None,
+            Some((module, resource)) => Some((module, &resource.provisioners)),
+            None => {
+                let (module, removed) = self.removals.of(&self.config, &key.address)?;
+                Some((module, &removed.provisioners))
+            }
+        }
+    }
+
     /// What a run that only destroys needs: providers, the checks of the variables that the user
     /// gave, and each `prevent_destroy` that takes evaluating.
     pub fn roots_to_destroy(&self) -> impl Iterator<Item = NodeIndex> {
@@ -131,6 +153,7 @@ pub(crate) struct Walk {
     manner: Manner,
     /// A root variable that is not here is unknown.
     variables: BTreeMap<Text, Variable>,
+    variable_secrets: OnceLock<SecretFinder>,
     /// For each node, its value in each instance of its module. That of `Finish` is for each
     /// instance of the calling module.
     values: Vec<OnceLock<Box<[Value]>>>,
@@ -161,6 +184,7 @@ impl Walk {
             runtime,
             manner,
             variables,
+            variable_secrets: OnceLock::new(),
             values: setting.graph.nodes.node_indices().map(|_| OnceLock::new()).collect(),
             modules: setting.config.modules.iter().map(|_| OnceLock::new()).collect(),
             instances: AtomicUsize::new(0),
@@ -194,7 +218,8 @@ impl Walk {
     }
 
     pub fn take_problems(&self) -> Diagnostics {
-        std::mem::take(&mut self.problems.lock().unwrap_or_else(PoisonError::into_inner))
+        let mut problems = self.problems.lock().unwrap_or_else(PoisonError::into_inner);
+        secrets::hide(self, std::mem::take(&mut problems))
     }
 
     /// Reports how a node went, and says whether the nodes after it may run.

@@ -46,6 +46,10 @@ impl<'a> Place<'a> {
         esker_lang::evaluate(expr, &self.walk.runtime, self)
     }
 
+    pub fn module(&self) -> ModuleId {
+        self.module
+    }
+
     pub fn copy(&self) -> usize {
         self.copy
     }

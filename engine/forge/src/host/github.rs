@@ -85,6 +85,7 @@ pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
         subject,
         commit: checked_commit(commit, "GitHub's event")?,
         run,
+        is_merge_train: false,
         checks_out_commit: !matches!(&*event_name, "pull_request_target" | "workflow_run"),
         files_url: format!("{}/{repository}/blob", variables.endpoint("GITHUB_SERVER_URL")?),
         summary: variables.get("GITHUB_STEP_SUMMARY").map(Into::into),
@@ -120,7 +121,8 @@ impl GitHub {
         self.rest.request(method, &[&["repos"], &repository[..], path].concat())
     }
 
-    /// A workflow's token may not call `/user`.
+    /// A workflow's token may not call `/user`. An app's login ends in `[bot]` here, as it does in a
+    /// comment, and the user who has the same name without that ending is someone else.
     async fn login(&self) -> Result<String, Error> {
         let query = json!({ "query": "{ viewer { login } }" });
         let request = self.graphql.request(Method::POST, &[]).json("application/json", &query);
@@ -132,11 +134,6 @@ impl GitHub {
         })?;
         Ok(login.to_owned())
     }
-}
-
-/// The two APIs differ in whether an app's name has this ending.
-fn account(login: &str) -> &str {
-    login.strip_suffix("[bot]").unwrap_or(login)
 }
 
 #[async_trait]
@@ -213,9 +210,7 @@ impl Api for GitHub {
         let login = self.login().await?;
         let request = self.call(Method::GET, &["issues", &number.to_string(), "comments"]);
         let comments: Vec<IssueComment> = api::list(self, request).await?;
-        let is_own = |it: &IssueComment| {
-            it.user.as_ref().is_some_and(|user| account(&user.login) == account(&login))
-        };
+        let is_own = |it: &IssueComment| it.user.as_ref().is_some_and(|user| user.login == login);
         Ok(comments.into_iter().filter(is_own).filter_map(|it| Some((it.id, it.body?))).collect())
     }
 

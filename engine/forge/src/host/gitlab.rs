@@ -45,7 +45,7 @@ struct User {
 }
 
 pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
-    // A fork's pipeline runs in the fork, and its request is in the parent.
+    // A fork's pipeline may run in the fork, while its request is in the parent.
     let (subject, project) = match variables.get("CI_MERGE_REQUEST_IID") {
         Some(_) => {
             (Subject::Number(variables.number("CI_MERGE_REQUEST_IID")?), "CI_MERGE_REQUEST_PROJECT")
@@ -59,6 +59,8 @@ pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
         commit: variables.commit(heads[usize::from(variables.get(heads[0]).is_none())])?,
         run: variables.number("CI_PIPELINE_ID")?,
         checks_out_commit: true,
+        is_merge_train: variables.get("CI_MERGE_REQUEST_EVENT_TYPE").as_deref()
+            == Some("merge_train"),
         files_url: format!("{}/-/blob", variables.endpoint(&format!("{project}_URL"))?),
         summary: None,
         api: Box::new(GitLab {
@@ -106,7 +108,7 @@ impl Api for GitLab {
     }
 
     fn token_advice(&self) -> &'static str {
-        "set GITLAB_TOKEN to an access token with the scope `api`; CI_JOB_TOKEN cannot comment. A fork's pipeline gets none of the project's variables, and an unprotected branch gets no protected ones"
+        "set GITLAB_TOKEN to an access token with the scope `api`; CI_JOB_TOKEN cannot comment. A pipeline that runs in a fork gets none of the project's variables, and an unprotected branch gets no protected ones"
     }
 
     fn http(&self) -> &Http {

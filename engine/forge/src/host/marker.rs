@@ -16,6 +16,7 @@ pub(super) struct Marker {
     pub commit: String,
     pub run: u64,
     pub digest: Option<String>,
+    pub digest_parts: Option<String>,
 }
 
 impl Marker {
@@ -31,6 +32,7 @@ impl Marker {
             commit: field("commit=")?,
             run: field("run=")?.parse().ok()?,
             digest: field("digest="),
+            digest_parts: field("parts="),
         })
     }
 }
@@ -40,8 +42,8 @@ impl fmt::Display for Marker {
         let [folder, workspace, commit] =
             [&self.folder, &self.workspace, &self.commit].map(|text| encode(text));
         write!(f, "<!-- esker-review {folder} {workspace} commit={commit} run={}", self.run)?;
-        if let Some(digest) = &self.digest {
-            write!(f, " digest={}", encode(digest))?;
+        for (name, value) in [("parts", &self.digest_parts), ("digest", &self.digest)] {
+            value.iter().try_for_each(|value| write!(f, " {name}={}", encode(value)))?;
         }
         f.write_str(" -->")
     }

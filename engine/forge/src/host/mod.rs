@@ -30,9 +30,17 @@ pub struct Host {
     run: u64,
     /// Whether the CI checks out `commit`, or a merge of it, unless it is told otherwise.
     checks_out_commit: bool,
+    /// Whether the job runs after the request was approved, on its way to being merged.
+    is_merge_train: bool,
     /// Up to where a commit's id follows.
     files_url: String,
     summary: Option<PathBuf>,
+}
+
+/// What a review's comment records of its plan.
+pub struct Reviewed {
+    pub digest: String,
+    pub digest_parts: Option<String>,
 }
 
 /// How the job's request is found.
@@ -96,11 +104,7 @@ impl Host {
     }
 
     /// The digest in Esker's own comment on the merged request, if that is about its last commit.
-    pub async fn reviewed_digest(
-        &self,
-        folder: &str,
-        workspace: &str,
-    ) -> Result<String, Diagnostic> {
+    pub async fn reviewed(&self, folder: &str, workspace: &str) -> Result<Reviewed, Diagnostic> {
         if !self.api.has_token() {
             let name = self.api.token_variable();
             return Err(Diagnostic::error(format!("Cannot read the review: {name} is not set")));
@@ -128,7 +132,9 @@ impl Host {
                 short(&commit),
                 short(&request.head)
             ),
-            Some(Marker { digest: Some(digest), .. }) => return Ok(digest),
+            Some(Marker { digest: Some(digest), digest_parts, .. }) => {
+                return Ok(Reviewed { digest, digest_parts });
+            }
             Some(_) => format!(
                 "The review of {about} on the {noun} {number} has no digest: it failed, or was made offline or by a fork"
             ),

@@ -6,6 +6,7 @@ use esker_http::Error;
 use esker_value::Diagnostic;
 use serde_json::json;
 
+use super::api::Standing;
 use super::marker::{self, Marker};
 use super::{Host, Subject, short, summary};
 
@@ -23,6 +24,7 @@ pub struct Comment<'a> {
     pub commit: &'a str,
     /// Only for a plan that an apply may be held to.
     pub digest: Option<&'a str>,
+    pub digest_parts: Option<&'a str>,
     /// At most [`Host::size_limit`] bytes.
     pub markdown: &'a str,
 }
@@ -62,6 +64,9 @@ impl Host {
             return Ok(Err(
                 not_posted(&reason).detail("A merged one keeps the comment that was reviewed.")
             ));
+        } else if self.is_merge_train {
+            let warning = not_posted("this job runs for a merge train");
+            return Ok(Err(warning.detail("The comment keeps the plan that people reviewed.")));
         } else if !api.has_token() {
             return Ok(Err(not_posted(&format!("{token} is not set")).help(api.token_advice())));
         }
@@ -103,8 +108,11 @@ impl Host {
         let own = self.own_comments(number, comment.folder, comment.workspace).await;
         let own = own.map_err(Failure::Reading)?;
         // Asked after the comments, so one about any other commit than this head is out of date.
-        let head = api.request(number).await.map_err(Failure::Reading)?.head;
-        if head != comment.commit {
+        let Standing { head, is_merged } = api.request(number).await.map_err(Failure::Reading)?;
+        if is_merged {
+            let warning = not_posted(&format!("the {noun} is merged already"));
+            return Ok(Err(warning.detail("The comment keeps the plan that people reviewed.")));
+        } else if head != comment.commit {
             let reason = format!("the {noun} has moved on from {commit} to {}", short(&head));
             return Ok(Err(not_posted(&reason)));
         } else if own.iter().any(|(_, marker)| marker.commit == head && marker.run > self.run) {
@@ -128,6 +136,7 @@ impl Host {
             commit: comment.commit.to_owned(),
             run: self.run,
             digest: comment.digest.map(str::to_owned),
+            digest_parts: comment.digest_parts.map(str::to_owned),
         };
         let first_line = format!("{marker}\n");
         if first_line.len() > marker::ROOM {

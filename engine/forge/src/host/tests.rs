@@ -38,7 +38,9 @@ impl World {
 
     fn digest(&self, trigger: Trigger) -> Result<String, String> {
         let host = host(&self.job(trigger));
-        wait(host.reviewed_digest(".", "default")).map_err(|error| error.summary.clone())
+        wait(host.reviewed(".", "default"))
+            .map(|it| it.digest)
+            .map_err(|error| error.summary.clone())
     }
 }
 
@@ -61,7 +63,14 @@ fn wait<T>(work: impl Future<Output = T>) -> T {
 /// Its digest is its text, cut short.
 fn comment<'a>(host: &'a Host, markdown: &'a str) -> Comment<'a> {
     let digest = markdown.get(..markdown.len().min(12));
-    Comment { folder: ".", workspace: "default", commit: host.commit(), digest, markdown }
+    Comment {
+        folder: ".",
+        workspace: "default",
+        commit: host.commit(),
+        digest,
+        digest_parts: None,
+        markdown,
+    }
 }
 
 fn post(job: &Job, markdown: &str) -> Result<Posted, Diagnostic> {
@@ -326,10 +335,13 @@ fn the_digest_is_that_of_the_last_commit_of_the_merged_request() {
         world.edit(|change| change.head = id('b'));
         assert!(refusal(Trigger::Push).contains("is of commit aaaaaaa"));
 
+        assert_skipped(world.post("d-3"), "is merged already");
+
+        world.edit(|change| change.merged_as = None);
         let host = host(&world.job(Trigger::Request));
         wait(host.post(Comment { digest: None, ..comment(&host, "failed") })).unwrap();
+        world.edit(|change| change.merged_as = Some(id('c')));
         assert!(refusal(Trigger::Push).contains("has no digest"));
-        world.post("d-3").unwrap();
         world.server.with(|forge| forge.comments[0].author = "visitor".into());
         assert!(refusal(Trigger::Push).contains("has no review"));
     }

@@ -162,7 +162,7 @@ impl Variable {
         self.marks().is_secret()
     }
 
-    fn marks(&self) -> Marks {
+    pub fn marks(&self) -> Marks {
         let mut marks = Marks::empty();
         marks.set(Marks::SENSITIVE, self.sensitive);
         marks.set(Marks::EPHEMERAL, self.ephemeral);

@@ -1,6 +1,7 @@
 //! Function calls, and the three forms that look like calls: `try`, `can` and `convert`.
 
 use std::cell::Cell;
+use std::sync::PoisonError;
 
 use esker_value::function::{CallError, Function};
 use esker_value::{Diagnostic, Diagnostics, Span, Type, TypeKind, Value};
@@ -89,7 +90,17 @@ impl Evaluator<'_> {
         let is_secret = |argument: &Value| argument.marks().is_secret();
         let discreet = self.discreet || arguments.iter().any(is_secret);
         let caller = Caller { runtime, steps, template_depth: self.template_depth, discreet };
+        let log = runtime.files_read.as_ref().filter(|_| reads_files(&call.name));
+        let path = log.and_then(|_| arguments.first().cloned());
         let result = function.call(arguments, &caller);
+        if let Some((log, path)) = log.zip(path) {
+            // A template's result may be unknown, and then says nothing of the file.
+            let found = match runtime.functions.get("filesha256") {
+                Some(hash) if call.name == "templatefile" => hash.call(vec![path], &caller),
+                _ => result.clone(),
+            };
+            log.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+        }
         self.steps = caller.steps.get();
         match result {
             Ok(path) if let Some(checkout) = checkout.filter(|_| call.name == "abspath") => {

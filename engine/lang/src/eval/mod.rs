@@ -112,10 +112,15 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn eval(&mut self, expr: &Expr) -> Value {
-        match self.revision() {
+        let value = match self.revision() {
             None => self.eval_kind(expr),
             Some(revision) => self.eval_naming(expr, revision),
+        };
+        // A provider's error may quote just this part of the argument that it ends up in.
+        if value.marks().is_secret() && value.items().is_empty() {
+            self.runtime.iter().for_each(|runtime| runtime.note_secret(&value));
         }
+        value
     }
 
     fn eval_kind(&mut self, expr: &Expr) -> Value {

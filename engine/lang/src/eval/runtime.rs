@@ -1,11 +1,11 @@
 //! What all evaluations of one run share, and what functions may ask of them.
 
 use std::cell::Cell;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::SystemTime;
 
 use esker_value::function::{CallError, Functions, Host, Phase};
-use esker_value::{Diagnostic, Fields, Source, Span, Text, Value};
+use esker_value::{Diagnostic, Fields, Secrets, Source, Span, Text, Value};
 use foldhash::HashMap;
 
 use super::{Checkout, Evaluator, Outside, Revision};
@@ -27,6 +27,10 @@ pub struct Runtime {
     pub revision: Option<Revision>,
     /// Set if files are to come from another revision than the work tree.
     pub checkout: Option<Arc<Checkout>>,
+    /// If set, it gets what each call of a file function found: its result, or a template's hash.
+    pub files_read: Option<Mutex<Vec<Value>>>,
+    /// Each secret string and number that a part of an expression has given.
+    secrets: Mutex<Secrets>,
     /// A source is never freed, so each text becomes one only once.
     templates: RwLock<HashMap<TemplateKey<'static>, Arc<Result<Template, Diagnostic>>>>,
 }
@@ -49,8 +53,18 @@ impl Runtime {
             tries_unknown_loops: false,
             revision: None,
             checkout: None,
+            files_read: None,
+            secrets: Mutex::default(),
             templates: RwLock::default(),
         }
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn note_secret(&self, value: &Value) {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).add(value);
     }
 
     fn template(&self, key: TemplateKey<'_>) -> Arc<Result<Template, Diagnostic>> {

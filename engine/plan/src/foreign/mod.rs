@@ -1,5 +1,6 @@
 //! Reading the JSON of a plan that Terraform, OpenTofu or Esker printed, in order to show it.
 
+mod copies;
 mod references;
 
 use std::collections::BTreeMap;
@@ -93,6 +94,9 @@ struct Entry {
 #[derive(Deserialize)]
 struct Deferred {
     resource_change: Named,
+    /// Only Esker writes it.
+    #[serde(default)]
+    may_destroy: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -153,7 +157,7 @@ impl Foreign {
         if !["0.", "1."].iter().any(|major| document.format_version.starts_with(major)) {
             return Err(ForeignError::OtherFormat);
         }
-        let (secrets, problems) = (document.secrets()?, document.problems());
+        let (mut secrets, problems) = (document.secrets()?, document.problems());
         let mut references = References::new(document.configuration);
         let read_all = |entries: &[Entry]| {
             let changes = entries.iter().map(|entry| entry.read(&references));
@@ -165,14 +169,17 @@ impl Foreign {
         let is_idle = |it: &Change| {
             it.action == Action::NoOp && it.previous_address.is_none() && it.import_id.is_none()
         };
-        let (unchanged, changes): (Vec<_>, _) =
-            read_all(&document.resource_changes.unwrap_or_default())?
-                .into_iter()
-                .partition(is_idle);
+        let mut changes = read_all(&document.resource_changes.unwrap_or_default())?;
         let outputs = document.output_changes.iter().map(|(name, body)| {
             let ([before, after], (action, _)) = (body.sides()?, body.action()?);
             Ok((name.clone(), OutputChange { action, before, after }))
         });
+        let mut outputs = outputs.collect::<Result<_, ForeignError>>()?;
+        let mut drift = read_all(&document.resource_drift)?;
+        copies::conceal(&mut changes, &mut outputs, &references);
+        copies::conceal(&mut drift, &mut BTreeMap::new(), &references);
+        let (unchanged, changes): (Vec<_>, _) = changes.into_iter().partition(is_idle);
+        secrets.extend(unchanged.iter().flat_map(|it| [it.before.clone(), it.after.clone()]));
         let plan = Plan {
             goal: Goal::Converge,
             time: SystemTime::UNIX_EPOCH,
@@ -180,18 +187,19 @@ impl Foreign {
             variables: BTreeMap::new(),
             prior: State::default(),
             state_edits: Vec::new(),
-            drift: read_all(&document.resource_drift)?,
+            drift,
             changes,
             unchanged: unchanged.into_iter().map(|change| change.key.address).collect(),
-            is_targeted: false,
+            is_targeted: document.complete == Some(false) && document.deferred_changes.is_empty(),
             deferred: document
                 .deferred_changes
                 .iter()
                 .map(Deferred::read)
                 .collect::<Result<_, _>>()?,
+            pending_triggers: Vec::new(),
             checks: Vec::new(),
             suggestions: Vec::new(),
-            outputs: outputs.collect::<Result<_, ForeignError>>()?,
+            outputs,
             feeds: BTreeMap::new(),
             schemas: BTreeMap::new(),
         };
@@ -231,9 +239,6 @@ impl Document {
             sources.extend(module.resources.iter().map(|it| (&it.values, &it.sensitive_values)));
             modules.extend(&module.child_modules);
         }
-        let unchanged =
-            self.resource_changes.iter().flatten().filter(|it| it.change.actions == ["no-op"]);
-        sources.extend(unchanged.map(|it| (&it.change.before, &it.change.before_sensitive)));
         sources.retain(|(_, mask)| has_true(mask));
         sources.into_iter().map(|(raw, mask)| Ok(masked(decode(raw)?, mask, &sensitive))).collect()
     }
@@ -247,11 +252,13 @@ impl Deferred {
     fn read(&self) -> Result<Deferral, ForeignError> {
         let label = self.resource_change.address.clone();
         let Address { module, resource, .. } = address(&label.replace("[*]", ""))?;
+        let objects = self.may_destroy.iter().map(|it| address(it).map(ObjectKey::from));
         Ok(Deferral {
             module,
             subject: Subject::Resource(resource),
             label,
             obstacle: Obstacle::Untold,
+            objects: objects.collect::<Result<_, _>>()?,
         })
     }
 }
@@ -259,11 +266,8 @@ impl Deferred {
 impl Entry {
     fn read(&self, references: &References) -> Result<Change, ForeignError> {
         let key = ObjectKey { address: address(&self.address)?, deposed: self.change_key() };
-        let ((action, creates_first), [mut before, mut after]) =
+        let ((action, creates_first), [before, after]) =
             (self.change.action()?, self.change.sides()?);
-        if key.address.resource.type_name == "terraform_data" {
-            (before, after) = (with_output_masked(before), with_output_masked(after));
-        }
         let source = ProviderSource::implied_by(
             key.address.resource.type_name.split('_').next().unwrap_or_default(),
         );
@@ -374,15 +378,4 @@ fn masked(value: Value, mask: &Json, change: &dyn Fn(Value) -> Value) -> Value {
         }
         _ => change(value),
     }
-}
-
-/// The peers leave the `output` of a `terraform_data` unmarked, although it repeats the `input`.
-fn with_output_masked(object: Value) -> Value {
-    let paths = object.get("input").map(|it| it.marked_paths(Marks::SENSITIVE)).unwrap_or_default();
-    let within_output = |mut path: Path| {
-        path.prepend(Step::Attr("output".into()));
-        path
-    };
-    object
-        .with_marks_at(&paths.into_iter().map(within_output).collect::<Vec<_>>(), Marks::CONCEALED)
 }

@@ -44,8 +44,10 @@ impl Configuration {
     }
 }
 
-/// The hops from an expression, how they end, and the object and attribute that they end at.
-type Way = (Vec<Hop>, End, Option<(Address, Option<Text>)>);
+/// An object that an expression reads, and the attribute if it names one.
+pub(super) type Read = (Address, Option<Text>);
+/// The hops from an expression, how they end, and what they end at.
+type Way = (Vec<Hop>, End, Option<Read>);
 
 pub struct References {
     root: Module,
@@ -128,8 +130,30 @@ impl References {
         }
     }
 
+    pub fn has_blocks(&self) -> bool {
+        !self.root.resources.is_empty() || !self.root.module_calls.is_empty()
+    }
+
     pub(super) fn is_written(&self, address: &Address, argument: &str) -> bool {
         self.block(address).is_some_and(|block| !block.expressions[argument].is_null())
+    }
+
+    /// What each argument of an object's block reads, also through modules.
+    pub(super) fn reads(&self, address: &Address) -> Vec<(Text, Vec<Read>)> {
+        let arguments = self.block(address).and_then(|block| block.expressions.as_object());
+        let arguments = arguments.into_iter().flatten();
+        arguments
+            .map(|(name, it)| (name.as_str().into(), self.reads_in(&address.module, it)))
+            .collect()
+    }
+
+    pub(super) fn reads_of_output(&self, name: &Text) -> Vec<Read> {
+        let expression = self.root.outputs.get(name).map_or(&Json::Null, |it| &it["expression"]);
+        self.reads_in(&ModuleInstance::root(), expression)
+    }
+
+    fn reads_in(&self, module: &ModuleInstance, expression: &Json) -> Vec<Read> {
+        self.ends(module, expression).into_iter().filter_map(|(_, _, read)| read).collect()
     }
 
     fn module(&self, instance: &ModuleInstance) -> Option<&Module> {

@@ -70,5 +70,7 @@ pub(super) fn deferred_change(deferral: &Deferral) -> Option<Json> {
     };
     let change = json!({ "address": deferral.label, "mode": id.mode, "type": id.type_name, "name": id.name });
     let change = with_module(change, "module_address", &deferral.module);
-    Some(json!({ "reason": reason, "resource_change": change }))
+    // Terraform's format has no word for these.
+    let objects = Vec::from_iter(deferral.objects.iter().map(|key| key.address.to_string()));
+    Some(json!({ "reason": reason, "resource_change": change, "may_destroy": objects }))
 }

@@ -38,7 +38,7 @@ pub fn write_why(
     chosen: &[usize],
     style: Style,
 ) -> io::Result<()> {
-    let (study, mut page) = (Study::new(evidence).map_err(io::Error::other)?, Page::new(style));
+    let (study, mut page) = (Study::new(evidence), Page::new(style));
     let mut explained = HashSet::default();
     for (number, at) in chosen.iter().enumerate() {
         if number > 0 {

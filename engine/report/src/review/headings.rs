@@ -26,7 +26,7 @@ impl Review {
     pub(super) fn sign(&self) -> &'static str {
         match () {
             () if self.has_failed() => "❌ ",
-            () if self.groups.iter().any(|it| it.class.kind.is_dangerous()) => "⚠️ ",
+            () if self.groups.iter().any(|it| it.is_dangerous()) => "⚠️ ",
             () if self.groups.is_empty() => "✅ ",
             () => "",
         }
@@ -55,6 +55,7 @@ impl Review {
     }
 
     fn counts_text(&self) -> String {
+        let at_stake: usize = self.groups.iter().map(|it| it.at_stake.len()).sum();
         let both = Kind::ALL.into_iter().flat_map(|kind| [(kind, true), (kind, false)]);
         let said = both.filter_map(|(kind, is_certain)| {
             let count =
@@ -64,6 +65,10 @@ impl Review {
                 _ if count == 0 => return None,
                 Kind::Output if is_certain => format!("{count} {outputs} to change"),
                 Kind::Output => format!("{count} {outputs} may change"),
+                Kind::Defer if at_stake > 0 => {
+                    let objects = if at_stake == 1 { "object" } else { "objects" };
+                    format!("{count} deferred (may destroy {at_stake} {objects})")
+                }
                 Kind::Defer | Kind::Drift => format!("{count} {}", kind.participle()),
                 _ if is_certain => format!("{count} to {}", kind.name()),
                 _ => format!("{count} may be {}", kind.participle()),
@@ -170,6 +175,12 @@ impl Group {
             is_pair
         });
         lines
+    }
+
+    /// Names the first of the objects that a later plan may destroy, if there are any.
+    pub(super) fn objects_at_stake(&self, most: usize) -> Option<Sentence> {
+        let names = Vec::from_iter(self.at_stake.iter().map(code));
+        (!names.is_empty()).then(|| say("May be destroyed: ").list(names, "and", most))
     }
 
     pub(super) fn subject(&self) -> Sentence {

@@ -1,8 +1,7 @@
 //! A plan as a list of single things to show, before like ones are put together.
 
 use esker_plan::{Action, Change, Deferral, Doubt, Goal, OutputChange, Reason, Subject};
-use esker_value::{Address, BlockAddress, ModuleInstance, Schema, Step, Text, Value};
-use foldhash::HashMap;
+use esker_value::{BlockAddress, Schema, Step, Text, Value};
 
 use super::model::{Class, Kind, Member, Origin};
 use super::names::edit_keys;
@@ -159,7 +158,7 @@ impl Study<'_> {
     }
 
     fn import(&self, change: &Change) -> Option<Item> {
-        let id = self.copies.conceal(change.import_id.as_ref()?);
+        let id = self.secrets.conceal(change.import_id.as_ref()?);
         let origin = self.origin_if(change, |it| it.import_id == change.import_id);
         let mut item = Item::about(Class::certain(Kind::Import, origin), change);
         item.member.import_id = Some(id.to_string());
@@ -200,36 +199,12 @@ impl Study<'_> {
     }
 
     fn deferrals(&self) -> Vec<Item> {
-        let mut stored: HashMap<_, Vec<&Address>> = HashMap::default();
-        for address in self
-            .plan
-            .prior
-            .objects
-            .keys()
-            .map(|it| &it.address)
-            .filter(|_| !self.plan.deferred.is_empty())
-        {
-            let modules = (1..=address.module.len()).map(|depth| {
-                (
-                    address.module.prefix(depth - 1),
-                    Subject::Module(address.module[depth - 1].name.clone()),
-                )
-            });
-            let own = (address.module.clone(), Subject::Resource(address.resource.clone()));
-            let is_managed = address.resource.mode == esker_value::Mode::Managed;
-            for (module, subject) in modules.chain([own]).filter(|_| is_managed) {
-                stored.entry((module.path(), subject)).or_default().push(address);
-            }
-        }
-        let item = |Deferral { module, subject, label, obstacle }: &Deferral| {
-            let is_pending = self
-                .pending()
-                .is_some_and(|it| it.deferred.binary_search_by(|it| it.label.cmp(label)).is_ok());
-            let origin = if is_pending { Origin::Pending } else { Origin::Change };
+        let pending = self.pending().into_iter().flat_map(|it| &it.deferred);
+        let pending = foldhash::HashSet::from_iter(pending.map(|it| &it.label));
+        let item = |Deferral { subject, label, obstacle, objects, .. }: &Deferral| {
+            let origin = if pending.contains(label) { Origin::Pending } else { Origin::Change };
             let mut item = Item::new(Class::certain(Kind::Defer, origin), label.clone());
-            let objects = stored.get(&(module.path(), subject.clone())).into_iter().flatten();
-            item.at_stake =
-                objects.filter(|it| is_within(it, module)).map(ToString::to_string).collect();
+            item.at_stake = distinct(objects.iter().map(|key| key.address.to_string()));
             item.traits.why = Some(phrasing::obstacle(obstacle));
             let is_managed =
                 matches!(subject, Subject::Resource(id) if id.mode == esker_value::Mode::Managed);
@@ -258,7 +233,8 @@ impl Study<'_> {
         let is_certain = output.action != Action::Update
             || output.before == output.after
             || output.before.surely_differs(&output.after);
-        let [before, after] = [&output.before, &output.after].map(|side| self.copies.conceal(side));
+        let [before, after] =
+            [&output.before, &output.after].map(|side| self.secrets.conceal(side));
         let lines =
             flatten(name, &Differ::new(false).output(&OutputChange { before, after, ..*output }));
         Item { lines, ..Item::new(Class { is_certain, ..class }, format!("output.{name}")) }
@@ -276,13 +252,4 @@ fn is_nested_noise(schema: &Schema, line: &FlatLine) -> bool {
         .split('.')
         .try_fold(&schema.block, |block, name| Some(&block.get(name)?.nested()?.block));
     block.and_then(|block| block.get(name)).is_some_and(|it| it.computed && !it.optional)
-}
-
-/// A step with no key stands for all instances of its module.
-fn is_within(address: &Address, module: &ModuleInstance) -> bool {
-    address
-        .module
-        .iter()
-        .zip(module.iter())
-        .all(|(own, step)| step.key == esker_value::InstanceKey::None || own.key == step.key)
 }

@@ -4,7 +4,6 @@
 //! and `page` lay it out.
 
 mod chain;
-mod copies;
 mod effects;
 mod gate;
 mod grouping;
@@ -21,9 +20,8 @@ mod sorting;
 mod study;
 
 pub use chain::write_why;
-use copies::Copies;
 use esker_plan::{Action, Suggestion};
-use esker_value::{Diagnostic, Diagnostics, Value};
+use esker_value::{Diagnostic, Diagnostics, HIDDEN, Quoted, Search, SecretFinder, Value};
 pub use model::{Context, Input, Kind, Links, Review};
 use model::{FORMAT, Graph, Problem};
 use sentence::{Sentence, code, say};
@@ -35,12 +33,8 @@ const TYPICAL_KEY: &str = "[\"(each)\"]";
 const MOST_SUGGESTIONS: usize = 10;
 
 impl Review {
-    pub fn new(
-        context: Context,
-        evidence: &Evidence<'_>,
-        problems: &Diagnostics,
-    ) -> Result<Self, Diagnostic> {
-        let study = Study::new(evidence)?;
+    pub fn new(context: Context, evidence: &Evidence<'_>, problems: &Diagnostics) -> Self {
+        let study = Study::new(evidence);
         let clusters = grouping::cluster(study.items());
         let relations = study.relations(&clusters);
         let effects: Vec<_> =
@@ -51,7 +45,7 @@ impl Review {
         ranked.sort_by_cached_key(|((cluster, _), is_follower)| {
             (cluster.first().traits.class.rank(), *is_follower, cluster.count())
         });
-        let mut review = Self::empty(context, problems, &study.copies);
+        let mut review = Self::empty(context, problems, &study.secrets);
         review.graph = study.graph(ranked.iter().map(|((cluster, _), _)| cluster));
         review.groups = ranked
             .into_iter()
@@ -60,19 +54,15 @@ impl Review {
         review.notes = notes(&study);
         review.edit_names(|name| shown_name(name, &study));
         review.recount();
-        Ok(review)
+        review
     }
 
     /// Of a plan that could not be made.
-    pub fn failed(
-        context: Context,
-        problems: &Diagnostics,
-        secrets: &[Value],
-    ) -> Result<Self, Diagnostic> {
-        let mut review =
-            Self::empty(Context { digest: None, ..context }, problems, &Copies::new([], secrets)?);
+    pub fn failed(context: Context, problems: &Diagnostics, secrets: &[Value]) -> Self {
+        let secrets = crate::copies::secrets_of([], secrets).finder(Search::Anywhere);
+        let mut review = Self::empty(Context { digest: None, ..context }, problems, &secrets);
         review.recount();
-        Ok(review)
+        review
     }
 
     /// `None` if the text is some other JSON. Anyone may have written it, so it approves no plan.
@@ -98,13 +88,13 @@ impl Review {
         }))
     }
 
-    fn empty(context: Context, problems: &Diagnostics, copies: &Copies) -> Self {
+    fn empty(context: Context, problems: &Diagnostics, secrets: &SecretFinder) -> Self {
         let [errors, warnings] = [true, false].map(|is_error| {
             let chosen = problems.iter().filter(|it| it.is_error() == is_error);
             let same = sorting::buckets(chosen, |it| {
                 (&it.summary, &it.detail, it.span.map(esker_plan::Location::from))
             });
-            Vec::from_iter(same.into_iter().map(|same| problem(&same, copies)))
+            Vec::from_iter(same.into_iter().map(|same| problem(&same, secrets)))
         });
         let (counts, uncertain_counts, notes, groups) = Default::default();
         Self {
@@ -138,15 +128,24 @@ impl Review {
 }
 
 fn shown_name(name: &str, study: &Study<'_>) -> String {
-    let name = study.copies.name(name);
+    let name = without_secret_keys(name, &study.secrets);
     if study.is_offline() { name.replace(TYPICAL_KEY, "[*]") } else { name }
 }
 
+/// `name` is an address or a reference.
+fn without_secret_keys(name: &str, secrets: &SecretFinder) -> String {
+    names::edit_keys(name, |key| match key.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
+        Some(text) if secrets.is_in(text) => Quoted(HIDDEN).to_string(),
+        _ => key.into(),
+    })
+}
+
 /// It quotes no source line, which may hold a secret.
-fn problem(same: &[&Diagnostic], copies: &Copies) -> Problem {
-    let (first, hide) = (same[0], |text: &String| copies.message(text));
-    let mut addresses =
-        sorting::distinct(same.iter().filter_map(|it| Some(copies.name(it.address.as_ref()?))));
+fn problem(same: &[&Diagnostic], secrets: &SecretFinder) -> Problem {
+    let (first, hide) = (same[0], |text: &String| secrets.hide(text));
+    let mut addresses = sorting::distinct(
+        same.iter().filter_map(|it| Some(without_secret_keys(it.address.as_ref()?, secrets))),
+    );
     addresses.sort();
     Problem {
         summary: hide(&first.summary),

@@ -43,6 +43,9 @@ pub struct Context {
     pub input: Input,
     pub has_state: bool,
     pub digest: Option<String>,
+    /// For a comment, by which an apply can say how its plan differs.
+    #[serde(skip)]
+    pub digest_parts: Option<String>,
     #[serde(skip)]
     pub links: Links,
 }
@@ -226,6 +229,10 @@ impl Class {
 }
 
 impl Group {
+    pub fn is_dangerous(&self) -> bool {
+        self.class.kind.is_dangerous() || !self.at_stake.is_empty()
+    }
+
     pub fn members(&self) -> impl Iterator<Item = &Member> + Clone {
         self.variants.iter().flat_map(|variant| &variant.objects)
     }

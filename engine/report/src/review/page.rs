@@ -93,6 +93,7 @@ impl Review {
             }
         };
         body += &self.bullets(group.remarks.iter().chain(&group.effects).cloned());
+        body += &self.bullets(group.objects_at_stake(usize::MAX).into_iter());
         let names = |members: &[Member]| self.bullets(members.iter().map(|it| it.name("")));
         body += &match &group.variants[..] {
             _ if count == 1 || kind == Kind::Output => String::new(),

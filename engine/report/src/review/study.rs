@@ -5,11 +5,11 @@ use std::cell::{OnceCell, RefCell};
 use esker_plan::{Action, Change, End, Explain, Plan, Reason, Source, Thread, Topic};
 use esker_state::ObjectKey;
 use esker_value::schema::Attribute;
-use esker_value::{Path, Schema, Step, Text, Value};
+use esker_value::{Path, Schema, Search, SecretFinder, Step, Text, Value};
 use foldhash::HashSet;
 
-use super::copies::Copies;
 use super::model::{Class, Kind, Origin};
+use crate::copies::secrets_of;
 use crate::diff::{mark_object, visible_part};
 
 /// All that is known about a plan.
@@ -32,7 +32,7 @@ pub struct BaseEvidence<'a> {
 pub(super) struct Study<'a> {
     pub plan: &'a Plan,
     pub explain: &'a dyn Explain,
-    pub copies: Copies,
+    pub secrets: SecretFinder,
     base: Option<&'a BaseEvidence<'a>>,
     threads: Vec<OnceCell<Vec<Thread>>>,
     terminals: RefCell<Vec<Option<usize>>>,
@@ -56,16 +56,17 @@ pub(super) fn kind_of(change: &Change) -> Option<Kind> {
 }
 
 impl<'a> Study<'a> {
-    pub fn new(evidence: &'a Evidence<'a>) -> Result<Self, aho_corasick::BuildError> {
+    pub fn new(evidence: &'a Evidence<'a>) -> Self {
         let Evidence { plan, explain, base, secrets } = evidence;
-        Ok(Self {
+        let secrets = secrets_of(base.iter().map(|it| it.plan).chain([*plan]), secrets);
+        Self {
             plan,
             explain: *explain,
-            copies: Copies::new(base.iter().map(|it| it.plan).chain([*plan]), secrets)?,
+            secrets: secrets.finder(Search::Anywhere),
             base: base.as_ref(),
             threads: plan.changes.iter().map(|_| OnceCell::new()).collect(),
             terminals: vec![None; plan.changes.len()].into(),
-        })
+        }
     }
 
     pub fn schema(&self, change: &Change) -> Option<&'a Schema> {
@@ -76,7 +77,7 @@ impl<'a> Study<'a> {
     pub fn objects(&self, change: &Change) -> [Value; 2] {
         let marked =
             [&change.before, &change.after].map(|it| mark_object(it.clone(), self.schema(change)));
-        marked.map(|object| self.copies.conceal_within(&object))
+        marked.map(|object| self.secrets.conceal_within(&object))
     }
 
     /// As much of a path as names nothing inside a secret.

@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
-use esker_plan::{Action, Change, Deferral, Goal, Plan, Reason, Suggestion};
-use esker_value::Schema;
+use esker_plan::{Action, Change, Deferral, Goal, OutputChange, Plan, Reason, Suggestion};
+use esker_value::{Schema, Search, SecretFinder};
 use foldhash::HashMap;
 
 use super::page::{Color, Page};
 use super::tree::INDENT;
 use crate::Style;
+use crate::copies::secrets_of;
 use crate::diff::{Differ, Entry, Mask};
 use crate::reasons::Reasons;
 
@@ -25,9 +26,12 @@ const LEGEND: [((Action, bool), &str); 7] = [
 
 /// Writes what drifted, what will change and why, the counts, and the changes to outputs.
 pub fn write_plan(out: &mut dyn Write, plan: &Plan, style: Style) -> io::Result<()> {
+    let has_values = plan.has_changes() || !plan.drift.is_empty();
+    let secrets = secrets_of(has_values.then_some(plan).filter(|_| !style.show_sensitive), &[]);
     let mut writer = PlanWriter {
         out,
         plan,
+        secrets: secrets.finder(Search::Anywhere),
         page: Page::new(style),
         differ: Differ::new(style.show_sensitive),
         is_for_tools: style.is_for_tools,
@@ -52,6 +56,9 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan, style: Style) -> io::Result<
 struct PlanWriter<'a> {
     out: &'a mut dyn Write,
     plan: &'a Plan,
+    /// For stored values, which lack their marks if another engine or an earlier configuration
+    /// stored them. Planned values have theirs, so what `nonsensitive` lets through shows.
+    secrets: SecretFinder,
     page: Page,
     differ: Differ,
     is_for_tools: bool,
@@ -86,7 +93,8 @@ impl<'a> PlanWriter<'a> {
             if drift.action == Action::Update {
                 // The stored object does not know yet what this plan makes sensitive.
                 let mask = Mask::of(planned.get(&drift.key).copied());
-                let [old, new] = [&drift.before, &drift.after].map(|it| mask.apply(it.clone()));
+                let [old, new] = [&drift.before, &drift.after]
+                    .map(|it| mask.apply(self.secrets.conceal_within(it)));
                 let diff = self.differ.change([&old, &new], self.schema(drift), &[]);
                 self.symbol(kind(drift)).resource(&drift.key.address.resource, &diff, INDENT);
             }
@@ -118,10 +126,9 @@ impl<'a> PlanWriter<'a> {
                 self.page.put(format_args!("  # ({remark})")).end_line();
             }
             // A forgotten object stays as it is.
-            let after =
-                if change.action == Action::Forget { &change.before } else { &change.after };
-            let diff =
-                self.differ.change([&change.before, after], self.schema(change), &change.causes);
+            let before = self.secrets.conceal_within(&change.before);
+            let after = if change.action == Action::Forget { &before } else { &change.after };
+            let diff = self.differ.change([&before, after], self.schema(change), &change.causes);
             self.symbol(kind(change)).resource(&change.key.address.resource, &diff, INDENT);
             self.page.end_line().send(self.out)?;
         }
@@ -190,7 +197,11 @@ impl<'a> PlanWriter<'a> {
     fn outputs(&mut self) {
         let changed = self.plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp);
         let entries: Vec<Entry> = changed
-            .map(|(name, it)| Entry { key: name.clone(), diff: self.differ.output(it) })
+            .map(|(name, it)| {
+                let output =
+                    OutputChange { before: self.secrets.conceal(&it.before), ..it.clone() };
+                Entry { key: name.clone(), diff: self.differ.output(&output) }
+            })
             .collect();
         if entries.is_empty() {
             return;
@@ -213,13 +224,27 @@ impl<'a> PlanWriter<'a> {
         }
         let heading = "Deferred until this plan has been applied, so another plan is needed:";
         self.page.end_line().paint(Color::YELLOW, heading).end_line();
-        for Deferral { label, obstacle, .. } in &self.plan.deferred {
+        for Deferral { label, obstacle, objects, .. } in &self.plan.deferred {
             self.page
                 .spaces(2)
                 .paint(Color::BOLD, format_args!("# {label} is deferred"))
                 .end_line();
             self.page.put(format_args!("  # (because {obstacle})")).end_line();
+            for object in objects {
+                self.page
+                    .put(format_args!("  #   {object} "))
+                    .paint(Color::RED, "may be destroyed");
+                self.page.end_line();
+            }
         }
+        let at_risk = match self.plan.objects_at_risk().count() {
+            0 => return,
+            1 => "1 existing object".into(),
+            count => format!("{count} existing objects"),
+        };
+        let warning =
+            format_args!("Once planned, what is deferred may destroy or replace {at_risk}.");
+        self.page.end_line().paint(Color::BOLD, warning).end_line();
     }
 
     fn suggestions(&mut self) {

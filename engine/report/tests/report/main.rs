@@ -58,6 +58,7 @@ fn plan(changes: impl IntoIterator<Item = Change>) -> Plan {
         is_targeted: false,
         deferred: Vec::new(),
         checks: Vec::new(),
+        pending_triggers: Vec::new(),
         suggestions: Vec::new(),
         outputs: Default::default(),
         feeds: Default::default(),

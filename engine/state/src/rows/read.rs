@@ -111,6 +111,22 @@ impl Reader {
         Ok(rows.map(|(name, json)| (name, Output(json))).collect())
     }
 
+    pub fn is_rewound(&self) -> bool {
+        self.past.is_some()
+    }
+
+    /// Each version of each object that the history has, also those after a rewound state.
+    pub fn every_object(&self) -> Stored<Vec<(ObjectKey, Arc<Object>)>> {
+        let versions = self.object_versions("workspace = ?1", &[])?.into_iter();
+        Ok(versions.map(|version| (version.key, version.object)).collect())
+    }
+
+    /// Like [`Self::every_object`], for outputs.
+    pub fn every_output(&self) -> Stored<Vec<(Text, Output)>> {
+        let rows = self.named_rows_where(Table::Outputs, "workspace = ?1")?.into_iter();
+        Ok(rows.map(|(name, json)| (name, Output(json))).collect())
+    }
+
     /// Each with the serial of the run that began it. Past states have none.
     pub fn intents(&self) -> Stored<Vec<(Intent, u64)>> {
         if self.past.is_some() {
@@ -145,8 +161,12 @@ impl Reader {
     }
 
     fn named_rows(&self, table: Table) -> Stored<Vec<(Text, Arc<str>)>> {
+        self.named_rows_where(table, &self.in_force())
+    }
+
+    fn named_rows_where(&self, table: Table, condition: &str) -> Stored<Vec<(Text, Arc<str>)>> {
         let (columns, name) = (table.payload_columns(), table.name());
-        let query = format!("SELECT {columns} FROM #{name} WHERE {}", self.in_force());
+        let query = format!("SELECT {columns} FROM #{name} WHERE {condition}");
         self.own_rows(&query, |row| Ok((row.text(1)?.into(), self.codec.decode(table, row)?)))
     }
 

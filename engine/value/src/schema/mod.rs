@@ -2,13 +2,14 @@
 
 mod package;
 mod rule;
+mod secrecy;
 
 pub use package::Package;
 pub use rule::{Literal, Measure, Relation, Requirement, Rule, Wording};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::limits::deeper;
-use crate::{Marks, Names, Step, Text, Type, Value, types::sorted_by_name};
+use crate::{Names, Step, Text, Type, Value, types::sorted_by_name};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -224,41 +225,6 @@ impl Block {
             rest.get(own_steps..).is_some_and(|rest| nested.block.is_write_only(rest))
         };
         self.get(name).is_some_and(|it| it.write_only || it.nested().is_some_and(within))
-    }
-
-    /// Marks what the schema says is secret in one of this block's objects.
-    pub fn mark_secrets(&self, object: Value) -> Value {
-        self.mark_within(object, false)
-    }
-
-    /// A mark in a set goes to the whole set, so there a secret that is null marks nothing.
-    fn mark_within(&self, object: Value, is_in_set: bool) -> Value {
-        if !self.has_secrets || object.ty().as_object().map(|it| it.names()) != Some(self.names()) {
-            return object;
-        }
-        let items = self.attributes.iter().zip(object.items()).map(|(attribute, item)| {
-            let mut item = match attribute.nested() {
-                Some(nested) if nested.block.has_secrets => nested.mark_secrets(item, is_in_set),
-                _ => item.clone(),
-            };
-            if let Some(original) = attribute.copy_of.as_ref().and_then(|name| object.get(name)) {
-                item = item.with_marks_at(&original.marked_paths(Marks::SECRET), Marks::CONCEALED);
-            }
-            let is_secret = attribute.sensitive && !(is_in_set && item.is_null());
-            if is_secret { item.with_marks(Marks::SENSITIVE) } else { item }
-        });
-        object.with_items(items.collect())
-    }
-}
-
-impl Nested {
-    fn mark_secrets(&self, value: &Value, is_in_set: bool) -> Value {
-        let is_in_set = is_in_set || self.nesting == Nesting::Set;
-        let marked = |object: &Value| self.block.mark_within(object.clone(), is_in_set);
-        match self.nesting {
-            Nesting::Single => marked(value),
-            _ => value.with_items(value.items().iter().map(marked).collect()),
-        }
     }
 }
 

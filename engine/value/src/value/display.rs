@@ -8,7 +8,7 @@ use crate::{Quoted, is_identifier};
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.marks().is_secret() {
-            return f.write_str("(sensitive value)");
+            return f.write_str(crate::HIDDEN);
         }
         let comma = |at: usize| if at == 0 { "" } else { ", " };
         match self.view() {

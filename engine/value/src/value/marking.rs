@@ -53,7 +53,7 @@ impl Value {
             return self.clone();
         }
         if self.marks.is_secret() {
-            return Self::from("(sensitive value)").with_marks(self.marks);
+            return Self::from(crate::HIDDEN).with_marks(self.marks);
         }
         match self.as_fields() {
             Some(fields) => Self::object(fields.iter().map(|(key, item)| (key, item.masked()))),

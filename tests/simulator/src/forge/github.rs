@@ -39,7 +39,7 @@ fn graphql(request: &Request) -> Response {
     let query = request.json().and_then(|body| Some(body["query"].as_str()?.replace(' ', "")));
     let answer = match query.as_deref().map(|query| query.trim_start_matches("query")) {
         Some("{viewer{login}}") => {
-            json!({ "data": { "viewer": { "login": BOT.replace("[bot]", "") } } })
+            json!({ "data": { "viewer": { "login": BOT } } })
         }
         _ => json!({ "errors": [{ "message": "This query is not simulated" }] }),
     };

@@ -16,6 +16,8 @@ pub enum Trigger {
     Request,
     /// `pull_request_target`, or a merged results pipeline.
     Target,
+    /// A merge train's pipeline. Only GitLab has it.
+    Train,
     /// `workflow_run`, after a run for the request. GitLab has nothing like it.
     AfterRun,
     /// A push of the request's merge, or of its head if it is not merged.
@@ -77,6 +79,7 @@ impl Start {
             Trigger::Request => ("pull_request", request, "main"),
             Trigger::Target => ("pull_request_target", request, "main"),
             Trigger::AfterRun => ("workflow_run", json!({ "workflow_run": cause }), ""),
+            Trigger::Train => panic!("GitHub has no merge trains"),
             Trigger::Push => ("push", json!({ "ref": "refs/heads/main", "after": commit }), ""),
         };
         let file = |name: &str, content: String| {
@@ -115,7 +118,13 @@ impl Start {
         ]);
         if trigger != Trigger::Push {
             let source = if trigger == Trigger::Request { String::new() } else { change.head };
+            let event = match trigger {
+                Trigger::Request => "detached",
+                Trigger::Train => "merge_train",
+                _ => "merged_result",
+            };
             job.extend([
+                ("CI_MERGE_REQUEST_EVENT_TYPE", event.into()),
                 ("CI_MERGE_REQUEST_IID", change.number.to_string()),
                 ("CI_MERGE_REQUEST_PROJECT_ID", gitlab::PROJECT.into()),
                 ("CI_MERGE_REQUEST_PROJECT_URL", format!("{url}/{REPOSITORY}")),

@@ -2,11 +2,12 @@
 
 use esker_report::{differences, leaves};
 use esker_state::{ObjectVersion, Objects};
-use esker_value::{Address, Value};
+use esker_value::Address;
 use serde::Serialize;
 
 use super::log::RunView;
 use super::reading::{self, Shown};
+use super::veil::{Veil, give_types};
 use crate::args::Showing;
 use crate::commands::state;
 use crate::project::Project;
@@ -28,15 +29,18 @@ pub(super) fn run(project: &Project<'_>, text: &str, showing: Showing) -> Outcom
         return Err(state::absent(text, &reader.addresses()?).into());
     };
     let (runs, pruned) = (store.runs(&reader)?, reader.pruned()?);
+    let veil = Veil::new(project, &reader, &alone(&current), showing.show_sensitive)?;
     drop(reader);
 
-    let value = value_of(project, &current)?;
+    let value = veil.values(&alone(&current))?.remove(0);
     let parts = leaves(&value);
     let (mut serials, mut reached) = (vec![current.since; parts.len()], current.since);
     while let Some(earlier) = versions.pop().filter(|version| version.until == Some(reached))
         && serials.contains(&reached)
     {
-        let old = value_of(project, &earlier)?;
+        let mut earlier_object = alone(&earlier);
+        give_types(project, earlier_object.iter_mut())?;
+        let old = earlier_object[&earlier.key].value()?;
         for ((path, part), serial) in parts.iter().zip(&mut serials) {
             if *serial == reached
                 && old.at(path).is_some_and(|old| differences(old, part).is_empty())
@@ -73,7 +77,6 @@ pub(super) fn run(project: &Project<'_>, text: &str, showing: Showing) -> Outcom
     project.terminal.write(|out| table::write_columns(out, &rows))
 }
 
-fn value_of(project: &Project<'_>, version: &ObjectVersion) -> Outcome<Value> {
-    let objects = Objects::from([(version.key.clone(), version.object.clone())]);
-    Ok(reading::marked_values(project, &objects)?.remove(0))
+fn alone(version: &ObjectVersion) -> Objects {
+    Objects::from([(version.key.clone(), version.object.clone())])
 }

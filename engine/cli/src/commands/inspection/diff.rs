@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::log::{as_word, sign};
 use super::reading::{self, Shown};
+use super::veil::Veil;
 use crate::args::{Moment, Showing};
 use crate::project::Project;
 use crate::{Outcome, table};
@@ -52,8 +53,9 @@ pub(super) fn run(
     let new = reader.state()?;
     reader.rewind(from)?;
     let old = reader.state()?;
+    let veil = Veil::new(project, &reader, &old.objects, showing.show_sensitive)?;
     drop(reader);
-    let changes = compare(project, &old, &new, showing.show_sensitive)?;
+    let changes = compare(&veil, &old, &new, showing.show_sensitive)?;
     let document = Document { from, to: new.version.serial, changes };
     match showing.json {
         true => project.terminal.print_json(&document),
@@ -61,17 +63,17 @@ pub(super) fn run(
     }
 }
 
-fn compare(project: &Project<'_>, old: &State, new: &State, reveals: bool) -> Outcome<Vec<Entry>> {
+fn compare(veil: &Veil<'_>, old: &State, new: &State, reveals: bool) -> Outcome<Vec<Entry>> {
     let mut sides = Vec::new();
     for (state, other) in [(old, new), (new, old)] {
         let changed = state.objects.iter().filter(|(key, it)| other.objects.get(key) != Some(it));
         let changed: Objects = changed.map(|(key, it)| (key.clone(), it.clone())).collect();
-        let values = reading::marked_values(project, &changed)?;
+        let values = veil.values(&changed)?;
         let objects = changed.into_iter().zip(values);
         let mut side: std::collections::BTreeMap<_, _> = objects
             .map(|((key, it), value)| (Subject::Object(key), [value, metadata(&it)]))
             .collect();
-        for (name, output) in &state.outputs {
+        for (name, output) in &veil.outputs(state.outputs.clone())? {
             let value = Value::object([("value", output.value()?)]);
             side.insert(Subject::Output(name.clone()), [value, Value::NULL]);
         }

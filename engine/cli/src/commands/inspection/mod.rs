@@ -11,6 +11,7 @@ mod restore;
 mod sql;
 mod status;
 mod upkeep;
+pub(super) mod veil;
 
 pub(super) use upkeep::write_backup;
 

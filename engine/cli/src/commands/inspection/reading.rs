@@ -6,9 +6,10 @@ use esker_value::{Diagnostic, Value};
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+use super::veil::Veil;
 use crate::Outcome;
 use crate::args::Moment;
-use crate::commands::{adoption, show};
+use crate::commands::adoption;
 use crate::project::Project;
 
 pub fn no_state() -> Diagnostic {
@@ -60,24 +61,9 @@ pub fn time_text(seconds: i64) -> String {
     Timestamp::from_second(seconds).map_or_else(|_| seconds.to_string(), |time| time.to_string())
 }
 
-/// The attributes of each object, with the marks that its schema adds to the stored ones.
-pub fn marked_values(project: &Project<'_>, objects: &Objects) -> Outcome<Vec<Value>> {
-    let mut objects = objects.clone();
-    let schemas = show::give_types(project, &mut objects)?;
-    let values = objects.values().zip(schemas).map(|(object, schema)| {
-        let value = object.value()?;
-        Ok(schema.iter().fold(value, |value, schema| schema.block.mark_secrets(value)))
-    });
-    values.collect()
-}
-
-/// The same, with placeholders for the secrets unless they are asked for.
-pub fn shown_values(
-    project: &Project<'_>,
-    objects: &Objects,
-    reveals: bool,
-) -> Outcome<Vec<Value>> {
-    let values = marked_values(project, objects)?;
+/// With placeholders for the secrets, unless they are asked for.
+pub fn shown_values(veil: &Veil<'_>, objects: &Objects, reveals: bool) -> Outcome<Vec<Value>> {
+    let values = veil.values(objects)?;
     Ok(if reveals { values } else { values.iter().map(Value::masked).collect() })
 }
 

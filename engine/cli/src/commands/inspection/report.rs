@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use super::log::{self, RunView};
 use super::reading::{self, Shown};
+use super::veil::Veil;
 use crate::args::Showing;
-use crate::commands::{output, plan, show};
+use crate::commands::{output, plan};
 use crate::project::Project;
 use crate::{Outcome, private_file};
 
@@ -25,12 +26,14 @@ struct Document<'a, R> {
 pub(super) fn run(project: &Project<'_>, out: Option<&Path>, showing: Showing) -> Outcome {
     out.into_iter().try_for_each(plan::refuse_to_overwrite)?;
     let (store, reader) = reading::state_at(project, None)?;
-    let (mut objects, outputs) = (reader.objects()?, output::decoded(&reader.outputs()?)?);
+    let mut objects = reader.objects()?;
+    let veil = Veil::new(project, &reader, &objects, showing.show_sensitive)?;
+    let outputs = output::decoded(&veil.outputs(reader.outputs()?)?)?;
     let (runs, changes, pruned) = (store.runs(&reader)?, reader.changes()?, reader.pruned()?);
     drop(reader);
     let (workspace, show_sensitive) = (store.workspace(), showing.show_sensitive);
     let text = if showing.json {
-        let values = reading::shown_values(project, &objects, show_sensitive)?;
+        let values = reading::shown_values(&veil, &objects, show_sensitive)?;
         let outputs =
             outputs.iter().map(|(name, it)| (name.as_str(), Shown::new(it, show_sensitive)));
         let document = Document {
@@ -41,7 +44,7 @@ pub(super) fn run(project: &Project<'_>, out: Option<&Path>, showing: Showing) -
         };
         serde_json::to_string_pretty(&document)? + "\n"
     } else {
-        let schemas = &show::give_types(project, &mut objects)?;
+        let schemas = &veil.objects(&mut objects)?;
         let runs =
             &Vec::from_iter(runs.iter().rev().map(|it| (it.serial, RunView::new(it).to_string())));
         let (objects, outputs, changes) = (&objects, &outputs, &changes);

@@ -1,9 +1,10 @@
 //! `esker state restore`.
 
-use esker_state::{Edit, Object, State};
+use esker_state::{Edit, Object, Objects, State};
 use esker_value::Diagnostic;
 
 use super::reading;
+use super::veil::Veil;
 use crate::Outcome;
 use crate::args::Restore;
 use crate::commands::{adoption, prepare};
@@ -38,8 +39,17 @@ fn preview(project: &Project<'_>, flags: &Restore) -> Outcome<Option<(State, Sta
     let current = reader.state()?;
     reader.rewind(reading::serial_of(&store, &reader, flags.moment)?)?;
     // What an interrupted operation may have left is no less likely to exist afterwards.
-    let target = State { intents: current.intents.clone(), ..reader.state()? };
+    let mut target = State { intents: current.intents.clone(), ..reader.state()? };
+    let veil = Veil::new(project, &reader, &target.objects, false)?;
     drop(reader);
+    // What has been marked sensitive since must not show once it is current again.
+    let is_restored = |key: &_, object: &mut _| current.objects.get(key) != Some(object);
+    let mut restored = Objects::from_iter(target.objects.extract_if(.., is_restored));
+    veil.known_secrets(&mut restored)?;
+    target.objects.extend(restored);
+    let is_restored = |name: &_, output: &mut _| current.outputs.get(name) != Some(output);
+    let restored = veil.outputs(target.outputs.extract_if(.., is_restored).collect())?;
+    target.outputs.extend(restored);
 
     let (edits, serial) = (current.edits_to(&target), target.version.serial);
     let heading = |state: &State| (state.version.lineage.clone(), state.foreign_fields.clone());

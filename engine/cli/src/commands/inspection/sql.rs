@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::reading::{self, Shown, time_text};
+use super::veil::Veil;
 use crate::args::{Moment, Showing};
 use crate::project::Project;
 use crate::{Outcome, table};
@@ -42,11 +43,13 @@ pub(super) fn run(
     }
     let text = |cell| match cell {
         Json::Null => String::new(),
+        Json::String(text) if csv => table::csv_text(&text),
         Json::String(text) => text,
         number => number.to_string(),
     };
     let rows = rows.into_iter().map(|row| row.into_iter().map(text).collect());
-    let rows: Vec<Vec<String>> = std::iter::once(columns).chain(rows).collect();
+    let heading = columns.into_iter().map(Json::String).map(text).collect();
+    let rows: Vec<Vec<String>> = std::iter::once(heading).chain(rows).collect();
     let write = if csv { table::write_csv } else { table::write_columns };
     project.terminal.write(|out| write(out, &rows))
 }
@@ -64,16 +67,18 @@ macro_rules! row {
 
 fn fill_state(project: &Project<'_>, query: &Query<'_>, reader: &Reader, reveals: bool) -> Outcome {
     let json = |value: &_| serde_json::to_string(&Shown::new(value, reveals));
+    let views = ["resources", "objects", "dependencies", "outputs"];
+    if !views.into_iter().any(|view| query.reads(view)) {
+        return Ok(());
+    }
+    let mut objects = reader.objects()?;
+    let veil = Veil::new(project, reader, &objects, reveals)?;
     if query.reads("outputs") {
-        for (name, output) in reader.outputs()? {
+        for (name, output) in veil.outputs(reader.outputs()?)? {
             let value = output.value()?;
             query.insert("outputs", row![name, json(&value)?, value.marks().is_sensitive()])?;
         }
     }
-    if !["resources", "objects", "dependencies"].into_iter().any(|view| query.reads(view)) {
-        return Ok(());
-    }
-    let mut objects = reader.objects()?;
     for (key, object) in objects.iter().filter(|_| query.reads("objects")) {
         let (address, block) = (key.address.to_string(), key.address.block().to_string());
         let mode = if key.address.resource.mode == Mode::Data { "data" } else { "managed" };
@@ -86,8 +91,7 @@ fn fill_state(project: &Project<'_>, query: &Query<'_>, reader: &Reader, reveals
         }
     }
     if query.reads("resources") {
-        for ((key, object), value) in objects.iter().zip(reading::marked_values(project, &objects)?)
-        {
+        for ((key, object), value) in objects.iter().zip(veil.values(&objects)?) {
             let (address, module) = (key.address.to_string(), key.address.module.to_string());
             let (id, provider) = (&key.address.resource, object.provider.source.to_string());
             let row = row![address, module, id.type_name, id.name, provider, json(&value)?];

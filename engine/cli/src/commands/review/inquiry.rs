@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use esker_core::{Evaluated, Explainer, Offline};
 use esker_forge::Repository;
-use esker_plan::{Action, Foreign, Plan};
+use esker_lang::Config;
+use esker_plan::{Action, Foreign, Goal, Plan};
 use esker_report::review::{BaseEvidence, Evidence, Input, Review};
 use esker_value::{Diagnostic, Diagnostics, Value, decode_text};
 
@@ -58,6 +59,34 @@ impl Found {
         match &self.subject {
             Subject::Own(own, _) => &own.plan,
             Subject::Foreign(foreign) => &foreign.plan,
+        }
+    }
+
+    /// `None` for another engine's plan.
+    pub fn config(&self) -> Option<&Arc<Config>> {
+        match &self.subject {
+            Subject::Own(own, _) => Some(own.config()),
+            Subject::Foreign(_) => None,
+        }
+    }
+
+    /// "No changes" would pass for a verdict on a configuration that the plan never saw.
+    pub fn refuse_empty(&self) -> Result<(), Diagnostic> {
+        let plan = self.plan();
+        let has_blocks = match &self.subject {
+            Subject::Own(..) => !plan.schemas.is_empty(),
+            Subject::Foreign(foreign) => foreign.references.has_blocks(),
+        };
+        let is_empty = !plan.has_changes() && plan.unchanged.is_empty() && plan.drift.is_empty();
+        let error = || Diagnostic::error("The plan covers nothing, so there is nothing to review");
+        match is_empty && !self.problems.has_errors() {
+            true if plan.is_targeted && plan.goal != Goal::Refresh => {
+                Err(error().detail("`-target` or `-exclude` leaves out every resource."))
+            }
+            true if !has_blocks && plan.outputs.is_empty() => Err(error()
+                .detail("Its folder declares no resource, data source or output.")
+                .help("review the folder of a root module, as with `-chdir=DIR`")),
+            _ => Ok(()),
         }
     }
 

@@ -52,7 +52,7 @@ pub(super) fn run(project: &Project<'_>, mut flags: args::Review) -> Outcome<Exi
     let (mut review, errors) =
         match make(project, flags, repository.as_ref(), (&mut context, &mut values)) {
             Ok(review) => (review, None),
-            Err(problems) => (Review::failed(context, &problems, &values)?, Some(problems)),
+            Err(problems) => (Review::failed(context, &problems, &values), Some(problems)),
         };
     if let Some(host) = &host {
         // The checkout may be a temporary merge, and its lines are the ones that were read.
@@ -102,21 +102,23 @@ fn make(
             .help("give the job its state, use `-base REF -offline`, or if nothing has been applied yet, add `-new-state`")
             .into());
     }
-    if matches!(input, Input::Fresh | Input::SavedPlan) {
+    found.refuse_empty()?;
+    if let Some(config) = found.config().filter(|_| *input != Input::Offline) {
         context.workspace = found.plan().prior.version.workspace.to_string();
-        context.digest = Some(super::expectation::digest(found.plan())?);
+        let digest = super::expectation::digest(project, config.clone(), found.plan())?;
+        (context.digest, context.digest_parts) = (Some(digest.whole), Some(digest.parts));
     }
-    let review =
-        found.with_evidence(|evidence| Review::new(context.clone(), evidence, problems))?;
+    let review = found.with_evidence(|evidence| Review::new(context.clone(), evidence, problems));
     // The process is about to end, which frees a large plan much sooner.
     std::mem::forget(found);
     Ok(review)
 }
 
 fn post(project: &Project<'_>, host: &Host, context: &Context, markdown: &str) -> Outcome {
-    let Context { folder, workspace, digest, .. } = context;
+    let Context { folder, workspace, digest, digest_parts, .. } = context;
+    let (digest, digest_parts) = (digest.as_deref(), digest_parts.as_deref());
     let comment =
-        Comment { folder, workspace, commit: host.commit(), digest: digest.as_deref(), markdown };
+        Comment { folder, workspace, commit: host.commit(), digest, digest_parts, markdown };
     let posted = project.block_on(host.post(comment))??;
     project.terminal.report(Diagnostics::from_iter(posted.warnings));
     posted

@@ -27,7 +27,7 @@ impl<'a> Entry<'a> {
     }
 
     fn is_dangerous(&self) -> bool {
-        self.group.class.kind.is_dangerous()
+        self.group.is_dangerous()
     }
 
     /// Empty if the group is only counted. `room` is how many names a list that is cut may keep.
@@ -61,6 +61,9 @@ impl<'a> Entry<'a> {
             text += &self.diff(group.common_lines());
             bullets.extend(group.remarks.iter().chain(&group.effects).cloned());
         }
+        let most_at_stake =
+            if *cut < Cut::Attributes { usize::MAX } else { MOST_OPEN_DANGEROUS_NAMES };
+        bullets.extend(group.objects_at_stake(most_at_stake).filter(|_| *cut < Cut::Roots));
         let names = self.names(&mut bullets, room);
         text.extend(bullets.iter().map(|it| format!("- {}\n", pen.sentence(it))));
         if *cut >= Cut::Roots && names.is_empty() {

@@ -1,0 +1,184 @@
+//! Hiding the secrets in stored values that lack their marks.
+//!
+//! An object that Esker stored last has all its marks. An earlier version lacks those that the
+//! configuration gained later, and one from Terraform's state file may have none at all.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use esker_state::{Object, ObjectKey, Objects, Output, Reader, State};
+use esker_value::{
+    Address, Diagnostic, Marks, Path, Schema, Search, SecretFinder, Secrets, Text, Value,
+};
+
+use crate::Outcome;
+use crate::project::Project;
+
+type Outputs = BTreeMap<Text, Output>;
+
+pub struct Veil<'a> {
+    project: &'a Project<'a>,
+    /// `None` if there is nothing to add to the stored marks.
+    known: Option<KnownSecrets>,
+    shows_sensitive: bool,
+}
+
+/// What any version of any object or output has had marked.
+struct KnownSecrets {
+    finder: SecretFinder,
+    paths: HashMap<Address, HashSet<Path>>,
+    outputs: HashSet<Text>,
+}
+
+impl<'a> Veil<'a> {
+    /// For `objects` and the outputs, as `reader` gives them.
+    pub fn new(
+        project: &'a Project<'a>,
+        reader: &Reader,
+        objects: &Objects,
+        shows_sensitive: bool,
+    ) -> Outcome<Self> {
+        let may_lack_marks = reader.is_rewound() || objects.values().any(|it| it.ty.is_none());
+        let known = (may_lack_marks && !shows_sensitive)
+            .then(|| KnownSecrets::new(project, reader.every_object()?, reader.every_output()?));
+        Ok(Self { project, known: known.transpose()?, shows_sensitive })
+    }
+
+    /// For a state that has no history.
+    pub fn of_file(
+        project: &'a Project<'a>,
+        State { objects, outputs, .. }: &State,
+        shows_sensitive: bool,
+    ) -> Outcome<Self> {
+        let known = (!shows_sensitive)
+            .then(|| KnownSecrets::new(project, objects.clone(), outputs.clone()));
+        Ok(Self { project, known: known.transpose()?, shows_sensitive })
+    }
+
+    /// Conceals in the objects all that may be secret, and gives each one's schema. An object that
+    /// was pushed without a type gets that of its schema.
+    pub fn objects(&self, objects: &mut Objects) -> Outcome<Vec<Option<Arc<Schema>>>> {
+        let schemas = give_types(self.project, objects.iter_mut())?;
+        self.known_secrets(objects)?;
+        let mut providers = Vec::new();
+        for object in objects.values_mut().filter(|it| it.ty.is_none() && !self.shows_sensitive) {
+            let value = object.value()?;
+            // Terraform too prints every id that has no mark.
+            let names = value.as_fields().unwrap_or_default().iter();
+            let names = names.filter(|(name, it)| *name != "id" && !it.is_null());
+            let paths = Vec::from_iter(names.map(|(name, _)| Path::root().attr(name)));
+            conceal(object, &value.with_marks_at(&paths, Marks::CONCEALED))?;
+            providers.push(object.provider.source.to_string());
+        }
+        providers.sort();
+        providers.dedup();
+        for provider in providers {
+            let warning = Diagnostic::warning(format!("The attributes of objects of {provider} are hidden"))
+                .detail("Only the provider's schema says which are sensitive, and the provider is not installed, or has another version of the schema.")
+                .help("run `esker init` and `esker refresh`, or add `-show-sensitive`");
+            self.project.terminal.warn(warning);
+        }
+        Ok(schemas)
+    }
+
+    /// The attributes of each object, with a mark on all that may be secret.
+    pub fn values(&self, objects: &Objects) -> Outcome<Vec<Value>> {
+        let mut objects = objects.clone();
+        let schemas = self.objects(&mut objects)?;
+        objects.values().zip(schemas).map(|(object, schema)| marked(object, schema)).collect()
+    }
+
+    /// Conceals only what the history knows to be secret.
+    pub fn known_secrets(&self, objects: &mut Objects) -> Outcome {
+        let Some(known) = &self.known else { return Ok(()) };
+        objects.iter_mut().try_for_each(|(key, object)| {
+            let paths =
+                Vec::from_iter(known.paths.get(&key.address).into_iter().flatten().cloned());
+            let value = known.finder.conceal_within(&object.value()?);
+            let is_unmarked = |path: &Path| {
+                (1..=path.len())
+                    .all(|end| value.at(&path[..end]).is_none_or(|it| !it.marks().is_secret()))
+                    && value.at(&path[..1]).is_some_and(|it| !it.is_null())
+            };
+            // With no type, a part may lie within a wrapper that gives its type.
+            let reachable = |path: Path| match object.ty.is_some() || value.at(&path).is_some() {
+                true => path,
+                false => path.iter().take(1).cloned().collect(),
+            };
+            let paths = Vec::from_iter(paths.into_iter().filter(is_unmarked).map(reachable));
+            conceal(object, &value.with_marks_at(&paths, Marks::CONCEALED))
+        })
+    }
+
+    pub fn outputs(&self, mut outputs: Outputs) -> Outcome<Outputs> {
+        let Some(known) = &self.known else { return Ok(outputs) };
+        for (name, output) in &mut outputs {
+            let stored = output.value()?;
+            let value = match known.outputs.contains(name) && !stored.marks().is_secret() {
+                true => stored.clone().with_marks(Marks::CONCEALED),
+                false => known.finder.conceal(&stored),
+            };
+            if value.marked_paths(Marks::SECRET) != stored.marked_paths(Marks::SECRET) {
+                *output = Output::new(&value)?;
+            }
+        }
+        Ok(outputs)
+    }
+}
+
+impl KnownSecrets {
+    fn new(
+        project: &Project<'_>,
+        objects: impl IntoIterator<Item = (ObjectKey, Arc<Object>)>,
+        outputs: impl IntoIterator<Item = (Text, Output)>,
+    ) -> Outcome<Self> {
+        let (mut secrets, mut paths) = (Secrets::default(), HashMap::<_, HashSet<_>>::new());
+        let objects = objects.into_iter().filter(|(_, it)| it.may_have_secrets());
+        let mut objects = Vec::from_iter(objects);
+        let schemas = give_types(project, objects.iter_mut().map(|(key, it)| (&*key, it)))?;
+        for ((key, object), schema) in objects.into_iter().zip(schemas) {
+            let value = marked(&object, schema)?;
+            secrets.add_but_small_numbers(&value);
+            let marked = value.marked_paths(Marks::SECRET).into_iter().filter(|it| !it.is_empty());
+            paths.entry(key.address).or_default().extend(marked);
+        }
+        let mut names = HashSet::new();
+        for (name, output) in outputs {
+            let value = output.value()?;
+            // An output may be sensitive only because one of its parts is.
+            if value.items().is_empty() {
+                secrets.add_but_small_numbers(&value);
+            }
+            names.extend(value.marks().is_secret().then_some(name));
+        }
+        Ok(Self { finder: secrets.finder(Search::Anywhere), paths, outputs: names })
+    }
+}
+
+/// Finds each object's schema, and gives its type to an object that was pushed without one.
+pub fn give_types<'o>(
+    project: &Project<'_>,
+    objects: impl Iterator<Item = (&'o ObjectKey, &'o mut Arc<Object>)>,
+) -> Outcome<Vec<Option<Arc<Schema>>>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    let typed = objects.map(|(key, object)| {
+        let schema = runtime.block_on(project.engine.schema_of(key, object));
+        if let (None, Some(schema)) = (object.ty, &schema) {
+            Arc::make_mut(object).ty = Some(schema.ty());
+        }
+        schema
+    });
+    Ok(typed.collect())
+}
+
+fn marked(object: &Object, schema: Option<Arc<Schema>>) -> Outcome<Value> {
+    Ok(schema.iter().fold(object.value()?, |value, schema| schema.block.mark_secrets(value)))
+}
+
+/// Gives an object the concealed parts of `value`, which is its own.
+fn conceal(object: &mut Arc<Object>, value: &Value) -> Outcome {
+    if value.marked_paths(Marks::SECRET) != object.value()?.marked_paths(Marks::SECRET) {
+        Arc::make_mut(object).payload = object.payload.concealing(value)?;
+    }
+    Ok(())
+}
