@@ -103,11 +103,23 @@ pub fn automatic_files(root: &Path) -> Vec<PathBuf> {
             stem if stem.ends_with(".auto.tfvars") => 1,
             _ => return None,
         };
-        (!entry.path().is_dir()).then_some((rank, name))
+        let is_skipped = entry.path().is_dir() || is_left_by_a_tool(&text, &entry.path());
+        (!is_skipped).then_some((rank, name))
     });
     let mut ranked: Vec<_> = ranked.collect();
     ranked.sort();
     ranked.into_iter().map(|(_, name)| name.into()).collect()
+}
+
+/// Whether this is macOS's file of attributes or Emacs's lock for another file. Neither can hold
+/// variables, and Terraform fails on both.
+fn is_left_by_a_tool(name: &str, path: &Path) -> bool {
+    const APPLE_DOUBLE: &[u8] = b"\x00\x05\x16\x07";
+    match name.get(..2) {
+        Some("._") => path.is_file() && fs::read(path).is_ok_and(|it| it.starts_with(APPLE_DOUBLE)),
+        Some(".#") => !path.exists(),
+        _ => false,
+    }
 }
 
 impl<'a> Gatherer<'a> {

@@ -42,7 +42,10 @@ fn each_source_beats_those_before_it() {
         gathered(&files, &[], &["a=x", "@terraform.tfvars"]),
         "a=1 from terraform.tfvars:1;"
     );
-    assert_eq!(gathered(&[("dev.tfvars", "a = 1")], &[], &[]), "");
+    let unread = [("._b.auto.tfvars", "\0\x05\x16\x07"), ("dev.tfvars", "a = 1")];
+    assert_eq!(gathered(&unread, &[], &[]), "");
+    let lookalike = [("._b.auto.tfvars", "a = 1")];
+    assert_eq!(gathered(&lookalike, &[], &[]), "a=1 from ._b.auto.tfvars:1;");
 }
 
 #[test]
