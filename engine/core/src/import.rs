@@ -100,7 +100,9 @@ async fn adopt(
     });
     let config = config.unwrap_or(Value::NULL);
     let instance = fetch(walk, block, (address, &id.into()), &config).await?;
-    let object = Arc::new(ty.store(&instance, Status::Ready, None)?);
+    let mut object = ty.store(&instance, Status::Ready, None)?;
+    object.payload = object.payload.with_skip_destroy(resource.lifecycle.skips_destroy());
+    let object = Arc::new(object);
     let mut objects = state.objects.clone();
     objects.insert(address.clone().into(), object.clone());
     walk.report(twins(&objects, &[address]));

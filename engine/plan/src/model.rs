@@ -129,6 +129,8 @@ pub enum Destruction {
     Last(Option<Box<BlockAddress>>),
     /// Not by this plan: it stays deposed, as deferred objects may use it.
     Later,
+    /// Never: a replacement forgets the old object, because of `destroy = false`.
+    Never,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -173,6 +175,10 @@ pub enum Reason {
     CountIndex,
     /// Delete: its key is not in `for_each`.
     EachKey,
+    /// Forget: its block has `destroy = false`.
+    KeptByConfig,
+    /// Forget: its block had `destroy = false` when it was last applied.
+    KeptByState,
     /// Read: an argument is not known yet.
     ConfigUnknown,
     /// Read: something that it depends on has a change pending.
@@ -277,7 +283,7 @@ impl Plan {
             change: count(|it| it.action == Action::Update),
             destroy: count(Change::destroys),
             import: count(|it| it.import_id.is_some()),
-            forget: count(|it| it.action == Action::Forget),
+            forget: count(Change::forgets),
         }
     }
 
@@ -326,12 +332,19 @@ impl Change {
 
     pub fn destroys(&self) -> bool {
         matches!(self.action, Action::Delete | Action::Replace)
-            && self.destruction != Destruction::Later
+            && !matches!(self.destruction, Destruction::Later | Destruction::Never)
+    }
+
+    /// Whether an object leaves the state and goes on existing, also in a replacement.
+    pub fn forgets(&self) -> bool {
+        self.action == Action::Forget
+            || (self.action == Action::Replace && self.destruction == Destruction::Never)
     }
 
     /// Whether it is a replacement in which the new object comes first.
     pub fn creates_first(&self) -> bool {
-        self.action == Action::Replace && self.destruction != Destruction::First
+        self.action == Action::Replace
+            && matches!(self.destruction, Destruction::Last(_) | Destruction::Later)
     }
 }
 

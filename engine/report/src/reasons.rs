@@ -66,6 +66,7 @@ impl<'a> Reasons<'a> {
                 Destruction::Later => {
                     Some("the old object stays until the deferred ones are planned".into())
                 }
+                Destruction::Never => Some("the old object is removed from the state, but is not destroyed, because of `destroy = false`".into()),
                 _ => None,
             });
         }
@@ -146,6 +147,8 @@ fn because(reason: Reason, address: &Address) -> Option<String> {
         },
         Reason::CountIndex => format!("index {key} is not below `count`"),
         Reason::EachKey => format!("key {key} is not in `for_each`"),
+        Reason::KeptByConfig => "its block has `destroy = false`".into(),
+        Reason::KeptByState => "its block had `destroy = false` when it was last applied".into(),
         Reason::ConfigUnknown => "an argument is not known yet".into(),
         Reason::DependencyPending => "something that it depends on has a change pending".into(),
     })

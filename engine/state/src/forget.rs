@@ -6,16 +6,20 @@ use std::sync::Arc;
 use esker_value::{Address, BlockAddress};
 use foldhash::{HashMap, HashSet};
 
-use crate::State;
+use crate::{ObjectKey, State};
 
 impl State {
     /// Removes the objects at some addresses, deposed ones and open intents included. What depended
     /// on one takes over its dependencies, so that the order of destroys survives.
     pub fn forget(&mut self, addresses: &BTreeSet<&Address>) {
-        self.intents.retain(|intent| !addresses.contains(&intent.key.address));
+        self.forget_where(|key| addresses.contains(&key.address));
+    }
+
+    /// The same for single objects, so that a deposed one can go while its successor stays.
+    pub fn forget_where(&mut self, is_forgotten: impl Fn(&ObjectKey) -> bool) {
+        self.intents.retain(|intent| !is_forgotten(&intent.key));
         let mut lost: HashMap<BlockAddress, HashSet<BlockAddress>> = HashMap::default();
-        for (key, object) in self.objects.extract_if(.., |key, _| addresses.contains(&key.address))
-        {
+        for (key, object) in self.objects.extract_if(.., |key, _| is_forgotten(key)) {
             lost.entry(key.address.block())
                 .or_default()
                 .extend(object.dependencies.iter().cloned());

@@ -14,11 +14,15 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::StateError;
+use crate::tfstate::RESOURCE_FIELD;
 
 /// Esker's own field: the paths that are [`Marks::CONCEALED`].
 const CONCEALED_FIELD: &str = "esker_concealed";
 /// OpenTofu's record of `lifecycle { destroy = false }`.
 const SKIP_DESTROY_FIELD: &str = "skip_destroy";
+/// The other fields of an instance in Terraform 1.15 and OpenTofu 1.11, which Esker only keeps.
+const KEPT_FIELDS: [&str; 5] =
+    ["attributes_flat", "depends_on", "identity", "identity_schema_version", "provider"];
 
 /// A JSON object, split into its fields and no further.
 pub(crate) type RawFields<'a> = BTreeMap<String, &'a RawValue>;
@@ -94,6 +98,27 @@ impl Payload {
         self.0.contains("\"skip_destroy\":true") && self.contents().is_ok_and(is_set)
     }
 
+    /// The same payload, with [`Self::skips_destroy`] as given.
+    #[must_use]
+    pub fn with_skip_destroy(self, skips: bool) -> Self {
+        let rewrite = || {
+            let mut rest = split(&self.0).ok()?;
+            rest.remove(SKIP_DESTROY_FIELD);
+            let rewritten = json_object(|fields| {
+                // The quick ways to read a payload rely on this order.
+                for name in ["schema_version", "attributes", "sensitive_attributes"] {
+                    rest.remove(name)
+                        .iter()
+                        .try_for_each(|raw| fields.serialize_entry(name, raw))?;
+                }
+                rest.iter().try_for_each(|(name, raw)| fields.serialize_entry(name, raw))?;
+                if skips { fields.serialize_entry(SKIP_DESTROY_FIELD, &true) } else { Ok(()) }
+            });
+            rewritten.ok().map(Self)
+        };
+        (skips != self.skips_destroy()).then(rewrite).flatten().unwrap_or(self)
+    }
+
     pub fn contents(&self) -> Result<Contents<'_>, StateError> {
         if let Some(contents) = self.plain_contents() {
             return Ok(contents);
@@ -135,6 +160,21 @@ impl Payload {
 impl Contents<'_> {
     pub fn has_secrets(&self) -> bool {
         !self.sensitive.is_empty()
+    }
+
+    /// The names of the non-empty fields, of the instance or of its resource, whose meaning Esker
+    /// does not know.
+    pub fn unknown_fields(&self) -> Result<Vec<String>, StateError> {
+        let mut fields = self.foreign.clone();
+        let of_resource = fields.remove(RESOURCE_FIELD).map(|raw| split(raw.get())).transpose()?;
+        fields.retain(|name, raw| match name.as_str() {
+            SKIP_DESTROY_FIELD => raw.get() != "true",
+            name => !KEPT_FIELDS.contains(&name),
+        });
+        let is_empty =
+            |raw: &RawValue| ["null", "false", "0", "\"\"", "[]", "{}"].contains(&raw.get());
+        let all = fields.into_iter().chain(of_resource.into_iter().flatten());
+        Ok(all.filter(|(_, raw)| !is_empty(raw)).map(|(name, _)| name).collect())
     }
 
     /// Puts the stored marks on the object that was read from `attributes`.

@@ -3,6 +3,7 @@
 mod deferral;
 mod ephemeral;
 mod graph;
+mod keeping;
 mod narrowing;
 mod refactoring;
 mod settings;

@@ -72,6 +72,9 @@ pub(crate) struct Destroy {
     /// Refuse any plan but the one with this digest; `comment` takes it from the merged request
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     pub expect: Option<String>,
+    /// Let a destroy succeed although `destroy = false` leaves objects in existence
+    #[arg(long)]
+    pub suppress_forget_errors: bool,
     #[command(flatten)]
     pub stream: Stream,
     #[command(flatten)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use esker_core::{Applied, ApplyOptions};
 use esker_forge::Reviewed;
 use esker_lang::Config;
-use esker_plan::{Counts, Goal, Plan};
+use esker_plan::{Counts, Goal, Plan, Reason};
 use esker_state::{Lock, Store};
 use esker_value::Diagnostic;
 
@@ -63,7 +63,7 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
             }
             None => run.plan_and_execute(expected.as_ref())?,
         };
-        let summarized = run.summarize(&plan);
+        let summarized = run.summarize(&plan).and_then(|()| report_kept_objects(&plan, flags));
         // The process is about to end, which frees a large plan much sooner.
         std::mem::forget(plan);
         summarized
@@ -76,6 +76,22 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
             .warn(warning.help("keep the file, or the state, somewhere that outlives the job"));
     }
     outcome
+}
+
+/// Scripts take a successful destroy to mean that nothing is left, so OpenTofu fails here too.
+fn report_kept_objects(plan: &Plan, flags: &Apply) -> Outcome {
+    let reasons = plan.changes.iter().filter_map(|change| change.reason);
+    let kept =
+        reasons.filter(|it| matches!(it, Reason::KeptByConfig | Reason::KeptByState)).count();
+    if plan.goal != Goal::Destroy || kept == 0 || flags.run.suppress_forget_errors {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!(
+        "The destroy is complete, but {kept} forgotten object(s) still exist"
+    ))
+    .detail("They have `destroy = false`, so they were only removed from the state.")
+    .help("add `-suppress-forget-errors` if you expect this")
+    .into())
 }
 
 fn is_in_ci() -> bool {

@@ -69,7 +69,13 @@ pub(crate) fn run(
                 &Apply {
                     plan: None,
                     mode,
-                    run: Destroy { auto_approve: true, expect: None, stream, planning },
+                    run: Destroy {
+                        auto_approve: true,
+                        expect: None,
+                        suppress_forget_errors: false,
+                        stream,
+                        planning,
+                    },
                 },
             )
         }

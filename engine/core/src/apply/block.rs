@@ -72,6 +72,7 @@ impl Applier {
             create_before_destroy: block.ty.mode == Mode::Managed
                 && self.walk.setting.creating_first[block.node.index()].is_some(),
             prevent_destroy: prevents != Some(false),
+            skips_destroy: block.resource.lifecycle.skips_destroy(),
         }
     }
 

@@ -170,10 +170,10 @@ impl Applier {
     fn record_what_needs_no_work(&self) -> Visited {
         let plan = &self.plan;
         let forgotten = plan.changes.iter().filter(|change| change.action == Action::Forget);
-        let forgotten: BTreeSet<&Address> = forgotten.map(|change| &change.key.address).collect();
+        let forgotten: BTreeSet<_> = forgotten.map(|change| &change.key).collect();
         if !forgotten.is_empty() {
             let mut rest = plan.prior.clone();
-            rest.forget(&forgotten);
+            rest.forget_where(|key| forgotten.contains(key));
             self.recorder.record(plan.prior.edits_to(&rest));
         }
         let mut outputs = plan.outputs.iter().filter(|(_, change)| match change.action {

@@ -18,6 +18,7 @@ pub(super) struct Ties {
     pub dependencies: Arc<[BlockAddress]>,
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
+    pub skips_destroy: bool,
 }
 
 impl Ties {
@@ -27,12 +28,14 @@ impl Ties {
             dependencies: dependencies.clone(),
             create_before_destroy: *create_before_destroy,
             prevent_destroy: *prevent_destroy,
+            skips_destroy: object.payload.skips_destroy(),
         }
     }
 
     pub fn onto(self, object: Object) -> Arc<Object> {
-        let Self { dependencies, create_before_destroy, prevent_destroy } = self;
-        Arc::new(Object { dependencies, create_before_destroy, prevent_destroy, ..object })
+        let Self { dependencies, create_before_destroy, prevent_destroy, skips_destroy } = self;
+        let payload = object.payload.with_skip_destroy(skips_destroy);
+        Arc::new(Object { dependencies, create_before_destroy, prevent_destroy, payload, ..object })
     }
 }
 

@@ -1,11 +1,21 @@
 //! The rules around destroys that need the whole plan: which go last, and which are forbidden.
 
-use esker_plan::{Action, Change, Destruction, Plan};
+use esker_plan::{Action, Change, Destruction, Plan, Reason};
+use esker_state::Object;
 use esker_value::{BlockAddress, Diagnostic, Diagnostics};
 
 use crate::dependencies::Dependencies;
 use crate::providers::declaration;
 use crate::walk::{Setting, Walk};
+
+/// Why an object is forgotten where it would be destroyed. `destroy` is the setting of its block.
+/// If the block does not say, what the last apply recorded holds.
+pub(super) fn reason_to_keep(destroy: Option<bool>, object: &Object) -> Option<Reason> {
+    match destroy {
+        Some(destroys) => (!destroys).then_some(Reason::KeptByConfig),
+        None => object.payload.skips_destroy().then_some(Reason::KeptByState),
+    }
+}
 
 /// An object is destroyed after its dependants, so if one of those goes last, it must as well. The
 /// configuration has seen to that, but not for what only the state remembers.
@@ -34,12 +44,41 @@ pub(super) fn spread_last(setting: &Setting, plan: &mut Plan) {
     }
 }
 
-/// Errors for the objects that `prevent_destroy` protects, and warnings for those that it did.
+/// Errors for the objects that must not be destroyed, and warnings for those that had
+/// `prevent_destroy` in a block that is gone.
 pub(super) fn protected(walk: &Walk, plan: &Plan) -> Diagnostics {
     let doomed = plan.changes.iter().filter(|change| {
-        matches!(change.action, Action::Delete | Action::Replace) && change.key.deposed.is_none()
+        matches!(change.action, Action::Delete | Action::Replace) && !change.forgets()
     });
-    doomed.filter_map(|change| Some(protection(walk, plan, change)?.about(&change.key))).collect()
+    let problems = doomed.flat_map(|change| {
+        let guard = change.key.deposed.is_none().then(|| protection(walk, plan, change)).flatten();
+        guard.into_iter().chain(unknown_fields(plan, change)).map(|it| it.about(&change.key))
+    });
+    problems.collect()
+}
+
+/// A field from a later Terraform or OpenTofu may forbid the destroy, as `skip_destroy` does.
+fn unknown_fields(plan: &Plan, change: &Change) -> Option<Diagnostic> {
+    let payload = &plan.prior.objects.get(&change.key)?.payload;
+    let names = match payload.contents().and_then(|contents| contents.unknown_fields()) {
+        Ok(names) if names.is_empty() => return None,
+        Ok(names) => names,
+        Err(error) => return Some(error.into()),
+    };
+    let names: Vec<_> = names.iter().map(|name| format!("`{}`", name.escape_debug())).collect();
+    let error = Diagnostic::error(format!(
+        "This plan would {} an object whose state has a field that Esker does not know: {}",
+        verb(change),
+        names.join(", ")
+    ));
+    Some(error.detail("The program that wrote the field may have meant it to protect the object.").help(
+        "to keep the object, forget it with `esker state rm`; to go ahead, run `esker state pull > FILE`, \
+         delete the field from the file, and run `esker state push -force FILE`",
+    ))
+}
+
+fn verb(change: &Change) -> &'static str {
+    if change.action == Action::Replace { "replace" } else { "destroy" }
 }
 
 fn protection(walk: &Walk, plan: &Plan, change: &Change) -> Option<Diagnostic> {
@@ -53,7 +92,7 @@ fn protection(walk: &Walk, plan: &Plan, change: &Change) -> Option<Diagnostic> {
         });
     };
     let expr = resource.lifecycle.prevent_destroy.as_ref()?;
-    let verb = if change.action == Action::Replace { "replace" } else { "destroy" };
+    let verb = verb(change);
     let error =
         Diagnostic::error(format!("This plan would {verb} an object that has `prevent_destroy`"))
             .at(expr.span());

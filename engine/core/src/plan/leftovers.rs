@@ -9,6 +9,7 @@ use esker_value::{Diagnostic, InstanceKey, Mode, ModuleInstance, Value};
 use petgraph::graph::NodeIndex;
 
 use super::block::{Finding, Standing};
+use super::destruction::reason_to_keep;
 use super::{Planner, Stored, deferral};
 use crate::providers::{ResourceType, declaration};
 use crate::walk::Visited;
@@ -58,7 +59,10 @@ impl Planner {
         if finding.refreshed.is_some() && self.options.goal != Goal::Refresh {
             let setting = &self.walk.setting;
             let removed = setting.removals.of(&setting.config, &key.address);
-            let is_kept = removed.is_some_and(|(_, removed)| !removed.destroys);
+            // A `removed` block is the latest word, so it overrules what the state remembers.
+            let kept_by = removed.is_none().then(|| self.reason_to_forget(stored)).flatten();
+            let is_kept =
+                kept_by.is_some() || removed.is_some_and(|(_, removed)| !removed.destroys);
             let action = if is_kept { Action::Forget } else { Action::Delete };
             if !is_kept {
                 self.check_delete(ty, &finding).await?;
@@ -67,12 +71,20 @@ impl Planner {
                 || key.deposed.is_some()
                 || node.is_some_and(|node| setting.creating_first[node.index()].is_some());
             finding.change = Some(Change {
-                reason: self.delete_reason(key),
+                reason: kept_by.or_else(|| self.delete_reason(key)),
                 destruction: if goes_last { Destruction::Last(None) } else { Destruction::First },
                 ..self.change(ty, key, action, finding.value.clone(), ty.absent().value)
             });
         }
         Ok(finding)
+    }
+
+    /// As in OpenTofu, `destroy = true` overrules the state only in a plan to destroy.
+    fn reason_to_forget(&self, (key, object): &Stored) -> Option<Reason> {
+        let block = declaration(&self.walk.setting.config, &key.address);
+        let destroy = block.and_then(|(_, resource)| resource.lifecycle.destroy);
+        let may_overrule = self.options.goal == Goal::Destroy && key.deposed.is_none();
+        reason_to_keep(destroy.filter(|destroys| may_overrule || !destroys), object)
     }
 
     fn provider_obstacle(&self, ty: &ResourceType, key: &ObjectKey) -> Option<Obstacle> {

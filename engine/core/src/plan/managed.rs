@@ -8,6 +8,7 @@ use esker_state::{Object, ObjectKey, Status};
 use esker_value::{Marks, Search, Secrets, Value};
 
 use super::block::Finding;
+use super::destruction::reason_to_keep;
 use super::refresh::{Current, have_same_marks};
 use super::{Planner, causes};
 use crate::import;
@@ -92,7 +93,10 @@ impl Planner {
             finding.change = Some(Change {
                 reason,
                 causes,
-                destruction: self.destruction(block),
+                destruction: self.destruction(
+                    block,
+                    finding.refreshed.as_ref().filter(|_| action == Action::Replace),
+                ),
                 import_id: import.map(|wanted| shown_id(&wanted.id, &before)),
                 trigger: trigger.filter(|_| reason == Some(Reason::Triggered)).map(|(it, _)| it),
                 doubt,
@@ -102,7 +106,13 @@ impl Planner {
         Ok(finding)
     }
 
-    fn destruction(&self, block: &Block) -> Destruction {
+    /// `replaced` is the old object, if this plan replaces it.
+    fn destruction(&self, block: &Block, replaced: Option<&Arc<Object>>) -> Destruction {
+        if replaced
+            .is_some_and(|old| reason_to_keep(block.resource.lifecycle.destroy, old).is_some())
+        {
+            return Destruction::Never;
+        }
         let setting = &self.walk.setting;
         match setting.creating_first[block.node.index()] {
             None => Destruction::First,

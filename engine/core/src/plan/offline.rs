@@ -117,7 +117,7 @@ impl Planner {
     ) -> Visited {
         let (walk, setting) = (&self.walk, &self.walk.setting);
         let earlier = setting.graph.resources_before(block.node).iter();
-        let stored = Object {
+        let mut stored = Object {
             dependencies: earlier.filter_map(|node| setting.block_address(*node)).collect(),
             create_before_destroy: setting.creating_first[block.node.index()].is_some(),
             prevent_destroy: walk.prevents_destroy(
@@ -127,6 +127,7 @@ impl Planner {
             ) != Some(false),
             ..block.ty.store(&sample(object).into(), Status::Ready, None)?
         };
+        stored.payload = stored.payload.with_skip_destroy(block.resource.lifecycle.skips_destroy());
         let assumption = Assumption {
             config: configured.config.clone(),
             object: object.clone(),

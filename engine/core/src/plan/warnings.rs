@@ -34,8 +34,10 @@ pub(super) fn about_changes(config: &Config, plan: &Plan) -> Diagnostics {
             ))
             .help("if one of them should declare the objects, rename it to `.tf`")
     });
-    let imported =
-        plan.changes.iter().filter(|it| it.import_id.is_some() && it.action == Action::Replace);
+    let imported = plan
+        .changes
+        .iter()
+        .filter(|it| it.import_id.is_some() && it.action == Action::Replace && !it.forgets());
     let imported = imported.map(|change| {
         Diagnostic::warning("This plan destroys an object that it imports")
             .help("make the arguments that force the replacement match the object")

@@ -7,8 +7,13 @@ use super::{Check, Condition, Ignored, Lifecycle, Resource, Selector, Trigger, r
 use crate::syntax::{Access, AccessKind};
 use crate::{Block, Expr, Target};
 
-const ONLY_FOR_RESOURCES: [&str; 4] =
-    ["create_before_destroy", "ignore_changes", "prevent_destroy", "replace_triggered_by"];
+const ONLY_FOR_RESOURCES: [&str; 5] = [
+    "create_before_destroy",
+    "destroy",
+    "ignore_changes",
+    "prevent_destroy",
+    "replace_triggered_by",
+];
 
 impl Arguments<'_> {
     pub(super) fn conditions(&mut self, type_name: &'static str) -> Vec<Condition> {
@@ -51,6 +56,7 @@ pub(super) fn of_resource(mode: Mode, mut arguments: Arguments<'_>) -> (Lifecycl
     let lifecycle = Lifecycle {
         replace_triggered_by: triggers.filter_map(|it| arguments.errors.keep(it)).collect(),
         create_before_destroy: arguments.flag("create_before_destroy").unwrap_or(false),
+        destroy: arguments.flag("destroy"),
         prevent_destroy: arguments.take("prevent_destroy"),
         ignore_changes: ignored.map(|it| ignore_changes(&it, arguments.errors)).unwrap_or_default(),
         preconditions: arguments.conditions("precondition"),

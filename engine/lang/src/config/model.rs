@@ -175,6 +175,8 @@ pub struct Resource {
 #[derive(Default)]
 pub struct Lifecycle {
     pub create_before_destroy: bool,
+    /// If false, an object is forgotten where it would be destroyed.
+    pub destroy: Option<bool>,
     /// It has one value for all instances.
     pub prevent_destroy: Option<Expr>,
     pub ignore_changes: Ignored,
@@ -184,6 +186,10 @@ pub struct Lifecycle {
 }
 
 impl Lifecycle {
+    pub fn skips_destroy(&self) -> bool {
+        self.destroy == Some(false)
+    }
+
     pub fn has_conditions(&self) -> bool {
         self.conditions().next().is_some()
     }

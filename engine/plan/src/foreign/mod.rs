@@ -266,7 +266,7 @@ impl Deferred {
 impl Entry {
     fn read(&self, references: &References) -> Result<Change, ForeignError> {
         let key = ObjectKey { address: address(&self.address)?, deposed: self.change_key() };
-        let ((action, creates_first), [before, after]) =
+        let ((action, destruction), [before, after]) =
             (self.change.action()?, self.change.sides()?);
         let source = ProviderSource::implied_by(
             key.address.resource.type_name.split('_').next().unwrap_or_default(),
@@ -300,7 +300,7 @@ impl Entry {
                 .map(|(reason, _)| *reason)
                 .filter(|it| action != Action::Forget || *it != Reason::NoBlock),
             causes: paths.map(|(path, replaces)| Cause { path, rule: None, replaces }).collect(),
-            destruction: if creates_first { Destruction::Last(None) } else { Destruction::First },
+            destruction,
             import_id: self
                 .change
                 .importing
@@ -316,16 +316,18 @@ impl Entry {
 }
 
 impl Body {
-    /// With whether it creates first. A replacement that forgets the old object counts as one.
-    fn action(&self) -> Result<(Action, bool), ForeignError> {
+    /// With what becomes of the old object in a replacement.
+    fn action(&self) -> Result<(Action, Destruction), ForeignError> {
         let words: Vec<&str> = self.actions.iter().map(String::as_str).collect();
         match words[..] {
-            ["create", "delete" | "forget"] => Ok((Action::Replace, true)),
-            ["forget", "create"] => Ok((Action::Replace, false)),
+            ["create", "delete"] => Ok((Action::Replace, Destruction::Last(None))),
+            ["forget", "create"] | ["create", "forget"] => {
+                Ok((Action::Replace, Destruction::Never))
+            }
             _ => ACTIONS
                 .iter()
                 .find(|(_, known)| **known == words)
-                .map(|(action, _)| (*action, false))
+                .map(|(action, _)| (*action, Destruction::First))
                 .ok_or_else(|| ForeignError::Unknown(format!("the unknown actions {words:?}"))),
         }
     }

@@ -62,9 +62,10 @@ impl<'a> ResourceChange<'a> {
             module_address: change.key.address.module.to_string(),
             deposed: change.key.deposed.as_ref(),
             change: ChangeBody {
-                actions: match change.creates_first() {
-                    true => &["create", "delete"],
-                    false => actions(change.action),
+                actions: match change.action {
+                    Action::Replace if change.creates_first() => &["create", "delete"],
+                    Action::Replace if change.forgets() => &["forget", "create"],
+                    action => actions(action),
                 },
                 before: Known(&change.before),
                 after: Known(&change.after),
@@ -114,7 +115,7 @@ pub(crate) const ACTIONS: [(Action, &[&str]); 7] = [
 ];
 
 /// Terraform has no name for the others.
-pub(crate) const REASONS: [(Reason, &str); 14] = [
+pub(crate) const REASONS: [(Reason, &str); 16] = [
     (Reason::Tainted, "replace_because_tainted"),
     (Reason::CannotUpdate, "replace_because_cannot_update"),
     (Reason::Requested, "replace_by_request"),
@@ -127,6 +128,8 @@ pub(crate) const REASONS: [(Reason, &str); 14] = [
     (Reason::WrongRepetition, "delete_because_wrong_repetition"),
     (Reason::CountIndex, "delete_because_count_index"),
     (Reason::EachKey, "delete_because_each_key"),
+    (Reason::KeptByConfig, "forgot_because_lifecycle_destroy_in_config"),
+    (Reason::KeptByState, "forgot_because_lifecycle_destroy_in_state"),
     (Reason::ConfigUnknown, "read_because_config_unknown"),
     (Reason::DependencyPending, "read_because_dependency_pending"),
 ];

@@ -90,6 +90,7 @@ impl Study<'_> {
         let change = &self.plan.changes[at];
         let order = match change.action {
             Action::Replace if change.creates_first() => " (created first)",
+            Action::Replace if change.forgets() => " (the old object is forgotten)",
             Action::Replace => " (destroyed first)",
             _ => "",
         };

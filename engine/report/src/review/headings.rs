@@ -110,7 +110,7 @@ impl Review {
 }
 
 pub(super) fn heading(section: &[Group]) -> String {
-    let Class { kind, origin, is_certain, creates_first } = section[0].class;
+    let Class { kind, origin, is_certain, creates_first, forgets_old } = section[0].class;
     let count: usize = section.iter().map(Group::count).sum();
     let what = match kind {
         Kind::Output if is_certain => format!("Outputs: {count}"),
@@ -122,6 +122,7 @@ pub(super) fn heading(section: &[Group]) -> String {
     };
     let order = match kind {
         Kind::Replace if creates_first => " (created first)",
+        Kind::Replace if forgets_old => " (the old object is left as it is, outside the state)",
         Kind::Replace => " (destroyed first)",
         Kind::Forget => " (left as it is, outside the state)",
         Kind::Read => " (during apply)",

@@ -104,6 +104,9 @@ pub(super) struct Class {
     /// Or else it is the gravest that may happen.
     pub is_certain: bool,
     pub creates_first: bool,
+    /// Whether a replacement leaves the old object in existence.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forgets_old: bool,
 }
 
 /// The same edit to one or more objects.
@@ -218,13 +221,13 @@ impl Kind {
 
 impl Class {
     pub fn certain(kind: Kind, origin: Origin) -> Self {
-        Self { kind, origin, is_certain: true, creates_first: false }
+        Self { kind, origin, is_certain: true, creates_first: false, forgets_old: false }
     }
 
     /// What destroys comes first, whoever asks for it.
     pub fn rank(self) -> impl Ord {
-        let Self { kind, origin, is_certain, creates_first } = self;
-        (kind.min(Kind::Update), origin, kind, !is_certain, creates_first)
+        let Self { kind, origin, is_certain, creates_first, forgets_old } = self;
+        (kind.min(Kind::Update), origin, kind, !is_certain, forgets_old, creates_first)
     }
 }
 

@@ -204,6 +204,8 @@ pub(super) fn reason(change: &Change, is_alone: bool) -> Option<Sentence> {
         },
         Reason::CountIndex => "its index is not below `count`",
         Reason::EachKey => "its key is not in `for_each`",
+        Reason::KeptByConfig => "its block has `destroy = false`",
+        Reason::KeptByState => "its block had `destroy = false` when it was last applied",
         Reason::ConfigUnknown => "an argument is not known yet",
         Reason::DependencyPending => "something that it depends on has a change pending",
         Reason::Check => "it stands in a `check` block",

@@ -217,7 +217,8 @@ impl<'a> Study<'a> {
             () => Origin::Change,
         };
         let (is_certain, creates_first) = (change.doubt.is_none(), change.creates_first());
-        Some(Class { kind: kind_of(change)?, origin, is_certain, creates_first })
+        let forgets_old = change.action == Action::Replace && change.forgets();
+        Some(Class { kind: kind_of(change)?, origin, is_certain, creates_first, forgets_old })
     }
 }
 

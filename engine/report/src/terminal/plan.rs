@@ -13,15 +13,24 @@ use crate::copies::secrets_of;
 use crate::diff::{Differ, Entry, Mask};
 use crate::reasons::Reasons;
 
-/// Each action, whether it creates first, and its meaning.
-const LEGEND: [((Action, bool), &str); 7] = [
-    ((Action::Create, false), "create"),
-    ((Action::Update, false), "update in-place"),
-    ((Action::Delete, false), "destroy"),
-    ((Action::Replace, false), "destroy and then create replacement"),
-    ((Action::Replace, true), "create replacement and then destroy"),
-    ((Action::Read, false), "read during apply"),
-    ((Action::Forget, false), "forget"),
+/// What a replacement does with the old object. Other actions count as `DestroysFirst`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    DestroysFirst,
+    CreatesFirst,
+    Forgets,
+}
+
+/// Each kind of change, and its meaning.
+const LEGEND: [((Action, Order), &str); 8] = [
+    ((Action::Create, Order::DestroysFirst), "create"),
+    ((Action::Update, Order::DestroysFirst), "update in-place"),
+    ((Action::Delete, Order::DestroysFirst), "destroy"),
+    ((Action::Replace, Order::DestroysFirst), "destroy and then create replacement"),
+    ((Action::Replace, Order::CreatesFirst), "create replacement and then destroy"),
+    ((Action::Replace, Order::Forgets), "forget and then create replacement"),
+    ((Action::Read, Order::DestroysFirst), "read during apply"),
+    ((Action::Forget, Order::DestroysFirst), "forget"),
 ];
 
 /// Writes what drifted, what will change and why, the counts, and the changes to outputs.
@@ -149,7 +158,7 @@ impl<'a> PlanWriter<'a> {
         self.page.end_line();
     }
 
-    fn symbol(&mut self, (action, creates_first): (Action, bool)) -> &mut Page {
+    fn symbol(&mut self, (action, order): (Action, Order)) -> &mut Page {
         let page = &mut self.page;
         match action {
             Action::NoOp => page.spaces(3),
@@ -157,7 +166,10 @@ impl<'a> PlanWriter<'a> {
             Action::Update => page.spaces(2).paint(Color::YELLOW, '~'),
             Action::Delete => page.spaces(2).paint(Color::RED, '-'),
             Action::Forget => page.spaces(2).paint(Color::RED, '.'),
-            Action::Replace if creates_first => {
+            Action::Replace if order == Order::Forgets => {
+                page.paint(Color::RED, '.').put('/').paint(Color::GREEN, '+')
+            }
+            Action::Replace if order == Order::CreatesFirst => {
                 page.paint(Color::GREEN, '+').put('/').paint(Color::RED, '-')
             }
             Action::Replace => page.paint(Color::RED, '-').put('/').paint(Color::GREEN, '+'),
@@ -263,6 +275,11 @@ impl<'a> PlanWriter<'a> {
     }
 }
 
-fn kind(change: &Change) -> (Action, bool) {
-    (change.action, change.creates_first())
+fn kind(change: &Change) -> (Action, Order) {
+    let order = match change.action {
+        Action::Replace if change.creates_first() => Order::CreatesFirst,
+        Action::Replace if change.forgets() => Order::Forgets,
+        _ => Order::DestroysFirst,
+    };
+    (change.action, order)
 }
