@@ -8,9 +8,6 @@ use crate::{Holder, StateError};
 
 pub(crate) type Stored<T = ()> = Result<T, StateError>;
 
-/// The format of the tables that this release writes.
-pub(crate) const FORMAT: i64 = 2;
-
 /// Where the rows of all workspaces of one project are.
 pub(crate) trait Place: Send + Sync {
     /// A consistent view that takes no lock, or `None` if nothing was ever stored.
@@ -21,6 +18,15 @@ pub(crate) trait Place: Send + Sync {
 
     /// Who keeps this workspace, or else any, from being locked.
     fn holder(&self, workspace: Option<&str>) -> Stored<Option<Holder>>;
+
+    /// The same text for everyone on this machine who uses the place, whatever their folder.
+    fn name(&self) -> String;
+
+    /// See [`crate::Store::rescue_note`].
+    fn rescue_note(&self, workspace: &str) -> Stored<Option<String>>;
+
+    /// It needs no lock, since the run that leaves a note may have lost its lock.
+    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Stored;
 }
 
 /// The body of a transaction. It may be run again, even after it was committed.
@@ -56,9 +62,15 @@ pub(crate) trait Transaction {
     /// It may be put off until the next query or the commit, which then fails in its place.
     fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Stored;
 
-    /// What the database finds wrong with its own pages and indexes, if it can be asked.
-    fn faults(&self) -> Stored<Vec<String>> {
+    /// What the database finds wrong with its own pages and indexes, if it can be asked. With
+    /// no table, it looks at all of them.
+    fn faults(&self, _table: Option<&str>) -> Stored<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    /// Whether it has the table `tallies`, and keeps that up to date.
+    fn has_tallies(&self) -> Stored<bool> {
+        Ok(false)
     }
 }
 
@@ -168,4 +180,12 @@ impl<'a> Row<'a> {
 
 pub(crate) fn wrong_type() -> StateError {
     StateError::damaged("a column holds a value of the wrong type")
+}
+
+/// For work that is safe to repeat. The second try gets a new connection.
+pub(crate) fn again_if_disconnected<T>(work: impl Fn() -> Stored<T>) -> Stored<T> {
+    match work() {
+        Err(StateError::Disconnected(_)) => work(),
+        result => result,
+    }
 }

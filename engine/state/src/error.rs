@@ -19,11 +19,17 @@ pub enum StateError {
          `esker state pull -allow-incomplete`"
     )]
     Incomplete,
+    #[error(
+        "The state was left untouched: esker.db-wal was written for another esker.db, or one of the \
+         two is damaged. If you have put a backup or an older copy in the place of esker.db, move \
+         esker.db-wal away"
+    )]
+    ForeignLog,
     #[error("Another process wrote the state while this one held the lock")]
     LockLost,
     #[error(
-        "The lock on the state has ended, so this run can write nothing more. It was forced, the \
-         connection broke or was silent for too long, or another run took it after a restart"
+        "The lock on the state has ended, so this run can write nothing more. It was forced, or \
+         another run took it while the connection was broken or silent"
     )]
     LockEnded,
     #[error("Cannot use the backend `pg`: {0}")]
@@ -48,6 +54,8 @@ pub enum StateError {
     NotErased(String),
     #[error("Cannot read or write the state: {0}")]
     Storage(String),
+    #[error("Cannot read or write the state: {0}")]
+    Disconnected(String),
 }
 
 impl StateError {
@@ -58,9 +66,10 @@ impl StateError {
 
 impl From<rusqlite::Error> for StateError {
     fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase, Unknown};
         match error.sqlite_error_code() {
-            Some(DatabaseCorrupt | NotADatabase) | None => Self::damaged(error),
+            // Esker's own statements are refused only if the definition of a table is damaged.
+            Some(DatabaseCorrupt | NotADatabase | Unknown) | None => Self::damaged(error),
             Some(_) => Self::Storage(error.to_string()),
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use esker_value::Text;
 
-use crate::database::{Place, Stored};
+use crate::database::{Place, Stored, again_if_disconnected};
 use crate::sqlite::Sqlite;
 use crate::{DEFAULT_WORKSPACE, Key, Outcome, Reader, Run, State, Version};
 
@@ -29,6 +29,11 @@ impl Store {
 
     pub fn in_file(path: &Path) -> Self {
         Self::new(Arc::new(Sqlite::new(path)))
+    }
+
+    /// Whether these are the first bytes of an `esker.db`, or of a backup of one.
+    pub fn is_database(start: &[u8]) -> bool {
+        crate::sqlite::is_own_header(start)
     }
 
     pub(crate) fn new(place: Arc<dyn Place>) -> Self {
@@ -69,16 +74,32 @@ impl Store {
     }
 
     pub fn read(&self) -> Stored<State> {
-        self.state(self.reader()?)
+        again_if_disconnected(|| self.state(self.reader()?))
     }
 
-    /// Reads what there is in a copy that lacks its write-ahead log.
+    /// Reads what there is in a copy that lacks its write-ahead log, or that fails its tallies.
     pub fn salvage(&self) -> Stored<State> {
         self.state(self.open(true)?)
     }
 
     pub fn version(&self) -> Stored<Version> {
-        self.reader()?.map_or_else(|| Ok(Version::unwritten(&self.workspace)), |it| it.version())
+        let unwritten = || Ok(Version::unwritten(&self.workspace));
+        again_if_disconnected(|| self.reader()?.map_or_else(unwritten, |it| it.version()))
+    }
+
+    /// Tells this workspace's state from all others on this machine. It holds no credentials.
+    pub fn name(&self) -> String {
+        format!("{} ({})", self.place.name(), self.workspace)
+    }
+
+    /// Where a run has put work that it could not store, if that has not come back yet. The note
+    /// is empty if there was no room for its text.
+    pub fn rescue_note(&self) -> Stored<Option<String>> {
+        self.place.rescue_note(&self.workspace)
+    }
+
+    pub fn set_rescue_note(&self, note: Option<&str>) -> Stored {
+        self.place.set_rescue_note(&self.workspace, note)
     }
 
     /// The runs that a reader of this store sees, oldest first.
@@ -99,9 +120,11 @@ impl Store {
         self.reader()?.map_or(Ok(false), |now| now.has_writer_or_end(serial, holder.as_ref()))
     }
 
-    fn open(&self, allow_incomplete: bool) -> Stored<Option<Reader>> {
-        let snapshot = self.place.snapshot(allow_incomplete)?;
-        snapshot.map(|it| Reader::new(it, self.key.as_ref(), &self.workspace)).transpose()
+    fn open(&self, is_salvage: bool) -> Stored<Option<Reader>> {
+        let snapshot = self.place.snapshot(is_salvage)?;
+        snapshot
+            .map(|it| Reader::new(it, self.key.as_ref(), &self.workspace, is_salvage))
+            .transpose()
     }
 
     fn state(&self, reader: Option<Reader>) -> Stored<State> {

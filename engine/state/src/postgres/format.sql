@@ -1,5 +1,5 @@
--- Format 2, with the rows of `../sqlite/format.sql`. In a table's name, the hash sign stands for
--- the schema and a prefix.
+-- Format 2, with the rows of `../sqlite/format.sql`, which `migrate-2.sql` brings to format 3. In a
+-- table's name, the hash sign stands for the schema and a prefix.
 
 CREATE TABLE #file (format BIGINT NOT NULL, key_header BYTEA);
 INSERT INTO #file VALUES (2, NULL);

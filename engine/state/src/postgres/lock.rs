@@ -1,12 +1,14 @@
 //! Advisory locks. All writes go through the connection that holds the lock, so whoever loses
-//! that can write nothing more.
+//! that can write nothing more until it has the lock again. It gets the lock back only if nobody
+//! else has it, has written, or has forced it.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use super::session::Session;
-use super::{Postgres, digest};
-use crate::database::{Held, Stored, Traces, Transaction, Work, cells};
+use super::{FORMAT, Postgres, digest};
+use crate::database::{Held, Row, Stored, Traces, Transaction, Work, cells};
 use crate::{Holder, StateError};
 
 /// The server ends a connection that is silent for this long.
@@ -16,6 +18,8 @@ const WATCH: Duration = Duration::from_millis(200);
 const OLDER_TRANSACTIONS: Duration = Duration::from_secs(20);
 /// How long a server may take to restart.
 const RESTART: Duration = Duration::from_secs(30);
+/// How often one transaction is sent, in case it is what breaks the connection.
+const ATTEMPTS: usize = 5;
 
 /// A project's first key is its own. The second is 0 for the whole project, which the writer of a
 /// workspace shares, or else is that of the workspace.
@@ -35,9 +39,14 @@ impl Keys {
 pub(super) struct AdvisoryLock {
     server: Postgres,
     keys: Keys,
+    /// `None` if it is for all of them.
+    workspace: Option<String>,
+    id: String,
     signature: String,
-    /// The connection and when its server started, or why the lock is lost.
-    link: Mutex<Stored<(Session, String)>>,
+    /// What [`revisions_of_others`] gave when the lock was first taken.
+    base: BTreeSet<(String, i64)>,
+    /// The connection, or why the lock is lost.
+    link: Mutex<Stored<Session>>,
 }
 
 impl AdvisoryLock {
@@ -49,56 +58,92 @@ impl AdvisoryLock {
         let (keys, mut signature) = (Keys::new(server, workspace), holder.signature());
         signature.extend(whoami::hostname().map(|host| format!(" on {host}")));
         let session = server.session()?;
-        let started = start_time(&session)?;
         if !take(&session, keys, &signature)? {
             server.put_back(session);
             return Ok(None);
         }
-        let link = Mutex::new(Ok((session, started)));
-        let lock = Arc::new(Self { server: server.clone(), keys, signature, link });
+        let base = match revisions_of_others(&session, workspace, &holder.id) {
+            // If the tables are missing, the first read says so more clearly.
+            Err(StateError::Storage(_)) => BTreeSet::new(),
+            base => base?,
+        };
+        let lock = Arc::new(Self {
+            server: server.clone(),
+            keys,
+            workspace: workspace.map(str::to_owned),
+            id: holder.id.clone(),
+            signature,
+            base,
+            link: Mutex::new(Ok(session)),
+        });
         let watched = Arc::downgrade(&lock);
         std::thread::spawn(move || keep_alive(&watched));
         Ok(Some(lock))
     }
 
-    fn link(&self) -> MutexGuard<'_, Stored<(Session, String)>> {
+    fn link(&self) -> MutexGuard<'_, Stored<Session>> {
         self.link.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Runs `work`, and again if the server restarts meanwhile.
+    /// Runs `work`, and again if the connection breaks meanwhile.
     fn with_session(&self, work: &mut dyn FnMut(&Session) -> Stored) -> Stored {
-        let mut link = self.link();
+        let (mut link, mut attempts) = (self.link(), 0);
         loop {
-            let (session, started) = link.as_ref().map_err(Clone::clone)?;
+            let session = link.as_ref().map_err(Clone::clone)?;
+            attempts += 1;
             match work(session) {
-                Err(_) if !session.is_open() => *link = self.retake(started),
+                Err(_) if !session.is_open() && attempts < ATTEMPTS => *link = self.reconnect(),
                 result => return result,
             }
         }
     }
 
-    /// Only a restart excuses a lost connection. Whether another has written since shows in the
-    /// revision, at the next commit.
-    fn retake(&self, earlier_start: &str) -> Stored<(Session, String)> {
+    fn reconnect(&self) -> Stored<Session> {
         let deadline = Instant::now() + RESTART;
-        let connect = || self.server.connect().and_then(|it| Ok((start_time(&it)?, it)));
-        let (started, session) = loop {
-            match connect() {
+        loop {
+            match self.server.connect().and_then(|session| Ok((self.retake(&session)?, session))) {
+                Ok((true, session)) => return Ok(session),
+                Ok((false, _)) => return Err(StateError::LockEnded),
                 Err(_) if Instant::now() < deadline => std::thread::sleep(WATCH),
-                result => break result?,
+                Err(error) => return Err(error),
             }
-        };
-        match started != earlier_start && take(&session, self.keys, &self.signature)? {
-            true => Ok((session, started)),
-            false => Err(StateError::LockEnded),
         }
+    }
+
+    fn retake(&self, session: &Session) -> Stored<bool> {
+        let db: &dyn Transaction = session;
+        begin_handover(db, self.keys)?;
+        // Behind a proxy, the server may not have noticed that the old connection is gone.
+        let end_old = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+            WHERE starts_with(application_name, ?1) AND usename = session_user AND pid != pg_backend_pid()";
+        db.execute(end_old, cells![&*format!("{} ", self.id)])?;
+        let is_taken = take(session, self.keys, &self.signature)?
+            && revisions_of_others(session, self.workspace.as_deref(), &self.id)?
+                .is_subset(&self.base);
+        if !is_taken {
+            release(session)?;
+        }
+        session.run("COMMIT").map(|()| is_taken)
     }
 }
 
-fn start_time(session: &Session) -> Stored<String> {
-    let query = "SELECT extract(epoch FROM pg_postmaster_start_time())::text";
-    let db: &dyn Transaction = session;
-    Ok(db.row(query, &[], |row| Ok(row.text(0)?.to_owned()))?.unwrap_or_default())
+/// Begins a transaction in which no other connection forces or retakes a lock of the project.
+fn begin_handover(db: &dyn Transaction, Keys { project, .. }: Keys) -> Stored {
+    db.execute("BEGIN ISOLATION LEVEL READ COMMITTED", &[])?;
+    db.execute(&format!("SET LOCAL idle_in_transaction_session_timeout = '{SILENCE}'"), &[])?;
+    db.execute(&format!("SELECT pg_advisory_xact_lock({project}, -2)::text"), &[])
+}
+
+/// The revision of each locked workspace that was last written under another lock than `id`.
+fn revisions_of_others(
+    db: &dyn Transaction,
+    workspace: Option<&str>,
+    id: &str,
+) -> Stored<BTreeSet<(String, i64)>> {
+    let query = "SELECT name, revision FROM #workspaces
+        WHERE (name = ?1 OR ?1 = '') AND NOT starts_with(writer, ?2)";
+    let read = |row: Row<'_>| Ok((row.text(0)?.to_owned(), row.integer(1)?));
+    Ok(db.rows(query, cells![workspace.unwrap_or_default(), id], read)?.into_iter().collect())
 }
 
 fn take(session: &Session, Keys { project, workspace }: Keys, signature: &str) -> Stored<bool> {
@@ -119,7 +164,7 @@ fn release(session: &Session) -> Stored {
     session.run("SELECT pg_advisory_unlock_all()::text")
 }
 
-/// Takes the lock again as soon as a server is back, even if there is nothing to write for a while.
+/// Takes the lock again as soon as the server can be reached, even if there is nothing to write for a while.
 fn keep_alive(lock: &Weak<AdvisoryLock>) {
     let mut last = Instant::now();
     loop {
@@ -134,7 +179,34 @@ fn keep_alive(lock: &Weak<AdvisoryLock>) {
     }
 }
 
+/// If a name is too long for the indexes of format 2, it migrates the schema and tries again.
 fn transact(session: &Session, work: Work<'_>) -> Stored {
+    match transact_once(session, work) {
+        Err(_) if session.take_hit_limit() => {
+            transact_once(session, &mut |_| migrate(session)).map_err(|error| match error {
+                StateError::Storage(cause) => StateError::Storage(format!(
+                    "an instance key or an output's name is too long for the indexes that an earlier \
+                     release made, and they cannot be replaced ({cause}). Run this command once as \
+                     the owner of Esker's tables"
+                )),
+                other => other,
+            })?;
+            transact_once(session, work)
+        }
+        result => result,
+    }
+}
+
+fn migrate(session: &Session) -> Stored {
+    let db: &dyn Transaction = session;
+    // The writer of another workspace may be doing the same.
+    if db.row("SELECT format FROM #file FOR UPDATE", &[], |row| row.integer(0))? == Some(FORMAT) {
+        return Ok(());
+    }
+    session.execute_script(include_str!("migrate-2.sql"))
+}
+
+fn transact_once(session: &Session, work: Work<'_>) -> Stored {
     session.execute("BEGIN ISOLATION LEVEL READ COMMITTED", &[])?;
     session
         .execute(&format!("SET LOCAL idle_in_transaction_session_timeout = '{SILENCE}'"), &[])?;
@@ -151,10 +223,10 @@ impl Held for AdvisoryLock {
         Ok(())
     }
 
-    /// It is not run again after a restart, as it may have been committed.
+    /// It is not run again on a new connection, as it may have been committed.
     fn overwrite(&self, traces: Traces, work: Work<'_>) -> Stored {
         let link = self.link();
-        let (session, _) = link.as_ref().map_err(Clone::clone)?;
+        let session = link.as_ref().map_err(Clone::clone)?;
         session.be_patient(true);
         let mut result = transact(session, work);
         if traces == Traces::Erased {
@@ -182,7 +254,9 @@ fn erase(session: &Session) -> Stored {
         session.run("RESET lock_timeout").and(erased)
     };
     erase().map_err(|error| match error {
-        StateError::Storage(cause) => StateError::NotErased(cause),
+        StateError::Storage(cause) | StateError::Disconnected(cause) => {
+            StateError::NotErased(cause)
+        }
         other => other,
     })
 }
@@ -209,7 +283,7 @@ fn outlast_older_transactions(db: &dyn Transaction) -> Stored {
 impl Drop for AdvisoryLock {
     /// The server would notice a moment later, when the next command may be asking already.
     fn drop(&mut self) {
-        if let Ok((session, _)) = &*self.link() {
+        if let Ok(session) = &*self.link() {
             let _ = release(session);
         }
     }
@@ -231,10 +305,21 @@ impl Postgres {
         })
     }
 
-    /// Ends the connection of a workspace's holder, if it is still that one.
+    /// Ends the connection of a workspace's holder, if it is still that one. A new revision tells
+    /// the holder that this was no accident.
     pub fn force_unlock(&self, workspace: &str, holder: &Holder) -> Stored {
         for (_, process) in self.holders(Some(workspace))?.iter().filter(|(it, _)| it == holder) {
-            self.briefly(|it| it.run(&format!("SELECT pg_terminate_backend({process}, 10000)")))?;
+            self.briefly(|session| {
+                begin_handover(session, Keys::new(self, Some(workspace)))?;
+                // This fails early for a role that could not raise the revision.
+                session.execute("UPDATE #workspaces SET revision = revision WHERE false", &[])?;
+                session.execute(&format!("SELECT pg_terminate_backend({process}, 10000)"), &[])?;
+                let raise = "INSERT INTO #workspaces AS old (name, lineage, serial, revision)
+                    VALUES (?1, '', 0, 1)
+                    ON CONFLICT (name) DO UPDATE SET revision = old.revision + 1, writer = ''";
+                session.execute(raise, cells![workspace])?;
+                session.run("COMMIT")
+            })?;
         }
         match self.holders(Some(workspace))?.iter().any(|(it, _)| it == holder) {
             true => {

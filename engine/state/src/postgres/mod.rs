@@ -13,9 +13,12 @@ use lock::AdvisoryLock;
 use session::Session;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::database::{Cell, FORMAT, Held, Place, Row, Stored, Transaction, cells};
+use crate::database::{Cell, Held, Place, Row, Stored, Transaction, again_if_disconnected, cells};
 use crate::{Holder, StateError, Store};
 
+/// The format of new schemas. One of format 2 is migrated only when a name is too long for it, so
+/// that a team can go on using both releases until then.
+const FORMAT: i64 = 3;
 const USUAL_TABLE: &str = "states";
 /// The server cuts longer names short, so that two could be the same.
 const LONGEST_NAME: usize = 63;
@@ -80,8 +83,8 @@ impl Postgres {
                     }
                     Some(()) => {}
                 }
-                let mut statements = include_str!("format.sql").trim_end().split_terminator(';');
-                statements.try_for_each(|statement| db.execute(statement, &[]))?;
+                session.execute_script(include_str!("format.sql"))?;
+                session.execute_script(include_str!("migrate-2.sql"))?;
             }
             session.run("COMMIT")
         })
@@ -155,10 +158,32 @@ impl Postgres {
         *self.0.idle.lock().unwrap_or_else(PoisonError::into_inner) = Some(session);
     }
 
-    /// After an error the connection is closed, which ends any transaction.
-    fn briefly<T>(&self, work: impl FnOnce(&Session) -> Stored<T>) -> Stored<T> {
+    /// After an error the connection is closed, which ends any transaction. `work` may run twice.
+    fn briefly<T>(&self, work: impl Fn(&Session) -> Stored<T>) -> Stored<T> {
+        again_if_disconnected(|| {
+            let session = self.session()?;
+            work(&session).inspect(|_| self.put_back(session))
+        })
+    }
+
+    /// Missing tables are an error, since a wrong schema must not pass for an empty state.
+    fn begin_snapshot(&self) -> Stored<Box<dyn Transaction>> {
         let session = self.session()?;
-        work(&session).inspect(|_| self.put_back(session))
+        session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", &[])?;
+        let snapshot: Box<dyn Transaction> =
+            Box::new(Snapshot { server: self.clone(), session: Some(session) });
+        match snapshot.row("SELECT format FROM #file", &[], |row| row.integer(0)) {
+            Ok(Some(2..=FORMAT)) => Ok(snapshot),
+            Ok(Some(format)) if format > FORMAT => Err(StateError::NewerFormat(format)),
+            Ok(_) => Err(StateError::damaged("its tables do not say which format they have")),
+            Err(error) => {
+                drop(snapshot);
+                match self.briefly(|it| self.has_table(it, &format!("{}file", self.0.prefix))) {
+                    Ok(false) => Err(StateError::NoTables(self.0.location.clone())),
+                    _ => Err(error),
+                }
+            }
+        }
     }
 }
 
@@ -214,33 +239,48 @@ impl Server {
 }
 
 impl Place for Postgres {
-    /// Missing tables are an error, since a wrong schema must not pass for an empty state.
     fn snapshot(&self, _: bool) -> Stored<Option<Box<dyn Transaction>>> {
-        let session = self.session()?;
-        session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", &[])?;
-        let snapshot: Box<dyn Transaction> =
-            Box::new(Snapshot { server: self.clone(), session: Some(session) });
-        match snapshot.row("SELECT format FROM #file", &[], |row| row.integer(0)) {
-            Ok(Some(FORMAT)) => Ok(Some(snapshot)),
-            Ok(Some(format)) if format > FORMAT => Err(StateError::NewerFormat(format)),
-            Ok(_) => Err(StateError::damaged("its tables do not say which format they have")),
-            Err(error) => {
-                drop(snapshot);
-                match self.briefly(|it| self.has_table(it, &format!("{}file", self.0.prefix))) {
-                    Ok(false) => Err(StateError::NoTables(self.0.location.clone())),
-                    _ => Err(error),
-                }
-            }
-        }
+        again_if_disconnected(|| self.begin_snapshot()).map(Some)
     }
 
     fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Stored<Option<Arc<dyn Held>>> {
-        Ok(AdvisoryLock::try_acquire(self, workspace, holder)?.map(|lock| lock as _))
+        Ok(again_if_disconnected(|| AdvisoryLock::try_acquire(self, workspace, holder))?
+            .map(|lock| lock as _))
     }
 
     fn holder(&self, workspace: Option<&str>) -> Stored<Option<Holder>> {
         Ok(self.holders(workspace)?.pop().map(|(holder, _)| holder))
     }
+
+    fn name(&self) -> String {
+        self.0.location.clone()
+    }
+
+    fn rescue_note(&self, workspace: &str) -> Stored<Option<String>> {
+        self.briefly(|session| {
+            let (db, query): (&dyn Transaction, _) =
+                (session, "SELECT command FROM #runs WHERE workspace = ?1");
+            db.row(query, cells![&*rescue_key(workspace)], |row| Ok(row.text(0)?.to_owned()))
+        })
+    }
+
+    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Stored {
+        let key = rescue_key(workspace);
+        self.briefly(|session| match note {
+            None => session.query("DELETE FROM #runs WHERE workspace = ?1", cells![&*key], &mut |_| Ok(())),
+            Some(note) => {
+                let put = "INSERT INTO #runs (workspace, serial, lineage, command, started)
+                    VALUES (?1, 0, '', ?2, 0) ON CONFLICT (workspace, serial) DO UPDATE SET command = ?2";
+                session.query(put, cells![&*key, note], &mut |_| Ok(()))
+            }
+        })
+    }
+}
+
+/// A rescue note is a row of `runs` under a name that no workspace can have. Every schema has that
+/// table, and every role that applies may write it.
+fn rescue_key(workspace: &str) -> String {
+    format!("{workspace}/unsaved")
 }
 
 /// A transaction that only reads. Its connection is used again afterwards.

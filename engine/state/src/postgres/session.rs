@@ -11,7 +11,7 @@ use futures_util::future::maybe_done;
 use futures_util::{FutureExt, TryStreamExt};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
-use tokio_postgres::error::Severity;
+use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -37,6 +37,7 @@ pub(super) struct Session {
     prefix: String,
     queue: RefCell<Vec<Request>>,
     patience: Setting<Duration>,
+    has_hit_limit: Setting<bool>,
 }
 
 struct Request {
@@ -70,11 +71,24 @@ impl Session {
             prefix: prefix.into(),
             queue: RefCell::default(),
             patience: PATIENCE.into(),
+            has_hit_limit: false.into(),
         })
     }
 
     pub fn is_open(&self) -> bool {
         !self.client.is_closed() && !self.patience.get().is_zero()
+    }
+
+    /// Whether a value has been too large for an index since this was last asked.
+    pub fn take_hit_limit(&self) -> bool {
+        self.has_hit_limit.take()
+    }
+
+    /// Queues statements that end with semicolons. `@` is like `#`, but without the schema.
+    pub fn execute_script(&self, script: &str) -> Stored {
+        let script =
+            script.trim_end().replace('@', self.prefix.rsplit('.').next().unwrap_or_default());
+        script.split_terminator(';').try_for_each(|statement| self.execute(statement, &[]))
     }
 
     pub fn be_patient(&self, is_patient: bool) {
@@ -112,7 +126,7 @@ impl Session {
         let (client, requests, (sender, answers)) =
             (self.client.clone(), self.queue.take(), mpsc::channel());
         if !self.is_open() {
-            return Err(StateError::Storage("the connection to PostgreSQL is closed".into()));
+            return Err(StateError::Disconnected("the connection to PostgreSQL is closed".into()));
         }
         self.runtime.spawn(async move {
             if let Err(error) = exchange(&client, &requests, &sender).await {
@@ -129,6 +143,7 @@ impl Session {
                 Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(()),
                 Err(mpsc::RecvTimeoutError::Timeout) => ("it does not answer".into(), true),
                 Ok(Err(error)) => {
+                    self.has_hit_limit.set(error.code() == Some(&SqlState::PROGRAM_LIMIT_EXCEEDED));
                     let severity = error.as_db_error().and_then(|it| it.parsed_severity());
                     (describe(&error), severity != Some(Severity::Error))
                 }
@@ -136,6 +151,7 @@ impl Session {
             if is_fatal {
                 self.patience.set(Duration::ZERO);
                 self.connection.abort();
+                return Err(StateError::Disconnected(format!("PostgreSQL: {cause}")));
             }
             return Err(StateError::Storage(format!("PostgreSQL: {cause}")));
         }

@@ -2,6 +2,7 @@
 
 use super::history::{RUN_COLUMNS, run};
 use super::read::{OBJECT_COLUMNS, Shared, key};
+use super::tally::Tallies;
 use super::{PAYLOAD_COLUMNS, Table};
 use crate::database::{Row, Stored};
 use crate::payload::split;
@@ -17,7 +18,7 @@ impl Reader {
     }
 
     fn find_faults(&self, faults: &mut Vec<String>) -> Stored {
-        faults.extend(self.db.faults()?);
+        faults.extend(self.db.faults(None)?);
         let mut shared = Shared::default();
         for table in Table::ALL {
             let rest = if table == Table::Objects { OBJECT_COLUMNS } else { "since" };
@@ -33,6 +34,7 @@ impl Reader {
             })?;
             faults.extend(self.misplaced_versions(table)?);
         }
+        faults.extend(Tallies::faults(&*self.db)?);
         self.db.rows(&format!("SELECT {RUN_COLUMNS} FROM #runs"), &[], run)?;
         self.db.rows("SELECT address, deposed FROM #intents", &[], key)?;
         let unexplained = "SELECT name FROM #workspaces AS own

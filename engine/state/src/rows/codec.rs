@@ -35,7 +35,7 @@ impl Encoded<'_> {
 impl Codec {
     /// That of the stored rows, or `None` while there are none.
     pub fn stored(db: &dyn Transaction, key: Option<&Key>) -> Stored<Option<Self>> {
-        let query = "SELECT key_header FROM #file WHERE EXISTS (SELECT 1 FROM #workspaces)";
+        let query = "SELECT key_header FROM #file WHERE EXISTS (SELECT 1 FROM #workspaces WHERE serial > 0)";
         db.row(query, &[], |row| match (row.optional(0, Row::bytes)?, key) {
             (None, None) => Ok(Self(None)),
             (None, Some(_)) => Err(StateError::NotEncrypted),

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use super::codec::{Codec, identity};
 use super::history::{RUN_COLUMNS, run};
 use super::read::OBJECT_COLUMNS;
+use super::tally;
 use super::write::{TypeIds, type_id};
 use super::{PAYLOAD_COLUMNS, Table};
 use crate::database::{Cell, Row, Stored, Traces, Transaction, cells};
@@ -15,6 +16,7 @@ impl Store {
     /// Takes all that `source` sees, in one transaction. A workspace of the same name is replaced,
     /// and any other stays. The lock must be that of the store [as a whole](Self::as_a_whole).
     pub fn copy_from(&self, lock: &Lock, source: &Reader) -> Stored {
+        source.confirm_tables(&tally::TABLES)?;
         lock.held.overwrite(Traces::Stay, &mut |db| {
             let codec = Codec::for_writing(db, self.key.as_ref())?;
             source.copy_workspaces(db)?;
@@ -58,7 +60,11 @@ impl Reader {
     }
 
     fn copy_plain(&self, db: &dyn Transaction, table: &str, columns: &str) -> Stored {
-        let (query, insert) = (format!("SELECT {columns} FROM #{table}"), insert(table, columns));
+        // A rescue note in PostgreSQL belongs to no workspace.
+        let query = format!(
+            "SELECT {columns} FROM #{table} WHERE workspace IN (SELECT name FROM #workspaces)"
+        );
+        let insert = insert(table, columns);
         self.db.query(&query, &[], &mut |row| db.execute(&insert, row.0))
     }
 

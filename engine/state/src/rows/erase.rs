@@ -1,6 +1,7 @@
 //! The two changes to history itself: dropping its start, and giving it another key.
 
 use super::codec::{Codec, identity};
+use super::tally;
 use super::{PAYLOAD_COLUMNS, Table};
 use crate::database::{Stored, Traces, Transaction, cells};
 use crate::{Key, Lock, Reader, Store};
@@ -23,6 +24,7 @@ fn old_versions(table: Table) -> String {
 impl Reader {
     /// What [`Store::prune`] would drop.
     pub fn prunable(&self, oldest: u64) -> Stored<Pruned> {
+        self.confirm_history()?;
         let count = |rows: &str| {
             let query = format!("SELECT count(*) FROM {rows}");
             let found =
@@ -40,6 +42,7 @@ impl Store {
     pub fn prune(&self, lock: &Lock, oldest: u64) -> Stored {
         let row = cells![self.workspace(), oldest];
         lock.held.overwrite(Traces::Erased, &mut |db| {
+            refuse_damage(db)?;
             let mark = format!(
                 "UPDATE #workspaces SET pruned = ?2 WHERE name = ?1 AND EXISTS (SELECT 1 FROM {OLD_RUNS})"
             );
@@ -53,6 +56,7 @@ impl Store {
     /// that of the store [as a whole](Self::as_a_whole).
     pub fn rekey(&self, lock: &Lock, key: Option<&Key>) -> Stored {
         lock.held.overwrite(Traces::Erased, &mut |db| {
+            refuse_damage(db)?;
             let old = Codec::for_reading(db, self.key.as_ref())?;
             let new = Codec::install(db, key)?;
             // A writer that has lost its lock must not go on with the old key.
@@ -60,6 +64,12 @@ impl Store {
             Table::ALL.into_iter().try_for_each(|table| recode(db, table, &old, &new))
         })
     }
+}
+
+/// Damage could make a change to history erase or skip the wrong rows.
+fn refuse_damage(db: &dyn Transaction) -> Stored {
+    tally::refuse_faults(db, None)?;
+    tally::confirm_tables(db, &tally::TABLES)
 }
 
 fn recode(db: &dyn Transaction, table: Table, old: &Codec, new: &Codec) -> Stored {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use esker_value::{Address, Text};
 
-use super::read::{key, named};
+use super::read::{Shared, key, named};
+use super::tally;
 use crate::database::{Row, Stored, cells};
 use crate::{Holder, Object, ObjectKey, Outcome, Provenance, Reader, Run, StateError, Version};
 
@@ -64,6 +65,7 @@ impl Reader {
     /// From now on, reads the state that a run left, and the history up to it. Serial 0 is the
     /// empty state before the first run.
     pub fn rewind(&mut self, serial: u64) -> Stored {
+        self.confirm_history()?;
         let query = "SELECT lineage FROM #runs WHERE workspace = ?1 AND serial = ?2";
         let run = cells![self.workspace.as_str(), serial];
         let lineage = self.db.row(query, run, |row| Ok(row.text(0)?.to_owned()))?;
@@ -77,6 +79,12 @@ impl Reader {
         Ok(())
     }
 
+    /// Reads all history once, however many questions about it follow.
+    pub(super) fn confirm_history(&self) -> Stored {
+        let tables = ["runs", "objects", "outputs", "foreign_fields"];
+        self.is_history_sound.get_or_init(|| self.confirm_tables(&tables)).clone()
+    }
+
     /// The oldest serial that was kept when history was pruned, or 0. What that run changed is
     /// no longer known.
     pub fn pruned(&self) -> Stored<u64> {
@@ -86,6 +94,7 @@ impl Reader {
 
     /// Sorted by serial, and then by subject.
     pub fn changes(&self) -> Stored<Vec<Change>> {
+        self.confirm_history()?;
         let known = self.pruned()? + 1..=self.version()?.serial;
         let mut found = BTreeMap::new();
         let mut note = |subject: Subject, row: Row<'_>| {
@@ -111,13 +120,20 @@ impl Reader {
 
     /// Each version that the object at an address has had, oldest first.
     pub fn versions_of(&self, address: &Address) -> Stored<Vec<ObjectVersion>> {
-        let condition = "workspace = ?1 AND address = ?2 AND deposed = '' AND since <= ?3
-            ORDER BY since";
-        self.object_versions(condition, cells![&*address.to_string(), self.version()?.serial])
+        self.confirm_history()?;
+        let query = format!(
+            "SELECT {} FROM #objects
+            WHERE workspace = ?1 AND address = ?2 AND deposed = '' AND since <= ?3 ORDER BY since",
+            tally::columns("objects")
+        );
+        let (address, mut shared) = (address.to_string(), Shared::default());
+        let parameters = cells![self.workspace.as_str(), &*address, self.version()?.serial];
+        self.db.rows(&query, parameters, |row| self.object_version(row, &mut shared))
     }
 
     /// A run with no end counts as interrupted here.
     pub(crate) fn runs(&self) -> Stored<Vec<Run>> {
+        self.confirm_tables(&["runs"])?;
         let query = format!(
             "SELECT {RUN_COLUMNS} FROM #runs WHERE workspace = ?1 AND serial <= ?2 ORDER BY serial"
         );

@@ -6,6 +6,7 @@ mod copy;
 mod erase;
 mod history;
 mod read;
+pub(crate) mod tally;
 mod write;
 
 pub use erase::Pruned;
@@ -40,6 +41,10 @@ impl Table {
         }
     }
 }
+
+/// The condition for the rows of one object: `?1` is the workspace, `?2` the address and `?3` the
+/// deposed key. PostgreSQL's index has only the start of an address, which the query must name.
+const AT_KEY: &str = "workspace = ?1 AND substr(address, 1, 400) = substr(?2, 1, 400) AND address = ?2 AND deposed = ?3";
 
 /// How many [`Table::payload_columns`] there are.
 const PAYLOAD_COLUMNS: usize = 6;

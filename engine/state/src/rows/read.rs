@@ -1,5 +1,6 @@
 //! Rows to state.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use esker_value::{Address, BlockAddress, Text, Type};
 use foldhash::HashMap;
 
 use super::codec::Codec;
+use super::tally::{self, Part};
 use super::{PAYLOAD_COLUMNS, Table};
 use crate::database::{Cell, Row, Stored, Transaction, cells};
 use crate::{
@@ -22,6 +24,9 @@ pub struct Reader {
     pub(super) workspace: Text,
     /// The earlier state that is being read, if it is not the current one.
     pub(super) past: Option<Version>,
+    /// If so, it uses no index and consults no tally, and so gives whatever rows are left.
+    is_salvage: bool,
+    pub(super) is_history_sound: OnceCell<Stored>,
 }
 
 /// What the instances of a block have in common, and so share in memory.
@@ -41,9 +46,20 @@ impl Reader {
         db: Box<dyn Transaction>,
         key: Option<&Key>,
         workspace: &str,
+        is_salvage: bool,
     ) -> Stored<Self> {
+        if !is_salvage {
+            tally::confirm_tables(&*db, &["file", "workspaces"])?;
+        }
         let codec = Codec::for_reading(&*db, key)?;
-        Ok(Self { db, codec, workspace: workspace.into(), past: None })
+        Ok(Self {
+            db,
+            codec,
+            workspace: workspace.into(),
+            past: None,
+            is_salvage,
+            is_history_sound: OnceCell::new(),
+        })
     }
 
     pub fn state(&self) -> Stored<State> {
@@ -86,24 +102,47 @@ impl Reader {
     /// The addresses that have an object, sorted. It reads no payload.
     pub fn addresses(&self) -> Stored<Vec<Address>> {
         let query = format!("SELECT address FROM #objects WHERE {}", self.in_force());
-        let mut addresses: Vec<Address> = self.own_rows(&query, |row| parsed(row.text(0)?))?;
+        let mut addresses: Vec<Address> =
+            self.current_rows(Part::Addresses(&self.workspace), &query, &[], |row| {
+                parsed(row.text(0)?)
+            })?;
         addresses.sort_unstable();
         addresses.dedup();
         Ok(addresses)
     }
 
     pub fn objects(&self) -> Stored<Objects> {
-        self.objects_where("", &[])
+        self.objects_where(Part::Current(Table::Objects, &self.workspace), "", &[], |_| Ok(true))
     }
 
     /// The object at an address, and any deposed ones.
     pub fn objects_at(&self, address: &Address) -> Stored<Objects> {
-        self.objects_where("AND address = ?2", cells![&*address.to_string()])
+        let address = address.to_string();
+        let condition = "AND substr(address, 1, 400) = substr(?2, 1, 400) AND address = ?2";
+        self.objects_where(
+            Part::At(&self.workspace, &address),
+            condition,
+            cells![&*address],
+            |_| Ok(true),
+        )
     }
 
     /// The objects that are tainted, incomplete or deposed.
     pub fn unsettled_objects(&self) -> Stored<Objects> {
-        self.objects_where("AND (status != ?2 OR deposed != '')", cells![Status::Ready.word()])
+        let (part, ready) = (Part::Current(Table::Objects, &self.workspace), Status::Ready.word());
+        match self.db.has_tallies()? {
+            // The tally is of all current objects, so all must be read.
+            true => self.objects_where(part, "", &[], |row| {
+                Ok(row.text(PAYLOAD_COLUMNS + 3)? != Status::Ready.word()
+                    || !row.text(2)?.is_empty())
+            }),
+            false => self.objects_where(
+                part,
+                "AND (status != ?2 OR deposed != '')",
+                cells![ready],
+                |_| Ok(true),
+            ),
+        }
     }
 
     pub fn outputs(&self) -> Stored<BTreeMap<Text, Output>> {
@@ -117,14 +156,20 @@ impl Reader {
 
     /// Each version of each object that the history has, also those after a rewound state.
     pub fn every_object(&self) -> Stored<Vec<(ObjectKey, Arc<Object>)>> {
-        let versions = self.object_versions("workspace = ?1", &[])?.into_iter();
-        Ok(versions.map(|version| (version.key, version.object)).collect())
+        self.confirm_history()?;
+        let (columns, mut shared) = (tally::columns("objects"), Shared::default());
+        self.own_rows(&format!("SELECT {columns} FROM #objects WHERE workspace = ?1"), |row| {
+            self.object_version(row, &mut shared).map(|version| (version.key, version.object))
+        })
     }
 
     /// Like [`Self::every_object`], for outputs.
     pub fn every_output(&self) -> Stored<Vec<(Text, Output)>> {
-        let rows = self.named_rows_where(Table::Outputs, "workspace = ?1")?.into_iter();
-        Ok(rows.map(|(name, json)| (name, Output(json))).collect())
+        self.confirm_history()?;
+        let columns = Table::Outputs.payload_columns();
+        self.own_rows(&format!("SELECT {columns} FROM #outputs WHERE workspace = ?1"), |row| {
+            Ok((row.text(1)?.into(), Output(self.codec.decode(Table::Outputs, row)?)))
+        })
     }
 
     /// Each with the serial of the run that began it. Past states have none.
@@ -132,6 +177,7 @@ impl Reader {
         if self.past.is_some() {
             return Ok(Vec::new());
         }
+        self.confirm_tables(&["intents"])?;
         let query = "SELECT address, deposed, operation, serial FROM #intents WHERE workspace = ?1";
         let mut intents = self.own_rows(query, |row| {
             let operation = named(row.text(2)?, &Operation::ALL, Operation::verb)?;
@@ -150,9 +196,40 @@ impl Reader {
         self.db.rows(query, cells![self.workspace.as_str()], read)
     }
 
+    /// What a query does first, if it reads only some rows or columns of these tables.
+    pub(super) fn confirm_tables(&self, tables: &[&str]) -> Stored {
+        if self.is_salvage { Ok(()) } else { tally::confirm_tables(&*self.db, tables) }
+    }
+
+    /// For a query that gives all rows of `part`, with the columns that its tally covers. The
+    /// workspace is the first parameter, before those that are given.
+    fn current_rows<T>(
+        &self,
+        part: Part<'_>,
+        query: &str,
+        parameters: &[Cell<'_>],
+        mut read: impl FnMut(Row<'_>) -> Stored<T>,
+    ) -> Stored<Vec<T>> {
+        let (parameters, mut sum) = ([cells![self.workspace.as_str()], parameters].concat(), 0);
+        let rows = self.db.rows(query, &parameters, |row| {
+            sum += tally::fingerprint(row);
+            read(row)
+        })?;
+        // For an earlier state, `rewind` has confirmed the whole tables.
+        if self.past.is_none() && !self.is_salvage {
+            part.confirm(&*self.db, sum)?;
+        }
+        Ok(rows)
+    }
+
     /// The condition for the versions that make up the state.
     fn in_force(&self) -> String {
-        match self.past.as_ref().map(|past| past.serial) {
+        match self
+            .past
+            .as_ref()
+            .map(|past| past.serial)
+            .or(self.is_salvage.then_some(i64::MAX as u64))
+        {
             None => "workspace = ?1 AND until IS NULL".into(),
             Some(at) => {
                 format!("workspace = ?1 AND since <= {at} AND (until IS NULL OR until > {at})")
@@ -161,32 +238,26 @@ impl Reader {
     }
 
     fn named_rows(&self, table: Table) -> Stored<Vec<(Text, Arc<str>)>> {
-        self.named_rows_where(table, &self.in_force())
+        let (columns, name) = (tally::columns(table.name()), table.name());
+        let query = format!("SELECT {columns} FROM #{name} WHERE {}", self.in_force());
+        self.current_rows(Part::Current(table, &self.workspace), &query, &[], |row| {
+            Ok((row.text(1)?.into(), self.codec.decode(table, row)?))
+        })
     }
 
-    fn named_rows_where(&self, table: Table, condition: &str) -> Stored<Vec<(Text, Arc<str>)>> {
-        let (columns, name) = (table.payload_columns(), table.name());
-        let query = format!("SELECT {columns} FROM #{name} WHERE {condition}");
-        self.own_rows(&query, |row| Ok((row.text(1)?.into(), self.codec.decode(table, row)?)))
-    }
-
-    fn objects_where(&self, condition: &str, parameters: &[Cell<'_>]) -> Stored<Objects> {
-        let condition = format!("{} {condition}", self.in_force());
-        let versions = self.object_versions(&condition, parameters)?.into_iter();
-        Ok(versions.map(|version| (version.key, version.object)).collect())
-    }
-
-    /// The workspace is the first parameter, before those that are given.
-    pub(super) fn object_versions(
+    fn objects_where(
         &self,
+        part: Part<'_>,
         condition: &str,
         parameters: &[Cell<'_>],
-    ) -> Stored<Vec<ObjectVersion>> {
-        let payload = Table::Objects.payload_columns();
-        let query = format!("SELECT {payload}, {OBJECT_COLUMNS} FROM #objects WHERE {condition}");
-        let parameters = [cells![self.workspace.as_str()], parameters].concat();
-        let mut shared = Shared::default();
-        self.db.rows(&query, &parameters, |row| self.object_version(row, &mut shared))
+        is_wanted: fn(Row<'_>) -> Stored<bool>,
+    ) -> Stored<Objects> {
+        let (columns, mut shared) = (tally::columns("objects"), Shared::default());
+        let query = format!("SELECT {columns} FROM #objects WHERE {} {condition}", self.in_force());
+        let versions = self.current_rows(part, &query, parameters, |row| {
+            is_wanted(row)?.then(|| self.object_version(row, &mut shared)).transpose()
+        })?;
+        Ok(versions.into_iter().flatten().map(|version| (version.key, version.object)).collect())
     }
 
     pub(super) fn object_version(
@@ -213,6 +284,9 @@ impl Reader {
     pub(super) fn ty(&self, id: i64, known: &mut HashMap<i64, Type>) -> Stored<Type> {
         if let Some(ty) = known.get(&id) {
             return Ok(*ty);
+        }
+        if known.is_empty() {
+            self.confirm_tables(&["types"])?;
         }
         let read = |row: Row<'_>| Type::from_json(row.text(0)?).map_err(StateError::damaged);
         let ty = self.db.row("SELECT json FROM #types WHERE id = ?1", cells![id], read)?;

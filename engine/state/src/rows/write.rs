@@ -2,14 +2,15 @@
 //!
 //! Each commit can be made twice with the effect of once, as a lost connection may leave it in doubt.
 
+use std::sync::LazyLock;
 use std::time::UNIX_EPOCH;
 
 use esker_value::{Text, Type};
 use foldhash::HashMap;
 use uuid::Uuid;
 
-use super::Table;
 use super::codec::{Codec, Identity};
+use super::{AT_KEY, Table};
 use crate::database::{Cell, Stored, Transaction, cells};
 use crate::{Edit, Key, Lock, Object, ObjectKey, Outcome, State, StateError, Store, Version};
 
@@ -143,16 +144,20 @@ impl Writer {
         let ObjectKey { address, deposed } = key;
         let identity = [&*self.workspace, &address.to_string(), deposed.as_deref().unwrap_or("")];
         let [workspace, address, deposed] = identity;
+        let end_intent = || {
+            static DELETE: LazyLock<String> =
+                LazyLock::new(|| format!("DELETE FROM #intents WHERE {AT_KEY}"));
+            db.execute(&DELETE, cells![workspace, address, deposed])
+        };
         match edit {
-            Edit::Begin(intent) => db.execute(
-                "INSERT INTO #intents VALUES (?1, ?2, ?3, ?4, ?5)
-                ON CONFLICT (workspace, address, deposed) DO UPDATE SET serial = ?4, operation = ?5",
-                cells![workspace, address, deposed, self.serial, intent.operation.verb()],
-            ),
-            Edit::End(_) => db.execute(
-                "DELETE FROM #intents WHERE workspace = ?1 AND address = ?2 AND deposed = ?3",
-                cells![workspace, address, deposed],
-            ),
+            Edit::Begin(intent) => {
+                end_intent()?;
+                db.execute(
+                    "INSERT INTO #intents VALUES (?1, ?2, ?3, ?4, ?5)",
+                    cells![workspace, address, deposed, self.serial, intent.operation.verb()],
+                )
+            }
+            Edit::End(_) => end_intent(),
             Edit::Put(_, object) => {
                 self.end_object(db, identity)?;
                 self.insert_object(db, codec, types, identity, object)
@@ -167,14 +172,14 @@ impl Writer {
         db: &dyn Transaction,
         [workspace, address, deposed]: Identity<'_>,
     ) -> Stored {
-        let statements = [
-            "DELETE FROM #objects
-            WHERE workspace = ?1 AND address = ?2 AND deposed = ?3 AND until IS NULL AND since = ?4",
-            "UPDATE #objects SET until = ?4
-            WHERE workspace = ?1 AND address = ?2 AND deposed = ?3 AND until IS NULL",
-        ];
+        static STATEMENTS: LazyLock<[String; 2]> = LazyLock::new(|| {
+            [
+                format!("DELETE FROM #objects WHERE {AT_KEY} AND until IS NULL AND since = ?4"),
+                format!("UPDATE #objects SET until = ?4 WHERE {AT_KEY} AND until IS NULL"),
+            ]
+        });
         let row = cells![workspace, address, deposed, self.serial];
-        statements.into_iter().try_for_each(|statement| db.execute(statement, row))
+        STATEMENTS.iter().try_for_each(|statement| db.execute(statement, row))
     }
 
     fn insert_object(
@@ -215,7 +220,7 @@ impl Writer {
     ) -> Stored {
         let (workspace, rows) = (self.workspace.as_str(), table.name());
         let row = cells![workspace, name, self.serial];
-        let current = "workspace = ?1 AND name = ?2 AND until IS NULL";
+        let current = "workspace = ?1 AND substr(name, 1, 400) = substr(?2, 1, 400) AND name = ?2 AND until IS NULL";
         db.execute(&format!("DELETE FROM #{rows} WHERE {current} AND since = ?3"), row)?;
         db.execute(&format!("UPDATE #{rows} SET until = ?3 WHERE {current}"), row)?;
         let Some(json) = json else { return Ok(()) };

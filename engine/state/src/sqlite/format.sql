@@ -1,5 +1,5 @@
--- Format 2. A change to these tables, or to what their rows mean, needs a new format version,
--- a migration, and a fixture of the old format.
+-- The tables of format 2, to which `migrate-2.sql` adds those of format 3. A change to them, or to
+-- what their rows mean, needs a new format version, a migration, and a fixture of the old format.
 
 -- One row. While a writer is at work, `open` is 1 in the main file and 0 in the write-ahead log.
 -- `key_header` is the salt and the proof of the key, if payloads are encrypted.

@@ -1,10 +1,12 @@
 //! The file `esker.db`: creating it, opening it, and telling whether it can be trusted.
 
 mod lock;
+mod log;
 mod statements;
+mod writer;
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,9 +15,12 @@ use lock::FileLock;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::database::{FORMAT, Held, Place, Stored, Transaction};
-use crate::{Holder, StateError};
+use crate::database::{Held, Place, Stored, Transaction};
+use crate::rows::tally::Tallies;
+use crate::{Holder, StateError, Store};
 
+/// The format that this release writes.
+const FORMAT: i64 = 3;
 /// "Eskr", in the header of every state database.
 const APPLICATION_ID: i64 = 0x4573_6b72;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,6 +28,8 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub(crate) struct Sqlite {
     path: PathBuf,
+    /// The folder that a writer locks.
+    folder: PathBuf,
 }
 
 impl Place for Sqlite {
@@ -31,7 +38,7 @@ impl Place for Sqlite {
             return Ok(None);
         }
         let connection = self.open(allow_incomplete)?;
-        if format(&connection)? < FORMAT {
+        if format(&connection)? == 1 {
             connection.execute_batch(include_str!("read-1.sql"))?;
         }
         connection.execute_batch("PRAGMA query_only = ON")?;
@@ -46,12 +53,41 @@ impl Place for Sqlite {
     fn holder(&self, _: Option<&str>) -> Stored<Option<Holder>> {
         Ok(FileLock::holder(self))
     }
+
+    fn name(&self) -> String {
+        // The file itself may not exist yet.
+        let folder = fs::canonicalize(folder_of(&self.path)).unwrap_or_default();
+        folder.join(self.path.file_name().unwrap_or_default()).display().to_string()
+    }
+
+    fn rescue_note(&self, workspace: &str) -> Stored<Option<String>> {
+        match fs::read(self.rescue_note_path(workspace)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            bytes => Ok(Some(String::from_utf8_lossy(&bytes?).into_owned())),
+        }
+    }
+
+    /// The note is a file of its own, as even a full disk usually has room for an empty one.
+    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Stored {
+        let path = self.rescue_note_path(workspace);
+        let Some(note) = note else { return remove(&path) };
+        let mut file = File::create(path)?;
+        let _ = file.write_all(note.as_bytes());
+        Ok(file.sync_all()?)
+    }
 }
 
 impl Sqlite {
     pub fn new(path: &Path) -> Self {
         // SQLite keeps its log beside a link's target, and all who share that need one lock.
-        Self { path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()) }
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        // Under another name, the target may share its folder with other projects' states.
+        let folder = folder_of(if target.ends_with(Store::FILE_NAME) { &target } else { path });
+        Self { path: target, folder }
+    }
+
+    fn rescue_note_path(&self, workspace: &str) -> PathBuf {
+        self.sibling(&format!("-unsaved-{workspace}"))
     }
 
     /// True for a broken link too, which must not be taken for an empty state.
@@ -68,22 +104,33 @@ impl Sqlite {
     /// The connection is within a transaction, so that what was checked stays true.
     fn open(&self, allow_incomplete: bool) -> Stored<Connection> {
         let connection = connect(&self.path)?;
-        // A temporary file could hold what has been erased or encrypted since.
-        connection.execute_batch("PRAGMA temp_store = MEMORY; BEGIN")?;
-        if pragma(&connection, "application_id")? != APPLICATION_ID {
-            return Err(StateError::damaged("esker.db is empty, or is not Esker's database"));
-        }
-        let format = format(&connection)?;
-        let is_open = format <= FORMAT
-            && connection.query_one("SELECT open FROM file", [], |row| row.get(0))?;
-        let has_log = || fs::metadata(self.sibling("-wal")).is_ok_and(|log| log.len() > 0);
-        if format > FORMAT || (is_open && has_log()) {
-            // The log is all that tells a writer's brief mark from an incomplete copy.
-            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        } else if is_open && !allow_incomplete {
+        let keep_log =
+            |keeps| connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keeps);
+        // Closing the connection would fold the log into the file, even one that is refused.
+        let had_log = self.has_log();
+        keep_log(had_log)?;
+        let is_open = match inspect(&connection, allow_incomplete && !had_log) {
+            Err(StateError::Damaged(_)) if had_log => return Err(StateError::ForeignLog),
+            is_open => is_open?,
+        };
+        if is_open && !self.has_log() && !allow_incomplete {
             return Err(StateError::Incomplete);
         }
-        if format > FORMAT { Err(StateError::NewerFormat(format)) } else { Ok(connection) }
+        let page_bytes = pragma(&connection, "page_size")? as usize;
+        let is_broken = had_log && log::has_lost_commits(&self.sibling("-wal"), page_bytes);
+        if is_broken && !allow_incomplete {
+            return Err(StateError::damaged(
+                "esker.db-wal has commits that cannot be read. `esker state pull -allow-incomplete` \
+                 gives the state from before them",
+            ));
+        }
+        // The log is all that tells a writer's brief mark from an incomplete copy.
+        keep_log(is_broken || (is_open && self.has_log()))?;
+        Ok(connection)
+    }
+
+    fn has_log(&self) -> bool {
+        fs::metadata(self.sibling("-wal")).is_ok_and(|log| log.len() > 0)
     }
 
     /// Builds the file aside and then moves it into place, so that it is never seen half made.
@@ -91,10 +138,7 @@ impl Sqlite {
         let draft = self.sibling("-new");
         // A log that outlived its database would be replayed into the new one.
         for leftover in [&draft, &self.sibling("-wal"), &self.sibling("-shm")] {
-            match fs::remove_file(leftover) {
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-                _ => {}
-            }
+            remove(leftover)?;
         }
         let mut options = File::options();
         #[cfg(unix)]
@@ -103,10 +147,11 @@ impl Sqlite {
         let connection = connect(&draft)?;
         connection.execute_batch(&format!(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
-             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};
-             BEGIN; {} COMMIT; PRAGMA journal_mode = WAL;",
+             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 2; BEGIN; {}",
             include_str!("format.sql")
         ))?;
+        upgrade(&connection)?;
+        connection.execute_batch("COMMIT; PRAGMA journal_mode = WAL;")?;
         connection.close().map_err(|(_, error)| error)?;
         file.sync_all()?;
         drop(file);
@@ -115,11 +160,56 @@ impl Sqlite {
     }
 }
 
+/// Begins a transaction, checks that this release can use the file, and gives its mark `open`.
+fn inspect(connection: &Connection, ignores_stamps: bool) -> Stored<bool> {
+    // A temporary file could hold what has been erased or encrypted since.
+    connection.execute_batch("PRAGMA temp_store = MEMORY; BEGIN")?;
+    if pragma(connection, "application_id")? != APPLICATION_ID {
+        return Err(StateError::damaged("esker.db is empty, or is not Esker's database"));
+    }
+    let format = format(connection)?;
+    if format > FORMAT {
+        return Err(StateError::NewerFormat(format));
+    }
+    if format < 1 || connection.table_exists(Some("main"), "tallies")? != (format == FORMAT) {
+        return Err(StateError::damaged("its tables are not those of its format"));
+    }
+    if format == FORMAT && !ignores_stamps && !log::has_own_stamps(connection)? {
+        return Err(StateError::damaged("its pages are not all of one file"));
+    }
+    Ok(connection.query_one("SELECT open FROM file", [], |row| row.get(0))?)
+}
+
+/// Brings an earlier format up to date, within the caller's transaction.
+fn upgrade(connection: &Connection) -> Stored {
+    if format(connection)? == 1 {
+        connection.execute_batch(include_str!("migrate-1.sql"))?;
+    }
+    connection.execute_batch(include_str!("migrate-2.sql"))?;
+    Tallies::count(connection)?.save(connection)
+}
+
+pub(crate) fn is_own_header(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"SQLite format 3\0")
+        && bytes.get(68..72) == Some(&APPLICATION_ID.to_be_bytes()[4..])
+}
+
+fn folder_of(file: &Path) -> PathBuf {
+    Path::new(".").join(file.parent().unwrap_or(file))
+}
+
+fn remove(path: &Path) -> Stored {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
 fn connect(path: &Path) -> Stored<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(32);
+    connection.set_prepared_statement_cache_capacity(48);
     Ok(connection)
 }
 

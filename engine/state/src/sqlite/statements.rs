@@ -1,8 +1,11 @@
 //! Running statements on SQLite.
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, params_from_iter};
 
+use super::{FORMAT, format};
+use crate::StateError;
 use crate::database::{Cell, Row, Stored, Transaction, wrong_type};
 
 impl Transaction for Connection {
@@ -12,33 +15,51 @@ impl Transaction for Connection {
         parameters: &[Cell<'_>],
         each: &mut dyn FnMut(Row<'_>) -> Stored,
     ) -> Stored {
-        let mut statement = self.prepare_cached(&statement.replace('#', ""))?;
-        let width = statement.column_count();
-        let mut rows = statement.query(params_from_iter(parameters.iter().map(parameter)))?;
-        while let Some(row) = rows.next()? {
-            let mut cells = Vec::with_capacity(width);
-            for column in 0..width {
-                cells.push(cell(row.get_ref(column)?)?);
-            }
-            each(Row(&cells))?;
+        let result = run(self, statement, parameters, each);
+        if matches!(result, Err(StateError::Damaged(_))) {
+            // A damaged file is left as it is, also if it has a log.
+            self.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         }
-        Ok(())
+        result
     }
 
     fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Stored {
         self.query(statement, parameters, &mut |_| Ok(()))
     }
 
-    fn faults(&self) -> Stored<Vec<String>> {
+    fn faults(&self, table: Option<&str>) -> Stored<Vec<String>> {
         let db: &dyn Transaction = self;
-        let mut lines =
-            db.rows("PRAGMA integrity_check", &[], |row| Ok(row.text(0)?.to_owned()))?;
+        let check = format!("PRAGMA main.integrity_check({})", table.unwrap_or("100"));
+        let mut lines = db.rows(&check, &[], |row| Ok(row.text(0)?.to_owned()))?;
         lines.retain(|line| line != "ok");
         Ok(lines)
     }
+
+    fn has_tallies(&self) -> Stored<bool> {
+        Ok(format(self)? == FORMAT)
+    }
 }
 
-fn cell(value: ValueRef<'_>) -> Stored<Cell<'_>> {
+fn run(
+    connection: &Connection,
+    statement: &str,
+    parameters: &[Cell<'_>],
+    each: &mut dyn FnMut(Row<'_>) -> Stored,
+) -> Stored {
+    let mut statement = connection.prepare_cached(&statement.replace('#', ""))?;
+    let width = statement.column_count();
+    let mut rows = statement.query(params_from_iter(parameters.iter().map(parameter)))?;
+    while let Some(row) = rows.next()? {
+        let mut cells = Vec::with_capacity(width);
+        for column in 0..width {
+            cells.push(cell(row.get_ref(column)?)?);
+        }
+        each(Row(&cells))?;
+    }
+    Ok(())
+}
+
+pub(super) fn cell(value: ValueRef<'_>) -> Stored<Cell<'_>> {
     match value {
         ValueRef::Null => Ok(Cell::Null),
         ValueRef::Integer(number) => Ok(Cell::Integer(number)),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use esker_state::{Edit, Key, Outcome, Provenance, StateError, Store};
+use esker_state::{Edit, Key, Provenance, StateError, Store};
 use tempfile::TempDir;
 
 use crate::{key, lock, put, run, states};
@@ -30,22 +30,23 @@ fn each_version_of_an_object_is_a_row_with_its_serials() {
     );
 }
 
+#[cfg(unix)]
 #[test]
-fn a_writer_whose_lock_was_deleted_overwrites_nothing() {
-    let folder = TempDir::new().unwrap();
+fn deleting_the_lock_file_lets_no_second_writer_in() {
+    let [folder, other] = [(); 2].map(|()| TempDir::new().unwrap());
     let store = Store::in_folder(folder.path());
-    let lock = lock(&store);
-    assert!(matches!(
-        store.lock("other", Provenance::default(), Duration::ZERO),
-        Err(StateError::Locked(_))
-    ));
-    let journal = store.journal(&lock, &store.version().unwrap());
-
-    std::fs::remove_file(folder.path().join("esker.db-lock")).unwrap();
     run(&store, vec![put("a", 1)]);
-    journal.submit(vec![put("a", 2)], drop);
-    assert!(matches!(journal.finish(Outcome::Succeeded), Err(StateError::LockLost)));
-    assert_eq!(store.read().unwrap().objects[&key("a")].value().unwrap().to_string(), "{size = 1}");
+    std::os::unix::fs::symlink(folder.path().join("esker.db"), other.path().join("esker.db"))
+        .unwrap();
+    let held = lock(&store);
+    std::fs::remove_file(folder.path().join("esker.db-lock")).unwrap();
+    for store in [&store, &Store::in_folder(other.path())] {
+        let second = store.lock("other", Provenance::default(), Duration::ZERO);
+        assert!(matches!(second, Err(StateError::Locked(_))));
+        assert!(store.lock_holder().unwrap().is_some());
+    }
+    drop(held);
+    run(&store, vec![put("a", 2)]);
 }
 
 #[test]
@@ -95,7 +96,7 @@ fn a_check_finds_rows_that_were_altered() {
         (None, "UPDATE objects SET until = 3 WHERE id = 1", "do not fit"),
         (None, "DELETE FROM runs WHERE serial = 1", "do not fit"),
         (None, "DELETE FROM runs WHERE serial = 3", "not that of its last run"),
-        (None, "PRAGMA foreign_keys = OFF; DELETE FROM types", "type of an object is missing"),
+        (None, "PRAGMA foreign_keys = OFF; DELETE FROM types", "the rows of \"types\""),
         (Some("sesame"), swap, "has been altered"),
         (Some("sesame"), "UPDATE objects SET codec = 'json' WHERE id = 1", "wrong codec"),
     ] {

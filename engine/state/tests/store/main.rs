@@ -1,5 +1,6 @@
 //! The store, below the command line. Under `.ci/postgres`, `suite` and `history` run on PostgreSQL.
 
+mod damage;
 mod file;
 mod history;
 mod suite;

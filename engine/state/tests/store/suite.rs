@@ -72,6 +72,40 @@ fn a_run_on_an_outdated_reading_writes_nothing() {
 }
 
 #[test]
+fn names_may_be_long() {
+    let (store, _folder) = new_store();
+    // Random text, which the server cannot compress. All begin alike.
+    let random =
+        |count| (0..count).map(|_| uuid::Uuid::new_v4().simple().to_string()).collect::<String>();
+    let (store, start) = (store.in_workspace(&random(6)), "é".repeat(500) + &random(200));
+    let [a, b] = ["a", "b"].map(|end| format!("long[\"{start}{end}\"]"));
+    let begin = |name| Edit::Begin(Intent { key: key(name), operation: Operation::Update });
+    run(&store, vec![begin(&a), begin(&b), put(&a, 1), put(&b, 1), output(&start, Some(1))]);
+    run(&store, vec![begin(&a), put(&a, 2), Edit::End(key(&b)), output(&start, Some(2))]);
+    let (state, reader) = (store.read().unwrap(), store.reader().unwrap().unwrap());
+    assert_eq!((state.objects.len(), state.outputs.len(), state.intents.len()), (2, 1, 1));
+    let found = reader.objects_at(&key(&a).address).unwrap();
+    assert_eq!(
+        Vec::from_iter(found.values().map(|it| it.value().unwrap().to_string())),
+        ["{size = 2}"]
+    );
+    assert_eq!(reader.check().unwrap(), [""; 0]);
+}
+
+#[test]
+fn a_rescue_note_is_of_one_workspace_and_needs_no_lock() {
+    let (store, _folder) = new_store();
+    run(&store, vec![put("a", 1)]);
+    let (_held, before) = (lock(&store), states(&store));
+    ["here", "there"].into_iter().for_each(|note| store.set_rescue_note(Some(note)).unwrap());
+    assert_eq!(store.rescue_note().unwrap().unwrap(), "there");
+    assert_eq!(store.in_workspace("other").rescue_note().unwrap(), None);
+    assert_eq!((states(&store), store.workspaces().unwrap().len()), (before, 1));
+    store.set_rescue_note(None).unwrap();
+    assert_eq!(store.rescue_note().unwrap(), None);
+}
+
+#[test]
 fn only_the_right_key_reads_or_writes() {
     let (plain, _folder) = new_store();
     let [old, new] = ["old", "new"].map(|text| Key::new(text.into()));
