@@ -118,7 +118,7 @@ fn adoption_keeps_everything() {
 }
 
 #[test]
-fn later_work_of_terraforms_draws_a_warning() {
+fn later_work_of_terraforms_stops_every_apply() {
     let project = left_by_terraform();
     project.run("init").success();
     for command in ["taint", "untaint", "taint", "untaint"] {
@@ -126,6 +126,7 @@ fn later_work_of_terraforms_draws_a_warning() {
     }
     project.run_with_stdin("state push -", &project.run("state pull").stdout).success();
     project.run("plan").success().never_says("Warning");
+    project.plan_json("");
 
     // Esker's own serial is higher still.
     project.write("terraform.tfstate", file("main", 8).to_string());
@@ -133,13 +134,65 @@ fn later_work_of_terraforms_draws_a_warning() {
         ["It has serial 8, and Esker adopted it at 7", "esker state push terraform.tfstate"];
     project.run("init").success().says(&warning);
     project.run("plan").success().says(&warning);
-    project.run("state push -force terraform.tfstate").success();
+    let before = project.state_json();
+    for command in [
+        "apply -auto-approve",
+        "apply saved.plan",
+        "destroy -auto-approve",
+        "refresh",
+        "import null_resource.a x",
+    ] {
+        project.run(command).error(&warning).says(&["move the file away"]);
+    }
+    assert_eq!(project.state_json(), before);
+    project.run("state push terraform.tfstate -force").success();
     project.run("plan").success().never_says("Warning");
 
     project.write("terraform.tfstate", project.run("state pull").stdout);
     project.run("plan").success().never_says("Warning");
     project.write("terraform.tfstate", file("other", 1).to_string());
     project.run("plan").success().says(&["another lineage"]);
+    project.run("refresh").error(&["another lineage"]);
+    project.write("terraform.tfstate", "{");
+    project.run("refresh").error(&["not a JSON object"]);
+
+    let project = project.env("TF_WORKSPACE", "prod");
+    project.apply("");
+    project.write(PROD, file("prod", 4).to_string());
+    project.run("refresh").error(&[PROD]);
+    std::fs::remove_file(project.path(PROD)).unwrap();
+    project.apply("");
+}
+
+#[test]
+fn work_of_terraforms_while_the_question_waits_stops_the_apply() {
+    use std::io::{BufRead, BufReader, Write};
+    let project = left_by_terraform();
+    project.run("init").success();
+    let mut destroy =
+        project.command("destroy").stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(destroy.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("1 to destroy")));
+    project.write("terraform.tfstate", file("main", 8).to_string());
+    destroy.stdin.take().unwrap().write_all(b"yes\n").unwrap();
+    project.collect(destroy.wait_with_output().unwrap()).error(&["changes that Esker's lacks"]);
+}
+
+#[test]
+fn a_pulled_file_stops_nothing_until_terraform_changes_it() {
+    let project = Project::new(ONE);
+    project.apply("");
+    let mut pulled = project.state_json();
+    // What `terraform state push` makes of it.
+    pulled["serial"] = 2.into();
+    pulled["resources"][0]["instances"][0]["identity_schema_version"] = 0.into();
+    project.write("terraform.tfstate", pulled.to_string());
+    for _ in 0..3 {
+        project.apply("-replace=null_resource.a").never_says("Warning");
+    }
+    pulled["resources"][0]["instances"][0]["attributes"]["id"] = "another".into();
+    project.write("terraform.tfstate", pulled.to_string());
+    project.run("apply -auto-approve").error(&["It has serial 2, and Esker's has 4"]);
 }
 
 #[test]

@@ -134,3 +134,33 @@ fn rekey_turns_it_on_changes_it_and_turns_it_off() {
         .finish(earlier.env_remove(KEY).env("TF_WORKSPACE", "default"))
         .says(&["marker-of-a-variable"]);
 }
+
+#[test]
+fn rekey_names_the_copies_that_stay_in_the_clear() {
+    let project = Project::new("resource \"terraform_data\" \"a\" { input = \"hunter2\" }");
+    project.apply("");
+    let pulled = project.run("state pull").stdout;
+    let files = [
+        "terraform.tfstate",
+        "terraform.tfstate.backup",
+        "terraform.tfstate.d/prod/terraform.tfstate.1.backup",
+        "errored.tfstate",
+        "back.json",
+    ];
+    files.iter().for_each(|name| project.write(name, &pulled));
+    project.run("state backup esker.db-moved-1").success();
+    project.plan_json("");
+    let project = project.env(KEY, "sesame");
+    let run = project.run("state rekey").success();
+    let mut named: Vec<_> =
+        run.stderr.lines().filter_map(|it| it.trim().strip_prefix("- ")).collect();
+    named.sort_unstable();
+    let mut holding = project.files_holding("hunter2");
+    holding.retain(|name| name != "main.tf");
+    holding.sort_unstable();
+    assert_eq!((named.len(), &named), (7, &Vec::from_iter(holding.iter().map(String::as_str))));
+
+    holding.iter().for_each(|name| std::fs::remove_file(project.path(name)).unwrap());
+    project.run("state backup sealed.db").success();
+    project.env("ESKER_NEW_STATE_KEY", "other").run("state rekey").success().never_says("Warning");
+}

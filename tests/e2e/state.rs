@@ -17,6 +17,8 @@ fn each_format_opens_whole() {
     opens_whole(&Project::empty(), "format-2.db", "format-2.json");
     let with_key = Project::empty().env("ESKER_STATE_KEY", "sesame");
     opens_whole(&with_key, "format-2-encrypted.db", "format-2.json");
+    opens_whole(&Project::empty(), "format-3.db", "format-2.json");
+    opens_whole(&with_key, "format-3-encrypted.db", "format-2.json");
 }
 
 fn opens_whole(project: &Project, database: &str, pulled: &str) {
@@ -232,4 +234,18 @@ fn git_draws_a_warning_on_creation_and_while_it_tracks() {
     ignoring.git("init --quiet");
     ignoring.write(".gitignore", "esker.db\nesker.db-*\n");
     ignoring.apply("").never_says("git");
+}
+
+#[test]
+fn eskers_folder_keeps_itself_out_of_git() {
+    let project = Project::new(ONE);
+    project.git("init --quiet");
+    project.write(".gitignore", "esker.db\nesker.db-*\n");
+    let untracked = || project.git("ls-files --others --exclude-standard");
+    project.run("workspace new prod").success();
+    assert_eq!(untracked(), ".gitignore\nmain.tf");
+    // As the last release left it.
+    std::fs::remove_file(project.path(".esker/.gitignore")).unwrap();
+    project.run("plan").success();
+    assert_eq!(untracked(), ".gitignore\nmain.tf");
 }

@@ -9,7 +9,7 @@ use esker_state::{Postgres, Store};
 use esker_value::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-use crate::{key, private_file, selection};
+use crate::{git, key, private_file, selection};
 
 const RECORD: &str = "esker-backend.json";
 
@@ -25,6 +25,12 @@ pub(crate) struct Record {
 impl Record {
     fn path() -> PathBuf {
         selection::own_folder().join(RECORD)
+    }
+
+    /// True if it was not kept out before.
+    fn keep_out_of_git() -> std::io::Result<bool> {
+        let pattern = if selection::has_own_folder() { "*".into() } else { format!("/{RECORD}") };
+        git::ignore(&selection::own_folder(), &pattern)
     }
 
     pub fn read() -> Result<Option<Self>, Diagnostic> {
@@ -45,7 +51,10 @@ impl Record {
     pub fn save(record: Option<&Self>) -> Result<(), Diagnostic> {
         let path = Self::path();
         let saved = match record {
-            Some(record) => private_file::replace(&path, &serde_json::to_vec(record)?),
+            Some(record) => {
+                let json = serde_json::to_vec(record)?;
+                Record::keep_out_of_git().and_then(|_| private_file::replace(&path, &json))
+            }
             None if path.exists() => std::fs::remove_file(&path),
             None => Ok(()),
         };
@@ -58,6 +67,16 @@ impl Record {
         let settings = self.configured.clone().into_iter().chain(self.overriding.clone());
         Ok(Postgres::new(&settings.collect())?)
     }
+}
+
+/// Keeps what Esker's folder already holds out of git, or warns if that comes too late. A folder
+/// that cannot be written stops no command.
+pub(crate) fn protect_old_folder() -> Option<Diagnostic> {
+    let path = Record::path();
+    let is_in_use =
+        path.exists() || (selection::has_own_folder() && selection::own_folder().is_dir());
+    let is_new = is_in_use && Record::keep_out_of_git().ok()?;
+    is_new.then(|| git::warn_if_settings_are_tracked(&path.to_string_lossy())).flatten()
 }
 
 /// `None` while state is in `esker.db`.

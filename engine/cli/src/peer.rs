@@ -69,6 +69,20 @@ impl Places {
         in_table.into_iter().chain(in_file).collect()
     }
 
+    /// The folders in which Terraform keeps state files and their backups, or did so before it
+    /// was given a backend.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let of_default =
+            self.default_files.iter().filter_map(|file| file.parent().map(Path::to_owned));
+        let parents = self
+            .workspace_folders
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([Path::new(WORKSPACE_FOLDER)]);
+        let of_others = parents.flat_map(std::fs::read_dir).flatten().flatten();
+        of_default.chain(of_others.map(|entry| entry.path())).collect()
+    }
+
     fn state_file(&self, workspace: &str) -> Option<PathBuf> {
         if workspace == DEFAULT_WORKSPACE {
             return self.default_files.iter().find(|path| has_content(path)).cloned();

@@ -25,8 +25,8 @@ pub(crate) fn create(path: &Path) -> io::Result<File> {
 
 /// The same in one step, so that it is never seen cut short. It creates the folder too.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
+    let folder = Path::new(".").join(path).with_file_name("");
+    std::fs::create_dir_all(&folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(bytes)?;
     draft.as_file().sync_all()?;

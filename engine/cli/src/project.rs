@@ -1,6 +1,6 @@
 //! The folder that a command works in: its configuration, its variables and its state.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -28,12 +28,13 @@ pub(crate) struct Project<'a> {
     pub command_line: String,
     runtime: OnceCell<Runtime>,
     store: RefCell<Option<Store>>,
+    is_writing: Cell<bool>,
 }
 
 impl<'a> Project<'a> {
     pub fn new(engine: Engine, plugins: Arc<Plugins>, terminal: &'a Terminal) -> Self {
-        let (command_line, runtime, store) = Default::default();
-        Self { engine, plugins, terminal, command_line, runtime, store }
+        let (command_line, runtime, store, is_writing) = Default::default();
+        Self { engine, plugins, terminal, command_line, runtime, store, is_writing }
     }
 
     /// The runtime starts on first use, as commands that only read state need none.
@@ -92,6 +93,8 @@ impl<'a> Project<'a> {
         if let Some(warning) = has_file().then(git::warn_if_tracked).flatten() {
             self.terminal.warn(warning);
         }
+        // An earlier release made its folder with no `.gitignore`.
+        self.terminal.report(backend::protect_old_folder().into_iter().collect());
         let store = backend::store(backend::server()?.as_ref())?;
         Ok(self.store.borrow_mut().insert(store).clone())
     }
@@ -99,6 +102,11 @@ impl<'a> Project<'a> {
     /// For when the backend has changed.
     pub fn forget_store(&self) {
         self.store.take();
+    }
+
+    /// Whether the caller is within [`Self::writing`], and so is about to change the state.
+    pub fn is_writing(&self) -> bool {
+        self.is_writing.get()
     }
 
     /// Holds the lock while `write` runs, and afterwards warns if a new file is exposed to git.
@@ -123,7 +131,9 @@ impl<'a> Project<'a> {
         let lock =
             store.lock(command, provenance::gather(&self.command_line), flags.lock_timeout)?;
         let existed = has_file();
+        let was_writing = self.is_writing.replace(true);
         let outcome = write(&lock);
+        self.is_writing.set(was_writing);
         if let Some(warning) = (!existed && has_file()).then(git::warn_unless_ignored).flatten() {
             self.terminal.warn(warning);
         }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use esker_state::DEFAULT_WORKSPACE;
 use esker_value::Diagnostic;
 
-use crate::private_file;
 use crate::terminal::Terminal;
+use crate::{git, private_file};
 
 const SELECTION: &str = "environment";
 /// What Terraform had selected when Esker last made a selection of its own.
@@ -19,6 +19,11 @@ fn data_folder(usual: &str) -> PathBuf {
 
 pub(crate) fn own_folder() -> PathBuf {
     data_folder(".esker")
+}
+
+/// False if `TF_DATA_DIR` names the folder, which may then hold anything.
+pub(crate) fn has_own_folder() -> bool {
+    own_folder() != terraforms_folder()
 }
 
 pub(crate) fn terraforms_folder() -> PathBuf {
@@ -66,14 +71,16 @@ pub(crate) fn select(name: &str) -> Result<(), Diagnostic> {
     // A file that was cut short would select the default workspace.
     let write = |file: &str, text: &str| private_file::replace(&folder.join(file), text.as_bytes());
     let overruled = read(&terraforms_folder().join(SELECTION)).ok().flatten();
-    write(SELECTION, name).and_then(|()| write(OVERRULED, &overruled.unwrap_or_default())).map_err(
-        |error| {
+    let ignored = if has_own_folder() { git::ignore(&folder, "*").map(drop) } else { Ok(()) };
+    ignored
+        .and_then(|()| write(SELECTION, name))
+        .and_then(|()| write(OVERRULED, &overruled.unwrap_or_default()))
+        .map_err(|error| {
             Diagnostic::error(format!(
                 "Cannot save the selection in `{}`: {error}",
                 folder.display()
             ))
-        },
-    )
+        })
 }
 
 /// Terraform's rule, so that every workspace can go back. A name is also part of paths.

@@ -1,6 +1,6 @@
 //! Who may write.
 
-use super::{member, tool};
+use super::{member, psql, tool};
 use crate::applier::start_blocked;
 
 #[test]
@@ -36,7 +36,10 @@ fn a_writer_whose_lock_was_forced_writes_nothing_more() {
     ada.collect(apply.wait_with_output().unwrap())
         .error(&["lock on the state has ended", "errored.tfstate"]);
     assert_eq!(grace.run("state status").stdout, before);
+    let file = ada.path("errored.tfstate").display().to_string();
+    grace.run("apply -auto-approve").error(&["could not save its work", &file]);
     ada.run("state push errored.tfstate").success();
+    grace.run("plan -destroy").success();
     ada.apply("").says(&["1 added, 0 changed, 0 destroyed"]);
 }
 
@@ -63,4 +66,33 @@ fn a_silent_holder_loses_its_lock_and_a_busy_one_keeps_it() {
 
     std::io::Write::write_all(&mut waiting.stdin.take().unwrap(), b"yes\n").unwrap();
     busy.collect(waiting.wait_with_output().unwrap()).success();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_apply_outlives_its_connections() {
+    let project = member("dropped", "");
+    let apply = start_blocked(&project);
+    let drop_connection = format!(
+        "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name LIKE '%(process {})%'",
+        apply.id()
+    );
+    assert_eq!(psql(&project, &drop_connection), "t\n");
+    assert!((0..200).any(|_| project.run("state status").success().stdout.contains("held by")));
+    assert_eq!(psql(&project, &drop_connection), "t\n");
+    project.write("go", "");
+    project.collect(apply.wait_with_output().unwrap()).success();
+    project.assert_no_changes("");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_forced_lock_is_not_taken_again_before_the_first_write_either() {
+    let [ada, grace] = ["forced_early"; 2].map(|it| member(it, super::ONE));
+    let mut waiting = ada.command("apply").stdin(std::process::Stdio::piped()).spawn().unwrap();
+    assert!((0..200).any(|_| grace.run("state status").success().stdout.contains("held by")));
+    grace.run("force-unlock -force 1234").success();
+    std::io::Write::write_all(&mut waiting.stdin.take().unwrap(), b"yes\n").unwrap();
+    ada.collect(waiting.wait_with_output().unwrap()).exits(1).never_says("Creation complete");
+    grace.env("ESKER_STATE_KEY", "sesame").apply("").says(&["1 added"]);
 }

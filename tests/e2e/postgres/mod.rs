@@ -4,6 +4,7 @@ mod connecting;
 mod locks;
 mod moving;
 mod restart;
+mod upgrading;
 
 use std::process::Command;
 
@@ -41,4 +42,8 @@ fn tool(project: &Project, program: &str, arguments: &[&str]) -> String {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(project.path("")).env("TF_INPUT", "0");
     project.finish(&mut command).success().stdout
+}
+
+fn psql(project: &Project, statements: &str) -> String {
+    tool(project, "psql", &["-qAt", "-vON_ERROR_STOP=1", &setting("PG_CONN_STR"), "-c", statements])
 }

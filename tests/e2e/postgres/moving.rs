@@ -125,4 +125,10 @@ fn terraforms_table_is_adopted_and_left_as_it_is() {
         .run("plan")
         .success()
         .says(&["has changes that Esker's lacks", "terraform state pull |"]);
+    project
+        .run("apply -auto-approve")
+        .error(&["has changes that Esker's lacks", "row in that table"]);
+    project.run_with_stdin("state push - -force", &tofu("state pull")).success();
+    project.apply("").never_says("Warning");
+    project.env("ESKER_STATE_KEY", "sesame").run("state rekey").says(&["the table adopted.states"]);
 }

@@ -30,6 +30,7 @@ const EXAMPLES: &[&str] = &[
     "state blame maas_machine.db",
     "state check",
     "state diff 4 7",
+    "state discard-unsaved",
     "state list 'module.net.*'",
     "state log maas_machine.db",
     "state mv maas_machine.db module.data.maas_machine.db",

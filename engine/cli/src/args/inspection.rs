@@ -121,6 +121,11 @@ pub(crate) enum Inspection {
         #[command(flatten)]
         locking: LockFlags,
     },
+    /// Go on without the work that an earlier run could not save
+    DiscardUnsaved {
+        #[command(flatten)]
+        locking: LockFlags,
+    },
 }
 
 #[derive(Args)]

@@ -259,7 +259,7 @@ pub(crate) enum State {
     ReplaceProvider(ReplaceProvider),
     /// Print the state as Terraform's state file
     Pull {
-        /// Read a copy of esker.db that lacks its latest changes
+        /// Read what is left of an esker.db that is incomplete or damaged
         #[arg(long)]
         allow_incomplete: bool,
         #[command(flatten)]

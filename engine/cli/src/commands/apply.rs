@@ -53,7 +53,7 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
                 let stored = if is_as_stored { &plan.prior } else { &store.read()? };
                 project
                     .terminal
-                    .check(adoption::other_states(&config.modules[0].module, stored))?;
+                    .check(adoption::other_states(project, &config.modules[0].module, stored))?;
                 expectation::check(project, (&config, &plan), expected.as_ref())?;
                 expectation::refuse_lost_triggers(&plan)?;
                 if project.terminal.is_stream() {
@@ -161,7 +161,7 @@ impl Run<'_> {
             Goal::Refresh => ("Do you want to record this in the state?", "Apply"),
         };
         match prepare::approval(self.project.terminal, question, self.flags.run.planning.input)? {
-            Some(true) => Ok(()),
+            Some(true) => adoption::refuse_diverged(self.state.0),
             Some(false) => Err(self.cancelled(name).into()),
             None => Err(self
                 .cancelled(name)
@@ -197,7 +197,9 @@ impl Run<'_> {
         let applied = project.block_on(interrupts.during(applying));
         progress.finish();
         let Applied { counts, mut problems, unsaved } = applied?;
-        problems.extend(unsaved.map(|state| rescue::save_elsewhere(project.terminal, &state)));
+        problems.extend(
+            unsaved.map(|state| rescue::save_elsewhere(project.terminal, self.state.0, &state)),
+        );
         self.counts += counts;
         project.terminal.check(problems).map(|()| plan)
     }

@@ -8,8 +8,8 @@ use esker_lang::{Backend, BackendSettings, Module, parse_body, unreadable};
 use esker_state::{Postgres, Reader, Store};
 use esker_value::{Diagnostic, Diagnostics, Source, is_identifier, read_text};
 
-use super::adoption;
 use super::inspection::write_backup;
+use super::{adoption, rescue};
 use crate::args::{BackendFlags, Init};
 use crate::backend::{self, Record};
 use crate::loading::Loading;
@@ -167,6 +167,8 @@ fn migrate(
     let (source, target) = (backend::store(from)?.as_a_whole(), backend::store(to)?.as_a_whole());
     let (origin, destination) = (place(from), place(to));
     let copy = |lock: &_| {
+        // The notes about it would stay behind.
+        rescue::refuse_in_any_workspace(&source)?;
         let reader =
             source.reader()?.ok_or_else(|| Diagnostic::error(format!("{origin} is gone")))?;
         let mut lines =

@@ -20,7 +20,7 @@ pub(super) fn edit(
     let store = project.store()?;
     let text = project.writing(&store, command, locking, |lock| {
         let current = store.read()?;
-        adoption::refuse_other_states(&current)?;
+        adoption::refuse_other_states(&store, &current)?;
         let mut edited = current.clone();
         let text = change(&mut edited)?;
         if edited != current {

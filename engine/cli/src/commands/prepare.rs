@@ -35,7 +35,7 @@ pub(super) fn prepare(
     let root = &config.modules[0].module;
     let settings = problems.keep(esker_lang::backend_settings(root, &loading));
     match backend::refuse_change(root.backend.as_ref(), settings.as_ref()) {
-        Ok(()) => problems.extend(adoption::other_states(root, state)),
+        Ok(()) => problems.extend(adoption::other_states(project, root, state)),
         Err(change) => problems.push(change),
     }
     let (mut inputs, input_problems) = loading.into_inputs(root);

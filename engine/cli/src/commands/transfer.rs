@@ -6,8 +6,8 @@ use std::path::Path;
 use esker_state::{State, tfstate};
 use esker_value::{Diagnostic, decode_text};
 
-use super::adoption;
 use super::inspection::reading;
+use super::{adoption, rescue};
 use crate::args::{LockFlags, Moment};
 use crate::project::Project;
 use crate::{Outcome, key};
@@ -44,8 +44,13 @@ pub(super) fn push(
             ));
             return Err(error.detail(cause).help("if that is what you want, add `-force`").into());
         }
-        let state = adoption::admit(&current, state, force)?;
-        Ok(store.replace(lock, &current, &state)?)
+        let state = adoption::admit(&store, &current, state, force)?;
+        store.replace(lock, &current, &state)?;
+        // Work that was put aside is ahead of the state, unless another run has written since.
+        if force || state.version.serial > current.version.serial {
+            rescue::remove_notes(&store)?;
+        }
+        Ok(())
     })
 }
 

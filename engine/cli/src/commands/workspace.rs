@@ -62,7 +62,7 @@ fn refuse_missing(store: &Store, help: &str) -> Outcome {
         return Ok(());
     }
     adoption::refuse_changed_backend()?;
-    adoption::refuse_unadopted(&store.read()?)?;
+    adoption::refuse_unadopted(store, &store.read()?)?;
     let error = Diagnostic::error(format!("Workspace {name:?} doesn't exist"));
     Err(error.help(help).suggest(name, &names).into())
 }
@@ -92,11 +92,11 @@ fn create(
         let current = store.read()?;
         Ok(match file {
             Some(file) => {
-                let state = adoption::admit(&current, file, false)?;
+                let state = adoption::admit(store, &current, file, false)?;
                 store.replace(lock, &current, &state)
             }
             None => {
-                adoption::refuse_other_states(&current)?;
+                adoption::refuse_other_states(store, &current)?;
                 store.rewrite(lock, &current, &current)
             }
         }?)
@@ -122,7 +122,7 @@ fn delete(project: &Project<'_>, name: &str, force: bool, locking: &LockFlags) -
         let current = store.read()?;
         let held = held_objects(&current);
         if !force {
-            project.terminal.check(rescue::unsaved_work(&current.version).into_iter().collect())?;
+            rescue::refuse_unsaved_work(&store, &current.version)?;
         }
         if let Some(held) = held.as_ref().filter(|_| !force) {
             return Err(Diagnostic::error(format!("Workspace {name:?} is not empty"))
@@ -131,6 +131,7 @@ fn delete(project: &Project<'_>, name: &str, force: bool, locking: &LockFlags) -
                 .into());
         }
         store.delete(lock, &current)?;
+        rescue::remove_notes(&store)?;
         if let Some(held) = held {
             let warning = Diagnostic::warning(format!("Workspace {name:?} was not empty"));
             project.terminal.warn(warning.detail(format!("These may still exist:\n{held}")));

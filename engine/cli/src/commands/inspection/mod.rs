@@ -1,6 +1,7 @@
 //! The commands that question the state and its history, or look after them.
 
 mod blame;
+mod clear_copies;
 mod diff;
 pub(super) mod impact;
 mod log;
@@ -36,5 +37,6 @@ pub(super) fn run(project: &Project<'_>, command: Inspection) -> Outcome {
         Inspection::Backup { file, json } => upkeep::backup(project, &file, json),
         Inspection::Check { json } => upkeep::check(project, json),
         Inspection::Rekey { decrypt, locking } => rekey::run(project, decrypt, &locking),
+        Inspection::DiscardUnsaved { locking } => super::rescue::discard(project, &locking),
     }
 }

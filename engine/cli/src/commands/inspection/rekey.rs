@@ -3,7 +3,7 @@
 use esker_state::StateError;
 use esker_value::Diagnostic;
 
-use super::reading;
+use super::{clear_copies, reading};
 use crate::Outcome;
 use crate::args::LockFlags;
 use crate::commands::{adoption, rescue};
@@ -17,17 +17,14 @@ pub(super) fn run(project: &Project<'_>, decrypt: bool, locking: &LockFlags) -> 
     }
     adoption::refuse_changed_backend()?;
     let store = project.store()?.as_a_whole();
-    let text = project.writing(&store, "state rekey", locking, |lock| {
+    let (key, text) = project.writing(&store, "state rekey", locking, |lock| {
         let (store, is_encrypted) = match store.version() {
             Err(StateError::NotEncrypted) => (store.with_key(None), false),
             version => version.map(|_| (store.clone(), current.is_some()))?,
         };
         store.reader()?.ok_or_else(reading::no_state)?;
-        for name in store.workspaces()? {
-            let version = store.in_workspace(&name).version()?;
-            // That file could no longer be read afterwards.
-            project.terminal.check(rescue::unsaved_work(&version).into_iter().collect())?;
-        }
+        // A rescue file could no longer be read afterwards.
+        rescue::refuse_in_any_workspace(&store)?;
         let (key, text) = match (new, current) {
             _ if decrypt => (None, "The state is not encrypted now. Unset ESKER_STATE_KEY"),
             (Some(key), _) => {
@@ -41,7 +38,11 @@ pub(super) fn run(project: &Project<'_>, decrypt: bool, locking: &LockFlags) -> 
                 return Err(Diagnostic::error("There is no new key").help(help).into());
             }
         };
-        Ok(store.rekey(lock, key.as_ref()).map(|()| text)?)
+        Ok(store.rekey(lock, key.as_ref()).map(|()| (key, text))?)
     })?;
-    project.terminal.print(&format!("{text}.\nBackups and saved plans stay as they were.\n"))
+    project.terminal.print(&format!("{text}.\nBackups and saved plans stay as they were.\n"))?;
+    if !decrypt {
+        project.terminal.report(clear_copies::warning(&store.with_key(key)).into_iter().collect());
+    }
+    Ok(())
 }

@@ -16,7 +16,7 @@ pub(super) fn run(project: &Project<'_>, flags: &Restore) -> Outcome {
         return preview(project, flags).map(drop);
     }
     project.writing(&store, "state restore", &flags.locking, |lock| {
-        adoption::refuse_other_states(&store.read()?)?;
+        adoption::refuse_other_states(&store, &store.read()?)?;
         let Some((current, target)) = preview(project, flags)? else { return Ok(()) };
         if !flags.auto_approve {
             let question = "Do you want to restore this state? No object is touched.";

@@ -58,7 +58,7 @@ pub(super) fn run(project: &Project<'_>, json: bool) -> Outcome {
             };
             list.push(key.to_string());
         }
-        let unsaved = rescue::unsaved_work(&reader.version()?);
+        let unsaved = rescue::refuse_unsaved_work(&store, &reader.version()?).err();
         project.terminal.report(unsaved.iter().map(adoption::as_warning).collect());
     }
     match json {

@@ -91,6 +91,6 @@ pub(super) fn check(project: &Project<'_>, json: bool) -> Outcome {
         faults.len()
     ))
     .detail(faults[..faults.len().min(FAULTS_NAMED)].join("\n"))
-    .help("put a backup in its place, or save a serial that is whole with `esker state pull -at`")
+    .help("put a backup in its place, or save what is left with `esker state pull -at` or `-allow-incomplete`")
     .into())
 }
