@@ -53,7 +53,10 @@ fn state_that_was_only_printed_blocks_until_it_is_pushed() {
     project.run_with_stdin("state push -", &project.run("state pull").stdout).success();
     project.run("plan").error(&["in the output of that run"]);
     project
-        .run_with_stdin("state push -", &printed[printed.find("{\n  \"version\"").unwrap()..])
+        .run_with_stdin(
+            "state push -force -",
+            &printed[printed.find("{\n  \"version\"").unwrap()..],
+        )
         .success();
     project.apply("");
 }

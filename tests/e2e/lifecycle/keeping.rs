@@ -105,6 +105,16 @@ fn a_deposed_object_is_forgotten_and_its_successor_stays() {
 }
 
 #[test]
+fn an_offline_review_knows_that_the_base_had_the_setting() {
+    let project = Project::new(&files(1, "old", KEEP));
+    ["init --quiet", "add main.tf", "commit --quiet -m base"]
+        .into_iter()
+        .for_each(|it| drop(project.git(it)));
+    project.write("main.tf", "locals {}");
+    project.run("review -base=HEAD -offline -fail-on=destroy").success().says(&["Forget 1"]);
+}
+
+#[test]
 fn the_setting_is_a_constant_of_a_resource() {
     Project::new(&files(1, "old", "destroy = count.index == 0"))
         .run("validate")

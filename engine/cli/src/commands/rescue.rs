@@ -54,16 +54,17 @@ pub(super) fn push_command(workspace: &str, path: &Path) -> String {
 pub(super) fn refuse_unsaved_work(store: &Store, version: &Version) -> Result<(), Diagnostic> {
     let (workspace, [file, spare]) = (store.workspace(), files(store));
     let waiting = |path: &Path| {
+        // The temporary folder gets emptied, so a deletion there does not give the work up.
+        let discard = if *path == spare { " and run `esker state discard-unsaved`" } else { "" };
+        let push = push_command(workspace, path);
         Diagnostic::error(format!(
             "{} holds work that an earlier run could not save",
             path.display()
         ))
-        .help(format!(
-            "take it over with `{}`, or delete it if it is of no use",
-            push_command(workspace, path)
-        ))
+        .help(format!("take it over with `{push}`, or delete it{discard} if it is of no use"))
     };
-    if let Some(path) = [&file, &spare].into_iter().find(|path| is_ahead(path, version)) {
+    let mut candidates = [&file].into_iter().chain(is_own(&spare).then_some(&spare));
+    if let Some(path) = candidates.find(|path| is_ahead(path, version)) {
         return Err(waiting(path));
     }
     let keepers = note_keepers(store);
@@ -104,6 +105,18 @@ pub(super) fn refuse_in_any_workspace(store: &Store) -> Outcome {
     Ok(())
 }
 
+/// Any user can put a file into the temporary folder, and Esker must not advise pushing it.
+#[cfg(unix)]
+fn is_own(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    path.symlink_metadata().is_ok_and(|file| file.uid() == rustix::process::geteuid().as_raw())
+}
+
+#[cfg(not(unix))]
+fn is_own(_: &Path) -> bool {
+    true
+}
+
 /// A file that is there and cannot be read counts as ahead.
 fn is_ahead(path: &Path, version: &Version) -> bool {
     let origin = || {
@@ -116,7 +129,10 @@ fn is_ahead(path: &Path, version: &Version) -> bool {
 /// For when the work has been pushed, or given up.
 pub(super) fn remove_notes(store: &Store) -> Outcome {
     for keeper in note_keepers(store) {
-        keeper.set_rescue_note(None)?;
+        // A read-only folder refuses even to delete a file that it does not have.
+        if keeper.rescue_note()?.is_some() {
+            keeper.set_rescue_note(None)?;
+        }
     }
     Ok(())
 }
