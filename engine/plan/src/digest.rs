@@ -148,9 +148,6 @@ impl Fingerprint {
             "{} {}/{} {alias:?}",
             provider.module, source.namespace, source.name
         ));
-        if change.action == Action::Replace && change.forgets() {
-            self.word("forgets");
-        }
         self.word(change.previous_address.as_ref().map(ToString::to_string).unwrap_or_default());
     }
 

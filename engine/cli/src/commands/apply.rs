@@ -51,9 +51,11 @@ pub(super) fn run(project: &Project<'_>, flags: &Apply) -> Outcome {
                 let is_as_stored =
                     plan.state_edits.is_empty() && store.version()? == plan.prior.version;
                 let stored = if is_as_stored { &plan.prior } else { &store.read()? };
-                project
-                    .terminal
-                    .check(adoption::other_states(project, &config.modules[0].module, stored))?;
+                project.terminal.check(adoption::other_states(
+                    project,
+                    &config.modules[0].module,
+                    stored,
+                ))?;
                 expectation::check(project, (&config, &plan), expected.as_ref())?;
                 expectation::refuse_lost_triggers(&plan)?;
                 if project.terminal.is_stream() {

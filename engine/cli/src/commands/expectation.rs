@@ -102,5 +102,5 @@ impl NamedDestroys {
 }
 
 fn ends_an_object(change: &Change) -> bool {
-    matches!(change.action, Action::Delete | Action::Replace)
+    matches!(change.action, Action::Delete | Action::Replace) && !change.forgets()
 }
