@@ -88,6 +88,11 @@ pub(crate) fn project(solution_type: &str, prefix: &str, name: &str) -> String {
     if is_default { format!("{prefix}{name}") } else { solution_type.into() }
 }
 
+/// The `solution_type` for which [`project`] gives this project.
+pub(crate) fn solution_type_of<'a>(project: &'a str, prefix: &'a str, name: &str) -> &'a str {
+    if project.is_empty() || project.strip_prefix(prefix) == Some(name) { prefix } else { project }
+}
+
 pub(crate) fn output(attr: Attr, description: &str) -> Attr {
     attr.computed().modifier(UseStateForUnknown).description(description)
 }

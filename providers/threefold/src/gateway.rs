@@ -11,9 +11,13 @@ use esker_provider::{
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use crate::chain::records::Claim;
 use crate::checks::{self, Findings, LONGEST_NAME, flag, no_nulls, note, output};
-use crate::contracts::{Condition, Design, Held, Ledger, Solution, Survey};
-use crate::values::{attr, elements, parse};
+use crate::contracts::{
+    Condition, Design, Found, Held, Ledger, Recovered, Solution, Survey, Tenant,
+};
+use crate::grid::Grid;
+use crate::values::{attr, elements, parse, unless_zero};
 use crate::wire::{Workload, label};
 
 #[derive(Default, Deserialize)]
@@ -55,6 +59,31 @@ impl Inputs {
     pub fn by_fqdn(&self) -> Design {
         self.design("Gateway Fqdn", "gateway-fqdn-proxy", json!({"fqdn": self.fqdn}))
     }
+
+    async fn require_network(&self, survey: &mut Survey<'_>) -> Result<()> {
+        let Some(network) = &self.network_name else { return Ok(()) };
+        survey.network(self.node_id, network).await.map(drop)
+    }
+}
+
+fn tenants(object: &Object) -> Result<Vec<Tenant>> {
+    let Inputs { node_id: node, name, network_name, .. } = parse(object)?;
+    Ok(Vec::from_iter(network_name.map(|network| Tenant { node, name, network })))
+}
+
+/// The attributes that both types have, and the gateway's workload.
+fn recover<'a>(found: &'a Found, kind: &str, tls_flag: &str) -> Result<(Recovered, &'a Workload)> {
+    let gateway = found.workloads().find(|(_, it)| it.kind == kind);
+    let (node, gateway) = gateway.ok_or_else(|| found.lacks("gateway of this type"))?;
+    let attributes = json!({
+        "name": gateway.name,
+        "node_id": node,
+        "backends": gateway.list("backends"),
+        "network_name": unless_zero(gateway.network()),
+        tls_flag: unless_zero(&gateway.data["tls_passthrough"]),
+        "solution_type": checks::solution_type_of(&found.label.project, "", &gateway.name),
+    });
+    Ok((Recovered { attributes, workloads: vec![gateway.name.clone()] }, gateway))
 }
 
 fn is_http_backend(backend: &str) -> bool {
@@ -111,7 +140,10 @@ fn replace_unless_intact(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -
     if ledger.condition(node_id, &name) == Condition::Intact {
         return Ok(());
     }
-    plan.require_replace("contract_id", "Its node no longer has the gateway as it was made.")
+    plan.require_replace(
+        "contract_id",
+        "The gateway has failed, has lost its network, or is no longer as it was made.",
+    )
 }
 
 pub(crate) struct Named;
@@ -143,6 +175,7 @@ impl Solution for Named {
                 .on("node_id")
                 .help("pick one with a scheduler that has `domain = true`")
         })?;
+        inputs.require_network(survey).await?;
         design.outputs.insert("fqdn".into(), format!("{}.{domain}", inputs.name).into());
         Ok(design)
     }
@@ -161,6 +194,17 @@ impl Solution for Named {
         }
         replace_unless_intact(plan, prior, ledger)
     }
+
+    fn tenants(object: &Object) -> Result<Vec<Tenant>> {
+        tenants(object)
+    }
+
+    async fn recover(grid: &Grid, found: &Found) -> Result<Recovered> {
+        let (mut recovered, gateway) = recover(found, "gateway-name-proxy", "tls_passthrough")?;
+        let name = Claim::Name(gateway.text("name").into());
+        recovered.attributes["name_contract_id"] = grid.chain.own_holder(&name).await?.into();
+        Ok(recovered)
+    }
 }
 
 pub(crate) struct Fqdn;
@@ -178,10 +222,22 @@ impl Solution for Fqdn {
     async fn design(
         survey: &mut Survey<'_>,
         inputs: &Object,
-        _: Option<&Object>,
+        prior: Option<&Object>,
     ) -> Result<Design> {
         let inputs: Inputs = parse(inputs)?;
-        survey.grid.node(inputs.node_id).require_online().await?;
+        if prior.is_some() {
+            return Ok(inputs.by_fqdn());
+        }
+        let config = survey.grid.node(inputs.node_id).public_config().await?;
+        if config.ipv4.is_none_or(|it| it.is_empty()) {
+            return Err(Diagnostic::error(format!(
+                "Node {} has no public IPv4 address",
+                inputs.node_id
+            ))
+            .on("node_id")
+            .help("pick one with a scheduler that has `ipv4 = true`"));
+        }
+        inputs.require_network(survey).await?;
         Ok(inputs.by_fqdn())
     }
 
@@ -191,5 +247,15 @@ impl Solution for Fqdn {
 
     fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()> {
         replace_unless_intact(plan, prior, ledger)
+    }
+
+    fn tenants(object: &Object) -> Result<Vec<Tenant>> {
+        tenants(object)
+    }
+
+    async fn recover(_: &Grid, found: &Found) -> Result<Recovered> {
+        let (mut recovered, gateway) = recover(found, "gateway-fqdn-proxy", "tls_pass_through")?;
+        recovered.attributes["fqdn"] = gateway.text("fqdn").into();
+        Ok(recovered)
     }
 }

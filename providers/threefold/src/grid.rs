@@ -1,6 +1,6 @@
 //! The provider's client: the chain, the relay and the proxy. Each connects when it is first used.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -21,6 +21,8 @@ pub(crate) struct Grid {
     pub chain: Chain,
     pub relay: Relay,
     pub proxy: Proxy,
+    /// The networks that this run plans to create or replace, each as its node and its name.
+    pub new_networks: Mutex<BTreeSet<(u32, String)>>,
     peers: Mutex<HashMap<u32, Peer>>,
 }
 
@@ -62,6 +64,7 @@ impl Grid {
             chain: Chain::new(chains, identity),
             relay: Relay::new(relays, timeout),
             proxy: Proxy::new(proxies),
+            new_networks: Mutex::default(),
             peers: Mutex::default(),
         })
     }

@@ -127,7 +127,7 @@ fn deployments(case: &Json) {
 
 fn seats<'a>(given: &Json, machines: impl Iterator<Item = &'a Machine>) -> Vec<Seat> {
     machines
-        .map(|it| Seat { address: read(&given["private_ips"][&it.name]), seed: String::new() })
+        .map(|it| Seat { address: read(&given["private_ips"][&it.name]), ..Seat::default() })
         .collect()
 }
 
@@ -143,7 +143,7 @@ fn mesh_of(inputs: &network::Inputs, given: &Json) -> Design {
         key: read(of("wireguard_keys", node)),
         port: read(of("wireguard_ports", node)),
         mycelium_key: inputs.mycelium_keys.get(node).cloned(),
-        subnet: 0,
+        ..Member::default()
     });
     let user = inputs
         .add_wg_access

@@ -5,6 +5,7 @@
 //! on TFChain (`chain`), and the list goes to the node (`node`) through a relay (`relay`). A
 //! resource says which deployments it wants, and `contracts` makes it so.
 
+mod capacity;
 mod chain;
 mod checks;
 mod contracts;

@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::checks::{self, count_from, flag, hex_digits, note, text};
-use crate::contracts::Survey;
+use crate::contracts::{Survey, Tenant};
 use crate::grid::Grid;
 use crate::socket::lock;
-use crate::values::{attr, differs};
-use crate::wire::{Deployment, GIGABYTE, MEGABYTE, Workload, md5_hex};
+use crate::values::{attr, differs, unless_zero};
+use crate::wire::{Deployment, GIGABYTE, MEGABYTE, Workload, at, md5_hex};
 
 /// Addresses that this process has handed out, which a node may not list yet. Each is with its
 /// twin and its network.
@@ -57,10 +57,12 @@ pub(crate) struct Log {
 }
 
 /// What is drawn for a machine once, and then kept.
+#[derive(Clone, Default)]
 pub(crate) struct Seat {
     pub address: String,
     /// Used if the machine asks for Mycelium and gives no seed.
     pub seed: String,
+    pub is_light: bool,
 }
 
 /// The attributes that a VM and a cluster's member share.
@@ -113,8 +115,22 @@ pub(crate) fn results(description: &str) -> SchemaBuilder {
     })
 }
 
-fn address_of(machine: &Workload) -> &str {
-    machine.data["network"]["interfaces"][0]["ip"].as_str().unwrap_or_default()
+/// The attributes that a VM and a cluster's member share, from a machine's workload.
+pub(crate) fn recover(node: u32, held: &Deployment, machine: &Workload) -> Json {
+    let public = |version| {
+        held.workload(machine.text("network.public_ip")).is_some_and(|it| it.data[version] == true)
+    };
+    json!({
+        "name": machine.name,
+        "node_id": node,
+        "network_name": machine.network(),
+        "cpu": machine.number("compute_capacity.cpu"),
+        "memory": machine.number("compute_capacity.memory").div_ceil(MEGABYTE),
+        "public_ip": unless_zero(public("v4")),
+        "public_ip6": unless_zero(public("v6")),
+        "planetary": unless_zero(at(&machine.data, "network.planetary")),
+        "mycelium": unless_zero(!machine.text("network.mycelium.hex_seed").is_empty()),
+    })
 }
 
 /// A machine's results. What a node does not report now is left out, and so stays as it was.
@@ -124,13 +140,13 @@ pub(crate) fn observe(held: Option<&Deployment>, name: &str) -> Json {
     };
     let seed = machine.text("network.mycelium.hex_seed");
     if machine.result.state != "ok" {
-        return json!({"ip": address_of(machine), "mycelium_ip_seed": seed});
+        return json!({"ip": machine.address(), "mycelium_ip_seed": seed});
     }
     let public =
         |name| held.workload(machine.text("network.public_ip")).map_or("", |it| it.output(name));
     let planetary = ["planetary_ip", "ygg_ip"].map(|name| machine.output(name));
     json!({
-        "ip": address_of(machine),
+        "ip": machine.address(),
         "computed_ip": public("ip"),
         "computed_ip6": public("ip6"),
         "planetary_ip": planetary.iter().find(|it| !it.is_empty()).unwrap_or(&""),
@@ -160,43 +176,56 @@ pub(crate) struct Subnet {
     pub range: String,
     network: String,
     node: u32,
-    used: BTreeSet<String>,
+    used: Vec<String>,
+    is_light: bool,
 }
 
 impl Subnet {
-    pub async fn find(grid: &Grid, node: u32, network: &str) -> Result<Self> {
-        grid.node(node).require_full().await?;
-        let (_, workload) = grid.node(node).network(network).await?.ok_or_else(|| {
-            Diagnostic::error(format!("Node {node} has no network `{network}`"))
-                .on("network_name")
-                .help("add the node to the network's `nodes`, and refer to the network, so that it comes first")
-        })?;
-        let used = grid.node(node).private_addresses(network).await?;
-        Ok(Self { range: workload.text("subnet").into(), network: network.into(), node, used })
+    pub async fn find(survey: &mut Survey<'_>, node: u32, network: &str) -> Result<Self> {
+        let is_light = survey.grid.node(node).is_light().await?;
+        let range = survey.network(node, network).await?.text("subnet").into();
+        let used = survey.grid.node(node).private_addresses(network).await?;
+        Ok(Self { range, network: network.into(), node, used, is_light })
     }
 
     /// The seat that a machine has, or else a new one, at `wanted` if that is given.
     pub async fn seat(
         &self,
         survey: &mut Survey<'_>,
-        name: &str,
+        machine: &Machine,
         wanted: Option<String>,
     ) -> Result<Seat> {
-        let held = survey.workload(self.node, name).await?.filter(|it| it.kind == "zmachine");
+        let (Self { range, network, node, is_light, .. }, name) = (self, &machine.name);
+        if *is_light {
+            machine.require_light()?;
+        }
+        let held = survey.workload(*node, name).await?.filter(Workload::is_machine);
         let seed = held
             .as_ref()
             .map(|it| it.text("network.mycelium.hex_seed"))
             .filter(|it| !it.is_empty());
         let seed = seed.map_or_else(|| hex::encode(rand::random::<[u8; 6]>()), Into::into);
+        let seat = |address: &str| Seat { address: address.into(), seed, is_light: *is_light };
+        let twin = survey.grid.chain.twin().await?;
+        let reserve = |address: &str| lock(&TAKEN).insert((twin, network.clone(), address.into()));
+        let is_free = |address: &str| self.used.iter().all(|it| it != address);
         if let Some(held) = &held {
-            return Ok(Seat { address: address_of(held).into(), seed });
+            // One that is made again keeps its address if it can. While it was in error, the node
+            // offered that address to others.
+            let address = held.address();
+            let is_reserved = reserve(address);
+            let is_its_own = !held.has_failed() || (is_reserved && is_free(address));
+            if !survey.ledger.has_failed(*node, name)
+                || (is_its_own && held.subnet_of_address() == *range)
+            {
+                return Ok(seat(address));
+            }
         }
-        let (twin, Self { range, network, node, .. }) = (survey.grid.chain.twin().await?, self);
         let start = range.rsplit_once('.').map_or("", |(start, _)| start);
         let mut free = (2..=254).map(|host| format!("{start}.{host}")).filter(|address| {
-            wanted.as_ref().is_none_or(|wanted| wanted == address) && !self.used.contains(address)
+            wanted.as_ref().is_none_or(|wanted| wanted == address) && is_free(address)
         });
-        let address = free.find(|it| lock(&TAKEN).insert((twin, network.clone(), it.clone())));
+        let address = free.find(|it| reserve(it));
         let address = address.ok_or_else(|| match wanted {
             Some(wanted) => Diagnostic::error(format!("`{name}` cannot have {wanted} again"))
                 .help("the workers know their master by that address, so `-replace` the cluster"),
@@ -204,7 +233,7 @@ impl Subnet {
                 Diagnostic::error(format!("The subnet {range} on node {node} has no address left"))
             }
         })?;
-        Ok(Seat { address, seed })
+        Ok(seat(&address))
     }
 }
 
@@ -213,6 +242,33 @@ pub(crate) fn disk(name: &str, description: &str, gigabytes: u64) -> Workload {
 }
 
 impl Machine {
+    pub fn tenant(&self) -> Tenant {
+        Tenant { node: self.node_id, name: self.name.clone(), network: self.network_name.clone() }
+    }
+
+    /// An error unless a light node can run it.
+    fn require_light(&self) -> Result<()> {
+        let unsupported = [
+            ("public_ip", self.public_ip),
+            ("public_ip6", self.public_ip6),
+            ("planetary", self.planetary),
+            ("zlogs", !self.zlogs.is_empty()),
+        ];
+        let (problem, remedy) = match unsupported.iter().find(|(_, is_set)| *is_set) {
+            Some((setting, _)) => (format!("cannot have `{setting}`"), "remove that setting"),
+            // The node's code for a light machine reads its Mycelium settings without checking for them.
+            None if !self.mycelium && self.mycelium_ip_seed.is_none() => {
+                ("needs Mycelium".into(), "set `mycelium = true`")
+            }
+            None => return Ok(()),
+        };
+        Err(Diagnostic::error(format!(
+            "Node {} is a light node, on which `{}` {problem}",
+            self.node_id, self.name
+        ))
+        .help(format!("{remedy}, or choose a full node, as a scheduler with `ygg = true` does")))
+    }
+
     pub async fn verify_flist(&self, grid: &Grid) -> Result<()> {
         if self.flist_checksum.is_empty() {
             return Ok(());
@@ -239,8 +295,6 @@ impl Machine {
         let mut data = json!({
             "flist": self.flist,
             "network": {
-                "public_ip": public.as_ref().map_or("", |it| &it.name),
-                "planetary": self.planetary,
                 "interfaces": [{"network": self.network_name, "ip": seat.address}],
             },
             "size": self.rootfs_size * GIGABYTE,
@@ -257,7 +311,12 @@ impl Machine {
         if !self.gpus.is_empty() {
             data["gpu"] = json!(self.gpus);
         }
-        let machine = Workload::new("zmachine", &self.name, &self.description, data);
+        if !seat.is_light {
+            data["network"]["public_ip"] = public.as_ref().map_or("", |it| &it.name).into();
+            data["network"]["planetary"] = self.planetary.into();
+        }
+        let kind = if seat.is_light { "zmachine-light" } else { "zmachine" };
+        let machine = Workload::new(kind, &self.name, &self.description, data);
         public.into_iter().chain(logs).chain([machine]).collect()
     }
 }

@@ -13,8 +13,8 @@ use crate::grid::{Failure, Grid, TRIES, pause};
 use crate::relay::Reply;
 use crate::wire::{Deployment, Workload};
 
-/// How long a node may take to let go of a name whose contract was just cancelled.
-const RELEASE_LIMIT: Duration = Duration::from_secs(120);
+/// How long a node may take to let go of a deployment whose contract was just cancelled.
+pub(crate) const RELEASE_LIMIT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
@@ -26,7 +26,7 @@ pub(crate) struct Node<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct PublicConfig {
-    ipv4: Option<String>,
+    pub ipv4: Option<String>,
     ipv6: Option<String>,
     pub domain: Option<String>,
 }
@@ -102,21 +102,25 @@ impl Node<'_> {
         self.try_ask(command, input).await?.map_err(|message| self.refused(command, message))
     }
 
+    /// `None` if the node is too old to know the command.
+    pub async fn ask_if_known<T: DeserializeOwned>(self, command: &str) -> Result<Option<T>> {
+        match self.try_ask(command, Json::Null).await? {
+            Err(message) if message.contains("function is not found") => Ok(None),
+            answer => answer.map_err(|message| self.refused(command, message)),
+        }
+    }
+
     /// A node from before there were light ones does not know the command.
     async fn features(self) -> Result<Vec<String>> {
-        Ok(self.try_ask("zos.system.node_features_get", Json::Null).await?.unwrap_or_default())
+        Ok(self.ask_if_known("zos.system.node_features_get").await?.unwrap_or_default())
     }
 
     pub async fn require_online(self) -> Result<()> {
         self.features().await.map(drop)
     }
 
-    pub async fn require_full(self) -> Result<()> {
-        if !self.features().await?.iter().any(|feature| feature == "network-light") {
-            return Ok(());
-        }
-        Err(Diagnostic::error(format!("Node {} is a light node", self.id))
-            .help("Esker puts networks and VMs only on full nodes, which the scheduler picks"))
+    pub async fn is_light(self) -> Result<bool> {
+        Ok(self.features().await?.iter().any(|feature| feature == "network-light"))
     }
 
     /// A node that has none answers with an error.
@@ -138,14 +142,29 @@ impl Node<'_> {
         self.ask("zos.network.list_wg_ports", Json::Null).await
     }
 
-    pub async fn private_addresses(self, network: &str) -> Result<BTreeSet<String>> {
+    /// The address of each of the twin's machines in a network, unless the machine has failed.
+    pub async fn private_addresses(self, network: &str) -> Result<Vec<String>> {
         self.ask("zos.network.list_private_ips", json!({"network_name": network})).await
+    }
+
+    async fn deployments(self) -> Result<Vec<Deployment>> {
+        self.ask("zos.deployment.list", Json::Null).await
+    }
+
+    /// Whether it still runs a deployment of the twin's whose contract has been cancelled.
+    pub async fn is_releasing(self) -> Result<bool> {
+        for deployment in self.deployments().await? {
+            if self.grid.chain.contract(deployment.contract_id).await?.is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The twin's network of this name, and its contract, unless that has been cancelled.
     pub async fn network(self, name: &str) -> Result<Option<(u64, Workload)>> {
-        for deployment in self.ask::<Vec<Deployment>>("zos.deployment.list", Json::Null).await? {
-            if let Some(workload) = deployment.workload(name).filter(|it| it.kind == "network")
+        for deployment in self.deployments().await? {
+            if let Some(workload) = deployment.workload(name).filter(|it| it.is_network())
                 && self.grid.chain.contract(deployment.contract_id).await?.is_some()
             {
                 return Ok(Some((deployment.contract_id, workload.clone())));

@@ -10,6 +10,11 @@ use crate::socket::first_working;
 
 pub(crate) type Filter = Vec<(&'static str, String)>;
 
+pub(crate) const PAGE_SIZE: usize = 50;
+/// The features by which the proxy knows each kind of node.
+pub(crate) const FULL_NODES: &str = "zmachine,network";
+pub(crate) const LIGHT_NODES: &str = "zmachine-light,network-light";
+
 pub(crate) struct Proxy {
     http: Http,
     endpoints: Vec<Endpoint>,
@@ -42,11 +47,16 @@ impl Proxy {
         Self { http: Http::default(), endpoints }
     }
 
-    async fn first_page<T: DeserializeOwned>(&self, path: &str, filter: Filter) -> Result<Vec<T>> {
-        let filter = &filter;
+    async fn page<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        filter: &Filter,
+        page: usize,
+    ) -> Result<Vec<T>> {
+        let (size, page) = (&PAGE_SIZE.to_string(), &page.to_string());
         first_working(&self.endpoints, |endpoint| async move {
             let start =
-                endpoint.request(Method::GET, &[path]).query("size", "50").query("page", "1");
+                endpoint.request(Method::GET, &[path]).query("size", size).query("page", page);
             let request = filter.iter().fold(start, |it, (name, value)| it.query(name, value));
             let response = self.http.send(&Public("Grid Proxy"), &request).await?;
             Ok(response.json::<Option<Vec<T>>>()?.unwrap_or_default())
@@ -54,28 +64,44 @@ impl Proxy {
         .await
     }
 
-    /// Full nodes that are up, and pass the filter.
-    pub async fn nodes(&self, filter: Filter) -> Result<Vec<Listing>> {
-        let always = vec![("status", "up".into()), ("features", "zmachine,network".into())];
-        self.first_page("nodes", [always, filter].concat()).await
+    /// The first page of nodes that are up and healthy, have the features, and pass the filter.
+    pub async fn nodes(&self, features: &str, filter: Filter) -> Result<Vec<Listing>> {
+        let always = vec![
+            ("status", "up".into()),
+            ("healthy", "true".into()),
+            ("features", features.into()),
+        ];
+        self.page("nodes", &[always, filter].concat(), 1).await
     }
 
-    /// A twin's contracts on a node whose deployments have this metadata.
-    pub async fn contracts(&self, twin: u32, node: u32, metadata: &str) -> Result<Vec<u64>> {
+    /// A twin's live contracts whose deployments have this metadata, on one node or on all.
+    pub async fn contracts(
+        &self,
+        twin: u32,
+        node: Option<u32>,
+        metadata: &str,
+    ) -> Result<Vec<u64>> {
         #[derive(Deserialize)]
         struct Contract {
             contract_id: u64,
             details: serde_json::Value,
         }
-        let filter = vec![
+        let mut filter = vec![
             ("twin_id", twin.to_string()),
-            ("node_id", node.to_string()),
-            ("state", "Created".into()),
+            ("state", "Created,GracePeriod".into()),
             ("deployment_data", metadata.into()),
         ];
-        let found = self.first_page::<Contract>("contracts", filter).await?.into_iter();
-        let found = found.filter(|it| it.details["deployment_data"] == metadata);
-        Ok(found.map(|it| it.contract_id).collect())
+        filter.extend(node.map(|node| ("node_id", node.to_string())));
+        let mut ids = Vec::new();
+        for page in 1.. {
+            let found = self.page::<Contract>("contracts", &filter, page).await?;
+            let alike = found.iter().filter(|it| it.details["deployment_data"] == metadata);
+            ids.extend(alike.map(|it| it.contract_id));
+            if found.len() < PAGE_SIZE {
+                break;
+            }
+        }
+        Ok(ids)
     }
 
     pub async fn verify_flist(&self, flist: &str, checksum: &str) -> Result<()> {

@@ -1,11 +1,16 @@
 //! Reading and comparing attributes, any of which may be null or unknown.
 
 use esker_provider::{Diagnostic, Object, Path, Result, Value};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 /// Reads an object into a type whose fields have defaults, which null then takes.
 pub(crate) fn parse<T: DeserializeOwned>(object: &Object) -> Result<T> {
+    parse_json(object.parse()?)
+}
+
+pub(crate) fn parse_json<T: DeserializeOwned>(mut json: Json) -> Result<T> {
     fn strip(json: &mut Json) {
         match json {
             Json::Array(items) => items.iter_mut().for_each(strip),
@@ -16,7 +21,6 @@ pub(crate) fn parse<T: DeserializeOwned>(object: &Object) -> Result<T> {
             _ => {}
         }
     }
-    let mut json = object.parse()?;
     strip(&mut json);
     serde_json::from_value(json).map_err(|_| Diagnostic::error("An attribute is out of its range"))
 }
@@ -38,6 +42,11 @@ pub(crate) fn namesake(list: &Value, other: &Value) -> Option<usize> {
     list.items().iter().position(|it| attr(it, "name").as_str() == Some(name))
 }
 
+/// The numbers in an import's id, which commas separate.
+pub(crate) fn parse_ids<T: std::str::FromStr>(id: &str) -> Option<Vec<T>> {
+    id.split(',').map(|it| it.trim().parse().ok()).collect()
+}
+
 pub(crate) fn node_of(value: &Value) -> Option<u32> {
     value.as_i64()?.try_into().ok()
 }
@@ -49,6 +58,13 @@ pub(crate) fn is_zero(value: &Value) -> bool {
         || value.as_i64() == Some(0)
         || value.as_bool() == Some(false)
         || value.known_length() == Some(0)
+}
+
+/// For an import: null in place of what the grid takes for null, as most configurations leave it out.
+pub(crate) fn unless_zero(value: impl Serialize) -> Json {
+    let value = json!(value);
+    let zeros = [json!(""), json!(0), json!(false), json!([]), json!({})];
+    if zeros.contains(&value) { Json::Null } else { value }
 }
 
 /// Whether a change does, or yet may, alter what is sent.

@@ -13,17 +13,12 @@ fn app() -> String {
 }
 
 #[test]
-fn a_failed_workload_and_an_unpaid_contract_are_warnings() {
+fn an_unpaid_contract_is_a_warning() {
     let site = Site::applied(&app());
     let contract = site.contracts()[1];
-    site.grid
-        .with(|world| (world.node(11).set_state("web", "error"), world.leave_unpaid(contract)));
+    site.grid.with(|world| world.leave_unpaid(contract));
     let unpaid = format!("Contract {contract} is unpaid");
-    site.project.run("plan -detailed-exitcode").success().says(&[
-        "`web` failed on node 11",
-        "the hardware gave way",
-        &unpaid,
-    ]);
+    site.project.run("plan -detailed-exitcode").success().says(&[&unpaid]);
     site.configure(&app().replace("size = 5", "size = 6"))
         .try_apply()
         .error(&["CannotUpdateContractInGraceState"]);

@@ -2,19 +2,10 @@
 
 use std::process::{Child, Command};
 
-use esker_grid_simulator::{Fault, World};
+use esker_grid_simulator::{Fault, MNEMONIC, Pool, World};
 
-use super::{Site, cluster, deployment, member, network, vm};
-
-const CHANGES: [&str; 7] = [
-    "update_twin",
-    "create_name_contract",
-    "create_node_contract",
-    "update_node_contract",
-    "cancel_contract",
-    "zos.deployment.deploy",
-    "zos.deployment.update",
-];
+use super::{CHANGES, Site, cluster, deployment, member, network, vm};
+use crate::project::Project;
 
 /// Runs `check` on a new site for each step of its apply, with `fault` waiting there. The steps
 /// are all calls that change something, the reading of each verdict, and for a refusal also the
@@ -185,13 +176,16 @@ fn what_can_be_seen_to_fail_costs_no_contract() {
     };
     let site = Site::new("");
     for (configuration, words) in [
-        (network("11, 15", ""), "Node 15 is a light node"),
         (network("11, 99", ""), "no node 99"),
         (
             deployment("").replace("threefold_network.net.name", "\"net\""),
             "Node 11 has no network `net`",
         ),
         (gateway(20), "Node 20 has no domain"),
+        (
+            gateway(12).replace("name\" \"g\" {", "fqdn\" \"g\" {\nfqdn = \"a.example.com\""),
+            "Node 12 has no public IPv4 address",
+        ),
     ] {
         site.configure(&configuration).try_apply().error(&[words]);
     }
@@ -205,6 +199,69 @@ fn what_can_be_seen_to_fail_costs_no_contract() {
     site.grid.with(|world| world.is_verified = true);
     site.try_apply().error(&["NodeNotAvailableToDeploy", "dedicated"]);
     assert!(site.contracts().is_empty());
+}
+
+#[test]
+fn a_node_that_has_no_room_costs_no_contract() {
+    let site = Site::applied(&network("11", ""));
+    site.grid.with(|world| {
+        world.node(11).pools = [6, 6].map(|size| Pool { kind: "ssd", size: size << 30 }).into()
+    });
+    let disks = |sizes: &[u32]| {
+        let disks =
+            sizes.iter().enumerate().map(|(at, it)| format!("{{ name = \"d{at}\", size = {it} }}"));
+        format!("disks = [{}]", Vec::from_iter(disks).join(", "))
+    };
+    let with = |more: &str| site.configure(&(network("11", "") + &deployment(more)));
+    let large = |name| format!("vms = [{}]", vm(name, "memory = 10240"));
+    site.take_writes();
+    for (more, words) in [
+        (disks(&[7]), "no SSD pool with room for 7 GB"),
+        (disks(&[4, 4, 4]), "no SSD pool with room for 4 GB"),
+        ("zdbs = [{ name = \"db\", size = 1, password = \"\" }]".into(), "no HDD pool"),
+        (large("web").replace("10240", "12288"), "11264 MB of memory free, and 12288 MB"),
+    ] {
+        with(&more).try_apply().error(&["Node 11 has", words]);
+    }
+    assert_eq!(site.take_writes(), [""; 0]);
+    with(&disks(&[5, 5])).change(&["deployment create"]);
+    site.take_writes();
+    with(&disks(&[5, 5, 2])).try_apply().error(&["no SSD pool with room for 2 GB"]);
+    assert_eq!(site.take_writes(), [""; 0]);
+
+    // What an update or a replacement gives back counts as free.
+    with(&large("web")).change(&["deployment update"]);
+    with(&large("web2")).change(&["deployment update"]);
+    site.project.apply("-replace=threefold_deployment.app");
+    site.assert_accounted_for();
+}
+
+#[test]
+fn two_states_that_apply_at_once_never_share_an_address() {
+    let site = Site::applied(&app(&["web"], 5));
+    let theirs = deployment(&format!("vms = [{}]", vm("theirs", "")));
+    let theirs = theirs.replace("threefold_network.net.name", "\"net\"").replace("app", "other");
+    let other = Project::new(&(theirs + &site.provider_block("")));
+    let other = other.env("MNEMONIC", MNEMONIC).env("ESKER_POLL_INTERVAL", "0.01");
+    // A node lists a machine that an update adds only once it gets to that update.
+    site.grid.with(|world| (world.is_stalled = true, world.steps.clear()));
+    site.configure(&app(&["web", "job"], 5));
+    let runs = [(&site.project, "zos.deployment.update"), (&other, "zos.deployment.deploy")].map(
+        |(project, step)| {
+            let child = project.command("apply -auto-approve").spawn().unwrap();
+            site.wait_until(|world| world.steps.iter().any(|it| it == step));
+            (project, child)
+        },
+    );
+    site.grid.with(World::clear_faults);
+    let runs = runs.map(|(project, child)| project.collect(child.wait_with_output().unwrap()));
+    assert!(runs.iter().any(|it| it.stderr.contains("another VM took 10.20.2.3")), "{}", runs[0]);
+    site.wait_until(|world| world.is_idle());
+    site.project.apply("");
+    other.apply("");
+    let [job, theirs] =
+        ["job", "theirs"].map(|it| site.workload(11, it)["result"]["data"]["ip"].take());
+    assert!(job.is_string() && theirs.is_string() && job != theirs);
 }
 
 #[test]

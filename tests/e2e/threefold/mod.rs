@@ -3,9 +3,14 @@
 mod changes;
 mod drift;
 mod failures;
+mod import;
 mod lifecycle;
+mod light;
 mod network;
+mod repair;
 mod scheduler;
+mod traffic;
+mod twin;
 mod validation;
 
 use std::time::Duration;
@@ -16,6 +21,17 @@ use serde_json::Value as Json;
 use crate::project::{Project, Run, changes};
 
 const EXAMPLE: &str = include_str!("../../../examples/threefold/main.hcl");
+
+/// The steps that change something on the chain or on a node.
+const CHANGES: [&str; 7] = [
+    "update_twin",
+    "create_name_contract",
+    "create_node_contract",
+    "update_node_contract",
+    "cancel_contract",
+    "zos.deployment.deploy",
+    "zos.deployment.update",
+];
 
 /// A project that points at a simulator of its own.
 struct Site {
@@ -77,6 +93,52 @@ fn cluster(workers: &[String], more: &str) -> String {
             }}
             "#
         )
+}
+
+/// A resource of each type that holds contracts, with every kind of workload among them.
+fn everything() -> String {
+    let key = "ab".repeat(32);
+    let backends =
+        r#"[{ address = "[2001:db8::1]:9900", namespace = "n", password = "opensesame" }]"#;
+    let web = vm(
+        "web",
+        r#"public_ip = true, public_ip6 = true, planetary = true, mycelium = true, rootfs_size = 3
+        description = "é <&>", entrypoint = "/init", env_vars = { b = "2", A = "" }
+        mounts = [{ name = "files", mount_point = "/files" }, { name = "data", mount_point = "/data" }]
+        zlogs = [{ zmachine = "web", output = "redis://192.0.2.9/logs" }]"#,
+    );
+    let app = deployment(&format!(
+        r#"solution_provider = 3
+        disks = [{{ name = "spare", size = 1 }}, {{ name = "data", size = 5 }}]
+        zdbs = [{{ name = "db", size = 2, password = "opensesame", mode = "seq" }}]
+        vms = [{web}, {}]
+        qsfs = [{{
+          name = "files", cache = 256, minimal_shards = 1, expected_shards = 2, redundant_groups = 0
+          redundant_nodes = 0, max_zdb_data_dir_size = 8, encryption_key = "{key}"
+          metadata = {{ prefix = "p", encryption_key = "{key}", backends = {backends} }}
+          groups = [{{ backends = {backends} }}]
+        }}]"#,
+        vm("job", "")
+    ));
+    let gateways = r#"
+        resource "threefold_gateway_name" "site" {
+          name = "site"
+          node_id = 11
+          network_name = threefold_network.net.name
+          backends = ["http://10.20.4.2:8080"]
+        }
+        resource "threefold_gateway_fqdn" "www" {
+          name = "www"
+          node_id = 11
+          fqdn = "www.example.com"
+          tls_pass_through = true
+          solution_type = "shop"
+          backends = ["[2001:db8::1]:443"]
+        }
+        "#;
+    let workers = [member("one", 12, "planetary = true"), member("two", 15, "mycelium = true")];
+    let cluster = cluster(&workers, "ssh_key = \"key\"");
+    cluster.replace("[11, 12, 13]", "[11, 12, 13, 15]\nadd_wg_access = true") + &app + gateways
 }
 
 impl Site {
@@ -171,6 +233,13 @@ impl Site {
     fn wait_until(&self, holds: impl Fn(&mut World) -> bool) {
         let pause = || std::thread::sleep(Duration::from_millis(10));
         assert!((0..6000).any(|_| self.grid.with(&holds) || (pause(), false).1));
+    }
+
+    /// The steps since the last call that changed something.
+    fn take_writes(&self) -> Vec<String> {
+        let mut steps = self.grid.with(|world| std::mem::take(&mut world.steps));
+        steps.retain(|it| CHANGES.contains(&it.as_str()));
+        steps
     }
 
     fn contracts(&self) -> Vec<u64> {

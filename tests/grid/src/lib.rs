@@ -19,10 +19,10 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use esker_simulator::{Request, Server};
-pub use node::Node;
+pub use node::{Node, Pool};
 pub use proxy::{FLIST_CHECKSUM, FLIST_PATH};
 use tokio::sync::oneshot;
-pub use world::{ED25519_SEED, Fault, MNEMONIC, World};
+pub use world::{ED25519_SEED, Fault, MNEMONIC, Traffic, World};
 
 #[derive(Clone)]
 struct Shared(Arc<Mutex<World>>);

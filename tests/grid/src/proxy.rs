@@ -3,6 +3,7 @@
 use esker_simulator::{Request, Response};
 use serde_json::{Value as Json, json};
 
+use crate::chain::types::ContractState;
 use crate::node::Node;
 use crate::world::World;
 
@@ -55,9 +56,12 @@ fn node_passes(world: &World, node: &Node, name: &str, value: &str) -> Option<bo
     let gpu = |actual: &str| Some(node.is_dedicated && actual.contains(&value.to_lowercase()));
     match name {
         "status" => {
-            Some(value.split(',').any(|it| it == if node.is_online { "up" } else { "down" }))
+            let status = if node.is_online || node.seems_up { "up" } else { "down" };
+            Some(value.split(',').any(|it| it == status))
         }
+        "healthy" => flag(node.is_healthy),
         "features" => Some(value.split(',').all(|it| node.features().contains(&it))),
+        // The proxy lags, so these stay as they were at the start.
         "free_mru" => at_most(u64::from(node.id) << 30),
         "free_sru" | "free_hru" => at_most(u64::from(node.id) << 36),
         "free_ips" => at_most(node.free_ips(&world.chain).into()),
@@ -93,7 +97,14 @@ fn contracts(world: &World, filters: &[(String, String)]) -> Option<Vec<Json>> {
         let passes = |name: &str, value: &str| match name {
             "twin_id" => Some(value == contract.twin_id.to_string()),
             "node_id" => Some(value == terms.node_id.to_string()),
-            "state" => Some(value == "Created"),
+            "state" => {
+                let is_paid = contract.state == ContractState::Created;
+                Some(
+                    value
+                        .split(',')
+                        .any(|it| it == if is_paid { "Created" } else { "GracePeriod" }),
+                )
+            }
             "deployment_data" => Some(value == data),
             _ => None,
         };

@@ -89,6 +89,7 @@ impl World {
     }
 
     pub(crate) fn admit(&mut self, token: &str) -> Result<Session, String> {
+        self.traffic.tokens.push(token.into());
         let session = || {
             let (signed, signature) = token.rsplit_once('.')?;
             let part =
@@ -113,6 +114,7 @@ impl World {
     }
 
     pub(crate) fn relay(&mut self, session: &Session, bytes: &[u8]) -> Reaction {
+        self.traffic.envelopes.push(hex::encode(bytes));
         self.deliver(session, bytes).unwrap_or_else(|mistake| {
             self.mistakes.push(mistake.into());
             Reaction::Close
@@ -126,32 +128,33 @@ impl World {
         let node = self.nodes.values().find(|node| to.is_some_and(|it| it.twin == node.twin()));
         let node = node.ok_or("An envelope is for no node's twin")?;
         let (id, seed, is_online) = (node.id, node.seed(), node.is_online);
-        let is_encrypted = self.chain.twins[&node.twin()].pk.is_some();
+        let is_on_this_relay = node.is_on_this_relay;
         if letter.from.as_ref() != Some(session) || letter.schema != "application/json" {
             return Err("An envelope has the wrong source or schema");
         }
         if !self.is_signed_by(session.twin, &letter.digest(), &letter.signature) {
             return Err("An envelope has a bad signature");
         }
+        // A relay hands a message to a session that is connected to it. Only if there is none does it
+        // go by the twin's record.
         let caller = &self.chain.twins[&session.twin];
-        if !caller
-            .relay
-            .iter()
-            .flat_map(|it| it.0.split(|byte| *byte == b'_'))
-            .any(|host| host == HOST)
-        {
-            return Err("The caller's twin does not name this relay");
-        }
-        let channel = caller.pk.as_ref().and_then(|key| seed.channel_to(&key.0));
-        let channel = channel.ok_or("The caller's twin has no key")?;
-        let input = if is_encrypted {
-            channel.open(letter.cipher.clone())
-        } else {
-            Some(letter.plain.clone())
+        let mut relays = caller.relay.iter().flat_map(|it| it.0.split(|byte| *byte == b'_'));
+        let finds_caller = is_on_this_relay || relays.any(|host| host == HOST);
+        // A node encrypts its answer if the caller's record has a key, and it has one itself.
+        let has_key = self.chain.twins[&node.twin()].pk.is_some();
+        let channel =
+            caller.pk.as_ref().filter(|_| has_key).and_then(|key| seed.channel_to(&key.0));
+        let input = match letter.cipher.is_empty() {
+            true => Some(letter.plain.clone()),
+            false => channel.as_ref().and_then(|it| it.open(letter.cipher.clone())),
         };
-        let input = input
-            .and_then(|it| serde_json::from_slice(&it).ok())
-            .ok_or("A payload cannot be read")?;
+        if has_key && letter.cipher.is_empty() {
+            self.mistakes.push("A call is in the clear, though its node has a key".into());
+        }
+        let Some(input) = input.and_then(|it| serde_json::from_slice(&it).ok()) else {
+            self.mistakes.push("A payload cannot be read".into());
+            return Ok(Reaction::Nothing);
+        };
 
         let fault = self.step(command);
         let outcome = match fault {
@@ -162,6 +165,9 @@ impl World {
             Some(Fault::Refuse) => Err("the node is having a bad day".into()),
             _ => self.command(id, session.twin, command, input),
         };
+        if !finds_caller {
+            return Ok(Reaction::Nothing);
+        }
         let mut answer = Letter {
             uid: letter.uid,
             sent: now(),
@@ -172,12 +178,12 @@ impl World {
             relays: vec!["relay.example.com".into()],
             ..Letter::default()
         };
-        match outcome.map(|output| output.to_string().into_bytes()) {
-            Ok(output) if is_encrypted => {
+        match (outcome.map(|output| output.to_string().into_bytes()), channel) {
+            (Ok(output), Some(channel)) => {
                 (answer.response, answer.cipher) = (Some(()), channel.seal(output))
             }
-            Ok(output) => (answer.response, answer.plain) = (Some(()), output),
-            Err(message) => answer.error = Some(Problem(0, message)),
+            (Ok(output), None) => (answer.response, answer.plain) = (Some(()), output),
+            (Err(message), _) => answer.error = Some(Problem(0, message)),
         }
         let signer = if fault == Some(Fault::Forge) { Seed([9; 32]) } else { seed };
         answer.signature = [b"e".into(), signer.sign(&answer.digest())].concat();

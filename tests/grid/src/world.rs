@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
 use aws_lc_rs::pbkdf2::{PBKDF2_HMAC_SHA512, derive};
-use serde_json::Value as Json;
+use serde::Serialize;
+use serde_json::{Value as Json, json};
 
 use crate::chain::Chain;
-use crate::chain::types::{ContractData, ContractState};
+use crate::chain::types::{BoundedVec, ContractData, ContractState};
 use crate::keys::{Scheme, Seed};
 use crate::node::Node;
 
@@ -43,6 +44,17 @@ struct Injection {
     fault: Fault,
 }
 
+/// What clients have sent, as it came.
+#[derive(Default, Serialize)]
+pub struct Traffic {
+    /// The tokens that opened connections to the relay.
+    pub tokens: Vec<String>,
+    /// In hex.
+    pub envelopes: Vec<String>,
+    /// The hash in each call that creates or updates a node contract.
+    pub hashes: Vec<String>,
+}
+
 pub struct World {
     pub(crate) chain: Chain,
     pub nodes: BTreeMap<u32, Node>,
@@ -56,6 +68,7 @@ pub struct World {
     pub mistakes: Vec<String>,
     /// Each RPC method, extrinsic and node command, by its name, as it came.
     pub steps: Vec<String>,
+    pub traffic: Traffic,
     /// Whether the chain and the relay refuse all connections.
     pub is_down: bool,
     injections: Vec<Injection>,
@@ -89,6 +102,7 @@ impl Default for World {
             is_verified: true,
             mistakes: Vec::new(),
             steps: Vec::new(),
+            traffic: Traffic::default(),
             is_down: false,
             injections: Vec::new(),
         }
@@ -168,6 +182,33 @@ impl World {
         self.chain.balance = units;
     }
 
+    /// The relays in a twin's record, joined by `_`, and its encryption key.
+    pub fn record(&self, twin: u32) -> (Option<String>, Option<Vec<u8>>) {
+        let twin = &self.chain.twins[&twin];
+        let relays = twin.relay.as_ref().map(|it| String::from_utf8_lossy(&it.0).into());
+        (relays, twin.pk.as_ref().map(|it| it.0.clone()))
+    }
+
+    /// As another client of the same account does.
+    pub fn set_record(&mut self, twin: u32, relays: Option<&str>, key: Option<Vec<u8>>) {
+        let twin = self.chain.twins.get_mut(&twin).expect("a twin");
+        (twin.relay, twin.pk) = (relays.map(|it| BoundedVec(it.into())), key.map(BoundedVec));
+    }
+
+    /// Each twin's account and encryption key, and each node's secret, in hex and by twin.
+    pub fn keys(&self) -> Json {
+        let of_twin = |(id, twin): (&u32, &crate::chain::types::Twin)| {
+            let node = self.nodes.values().find(|node| node.twin() == *id);
+            let keys = json!({
+                "account": hex::encode(twin.account_id.0),
+                "key": twin.pk.as_ref().map(|it| hex::encode(&it.0)),
+                "seed": node.map(|it| hex::encode(it.seed().0)),
+            });
+            (id.to_string(), keys)
+        };
+        self.chain.twins.iter().map(of_twin).collect()
+    }
+
     pub fn node(&mut self, id: u32) -> &mut Node {
         self.nodes.get_mut(&id).expect("a simulated node")
     }
@@ -175,6 +216,6 @@ impl World {
     /// A workload on a node, with its result, as `get` shows it.
     pub fn workload(&self, node: u32, name: &str) -> Json {
         let mut workloads = self.nodes[&node].workloads();
-        workloads.find(|it| it.name == name).map(|it| serde_json::json!(it)).unwrap_or_default()
+        workloads.find(|it| it.name == name).map(|it| json!(it)).unwrap_or_default()
     }
 }

@@ -122,6 +122,14 @@ impl Chain {
         Ok(self.read(records::contract(id)).await?.filter(|it| it.standing != Standing::Deleted))
     }
 
+    /// The twin's live contracts on a node.
+    pub async fn own_contracts(&self, node: u32) -> Result<Vec<Contract>> {
+        let twin = self.twin().await?;
+        let ids = self.read(records::contracts_on(node)).await?.unwrap_or_default();
+        let all = futures_util::future::try_join_all(ids.into_iter().map(|id| self.contract(id)));
+        Ok(all.await?.into_iter().flatten().filter(|it| it.twin == twin).collect())
+    }
+
     /// The live contract that holds a claim, whoever's it is.
     pub async fn holder(&self, claim: &Claim) -> Result<Option<(u64, Contract)>> {
         match self.read(records::holder(claim)).await? {
@@ -130,7 +138,7 @@ impl Chain {
         }
     }
 
-    async fn own_holder(&self, claim: &Claim) -> Result<Option<u64>> {
+    pub async fn own_holder(&self, claim: &Claim) -> Result<Option<u64>> {
         let twin = self.twin().await?;
         Ok(self.holder(claim).await?.filter(|(_, it)| it.twin == twin).map(|(id, _)| id))
     }
@@ -148,6 +156,8 @@ impl Chain {
                 )
             }
         })
-        .help("choose another name, or cancel that contract if it is yours and nothing needs it"))
+        .help(
+            "choose another name; or, if that contract is yours, import its resource or cancel it",
+        ))
     }
 }

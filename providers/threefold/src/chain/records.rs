@@ -4,7 +4,7 @@ use esker_provider::Result;
 use scale_value::{At, Value};
 use serde::{Deserialize, Serialize};
 
-use super::runtime::{Runtime, Slot, bytes, field, misfit, number, variant};
+use super::runtime::{Runtime, Slot, bytes, field, misfit, number, parts, variant};
 use crate::identity::Account;
 
 const CONTRACTS: &str = "SmartContractModule";
@@ -132,6 +132,7 @@ pub(crate) struct Contract {
     pub claim: Option<Claim>,
     pub data: String,
     pub public_ips: u32,
+    pub solution_provider: Option<u64>,
 }
 
 impl Contract {
@@ -192,7 +193,15 @@ pub(crate) fn contract(id: u64) -> Query<Contract> {
             },
             data: terms.at("deployment_data").map(text).unwrap_or_default(),
             public_ips: terms.at("public_ips").map_or(Ok(0), number)?,
+            solution_provider: it.at("solution_provider_id").at(0).map(number).transpose()?,
         })
+    })
+}
+
+/// Every twin's live contracts on a node.
+pub(crate) fn contracts_on(node: u32) -> Query<Vec<u64>> {
+    query((CONTRACTS, "ActiveNodeContracts"), [whole(node)], |it| {
+        parts(it).into_iter().map(number).collect()
     })
 }
 

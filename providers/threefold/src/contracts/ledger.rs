@@ -28,6 +28,8 @@ pub(crate) enum Condition {
     Intact,
     Altered,
     Missing,
+    /// It is in error, or has lost something that it needs. The next apply makes it again.
+    Failed,
 }
 
 /// A workload that Esker has sent, and how its node had it at the last look.
@@ -54,6 +56,12 @@ pub(crate) struct Ledger {
     /// The IPv4 addresses that each node's contract reserves, which no update can change.
     pub public_ips: BTreeMap<u32, u32>,
     workloads: BTreeMap<u32, BTreeMap<String, Sent>>,
+    /// On each node, the contract of the network that its machines or its gateway were started in.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) networks: BTreeMap<u32, u64>,
+    /// Whether the twin's record kept the last refresh from reading the nodes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_unread: bool,
 }
 
 /// What the chain says of a resource's contracts.
@@ -98,6 +106,7 @@ impl Ledger {
     pub(super) fn forget(&mut self, id: u64) {
         self.contracts.retain(|_, other| *other != id);
         self.public_ips.retain(|node, _| self.contracts.contains_key(node));
+        self.networks.retain(|node, _| self.contracts.contains_key(node));
         self.name_contract.take_if(|other| *other == id);
     }
 
@@ -150,8 +159,21 @@ impl Ledger {
             .map_or(Condition::Missing, |it| it.condition)
     }
 
+    /// Whether the node has the workload, and the next apply leaves it there.
     pub fn has(&self, node: u32, name: &str) -> bool {
-        self.condition(node, name) != Condition::Missing
+        matches!(self.condition(node, name), Condition::Intact | Condition::Altered)
+    }
+
+    pub fn has_failed(&self, node: u32, name: &str) -> bool {
+        self.condition(node, name) == Condition::Failed
+    }
+
+    /// Has the next apply make a workload again, if its node has it.
+    pub(super) fn mark_failed(&mut self, node: u32, name: &str) {
+        let sent = self.workloads.get_mut(&node).and_then(|it| it.get_mut(name));
+        if let Some(sent) = sent.filter(|it| it.condition != Condition::Missing) {
+            sent.condition = Condition::Failed;
+        }
     }
 
     pub(super) fn has_sent(&self, node: u32, name: &str) -> bool {
@@ -176,9 +198,10 @@ impl Ledger {
 
     /// Notes how a node has them, and gives those that are not intact.
     pub(super) fn compare(&mut self, node: u32, held: &Deployment) -> Vec<(String, Condition)> {
-        let mut strays = Vec::new();
+        let (mut strays, failed) = (Vec::new(), held.with_dependents(Workload::has_failed));
         for (name, sent) in self.workloads.entry(node).or_default() {
             sent.condition = match held.workload(name) {
+                Some(_) if failed.contains(name) => Condition::Failed,
                 Some(it) if it.fingerprint() == sent.fingerprint => Condition::Intact,
                 Some(_) => Condition::Altered,
                 None => Condition::Missing,
@@ -193,6 +216,7 @@ impl Ledger {
     /// Notes that an apply has ended with the nodes holding all that they should.
     pub(super) fn finish(&mut self, held: &super::Held) {
         (self.stage, self.awaited, self.workloads) = (Stage::Done, None, BTreeMap::new());
+        self.is_unread = false;
         for (node, deployment) in held {
             self.expect(*node, &deployment.workloads);
             self.compare(*node, deployment);

@@ -1,19 +1,25 @@
 //! The life cycle of every resource that is a set of deployments. After any failure, each live
 //! contract is in the state.
 
+mod import;
 mod ledger;
 mod refresh;
 mod rollout;
+mod tenants;
 mod undo;
 mod wait;
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use esker_provider::{Object, Op, Plan, Resource, Result, SchemaBuilder, Value, async_trait};
+use esker_provider::{
+    Diagnostic, Object, Op, Plan, Resource, Result, SchemaBuilder, Value, async_trait,
+};
+pub(crate) use import::{Found, Recovered};
 use ledger::Stage;
 pub(crate) use ledger::{Condition, Ledger};
 use serde_json::Value as Json;
+pub(crate) use tenants::Tenant;
 
 use crate::grid::Grid;
 use crate::wire::{Deployment, Workload};
@@ -33,28 +39,52 @@ pub(crate) struct Design {
     pub outputs: serde_json::Map<String, Json>,
 }
 
+impl Design {
+    pub fn workload_names(self) -> Vec<String> {
+        self.workloads.into_values().flatten().map(|it| it.name).collect()
+    }
+}
+
 /// What a design starts from. It asks only the nodes that the design names, so a dead node can be
 /// left behind.
 pub(crate) struct Survey<'a> {
     pub grid: &'a Grid,
-    pub contracts: &'a BTreeMap<u32, u64>,
+    pub ledger: &'a Ledger,
     held: Held,
+    /// The contract of each network that the design has looked up, by its node.
+    networks: BTreeMap<u32, u64>,
 }
 
 impl Survey<'_> {
     /// A workload that the resource has on a node now.
     pub async fn workload(&mut self, node: u32, name: &str) -> Result<Option<Workload>> {
-        if let Some(contract) = self.contracts.get(&node).filter(|_| !self.held.contains_key(&node))
+        if let Some(contract) =
+            self.ledger.contracts.get(&node).filter(|_| !self.held.contains_key(&node))
         {
             let held = self.grid.node(node).deployment(*contract).await?;
             self.held.insert(node, held.unwrap_or_default());
         }
         Ok(self.held.get(&node).and_then(|it| it.workload(name)).cloned())
     }
+
+    /// The network that the resource's machines or its gateway are to be in.
+    pub async fn network(&mut self, node: u32, name: &str) -> Result<Workload> {
+        let (contract, workload) = self.grid.node(node).network(name).await?.ok_or_else(|| {
+            Diagnostic::error(format!("Node {node} has no network `{name}`"))
+                .on("network_name")
+                .help("add the node to the network's `nodes`, and refer to the network, so that it comes first")
+        })?;
+        self.networks.insert(node, contract);
+        Ok(workload)
+    }
 }
 
 #[async_trait]
 pub(crate) trait Solution: Send + 'static {
+    /// For a type that spans nodes: whether the first deployment refers to the second, which makes
+    /// them parts of one resource.
+    const REFERS_TO: Option<fn(&Deployment, &Deployment) -> bool> = None;
+
     fn schema() -> SchemaBuilder;
 
     /// It changes nothing on the grid, so all that it finds wrong costs no contract.
@@ -70,6 +100,17 @@ pub(crate) trait Solution: Send + 'static {
 
     /// Decides between an update and a replacement, and which outputs stay.
     fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()>;
+
+    /// Sees each plan to create a resource, or the new half of a replacement.
+    fn plan_create(_grid: &Grid, _planned: &Object) {}
+
+    /// The workloads that run in a network.
+    fn tenants(_object: &Object) -> Result<Vec<Tenant>> {
+        Ok(Vec::new())
+    }
+
+    /// Works the attributes out from the deployments, for an import.
+    async fn recover(grid: &Grid, found: &Found) -> Result<Recovered>;
 }
 
 pub(crate) struct Contracted<S>(PhantomData<S>);
@@ -98,16 +139,32 @@ impl<S: Solution> Resource for Contracted<S> {
         undo::delete(grid, op, prior).await
     }
 
-    async fn plan(_: Option<&Grid>, plan: &mut Plan<'_>) -> Result<()> {
-        let Some(prior) = plan.prior().cloned() else { return Ok(()) };
-        let ledger = Ledger::of(&prior, plan.private())?;
+    async fn import(grid: &Grid, op: &mut Op<'_>, id: &str) -> Result<Object> {
+        import::run::<S>(grid, op, id).await
+    }
+
+    async fn plan(grid: Option<&Grid>, plan: &mut Plan<'_>) -> Result<()> {
+        let Some(prior) = plan.prior().cloned() else {
+            if let Some(grid) = grid {
+                S::plan_create(grid, plan.planned());
+            }
+            return Ok(());
+        };
+        let mut ledger = Ledger::of(&prior, plan.private())?;
         if ledger.stage == Stage::Creating {
             return plan.require_replace("node_deployment_id", "Its create never finished.");
         }
-        if ledger.is_settled() && *plan.planned() == prior {
+        if let Some(grid) = grid {
+            for tenant in tenants::foreseen(grid, S::tenants(&prior)?, &ledger) {
+                ledger.mark_failed(tenant.node, &tenant.name);
+                plan.warn(tenant.warning("is about to lose"));
+            }
+        }
+        if !ledger.is_settled() || *plan.planned() != prior {
+            S::plan(plan, &prior, &ledger)?;
+        } else if !ledger.is_unread {
             return Ok(());
         }
-        S::plan(plan, &prior, &ledger)?;
         // Something must differ for the engine to call `update`, which makes good what is amiss.
         if *plan.planned() == prior {
             plan.set("node_deployment_id", Value::UNKNOWN)?;

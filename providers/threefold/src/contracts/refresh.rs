@@ -4,9 +4,11 @@ use esker_provider::{Diagnostic, Object, Op, Result};
 
 use super::ledger::{Condition, Ledger, Stage};
 use super::wait::failures;
-use super::{Held, Solution};
+use super::{Held, Solution, tenants};
 use crate::grid::Grid;
-use crate::wire::Deployment;
+use crate::relay::Gap;
+use crate::socket::adding;
+use crate::wire::{Deployment, Workload};
 
 const REPAIR: &str = "the next apply makes it as the configuration says";
 
@@ -32,31 +34,66 @@ pub(super) async fn run<S: Solution>(
             "add funds to the account; its workloads are paused, and are deleted when the period ends",
         ));
     }
-    let held = op.cancellable(holdings(grid, &ledger)).await??;
+    if !audit.cancelled.is_empty() {
+        ledger.stage = Stage::Updating;
+    }
+    let held = op.cancellable(readable_holdings(grid, &ledger)).await??;
+    ledger.is_unread = held.is_err();
+    let held = match held {
+        Ok(held) => held,
+        Err(reason) => {
+            op.warn(reason.help(
+                "the plan has an update for this resource, whose apply completes the record",
+            ));
+            return ledger.store(op, prior.clone()).map(Some);
+        }
+    };
     for (node, deployment) in &held {
         let strays = ledger.compare(*node, deployment);
         for (name, condition) in strays.iter().filter(|_| ledger.stage == Stage::Done) {
-            let words =
-                if *condition == Condition::Missing { "is missing" } else { "has been changed" };
+            let words = match condition {
+                Condition::Missing => "is missing",
+                Condition::Altered => "has been changed",
+                Condition::Failed | Condition::Intact => continue,
+            };
             op.warn(Diagnostic::warning(format!("`{name}` {words} on node {node}")).help(REPAIR));
         }
-        let mut failed = deployment.workloads.clone();
-        failed.retain(|it| matches!(it.result.state.as_str(), "error" | "deleted"));
-        failed.sort_by(|a, b| a.name.cmp(&b.name));
-        if !failed.is_empty() {
-            op.warn(failures(*node, &failed).help(
-                "to make it again, give it another name, or use `-replace`, which loses the resource's disks",
-            ));
+        if let Some(warning) = failure_warning(*node, deployment) {
+            op.warn(warning);
         }
         if let Err(foreign) = require_own(&ledger, *node, deployment, |_| false) {
             op.warn(foreign);
         }
     }
-    if !audit.cancelled.is_empty() {
-        ledger.stage = Stage::Updating;
+    let cut_off = tenants::cut_off(grid, S::tenants(prior)?, &held, &mut ledger);
+    for tenant in op.cancellable(cut_off).await?? {
+        op.warn(tenant.warning("has lost"));
     }
     let object = prior.clone().fill_from(&S::observe(prior, &held)?)?;
     ledger.store(op, object).map(Some)
+}
+
+fn failure_warning(node: u32, held: &Deployment) -> Option<Diagnostic> {
+    let mut failed = Vec::from_iter(held.workloads.iter().filter(|it| it.has_failed()).cloned());
+    failed.sort_by(|a, b| a.name.cmp(&b.name));
+    let names = Vec::from_iter(held.with_dependents(Workload::has_failed)).join("`, `");
+    let is_store = |it: &Workload| matches!(it.kind.as_str(), "zmount" | "zdb");
+    let loss = if failed.iter().any(is_store) { "; a disk or a 0-db comes back empty" } else { "" };
+    let help = format!("the next apply makes `{names}` again{loss}");
+    (!failed.is_empty()).then(|| failures(node, &failed).help(help))
+}
+
+/// The inner error says how the twin's record keeps the nodes from answering.
+async fn readable_holdings(grid: &Grid, ledger: &Ledger) -> Result<Result<Held>> {
+    let unread =
+        |gap: Gap| adding(gap.error(), "Esker has read the contracts, but not the nodes.".into());
+    Ok(match grid.relay.gap(&grid.chain).await? {
+        None => Ok(holdings(grid, ledger).await?),
+        Some(Gap::Key) => Err(unread(Gap::Key)),
+        Some(Gap::Relay) => holdings(grid, ledger)
+            .await
+            .map_err(|cause| adding(unread(Gap::Relay), cause.summary.to_string())),
+    })
 }
 
 /// A deployment that its node does not know counts as an empty one.

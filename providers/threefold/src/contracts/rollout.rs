@@ -1,17 +1,20 @@
 //! Creating and updating: new contracts first, then new versions of old ones, and last the
 //! cancelling of those on nodes that were dropped.
 
+use std::collections::BTreeMap;
+
 use esker_provider::{Diagnostic, Object, Op, Result};
 
 use super::ledger::{Ledger, Stage};
 use super::refresh::require_own;
 use super::wait::{Awaited, Finished, failures};
-use super::{Design, Held, Solution, Survey, undo};
+use super::{Design, Held, Solution, Survey, tenants, undo};
+use crate::capacity::Demand;
 use crate::chain::records::Call;
 use crate::grid::Grid;
 use crate::socket::adding;
 use crate::values::filled;
-use crate::wire::Deployment;
+use crate::wire::{Deployment, Workload};
 
 pub(super) struct Rollout<'a, 'o> {
     pub grid: &'a Grid,
@@ -38,15 +41,20 @@ pub(super) async fn run<S: Solution>(
         ))
         .help("plan again, with a refresh"));
     }
-    let mut survey = Survey { grid, contracts: &ledger.contracts, held: Held::new() };
+    let before = ledger.clone();
+    if let Some(prior) = prior {
+        op.cancellable(tenants::confirm(grid, S::tenants(prior)?, &mut ledger)).await??;
+    }
+    op.cancellable(grid.relay.register(&grid.chain)).await??;
+    let mut survey = Survey { grid, ledger: &ledger, held: Held::new(), networks: BTreeMap::new() };
     let design = op.cancellable(S::design(&mut survey, op.inputs(), prior)).await??;
+    let networks = survey.networks;
 
     let object = prior.cloned().map_or_else(|| foreseen::<S>(op.planned(), &design), Ok)?;
-    let before = ledger.clone();
     ledger.stage = if prior.is_some() { Stage::Updating } else { Stage::Creating };
     let (is_taken_everywhere, has_touched, made) = (false, false, Vec::new());
     let mut rollout = Rollout { grid, op, ledger, object, is_taken_everywhere, has_touched, made };
-    let held = match rollout.carry_out(&design).await {
+    let held = match rollout.carry_out(&design, &networks).await {
         Ok(held) => held,
         Err(cause) => return Err(undo::abandon::<S>(rollout, before, cause).await),
     };
@@ -77,15 +85,17 @@ impl Rollout<'_, '_> {
         self.op.save(object).await
     }
 
-    async fn carry_out(&mut self, design: &Design) -> Result<Held> {
+    async fn carry_out(&mut self, design: &Design, networks: &BTreeMap<u32, u64>) -> Result<Held> {
         let (mut held, mut fresh) = (Held::new(), Vec::new());
         let twin_id = self.grid.chain.twin().await?;
         for (node, workloads) in &design.workloads {
             if let Some(current) = self.current(*node).await? {
                 let is_wanted = |name: &str| workloads.iter().any(|it| it.name == name);
                 require_own(&self.ledger, *node, &current, is_wanted)?;
+                self.require_room(*node, &current.workloads, workloads).await?;
                 held.insert(*node, current);
             } else {
+                self.require_room(*node, &[], workloads).await?;
                 let (metadata, workloads) = (design.metadata.clone(), workloads.clone());
                 fresh.push((
                     *node,
@@ -101,11 +111,17 @@ impl Rollout<'_, '_> {
         }
         for (node, deployment) in fresh {
             started.push((node, self.deploy(node, deployment, design.solution_provider).await?));
+            self.ledger.networks.extend(networks.get_key_value(&node));
         }
         for (node, awaited) in started {
             held.insert(node, self.conclude(node, &awaited).await?);
         }
         for (at, node) in old_nodes.iter().enumerate() {
+            let rest = self.without_failed(*node, &held[node]).await?;
+            if rest.workloads.iter().all(|it| it.network().is_empty()) {
+                self.ledger.networks.extend(networks.get_key_value(node));
+            }
+            held.insert(*node, rest);
             let Some(next) = held[node].revised(&design.metadata, &design.workloads[node]) else {
                 continue;
             };
@@ -129,6 +145,30 @@ impl Rollout<'_, '_> {
         self.object = self.op.planned().fill_from(&design.outputs)?;
         self.is_taken_everywhere = true;
         Ok(())
+    }
+
+    /// Checks that a node has room for what is new or changed, before any contract is touched.
+    async fn require_room(&mut self, node: u32, old: &[Workload], new: &[Workload]) -> Result<()> {
+        let is_in = |list: &[Workload], workload: &Workload| {
+            let same = list.iter().find(|it| it.name == workload.name);
+            same.is_some_and(|it| it.fingerprint() == workload.fingerprint() && !it.has_failed())
+        };
+        let needed = Demand::of(new.iter().filter(|it| !is_in(old, it)));
+        let freed = Demand::of(old.iter().filter(|it| !it.has_failed() && !is_in(new, it)));
+        self.op.cancellable(needed.require(self.grid.node(node), &freed)).await?
+    }
+
+    /// Takes out the workloads that the plan found failed, so that the next version adds them anew. A
+    /// network stays, as machines of other deployments are in it.
+    async fn without_failed(&mut self, node: u32, held: &Deployment) -> Result<Deployment> {
+        let failed =
+            held.with_dependents(|it| !it.is_network() && self.ledger.has_failed(node, &it.name));
+        if failed.is_empty() {
+            return Ok(held.clone());
+        }
+        let rest = self.take_out(node, held, |it| failed.contains(&it.name)).await?;
+        self.ledger.compare(node, &rest);
+        Ok(rest)
     }
 
     /// What a node holds, once it has done what an earlier run asked of it. If the contract's hash
@@ -192,7 +232,7 @@ impl Rollout<'_, '_> {
 
     /// A state that was lost, or put back to an earlier one, may have left such a contract.
     async fn warn_of_lookalikes(&mut self, node: u32, first: &Deployment) -> Result<()> {
-        let found = self.grid.proxy.contracts(first.twin_id, node, &first.metadata);
+        let found = self.grid.proxy.contracts(first.twin_id, Some(node), &first.metadata);
         let found = self.op.cancellable(found).await?.unwrap_or_else(|error| {
             let summary = format!("Cannot look for forgotten contracts on node {node}");
             self.op.warn(Diagnostic::warning(summary).detail(error.to_string()));
@@ -202,7 +242,7 @@ impl Rollout<'_, '_> {
             if self.op.cancellable(self.grid.chain.contract(id)).await??.is_some() {
                 self.op.warn(
                     Diagnostic::warning(format!("Contract {id} on node {node} has this name and project already"))
-                        .help("if no state holds it, cancel it in ThreeFold's dashboard, as it is being billed"),
+                        .help("it is being billed; if no state holds it, import it, or cancel it in ThreeFold's dashboard"),
                 );
             }
         }
@@ -271,8 +311,17 @@ impl Rollout<'_, '_> {
         let goes = |name: &str| {
             failed.iter().any(|it| it.name == name && awaited.added.contains(&it.name))
         };
+        self.take_out(node, held, |it| goes(&it.name) || goes(it.text("zmachine"))).await
+    }
+
+    async fn take_out(
+        &mut self,
+        node: u32,
+        held: &Deployment,
+        goes: impl Fn(&Workload) -> bool,
+    ) -> Result<Deployment> {
         let mut rest = held.workloads.clone();
-        rest.retain(|it| !goes(&it.name) && !goes(it.text("zmachine")));
+        rest.retain(|it| !goes(it));
         let Some(next) = held.revised(&held.metadata, &rest) else { return Ok(held.clone()) };
         let awaited = self.revise(node, held, &next).await?;
         Ok(self.wait(node, &awaited).await?.held)

@@ -92,11 +92,28 @@ impl Awaited {
             Diagnostic::error(format!("Node {} has lost deployment {}", node.id, self.contract))
         })?;
         open.extend(self.removed.iter().filter(|name| held.workload(name).is_some()).cloned());
-        Ok(if open.is_empty() {
-            Progress::Finished(Finished { held, failed })
-        } else {
-            Progress::Open(open)
-        })
+        if !open.is_empty() {
+            return Ok(Progress::Open(open));
+        }
+        failed.extend(self.clashes(node, &held).await?);
+        Ok(Progress::Finished(Finished { held, failed }))
+    }
+
+    /// The new machines whose address another run has taken in the meantime. A node does not check
+    /// that. The run that finishes last always sees both machines, and gives way.
+    async fn clashes(&self, node: Node<'_>, held: &Deployment) -> Result<Vec<Workload>> {
+        let added = self.added.iter().filter_map(|name| held.workload(name));
+        let mut machines =
+            Vec::from_iter(added.filter(|it| it.is_machine() && !it.has_failed()).cloned());
+        let Some(first) = machines.first() else { return Ok(machines) };
+        let used = node.private_addresses(first.network()).await?;
+        machines.retain(|machine| used.iter().filter(|it| *it == machine.address()).count() > 1);
+        for machine in &mut machines {
+            machine.result.state = "error".into();
+            machine.result.message =
+                format!("another VM took {} at the same time, so apply again", machine.address());
+        }
+        Ok(machines)
     }
 }
 

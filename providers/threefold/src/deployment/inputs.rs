@@ -116,8 +116,9 @@ impl Inputs {
                 .chain(self.zdbs.iter().map(Store::as_zdb))
                 .chain(self.vms.iter().zip(seats).flat_map(|(vm, seat)| vm.workloads(seat)))
                 .chain(self.qsfs.iter().map(Qsfs::workload));
+        let kind = if seats.iter().any(|it| it.is_light) { "vm-light" } else { "vm" };
         Design {
-            metadata: label("vm", &self.name, &project(&self.solution_type, "vm/", &self.name)),
+            metadata: label(kind, &self.name, &project(&self.solution_type, "vm/", &self.name)),
             workloads: [(self.node_id, workloads.collect())].into(),
             solution_provider: Some(self.solution_provider).filter(|id| *id != 0),
             ..Design::default()

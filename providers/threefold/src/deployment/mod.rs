@@ -1,5 +1,6 @@
 //! `threefold_deployment`: VMs, disks, namespaces of 0-db and QSFS on one node.
 
+mod import;
 mod inputs;
 mod plan;
 mod schema;
@@ -9,8 +10,9 @@ pub(crate) use inputs::Inputs;
 use inputs::Store;
 use serde_json::{Value as Json, json};
 
-use crate::contracts::{Design, Held, Ledger, Solution, Survey};
-use crate::machine::{self, Subnet};
+use crate::contracts::{Design, Found, Held, Ledger, Recovered, Solution, Survey, Tenant};
+use crate::grid::Grid;
+use crate::machine::{self, Machine, Subnet};
 use crate::values::parse;
 use crate::wire::{GIGABYTE, Workload, at};
 
@@ -30,10 +32,10 @@ impl Solution for Workloads {
         let (inputs, mut seats): (Inputs, _) = (parse(inputs)?, Vec::new());
         let mut range = String::new();
         if let Some(network) = &inputs.network_name {
-            let subnet = Subnet::find(survey.grid, inputs.node_id, network).await?;
+            let subnet = Subnet::find(survey, inputs.node_id, network).await?;
             for vm in &inputs.vms {
                 vm.verify_flist(survey.grid).await?;
-                seats.push(subnet.seat(survey, &vm.name, None).await?);
+                seats.push(subnet.seat(survey, vm, None).await?);
             }
             range = subnet.range;
         } else {
@@ -76,5 +78,13 @@ impl Solution for Workloads {
 
     fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()> {
         plan::plan(plan, prior, ledger)
+    }
+
+    fn tenants(object: &Object) -> Result<Vec<Tenant>> {
+        Ok(parse::<Inputs>(object)?.vms.iter().map(Machine::tenant).collect())
+    }
+
+    async fn recover(_: &Grid, found: &Found) -> Result<Recovered> {
+        import::recover(found)
     }
 }

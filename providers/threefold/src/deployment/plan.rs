@@ -31,6 +31,21 @@ pub(super) fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Resu
     {
         plan.require_replace("vms", "A contract's number of public IPv4 addresses cannot change.")?;
     }
+    if let Some(list) = change.last_failed_store() {
+        plan.require_replace(
+            list,
+            "Every disk and 0-db has failed, and a node cannot start one again.",
+        )?;
+    }
+    // An import learns the network from a VM. With no VM, nothing that is sent names the network.
+    if prior["network_name"].is_null() && !change.planned["network_name"].is_null() {
+        plan.keep_in_place("network_name")?;
+        plan.set("ip_range", Value::UNKNOWN)?;
+    }
+    // A VM that is made again may find its network with another subnet.
+    if prior["vms"].items().iter().any(|vm| change.place("vms", vm).is_none()) {
+        plan.set("ip_range", Value::UNKNOWN)?;
+    }
     for list in ["vms", "zdbs", "qsfs"] {
         let new = &change.planned[list];
         let results = new
@@ -48,6 +63,20 @@ impl Change<'_> {
     fn place(&self, list: &str, new: &Value) -> Option<usize> {
         let name = attr(new, "name").as_str()?;
         namesake(&self.prior[list], new).filter(|_| self.ledger.has(self.node, name))
+    }
+
+    /// If a repair would lose all of the deployment's data, the list that it would make a store of
+    /// again. That is planned as a replacement, which `prevent_destroy` can stop.
+    fn last_failed_store(&self) -> Option<&'static str> {
+        let has_failed = |store: &Value| {
+            attr(store, "name").as_str().is_some_and(|name| self.ledger.has_failed(self.node, name))
+        };
+        let lists = ["disks", "zdbs"];
+        let have_all_failed =
+            lists.iter().all(|list| self.prior[list].items().iter().all(has_failed));
+        lists
+            .into_iter()
+            .find(|list| have_all_failed && self.planned[list].items().iter().any(has_failed))
     }
 
     fn results(&self, list: &str, new: &Value) -> Option<&Value> {

@@ -1,5 +1,6 @@
 //! `threefold_kubernetes`: a K3s master and its workers, each a VM with a disk.
 
+mod import;
 mod plan;
 mod schema;
 
@@ -10,10 +11,11 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::checks::project;
-use crate::contracts::{Design, Held, Ledger, Solution, Survey};
+use crate::contracts::{Design, Found, Held, Ledger, Recovered, Solution, Survey, Tenant};
+use crate::grid::Grid;
 use crate::machine::{self, Machine, Mount, Seat, Subnet};
 use crate::values::parse;
-use crate::wire::label;
+use crate::wire::{Deployment, Workload, label};
 
 const FLIST: &str = "https://hub.grid.tf/tf-official-apps/threefolddev-k3s-v1.31.0.flist";
 const ENTRY_POINT: &str = "/sbin/zinit init";
@@ -38,6 +40,11 @@ struct Member {
     disk_size: u64,
     #[serde(flatten)]
     machine: Machine,
+}
+
+/// Where a worker looks for its master.
+fn master_address(worker: &Workload) -> Option<&str> {
+    worker.text("env.K3S_URL").strip_prefix("https://")?.strip_suffix(":6443")
 }
 
 impl Inputs {
@@ -91,12 +98,13 @@ impl Inputs {
         design
     }
 
-    /// Where the workers that exist look for their master, which a master that is made again must be.
+    /// Where the workers that stay look for their master, which a master that is made again must be.
     async fn known_master_address(&self, survey: &mut Survey<'_>) -> Result<Option<String>> {
         for Member { machine, .. } in &self.workers {
-            if let Some(held) = survey.workload(machine.node_id, &machine.name).await? {
-                let address = held.text("env.K3S_URL").strip_prefix("https://");
-                return Ok(address.and_then(|it| it.strip_suffix(":6443")).map(Into::into));
+            if !survey.ledger.has_failed(machine.node_id, &machine.name)
+                && let Some(held) = survey.workload(machine.node_id, &machine.name).await?
+            {
+                return Ok(master_address(&held).map(Into::into));
             }
         }
         Ok(None)
@@ -107,6 +115,8 @@ pub(crate) struct Cluster;
 
 #[async_trait]
 impl Solution for Cluster {
+    const REFERS_TO: Option<fn(&Deployment, &Deployment) -> bool> = Some(import::has_master_in);
+
     fn schema() -> SchemaBuilder {
         schema::schema()
     }
@@ -120,14 +130,12 @@ impl Solution for Cluster {
         inputs.imaged(&inputs.master.machine).verify_flist(survey.grid).await?;
         let (mut subnets, mut seats) = (BTreeMap::new(), Vec::new());
         let mut wanted = inputs.known_master_address(survey).await?;
-        for Machine { name, node_id, .. } in inputs.members().collect::<Vec<_>>() {
+        for member @ Machine { node_id, .. } in inputs.members().collect::<Vec<_>>() {
             if !subnets.contains_key(node_id) {
-                subnets.insert(
-                    *node_id,
-                    Subnet::find(survey.grid, *node_id, &inputs.network_name).await?,
-                );
+                subnets
+                    .insert(*node_id, Subnet::find(survey, *node_id, &inputs.network_name).await?);
             }
-            seats.push(subnets[node_id].seat(survey, name, wanted.take()).await?);
+            seats.push(subnets[node_id].seat(survey, member, wanted.take()).await?);
         }
         let ranges = subnets.into_iter().map(|(node, subnet)| (node.to_string(), subnet.range));
         let mut design = inputs.design(&seats);
@@ -147,5 +155,13 @@ impl Solution for Cluster {
 
     fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()> {
         plan::plan(plan, prior, ledger)
+    }
+
+    fn tenants(object: &Object) -> Result<Vec<Tenant>> {
+        Ok(parse::<Inputs>(object)?.members().map(Machine::tenant).collect())
+    }
+
+    async fn recover(_: &Grid, found: &Found) -> Result<Recovered> {
+        import::recover(found)
     }
 }

@@ -23,6 +23,11 @@ fn is_there(ledger: &Ledger, member: &Value) -> bool {
         .is_some_and(|(node, name)| ledger.has(node, name))
 }
 
+fn has_lost_disk(ledger: &Ledger, member: &Value) -> bool {
+    let place = node(member).zip(attr(member, "name").as_str());
+    place.is_some_and(|(node, name)| ledger.has_failed(node, &format!("{name}disk")))
+}
+
 /// An update that was cut short may not have learnt a member's results.
 fn kept(results: &Value, stays: bool) -> Value {
     let is_whole = !results.is_null() && !results.items().iter().any(Value::is_null);
@@ -56,6 +61,20 @@ pub(super) fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Resu
                 "A worker that keeps its name and its node cannot change.",
             )?;
         }
+        // Its disk outlives a worker that is made again.
+        let disk = namesake(&prior["workers"], new).map(|at| &prior["workers"].items()[at]).filter(
+            |old| {
+                node(old) == node(new)
+                    && node(old)
+                        .zip(name)
+                        .is_some_and(|(node, name)| ledger.has(node, &format!("{name}disk")))
+            },
+        );
+        if old.is_none()
+            && disk.is_some_and(|old| differs(attr(old, "disk_size"), attr(new, "disk_size")))
+        {
+            plan.require_replace("workers", "A worker's disk cannot change its size.")?;
+        }
         results.push(name.map(|name| (name, kept(old_results, old.is_some()))));
     }
     let results = results.into_iter().collect::<Option<BTreeMap<_, _>>>();
@@ -65,11 +84,22 @@ pub(super) fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Resu
     let members: Vec<&Value> = [master].into_iter().chain(workers.items()).collect();
     let nodes: Option<Vec<u32>> = members.iter().map(|member| node(member)).collect();
     let nodes = nodes.filter(|_| !workers.is_unknown());
-    for name in ["node_deployment_id", "nodes_ip_range"] {
-        let stays = |node| ledger.contracts.contains_key(&node);
-        plan.set(
-            name,
-            nodes.as_ref().map_or(Value::UNKNOWN, |it| by_node(&prior[name], it, stays)),
+    let old_members = || [&prior["master"]].into_iter().chain(prior["workers"].items());
+    let has_contract = |id| ledger.contracts.contains_key(&id);
+    // A member that is made again may find its network with another subnet.
+    let keeps_subnet = |id| {
+        has_contract(id) && old_members().all(|it| node(it) != Some(id) || is_there(ledger, it))
+    };
+    let map = |name, stays: &dyn Fn(u32) -> bool| {
+        nodes.as_ref().map_or(Value::UNKNOWN, |it| by_node(&prior[name], it, stays))
+    };
+    plan.set("node_deployment_id", map("node_deployment_id", &has_contract))?;
+    plan.set("nodes_ip_range", map("nodes_ip_range", &keeps_subnet))?;
+    // A repair that loses all data is planned as a replacement, which `prevent_destroy` can stop.
+    if old_members().all(|it| has_lost_disk(ledger, it)) {
+        plan.require_replace(
+            "master",
+            "Every member's disk has failed, and a node cannot start one again.",
         )?;
     }
     let recounts = |id: &u32| {

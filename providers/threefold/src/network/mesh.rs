@@ -29,6 +29,7 @@ pub(crate) struct Member {
     pub mycelium_key: Option<String>,
     /// The third byte of its subnet, or 0 until it has one.
     pub subnet: u8,
+    pub is_light: bool,
 }
 
 pub(crate) struct Mesh<'a> {
@@ -44,8 +45,8 @@ pub(super) fn new_key() -> String {
     BASE64_STANDARD.encode(key)
 }
 
-fn public_key(member: &Member) -> Result<String> {
-    let private = PrivateKey::from_private_key(&X25519, &BASE64_STANDARD.decode(&member.key)?)?;
+pub(super) fn public_key(key: &str) -> Result<String> {
+    let private = PrivateKey::from_private_key(&X25519, &BASE64_STANDARD.decode(key)?)?;
     Ok(BASE64_STANDARD.encode(private.compute_public_key()?))
 }
 
@@ -131,7 +132,7 @@ impl<'a> Mesh<'a> {
         reachable.chain(callers.map(|it| peer(it, it, self.routes(it).into()))).collect()
     }
 
-    fn user_configuration(&self) -> Result<String> {
+    pub(super) fn user_configuration(&self) -> Result<String> {
         let Some((user, access)) = self.user.as_ref().zip(self.access_node()) else {
             return Ok(String::new());
         };
@@ -140,7 +141,7 @@ impl<'a> Mesh<'a> {
             format!("Address = {}", self.tunnel(user)),
             format!("PrivateKey = {}", user.key),
             "[Peer]".into(),
-            format!("PublicKey = {}", public_key(access)?),
+            format!("PublicKey = {}", public_key(&access.key)?),
             format!("AllowedIPs = {}, {TUNNELS}", self.inputs.ip_range),
             "PersistentKeepalive = 25".into(),
             format!("Endpoint = {}", endpoint(access)),
@@ -150,7 +151,8 @@ impl<'a> Mesh<'a> {
 
     pub fn design(&self) -> Result<Design> {
         let Inputs { name, description, ip_range, solution_type, .. } = self.inputs;
-        let keys = self.nodes.iter().chain(&self.user).map(|it| Ok((it.subnet, public_key(it)?)));
+        let keys =
+            self.nodes.iter().chain(&self.user).map(|it| Ok((it.subnet, public_key(&it.key)?)));
         let (keys, access) = (keys.collect::<Result<_>>()?, self.access.unwrap_or(0));
         let (user_subnet, user_key) = self
             .user
@@ -174,7 +176,7 @@ impl<'a> Mesh<'a> {
             if let Some(key) = &own.mycelium_key {
                 data["mycelium"] = json!({"hex_key": key.to_lowercase(), "peers": []});
             }
-            let workload = Workload::new("network", name, description, data);
+            let workload = Workload::new(kind(own.is_light), name, description, data);
             (own.node, vec![Workload { metadata: metadata.clone(), ..workload }])
         });
         let outputs = [
@@ -189,7 +191,7 @@ impl<'a> Mesh<'a> {
         ];
         Ok(Design {
             metadata: label(
-                "network",
+                kind(self.nodes.iter().all(|it| it.is_light)),
                 name,
                 if solution_type.is_empty() { "Network" } else { solution_type },
             ),
@@ -198,6 +200,10 @@ impl<'a> Mesh<'a> {
             ..Design::default()
         })
     }
+}
+
+fn kind(is_light: bool) -> &'static str {
+    if is_light { "network-light" } else { "network" }
 }
 
 fn endpoint(member: &Member) -> String {

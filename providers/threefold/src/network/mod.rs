@@ -1,5 +1,6 @@
 //! `threefold_network`: finds out what a mesh needs from its nodes, and keeps what they have.
 
+mod import;
 pub(crate) mod mesh;
 mod schema;
 
@@ -14,11 +15,13 @@ use rand::seq::IteratorRandom;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::contracts::{Design, Held, Ledger, Solution, Survey};
+use crate::contracts::{Design, Found, Held, Ledger, Recovered, Solution, Survey};
 use crate::grid::Grid;
 use crate::node::Node;
+use crate::proxy::FULL_NODES;
 use crate::socket::lock;
-use crate::values::parse;
+use crate::values::{node_of, parse};
+use crate::wire::Deployment;
 
 const PORTS: RangeInclusive<u16> = 1024..=32767;
 /// How many of the proxy's nodes are tried as an access node, since its list lags.
@@ -62,7 +65,7 @@ async fn ipv4_endpoint(node: Node<'_>) -> Result<Option<IpAddr>> {
 async fn find_access_node(grid: &Grid, own: &[u32]) -> Result<(u32, IpAddr)> {
     let filter =
         vec![("ipv4", "true".into()), ("available_for", grid.chain.twin().await?.to_string())];
-    let mut listed = grid.proxy.nodes(filter).await?;
+    let mut listed = grid.proxy.nodes(FULL_NODES, filter).await?;
     listed.retain(|it| {
         !own.contains(&it.node_id) && it.public_config.endpoint().is_some_and(|it| it.is_ipv4())
     });
@@ -93,30 +96,40 @@ async fn free_port(node: Node<'_>) -> Result<u16> {
 async fn member(survey: &mut Survey<'_>, inputs: &Inputs, id: u32) -> Result<Member> {
     let (node, name) = (survey.grid.node(id), &inputs.name);
     let held = survey.workload(id, name).await?;
+    let is_light = match &held {
+        Some(held) => held.kind == "network-light",
+        None => node.is_light().await?,
+    };
     let mycelium_key = inputs.mycelium_keys.get(&id).cloned().or_else(|| {
         let kept = held.as_ref().map(|it| it.text("mycelium.hex_key")).filter(|it| !it.is_empty());
         let key = kept.map_or_else(|| hex::encode(rand::random::<[u8; 32]>()), Into::into);
-        (inputs.mycelium && inputs.nodes.contains(&id)).then_some(key)
+        // A light node refuses a network that has no key.
+        (is_light || (inputs.mycelium && inputs.nodes.contains(&id))).then_some(key)
     });
-    let (key, port) = if let Some(held) = held {
-        let port = serde_json::from_value(held.data["wireguard_listen_port"].clone())?;
-        (held.text("wireguard_private_key").into(), port)
-    } else {
-        node.require_full().await?;
-        if let Some((contract, _)) = node.network(name).await? {
-            return Err(Diagnostic::error(format!("Node {id} has a network `{name}` already, under contract {contract}"))
-                .on("name")
-                .help("choose another name; or, if no state holds that contract, cancel it in ThreeFold's dashboard"));
-        }
-        (mesh::new_key(), free_port(node).await?)
+    if held.is_none()
+        && let Some((contract, _)) = node.network(name).await?
+    {
+        return Err(Diagnostic::error(format!("Node {id} has a network `{name}` already, under contract {contract}"))
+            .on("name")
+            .help("choose another name; or, if no state holds that contract, import the network by its id"));
+    }
+    // Other tools make light networks with no WireGuard key.
+    let (key, port) = match held.filter(|it| !it.text("wireguard_private_key").is_empty()) {
+        Some(held) => (
+            held.text("wireguard_private_key").into(),
+            held.number("wireguard_listen_port").try_into()?,
+        ),
+        None => (mesh::new_key(), free_port(node).await?),
     };
-    Ok(Member { node: id, key, port, mycelium_key, ..Member::default() })
+    Ok(Member { node: id, key, port, mycelium_key, is_light, ..Member::default() })
 }
 
 pub(crate) struct Network;
 
 #[async_trait]
 impl Solution for Network {
+    const REFERS_TO: Option<fn(&Deployment, &Deployment) -> bool> = Some(import::has_peer_in);
+
     fn schema() -> SchemaBuilder {
         schema::schema()
     }
@@ -135,7 +148,7 @@ impl Solution for Network {
         if mesh::needs_access(inputs.add_wg_access, &endpoints) {
             let old = earlier.public_node_id;
             let mut chosen = None;
-            if nodes.contains(&old) || survey.contracts.contains_key(&old) {
+            if nodes.contains(&old) || survey.ledger.contracts.contains_key(&old) {
                 chosen = ipv4_endpoint(grid.node(old)).await?.map(|endpoint| (old, endpoint));
             }
             access = chosen.map(|(node, _)| node).or_else(|| mesh::own_access(&nodes, &endpoints));
@@ -170,5 +183,15 @@ impl Solution for Network {
 
     fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Result<()> {
         schema::plan(plan, prior, ledger)
+    }
+
+    fn plan_create(grid: &Grid, planned: &Object) {
+        let Some(name) = planned["name"].as_str() else { return };
+        let nodes = planned["nodes"].items().iter().filter_map(node_of);
+        lock(&grid.new_networks).extend(nodes.map(|node| (node, name.into())));
+    }
+
+    async fn recover(grid: &Grid, found: &Found) -> Result<Recovered> {
+        import::recover(grid, found).await
     }
 }

@@ -1,4 +1,7 @@
 //! The RMB relay, which carries signed and encrypted calls to nodes.
+//!
+//! Nodes answer by the twin's record on the chain. Changing that record costs a fee, so only
+//! [`Relay::register`] does it, and only an apply calls that.
 
 pub(crate) mod envelope;
 
@@ -12,7 +15,7 @@ use serde_json::Value as Json;
 use tokio::sync::Mutex;
 
 use crate::chain::Chain;
-use crate::chain::records::{self, Call};
+use crate::chain::records::{self, Call, Twin};
 use crate::identity::{Account, verifies_tagged};
 use crate::socket::{Address, Message, Silence, Socket, first_working};
 
@@ -23,7 +26,44 @@ pub(crate) struct Relay {
     timeout: Duration,
     /// A second connection with the same twin and session would evict the first.
     session: String,
-    socket: Mutex<Option<Arc<Socket<Envelope>>>>,
+    link: Mutex<Option<Link>>,
+}
+
+#[derive(Clone)]
+struct Link {
+    socket: Arc<Socket<Envelope>>,
+    host: String,
+    gap: Option<Gap>,
+}
+
+/// What the twin's record lacks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Gap {
+    /// No node can be asked. With another key, its answer cannot be decrypted. With no key, it would
+    /// answer in the clear, and the relay could read the secrets in a deployment.
+    Key,
+    /// A node on the same relay answers all the same. Any other node's answer is lost.
+    Relay,
+}
+
+impl Gap {
+    fn find(record: Option<&Twin>, host: &str, key: &[u8]) -> Option<Self> {
+        match record.filter(|it| it.key == key) {
+            Some(record) if record.relays.split('_').any(|it| it == host) => None,
+            Some(_) => Some(Self::Relay),
+            None => Some(Self::Key),
+        }
+    }
+
+    pub fn error(self) -> Diagnostic {
+        let missing = match self {
+            Self::Key => "the mnemonic's encryption key",
+            Self::Relay => "the relay in use",
+        };
+        Diagnostic::error(format!("The twin's record on the chain lacks {missing}")).help(
+            "only an apply changes the record; apply any change to a ThreeFold resource, such as a new `threefold_scheduler`",
+        )
+    }
 }
 
 /// A twin to call.
@@ -51,13 +91,13 @@ fn now() -> Result<u64> {
 impl Relay {
     pub fn new(addresses: Vec<Address>, timeout: Duration) -> Self {
         let session = format!("esker-{:012x}", rand::random::<u64>() >> 16);
-        Self { addresses, timeout, session, socket: Mutex::default() }
+        Self { addresses, timeout, session, link: Mutex::default() }
     }
 
-    async fn socket(&self, chain: &Chain) -> Result<Arc<Socket<Envelope>>> {
-        let mut current = self.socket.lock().await;
-        if let Some(socket) = current.as_ref().filter(|it| it.is_open()) {
-            return Ok(socket.clone());
+    async fn link(&self, chain: &Chain) -> Result<Link> {
+        let mut current = self.link.lock().await;
+        if let Some(link) = current.as_ref().filter(|it| it.socket.is_open()) {
+            return Ok(link.clone());
         }
         let (identity, twin) = (chain.identity()?, chain.twin().await?);
         let (socket, host) = first_working(&self.addresses, |address| async move {
@@ -69,12 +109,32 @@ impl Relay {
             Ok((socket.await?, &address.host))
         })
         .await?;
-        // Nodes route and encrypt their answers by the twin's record.
-        let (record, key) = (chain.read(records::twin(twin)).await?, identity.encryption_key());
-        if !record.is_some_and(|it| it.key == key && it.relays.split('_').any(|it| it == host)) {
-            chain.submit(&Call::UpdateTwin { relay: host.clone(), key }).await?;
+        let record = chain.read(records::twin(twin)).await?;
+        let gap = Gap::find(record.as_ref(), host, &identity.encryption_key());
+        Ok(current.insert(Link { socket: Arc::new(socket), host: host.clone(), gap }).clone())
+    }
+
+    pub async fn gap(&self, chain: &Chain) -> Result<Option<Gap>> {
+        Ok(self.link(chain).await?.gap)
+    }
+
+    /// Puts the relay and the key in the twin's record if it lacks one. Its other relays stay.
+    pub async fn register(&self, chain: &Chain) -> Result<()> {
+        self.link(chain).await?;
+        let mut current = self.link.lock().await;
+        let Some(link) = current.as_mut().filter(|it| it.gap.is_some()) else { return Ok(()) };
+        let record = chain.read(records::twin(chain.twin().await?)).await?;
+        let key = chain.identity()?.encryption_key();
+        if Gap::find(record.as_ref(), &link.host, &key).is_some() {
+            let listed = record.map(|it| it.relays).unwrap_or_default();
+            let mut relays = Vec::from_iter(listed.split('_').filter(|it| !it.is_empty()));
+            if !relays.contains(&link.host.as_str()) {
+                relays.push(&link.host);
+            }
+            chain.submit(&Call::UpdateTwin { relay: relays.join("_"), key }).await?;
         }
-        Ok(current.insert(Arc::new(socket)).clone())
+        link.gap = None;
+        Ok(())
     }
 
     /// An error means that nothing was sent.
@@ -85,7 +145,11 @@ impl Relay {
         command: &str,
         input: &Json,
     ) -> Result<Reply> {
-        let (socket, input) = (self.socket(chain).await?, input.to_string().into_bytes());
+        let Link { socket, gap, .. } = self.link(chain).await?;
+        if gap == Some(Gap::Key) {
+            return Err(Gap::Key.error());
+        }
+        let input = input.to_string().into_bytes();
         let payload = match &peer.shared_key {
             None => Payload::Plain(input),
             Some(key) => Payload::Cipher(

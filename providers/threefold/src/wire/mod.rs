@@ -2,6 +2,8 @@
 
 mod challenge;
 
+use std::collections::BTreeSet;
+
 pub(crate) use challenge::at;
 use esker_provider::{Diagnostic, Result};
 use md5::{Digest, Md5};
@@ -61,6 +63,23 @@ pub(crate) fn label(kind: &str, name: &str, project: &str) -> String {
     format!(r#"{{"version":3,"type":{kind},"name":{name},"projectName":{project}}}"#)
 }
 
+/// What [`label`] wrote. Other tools may write anything, so each part may be empty.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Label {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub name: String,
+    #[serde(rename = "projectName")]
+    pub project: String,
+}
+
+impl Label {
+    pub fn parse(metadata: &str) -> Self {
+        serde_json::from_str(metadata).unwrap_or_default()
+    }
+}
+
 impl Workload {
     pub fn new(kind: &str, name: &str, description: &str, data: Json) -> Self {
         let (kind, name, description) = (kind.into(), name.into(), description.into());
@@ -90,6 +109,57 @@ impl Workload {
         at(&self.data, path).as_str().unwrap_or_default()
     }
 
+    /// A whole number in its data, or 0.
+    pub fn number(&self, path: &str) -> u64 {
+        at(&self.data, path).as_u64().unwrap_or_default()
+    }
+
+    /// The elements of a list in its data.
+    pub fn list(&self, path: &str) -> &[Json] {
+        at(&self.data, path).as_array().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_network(&self) -> bool {
+        matches!(self.kind.as_str(), "network" | "network-light")
+    }
+
+    pub fn is_machine(&self) -> bool {
+        matches!(self.kind.as_str(), "zmachine" | "zmachine-light")
+    }
+
+    /// A node never starts such a workload again, not even after a reboot.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.result.state.as_str(), "error" | "deleted")
+    }
+
+    fn interface(&self, field: &str) -> Option<&str> {
+        self.list("network.interfaces").first()?[field].as_str()
+    }
+
+    /// The name of the network that a machine or a gateway is in, or `""`.
+    pub fn network(&self) -> &str {
+        self.interface("network").unwrap_or_else(|| self.text("network"))
+    }
+
+    /// A machine's address in its network, or `""`.
+    pub fn address(&self) -> &str {
+        self.interface("ip").unwrap_or_default()
+    }
+
+    /// The subnet that a machine's address is in, or `""`.
+    pub fn subnet_of_address(&self) -> String {
+        self.address()
+            .rsplit_once('.')
+            .map(|(start, _)| format!("{start}.0/24"))
+            .unwrap_or_default()
+    }
+
+    /// The names of the workloads in its deployment that it cannot run without.
+    fn needs(&self) -> impl Iterator<Item = &str> {
+        let mounts = self.list("mounts").iter().filter_map(|it| it["name"].as_str());
+        mounts.chain([self.text("network.public_ip"), self.text("zmachine")])
+    }
+
     /// A text in its result, or `""`.
     pub fn output(&self, name: &str) -> &str {
         at(&self.result.data, name).as_str().unwrap_or_default()
@@ -99,6 +169,17 @@ impl Workload {
 impl Deployment {
     pub fn workload(&self, name: &str) -> Option<&Workload> {
         self.workloads.iter().find(|workload| workload.name == name)
+    }
+
+    /// The names of the chosen workloads, and of all that cannot run without them.
+    pub fn with_dependents(&self, is_chosen: impl Fn(&Workload) -> bool) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        while let Some(next) = self.workloads.iter().find(|it| {
+            !names.contains(&it.name) && (is_chosen(it) || it.needs().any(|it| names.contains(it)))
+        }) {
+            names.insert(next.name.clone());
+        }
+        names
     }
 
     /// How many IPv4 addresses its contract reserves.
@@ -142,10 +223,12 @@ impl Deployment {
     }
 
     /// Its next version. Only what is new or changed takes that number, which tells the node so.
+    /// A failed network takes it too, as an update is how a node sets a network up again.
     pub fn revised(&self, metadata: &str, workloads: &[Workload]) -> Option<Self> {
         let version = self.version + 1;
         let numbered = workloads.iter().map(|new| {
             let old = self.workload(&new.name).filter(|old| old.fingerprint() == new.fingerprint());
+            let old = old.filter(|old| !(old.is_network() && old.has_failed()));
             Workload { version: old.map_or(version, |old| old.version), ..new.clone() }
         });
         let workloads: Vec<Workload> = numbered.collect();

@@ -151,6 +151,11 @@ impl World {
                 return Ok(None);
             }
         };
+        if let ContractCall::create_node_contract { deployment_hash, .. }
+        | ContractCall::update_node_contract { deployment_hash, .. } = &call
+        {
+            self.traffic.hashes.push(String::from_utf8_lossy(deployment_hash).into());
+        }
         let contract = match call {
             ContractCall::cancel_contract { contract_id } => {
                 let contract =

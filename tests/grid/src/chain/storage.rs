@@ -57,6 +57,12 @@ pub(super) fn look_up(world: &World, key: &[u8], block: Option<&[u8]>) -> Option
             (vec![terms.node_id.encode(), terms.deployment_hash.encode()], it.contract_id.encode())
         })
         .collect()
+    } else if is("SmartContractModule", "ActiveNodeContracts") {
+        let on = |node: u32| {
+            let here = chain.node_contracts().filter(|(_, terms)| terms.node_id == node);
+            Vec::from_iter(here.map(|(it, _)| it.contract_id))
+        };
+        world.nodes.keys().map(|node| row(node, on(*node))).collect()
     } else if is("SmartContractModule", "ContractIDByNameRegistration") {
         let names =
             chain.contracts.iter().filter_map(|(id, contract)| match &contract.contract_type {

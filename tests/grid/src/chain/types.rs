@@ -240,6 +240,7 @@ pub(crate) fn metadata() -> Vec<u8> {
         entry::<u64, Contract>("Contracts", 1),
         entry::<(u32, [u8; 32]), u64>("ContractIDByNodeIDAndHash", 2),
         entry::<BoundedVec, u64>("ContractIDByNameRegistration", 1),
+        entry::<u32, Vec<u64>>("ActiveNodeContracts", 1),
     ];
     let pallets = vec![
         pallet("System", 0, None, system),

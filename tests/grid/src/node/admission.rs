@@ -10,8 +10,6 @@ use super::engine::{Job, Step};
 use super::{Node, Stored};
 use crate::keys::Scheme;
 
-const GIGABYTE: u64 = 1 << 30;
-
 pub(super) fn ensure(holds: bool, otherwise: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
@@ -29,7 +27,7 @@ pub(super) fn parse(input: Json, twin: u32, account: &[u8; 32]) -> Result<Deploy
         ensure(names.insert(&it.name), "two workloads share a name")?;
         ensure(it.version <= deployment.version, "a workload is newer than its deployment")?;
         ensure(
-            is_valid(&it.parsed()?, &deployment),
+            is_valid(&it.parsed()?, it.kind.ends_with("-light"), &deployment),
             &format!("workload '{}' is invalid", it.name),
         )?;
     }
@@ -48,7 +46,7 @@ pub(super) fn parse(input: Json, twin: u32, account: &[u8; 32]) -> Result<Deploy
     Ok(deployment)
 }
 
-fn is_valid(data: &Data, deployment: &Deployment) -> bool {
+fn is_valid(data: &Data, is_light: bool, deployment: &Deployment) -> bool {
     let has = |kind: &str, name: &str| {
         deployment.workloads.iter().any(|it| it.kind == kind && it.name == name)
     };
@@ -57,14 +55,14 @@ fn is_valid(data: &Data, deployment: &Deployment) -> bool {
         Data::Zdb { size, mode, .. } => *size > 0 && (mode == "user" || mode == "seq"),
         Data::Ip { v4, v6 } => *v4 || *v6,
         Data::Zlogs { zmachine, .. } => has("zmachine", zmachine),
-        Data::Network(_) => true,
+        Data::Network(it) => !is_light || it.mycelium.is_some(),
         Data::Qsfs { config, .. } => config.minimal_shards <= config.expected_shards,
         Data::Zmachine(it) => {
-            let (cpu, memory) = (u64::from(it.compute_capacity.cpu), it.compute_capacity.memory);
-            let least_root = if cpu * memory >= 8 * GIGABYTE { 2 * GIGABYTE } else { 500 << 20 };
-            (cpu > 0 && memory >= 250 << 20)
-                && (it.size == 0 || it.size >= least_root)
-                && (it.network.public_ip.is_empty() || has("ip", &it.network.public_ip))
+            let (size, links) = (&it.compute_capacity, &it.network);
+            (size.cpu > 0 && size.memory >= 250 << 20)
+                && (it.size == 0 || it.size >= it.least_root())
+                && [links.public_ip.is_none(), links.planetary.is_none()] == [is_light; 2]
+                && links.public_ip.iter().all(|it| it.is_empty() || has("ip", it))
         }
         Data::GatewayNameProxy { tls_passthrough, backends, .. }
         | Data::GatewayFqdnProxy { tls_passthrough, backends, .. } => {
@@ -84,12 +82,12 @@ impl Node {
     pub(super) fn deploy(&mut self, new: Deployment) -> Result<(), String> {
         ensure(new.version == 0, "a new deployment must have version 0")?;
         ensure(!self.deployments.contains_key(&new.contract_id), "exists")?;
-        for network in new.workloads.iter().filter(|it| it.kind == "network") {
+        for network in new.workloads.iter().filter(|it| it.kind.starts_with("network")) {
             let mut namesakes =
                 self.of_twin(new.twin_id).filter_map(|(_, it)| it.workloads.get(&network.name));
             let conflict =
                 format!("global workload with the same name '{}' exists: conflict", network.name);
-            ensure(!namesakes.any(|it| it.kind == "network"), &conflict)?;
+            ensure(!namesakes.any(|it| it.kind == network.kind), &conflict)?;
         }
         let (twin, metadata) = (new.twin_id, new.metadata.clone());
         let mut stored =
@@ -121,7 +119,8 @@ impl Node {
                 continue;
             };
             ensure(old.kind == it.kind, "a workload cannot change its type")?;
-            let can_change = ["network", "qsfs", "zdb", "zmount"].contains(&it.kind.as_str());
+            let can_change =
+                ["network", "network-light", "qsfs", "zdb", "zmount"].contains(&it.kind.as_str());
             ensure(
                 !is_touched || can_change,
                 &format!("workload '{}' does not support upgrade", it.kind),

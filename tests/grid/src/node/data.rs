@@ -79,7 +79,9 @@ strict! {
         Zdb { size: u64, mode: String, password: String, public: bool },
         Ip { v4: bool, v6: bool },
         Zlogs { zmachine: String, output: String },
+        #[serde(alias = "network-light")]
         Network(Network),
+        #[serde(alias = "zmachine-light")]
         Zmachine(Box<Machine>),
         Qsfs { cache: u64, config: Box<Qsfs> },
         GatewayNameProxy { name: String, tls_passthrough: bool, backends: Vec<String>, network: Option<String> },
@@ -113,9 +115,10 @@ strict! {
         pub gpu: Vec<String>,
     }
 
+    /// A light machine has neither of the first two.
     pub(crate) struct Links {
-        pub public_ip: String,
-        pub planetary: bool,
+        pub public_ip: Option<String>,
+        pub planetary: Option<bool>,
         pub interfaces: [Interface; 1],
         pub mycelium: Option<Seeded>,
     }
@@ -156,6 +159,13 @@ strict! {
 /// Appends values to a challenge.
 macro_rules! put {
     ($text:expr, $($value:expr),+) => {{ $(let _ = write!($text, "{}", $value);)+ }};
+}
+
+impl Machine {
+    pub fn least_root(&self) -> u64 {
+        let Capacity { cpu, memory } = self.compute_capacity;
+        if u64::from(cpu) * memory >= 8 << 30 { 2 << 30 } else { 500 << 20 }
+    }
 }
 
 impl Workload {
@@ -224,7 +234,9 @@ impl Data {
             }
             Self::Zmachine(it) => {
                 let Links { public_ip, planetary, interfaces: [interface], mycelium } = &it.network;
-                put!(text, it.flist, public_ip, planetary, interface.network, interface.ip);
+                put!(text, it.flist, public_ip.as_deref().unwrap_or(""));
+                planetary.iter().for_each(|it| put!(text, it));
+                put!(text, interface.network, interface.ip);
                 mycelium.iter().for_each(|it| put!(text, it.network, it.hex_seed));
                 put!(text, it.size, it.compute_capacity.cpu, it.compute_capacity.memory);
                 it.mounts.iter().for_each(|it| put!(text, it.name, it.mountpoint));

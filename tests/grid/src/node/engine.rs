@@ -10,12 +10,14 @@ use super::{Node, Stored};
 use crate::chain::Chain;
 
 /// What others depend on comes first, and is removed last.
-const ORDER: [&str; 9] = [
+const ORDER: [&str; 11] = [
     "zmount",
     "qsfs",
     "network",
+    "network-light",
     "ip",
     "zmachine",
+    "zmachine-light",
     "zlogs",
     "zdb",
     "gateway-name-proxy",
@@ -114,11 +116,21 @@ impl Node {
         let stored = self.deployments.get(&contract)?;
         let start = |it: &Workload| {
             ensure(!failing.contains(&it.name), "the node has run out of room")?;
+            ensure(self.runs(&it.kind), &format!("unknown workload type '{}'", it.kind))?;
+            // The real node crashes on this.
+            ensure(
+                it.kind != "zmachine-light" || !it.data["network"]["mycelium"].is_null(),
+                "nil pointer dereference",
+            )?;
             self.start(&it.name, it.parsed()?, contract, chain)
         };
         let (workload, states, outcome) = match &step {
             Step::Remove(it) => (it, ["deleted", "error"], Ok(Json::Null)),
-            Step::Add(it) => (it, ["ok", "error"], start(it)),
+            Step::Add(it) => (
+                it,
+                ["ok", "error"],
+                it.parsed().and_then(|it| self.make_room(&it)).and_then(|()| start(it)),
+            ),
             Step::Change(it) => {
                 (it, ["ok", "unchanged"], may_change(stored, it).and_then(|()| start(it)))
             }
@@ -129,6 +141,17 @@ impl Node {
             Err(message) => stored.record(workload, states[1], &message, Json::Null),
         }
         Some(())
+    }
+
+    /// Networks, machines and public addresses depend on the kind of node.
+    fn runs(&self, kind: &str) -> bool {
+        match kind {
+            "ip" => self.features().contains(&"network"),
+            "network" | "network-light" | "zmachine" | "zmachine-light" => {
+                self.features().contains(&kind)
+            }
+            _ => true,
+        }
     }
 
     fn network(&self, twin: u32, name: &str) -> Result<super::data::Network, String> {
@@ -166,10 +189,6 @@ impl Node {
             Data::Network(own) => {
                 let others = self.deployments.iter().filter(|(other, _)| **other != contract);
                 let same_port = |it: Data| matches!(it, Data::Network(it) if it.wireguard_listen_port == own.wireguard_listen_port);
-                ensure(
-                    self.features().contains(&"network"),
-                    "this node takes only light networks",
-                )?;
                 ensure(
                     !others.flat_map(|(_, it)| it.running()).any(|(_, it)| same_port(it)),
                     "the port is in use",
@@ -226,17 +245,13 @@ impl Node {
             network.subnet == format!("{start}.0/24") && host != "1",
             "the address is not in the subnet",
         )?;
-        let has_it = |it: Data| matches!(it, Data::Zmachine(it) if it.network.interfaces.iter().any(|it| it.network == own.network && it.ip == own.ip));
-        ensure(
-            !self.of_twin(stored.twin).flat_map(|(_, it)| it.running()).any(|(_, it)| has_it(it)),
-            "the address is in use",
-        )?;
+        // A node does not check whether another machine has the address.
         ensure(
             links.mycelium.is_none() || network.mycelium.is_some(),
             "the network has no mycelium",
         )?;
         ensure(machine.gpu.is_empty(), "only a rented node gives out GPUs")?;
-        let needed = machine.mounts.iter().map(|it| &it.name).chain([&links.public_ip]);
+        let needed = machine.mounts.iter().map(|it| &it.name).chain(&links.public_ip);
         for name in needed.filter(|name| !name.is_empty()) {
             ensure(
                 stored.running().any(|(other, _)| other == name),
@@ -245,7 +260,7 @@ impl Node {
         }
         Ok(json!({
             "ip": address,
-            "planetary_ip": if links.planetary { format!("300:{}::{host}", self.id) } else { String::new() },
+            "planetary_ip": if links.planetary == Some(true) { format!("300:{}::{host}", self.id) } else { String::new() },
             "mycelium_ip": links.mycelium.as_ref().map(|it| format!("400::{:.4}", it.hex_seed.to_string())).unwrap_or_default(),
             "console_url": format!("{start}.1:20{host:0>3}"),
         }))
@@ -255,6 +270,7 @@ impl Node {
 fn may_change(stored: &Stored, new: &Workload) -> Result<(), String> {
     let (old, size) = (&stored.workloads[&new.name], |it: &Workload| it.data["size"].as_u64());
     let mounts_it = |it: Data| matches!(it, Data::Zmachine(it) if it.mounts.iter().any(|it| it.name == new.name));
+    ensure(old.state() != "error" || new.kind.starts_with("network"), "it is not running")?;
     ensure(size(new) >= size(old), "it cannot shrink")?;
     ensure(new.data["mode"] == old.data["mode"], "its mode cannot change")?;
     ensure(

@@ -1,11 +1,13 @@
 //! A node: what it is, and the commands that it answers.
 
 mod admission;
+mod capacity;
 pub(crate) mod data;
 mod engine;
 
 use std::collections::{BTreeMap, VecDeque};
 
+pub use capacity::Pool;
 use data::{Data, Workload};
 use rand::seq::SliceRandom;
 use serde_json::{Value as Json, json};
@@ -16,6 +18,15 @@ use crate::world::World;
 
 pub struct Node {
     pub is_online: bool,
+    /// The proxy lists it as up even if it is not, as it does for a while after an outage begins.
+    pub seems_up: bool,
+    /// Whether it passes the health check whose result the proxy lists.
+    pub is_healthy: bool,
+    /// If not, its answers come by federation, and only to a relay in the caller's record.
+    pub is_on_this_relay: bool,
+    /// In bytes.
+    pub memory: u64,
+    pub pools: Vec<Pool>,
     pub(crate) id: u32,
     pub(crate) farm: u32,
     pub(crate) is_dedicated: bool,
@@ -64,7 +75,19 @@ impl Stored {
 impl Node {
     pub(crate) fn numbered(id: u32) -> Self {
         let (deployments, jobs) = Default::default();
-        Self { id, is_online: true, farm: id - 10, is_dedicated: id == 16, deployments, jobs }
+        Self {
+            id,
+            is_online: true,
+            seems_up: false,
+            is_healthy: true,
+            is_on_this_relay: true,
+            memory: u64::from(id) << 30,
+            pools: ["ssd", "hdd"].map(|kind| Pool { kind, size: u64::from(id) << 36 }).into(),
+            farm: id - 10,
+            is_dedicated: id == 16,
+            deployments,
+            jobs,
+        }
     }
 
     pub(crate) fn twin(&self) -> u32 {
@@ -138,6 +161,8 @@ impl Node {
             Vec::from_iter(alive.filter_map(|it| it.parsed().ok()))
         };
         Ok(match command {
+            "zos.statistics.get" => self.statistics(),
+            "zos.storage.pools" => self.pool_metrics(),
             "zos.system.node_features_get" => json!(self.features()),
             "zos.network.public_config_get" if self.public_config()["ipv4"] == "" => {
                 return Err("no public configuration".into());
