@@ -30,6 +30,7 @@ mod post;
 #[cfg(unix)]
 mod postgres;
 mod project;
+mod read_only;
 mod rescue;
 mod review;
 mod schemas;

@@ -6,6 +6,7 @@ pub mod maas;
 mod message;
 #[cfg(unix)]
 pub mod plugin;
+mod recording;
 pub mod registry;
 mod server;
 pub mod spot;

@@ -17,6 +17,12 @@ use crate::{Request, Response};
 /// A simulated service. It sees one request at a time.
 pub trait Service: Send + 'static {
     fn handle(&mut self, request: &Request) -> Response;
+
+    /// The name under which its requests are recorded, if there is a published description of its
+    /// API to check them against.
+    fn published_as(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 impl<F: FnMut(&Request) -> Response + Send + 'static> Service for F {
@@ -183,6 +189,9 @@ impl<S: Service> Shared<S> {
         });
         let is_seen = !matches!(fault, Some(Fault::Refuse(_) | Fault::DropRequest));
         let own = is_seen.then(|| self.service.handle(&request));
+        if let Some(name) = self.service.published_as() {
+            crate::recording::append(name, &request).expect("a file to record requests in");
+        }
         self.log.push(request);
         match fault {
             None => (own, Duration::ZERO),
