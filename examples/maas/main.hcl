@@ -34,10 +34,7 @@ resource "maas_instance" "web" {
   distro_series   = var.series
   deploy_hostname = "web"
   deploy_tags     = ["web"]
-  user_data       = <<-EOT
-    #cloud-config
-    packages: [nginx]
-  EOT
+  user_data       = "#cloud-config\npackages: [nginx]\n"
 
   release_erase_quick = var.quick_erase
 }

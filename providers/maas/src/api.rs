@@ -1,24 +1,41 @@
 //! The calls of MAAS's API 2.0 that the provider makes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use esker_http::{Error, Http, Method, Request, Response, Retry, Service};
-use esker_provider::{Diagnostic, Object, async_trait};
+use esker_provider::{Diagnostic, Object, Value, async_trait};
 use serde::Deserialize;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 use crate::credentials::Credentials;
 use crate::machine::Machine;
+use crate::schema;
 
 pub(crate) type Called<T = ()> = Result<T, Error>;
 
 /// The fields of a request's body. A list repeats its name.
 pub(crate) type Form = Vec<(&'static str, String)>;
 
+/// Null, `""`, 0 and false are not sent.
+pub(crate) fn form<'a>(fields: impl IntoIterator<Item = (&'static str, &'a Value)>) -> Form {
+    let each = |(name, value): (&'static str, &'a Value)| {
+        let values = value.as_sequence().unwrap_or(std::slice::from_ref(value));
+        values.iter().map(move |value| (name, value))
+    };
+    let set = fields.into_iter().flat_map(each).filter(|(_, value)| !schema::is_zero(value));
+    set.map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+        .collect()
+}
+
 pub(crate) struct Api {
     http: Http,
     credentials: Credentials,
     username: OnceCell<String>,
+    /// The ids of the broken machines and failed deploys that this run has released. A
+    /// replacement's create learns of them only through this.
+    pub faulty: Mutex<BTreeSet<String>>,
+    /// The ids of the released machines whose names and tags this run is restoring.
+    pub unrestored: Mutex<BTreeSet<String>>,
 }
 
 #[async_trait]
@@ -55,6 +72,8 @@ impl Api {
             http: Http::default(),
             credentials: settings.parse()?,
             username: OnceCell::new(),
+            faulty: Mutex::default(),
+            unrestored: Mutex::default(),
         })
     }
 
@@ -103,9 +122,25 @@ impl Api {
         agent_name: &str,
         id: Option<&str>,
     ) -> Called<Option<Machine>> {
-        let request = self.request(Method::GET, &["machines"])?.query("agent_name", agent_name);
-        let request = id.into_iter().fold(request, |request, id| request.query("id", id));
-        Ok(self.send(request).await?.json::<Vec<Machine>>()?.into_iter().next())
+        let mut filters = vec![("agent_name", agent_name.to_owned())];
+        filters.extend(id.map(|id| ("id", id.to_owned())));
+        Ok(self.machines(&filters).await?.into_iter().next())
+    }
+
+    /// The machines that the user may see, and that pass the filters.
+    pub async fn machines(&self, filters: &Form) -> Called<Vec<Machine>> {
+        let request = self.request(Method::GET, &["machines"])?;
+        let request = filters.iter().fold(request, |request, (name, it)| request.query(name, it));
+        let mut machines: Vec<Machine> = self.send(request).await?.json()?;
+        // The query holds only the last value of each name, so the other tags are checked here.
+        machines.retain(|machine| {
+            filters.iter().all(|(name, tag)| match *name {
+                "tags" => machine.tag_names.contains(tag),
+                "not_tags" => !machine.tag_names.contains(tag),
+                _ => true,
+            })
+        });
+        Ok(machines)
     }
 
     pub async fn allocate(&self, form: Form) -> Called<Machine> {

@@ -5,22 +5,27 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use esker_provider::{Diagnostic, Object, Op, Result, Value};
 
-use crate::api::{Api, Form};
+use crate::api::{Api, Form, form};
 use crate::lease::Lease;
 use crate::machine::{self, ALLOCATED, DEPLOYED, DEPLOYING, Machine};
-use crate::{release, schema};
+use crate::{allocation, release, schema};
 
 pub(crate) async fn run(api: &Api, op: &mut Op<'_>) -> Result<Object> {
     let inputs = op.inputs().clone();
     let agent_name = format!("esker-{}", uuid::Uuid::new_v4());
     let mut lease = Lease { agent_name: Some(agent_name.clone()), ..Lease::default() };
+    lease.faulty_machines = api.faulty.lock().await.clone();
     lease.note_configuration(op.config());
     // With the agent's name on disk, a refresh finds the machine even if no answer ever comes.
     lease.store(op)?;
     op.save(op.planned()).await?;
-    let machine = allocate(api, op, &lease, constraints(&inputs, agent_name)).await?;
+    let machine = allocate(api, op, &lease, &agent_name).await?;
 
     let id = machine.system_id.as_str();
+    if lease.faulty_machines.contains(id) {
+        let warning = Diagnostic::warning(format!("The machine {id} is tried again"));
+        op.warn(warning.detail("It was broken or failed to deploy, but no other machine fits."));
+    }
     lease.added_tags = inputs.get::<Option<Vec<String>>>("deploy_tags")?.unwrap_or_default();
     lease.added_tags.retain(|tag| !machine.tag_names.contains(tag));
     let new_name = inputs["deploy_hostname"]
@@ -32,6 +37,12 @@ pub(crate) async fn run(api: &Api, op: &mut Op<'_>) -> Result<Object> {
     op.save(object.clone()).await?;
 
     if let Err(error) = start(api, id, new_name, &lease.added_tags, deployment(&inputs)).await? {
+        let error = match inputs["install_kvm"].as_bool() {
+            Some(true) if error.to_string().contains("install_kvm") => {
+                error.help("MAAS 4.0 and later cannot deploy a host for virtual machines; remove `install_kvm`")
+            }
+            _ => error,
+        };
         return Err(undo(api, op, &lease, id, error).await);
     }
     let limit = schema::timeout(&inputs, "create");
@@ -44,11 +55,11 @@ pub(crate) async fn run(api: &Api, op: &mut Op<'_>) -> Result<Object> {
             None => format!("{id} is gone, or is another user's"),
         };
     Err(Diagnostic::error(format!("The deploy failed: {failure}"))
-        .help("the machine is left as it is, to be looked into; the next apply releases it and starts again"))
+        .help("the machine is left as it is, to be looked into; the next apply releases it, and takes another machine if one fits"))
 }
 
-async fn allocate(api: &Api, op: &mut Op<'_>, lease: &Lease, constraints: Form) -> Result<Machine> {
-    let error = match api.allocate(constraints).await {
+async fn allocate(api: &Api, op: &mut Op<'_>, lease: &Lease, agent_name: &str) -> Result<Machine> {
+    let error = match allocation::run(api, op.inputs(), agent_name, &lease.faulty_machines).await {
         Ok(machine) => return Ok(machine),
         Err(error) => error,
     };
@@ -127,32 +138,9 @@ fn identified(planned: Object, machine: &Machine) -> Result<Object> {
     })
 }
 
-fn constraints(inputs: &Object, agent_name: String) -> Form {
-    let names = [
-        ("name", "hostname"),
-        ("system_id", "system_id"),
-        ("arch", "architecture"),
-        ("cpu_count", "cpu_count"),
-        ("mem", "memory"),
-    ];
-    let scalars = names.into_iter().map(|(field, attribute)| (field, &inputs[attribute]));
-    let tags = inputs["tags"].items().iter().map(|tag| ("tags", tag));
-    let zone = inputs["zone"].items().iter().filter_map(|zone| Some(("zone", zone.get("name")?)));
-    let mut form = form(scalars.chain(tags).chain(zone));
-    form.push(("agent_name", agent_name));
-    form
-}
-
 fn deployment(inputs: &Object) -> Form {
     let user_data =
         Value::from(BASE64_STANDARD.encode(inputs["user_data"].as_str().unwrap_or_default()));
     let names = ["distro_series", "hwe_kernel", "comment", "install_kvm", "install_rackd"];
     form(names.into_iter().map(|name| (name, &inputs[name])).chain([("user_data", &user_data)]))
-}
-
-/// Null, `""`, 0 and false are not sent.
-fn form<'a>(fields: impl Iterator<Item = (&'static str, &'a Value)>) -> Form {
-    let set = fields.filter(|(_, value)| !schema::is_zero(value));
-    set.map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
-        .collect()
 }

@@ -3,12 +3,12 @@
 use esker_provider::{Diagnostic, Object, Op, Plan, Resource, Result, SchemaBuilder, async_trait};
 
 use crate::api::Api;
-use crate::lease::Lease;
-use crate::machine::DEPLOYED;
+use crate::lease::{Lease, Standing};
+use crate::machine::{self, BROKEN, DEPLOYED, FAILED_DEPLOYMENT, Machine};
 use crate::{create, release, schema};
 
 /// The replacing inputs that MAAS cannot give back.
-const UNREADABLE: [&str; 9] = [
+const UNREADABLE: [&str; 10] = [
     "architecture",
     "cpu_count",
     "deploy_hostname",
@@ -16,6 +16,7 @@ const UNREADABLE: [&str; 9] = [
     "distro_series",
     "hwe_kernel",
     "memory",
+    "not_tags",
     "tags",
     "user_data",
 ];
@@ -37,10 +38,22 @@ impl Resource for Instance {
     }
 
     async fn read(api: &Api, op: &mut Op<'_>, prior: &Object) -> Result<Option<Object>> {
-        let lease = Lease::of(op.private(), prior);
+        let mut lease = Lease::of(op.private(), prior);
+        let standing = lease.standing(api, prior["id"].as_str()).await?;
+        if let Some(warning) = report(&standing, &lease, prior) {
+            op.warn(warning);
+        }
+        lease.is_released = matches!(standing, Standing::Released(_));
         lease.store(op)?;
-        let machine = lease.find(api, prior["id"].as_str()).await?;
-        machine.map(|machine| machine.fill(prior.clone(), &lease.configured_facts)).transpose()
+        let machine = match standing {
+            Standing::Ours(machine) => machine,
+            // A plan must not write, so the object stays until a delete has cleaned the machine.
+            Standing::Released(machine) if !lease.traces_left(&machine, prior).is_empty() => {
+                machine
+            }
+            _ => return Ok(None),
+        };
+        machine.fill(prior.clone(), &lease.configured_facts).map(Some)
     }
 
     /// Makes no request.
@@ -53,20 +66,44 @@ impl Resource for Instance {
 
     async fn delete(api: &Api, op: &mut Op<'_>, prior: &Object) -> Result<()> {
         let lease = Lease::of(op.private(), prior);
-        let Some(machine) = lease.find(api, prior["id"].as_str()).await? else { return Ok(()) };
-        release::run(
-            api,
-            op,
-            (&lease, &machine),
-            release::erasing(prior),
-            schema::timeout(prior, "delete"),
-        )
-        .await
+        let limit = schema::timeout(prior, "delete");
+        if lease.is_released {
+            api.unrestored.lock().await.extend(prior["id"].as_str().map(str::to_owned));
+        }
+        match lease.standing(api, prior["id"].as_str()).await? {
+            Standing::Ours(machine) => {
+                if matches!(machine.status, BROKEN | FAILED_DEPLOYMENT) {
+                    let mut faulty = api.faulty.lock().await;
+                    faulty
+                        .extend(lease.faulty_machines.iter().chain([&machine.system_id]).cloned());
+                }
+                // Nobody owns it, so it may have been released before it was marked broken.
+                if machine.status == BROKEN && machine.owner.is_none() {
+                    let warning =
+                        Diagnostic::warning(format!("The machine {}", machine.describe()));
+                    op.warn(
+                        warning.detail("It has no owner, so it stays broken and is not erased."),
+                    );
+                    let traces = lease.traces_left(&machine, prior);
+                    return release::remove_traces(api, op, &machine.system_id, traces).await;
+                }
+                release::run(api, op, (&lease, &machine), release::erasing(prior), limit).await
+            }
+            Standing::Released(machine) => {
+                let id = &machine.system_id;
+                release::remove_traces(api, op, id, lease.traces_left(&machine, prior)).await?;
+                api.unrestored.lock().await.remove(id);
+                // A replacement may need this very machine.
+                machine::wait(api, op, id, limit, Machine::is_being_released).await.map(drop)
+            }
+            Standing::Taken(_) | Standing::Hidden => Ok(()),
+        }
     }
 
     async fn import(api: &Api, op: &mut Op<'_>, id: &str) -> Result<Object> {
         let lease = Lease { is_imported: true, ..Lease::default() };
-        let Some(machine) = lease.find(api, Some(id).filter(|id| !id.is_empty())).await? else {
+        let found = lease.find(api, Some(id).filter(|id| !id.is_empty())).await?;
+        let Some(machine) = found.filter(|machine| machine.owner.is_some()) else {
             let error = Diagnostic::error(format!(
                 "The MAAS user {} has no machine {id:?}",
                 api.username().await?
@@ -83,10 +120,13 @@ impl Resource for Instance {
 
     async fn plan(_: Option<&Api>, plan: &mut Plan<'_>) -> Result<()> {
         let Some(prior) = plan.prior().cloned() else { return Ok(()) };
-        let planned = plan.planned().clone();
+        let (planned, lease) = (plan.planned().clone(), Lease::of(plan.private(), &prior));
+        if lease.is_released {
+            return plan.require_replace("status", "The machine was released outside of Esker.");
+        }
         let is_changed = |name: &&str| planned[name] != prior[name];
         let mut recorded: Vec<&str> = SPENT.into_iter().filter(is_changed).collect();
-        if Lease::of(plan.private(), &prior).is_imported {
+        if lease.is_imported {
             let is_first_value = |name: &&str| prior[name].is_null();
             recorded.extend(
                 UNREADABLE
@@ -112,4 +152,31 @@ impl Resource for Instance {
         }
         Ok(())
     }
+}
+
+/// What a refresh says about a machine, unless it is ours and Deployed.
+fn report(standing: &Standing, lease: &Lease, instance: &Object) -> Option<Diagnostic> {
+    let (machine, consequence) = match standing {
+        Standing::Ours(machine) if machine.status == DEPLOYED => return None,
+        Standing::Ours(machine) => (
+            machine,
+            "It still belongs to this resource. Repair it in MAAS, or replace the resource.",
+        ),
+        Standing::Released(machine) => (machine, "It has been released."),
+        Standing::Taken(machine) if lease.traces_left(machine, instance).is_empty() => {
+            (machine, "It has been released and allocated again, so Esker leaves it alone.")
+        }
+        Standing::Taken(machine) => (
+            machine,
+            "It has been released and allocated again, so Esker leaves it alone. It still has \
+             `deploy_hostname` or `deploy_tags`, which its new user should change in MAAS.",
+        ),
+        Standing::Hidden => {
+            let id = instance["id"].as_str()?;
+            return Some(Diagnostic::warning(format!(
+                "The machine {id} has been deleted, or is another user's"
+            )));
+        }
+    };
+    Some(Diagnostic::warning(format!("The machine {}", machine.describe())).detail(consequence))
 }

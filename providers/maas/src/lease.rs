@@ -1,5 +1,7 @@
 //! What makes a machine this resource's, and what was done to it. It is the object's private data.
 
+use std::collections::BTreeSet;
+
 use esker_provider::{Object, Op, Result};
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +11,8 @@ use crate::schema;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Lease {
-    /// New for each create. MAAS clears it on release, so it proves that the machine is still ours.
+    /// New for each create. It proves that the machine is still ours, until MAAS clears it: on
+    /// release, and when the machine is marked broken.
     pub agent_name: Option<String>,
     pub added_tags: Vec<String>,
     /// The machine's own name, if it was renamed.
@@ -17,6 +20,36 @@ pub(crate) struct Lease {
     /// The facts that the configuration sets, which a refresh leaves alone.
     pub configured_facts: Vec<String>,
     pub is_imported: bool,
+    /// The last refresh found the machine released, with the name or a tag that Esker gave it.
+    #[serde(default)]
+    pub is_released: bool,
+    /// The machines on which earlier tries at this create failed.
+    #[serde(default)]
+    pub faulty_machines: BTreeSet<String>,
+}
+
+/// What has become of a resource's machine.
+pub(crate) enum Standing {
+    Ours(Machine),
+    /// It is released, or on its way there, and nobody else uses it.
+    Released(Machine),
+    /// It has been allocated again.
+    Taken(Machine),
+    /// It is deleted, or the key's user may no longer see it.
+    Hidden,
+}
+
+/// What Esker gave a machine, and the machine still has.
+pub(crate) struct Traces<'a> {
+    pub tags: Vec<&'a str>,
+    /// The name to give back.
+    pub original_hostname: Option<&'a str>,
+}
+
+impl Traces<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.tags.is_empty() && self.original_hostname.is_none()
+    }
 }
 
 impl Lease {
@@ -49,20 +82,75 @@ impl Lease {
         Ok(())
     }
 
-    /// The machine, if it is still ours. There is no id if the answer to `allocate` never came.
-    pub async fn find(&self, api: &Api, id: Option<&str>) -> Called<Option<Machine>> {
-        let machine = match (&self.agent_name, id) {
-            (Some(agent_name), _) => api.machine_of_agent(agent_name, id).await?,
-            (None, Some(id)) => {
-                let (machine, username) = (api.machine(id).await?, api.username().await?);
-                machine.filter(|machine| machine.owner.as_deref() == Some(username))
-            }
-            (None, None) => None,
+    /// There is no id if the answer to `allocate` never came.
+    pub async fn standing(&self, api: &Api, id: Option<&str>) -> Called<Standing> {
+        let under_our_name = match &self.agent_name {
+            Some(agent_name) => api.machine_of_agent(agent_name, id).await?,
+            None => None,
         };
-        Ok(machine.filter(|machine| !machine.is_being_released()))
+        let is_proven = under_our_name.is_some();
+        let found = match id {
+            Some(id) if !is_proven => api.machine(id).await?,
+            _ => under_our_name,
+        };
+        let Some(machine) = found else { return Ok(Standing::Hidden) };
+        let standing = match machine.owner.as_deref() {
+            _ if machine.is_being_released() => Standing::Released,
+            _ if is_proven => Standing::Ours,
+            // A machine that is off when it is marked broken loses its owner too.
+            None if machine.was_marked_broken() => Standing::Ours,
+            None => Standing::Released,
+            Some(owner) if owner != api.username().await? => Standing::Taken,
+            Some(_) if self.agent_name.is_none() || machine.was_marked_broken() => Standing::Ours,
+            Some(_) if machine.is_in_use() => Standing::Taken,
+            Some(_) => Standing::Released,
+        };
+        Ok(standing(machine))
+    }
+
+    /// The machine, if it is still ours.
+    pub async fn find(&self, api: &Api, id: Option<&str>) -> Called<Option<Machine>> {
+        Ok(match self.standing(api, id).await? {
+            Standing::Ours(machine) => Some(machine),
+            _ => None,
+        })
+    }
+
+    /// On a machine that is ours, any other name than its own counts.
+    pub fn traces(&self, machine: &Machine) -> Traces<'_> {
+        let tags = self.added_tags.iter().filter(|tag| machine.tag_names.contains(tag));
+        Traces {
+            tags: tags.map(String::as_str).collect(),
+            original_hostname: self
+                .original_hostname
+                .as_deref()
+                .filter(|it| *it != machine.hostname),
+        }
+    }
+
+    /// On a machine that is no longer ours, only the name that `instance` gave it counts.
+    pub fn traces_left(&self, machine: &Machine, instance: &Object) -> Traces<'_> {
+        let given = instance["deploy_hostname"].as_str().unwrap_or_default();
+        let has_given_name = machine.is_named(given);
+        let mut traces = self.traces(machine);
+        traces.original_hostname.take_if(|_| !has_given_name);
+        traces
     }
 }
 
 fn facts_where(holds: impl Fn(&str) -> bool) -> Vec<String> {
     schema::FACTS.iter().copied().filter(|name| holds(name)).map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn private_data_from_before_the_newer_fields_keeps_its_agent_name() {
+        let stored = r#"{"agent_name":"esker-1","added_tags":["a"],"original_hostname":"m3",
+            "configured_facts":[],"is_imported":false}"#;
+        let lease: Lease = serde_json::from_str(stored).unwrap();
+        assert_eq!((lease.agent_name.as_deref(), lease.is_released), (Some("esker-1"), false));
+    }
 }

@@ -1,10 +1,12 @@
 //! The provider `maas`: borrows machines that a MAAS server already knows. Internal.
 
+mod allocation;
 mod api;
 mod create;
 mod credentials;
 mod instance;
 mod lease;
+mod listing;
 mod machine;
 mod release;
 mod schema;
@@ -15,5 +17,6 @@ pub fn provider() -> Provider {
     ProviderBuilder::new("negronjl/maas", api::Api::new)
         .settings(schema::settings)
         .resource::<instance::Instance>("maas_instance")
+        .data_source::<listing::Machines>("maas_machines")
         .build()
 }

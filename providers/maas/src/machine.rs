@@ -1,5 +1,6 @@
 //! A machine as MAAS reports it, and waiting for its status to change.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use esker_http::Poll;
@@ -13,10 +14,14 @@ use crate::schema;
 pub(crate) const NEW: u32 = 0;
 pub(crate) const READY: u32 = 4;
 pub(crate) const DEPLOYED: u32 = 6;
+pub(crate) const BROKEN: u32 = 8;
 pub(crate) const DEPLOYING: u32 = 9;
 pub(crate) const ALLOCATED: u32 = 10;
+pub(crate) const FAILED_DEPLOYMENT: u32 = 11;
 pub(crate) const RELEASING: u32 = 12;
+const FAILED_RELEASING: u32 = 13;
 pub(crate) const ERASING: u32 = 14;
+const RESCUE_OR_TESTING: RangeInclusive<u32> = 16..=22;
 
 #[derive(Deserialize)]
 pub(crate) struct Machine {
@@ -34,12 +39,53 @@ impl Machine {
         matches!(self.status, RELEASING | ERASING)
     }
 
+    /// Whether it was marked broken while in use, and has not been allocated since. That makes
+    /// MAAS forget the agent's name and the series, though the disks stay as they are. Marking it
+    /// fixed makes it Deployed again, still with no series, which no real deploy leaves.
+    pub fn was_marked_broken(&self) -> bool {
+        let has_series = self.rest["distro_series"].as_str().is_some_and(|it| !it.is_empty());
+        !has_series
+            && (matches!(self.status, BROKEN | DEPLOYED | FAILED_RELEASING)
+                || RESCUE_OR_TESTING.contains(&self.status))
+    }
+
+    /// `name` may have a domain.
+    pub fn is_named(&self, name: &str) -> bool {
+        let own = [Some(self.hostname.as_str()), self.rest["fqdn"].as_str()];
+        own.into_iter().flatten().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        matches!(self.status, ALLOCATED | DEPLOYING | DEPLOYED | FAILED_DEPLOYMENT)
+            || RESCUE_OR_TESTING.contains(&self.status)
+    }
+
+    /// Among the machines that fit, MAAS allocates the one for which this is lowest.
+    pub fn cost(&self) -> u64 {
+        let amount = |name: &str| self.rest[name].as_u64().unwrap_or_default();
+        amount("cpu_count").saturating_mul(1024).saturating_add(amount("memory"))
+    }
+
+    /// An element of `machines` in `maas_machines`.
+    pub fn summary(&self) -> Json {
+        let rest = &self.rest;
+        json!({
+            "system_id": self.system_id, "hostname": self.hostname, "fqdn": rest["fqdn"],
+            "status": self.status, "status_name": rest["status_name"], "owner": self.owner,
+            "architecture": rest["architecture"], "cpu_count": rest["cpu_count"],
+            "memory": rest["memory"], "pool": rest["pool"]["name"], "zone": rest["zone"]["name"],
+            "tag_names": self.tag_names, "ip_addresses": rest["ip_addresses"],
+            "power_state": rest["power_state"],
+        })
+    }
+
     /// Such as "abc123 is Failed deployment: the disk is too small".
     pub fn describe(&self) -> String {
         let name = self.rest["status_name"]
             .as_str()
             .map_or_else(|| format!("in status {}", self.status), str::to_owned);
-        let message = self.rest["status_message"].as_str().filter(|message| !message.is_empty());
+        let field = if self.status == BROKEN { "error_description" } else { "status_message" };
+        let message = self.rest[field].as_str().filter(|message| !message.is_empty());
         format!(
             "{} is {name}{}",
             self.system_id,
@@ -52,6 +98,10 @@ impl Machine {
         let mut facts: Map<String, Json> =
             schema::FACTS.iter().map(|name| ((*name).to_owned(), self.fact(name))).collect();
         facts.retain(|name, _| !configured.contains(name));
+        // Like `hostname`, it is read once. Moving a machine to another pool must not replace it.
+        if object["pool"].is_null() || object["pool"].is_unknown() {
+            facts.insert("pool".into(), self.rest["pool"]["name"].clone());
+        }
         object.fill_from(&facts)?.with("id", self.system_id.as_str())
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use esker_provider::{Diagnostic, Object, Op, Result};
 
 use crate::api::{Api, Form};
-use crate::lease::Lease;
+use crate::lease::{Lease, Traces};
 use crate::machine::{self, ALLOCATED, DEPLOYING, Machine, NEW, READY};
 
 /// Times that a release is sent, each after a look has shown that the last one did nothing.
@@ -36,18 +36,7 @@ pub(crate) async fn run(
     limit: Duration,
 ) -> Result<()> {
     let id = machine.system_id.as_str();
-    for tag in lease.added_tags.iter().filter(|tag| machine.tag_names.contains(tag)) {
-        api.untag(id, tag).await?;
-    }
-    if let Some(hostname) =
-        lease.original_hostname.as_ref().filter(|name| **name != machine.hostname)
-    {
-        match api.rename(id, hostname).await {
-            // Another machine has taken the name, which must not keep this one allocated.
-            Err(error) if error.status() == Some(400) => op.warn(error.into()),
-            result => result?,
-        }
-    }
+    remove_traces(api, op, id, lease.traces(machine)).await?;
     request(api, lease, id, erasing).await?;
     match machine::wait(api, op, id, limit, Machine::is_being_released).await? {
         // The last two mean that it has been taken again already.
@@ -56,6 +45,25 @@ pub(crate) async fn run(
             Err(Diagnostic::error(format!("The release failed: {}", machine.describe())))
         }
     }
+}
+
+pub(crate) async fn remove_traces(
+    api: &Api,
+    op: &mut Op<'_>,
+    id: &str,
+    traces: Traces<'_>,
+) -> Result<()> {
+    for tag in traces.tags {
+        api.untag(id, tag).await?;
+    }
+    if let Some(hostname) = traces.original_hostname {
+        match api.rename(id, hostname).await {
+            // Another machine has taken the name, which must not keep this one allocated.
+            Err(error) if error.status() == Some(400) => op.warn(error.into()),
+            result => result?,
+        }
+    }
+    Ok(())
 }
 
 /// Never repeated blindly: by then an administrator's release could hit the next user's machine.

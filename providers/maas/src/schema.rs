@@ -11,9 +11,10 @@ use esker_value::parse_go_duration;
 use sha1::{Digest, Sha1};
 
 /// The attributes that are filled from the machine. `zone` is an input as well.
-pub(crate) const FACTS: [&str; 18] = [
+pub(crate) const FACTS: [&str; 19] = [
     "boot_type",
     "disable_ipv4",
+    "fqdn",
     "ip_addresses",
     "macaddress_set",
     "netboot",
@@ -85,6 +86,11 @@ fn constraints(schema: SchemaBuilder) -> SchemaBuilder {
         .attr("cpu_count", fixed(count(), "The fewest cores."))
         .attr("memory", fixed(count(), "The least memory, in MiB."))
         .attr("tags", fixed(list(Type::STRING), "Tags that the machine must all have."))
+        .attr("not_tags", fixed(list(Type::STRING), "Tags of which the machine must have none."))
+        .attr(
+            "pool",
+            identity("Allocate in this resource pool. If unset, its pool when it was allocated."),
+        )
         .attr(
             "zone",
             reported(zone, "Allocate in the zone with this `name`. If unset, the machine's zone."),
@@ -99,9 +105,10 @@ fn deployment(schema: SchemaBuilder) -> SchemaBuilder {
     });
     let hostname = string().validator(length(..=255)).validator(matches(&format!("^$|{HOSTNAME}")));
     let tags = list(Type::STRING).validator(each(matches("^[A-Za-z0-9_-]{1,256}$")));
-    let is_off = predicate("should be false, as current releases of MAAS refuse it", |it| {
-        it.as_bool() != Some(true)
-    });
+    let is_off = |releases: &str| {
+        let advice = format!("should be false, as {releases} refuse it");
+        predicate(advice, |it| it.as_bool() != Some(true)).warning()
+    };
     schema
         .attr(
             "distro_series",
@@ -115,10 +122,15 @@ fn deployment(schema: SchemaBuilder) -> SchemaBuilder {
         .attr("deploy_hostname", fixed(hostname, "The machine's name while it is deployed."))
         .attr("deploy_tags", fixed(tags, "Tags that the machine has while it is deployed."))
         .attr("comment", zero_is_unset(string().optional(), "A line for the machine's event log."))
-        .attr("install_kvm", switch("Make the machine a host for virtual machines."))
+        .attr(
+            "install_kvm",
+            switch("Make the machine a host for virtual machines.")
+                .validator(is_off("MAAS 4.0 and later")),
+        )
         .attr(
             "install_rackd",
-            switch("Make the machine a rack controller.").validator(is_off.warning()),
+            switch("Make the machine a rack controller.")
+                .validator(is_off("current releases of MAAS")),
         )
 }
 
@@ -135,10 +147,12 @@ fn facts(schema: SchemaBuilder) -> SchemaBuilder {
         let is_unset = predicate("has no effect when set, as MAAS only reports it", is_zero);
         reported(attr.validator(is_unset.warning()), text)
     };
+    let fqdn = string().computed().modifier(UseStateForUnknown);
     let replacing = |attr, text| fact(attr, text).modifier(RequiresReplace);
     schema
         .attr("boot_type", replacing(string(), "Null, as API 2.0 lacks it."))
         .attr("disable_ipv4", fact(boolean(), "Always false."))
+        .attr("fqdn", fqdn.description("Its name, with its domain."))
         .attr("ip_addresses", replacing(strings(), "The machine's addresses."))
         .attr(
             "macaddress_set",

@@ -52,6 +52,8 @@ architecture = "amd64"
 cpu_count = 8
 memory = 65536
 tags = ["gpu", "ssd"]
+not_tags = ["old", "slow"]
+pool = "research"
 zone { name = "east" }
 distro_series = "ubuntu/jammy"
 hwe_kernel = "hwe-22.04"
@@ -74,7 +76,7 @@ release_erase_secure = true"##,
     assert_eq!(
         writes,
         [
-            "POST machines/?op=allocate name=node-3&system_id=sys003&arch=amd64&cpu_count=8&mem=65536&tags=gpu&tags=ssd&zone=east",
+            "POST machines/?op=allocate name=node-3&system_id=sys003&arch=amd64&cpu_count=8&mem=65536&tags=gpu&tags=ssd&not_tags=old&not_tags=slow&pool=research&zone=east",
             "PUT machines/sys003/ hostname=big",
             "POST tags/ name=new",
             "POST tags/new/?op=update_nodes add=sys003",
@@ -96,7 +98,8 @@ fn the_facts_come_from_the_machine() {
     );
     assert_eq!(stored["schema_version"], 1);
     let expected = json!({
-        "id": "sys001", "system_id": "sys001", "hostname": "node-1", "owner": "admin", "status": 6, "storage": 500107,
+        "id": "sys001", "system_id": "sys001", "hostname": "node-1", "fqdn": "node-1.maas", "pool": "default",
+        "owner": "admin", "status": 6, "storage": 500107,
         "ip_addresses": ["192.0.2.1"], "macaddress_set": interface, "pxe_mac": interface, "osystem": "ubuntu",
         "boot_type": null, "routers": null, "swap_size": null, "netboot": false, "disable_ipv4": false, "tag_names": [],
         "release_erase": true, "release_erase_quick": false, "install_kvm": false,
@@ -135,6 +138,8 @@ fn each_attribute_replaces_or_updates_as_its_rule_says() {
         "cpu_count = 1",
         "memory = 1",
         "tags = [\"gpu\"]",
+        "not_tags = [\"gpu\"]",
+        "pool = \"research\"",
         "distro_series = \"noble\"",
         "hwe_kernel = \"ga-24.04\"",
         "user_data = \"x\"",
@@ -154,6 +159,8 @@ fn each_attribute_replaces_or_updates_as_its_rule_says() {
     ];
     let nothing = [
         "tags = []",
+        "not_tags = []",
+        "pool = \"default\"",
         "deploy_tags = []",
         "cpu_count = 0",
         "distro_series = \"\"",
@@ -227,6 +234,7 @@ fn a_machine_that_someone_else_has_now_is_never_touched() {
         maas.machines[0].make_ready();
         (maas.machines[0].status, maas.machines[0].owner) =
             (Status::Deployed, Some("admin".into()));
+        maas.machines[0].series = "noble".into();
     });
     assert_eq!(site.actions(""), "[create]");
     site.writes();

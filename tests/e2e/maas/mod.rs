@@ -1,7 +1,9 @@
 //! The MAAS provider, against its simulator.
 
+mod choosing;
 mod failures;
 mod lifecycle;
+mod outside;
 
 use esker_simulator::Server;
 use esker_simulator::maas::{ADMIN_KEY, Maas, Machine, Status};

@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 pub enum Status {
     Ready = 4,
     Deployed = 6,
+    Broken = 8,
     Deploying = 9,
     Allocated = 10,
     FailedDeployment = 11,
@@ -21,6 +22,7 @@ impl Status {
         match self {
             Self::Ready => "Ready",
             Self::Deployed => "Deployed",
+            Self::Broken => "Broken",
             Self::Deploying => "Deploying",
             Self::Allocated => "Allocated",
             Self::FailedDeployment => "Failed deployment",
@@ -42,6 +44,7 @@ pub struct Machine {
     pub cpu_count: u64,
     pub memory: u64,
     pub zone: String,
+    pub pool: String,
     pub tags: BTreeSet<String>,
     pub is_powered: bool,
     pub series: String,
@@ -49,6 +52,8 @@ pub struct Machine {
     pub user_data: Vec<u8>,
     /// How each release so far erased it: `none`, `full`, `secure`, `quick` or `secure+quick`.
     pub erasures: Vec<&'static str>,
+    /// While it is broken: the status that it had, and the reason given.
+    breakage: Option<(Status, String)>,
     /// Looks until the step that is under way ends.
     pub(super) looks_left: u32,
     /// Why that step will fail, if it will.
@@ -67,11 +72,13 @@ impl Machine {
             cpu_count: 4,
             memory: 8192,
             zone: "default".into(),
+            pool: "default".into(),
             tags: BTreeSet::new(),
             is_powered: false,
             series: String::new(),
             user_data: Vec::new(),
             erasures: Vec::new(),
+            breakage: None,
             looks_left: 0,
             failure: None,
         }
@@ -84,10 +91,28 @@ impl Machine {
         self.series.clear();
     }
 
-    /// The agent's name goes when erasing is over, and the owner only at the end.
-    pub(super) fn begin(&mut self, status: Status, looks: u32) {
+    /// MAAS begins a release, and then overrides the status. If the machine is off, that release
+    /// has already taken the owner away.
+    pub fn mark_broken(&mut self, reason: &str) {
+        self.breakage = Some((self.status, reason.into()));
+        self.begin(Status::Releasing, 0);
+        self.owner.take_if(|_| !self.is_powered);
+        (self.status, self.is_powered) = (Status::Broken, false);
+    }
+
+    /// The agent's name and the series do not come back.
+    pub fn mark_fixed(&mut self) {
+        match self.breakage.take() {
+            Some((Status::Deployed, _)) => self.status = Status::Deployed,
+            _ => self.make_ready(),
+        }
+    }
+
+    /// The agent's name and the series go when erasing is over, and the owner only at the end.
+    pub fn begin(&mut self, status: Status, looks: u32) {
         (self.status, self.looks_left) = (status, looks);
         if status == Status::Releasing {
+            self.series.clear();
             self.agent_name.clear();
         }
     }
@@ -124,6 +149,8 @@ impl Machine {
             "system_id": id, "hostname": self.hostname, "fqdn": format!("{}.maas", self.hostname),
             "status": self.status as u8, "status_name": self.status.name(),
             "status_message": self.failure.as_ref().filter(|_| has_failed),
+            "error_description": self.breakage.as_ref().map_or("", |(_, reason)| reason),
+            "pool": {"id": 1, "name": self.pool, "description": ""},
             "owner": self.owner, "architecture": "amd64/generic", "cpu_count": self.cpu_count, "memory": self.memory,
             "zone": {"id": 1, "name": self.zone, "description": "", "resource_uri": format!("/MAAS/api/2.0/zones/{}/", self.zone)},
             "tag_names": self.tags, "osystem": if self.series.is_empty() { "" } else { "ubuntu" }, "distro_series": self.series,

@@ -25,6 +25,8 @@ pub struct Maas {
     pub next_deploy_failure: Option<String>,
     /// The next erase fails.
     pub next_erase_fails: bool,
+    /// MAAS 4.0 refuses `install_kvm`.
+    pub is_version_4: bool,
     nonces: HashSet<String>,
 }
 
@@ -34,6 +36,7 @@ impl Default for Maas {
         let mut machines: Vec<Machine> = (1..=3).map(Machine::ready).collect();
         let large = &mut machines[2];
         (large.cpu_count, large.memory, large.zone) = (32, 131_072, "east".into());
+        large.pool = "research".into();
         large.tags.extend(["gpu".into(), "ssd".into()]);
         let tags = large.tags.clone();
         Self {
@@ -42,12 +45,17 @@ impl Default for Maas {
             looks_per_step: 2,
             next_deploy_failure: None,
             next_erase_fails: false,
+            is_version_4: false,
             nonces: HashSet::new(),
         }
     }
 }
 
 impl Service for Maas {
+    fn published_as(&self) -> Option<&'static str> {
+        Some("maas")
+    }
+
     fn handle(&mut self, request: &Request) -> Response {
         self.route(request).unwrap_or_else(|refusal| refusal)
     }
@@ -68,7 +76,7 @@ impl Maas {
             ("GET", ["users"], Some("whoami")) => {
                 Ok(ok(json!({"username": user.name, "is_superuser": user.is_admin})))
             }
-            ("GET", ["machines"], None) => Ok(self.list(user, &Form(request.query()))),
+            ("GET", ["machines"], None) => self.list(user, &Form(request.query())),
             ("GET", ["machines", id], None) => self.look(user, id),
             ("PUT", ["machines", id], None) => self.rename(user, id, &form),
             ("POST", ["machines"], Some("allocate")) => self.allocate(user, &form),
@@ -106,6 +114,11 @@ impl Form {
 
     fn get<'a>(&'a self, name: &'a str) -> Option<&'a str> {
         self.all(name).last()
+    }
+
+    /// Whether a filter is absent, or has this value.
+    fn admits(&self, name: &str, value: &str) -> bool {
+        self.get(name).is_none() || self.all(name).any(|it| it == value)
     }
 
     fn only(&self, known: &[&str]) -> Handled<()> {

@@ -7,20 +7,53 @@ use serde_json::json;
 use super::{Form, Handled, Maas, Machine, Status, User, forbidden, invalid, not_found, ok, tag};
 use crate::Response;
 
+const CONSTRAINTS: [&str; 7] = ["arch", "cpu_count", "mem", "tags", "not_tags", "zone", "pool"];
 const SERIES: [&str; 2] = ["jammy", "noble"];
 const KERNELS: [&str; 3] = ["ga-22.04", "hwe-22.04", "ga-24.04"];
 
 impl Maas {
-    pub(super) fn list(&self, user: User, filters: &Form) -> Response {
-        let passes = |name, value: &str| {
-            filters.get(name).is_none() || filters.all(name).any(|it| it == value)
-        };
+    pub(super) fn list(&self, user: User, filters: &Form) -> Handled {
+        filters.only(&[&CONSTRAINTS[..], &["id", "hostname", "agent_name"]].concat())?;
+        let fits = self.constraints(filters)?;
         let listed = self.machines.iter().filter(|machine| {
             user.may_see(machine)
-                && passes("id", &machine.system_id)
-                && passes("agent_name", &machine.agent_name)
+                && fits(machine)
+                && filters.admits("id", &machine.system_id)
+                && filters.admits("hostname", &machine.hostname)
+                && filters.admits("agent_name", &machine.agent_name)
         });
-        ok(listed.map(Machine::to_json).collect())
+        Ok(ok(listed.map(Machine::to_json).collect()))
+    }
+
+    /// Checks the fields that a list and an allocation share, and gives their test of a machine.
+    fn constraints<'a>(&self, form: &'a Form) -> Handled<impl Fn(&Machine) -> bool + use<'a>> {
+        let least = |name| {
+            form.get(name)
+                .unwrap_or("0")
+                .parse::<u64>()
+                .map_err(|_| invalid(name, "Give a number."))
+        };
+        let (cpu_count, memory) = (least("cpu_count")?, least("mem")?);
+        if let Some(tag) = form.all("tags").find(|tag| !self.tags.contains(*tag)) {
+            return Err(invalid("tags", &format!("There is no tag '{tag}'.")));
+        }
+        if !self.machines.iter().any(|machine| form.admits("zone", &machine.zone)) {
+            return Err(invalid("zone", "There is no such zone."));
+        }
+        if !self.machines.iter().any(|machine| form.admits("pool", &machine.pool)) {
+            return Err(invalid("pool", "There is no such pool."));
+        }
+        if form.get("arch").is_some_and(|arch| !["amd64", "amd64/generic"].contains(&arch)) {
+            return Err(invalid("arch", "There is no such architecture."));
+        }
+        Ok(move |machine: &Machine| {
+            form.admits("zone", &machine.zone)
+                && form.admits("pool", &machine.pool)
+                && machine.cpu_count >= cpu_count
+                && machine.memory >= memory
+                && form.all("tags").all(|tag| machine.tags.contains(tag))
+                && !form.all("not_tags").any(|tag| machine.tags.contains(tag))
+        })
     }
 
     pub(super) fn look(&mut self, user: User, id: &str) -> Handled {
@@ -45,44 +78,13 @@ impl Maas {
     }
 
     pub(super) fn allocate(&mut self, user: User, form: &Form) -> Handled {
-        form.only(&[
-            "name",
-            "system_id",
-            "arch",
-            "cpu_count",
-            "mem",
-            "tags",
-            "zone",
-            "agent_name",
-        ])?;
-        let least = |name| {
-            form.get(name)
-                .unwrap_or("0")
-                .parse::<u64>()
-                .map_err(|_| invalid(name, "Give a number."))
-        };
-        let (cpu_count, memory) = (least("cpu_count")?, least("mem")?);
-        if let Some(tag) = form.all("tags").find(|tag| !self.tags.contains(*tag)) {
-            return Err(invalid("tags", &format!("There is no tag '{tag}'.")));
-        }
-        if form
-            .get("zone")
-            .is_some_and(|zone| !self.machines.iter().any(|machine| machine.zone == zone))
-        {
-            return Err(invalid("zone", "There is no such zone."));
-        }
-        if form.get("arch").is_some_and(|arch| !["amd64", "amd64/generic"].contains(&arch)) {
-            return Err(invalid("arch", "There is no such architecture."));
-        }
-        let is = |name, value: &str| form.get(name).is_none_or(|wanted| wanted == value);
+        form.only(&[&CONSTRAINTS[..], &["name", "system_id", "agent_name"]].concat())?;
+        let fits = self.constraints(form)?;
         let free = self.machines.iter_mut().find(|machine| {
             machine.status == Status::Ready
-                && is("name", &machine.hostname)
-                && is("system_id", &machine.system_id)
-                && is("zone", &machine.zone)
-                && machine.cpu_count >= cpu_count
-                && machine.memory >= memory
-                && form.all("tags").all(|tag| machine.tags.contains(tag))
+                && form.admits("name", &machine.hostname)
+                && form.admits("system_id", &machine.system_id)
+                && fits(machine)
         });
         let machine = free
             .ok_or_else(|| Response::text(409, "No available machine matches the constraints."))?;
@@ -102,6 +104,9 @@ impl Maas {
         ])?;
         if form.flag("install_rackd")? {
             return Err(Response::text(400, "Deploying a rack controller is no longer supported."));
+        }
+        if form.flag("install_kvm")? && self.is_version_4 {
+            return Err(Response::text(400, "The parameter install_kvm is no longer supported."));
         }
         if form.flag("install_kvm")? && !user.is_admin {
             return Err(forbidden());
