@@ -30,7 +30,7 @@ resource "spot_cloudspace" "demo" {
 
 resource "spot_spotnodepool" "workers" {
   # Unlike `name`, which is set above, this is unknown while the cloudspace is being replaced.
-  # So the pool is replaced with it.
+  # So the plan replaces the pool with it.
   cloudspace_name = spot_cloudspace.demo.cloudspace_name
   server_class    = data.spot_serverclasses.small.names[0]
   bid_price       = var.bid_price

@@ -123,10 +123,11 @@ pub(crate) fn being_deleted(kind: Kind, name: &str) -> Diagnostic {
 
 /// Returns when the object is gone, so that a replacement can take its name.
 pub(crate) async fn delete(api: &Api, op: &Op<'_>, kind: Kind, name: &str) -> Result<()> {
+    if api.delete(kind, name).await? { wait_until_gone(api, op, kind, name).await } else { Ok(()) }
+}
+
+pub(crate) async fn wait_until_gone(api: &Api, op: &Op<'_>, kind: Kind, name: &str) -> Result<()> {
     let mut poll = Poll::every(POLL_INTERVAL, DELETE_LIMIT)?;
-    if !api.delete(kind, name).await? {
-        return Ok(());
-    }
     while op.cancellable(api.find(kind, name)).await??.is_some() {
         let pause = poll.pause().ok_or_else(|| {
             being_deleted(kind, name)

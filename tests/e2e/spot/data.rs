@@ -1,6 +1,9 @@
 //! The data sources.
 
+use esker_simulator::{Fault, Response};
+
 use super::*;
+use crate::read_only::assert_plans_only_read;
 
 #[test]
 fn a_region_and_a_server_class_have_every_attribute() {
@@ -174,23 +177,18 @@ fn last_token(spot: &Simulator) -> String {
 }
 
 #[test]
-fn a_kubeconfig_waits_for_the_endpoint_and_quotes_free_text() {
+fn a_kubeconfig_waits_for_the_endpoint_and_is_spots_own() {
     let reader = "data spot_kubeconfig a { cloudspace_name = spot_cloudspace.a.name }";
     let (spot, project) = start(&(cloudspace("") + reader));
-    spot.with(|spot| spot.organization_name = "A: \"b\" #c".into());
     project.apply("");
-    let (token, first, second) = (last_token(&spot), "A: \"b\" #c-a", "A: \"b\" #c-a-oidc");
+    let (token, first, second) = (last_token(&spot), "demo-a", "demo-a-oidc");
     let (host, version) = ("https://a.spot.invalid/", "client.authentication.k8s.io/v1beta1");
     let args = json!([
         "oidc-login",
         "get-token",
         format!("--oidc-issuer-url={}/", spot.url()),
         "--oidc-client-id=mwG3lUMV8KyeMqHe4fJ5Bb3nM1vBvRNa",
-        "--oidc-extra-scope=openid",
-        "--oidc-extra-scope=profile",
-        "--oidc-extra-scope=email",
         "--oidc-auth-request-extra-params=organization=org_Demo42",
-        "--token-cache-dir=~/.kube/cache/oidc-login/org_Demo42",
     ]);
     let data = stored(&project, "data", "spot_kubeconfig");
     let exec = json!({ "api_version": version, "command": "kubectl", "args": args, "env": null });
@@ -201,23 +199,47 @@ fn a_kubeconfig_waits_for_the_endpoint_and_quotes_free_text() {
           "token": null, "exec": exec },
     ]);
     assert_eq!(data["kubeconfigs"], contexts);
-    let exec = json!({
-        "apiVersion": version, "command": "kubectl", "args": args, "env": null,
-        "interactiveMode": "IfAvailable", "provideClusterInfo": false,
-    });
-    let file = json!({
-        "apiVersion": "v1", "kind": "Config", "current-context": first,
-        "clusters": [{ "name": "a", "cluster": { "server": host, "insecure-skip-tls-verify": true } }],
-        "users": [
-            { "name": "ngpc-user", "user": { "token": token } },
-            { "name": "oidc", "user": { "exec": exec } },
-        ],
-        "contexts": [
-            { "name": first, "context": { "cluster": "a", "user": "ngpc-user", "namespace": "default" } },
-            { "name": second, "context": { "cluster": "a", "user": "oidc", "namespace": "default" } },
-        ],
-    });
-    assert_eq!(serde_saphyr::from_str::<Json>(data["raw"].as_str().unwrap()).unwrap(), file);
+    let file: Json = serde_saphyr::from_str(data["raw"].as_str().unwrap()).unwrap();
+    assert_eq!(file["users"][0]["user"]["token"], token);
+
+    let garbled = json!({ "data": { "kubeconfig": "token: [hidden-token" } });
+    spot.inject("POST generate-kubeconfig", 1, Fault::Refuse(Response::json(200, &garbled)));
+    project.run("plan").error(&["cannot be read"]).never_says("hidden-");
+}
+
+#[test]
+fn a_cloudspace_has_its_kubeconfig_just_after_the_create() {
+    let reader = "data spot_cloudspace a { name = spot_cloudspace.a.name }";
+    let (_spot, project) = start(&(cloudspace("") + reader));
+    project.apply("").never_says("Warning");
+    let data = stored(&project, "data", "spot_cloudspace");
+    assert!(data["kubeconfig"].as_str().unwrap().contains("https://a.spot.invalid/"));
+}
+
+/// The two calls that are left out exchange the refresh token for a short-lived one. They change
+/// no object, and Spot cannot be read without the first.
+#[test]
+fn a_plan_or_a_review_writes_nothing() {
+    let (spot, project) = start(include_str!("../../../examples/spot/main.hcl"));
+    project.apply("");
+    spot.edit_only(CLOUDSPACES, json!({ "spec": { "HAControlPlane": true } }));
+    spot.remove(ON_DEMAND_POOLS, &spot.only_name(ON_DEMAND_POOLS));
+    forget(&project, "spot_spotnodepool");
+    let id = spot.only_name(SPOT_POOLS);
+    let more = format!(
+        r#"
+        import {{
+          to = spot_spotnodepool.workers
+          id = "{id}"
+        }}
+        data spot_kubeconfig now {{ cloudspace_name = "demo" }}
+        data spot_cloudspace now {{ name = "demo" }}
+        data spot_spotnodepool now {{ name = "{id}" }}
+        data spot_regions all {{}}"#
+    );
+    project.write("more.tf", more);
+    let tokens = ["/oauth/token", "/apis/auth.ngpc.rxt.io/v1/generate-kubeconfig"];
+    assert_plans_only_read(&project, &spot, &tokens);
 }
 
 #[test]
@@ -225,14 +247,14 @@ fn without_an_endpoint_there_is_no_kubeconfig() {
     let (spot, project) = start(&cloudspace(""));
     spot.with(|spot| spot.runs_controllers = false);
     project.write("data.tf", "data spot_cloudspace a { name = spot_cloudspace.a.name }");
-    project.apply("");
+    project.apply("").says(&["did not become ready", "`kubeconfig` is null"]);
     assert_eq!(stored(&project, "data", "spot_cloudspace")["kubeconfig"], Json::Null);
 
     project.write("data.tf", r#"data spot_kubeconfig a { id = "a" }"#);
     spot.edit_only(CLOUDSPACES, json!({ "status": { "phase": "Error", "reason": "no room" } }));
     spot.take_requests();
     project.run("plan -refresh=false").error(&["did not become ready", "Error: no room"]);
-    assert_eq!(requests(&spot, ["/cloudspaces/a"]), [31]);
+    assert_eq!(requests(&spot, ["/cloudspaces/a"]), [61]);
     spot.edit_only(CLOUDSPACES, json!({ "status": { "phase": "Deleting" } }));
     project.run("plan -refresh=false").error(&["will not become ready", "Deleting"]);
     assert_eq!(requests(&spot, ["/cloudspaces/a"]), [1]);

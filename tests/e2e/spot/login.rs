@@ -48,6 +48,17 @@ fn the_first_setting_that_is_found_counts() {
 }
 
 #[test]
+fn the_api_names_its_login_service_and_client() {
+    let (spot, project) = start(&format!("{REGION}\ndata spot_regions all {{}}"));
+    let project = project.env("SPOT_AUTH_URL", "");
+    spot.with(|spot| spot.login.client_id = "rotated".into());
+    project.run("plan").success();
+    assert_eq!(requests(&spot, ["/auth0clients", "/oauth/token"]), [1, 1]);
+    spot.inject("GET /auth0clients", usize::MAX, Fault::Refuse(Response::json(200, &json!([]))));
+    project.run("plan").error(&["lacks the client", "SPOT_AUTH_URL"]);
+}
+
+#[test]
 fn concurrent_callers_share_one_exchange() {
     let (spot, project) = start(&small_pool("count = 12"));
     project.apply("");

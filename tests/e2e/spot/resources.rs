@@ -32,13 +32,16 @@ fn either_name_updates_in_place_and_a_patch_holds_only_the_change() {
 }
 
 #[test]
-fn the_version_is_left_to_spot_unless_it_is_set() {
+fn a_version_that_is_not_set_is_sent_on_create_only() {
     let (spot, project) = start(&cloudspace(""));
     project.apply("");
+    assert_eq!(spot.only(CLOUDSPACES)["spec"]["kubernetesVersion"], "1.31.1");
     spot.edit_only(CLOUDSPACES, json!({ "spec": { "kubernetesVersion": "1.32.0" } }));
     project.assert_no_changes("");
+    let sent = change(&spot, &project, &cloudspace("hacontrol_plane = true"));
+    assert_eq!(sent, json!([{ "HAControlPlane": true }]));
     let sent = change(&spot, &project, &cloudspace(r#"kubernetes_version = "1.33.0""#));
-    assert_eq!(sent, json!([{ "kubernetesVersion": "1.33.0" }]));
+    assert_eq!(sent, json!([{ "HAControlPlane": false, "kubernetesVersion": "1.33.0" }]));
     project.write("main.tf", cloudspace(r#"kubernetes_version = "1.30.0""#));
     project.run("apply -auto-approve").error(&["422", "PATCH", "a downgrade is not supported"]);
     assert_eq!(stored(&project, "managed", "spot_cloudspace")["kubernetes_version"], "1.33.0");
@@ -53,6 +56,43 @@ fn another_cni_replaces_but_an_erased_one_is_written_back() {
     assert_eq!(sent, json!([{ "cni": "cilium" }]));
     project.write("main.tf", cloudspace(r#"cni = "byocni""#));
     project.apply("").says(&["1 added, 0 changed, 1 destroyed"]);
+}
+
+#[test]
+fn a_cloudspace_of_the_first_generation_is_replaced_only_on_request() {
+    let (spot, project) = start(&cloudspace(""));
+    project.apply("");
+    spot.edit_only(CLOUDSPACES, json!({ "spec": { "deploymentType": "gen1" } }));
+    project.assert_no_changes("");
+    let sent = change(&spot, &project, &cloudspace("hacontrol_plane = true"));
+    assert_eq!(sent, json!([{ "HAControlPlane": true }]));
+    project.write("main.tf", cloudspace(r#"deployment_type = "gen2""#));
+    project.apply("").says(&["1 added, 0 changed, 1 destroyed"]);
+}
+
+#[test]
+fn pools_that_the_plan_leaves_alone_outlast_the_replacement_of_their_cloudspace() {
+    let within = |pool: String| pool.replace("= \"a\"", "= spot_cloudspace.a.name");
+    let bidding = within(small_pool("labels = { a = \"b\" }"));
+    let reserved = within(pool("desired_server_count = 2")).replace("spotnode", "ondemandnode");
+    for deletes_pools in [true, false] {
+        let (spot, project) = start(&(cloudspace("") + &bidding + &reserved));
+        spot.with(|spot| spot.deletes_pools = deletes_pools);
+        project.apply("");
+        let before = spot.only(SPOT_POOLS);
+        project.write("main.tf", cloudspace(r#"cni = "cilium""#) + &bidding + &reserved);
+        project.apply("").says(&["1 added, 0 changed, 1 destroyed"]).never_says("Warning");
+        project.assert_no_changes("");
+        let after = spot.only(SPOT_POOLS);
+        assert_eq!(
+            (&after["spec"], &after["metadata"]["labels"]),
+            (&before["spec"], &before["metadata"]["labels"])
+        );
+
+        project.write("main.tf", cloudspace(r#"cni = "byocni""#) + &bidding);
+        project.apply("").says(&["1 added, 0 changed, 2 destroyed"]);
+        assert_eq!(spot.counts(), [1, 1, 0]);
+    }
 }
 
 #[test]

@@ -5,17 +5,23 @@ use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use esker_http::{Http, Method, Request, Response, Service};
+use esker_http::{Endpoint, Http, Method, Request, Response, Service};
 use esker_provider::{Diagnostic, Result, async_trait};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value as Json;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 use super::Settings;
 
 /// Seconds before its expiry at which a token is renewed.
 const MARGIN: f64 = 60.0;
+/// The OAuth client whose refresh tokens Spot's console gives out.
+const APPLICATION: &str = "NGPC UI";
+/// What Spot's API reference gives for the public service. The id names the application, and not
+/// the user.
+const DOCUMENTED_ISSUER: &str = "https://login.spot.rackspace.com";
+const DOCUMENTED_CLIENT_ID: &str = "mwG3lUMV8KyeMqHe4fJ5Bb3nM1vBvRNa";
 
 pub(crate) struct Identity {
     pub token: String,
@@ -56,21 +62,24 @@ impl Identity {
     }
 }
 
-/// Holds the last exchange, and when it ended.
 #[derive(Default)]
-pub(super) struct Login(Mutex<Option<(Instant, Result<Arc<Identity>>)>>);
+pub(super) struct Login {
+    client: OnceCell<Client>,
+    /// The last exchange, and when it ended.
+    last: Mutex<Option<(Instant, Result<Arc<Identity>>)>>,
+}
 
 impl Login {
     /// Callers that wait for one exchange all get its outcome, even if that is a failure.
     pub async fn identity(&self, http: &Http, settings: &Settings) -> Result<Arc<Identity>> {
         let asked = Instant::now();
-        let mut last = self.0.lock().await;
+        let mut last = self.last.lock().await;
         if let Some((ended, outcome)) = &*last
             && (*ended > asked || outcome.as_ref().is_ok_and(|identity| identity.is_fresh()))
         {
             return outcome.clone();
         }
-        let outcome = exchange(http, settings).await.map(Arc::new);
+        let outcome = self.exchange(http, settings).await.map(Arc::new);
         last.insert((Instant::now(), outcome)).1.clone()
     }
 
@@ -78,30 +87,67 @@ impl Login {
     pub async fn forget(&self, refused: &Request) {
         let header = refused.header_value("Authorization").unwrap_or_default();
         let was_refused = |identity: &Arc<Identity>| header.ends_with(&identity.token);
-        self.0.lock().await.take_if(|(_, outcome)| outcome.as_ref().is_ok_and(was_refused));
+        self.last.lock().await.take_if(|(_, outcome)| outcome.as_ref().is_ok_and(was_refused));
+    }
+
+    async fn exchange(&self, http: &Http, settings: &Settings) -> Result<Identity> {
+        #[derive(Deserialize)]
+        struct Grant {
+            id_token: String,
+        }
+        let secret = settings.refresh_token()?;
+        let client = self.client.get_or_try_init(|| Client::find(http, settings)).await?;
+        let form = [
+            ("grant_type", "refresh_token"),
+            ("client_id", settings.client_id.as_ref().unwrap_or(&client.id)),
+            ("refresh_token", secret),
+        ];
+        let request = client.issuer.request(Method::POST, &["oauth", "token"]);
+        let request = request.form(form).repeatable(true).conceal(secret);
+        Identity::decode(http.send(&OAuth, &request).await?.json::<Grant>()?.id_token)
     }
 }
 
-async fn exchange(http: &Http, settings: &Settings) -> Result<Identity> {
-    #[derive(Deserialize)]
-    struct Grant {
-        id_token: String,
-    }
-    let secret = settings.refresh_token.as_deref().ok_or_else(|| {
-        Diagnostic::error("There is no token for Spot")
-            .help("set `token` in the provider block, RXTSPOT_TOKEN or RXTSPOT_TOKEN_FILE")
-    })?;
-    let form = [
-        ("grant_type", "refresh_token"),
-        ("client_id", &settings.client_id),
-        ("refresh_token", secret),
-    ];
-    let request = settings.auth.request(Method::POST, &["oauth", "token"]);
-    let request = request.form(form).repeatable(true).conceal(secret);
-    Identity::decode(http.send(&OAuth, &request).await?.json::<Grant>()?.id_token)
+/// Where to log in, and as which application.
+struct Client {
+    issuer: Endpoint,
+    id: String,
 }
 
-struct OAuth;
+impl Client {
+    async fn find(http: &Http, settings: &Settings) -> Result<Self> {
+        let issuer = match &settings.auth {
+            Some(issuer) => issuer.clone(),
+            None => match Self::discover(http, &settings.api).await {
+                // Rackspace's provider relies on that call, but Spot's API reference lacks it.
+                Err(_) if settings.is_public_service() => {
+                    Endpoint::parse(DOCUMENTED_ISSUER, "The default")?
+                }
+                found => {
+                    return found.map_err(|it| it.help("name the login service in SPOT_AUTH_URL"));
+                }
+            },
+        };
+        Ok(Self { issuer, id: DOCUMENTED_CLIENT_ID.into() })
+    }
+
+    async fn discover(http: &Http, api: &Endpoint) -> Result<Self> {
+        let request = api.request(Method::GET, &["organizer", "auth0clients"]);
+        let clients: Vec<Json> = http.send(&OAuth, &request).await?.json()?;
+        let own = clients.iter().find(|client| client["name"] == APPLICATION);
+        let fields = own.and_then(|own| own["domain"].as_str().zip(own["clientId"].as_str()));
+        let (domain, id) = fields.ok_or_else(|| {
+            Diagnostic::error(format!(
+                "Spot's answer to {request} lacks the client {APPLICATION:?}"
+            ))
+        })?;
+        let issuer = format!("{}://{domain}", request.url().scheme());
+        Ok(Self { issuer: Endpoint::parse(&issuer, "Spot's login domain")?, id: id.into() })
+    }
+}
+
+/// The calls that take no bearer token.
+pub(super) struct OAuth;
 
 #[async_trait]
 impl Service for OAuth {

@@ -3,17 +3,18 @@
 mod login;
 mod settings;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use esker_http::{Error, Http, Method, Request, Response, Retry, Service};
 use esker_provider::{Diagnostic, Result, async_trait};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 pub(crate) use login::Identity;
-use login::Login;
-pub(crate) use settings::Settings;
+use login::{Login, OAuth};
+use settings::Settings;
 
 const GROUP: &str = "ngpc.rxt.io";
 const VERSION: &str = "v1";
@@ -63,6 +64,8 @@ pub(crate) struct Manifest {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Metadata {
     pub name: String,
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
     pub deletion_timestamp: Option<String>,
 }
 
@@ -75,6 +78,10 @@ pub(crate) struct Api {
     login: Login,
     /// The regions and the server classes.
     catalogs: [OnceCell<Result<Vec<Manifest>>>; 2],
+    /// By name, the pools that were still there when this run deleted their cloudspace. A
+    /// replacement's create learns of them only through this. `None` marks a pool that this run
+    /// deletes on purpose.
+    pub stranded_pools: Mutex<BTreeMap<String, Option<(Kind, Manifest)>>>,
 }
 
 impl Api {
@@ -82,13 +89,13 @@ impl Api {
         Self { configured_token, ..Self::default() }
     }
 
-    pub fn settings(&self) -> Result<&Settings> {
+    fn settings(&self) -> Result<&Settings> {
         let read = || Settings::read(self.configured_token.as_deref());
         self.settings.get_or_init(read).as_ref().map_err(Clone::clone)
     }
 
     pub fn lacks_token(&self) -> bool {
-        self.settings().is_ok_and(|settings| settings.refresh_token.is_none())
+        self.settings().is_ok_and(|settings| settings.refresh_token().is_err())
     }
 
     pub async fn identity(&self) -> Result<Arc<Identity>> {
@@ -136,8 +143,25 @@ impl Api {
         cell.get_or_init(|| self.list(kind)).await.as_deref().map_err(Clone::clone)
     }
 
-    /// The display name of the token's organization.
-    pub async fn organization_name(&self) -> Result<String> {
+    /// The kubeconfig file that Spot writes for a cloudspace. The call changes nothing.
+    pub async fn kubeconfig(&self, cloudspace: &str) -> Result<String> {
+        let (settings, organization) = (self.settings()?, self.organization_name().await?);
+        let secret = settings.refresh_token()?;
+        let body = json!({
+            "organization_name": organization,
+            "cloudspace_name": cloudspace,
+            "refresh_token": secret,
+        });
+        let path = ["apis", "auth.ngpc.rxt.io", VERSION, "generate-kubeconfig"];
+        let request = settings.api.request(Method::POST, &path).json("application/json", &body);
+        let request = request.repeatable(true).conceal(secret);
+        let answer: Json = self.http.send(&OAuth, &request).await?.json()?;
+        answer["data"]["kubeconfig"].as_str().map(String::from).ok_or_else(|| {
+            Diagnostic::error(format!("Spot's answer to {request} holds no kubeconfig"))
+        })
+    }
+
+    async fn organization_name(&self) -> Result<String> {
         #[derive(Deserialize)]
         struct Answer {
             organizations: Vec<Json>,
@@ -147,7 +171,7 @@ impl Api {
         let request = self.settings()?.api.request(Method::GET, &path);
         let Answer { organizations } = self.http.send(self, &request).await?.json()?;
         let own = organizations.iter().find(|organization| organization["id"] == id);
-        own.and_then(|own| own["display_name"].as_str()).map(String::from).ok_or_else(|| {
+        own.and_then(|own| own["name"].as_str()).map(String::from).ok_or_else(|| {
             Diagnostic::error(format!("Spot's answer to {request} lacks the organization {id}"))
         })
     }

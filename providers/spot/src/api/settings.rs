@@ -4,25 +4,34 @@ use esker_http::Endpoint;
 use esker_provider::{Diagnostic, Result};
 
 const API: &str = "https://spot.rackspace.com";
-const AUTH: &str = "https://login.spot.rackspace.com";
-/// Public: it names the application, and not the user.
-const CLIENT_ID: &str = "mwG3lUMV8KyeMqHe4fJ5Bb3nM1vBvRNa";
 
-pub(crate) struct Settings {
+pub(super) struct Settings {
     pub api: Endpoint,
-    pub auth: Endpoint,
-    pub client_id: String,
-    /// `None` if the user has given none.
-    pub(super) refresh_token: Option<String>,
+    /// `None` if the API is to be asked.
+    pub auth: Option<Endpoint>,
+    pub client_id: Option<String>,
+    refresh_token: Option<String>,
 }
 
 impl Settings {
-    pub(super) fn read(token: Option<&str>) -> Result<Self> {
+    pub fn read(token: Option<&str>) -> Result<Self> {
+        let api = endpoint(&["NGPC_APISERVER", "SPOT_BASE_URL"])?;
         Ok(Self {
-            api: endpoint(&["NGPC_APISERVER", "SPOT_BASE_URL"], API)?,
-            auth: endpoint(&["SPOT_AUTH_URL"], AUTH)?,
-            client_id: variable("RXTSPOT_CLIENT_ID")?.unwrap_or_else(|| CLIENT_ID.into()),
+            api: api.map_or_else(|| Endpoint::parse(API, "The default"), Ok)?,
+            auth: endpoint(&["SPOT_AUTH_URL"])?,
+            client_id: variable("RXTSPOT_CLIENT_ID")?,
             refresh_token: refresh_token(token)?,
+        })
+    }
+
+    pub fn is_public_service(&self) -> bool {
+        self.api.to_string() == API
+    }
+
+    pub fn refresh_token(&self) -> Result<&str> {
+        self.refresh_token.as_deref().ok_or_else(|| {
+            Diagnostic::error("There is no token for Spot")
+                .help("set `token` in the provider block, RXTSPOT_TOKEN or RXTSPOT_TOKEN_FILE")
         })
     }
 }
@@ -37,13 +46,13 @@ fn variable(name: &str) -> Result<Option<String>> {
     Ok(trimmed(text))
 }
 
-fn endpoint(names: &[&str], default: &str) -> Result<Endpoint> {
+fn endpoint(names: &[&str]) -> Result<Option<Endpoint>> {
     for name in names {
         if let Some(text) = variable(name)? {
-            return Endpoint::parse(&text, name);
+            return Endpoint::parse(&text, name).map(Some);
         }
     }
-    Endpoint::parse(default, "The default")
+    Ok(None)
 }
 
 fn refresh_token(configured: Option<&str>) -> Result<Option<String>> {

@@ -1,24 +1,22 @@
-//! `spot_kubeconfig`: how to reach a cloudspace's API server. Spot has no call that gives it.
+//! `spot_kubeconfig`: how to reach a cloudspace's API server.
 
 use esker_provider::rule::at_least_one_of;
 use esker_provider::{
-    DataSource, Object, Op, Result, SchemaBuilder, Type, async_trait, boolean, list, map,
-    object_list,
+    DataSource, Diagnostic, Object, Op, Result, SchemaBuilder, Type, async_trait, boolean, list,
+    map, object_list,
 };
-use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::KIND;
-use super::ready::{self, Limit};
-use crate::api::{Api, Identity, Manifest, Settings};
+use super::ready;
+use crate::api::{Api, Identity, Manifest};
 use crate::attributes::{
-    USE_CLOUDSPACE_NAME, key, kubernetes_name, reported_object, reported_text,
+    USE_CLOUDSPACE_NAME, key, kubernetes_name, reported_object, reported_text, text,
 };
 use crate::lifecycle::name_of;
 
 const NAMES: [&str; 2] = ["cloudspace_name", "id"];
 const TOKEN_USER: &str = "ngpc-user";
-const POLLS: u32 = 30;
 
 pub(crate) struct Kubeconfig;
 
@@ -31,8 +29,13 @@ impl DataSource for Kubeconfig {
             .attr("api_version", reported_text("The version of the protocol that it speaks."))
             .attr("command", reported_text("The program."))
             .attr("args", list(Type::STRING).computed().description("Its arguments."))
-            .attr("env", map(Type::STRING).computed().description("Always null."));
-        let insecure = boolean().computed().description("Always true, as Spot gives no CA.");
+            .attr(
+                "env",
+                map(Type::STRING).computed().description("Its environment variables, or null."),
+            );
+        let insecure = boolean()
+            .computed()
+            .description("Whether the file skips the check of the server's certificate.");
         let context = SchemaBuilder::new("Two contexts: one with a token, and one that logs in.")
             .attr("name", reported_text("The context's name."))
             .attr("cluster", reported_text("The cloudspace's name."))
@@ -51,107 +54,73 @@ impl DataSource for Kubeconfig {
 
     async fn read(api: &Api, op: &mut Op<'_>) -> Result<Object> {
         let mut cloudspace = api.get(KIND, name_of(op.inputs(), &NAMES)).await?;
-        ready::wait(api, op, &mut cloudspace, Limit::Polls(POLLS)).await?;
-        let (organization, identity) = (api.organization_name().await?, api.identity().await?);
-        let first = Context::with_token(&cloudspace, &organization, &identity);
-        let second = first.logging_in(api.settings()?, &identity);
-        let (name, contexts) = (&cloudspace.metadata.name, [first, second]);
-        op.planned().fill_from(&json!({
-            "id": name,
-            "cloudspace_name": name,
-            "raw": file(&contexts[0], &contexts)?,
-            "kubeconfigs": contexts,
+        ready::wait(api, op, &mut cloudspace, ready::DATA_LIMIT).await?;
+        let name = &cloudspace.metadata.name;
+        let raw = op.cancellable(api.kubeconfig(name)).await??;
+        // A parser's error would quote the file, which holds a token.
+        let contexts = serde_saphyr::from_str(&raw).ok().and_then(|file| contexts(&file));
+        let contexts = contexts.filter(|all| !all.is_empty()).ok_or_else(|| {
+            Diagnostic::error(format!("Spot's kubeconfig for {name:?} cannot be read"))
+        })?;
+        let found =
+            json!({ "id": name, "cloudspace_name": name, "raw": raw, "kubeconfigs": contexts });
+        op.planned().fill_from(&found)
+    }
+}
+
+/// The elements of `kubeconfigs`, with those that hold a token first.
+fn contexts(file: &Json) -> Option<Vec<Json>> {
+    let named =
+        |list: &str, name: &Json| file[list].as_array()?.iter().find(|it| it["name"] == *name);
+    let element = |entry: &Json| {
+        let context = &entry["context"];
+        let cluster = &named("clusters", &context["cluster"])?["cluster"];
+        let user = &named("users", &context["user"])?["user"];
+        Some(json!({
+            "name": entry["name"],
+            "cluster": context["cluster"],
+            "username": context["user"],
+            "host": format!("{}/", cluster["server"].as_str()?.trim_end_matches('/')),
+            "insecure": cluster["insecure-skip-tls-verify"] == true,
+            "token": user["token"],
+            "exec": Some(&user["exec"]).filter(|it| it.is_object()).map(exec),
         }))
-    }
+    };
+    let mut all: Vec<Json> =
+        file["contexts"].as_array()?.iter().map(element).collect::<Option<_>>()?;
+    all.sort_by_key(|context| context["token"].is_null());
+    Some(all)
 }
 
-/// What the data source `spot_cloudspace` says about access.
+fn exec(program: &Json) -> Json {
+    let variables = program["env"]
+        .as_array()
+        .map(|all| all.iter().map(|it| (text(&it["name"]), text(&it["value"]))).collect::<Json>());
+    json!({
+        "api_version": program["apiVersion"],
+        "command": program["command"],
+        "args": program["args"],
+        "env": variables,
+    })
+}
+
+/// What the data source `spot_cloudspace` says about access. Its file has only the context with a
+/// token, under the name that Rackspace's provider gives it.
 pub(super) fn token_access(cloudspace: &Manifest, identity: &Identity) -> Result<Json> {
-    let context = Context::with_token(cloudspace, "rxtspot", identity);
-    let file = ready::endpoint(cloudspace).map(|_| file(&context, std::slice::from_ref(&context)));
-    Ok(json!({ "user": TOKEN_USER, "token": identity.token, "kubeconfig": file.transpose()? }))
-}
-
-/// An element of `kubeconfigs`.
-#[derive(Clone, Serialize)]
-struct Context {
-    name: String,
-    cluster: String,
-    username: &'static str,
-    host: String,
-    insecure: bool,
-    token: Option<String>,
-    exec: Option<Exec>,
-}
-
-#[derive(Clone, Serialize)]
-struct Exec {
-    api_version: &'static str,
-    command: &'static str,
-    args: Vec<String>,
-}
-
-impl Context {
-    fn with_token(cloudspace: &Manifest, organization: &str, identity: &Identity) -> Self {
-        let cluster = cloudspace.metadata.name.clone();
-        Self {
-            name: format!("{organization}-{cluster}"),
-            cluster,
-            username: TOKEN_USER,
-            host: format!("https://{}/", ready::endpoint(cloudspace).unwrap_or_default()),
-            insecure: true,
-            token: Some(identity.token.clone()),
-            exec: None,
-        }
-    }
-
-    fn logging_in(&self, settings: &Settings, Identity { organization, .. }: &Identity) -> Self {
-        let args = vec![
-            "oidc-login".into(),
-            "get-token".into(),
-            format!("--oidc-issuer-url={}/", settings.auth),
-            format!("--oidc-client-id={}", settings.client_id),
-            "--oidc-extra-scope=openid".into(),
-            "--oidc-extra-scope=profile".into(),
-            "--oidc-extra-scope=email".into(),
-            format!("--oidc-auth-request-extra-params=organization={organization}"),
-            format!("--token-cache-dir=~/.kube/cache/oidc-login/{organization}"),
-        ];
-        let exec =
-            Exec { api_version: "client.authentication.k8s.io/v1beta1", command: "kubectl", args };
-        let name = format!("{}-oidc", self.name);
-        Self { name, username: "oidc", token: None, exec: Some(exec), ..self.clone() }
-    }
-
-    fn user(&self) -> Json {
-        let Some(Exec { api_version, command, args }) = &self.exec else {
-            return json!({ "token": self.token });
-        };
-        json!({ "exec": {
-            "apiVersion": api_version,
-            "command": command,
-            "args": args,
-            "env": null,
-            "interactiveMode": "IfAvailable",
-            "provideClusterInfo": false,
-        }})
-    }
-}
-
-/// All of the contexts are for the cluster of the current one.
-fn file(current: &Context, contexts: &[Context]) -> Result<String> {
-    let cluster = json!({ "server": current.host, "insecure-skip-tls-verify": current.insecure });
-    let users = contexts.iter().map(|it| json!({ "name": it.username, "user": it.user() }));
-    let contexts = contexts.iter().map(|it| {
-        let context = json!({ "cluster": it.cluster, "user": it.username, "namespace": "default" });
-        json!({ "name": it.name, "context": context })
+    let cluster = &cloudspace.metadata.name;
+    let file = ready::endpoint(cloudspace).map(|host| {
+        let server =
+            json!({ "server": format!("https://{host}/"), "insecure-skip-tls-verify": true });
+        let context = json!({ "cluster": cluster, "user": TOKEN_USER, "namespace": "default" });
+        let name = format!("rxtspot-{cluster}");
+        serde_saphyr::to_string(&json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{ "name": cluster, "cluster": server }],
+            "users": [{ "name": TOKEN_USER, "user": { "token": identity.token } }],
+            "contexts": [{ "name": name, "context": context }],
+            "current-context": name,
+        }))
     });
-    Ok(serde_saphyr::to_string(&json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [{ "name": current.cluster, "cluster": cluster }],
-        "users": users.collect::<Json>(),
-        "contexts": contexts.collect::<Json>(),
-        "current-context": current.name,
-    }))?)
+    Ok(json!({ "user": TOKEN_USER, "token": identity.token, "kubeconfig": file.transpose()? }))
 }

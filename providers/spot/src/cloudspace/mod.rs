@@ -1,6 +1,7 @@
 //! `spot_cloudspace`: a Kubernetes cluster's control plane.
 
 mod kubeconfig;
+mod pools;
 mod ready;
 mod schema;
 
@@ -22,6 +23,13 @@ use ready::Limit;
 const KIND: Kind = Kind::CloudSpace;
 const NAMES: &[&str] = &["name", "cloudspace_name", "id"];
 const CREATE_LIMIT: Duration = Duration::from_secs(300);
+/// What a create sends for a field that is not configured, as Rackspace's provider does. They are
+/// not the schema's defaults, which would plan to change a cloudspace that has other values.
+const DEFAULTS: [(&str, &str); 3] = [
+    ("kubernetesVersion", "1.31.1"),
+    ("cni", "calico"),
+    ("deploymentType", schema::DEPLOYMENT_TYPE),
+];
 
 pub(crate) struct Cloudspace;
 
@@ -47,8 +55,8 @@ impl Resource for Cloudspace {
                 None => lifecycle::name_is_taken(KIND, name),
             });
         }
-        let object =
-            json!({ "metadata": { "name": name }, "spec": patch::pruned(&spec(&planned)?) });
+        let spec = joined(DEFAULTS.into_iter().collect(), patch::pruned(&spec(&planned)?));
+        let object = json!({ "metadata": { "name": name }, "spec": spec });
         let mut manifest = lifecycle::create(api, op, KIND, &object).await?;
         if planned.get("wait_until_ready")? {
             let limit = planned["timeouts"].get("create").and_then(duration);
@@ -57,6 +65,7 @@ impl Resource for Cloudspace {
                 op.warn(problem.help("it was created, and stays in the state"));
             }
         }
+        pools::restore(api, op, name).await;
         settled(op, attributes(&manifest))
     }
 
@@ -64,7 +73,7 @@ impl Resource for Cloudspace {
         let found = lifecycle::read(api, op, KIND, name_of(prior, NAMES)).await?;
         let Some(manifest) = found else { return Ok(None) };
         let mut now = attributes(&manifest);
-        // Null would differ from the default, and so replace the cluster.
+        // Null would differ from a configured `gen2`, and so replace the cluster.
         if now["deployment_type"].is_null() {
             now["deployment_type"] = schema::DEPLOYMENT_TYPE.into();
         }
@@ -81,7 +90,9 @@ impl Resource for Cloudspace {
     }
 
     async fn delete(api: &Api, op: &mut Op<'_>, prior: &Object) -> Result<()> {
-        lifecycle::delete(api, op, KIND, name_of(prior, NAMES)).await
+        let name = name_of(prior, NAMES);
+        op.cancellable(pools::remember(api, name)).await??;
+        lifecycle::delete(api, op, KIND, name).await
     }
 
     async fn import(_: &Api, op: &mut Op<'_>, id: &str) -> Result<Object> {
@@ -100,7 +111,13 @@ impl DataSource for CloudspaceData {
     }
 
     async fn read(api: &Api, op: &mut Op<'_>) -> Result<Object> {
-        let manifest = api.get(KIND, name_of(op.inputs(), NAMES)).await?;
+        let mut manifest = api.get(KIND, name_of(op.inputs(), NAMES)).await?;
+        match ready::wait(api, op, &mut manifest, ready::DATA_LIMIT).await {
+            Err(problem) if op.is_cancelled() => return Err(problem),
+            // Its `phase` and `reason` are of most use when it does not become ready.
+            Err(problem) => op.warn(problem.help("`kubeconfig` is null until it is ready")),
+            Ok(()) => {}
+        }
         let access = kubeconfig::token_access(&manifest, &*api.identity().await?)?;
         op.planned().fill_from(&joined(attributes(&manifest), access))
     }

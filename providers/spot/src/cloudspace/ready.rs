@@ -13,6 +13,8 @@ use crate::lifecycle::POLL_INTERVAL;
 /// A new cloudspace may pass through the phase `Error` for this long.
 const GRACE: Duration = Duration::from_secs(120);
 const MOST_ERRORS: u32 = 3;
+/// How long a data source waits: 5 minutes.
+pub(super) const DATA_LIMIT: Limit = Limit::Polls(60);
 
 pub(super) enum Limit {
     Time(Duration),

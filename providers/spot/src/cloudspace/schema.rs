@@ -37,21 +37,25 @@ pub(super) fn resource() -> SchemaBuilder {
 
 pub(super) fn data_source() -> SchemaBuilder {
     let pools = list(Type::STRING).computed().description("The names of its on-demand pools.");
-    let kubeconfig = reported_text("A kubeconfig file. It is null until there is an API server.");
-    shared(Side::Data, "A cloudspace as it is now, whether or not it is ready.")
-        .attr("id", key("The same as `name`.").deprecated(USE_NAME))
-        .attr("name", kubernetes_name(key("The cloudspace to look up.")))
-        .attr("cloudspace_name", key("The same as `name`.").deprecated(USE_NAME))
-        .attr("preemption_webhook", webhook(Side::Data))
-        .attr("ondemandnodepool_ids", pools)
-        .attr("api_server_endpoint", reported_text("The host of its Kubernetes API server."))
-        .attr("phase", reported_text("The stage of its life that it has reached."))
-        .attr("reason", reported_text("Why it is in that phase."))
-        .attr("health", reported_text("Whether its API server works."))
-        .attr("user", reported_text("The user's name in `kubeconfig`."))
-        .attr("token", reported_text("A bearer token for its API server.").sensitive())
-        .attr("kubeconfig", kubeconfig.sensitive().deprecated("use `spot_kubeconfig`"))
-        .rule(at_least_one_of(NAMES.iter().copied()))
+    let kubeconfig =
+        reported_text("A kubeconfig file. It is null, with a warning, if no API server comes.");
+    shared(
+        Side::Data,
+        "A cloudspace. It waits up to 5 minutes for the cloudspace to have an API server.",
+    )
+    .attr("id", key("The same as `name`.").deprecated(USE_NAME))
+    .attr("name", kubernetes_name(key("The cloudspace to look up.")))
+    .attr("cloudspace_name", key("The same as `name`.").deprecated(USE_NAME))
+    .attr("preemption_webhook", webhook(Side::Data))
+    .attr("ondemandnodepool_ids", pools)
+    .attr("api_server_endpoint", reported_text("The host of its Kubernetes API server."))
+    .attr("phase", reported_text("The stage of its life that it has reached."))
+    .attr("reason", reported_text("Why it is in that phase."))
+    .attr("health", reported_text("Whether its API server works."))
+    .attr("user", reported_text("The user's name in `kubeconfig`."))
+    .attr("token", reported_text("A bearer token for its API server.").sensitive())
+    .attr("kubeconfig", kubeconfig.sensitive().deprecated("use `spot_kubeconfig`"))
+    .rule(at_least_one_of(NAMES.iter().copied()))
 }
 
 fn shared(side: Side, about: &str) -> SchemaBuilder {
@@ -61,12 +65,16 @@ fn shared(side: Side, about: &str) -> SchemaBuilder {
     let replicated =
         side.setting(boolean(), "Whether its control plane is replicated.", |it| it.default(false));
     let generation = side.setting(string(), "The generation of Spot's platform.", |attr| {
-        attr.default(DEPLOYMENT_TYPE)
+        kept(attr)
             .modifier(RequiresReplace)
             .validator(one_of([DEPLOYMENT_TYPE]))
             .deprecated("leave it out, as there is only one choice")
     });
-    let version = side.setting(string(), "Its Kubernetes version. Spot has a default.", kept);
+    let version = side.setting(
+        string(),
+        "Its Kubernetes version. If unset, a new cloudspace gets 1.31.1.",
+        kept,
+    );
     let bid = SchemaBuilder::new("")
         .attr("bid_name", side.status(string(), "The pool's name."))
         .attr("won_count", side.status(integer(), "How many servers the pool has won."));
@@ -79,7 +87,14 @@ fn shared(side: Side, about: &str) -> SchemaBuilder {
         .attr("hacontrol_plane", replicated)
         .attr("deployment_type", generation)
         .attr("kubernetes_version", version)
-        .attr("cni", side.setting(string(), "Its network plugin. Spot has a default.", cni))
+        .attr(
+            "cni",
+            side.setting(
+                string(),
+                "Its network plugin. If unset, a new cloudspace gets `calico`.",
+                cni,
+            ),
+        )
         .attr("first_ready_timestamp", side.status(string(), "When it first became ready, in UTC."))
         .attr("spotnodepool_ids", side.status(list(Type::STRING), "The names of its spot pools."))
         .attr("bids", side.status(object_set(bid), "How its spot pools fare at auction."))

@@ -167,7 +167,10 @@ impl<P: Purchase> Resource for Pool<P> {
     }
 
     async fn delete(api: &Api, op: &mut Op<'_>, prior: &Object) -> Result<()> {
-        lifecycle::delete(api, op, P::KIND, name_of(prior, NAMES)).await
+        let name = name_of(prior, NAMES);
+        // The replacement of its cloudspace must not bring it back.
+        api.stranded_pools.lock().await.insert(name.into(), None);
+        lifecycle::delete(api, op, P::KIND, name).await
     }
 
     async fn import(_: &Api, op: &mut Op<'_>, id: &str) -> Result<Object> {

@@ -14,16 +14,6 @@ pub(super) fn kind(collection: &str) -> Option<&'static str> {
     }
 }
 
-pub(super) fn fill_defaults(collection: &str, spec: &mut Json) {
-    if collection == "cloudspaces" {
-        for (field, default) in [("kubernetesVersion", "1.31.1"), ("cni", "calico")] {
-            if spec[field].is_null() {
-                spec[field] = default.into();
-            }
-        }
-    }
-}
-
 /// A sample of a `spec`, with its required fields. The key `*` stands for those of a map.
 fn shape(collection: &str) -> (Json, &'static [&'static str]) {
     let mut pool = json!({
@@ -38,7 +28,7 @@ fn shape(collection: &str) -> (Json, &'static [&'static str]) {
                 "deploymentType": "", "kubernetesVersion": "",
                 "bidRequests": [""], "onDemandRequests": [""],
             });
-            (cloudspace, &["cloud", "region"])
+            (cloudspace, &["cloud", "region", "kubernetesVersion"])
         }
         "spotnodepools" => {
             let autoscaling = json!({ "enabled": false, "minNodes": 0, "maxNodes": 0 });

@@ -59,7 +59,14 @@ impl Login {
         self.issued.iter().any(|(token, expiry)| bearer == Some(token) && now() < *expiry)
     }
 
-    fn issue(&mut self) -> String {
+    /// The applications of the login service, which is at the address that was asked.
+    pub(super) fn clients(&self, request: &Request) -> Response {
+        let other = json!({ "name": "Other", "domain": "other.invalid", "clientId": "other" });
+        let own = json!({ "name": "NGPC UI", "domain": request.header("Host"), "clientId": self.client_id });
+        Response::json(200, &json!([other, own]))
+    }
+
+    pub(super) fn issue(&mut self) -> String {
         let (expiry, serial) = (now() + self.lifetime, self.issued.len());
         let mut claims =
             json!({ "org_id": ORGANIZATION, "email_verified": true, "exp": expiry, "jti": serial });

@@ -3,6 +3,7 @@
 mod admission;
 mod catalog;
 mod controllers;
+mod kubeconfig;
 mod login;
 mod store;
 
@@ -15,11 +16,13 @@ use store::Store;
 /// The namespace of the one organization.
 pub const NAMESPACE: &str = "org-demo42";
 const ORGANIZATION: &str = "org_Demo42";
+const ORGANIZATION_NAME: &str = "demo";
 const API_VERSION: &str = "ngpc.rxt.io/v1";
 
 pub struct Spot {
     pub login: Login,
-    pub organization_name: String,
+    /// Whether a cloudspace takes its pools with it. Spot's documents do not say.
+    pub deletes_pools: bool,
     /// Whether each request moves objects on: cloudspaces become ready, and bids are won.
     pub runs_controllers: bool,
     store: Store,
@@ -31,8 +34,7 @@ impl Default for Spot {
         for (collection, object) in catalog::objects() {
             store.put(collection, object);
         }
-        let (login, organization_name) = (Login::default(), "demo".into());
-        Self { login, organization_name, runs_controllers: true, store }
+        Self { login: Login::default(), deletes_pools: false, runs_controllers: true, store }
     }
 }
 
@@ -67,9 +69,10 @@ impl Spot {
         &self.store.dropped
     }
 
-    fn organizations(&self) -> Response {
-        let other = json!({ "id": "org_Other1", "display_name": "other" });
-        let own = json!({ "id": ORGANIZATION, "display_name": self.organization_name });
+    fn organizations() -> Response {
+        let other = json!({ "id": "org_Other1", "name": "other", "display_name": "Other" });
+        let own =
+            json!({ "id": ORGANIZATION, "name": ORGANIZATION_NAME, "display_name": "Demo Ltd" });
         Response::json(200, &json!({ "organizations": [other, own] }))
     }
 
@@ -99,19 +102,27 @@ impl Spot {
 }
 
 impl Service for Spot {
+    fn published_as(&self) -> Option<&'static str> {
+        Some("spot")
+    }
+
     fn handle(&mut self, request: &Request) -> Response {
         let segments = request.segments();
         let path: Vec<&str> = segments.iter().map(String::as_str).collect();
         let response = match (request.method.as_str(), &path[..]) {
             ("POST", ["oauth", "token"]) => return self.login.exchange(request),
+            ("GET", ["organizer", "auth0clients"]) => return self.login.clients(request),
+            ("POST", ["apis", "auth.ngpc.rxt.io", "v1", "generate-kubeconfig"]) => {
+                return kubeconfig::generate(self, request);
+            }
             _ if !self.login.admits(request) => failure(401, "Unauthorized", "Unauthorized"),
-            ("GET", ["apis", "auth.ngpc.rxt.io", "v1", "organizations"]) => self.organizations(),
+            ("GET", ["apis", "auth.ngpc.rxt.io", "v1", "organizations"]) => Self::organizations(),
             (_, ["apis", "ngpc.rxt.io", "v1", rest @ ..]) => {
                 self.resource(request, rest).unwrap_or_else(|refusal| refusal)
             }
             _ => Response::text(404, "404 page not found"),
         };
-        self.store.finalize();
+        self.store.finalize(self.deletes_pools);
         if self.runs_controllers {
             controllers::step(&mut self.store);
         }

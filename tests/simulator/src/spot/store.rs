@@ -58,10 +58,13 @@ impl Store {
     }
 
     /// Brings each deleted object one step nearer to its end.
-    pub fn finalize(&mut self) {
+    pub fn finalize(&mut self, deletes_pools: bool) {
         self.deleted.values_mut().for_each(|steps| *steps -= 1);
         for (key, _) in self.deleted.extract_if(.., |_, steps| *steps == 0) {
             self.objects.remove(&key);
+            if deletes_pools && key.0 == "cloudspaces" {
+                self.objects.retain(|_, other| other["spec"]["cloudSpace"] != key.1);
+            }
         }
     }
 
@@ -90,7 +93,6 @@ impl Store {
         }
         let name = name_of(&object).to_owned();
         merge(&mut object, &json!({ "status": null }));
-        admission::fill_defaults(collection, &mut object["spec"]);
         let unknown = self.admit(collection, &mut object, None)?;
         if self.find(collection, &name).is_some() {
             return Err(refusal(409, "AlreadyExists", (collection, &name), "already exists"));
