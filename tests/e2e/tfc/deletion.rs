@@ -68,6 +68,39 @@ fn destroy_needs_no_run_where_there_has_been_none() {
 }
 
 #[test]
+fn destroy_runs_for_resources_that_came_with_no_run() {
+    let bench = Bench::applied("deletion_policy = \"destroy\"");
+    bench.tamper("workspaces", "app", "resource-count", 2);
+    assert_eq!(destroy(&bench), ["POST /runs", "DELETE /workspaces/ws-"]);
+}
+
+#[test]
+fn a_run_that_waits_for_a_person_says_why_and_is_taken_up_again() {
+    for (status, decision) in [
+        ("policy_override", "override a failed policy check"),
+        ("post_plan_awaiting_decision", "override a failed policy or run task"),
+        ("policy_checked", "confirm the plan"),
+    ] {
+        let bench = in_use("destroy");
+        bench.hcp.with(|hcp| hcp.run_pause = Some(status));
+        bench.fails("destroy", &["The destroy run run-", "waits for someone to", decision]);
+        assert_eq!(bench.writes(), ["POST /runs"]);
+        bench.hcp.with(|hcp| hcp.run_pause = None);
+        assert_eq!(destroy(&bench), ["DELETE /workspaces/ws-"]);
+    }
+}
+
+#[test]
+fn no_run_is_queued_behind_a_lock_or_an_undecided_run() {
+    let bench = in_use("destroy");
+    bench.tamper("workspaces", "app", "locked", true);
+    bench.fails("destroy", &["would wait for someone to unlock the workspace"]);
+    let other = bench.hcp.with(|hcp| hcp.plan_run("app"));
+    bench.fails("destroy", &["would wait for someone to confirm the plan", &other]);
+    assert!(bench.writes().is_empty());
+}
+
+#[test]
 fn a_404_is_success_only_if_the_workspace_is_gone() {
     let bench = in_use("destroy");
     bench.hcp.with(|hcp| hcp.forbidden = vec![("POST", "/runs")]);

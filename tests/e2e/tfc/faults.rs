@@ -86,6 +86,22 @@ fn a_workspace_that_may_exist_is_found_later() {
 }
 
 #[test]
+fn a_workspace_that_someone_else_makes_meanwhile_is_not_taken() {
+    let bench = Bench::new("deletion_policy = \"force\"");
+    bench.hcp.inject("GET /workspaces/app", 1, Fault::Delay(Duration::ZERO));
+    bench.hcp.inject("GET /workspaces/app", 1, Fault::Refuse(failure(400)));
+    bench.hcp.inject("POST /acme/workspaces", 1, Fault::DropRequest);
+    bench.fails("apply", &["`acme/app` may exist now"]);
+    bench.hcp.with(|hcp| hcp.add("workspaces", "app"));
+    bench.writes();
+    bench.run("plan").success().says(&["1 to add"]);
+    bench.fails("apply -refresh=false", &["no longer exists"]);
+    bench.run("destroy -auto-approve -refresh=false").success();
+    bench.fails("apply", &["exists already"]);
+    assert!(bench.writes().is_empty());
+}
+
+#[test]
 fn an_item_that_may_exist_is_owned() {
     let bench = Bench::applied("");
     bench.configure(

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Bench, EVERYTHING};
+use crate::read_only::assert_plans_only_read;
 
 #[test]
 fn the_example_goes_through_its_whole_life() {
@@ -114,6 +115,86 @@ fn a_repository_keeps_its_file_triggers_as_configured() {
     assert_eq!(bench.remote("workspaces", "app").attributes["file-triggers-enabled"], false);
     bench.change_to(&control("enable_file_triggers = true, trigger_patterns = [\"*.tf\"]"));
     assert_eq!(bench.remote("workspaces", "app").attributes["trigger-patterns"], json!(["*.tf"]));
+}
+
+#[test]
+fn a_repository_of_the_github_app_is_imported_and_keeps_its_other_settings() {
+    let control = |more: &str| {
+        format!(
+            r#"version_control = {{ repository = "a/b", github_app_installation_id = "ghain-1", {more} }}"#
+        )
+    };
+    let bench = Bench::applied(&control(""));
+    let mut repository = json!({
+        "identifier": "a/b", "github-app-installation-id": "ghain-1", "branch": "",
+        "ingress-submodules": true, "tags-regex": "^v",
+    });
+    bench.tamper("workspaces", "app", "vcs-repo", repository.clone());
+    bench.lose_state();
+    bench.run("import tfc_workspace.app acme/app").success();
+    bench.assert_no_changes("");
+    bench.change_to(&control("branch = \"next\""));
+    repository["branch"] = json!("next");
+    assert_eq!(bench.remote("workspaces", "app").attributes["vcs-repo"], repository);
+    bench.change_to(r#"version_control = { repository = "a/b", o_auth_token_id = "ot-1" }"#);
+}
+
+#[test]
+fn state_from_before_the_github_app_plans_nothing() {
+    let bench = Bench::applied(EVERYTHING);
+    let mut state = bench.state_json();
+    let control = &mut state["resources"][0]["instances"][0]["attributes"]["version_control"];
+    control.as_object_mut().unwrap().remove("github_app_installation_id").unwrap();
+    bench.run_with_stdin("state push -force -", &state.to_string()).success();
+    bench.assert_no_changes("-refresh=false");
+    bench.assert_no_changes("");
+}
+
+#[test]
+fn the_version_may_be_a_constraint() {
+    let bench = Bench::new("");
+    for version in ["~> 1.9.0", ">= 1.5, < 2.0.0", "1.10.0-rc1", "latest"] {
+        bench.change_to(&format!("terraform_version = {version:?}"));
+        assert_eq!(bench.remote("workspaces", "app").attributes["terraform-version"], version);
+    }
+}
+
+/// The token goes with every request, so there is no sign-in call to leave out. The provider has
+/// no data source.
+#[test]
+fn a_plan_or_a_review_writes_nothing() {
+    let bench = Bench::applied(EVERYTHING);
+    bench.tamper("workspaces", "app", "auto-apply", false);
+    bench.tamper("vars", "KEY", "version-id", "another");
+    bench.hcp.with(|hcp| {
+        let id = hcp.named("notification-configurations", "hook").id.clone();
+        hcp.remove(&id);
+    });
+    let more = r#"
+        resource "tfc_workspace" "both" {
+          for_each     = toset(["upstream", "new"])
+          organization = "acme"
+          name         = each.key
+          tags         = ["a"]
+        }
+        import {
+          to = tfc_workspace.both["upstream"]
+          id = "acme/upstream"
+        }"#;
+    bench.write("more.tf", more);
+    assert_plans_only_read(&bench, &bench.hcp, &[]);
+}
+
+#[test]
+fn a_plan_warns_before_it_deletes_an_imported_secret() {
+    let bench = Bench::applied(EVERYTHING);
+    bench.configure("");
+    bench.run("plan").success().never_says("Warning");
+    bench.lose_state();
+    bench.run("import tfc_workspace.app acme/app").success();
+    bench.run("plan").success().says(&["sensitive variable \"KEY\" will be deleted"]);
+    bench.configure(EVERYTHING);
+    bench.run("plan").success().never_says("Warning");
 }
 
 #[test]

@@ -11,7 +11,7 @@ tags = [null] => `tags` must not hold null
 apply_method = "Auto" => `apply_method` must match
 apply_run_trigger = "x" => `apply_run_trigger` must match
 execution_mode = "x" => `execution_mode` must match
-terraform_version = "~> 1.9.0" => `terraform_version` must match
+terraform_version = "~> one" => `terraform_version` must match
 deletion_policy = "keep" => `deletion_policy` must be one of
 deletion_policy = "destroy"; allow_destroy_plan = false => the policy `destroy` needs destroy plans
 execution_mode = "agent" => the mode `agent` needs a pool
@@ -48,7 +48,9 @@ team_access = [{ team = {}, access = "read" }] => Exactly one of `team_access[0]
 team_access = [{ team = { name = "a" }, access = "all" }] => `team_access[0].access` must match
 team_access = [{ team = { name = "a" }, access = "custom", custom = { runs = "x" } }] => `team_access[0].custom.runs` must match
 team_access = [for _ in [1, 2] : { team = { name = "a" }, access = "read" }] => must not have the same `team.name` twice
-version_control = { repository = "a/b" } => `version_control.repository` and `version_control.o_auth_token_id` must both be set
+version_control = { repository = "a/b" } => `version_control.github_app_installation_id`
+version_control = { REPO, github_app_installation_id = "ghain-1" } => `version_control.o_auth_token_id`
+version_control = { o_auth_token_id = "ot-1" } => `version_control.repository` must be set
 version_control = { REPO, trigger_patterns = ["a"] } => only while file triggers are enabled
 version_control = { REPO, enable_file_triggers = true, trigger_prefixes = ["a"] } => also requires `working_directory`
 version_control = { REPO, trigger_patterns = ["a"], trigger_prefixes = ["a"] } => cannot be set with

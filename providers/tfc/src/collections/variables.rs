@@ -42,10 +42,9 @@ impl Variables {
             "hcl": wanted["hcl"],
             "sensitive": wanted["sensitive"],
         });
-        let mut data = json!({ "type": "vars", "attributes": attributes });
+        let data = json!({ "type": "vars", "attributes": attributes });
         let request = match link {
             Some(link) => {
-                data["id"] = json!(link.id);
                 workspace.session.write(Method::PATCH, &workspace.path(&["vars", &link.id]), data)
             }
             None => workspace.session.write(Method::POST, &workspace.path(&["vars"]), data),

@@ -8,6 +8,9 @@ use esker_provider::{
     map, object, object_list, rule, string,
 };
 
+/// A version, alone or after an operator.
+const VERSION_TERM: &str = r"([<>!]?=|[<>]|~>)? *\d+(\.\d+){0,2}(-[0-9A-Za-z.-]+)?";
+
 pub fn settings() -> SchemaBuilder {
     let stores = |description| map(Type::map(Type::STRING)).optional().description(description);
     let kubernetes = SchemaBuilder::new(
@@ -63,8 +66,8 @@ fn own_settings(schema: SchemaBuilder) -> SchemaBuilder {
         .attr(
             "terraform_version",
             string()
-                .description("The release that runs use. If it is not set, the service's choice stands.")
-                .validator(matches(r"^\d{1}\.\d{1,2}\.\d{1,2}$"))
+                .description("The release that runs use, a constraint such as `~> 1.9.0`, or `latest`. If it is not set, the service's choice stands.")
+                .validator(matches(&format!("^(latest|{VERSION_TERM}( *, *{VERSION_TERM})*)$")))
                 .optional()
                 .computed()
                 .modifier(UseStateForUnknown),
@@ -98,6 +101,13 @@ fn version_control() -> SchemaBuilder {
             "o_auth_token_id",
             id("The organization's connection to the repository's host.", "ot"),
         )
+        .attr(
+            "github_app_installation_id",
+            id(
+                "The installation of HCP Terraform's GitHub App, in place of `o_auth_token_id`.",
+                "ghain",
+            ),
+        )
         .attr("branch", text("The branch to follow, in place of the default one.").optional())
         .attr("speculative_plans", flag("Whether pull requests get a plan.", true))
         .attr(
@@ -106,7 +116,8 @@ fn version_control() -> SchemaBuilder {
         )
         .attr("trigger_patterns", texts("Those paths, as globs."))
         .attr("trigger_prefixes", texts("Those paths, as folders."))
-        .rule(both_given(["repository", "o_auth_token_id"]))
+        .rule(rule::custom(["repository"], "must be set", |it| holds(!it[0].is_null())))
+        .rule(rule::exactly_one_of(["github_app_installation_id", "o_auth_token_id"]))
         .rule(rule::conflicts_with("trigger_patterns", ["trigger_prefixes"]))
         .rule(needs_triggers("trigger_patterns"))
         .rule(needs_triggers("trigger_prefixes"))

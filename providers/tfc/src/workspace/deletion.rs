@@ -4,14 +4,12 @@ use std::time::Duration;
 
 use esker_http::{Error, Method, Poll};
 use esker_provider::{Diagnostic, Op, Result};
-use serde_json::json;
 
-use super::{Workspace, is_success, text};
-use crate::api::{Document, Record, related};
+use super::destroy_run::DestroyRun;
+use super::{Workspace, text};
 
 const PAUSE: Duration = Duration::from_secs(5);
 const PROCESSING_LIMIT: Duration = Duration::from_secs(5 * 60);
-const RUN_LIMIT: Duration = Duration::from_secs(60 * 60);
 
 impl Workspace<'_> {
     pub(super) async fn delete(&mut self, op: &Op<'_>) -> Result<()> {
@@ -56,63 +54,16 @@ impl Workspace<'_> {
     }
 
     async fn destroy_and_delete(&self, op: &Op<'_>) -> Result<(), Error> {
-        if self.remote.related_id("current-run").is_some() {
+        // State that was pushed from elsewhere has resources, though there has been no run.
+        let has_resources = self.remote.attributes["resource-count"].as_u64() > Some(0);
+        if has_resources || self.remote.related_id("current-run").is_some() {
             if !self.remote.flag("allow-destroy-plan") {
                 let error = Diagnostic::error("The workspace does not allow destroy plans")
                     .help("first apply `allow_destroy_plan = true`, or another `deletion_policy`");
                 return Err(error.into());
             }
-            let run = self.start_destroy_run().await?;
-            self.wait_for(op, run).await?;
+            DestroyRun::begin(self).await?.finish(op).await?;
         }
         self.delete_by_force().await
-    }
-
-    async fn start_destroy_run(&self) -> Result<Record, Error> {
-        // The number tells this run from any other, should the answer be lost.
-        let message = format!("Destroy before deletion by Esker ({:08x})", rand::random::<u32>());
-        let data = json!({
-            "type": "runs",
-            "attributes": { "is-destroy": true, "auto-apply": true, "message": message },
-            "relationships": { "workspace": related("workspaces", self.id()) },
-        });
-        let request = self.session.write(Method::POST, &["runs"], data);
-        let look = || async {
-            let newest = self.session.send(&self.session.get(&self.path(&["runs"]))).await?;
-            let newest = newest.json::<Document<Vec<Record>>>()?.data;
-            Ok(newest.into_iter().find(|run| run.text("message") == Some(&message)))
-        };
-        self.session.create(&request, look).await.map_err(|failure| {
-            let help = match failure.error.status() {
-                _ if failure.is_in_doubt => {
-                    "a destroy run may have started; check the workspace's runs"
-                }
-                Some(404) => "an organization's token cannot start runs; use a team's or a user's",
-                _ => return failure.error,
-            };
-            failure.error.help(help)
-        })
-    }
-
-    async fn wait_for(&self, op: &Op<'_>, mut run: Record) -> Result<(), Error> {
-        let mut poll = Poll::every(PAUSE, RUN_LIMIT)?;
-        loop {
-            let status = run.text("status").unwrap_or_default();
-            let problem = match (status, poll.pause()) {
-                _ if is_success(status) => return Ok(()),
-                ("errored" | "canceled" | "force_canceled" | "discarded", _) => "ended as",
-                (_, None) => "has taken 60 minutes, and is still",
-                (_, Some(pause)) => {
-                    op.sleep(pause).await?;
-                    run = self.session.record(&self.session.get(&["runs", &run.id])).await?;
-                    continue;
-                }
-            };
-            let error =
-                Diagnostic::error(format!("The destroy run {} {problem} `{status}`", run.id));
-            return Err(error
-                .help("the workspace stays, and another apply starts a new run")
-                .into());
-        }
     }
 }

@@ -97,6 +97,7 @@ impl Resource for WorkspaceResource {
     }
 
     async fn plan(api: Option<&Api>, plan: &mut Plan<'_>) -> Result<()> {
+        plan::warn_of_lost_secrets(plan);
         plan::variables(api, plan).await
     }
 }
@@ -104,10 +105,13 @@ impl Resource for WorkspaceResource {
 impl Workspace<'_> {
     /// After the outer error there is no workspace. After the inner one there may be.
     async fn create(&mut self, wanted: &Json) -> Result<Result<()>> {
-        let data = self.changed_settings(&Json::Null, wanted).await?;
+        let mut data = self.changed_settings(&Json::Null, wanted).await?;
+        // The number tells this workspace from any other of its name, should the answer be lost.
+        let mark = format!("Esker ({:08x})", rand::random::<u32>());
+        data["attributes"]["source-name"] = json!(mark);
+        self.memory.creation_mark = Some(mark);
         let (organization, lookup) = (self.organization(), self.lookup());
         let name = format!("{organization}/{}", text(&wanted["name"]));
-        // Were it not known to be absent now, a look after a lost answer could adopt another's.
         if self.session.find(&lookup).await?.is_some() {
             return Err(Diagnostic::error(format!("The workspace `{name}` exists already"))
                 .help(format!("to manage it, run `esker import ADDRESS {name}`"))
@@ -115,12 +119,11 @@ impl Workspace<'_> {
         }
         let path = ["organizations", organization, "workspaces"];
         let request = self.session.write(Method::POST, &path, data);
-        match self.session.create(&request, || self.session.find(&lookup)).await {
-            Ok(remote) => self.remote = remote,
+        match self.session.create(&request, || self.find()).await {
+            Ok(remote) => (self.remote, self.memory.creation_mark) = (remote, None),
             Err(NotCreated { error, is_in_doubt: false }) => return Err(error.into()),
             Err(NotCreated { error, .. }) => {
-                let help =
-                    format!("`{name}` may exist now; the next plan looks for it by that name");
+                let help = format!("`{name}` may exist now; the next plan looks for it");
                 return Ok(Err(Diagnostic::from(error).help(help)));
             }
         }

@@ -15,6 +15,8 @@ pub struct Memory {
     /// What each name stood for when it was last looked up, by `kind/name`.
     ids: BTreeMap<String, String>,
     pub default_project: Option<String>,
+    /// The `source-name` that a create sent, while it is not known whether that create took effect.
+    pub creation_mark: Option<String>,
     salt: String,
     /// By `category/name`.
     pub variables: BTreeMap<String, KnownValue>,

@@ -3,6 +3,7 @@
 //! Its attributes are handled as JSON, in which anything that is absent reads as null.
 
 mod deletion;
+mod destroy_run;
 mod lifecycle;
 pub mod memory;
 mod plan;
@@ -95,10 +96,17 @@ impl<'a> Workspace<'a> {
         self.session.record(&self.session.get(&["organizations", self.organization()])).await
     }
 
+    /// A workspace that someone else has made under the same name is not this one.
+    async fn find(&self) -> Result<Option<Record>, Error> {
+        let mark = self.memory.creation_mark.as_deref();
+        let found = self.session.find(&self.lookup()).await?;
+        Ok(found.filter(|it| mark.is_none() || it.text("source-name") == mark))
+    }
+
     /// Reads the workspace itself, and says whether it exists.
     async fn fetch(&mut self) -> Result<bool> {
-        if let Some(remote) = self.session.find(&self.lookup()).await? {
-            self.remote = remote;
+        if let Some(remote) = self.find().await? {
+            (self.remote, self.memory.creation_mark) = (remote, None);
             return Ok(true);
         }
         // The service answers 404 also to a token that has lost its access.

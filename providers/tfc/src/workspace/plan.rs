@@ -32,6 +32,30 @@ pub async fn variables(api: Option<&Api>, plan: &mut Plan<'_>) -> Result<()> {
     plan.set(VERSIONS, versions)
 }
 
+/// An import brings in sensitive variables with no value, so Esker could never make them again.
+pub fn warn_of_lost_secrets(plan: &mut Plan<'_>) {
+    let Some(prior) = plan.prior().cloned() else { return };
+    let planned = plan.planned().clone();
+    let name = |variable: &Value| Some(variable.get("name")?.as_str()?.to_owned());
+    for attribute in [Variables::TERRAFORM.attribute, Variables::ENVIRONMENT.attribute] {
+        let wanted = &planned[attribute];
+        let kept: Option<HashSet<String>> = wanted.items().iter().map(name).collect();
+        let Some(kept) = kept.filter(|_| !wanted.is_unknown()) else { continue };
+        let is_unread = |variable: &&Value| {
+            variable.get("sensitive").and_then(Value::as_bool) == Some(true)
+                && ["value", "value_from"]
+                    .iter()
+                    .all(|it| variable.get(it).is_none_or(Value::is_null))
+        };
+        let unread = prior[attribute].items().iter().filter(is_unread).filter_map(name);
+        for lost in unread.filter(|name| !kept.contains(name)) {
+            let summary = format!("The imported sensitive variable {lost:?} will be deleted");
+            let warning = Diagnostic::warning(summary).detail("Its value cannot be read back.");
+            plan.warn(warning.help(format!("to keep it, list it in `{attribute}`")));
+        }
+    }
+}
+
 /// `None` if it is not even known which variables there will be.
 async fn planned_versions(
     api: Option<&Api>,

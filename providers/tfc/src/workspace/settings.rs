@@ -22,6 +22,12 @@ const PATCHED: [&str; 10] = [
     "version_control",
 ];
 
+/// The ways to reach a repository's host, as attributes of `version_control` and on the wire.
+const CONNECTIONS: [(&str, &str); 2] = [
+    ("o_auth_token_id", "oauth-token-id"),
+    ("github_app_installation_id", "github-app-installation-id"),
+];
+
 /// The attributes that need no look-up.
 fn to_wire(object: &Json) -> Json {
     let mut wire = json!({
@@ -42,9 +48,13 @@ fn to_wire(object: &Json) -> Json {
     if !control.is_null() {
         wire["vcs-repo"] = json!({
             "identifier": control["repository"],
-            "oauth-token-id": control["o_auth_token_id"],
             "branch": text(&control["branch"]),
         });
+        for (attribute, field) in CONNECTIONS {
+            if !control[attribute].is_null() {
+                wire["vcs-repo"][field] = control[attribute].clone();
+            }
+        }
         wire["speculative-enabled"] = control["speculative_plans"].clone();
         wire["file-triggers-enabled"] = control["enable_file_triggers"].clone();
         wire["trigger-patterns"] = items(&control["trigger_patterns"]).into();
@@ -57,16 +67,20 @@ fn from_wire(remote: &Record) -> [(&'static str, Json); 9] {
     let method = |name| json!(if remote.flag(name) { "auto" } else { "manual" });
     let paths = |name| Some(remote.texts(name)).filter(|paths| !paths.is_empty());
     let repository = &remote.attributes["vcs-repo"];
+    let given = |field: &str| repository[field].as_str().filter(|text| !text.is_empty());
     let control = (!repository.is_null()).then(|| {
-        json!({
+        let mut control = json!({
             "repository": repository["identifier"],
-            "o_auth_token_id": repository["oauth-token-id"],
-            "branch": repository["branch"].as_str().filter(|branch| !branch.is_empty()),
+            "branch": given("branch"),
             "speculative_plans": remote.flag("speculative-enabled"),
             "enable_file_triggers": remote.flag("file-triggers-enabled"),
             "trigger_patterns": paths("trigger-patterns"),
             "trigger_prefixes": paths("trigger-prefixes"),
-        })
+        });
+        for (attribute, field) in CONNECTIONS {
+            control[attribute] = json!(given(field));
+        }
+        control
     });
     [
         ("name", json!(remote.text("name"))),
@@ -91,8 +105,17 @@ impl Workspace<'_> {
         let changed = all.filter(|(name, value)| old[name] != **value);
         let mut attributes: Map<_, _> =
             changed.map(|(name, it)| (name.clone(), it.clone())).collect();
-        // The service would otherwise turn file triggers on with a new repository.
-        if attributes.get("vcs-repo").is_some_and(Json::is_object) {
+        if let Some(repository) = attributes.get_mut("vcs-repo").filter(|it| it.is_object()) {
+            // The object is sent whole, so it must carry the settings that Esker does not manage.
+            // Runs start for tags or for changed files, never for both.
+            let remote = &self.remote.attributes["vcs-repo"];
+            if remote["ingress-submodules"] == true {
+                repository["ingress-submodules"] = json!(true);
+            }
+            if !text(&remote["tags-regex"]).is_empty() && new["file-triggers-enabled"] != true {
+                repository["tags-regex"] = remote["tags-regex"].clone();
+            }
+            // The service would otherwise turn file triggers on with a new repository.
             attributes.insert("file-triggers-enabled".into(), new["file-triggers-enabled"].clone());
         }
         let has_moved = prior["agent_pool"] != wanted["agent_pool"];

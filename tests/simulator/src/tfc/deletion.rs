@@ -19,6 +19,14 @@ impl Hcp {
         self.store(run).id.clone()
     }
 
+    /// Gives a workspace a run whose plan waits to be confirmed. Returns the run's id.
+    pub fn plan_run(&mut self, workspace: &str) -> String {
+        let id = self.apply_run(workspace);
+        let run = self.records.iter_mut().find(|run| run.id == id).expect("the new run");
+        run.attributes = json!({ "status": "planned", "actions": { "is-confirmable": true } });
+        id
+    }
+
     pub(super) fn delete_safely(&mut self, workspace: &Record) -> Answer {
         let obstacle = if workspace.attributes["locked"] == true {
             "Workspace is currently locked"
@@ -52,16 +60,22 @@ impl Hcp {
     /// A run takes one step each time that it is looked at.
     pub(super) fn advance_run(&mut self, id: &str) -> Answer {
         let mut run = self.find("runs", id)?;
+        let workspace = self.find("workspaces", &run.ids("workspace").concat())?;
         let status = match run.text("status") {
+            "pending" if workspace.attributes["locked"] == true => "pending",
             "pending" => "planning",
-            "planning" if run.attributes["auto-apply"] == true => "applying",
-            "planning" => "planned",
+            "planning" if run.attributes["auto-apply"] != true => "planned",
+            "planning" | "policy_override" | "post_plan_awaiting_decision" | "policy_checked" => {
+                self.run_pause.unwrap_or("applying")
+            }
             "applying" => self.run_outcome,
             _ => return Ok(one(200, &run)),
         };
         run.attributes["status"] = json!(status);
+        let is_confirmable = matches!(status, "planned" | "policy_checked");
+        run.attributes["actions"] = json!({ "is-confirmable": is_confirmable });
         if status == "applied" && run.attributes["is-destroy"] == true {
-            let mut workspace = self.find("workspaces", &run.ids("workspace").concat())?;
+            let mut workspace = workspace;
             workspace.attributes["resource-count"] = json!(0);
             self.store(workspace);
         }

@@ -60,6 +60,8 @@ pub struct Hcp {
     pub processing: usize,
     /// The status in which runs end.
     pub run_outcome: &'static str,
+    /// The status in which runs wait for a person after their plan, until this is cleared.
+    pub run_pause: Option<&'static str>,
 }
 
 impl Default for Hcp {
@@ -74,6 +76,7 @@ impl Default for Hcp {
             forbidden: Vec::new(),
             processing: 0,
             run_outcome: "applied",
+            run_pause: None,
         };
         for (kind, names) in [
             ("projects", ["Default Project", "platform"]),
@@ -259,6 +262,10 @@ impl Hcp {
 }
 
 impl Service for Hcp {
+    fn published_as(&self) -> Option<&'static str> {
+        Some("hcp")
+    }
+
     fn handle(&mut self, request: &Request) -> Response {
         let (Ok(response) | Err(response)) = self.route(request);
         response.header("X-RateLimit-Limit", self.rate_limit)

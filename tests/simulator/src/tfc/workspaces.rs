@@ -8,10 +8,14 @@ use super::protocol::{
 use super::{Hcp, Record};
 use crate::{Request, Response};
 
+/// A repository is reached through exactly one of these.
+const CONNECTIONS: [&str; 2] = ["oauth-token-id", "github-app-installation-id"];
+
 fn writable() -> Json {
     json!({
         "name": "",
         "description": null,
+        "source-name": null,
         "working-directory": null,
         "allow-destroy-plan": true,
         "auto-apply": false,
@@ -197,9 +201,13 @@ impl Hcp {
 }
 
 fn check_repository(repository: &Json) -> Answer<()> {
-    let is_known = |name: &str| ["identifier", "oauth-token-id", "branch"].contains(&name);
-    let is_whole = repository["identifier"].is_string() && repository["oauth-token-id"].is_string();
+    let fits = |(name, value): (&String, &Json)| match name.as_str() {
+        "identifier" | "branch" | "tags-regex" => value.is_string(),
+        "ingress-submodules" => value.is_boolean(),
+        other => CONNECTIONS.contains(&other) && value.is_string(),
+    };
+    let connections = CONNECTIONS.iter().filter(|name| repository[**name].is_string()).count();
     let is_valid =
-        is_whole && entries(repository).all(|(name, it)| is_known(name) && it.is_string());
+        repository["identifier"].is_string() && connections == 1 && entries(repository).all(fits);
     require(repository.is_null() || is_valid, "Invalid repository")
 }
