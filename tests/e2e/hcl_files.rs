@@ -57,6 +57,7 @@ fn every_block_that_decides_about_a_stored_object_counts() {
     let moved = "moved {\nfrom = terraform_data.server\nto = terraform_data.new\n}";
     for (main, name, text) in [
         (SERVER, "override.hcl", SERVER),
+        ("", "broken.hcl", "resource \"terraform_data\" \"server\" {\ncount = = 1"),
         ("", "removed.hcl", removed),
         ("", "moved.hcl", moved),
         (moved, "new.hcl", "resource \"terraform_data\" \"new\" { count = 1 }"),

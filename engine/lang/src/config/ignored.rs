@@ -8,7 +8,7 @@ use std::path::Path;
 
 use esker_value::{
     Address, Diagnostic, Diagnostics, InstanceKey, Mode, ModuleInstance, Region, ResourceId,
-    Source, Span,
+    Source, Span, is_identifier,
 };
 
 use super::{Config, ModuleNode, files, refactoring};
@@ -17,7 +17,7 @@ use crate::{Block, parse_body};
 #[derive(Clone)]
 pub struct IgnoredFile {
     pub name: String,
-    /// False if it cannot be read or parsed, so that nothing is known of its blocks.
+    /// False if it cannot be read or parsed, so that only the headers of its blocks are known.
     pub is_readable: bool,
     backend: Option<Span>,
     /// What its `resource`, `module`, `moved` and `removed` blocks name, relative to its module.
@@ -28,7 +28,10 @@ impl IgnoredFile {
     pub(super) fn read(root: &Path, name: String) -> Self {
         // Another tool's file may hold secrets, so no error quotes it.
         let text = files::read_regular(&root.join(&name)).ok();
-        let body = text.and_then(|text| parse_body(Source::confidential(&name, text)).ok());
+        let parse = |text: &str| parse_body(Source::confidential(&name, text)).ok();
+        let whole = text.as_deref().and_then(parse);
+        let is_readable = whole.is_some();
+        let body = whole.or_else(|| parse(&block_headers(text.as_deref()?)));
         let blocks = || body.iter().flat_map(|body| &body.blocks);
         let settings = blocks().filter(|block| block.type_name == "terraform");
         let backend = settings
@@ -36,7 +39,7 @@ impl IgnoredFile {
             .find(|block| block.type_name == "backend" || block.type_name == "cloud");
         Self {
             name,
-            is_readable: body.is_some(),
+            is_readable,
             backend: backend.map(|block| block.span),
             subjects: blocks().filter_map(|block| Some((subject(block)?, block.span))).collect(),
         }
@@ -65,16 +68,31 @@ impl IgnoredFile {
     /// Its subjects as addresses from the root, with no keys.
     fn subjects_in(&self, node: &ModuleNode) -> impl Iterator<Item = (Region, Span)> {
         // Sentinel has `module` blocks too. A call that the module makes anyway is not lost.
-        let is_called_anyway = |region: &Region| match (&region.resource, &region.module[..]) {
+        let is_declared_anyway = |region: &Region| match (&region.resource, &region.module[..]) {
             (None, [call]) => {
                 node.children.contains_key(&call.name) && !files::is_override(&self.name)
             }
+            // A template may write another module's block of the same name.
+            (Some((id, _)), []) => !self.is_readable && node.module.resources.contains_key(id),
             _ => false,
         };
         let module = ModuleInstance::from(&node.path);
-        let subjects = self.subjects.iter().filter(move |(region, _)| !is_called_anyway(region));
+        let subjects = self.subjects.iter().filter(move |(region, _)| !is_declared_anyway(region));
         subjects.map(move |(region, span)| (region.within(&module).without_keys(), *span))
     }
+}
+
+/// Each line that opens a `resource` or `module` block as an empty block, and the others blank. A
+/// syntax error in a file must not hide what it declares.
+fn block_headers(text: &str) -> String {
+    let header = |line: &str| {
+        let words = Vec::from_iter(line.split_once('{')?.0.split_whitespace());
+        let (keyword, labels) = words.split_first()?;
+        let labels = Vec::from_iter(labels.iter().map(|label| label.trim_matches('"')));
+        (["resource", "module"].contains(keyword) && labels.iter().all(|it| is_identifier(it)))
+            .then(|| format!("{keyword} {} {{}}", labels.join(" ")))
+    };
+    text.lines().map(|line| header(line).unwrap_or_default() + "\n").collect()
 }
 
 fn subject(block: &Block) -> Option<Region> {
