@@ -7,8 +7,7 @@ use serde_json::{Value as Json, json};
 
 use crate::access::{Access, is_misfit};
 use crate::kind::{Kind, part};
-
-const MANAGER: &str = "esker";
+use crate::ownership::MANAGER;
 
 pub struct Remote<'a> {
     pub access: &'a Access,
@@ -41,7 +40,7 @@ impl<'a> Remote<'a> {
 
     /// `None` if the object is not there. A server that lacks the whole kind answers in plain text.
     async fn unless_gone(&self, request: Request) -> Result<Option<Json>, Diagnostic> {
-        match self.access.http.send(self.access, &request).await {
+        match self.access.send(&request).await {
             Ok(response) => Ok(Some(response.json()?)),
             Err(error) if error.status() != Some(404) => Err(error.into()),
             Err(error) if status(&error)["details"]["name"] == self.name => Ok(None),
@@ -74,7 +73,7 @@ impl<'a> Remote<'a> {
             .query("force", &forces.to_string())
             .json("application/apply-patch+yaml", &body)
             .repeatable(true);
-        self.access.http.send(self.access, &request).await?.json()
+        self.access.send(&request).await?.json()
     }
 
     pub async fn delete(&self, uid: &str) -> Result<(), Diagnostic> {

@@ -16,7 +16,7 @@ use crate::access::{Cluster, is_misfit};
 use crate::api::Remote;
 use crate::kind::{Kind, part, with_part};
 use crate::manifest::to_json;
-use crate::ownership::known_part;
+use crate::ownership::{known_part, owned_fields};
 use crate::provider::Kinds;
 use crate::{plan, wait};
 
@@ -78,7 +78,8 @@ impl Connection {
         let Some(live) = remote.get().await? else {
             return Ok(Value::null(kind.schema.ty()).into());
         };
-        let known = known_part(&live, &to_json(&kind.manifest, &prior.value), &kind.open_api);
+        let stored = to_json(&kind.manifest, &prior.value);
+        let known = known_part(&live, &stored, &kind.open_api, owned_fields(&live));
         let value = with_reported(kind, &kind.to_object(&known, &prior.value)?, &live)?;
         Ok(Instance { value, private: prior.private.clone() })
     }

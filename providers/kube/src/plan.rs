@@ -7,13 +7,13 @@ use serde_json::Value as Json;
 
 use crate::kind::{Kind, id_of, part, with_part};
 use crate::manifest::{spelled, to_json};
-use crate::ownership::known_part;
+use crate::ownership::{field_schema, is_atomic, known_part};
 
 /// An object's private data is the manifest that was last applied. An imported one has none.
 pub fn plan(kind: &Kind, request: PlanRequest<'_>) -> Answer {
     let (prior, config) = (&request.prior.value, request.config);
     let applied: Json = serde_json::from_slice(&request.prior.private).unwrap_or_default();
-    let planned = with_defaults(&kind.schema.block, [config, prior], &applied);
+    let planned = with_defaults(&kind.schema.block, [config, prior], [&applied, &kind.open_api]);
     let mut planned = with_part(&kind.spelled_like(&planned, prior), &["id"], id_of(config));
     let uid = if prior.is_null() {
         &Value::unknown(Type::STRING)
@@ -29,17 +29,16 @@ pub fn plan(kind: &Kind, request: PlanRequest<'_>) -> Answer {
         let [has, wanted] = [prior, &planned].map(|it| to_json(&kind.schema.block, it));
         let [live, asked] = [prior, &planned].map(|it| to_json(&kind.manifest, it));
         let is_same = |name: &&str| has.get(name) == wanted.get(name);
+        let seen = |live, known| known_part(live, known, &kind.open_api, &Json::Null);
         if !planned.has_unknown()
             && ["force_conflicts", "wait"].iter().all(is_same)
-            && known_part(&live, &asked, &kind.open_api) == asked
+            && seen(&live, &asked) == asked
         {
             planned = prior.clone();
-        } else if known_part(&asked, &live, &kind.open_api)
-            != known_part(&live, &live, &kind.open_api)
-        {
+        } else if seen(&asked, &live) != seen(&live, &live) {
             warnings.push(
                 Diagnostic::warning("What is not configured stays in the cluster").detail(
-                    "The object was imported. A field that this plan drops only leaves the state.",
+                    "The object was imported. A field that this plan drops only leaves the state, unless it is within an atomic list or map.",
                 ),
             );
         }
@@ -65,26 +64,39 @@ pub fn plan(kind: &Kind, request: PlanRequest<'_>) -> Answer {
 }
 
 /// The server fills defaults into the objects that are given, and nobody owns them. So one that
-/// has since been changed by another manager stays as it is.
-fn with_defaults(block: &Block, [config, prior]: [&Value; 2], applied: &Json) -> Value {
+/// has since been changed by another manager stays as it is, unless an apply replaces all around it.
+fn with_defaults(
+    block: &Block,
+    [config, prior]: [&Value; 2],
+    [applied, schema]: [&Json; 2],
+) -> Value {
+    let prior = if is_atomic(schema, false) { &Value::NULL } else { prior };
     let items = block.iter().zip(config.items()).map(|((name, attribute), wanted)| {
-        let (old, applied) = (part(prior, &[name]), &applied[spelled(name, attribute)]);
+        let (old, field) = (part(prior, &[name]), spelled(name, attribute));
+        let (applied, schema) = (&applied[field], field_schema(schema, field));
         match &attribute.default {
             Some(_) if wanted.is_null() && !old.is_null() && applied.is_null() => old.clone(),
             Some(default) if wanted.is_null() => {
-                within(attribute, [default, &Value::NULL], &Json::Null)
+                within(attribute, [default, &Value::NULL], [&Json::Null, schema])
             }
-            _ => within(attribute, [wanted, old], applied),
+            _ => within(attribute, [wanted, old], [applied, schema]),
         }
     });
     config.with_items(items.collect())
 }
 
-fn within(attribute: &Attribute, [config, prior]: [&Value; 2], applied: &Json) -> Value {
+fn within(
+    attribute: &Attribute,
+    [config, prior]: [&Value; 2],
+    [applied, schema]: [&Json; 2],
+) -> Value {
     let Some(nested) = attribute.nested() else { return config.clone() };
     if nested.nesting == Nesting::Single {
-        return with_defaults(&nested.block, [config, prior], applied);
+        return with_defaults(&nested.block, [config, prior], [applied, schema]);
     }
+    let is_list = nested.nesting != Nesting::Map;
+    let prior = if is_atomic(schema, is_list) { &Value::NULL } else { prior };
+    let schema = &schema[if is_list { "items" } else { "additionalProperties" }];
     let objects = config.items().iter().enumerate().map(|(at, wanted)| {
         let (old, applied) = match config.as_fields().map(|fields| fields.keys()[at].as_str()) {
             Some(key) => (prior.get(key), &applied[key]),
@@ -94,7 +106,7 @@ fn within(attribute: &Attribute, [config, prior]: [&Value; 2], applied: &Json) -
             }
             None => (prior.items().get(at), &applied[at]),
         };
-        with_defaults(&nested.block, [wanted, old.unwrap_or(&Value::NULL)], applied)
+        with_defaults(&nested.block, [wanted, old.unwrap_or(&Value::NULL)], [applied, schema])
     });
     config.with_items(objects.collect())
 }

@@ -73,9 +73,10 @@ pub fn unmet(config: &Value, live: &Json) -> Option<String> {
     let fields = part(config, &["wait", "fields"]).as_fields().unwrap_or_default();
     // What a controller said of an earlier generation says nothing of this one.
     let is_stale = |report: &Json| {
-        report["observedGeneration"]
-            .as_i64()
-            .is_some_and(|it| Some(it) < live["metadata"]["generation"].as_i64())
+        // Some controllers, such as that of Argo Rollouts, write it as a string.
+        let observed = &report["observedGeneration"];
+        let observed = observed.as_i64().or_else(|| observed.as_str()?.parse().ok());
+        observed.is_some_and(|it| Some(it) < live["metadata"]["generation"].as_i64())
     };
     if (condition.is_some() || !fields.is_empty()) && is_stale(&live["status"]) {
         return Some("Its controller has not seen the latest change.".into());
@@ -103,4 +104,25 @@ pub fn unmet(config: &Value, live: &Json) -> Option<String> {
             _ => Some(format!("`{path}` is not {wanted:?}.")),
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_status_of_an_earlier_generation_does_not_count_however_that_is_written() {
+        let fields = Value::map(Type::STRING, [("status.phase", Value::from("Healthy"))]);
+        let config = Value::object([("wait", Value::object([("fields", fields)]))]);
+        let is_met = |observed: Json| {
+            let status = json!({ "phase": "Healthy", "observedGeneration": observed });
+            unmet(&config, &json!({ "metadata": { "generation": 2 }, "status": status })).is_none()
+        };
+        assert_eq!(
+            [json!(1), json!("1"), json!(2), json!("2")].map(is_met),
+            [false, false, true, true]
+        );
+    }
 }

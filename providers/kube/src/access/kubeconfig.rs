@@ -1,14 +1,16 @@
 //! Reads how to reach a cluster from kubeconfig files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use esker_http::{Endpoint, Http, Tls};
+use esker_http::{Endpoint, Tls};
 use esker_provider::{Diagnostic, Result};
 use esker_value::read_text;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
-use super::{Access, Login};
+use super::entry::{Entry, text};
+use super::login::Login;
+use super::user::User;
 
 const UNSUPPORTED: [&str; 7] =
     ["auth-provider", "username", "as", "as-uid", "as-groups", "proxy-url", "tls-server-name"];
@@ -18,14 +20,16 @@ struct File {
     content: Json,
 }
 
-/// One cluster, user or context.
-struct Entry<'a> {
-    fields: &'a Json,
-    /// Paths in it are relative to this file.
-    file: &'a Path,
+/// What the chosen context says.
+pub struct Context {
+    pub server: Endpoint,
+    pub namespace: String,
+    /// Without the user's certificate.
+    pub tls: Tls,
+    pub user: User,
 }
 
-pub fn load(path: Option<String>, context: Option<String>) -> Result<Access> {
+pub fn load(path: Option<String>, context: Option<String>) -> Result<Context> {
     let files: Vec<File> = paths(path)?.into_iter().map(parse).collect::<Result<_>>()?;
     let current = files.iter().find_map(|file| text(&file.content["current-context"]));
     let name = context.as_deref().or(current).ok_or_else(|| {
@@ -36,37 +40,40 @@ pub fn load(path: Option<String>, context: Option<String>) -> Result<Access> {
     let cluster = find(&files, "cluster", context.text("cluster").unwrap_or_default())?;
     let user = match context.text("user") {
         Some(name) => find(&files, "user", name)?,
-        None => Entry { fields: &Json::Null, ..context },
-    };
-    let exec = Some(&user.fields["exec"]).filter(|exec| !exec.is_null());
-    let folder = user.file.parent().unwrap_or(user.file);
-    let login = exec.map(|exec| Login::new(exec, cluster.fields, folder)).transpose()?;
-    let printed = login.as_ref().map(Login::run).transpose()?.unwrap_or_default();
-    let certificate =
-        user.pem("client-certificate")?.or(printed.client_certificate_data.map(Into::into));
-    let identity =
-        match (certificate, user.pem("client-key")?.or(printed.client_key_data.map(Into::into))) {
-            (Some(certificate), Some(key)) => Some([certificate, key].join(&b'\n')),
-            (None, None) => None,
-            _ => return Err(user.fault("has only one of a client certificate and its key")),
-        };
-    let token = match user.text("tokenFile") {
-        Some(path) => Some(user.read(path)?),
-        None => user.text("token").map(String::from).or(printed.token),
+        None => Entry { fields: Json::Null, file: context.file.clone() },
     };
     let tls = Tls {
         authorities: cluster.pem("certificate-authority")?,
-        identity,
+        identity: None,
         skips_verification: cluster.fields["insecure-skip-tls-verify"] == true,
     };
+    let exec = Some(&user.fields["exec"]).filter(|exec| !exec.is_null());
+    let login = exec.map(|exec| Login::new(exec, cluster_info(&cluster, &tls), user.folder()));
+    let login = login.transpose()?;
     let server = cluster.text("server").unwrap_or_default();
-    Ok(Access {
+    Ok(Context {
         server: Endpoint::parse(server, "The kubeconfig's `server`")?,
-        http: Http::with_tls(tls),
-        token: token.map(|token| token.trim().to_owned()).into(),
-        login: login.map(Into::into),
         namespace: context.text("namespace").unwrap_or("default").to_owned(),
+        tls,
+        user: User { entry: user, login },
     })
+}
+
+/// What an `exec` with `provideClusterInfo` is told.
+fn cluster_info(Entry { fields, .. }: &Entry, tls: &Tls) -> Json {
+    let mut extensions = fields["extensions"].as_array().into_iter().flatten();
+    let extension = extensions.find(|it| it["name"] == "client.authentication.k8s.io/exec");
+    let config = extension.map(|it| &it["extension"]);
+    let mut info = json!({ "server": fields["server"], "config": config });
+    if let Some(pem) = &tls.authorities {
+        info["certificate-authority-data"] = BASE64_STANDARD.encode(pem).into();
+    }
+    for switch in ["insecure-skip-tls-verify", "disable-compression"] {
+        if fields[switch] == true {
+            info[switch] = true.into();
+        }
+    }
+    info
 }
 
 fn paths(setting: Option<String>) -> Result<Vec<PathBuf>> {
@@ -100,11 +107,11 @@ fn parse(path: PathBuf) -> Result<File> {
 }
 
 /// Of several files, the first that has the name counts.
-fn find<'a>(files: &'a [File], kind: &str, name: &str) -> Result<Entry<'a>> {
+fn find(files: &[File], kind: &str, name: &str) -> Result<Entry> {
     let entry = files.iter().find_map(|file| {
         let entries = file.content[format!("{kind}s")].as_array()?;
         let entry = entries.iter().find(|entry| entry["name"] == name)?;
-        Some(Entry { fields: &entry[kind], file: &file.path })
+        Some(Entry { fields: entry[kind].clone(), file: file.path.clone() })
     });
     let entry =
         entry.ok_or_else(|| Diagnostic::error(format!("The kubeconfig has no {kind} {name:?}")))?;
@@ -116,34 +123,5 @@ fn find<'a>(files: &'a [File], kind: &str, name: &str) -> Result<Entry<'a>> {
             .help(
                 "use a context with a plain server, and a token, a client certificate or `exec`",
             )),
-    }
-}
-
-fn text(value: &Json) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
-}
-
-impl Entry<'_> {
-    fn text(&self, name: &str) -> Option<&str> {
-        text(&self.fields[name])
-    }
-
-    fn fault(&self, what: &str) -> Diagnostic {
-        Diagnostic::error(format!("The kubeconfig `{}` {what}", self.file.display()))
-    }
-
-    fn read(&self, path: &str) -> Result<String> {
-        read_text(&self.file.parent().unwrap_or(self.file).join(path))
-            .map_err(|error| self.fault(&format!("names `{path}`, which cannot be read: {error}")))
-    }
-
-    /// What `{name}-data` holds, or else the file that `name` names.
-    fn pem(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        match (self.text(&format!("{name}-data")), self.text(name)) {
-            (Some(data), _) => (BASE64_STANDARD.decode(data.replace(['\r', '\n'], "")).map(Some))
-                .map_err(|_| self.fault(&format!("has a `{name}-data` that is not base64"))),
-            (None, Some(path)) => Ok(Some(self.read(path)?.into_bytes())),
-            (None, None) => Ok(None),
-        }
     }
 }

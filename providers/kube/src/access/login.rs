@@ -32,6 +32,7 @@ pub struct Credential {
     pub token: Option<String>,
     pub client_certificate_data: Option<String>,
     pub client_key_data: Option<String>,
+    pub expiration_timestamp: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +44,7 @@ impl Login {
     /// `folder` is the kubeconfig's.
     pub fn new(
         exec: &serde_json::Value,
-        cluster: &serde_json::Value,
+        cluster: serde_json::Value,
         folder: &Path,
     ) -> Result<Self> {
         let mut login = Self::deserialize(exec).map_err(|_| {
@@ -61,7 +62,7 @@ impl Login {
             login.command = folder.join(&login.command);
         }
         if login.provide_cluster_info == Some(true) {
-            login.cluster = cluster.clone();
+            login.cluster = cluster;
         }
         Ok(login)
     }
@@ -74,7 +75,10 @@ impl Login {
             ))
             .detail(cause.trim())
         };
-        let spec = json!({ "interactive": false, "cluster": self.cluster });
+        let mut spec = json!({ "interactive": false });
+        if !self.cluster.is_null() {
+            spec["cluster"] = self.cluster.clone();
+        }
         let request =
             json!({ "apiVersion": self.api_version, "kind": "ExecCredential", "spec": spec });
         let output = Command::new(&self.command)

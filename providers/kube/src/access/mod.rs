@@ -1,18 +1,22 @@
 //! Reaching a Kubernetes API server as a kubeconfig says.
 
+mod entry;
 mod kubeconfig;
 mod login;
+mod user;
 
 use std::sync::Arc;
 
-use esker_http::{Endpoint, Http, Request, Response, Retry, Service};
+use esker_http::{Endpoint, Error, Http, Request, Response, Retry, Service, Tls};
 use esker_provider::{Result, async_trait};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::task::spawn_blocking;
 
-use self::login::Login;
+use self::kubeconfig::Context;
+use self::user::{Credentials, User};
 
 /// A choice of kubeconfig and context. Nothing is read until it is needed.
 #[derive(Deserialize)]
@@ -25,47 +29,79 @@ pub struct Cluster {
 
 pub struct Access {
     pub server: Endpoint,
-    pub http: Http,
     /// The context's.
     pub namespace: String,
-    token: Mutex<Option<String>>,
-    login: Option<Arc<Login>>,
+    tls: Tls,
+    user: Arc<User>,
+    session: Mutex<Option<Arc<Session>>>,
+}
+
+/// One reading of the user's credentials. A certificate belongs to a connection, so each reading
+/// has connections of its own.
+struct Session {
+    http: Http,
+    credentials: Credentials,
+    /// In Unix seconds.
+    expiry: Option<i64>,
 }
 
 impl Cluster {
     pub async fn access(&self) -> Result<&Access> {
         let (path, context) = (self.config_path.clone(), self.context.clone());
-        let load = || kubeconfig::load(path, context);
-        self.access.get_or_try_init(|| async { spawn_blocking(load).await? }).await
+        let access = || async {
+            let Context { server, namespace, tls, user } =
+                spawn_blocking(|| kubeconfig::load(path, context)).await??;
+            Ok(Access { server, namespace, tls, user: user.into(), session: Mutex::default() })
+        };
+        self.access.get_or_try_init(access).await
+    }
+}
+
+impl Access {
+    /// If the server refuses the credentials, this reads them again and tries any new ones.
+    pub async fn send(&self, request: &Request) -> Result<Response, Error> {
+        let session = self.session(None).await?;
+        let refusal = match session.http.send(&*session, request).await {
+            Err(error) if error.status() == Some(401) => error,
+            answer => return answer,
+        };
+        match self.session(Some(&session)).await {
+            Ok(renewed) if renewed.credentials != session.credentials => {
+                let answer = renewed.http.send(&*renewed, request).await;
+                answer.map_err(|error| if refusal.may_have_acted() { refusal } else { error })
+            }
+            _ => Err(refusal),
+        }
+    }
+
+    async fn session(&self, refused: Option<&Arc<Session>>) -> Result<Arc<Session>> {
+        let mut current = self.session.lock().await;
+        let is_usable = |it: &&Arc<Session>| {
+            refused.is_none_or(|refused| !Arc::ptr_eq(it, refused))
+                && it.expiry.is_none_or(|expiry| Timestamp::now().as_second() < expiry)
+        };
+        if let Some(session) = current.as_ref().filter(is_usable) {
+            return Ok(session.clone());
+        }
+        let user = self.user.clone();
+        let (credentials, expiry) = spawn_blocking(move || user.credentials()).await??;
+        let http =
+            Http::with_tls(Tls { identity: credentials.identity.clone(), ..self.tls.clone() });
+        Ok(current.insert(Arc::new(Session { http, credentials, expiry })).clone())
     }
 }
 
 #[async_trait]
-impl Service for Access {
+impl Service for Session {
     fn name(&self) -> &'static str {
         "Kubernetes"
     }
 
     async fn authorize(&self, request: Request) -> Result<Request> {
-        Ok(match &*self.token.lock().await {
+        Ok(match &self.credentials.token {
             Some(token) => request.bearer(token),
             None => request,
         })
-    }
-
-    /// A token from a command lasts only minutes.
-    async fn renew(&self, refused: &Request) -> bool {
-        let (Some(login), mut token) = (self.login.clone(), self.token.lock().await) else {
-            return false;
-        };
-        let sent = refused.header_value("Authorization").and_then(|it| it.strip_prefix("Bearer "));
-        if token.as_deref() == sent {
-            let Ok(Ok(credential)) = spawn_blocking(move || login.run()).await else {
-                return false;
-            };
-            *token = credential.token;
-        }
-        true
     }
 
     /// A body that does not fit the CRD gets a 500, which no retry mends.

@@ -53,7 +53,7 @@ impl Cluster {
             ["api", "v1", "namespaces", namespace, store.either("secrets", "configmaps"), name];
         let request =
             access.server.request(Method::GET, &path).header("Accept", "application/json");
-        let Some(response) = unless_absent(access.http.send(access, &request).await)? else {
+        let Some(response) = unless_absent(access.send(&request).await)? else {
             return Ok(None);
         };
         let data = response.json::<Stored>()?.data.unwrap_or_default();

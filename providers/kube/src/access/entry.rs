@@ -1,0 +1,47 @@
+//! One cluster, user or context of a kubeconfig.
+
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use esker_provider::{Diagnostic, Result};
+use esker_value::read_text;
+use serde_json::Value as Json;
+
+pub struct Entry {
+    pub fields: Json,
+    /// Paths in it are relative to this file.
+    pub file: PathBuf,
+}
+
+pub fn text(value: &Json) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+impl Entry {
+    pub fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.file)
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        text(&self.fields[name])
+    }
+
+    pub fn fault(&self, what: &str) -> Diagnostic {
+        Diagnostic::error(format!("The kubeconfig `{}` {what}", self.file.display()))
+    }
+
+    pub fn read(&self, path: &str) -> Result<String> {
+        read_text(&self.folder().join(path))
+            .map_err(|error| self.fault(&format!("names `{path}`, which cannot be read: {error}")))
+    }
+
+    /// What `{name}-data` holds, or else the file that `name` names.
+    pub fn pem(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        match (self.text(&format!("{name}-data")), self.text(name)) {
+            (Some(data), _) => (BASE64_STANDARD.decode(data.replace(['\r', '\n'], "")).map(Some))
+                .map_err(|_| self.fault(&format!("has a `{name}-data` that is not base64"))),
+            (None, Some(path)) => Ok(Some(self.read(path)?.into_bytes())),
+            (None, None) => Ok(None),
+        }
+    }
+}
