@@ -91,6 +91,27 @@ fn a_providers_copy_is_hidden_with_all_that_is_computed_from_it() {
 }
 
 #[test]
+fn a_data_source_that_reads_a_secret_back_hides_it() {
+    let project = Project::new(
+        r#"resource "random_password" "p" {
+          length  = 20
+          special = false
+        }
+        resource "local_file" "f" {
+          filename = "f.txt"
+          content  = "password=${random_password.p.result}"
+        }
+        data "local_file" "f" { filename = local_file.f.filename }
+        output "text" { value = upper(data.local_file.f.content) }"#,
+    );
+    let run = project.apply("");
+    let password = project.read("f.txt").replace("password=", "");
+    run.never_says(&password.to_uppercase());
+    project.apply("");
+    assert_hidden(&project, &READERS, &password);
+}
+
+#[test]
 fn what_nonsensitive_lets_through_shows() {
     let project = with_secret("resource \"terraform_data\" \"a\" { input = nonsensitive(var.pw) }");
     project.apply("").says(&[SECRET]);

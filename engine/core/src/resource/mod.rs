@@ -179,7 +179,8 @@ impl<'a> Configured<'a> {
         let ty = &self.block.ty;
         let answer =
             ty.connection()?.read_data(DataRequest::new(&ty.name, &self.bare_config, cancel)).await;
-        Ok(self.mark(storable(&self.accept(answer, &Value::NULL)?.object.value)))
+        let object = self.mark(storable(&self.accept(answer, &Value::NULL)?.object.value));
+        Ok(ty.schema.block.conceal_copies(&object, &self.walk.secrets_before(self.block.node)))
     }
 
     pub fn accept(&self, mut answer: Answer, prior: &Value) -> Visited<Answer> {

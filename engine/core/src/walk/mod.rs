@@ -21,8 +21,7 @@ use esker_plan::{Goal, Subject, Variable};
 use esker_state::{ObjectKey, Status};
 use esker_value::function::Phase;
 use esker_value::{
-    Address, BlockAddress, Diagnostic, Diagnostics, ModuleInstance, SecretFinder, Symbol, Text,
-    Value,
+    Address, BlockAddress, Diagnostic, Diagnostics, ModuleInstance, Symbol, Text, Value,
 };
 pub(crate) use expansion::{Expansion, Member};
 pub(crate) use imports::Wanted;
@@ -153,7 +152,7 @@ pub(crate) struct Walk {
     manner: Manner,
     /// A root variable that is not here is unknown.
     variables: BTreeMap<Text, Variable>,
-    variable_secrets: OnceLock<SecretFinder>,
+    finders: secrets::Finders,
     /// For each node, its value in each instance of its module. That of `Finish` is for each
     /// instance of the calling module.
     values: Vec<OnceLock<Box<[Value]>>>,
@@ -184,7 +183,7 @@ impl Walk {
             runtime,
             manner,
             variables,
-            variable_secrets: OnceLock::new(),
+            finders: secrets::Finders::default(),
             values: setting.graph.nodes.node_indices().map(|_| OnceLock::new()).collect(),
             modules: setting.config.modules.iter().map(|_| OnceLock::new()).collect(),
             instances: AtomicUsize::new(0),

@@ -63,7 +63,8 @@ impl Block {
         }
     }
 
-    fn conceal_copies(&self, object: &Value, secrets: &SecretFinder) -> Value {
+    /// Conceals each computed value of an object that repeats one of the secrets.
+    pub fn conceal_copies(&self, object: &Value, secrets: &SecretFinder) -> Value {
         let Some(attributes) = self.attributes_of(object) else { return object.clone() };
         let items = attributes.map(|(attribute, item)| match attribute.nested() {
             _ if item.marks().is_secret() => item.clone(),
