@@ -102,21 +102,42 @@ impl Payload {
     #[must_use]
     pub fn with_skip_destroy(self, skips: bool) -> Self {
         let rewrite = || {
-            let mut rest = split(&self.0).ok()?;
-            rest.remove(SKIP_DESTROY_FIELD);
-            let rewritten = json_object(|fields| {
-                // The quick ways to read a payload rely on this order.
-                for name in ["schema_version", "attributes", "sensitive_attributes"] {
-                    rest.remove(name)
-                        .iter()
-                        .try_for_each(|raw| fields.serialize_entry(name, raw))?;
-                }
-                rest.iter().try_for_each(|(name, raw)| fields.serialize_entry(name, raw))?;
-                if skips { fields.serialize_entry(SKIP_DESTROY_FIELD, &true) } else { Ok(()) }
-            });
-            rewritten.ok().map(Self)
+            self.rewritten(SKIP_DESTROY_FIELD, |fields| match skips {
+                true => fields.serialize_entry(SKIP_DESTROY_FIELD, &true),
+                false => Ok(()),
+            })
         };
-        (skips != self.skips_destroy()).then(rewrite).flatten().unwrap_or(self)
+        (skips != self.skips_destroy()).then(rewrite).and_then(Result::ok).unwrap_or(self)
+    }
+
+    /// The same payload, with the concealed parts of `value`, which was read from it.
+    pub fn concealing(&self, value: &Value) -> Result<Self, StateError> {
+        self.rewritten(CONCEALED_FIELD, |fields| write_concealed(value, fields))
+    }
+
+    /// With what `write` writes in the place of one field.
+    fn rewritten(
+        &self,
+        name: &str,
+        write: impl FnOnce(&mut FieldWriter<'_, '_>) -> serde_json::Result<()>,
+    ) -> Result<Self, StateError> {
+        let mut rest = split(&self.0)?;
+        rest.remove(name);
+        let rewritten = json_object(|fields| {
+            // The quick ways to read a payload rely on this order.
+            for name in ["schema_version", "attributes", "sensitive_attributes"] {
+                rest.remove(name).iter().try_for_each(|raw| fields.serialize_entry(name, raw))?;
+            }
+            rest.iter().try_for_each(|(name, raw)| fields.serialize_entry(name, raw))?;
+            write(fields)
+        });
+        rewritten.map(Self).map_err(StateError::damaged)
+    }
+
+    /// A quick test that says yes where it cannot tell.
+    pub(crate) fn may_have_marks(&self) -> bool {
+        let after = self.0.rsplit_once("\"sensitive_attributes\":").map(|(_, after)| after);
+        after.is_none_or(|after| !after.starts_with("[]") || after.contains(CONCEALED_FIELD))
     }
 
     pub fn contents(&self) -> Result<Contents<'_>, StateError> {
@@ -136,24 +157,6 @@ impl Payload {
             concealed: take_paths(&mut fields, CONCEALED_FIELD)?,
             foreign: fields,
         })
-    }
-}
-
-impl Payload {
-    /// A quick test that says yes where it cannot tell.
-    pub(crate) fn may_have_marks(&self) -> bool {
-        !self.0.contains("\"sensitive_attributes\":[]") || self.0.contains(CONCEALED_FIELD)
-    }
-
-    /// The same payload, with the concealed parts of `value`, which was read from it.
-    pub fn concealing(&self, value: &Value) -> Result<Self, StateError> {
-        let mut rest = split(&self.0)?;
-        rest.remove(CONCEALED_FIELD);
-        let rewritten = json_object(|fields| {
-            rest.iter().try_for_each(|(name, raw)| fields.serialize_entry(name, raw))?;
-            write_concealed(value, fields)
-        });
-        rewritten.map(Self).map_err(StateError::damaged)
     }
 }
 
