@@ -161,7 +161,10 @@ impl Project {
         let (marked, expected) = (format!("\u{feff}{clean}"), plan(clean.as_bytes()));
         // Not within heredocs, whose indent is part of their text.
         let tabbed = Regex::new(r"(?m)^ +(\w+ += |\})").unwrap().replace_all(&clean, "\t$1");
-        for text in [&marked, &clean.replace('\n', "\r\n"), &*tabbed, clean.trim_end()] {
+        // A heredoc keeps its line ends too, as in Terraform.
+        let line_end = Regex::new(r"(?s)(<<-?EOT\n.*?EOT)?\n").unwrap();
+        let crlf = line_end.replace_all(&clean, "$1\r\n");
+        for text in [&marked, &*crlf, &*tabbed, clean.trim_end()] {
             assert_eq!(plan(text.as_bytes()), expected, "{text:?}");
         }
         let wide: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
