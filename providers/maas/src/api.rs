@@ -143,6 +143,14 @@ impl Api {
         Ok(machines)
     }
 
+    /// Allocations are logged at the level `DEBUG`, which is left out unless it is asked for.
+    pub async fn events(&self, id: &str, after: Option<u64>, limit: usize) -> Called<Response> {
+        let request = self.request(Method::GET, &["events"])?.query("op", "query").query("id", id);
+        let request = request.query("level", "DEBUG").query("limit", &limit.to_string());
+        let request = after.iter().fold(request, |it, after| it.query("after", &after.to_string()));
+        self.send(request).await
+    }
+
     pub async fn allocate(&self, form: Form) -> Called<Machine> {
         self.send(self.operation(&["machines"], "allocate", form)?).await?.json()
     }

@@ -32,6 +32,7 @@ pub(crate) async fn run(api: &Api, op: &mut Op<'_>) -> Result<Object> {
         .as_str()
         .filter(|name| !name.is_empty() && *name != machine.hostname);
     lease.original_hostname = new_name.map(|_| machine.hostname.clone());
+    lease.note_event(api, &machine).await;
     lease.store(op)?;
     let object = identified(op.planned(), &machine)?;
     op.save(object.clone()).await?;

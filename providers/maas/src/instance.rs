@@ -44,6 +44,9 @@ impl Resource for Instance {
             op.warn(warning);
         }
         lease.is_released = matches!(standing, Standing::Released(_));
+        if let Standing::Ours(machine) = &standing {
+            lease.note_event(api, machine).await;
+        }
         lease.store(op)?;
         let machine = match standing {
             Standing::Ours(machine) => machine,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Api, Called};
 use crate::machine::Machine;
-use crate::schema;
+use crate::{events, schema};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Lease {
@@ -26,6 +26,8 @@ pub(crate) struct Lease {
     /// The machines on which earlier tries at this create failed.
     #[serde(default)]
     pub faulty_machines: BTreeSet<String>,
+    /// An event from a time when the machine was ours. An allocation after it is someone else's.
+    pub known_event: Option<u64>,
 }
 
 /// What has become of a resource's machine.
@@ -98,14 +100,34 @@ impl Lease {
             _ if machine.is_being_released() => Standing::Released,
             _ if is_proven => Standing::Ours,
             // A machine that is off when it is marked broken loses its owner too.
-            None if machine.was_marked_broken() => Standing::Ours,
+            None if machine.was_marked_broken() => return self.by_the_log(api, machine).await,
             None => Standing::Released,
             Some(owner) if owner != api.username().await? => Standing::Taken,
-            Some(_) if self.agent_name.is_none() || machine.was_marked_broken() => Standing::Ours,
+            Some(_) if self.agent_name.is_none() || machine.was_marked_broken() => {
+                return self.by_the_log(api, machine).await;
+            }
             Some(_) if machine.is_in_use() => Standing::Taken,
             Some(_) => Standing::Released,
         };
         Ok(standing(machine))
+    }
+
+    /// A team often shares one user, so the owner's name alone does not make a machine ours.
+    async fn by_the_log(&self, api: &Api, machine: Machine) -> Called<Standing> {
+        Ok(match self.known_event {
+            Some(event) if events::is_allocated_after(api, &machine.system_id, event).await? => {
+                Standing::Taken(machine)
+            }
+            _ => Standing::Ours(machine),
+        })
+    }
+
+    /// Call it while the machine is ours. A failure must not strand a machine that has just been
+    /// allocated, and the next refresh tries again.
+    pub async fn note_event(&mut self, api: &Api, machine: &Machine) {
+        if self.known_event.is_none() {
+            self.known_event = events::newest(api, &machine.system_id).await.unwrap_or_default();
+        }
     }
 
     /// The machine, if it is still ours.

@@ -4,6 +4,7 @@ mod allocation;
 mod api;
 mod create;
 mod credentials;
+mod events;
 mod instance;
 mod lease;
 mod listing;

@@ -72,12 +72,48 @@ fn a_machine_that_is_allocated_again_is_reported_and_left_alone() {
     for owner in ["admin", "user"] {
         let site = deployed_then(PINNED, |machine| {
             machine.make_ready();
-            (machine.status, machine.owner) = (Status::Allocated, Some(owner.into()));
+            machine.allocate(owner);
         });
         site.project.run("plan").success().says(&["sys001 is Allocated", "allocated again"]);
         site.project.run("destroy -auto-approve -refresh=false").success();
         assert_eq!(site.writes(), [""; 0]);
     }
+}
+
+/// Releases the machine, and deploys it for someone who has the same key.
+fn use_again(machine: &mut Machine) {
+    machine.make_ready();
+    machine.events.extend(["Node changed status"; 1500]);
+    machine.allocate("admin");
+    (machine.status, machine.is_powered, machine.series) = (Status::Deployed, true, "noble".into());
+}
+
+#[test]
+fn a_machine_that_breaks_in_its_next_use_is_left_alone() {
+    for (is_powered, is_fixed) in [(true, false), (true, true), (false, true)] {
+        let site = deployed_then(PINNED, |machine| {
+            use_again(machine);
+            machine.is_powered = is_powered;
+            machine.mark_broken("");
+            if is_fixed {
+                machine.mark_fixed();
+            }
+        });
+        site.project.run("plan").success().says(&["allocated again"]);
+        site.project.run("destroy -auto-approve -refresh=false").success();
+        assert_eq!(site.writes(), [""; 0]);
+    }
+}
+
+#[test]
+fn an_imported_machine_is_left_alone_in_its_next_use() {
+    let site = Site::new("");
+    site.server.with(|maas| use_again(&mut maas.machines[0]));
+    site.project.run("import maas_instance.web sys001").success();
+    site.project.run("plan").success().never_says("allocated again");
+    site.server.with(|maas| use_again(&mut maas.machines[0]));
+    site.project.run("destroy -auto-approve -refresh=false").success();
+    assert_eq!(site.writes(), [""; 0]);
 }
 
 #[test]

@@ -52,6 +52,8 @@ pub struct Machine {
     pub user_data: Vec<u8>,
     /// How each release so far erased it: `none`, `full`, `secure`, `quick` or `secure+quick`.
     pub erasures: Vec<&'static str>,
+    /// The type of each event in its log, oldest first. All of these have the level `DEBUG`.
+    pub events: Vec<&'static str>,
     /// While it is broken: the status that it had, and the reason given.
     breakage: Option<(Status, String)>,
     /// Looks until the step that is under way ends.
@@ -78,10 +80,16 @@ impl Machine {
             series: String::new(),
             user_data: Vec::new(),
             erasures: Vec::new(),
+            events: Vec::new(),
             breakage: None,
             looks_left: 0,
             failure: None,
         }
+    }
+
+    pub fn allocate(&mut self, user: &str) {
+        (self.status, self.owner) = (Status::Allocated, Some(user.into()));
+        self.events.push("User acquiring node");
     }
 
     /// Ends a release at once, as an administrator might behind Esker's back.
@@ -130,6 +138,15 @@ impl Machine {
             (Status::Releasing, _) => self.make_ready(),
             _ => {}
         }
+    }
+
+    /// Its events with their ids, which no other machine's have.
+    pub(super) fn log(&self) -> impl Iterator<Item = (usize, Json)> {
+        self.events.iter().enumerate().map(|(index, kind)| {
+            let id = index * 256 + usize::from(self.number);
+            let (node, hostname) = (&self.system_id, &self.hostname);
+            (id, json!({"id": id, "node": node, "hostname": hostname, "level": "DEBUG", "type": kind}))
+        })
     }
 
     pub(super) fn to_json(&self) -> Json {

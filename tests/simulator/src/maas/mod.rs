@@ -76,6 +76,7 @@ impl Maas {
             ("GET", ["users"], Some("whoami")) => {
                 Ok(ok(json!({"username": user.name, "is_superuser": user.is_admin})))
             }
+            ("GET", ["events"], Some("query")) => self.events(&Form(request.query())),
             ("GET", ["machines"], None) => self.list(user, &Form(request.query())),
             ("GET", ["machines", id], None) => self.look(user, id),
             ("PUT", ["machines", id], None) => self.rename(user, id, &form),

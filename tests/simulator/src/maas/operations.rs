@@ -56,6 +56,27 @@ impl Maas {
         })
     }
 
+    pub(super) fn events(&self, filters: &Form) -> Handled {
+        filters.only(&["op", "id", "level", "limit", "after"])?;
+        let number = |name| {
+            let parsed = filters.get(name).map(str::parse::<usize>).transpose();
+            parsed.map_err(|_| invalid(name, "Give a number."))
+        };
+        let (limit, after) = (number("limit")?.unwrap_or(100), number("after")?);
+        if limit > 1000 {
+            return Err(Response::text(400, "That is more events than the limit."));
+        }
+        let machines = self.machines.iter().filter(|it| filters.admits("id", &it.system_id));
+        let mut log: Vec<_> = machines.flat_map(Machine::log).collect();
+        log.retain(|(id, _)| filters.get("level") == Some("DEBUG") && Some(*id) > after);
+        log.sort_by_key(|(id, _)| *id);
+        if after.is_some() {
+            log.truncate(limit);
+        }
+        let events: Vec<_> = log.into_iter().rev().take(limit).map(|(_, event)| event).collect();
+        Ok(ok(json!({"count": events.len(), "events": events})))
+    }
+
     pub(super) fn look(&mut self, user: User, id: &str) -> Handled {
         let looks_per_step = self.looks_per_step;
         let machine = self.machine(user, id)?;
@@ -88,7 +109,7 @@ impl Maas {
         });
         let machine = free
             .ok_or_else(|| Response::text(409, "No available machine matches the constraints."))?;
-        (machine.status, machine.owner) = (Status::Allocated, Some(user.name.into()));
+        machine.allocate(user.name);
         machine.agent_name = form.get("agent_name").unwrap_or_default().into();
         Ok(ok(machine.to_json()))
     }
@@ -126,7 +147,10 @@ impl Maas {
         if !matches!(machine.status, Status::Ready | Status::Allocated) {
             return Err(wrong_status(machine));
         }
-        (machine.owner, machine.series) = (Some(user.name.into()), series.into());
+        if machine.status == Status::Ready {
+            machine.allocate(user.name);
+        }
+        machine.series = series.into();
         (machine.user_data, machine.failure) = (user_data, failure);
         machine.begin(Status::Deploying, looks);
         Ok(ok(machine.to_json()))
