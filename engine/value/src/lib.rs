@@ -6,6 +6,7 @@ mod address;
 mod convert;
 mod diagnostic;
 mod duration;
+mod environment;
 pub mod function;
 pub mod json;
 pub mod limits;
@@ -26,6 +27,7 @@ pub use address::{
 pub use convert::{ConvertError, convert, convert_strictly, converted_type, unify};
 pub use diagnostic::{Diagnostic, Diagnostics, Report, Severity, did_you_mean};
 pub use duration::parse_go_duration;
+pub use environment::Environment;
 pub use marks::Marks;
 pub use number::{Number, NumberError, Precision};
 pub use path::{Path, Step};

@@ -1,0 +1,170 @@
+//! The folder and the environment variables that one root module is run with.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+/// Takes the place of the process's working directory and environment, which all root modules in
+/// one process would share. It is cheap to clone.
+#[derive(Clone)]
+pub struct Environment {
+    folder: Arc<Path>,
+    start_folder: Arc<Path>,
+    home: Option<Arc<Path>>,
+    variables: Arc<BTreeMap<OsString, OsString>>,
+    revision: Option<Arc<Revision>>,
+}
+
+/// The files of another git revision, which are read in place of those in the work tree.
+struct Revision {
+    work_tree: PathBuf,
+    checkout: PathBuf,
+}
+
+impl Environment {
+    /// `folder` must be an absolute path.
+    pub fn new(
+        folder: impl Into<PathBuf>,
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Self {
+        let folder: Arc<Path> = folder.into().into();
+        let variables = Arc::new(variables.into_iter().collect());
+        Self { start_folder: folder.clone(), folder, home: None, variables, revision: None }
+    }
+
+    /// Sets the user's home folder, which the system knows even where `HOME` is not set.
+    #[must_use]
+    pub fn with_home(self, home: Option<PathBuf>) -> Self {
+        Self { home: home.map(Into::into), ..self }
+    }
+
+    /// Adds or replaces one variable.
+    #[must_use]
+    pub fn with_variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        Arc::make_mut(&mut self.variables).insert(name.into(), value.into());
+        self
+    }
+
+    /// What `-chdir` does. As in a shell, links in the path are followed. `path.cwd` stays.
+    #[doc(hidden)]
+    pub fn in_folder(&self, path: &Path) -> std::io::Result<Self> {
+        // The last step makes a file fail as it would with `cd`.
+        let folder = self.folder.join(path).join(".").canonicalize()?;
+        Ok(Self { folder: folder.into(), ..self.clone() })
+    }
+
+    /// The same, but files below `work_tree` are read from `checkout`. Both paths are absolute.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn at_revision(&self, work_tree: PathBuf, checkout: PathBuf) -> Self {
+        Self { revision: Some(Arc::new(Revision { work_tree, checkout })), ..self.clone() }
+    }
+
+    /// The root module's folder, as an absolute path. To open a file, use [`Self::resolve`].
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The working directory from before any `-chdir`, which is `path.cwd`.
+    pub fn start_folder(&self) -> &Path {
+        &self.start_folder
+    }
+
+    /// The user's home folder.
+    pub fn home(&self) -> Option<&Path> {
+        self.home.as_deref()
+    }
+
+    /// The path by which to open a file that a configuration names. A relative path starts at the
+    /// root module's folder. Store and show the path as it was given, and not this one.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        // An empty path names no file, and must not come to name the folder.
+        if path.as_os_str().is_empty() {
+            return PathBuf::new();
+        }
+        let absolute = self.folder.join(path);
+        let Some(revision) = &self.revision else { return absolute };
+        let absolute = without_dots(&absolute);
+        let inside = absolute.strip_prefix(&revision.work_tree);
+        inside.map(|rest| revision.checkout.join(rest)).unwrap_or(absolute)
+    }
+
+    /// An environment variable. One that is set to nothing counts as not set.
+    pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        let value = match cfg!(windows) {
+            true => self.variables().find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1),
+            false => self.variables.get(OsStr::new(name)).map(OsString::as_os_str),
+        };
+        value.filter(|value| !value.is_empty())
+    }
+
+    /// The same as text. One that is not valid UTF-8 counts as not set.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.variable(name)?.to_str()
+    }
+
+    /// All environment variables, in the order of their names, empty ones too.
+    pub fn variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.variables.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    /// A command that runs in the root module's folder, with these variables and no others.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.resolve(".")).env_clear().envs(self.variables());
+        command
+    }
+}
+
+/// The variables are left out, since they hold credentials.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Environment").field("folder", &self.folder).finish_non_exhaustive()
+    }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(clean.pop()),
+            _ => clean.push(part),
+        }
+    }
+    clean
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_relative_path_starts_at_the_folder() {
+        let environment = Environment::new("/repo/app", []);
+        assert_eq!(environment.resolve("a.txt"), Path::new("/repo/app/a.txt"));
+        assert_eq!(environment.resolve("/etc/a.txt"), Path::new("/etc/a.txt"));
+        assert_eq!(environment.resolve(""), Path::new(""));
+    }
+
+    #[test]
+    fn another_revision_replaces_only_the_files_of_the_work_tree() {
+        let base = Environment::new("/repo/app", []).at_revision("/repo".into(), "/base".into());
+        assert_eq!(base.folder(), Path::new("/repo/app"));
+        assert_eq!(base.resolve("../shared/a.txt"), Path::new("/base/shared/a.txt"));
+        assert_eq!(base.resolve("/repo/a.txt"), Path::new("/base/a.txt"));
+        assert_eq!(base.resolve("../../outside.txt"), Path::new("/outside.txt"));
+    }
+
+    #[test]
+    fn variables_are_not_shown_and_an_empty_one_is_not_set() {
+        let environment =
+            Environment::new("/app", []).with_variable("TOKEN", "hunter2").with_variable("A", "");
+        assert_eq!((environment.text("TOKEN"), environment.text("A")), (Some("hunter2"), None));
+        assert!(!format!("{environment:?}").contains("hunter2"));
+    }
+}
