@@ -140,7 +140,7 @@ impl Planner {
         let mut problems = Diagnostics::new();
         for node in graph.before(block.node) {
             let Kind::Import(import) = &graph.nodes[node].kind else { continue };
-            let is_offline = self.options.offline.is_some();
+            let is_offline = self.offline.is_some();
             let Some(all) = self.walk.imports(import)?.or(is_offline.then(Vec::new)) else {
                 let obstacle = Obstacle::Import(import.span.into());
                 self.walk

@@ -43,7 +43,7 @@ impl Planner {
         };
         let mut finding = Finding::new(key.clone(), Value::NULL);
         let mut reason;
-        if self.options.offline.is_some() {
+        if self.offline.is_some() {
             (finding.value, reason) =
                 Box::pin(self.read_offline((block, member), &configured, unread())).await;
         } else {

@@ -44,7 +44,7 @@ impl Planner {
         configured.refreshes = self.options.refresh;
         let (current, drift) = match (stored, import) {
             (Some(object), _) => self.refresh(ty, &(key.clone(), object.clone())).await?,
-            (None, Some(Wanted { id, .. })) if self.options.offline.is_none() => {
+            (None, Some(Wanted { id, .. })) if self.offline.is_none() => {
                 let instance =
                     import::fetch(&self.walk, block, (address, id), &configured.config).await?;
                 let object = Arc::new(ty.store(&instance, Status::Ready, None)?);
@@ -58,7 +58,7 @@ impl Planner {
             None => self.requested.contains(address).then_some((Reason::Requested, true)),
         };
         let Decision { action, reason, after, causes, doubt } = match &current {
-            _ if self.options.offline.is_some() => {
+            _ if self.offline.is_some() => {
                 let wishes = (demand, import.is_some());
                 Box::pin(self.decide_offline(
                     (block, member),

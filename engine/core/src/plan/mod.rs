@@ -53,8 +53,6 @@ pub struct PlanOptions {
     /// The plans that this one goes on from: each deferred something, and has been applied. What
     /// they wrote is left as it is, so that a change which every plan has is made only once.
     pub earlier: Vec<Arc<Plan>>,
-    /// Set only with `Goal::Converge`, all selected, and no refresh.
-    pub offline: Option<Offline>,
     /// Is told of each object and data source that is read.
     pub observer: Option<Arc<dyn Observer>>,
 }
@@ -62,8 +60,8 @@ pub struct PlanOptions {
 impl PlanOptions {
     /// For all objects, with a refresh.
     pub fn new(goal: Goal, parallelism: usize) -> Self {
-        let (selection, replace, earlier, offline, observer) = Default::default();
-        Self { goal, refresh: true, parallelism, selection, replace, earlier, offline, observer }
+        let (selection, replace, earlier, observer) = Default::default();
+        Self { goal, refresh: true, parallelism, selection, replace, earlier, observer }
     }
 }
 
@@ -73,6 +71,7 @@ type Stored = (ObjectKey, Arc<Object>);
 struct Planner {
     walk: Arc<Walk>,
     options: PlanOptions,
+    offline: Option<Offline>,
     scope: selection::Scope,
     permits: Semaphore,
     /// Never set: planning changes nothing, so an interrupt simply ends the process.
@@ -122,6 +121,30 @@ impl Engine {
         stored: State,
         options: PlanOptions,
     ) -> (Option<Evaluated>, Diagnostics) {
+        self.plan_with(config, variables, stored, options, None).await
+    }
+
+    /// Plans with no credentials or network. `options` must have `Goal::Converge`, select
+    /// everything, and not refresh.
+    pub async fn plan_offline(
+        &self,
+        config: Arc<Config>,
+        variables: BTreeMap<Text, Variable>,
+        state: State,
+        options: PlanOptions,
+        offline: Offline,
+    ) -> (Option<Evaluated>, Diagnostics) {
+        self.plan_with(config, variables, state, options, Some(offline)).await
+    }
+
+    async fn plan_with(
+        &self,
+        config: Arc<Config>,
+        variables: BTreeMap<Text, Variable>,
+        stored: State,
+        options: PlanOptions,
+        offline: Option<Offline>,
+    ) -> (Option<Evaluated>, Diagnostics) {
         let (mut state, mut problems) = (stored.clone(), Diagnostics::new());
         let moves = Moves::new(&config, &mut problems);
         let origins = match problems.has_errors() {
@@ -145,7 +168,7 @@ impl Engine {
             return (None, problems);
         }
         // The base was planned at some other time.
-        let is_base = matches!(options.offline, Some(Offline::Base));
+        let is_base = matches!(offline, Some(Offline::Base));
         let time = if is_base { SystemTime::UNIX_EPOCH } else { SystemTime::now() };
         let mut walk = Walk::new(
             setting,
@@ -153,8 +176,9 @@ impl Engine {
             Manner::to_reach(options.goal),
             variables.clone(),
         );
-        walk.runtime.revision = options.offline.as_ref().map(Offline::revision);
-        let planner = Arc::new(Planner::new(walk, state, (moves, origins), scope, options));
+        walk.runtime.revision = offline.as_ref().map(Offline::revision);
+        let planner =
+            Arc::new(Planner::new(walk, state, (moves, origins), scope, options, offline));
         let plan = planner.run(&stored, time, variables).await;
         planner.walk.close_ephemerals().await;
         problems.extend(planner.walk.take_problems());
@@ -173,6 +197,7 @@ impl Planner {
         (moves, origins): (Moves, Origins),
         scope: selection::Scope,
         options: PlanOptions,
+        offline: Option<Offline>,
     ) -> Self {
         let mut unclaimed: HashMap<BlockAddress, Vec<Stored>> = HashMap::default();
         for (key, object) in state.objects {
@@ -204,6 +229,7 @@ impl Planner {
             walk: Arc::new(walk),
             scope,
             options,
+            offline,
         }
     }
 
@@ -222,7 +248,7 @@ impl Planner {
             self.walk.keep(self.assemble(findings, stored, time, variables))?;
 
         let (walk, setting) = (&self.walk, &self.walk.setting);
-        if let Some(base) = self.options.offline.as_ref().and_then(Offline::base) {
+        if let Some(base) = self.offline.as_ref().and_then(Offline::base) {
             crate::offline::finish(&mut plan, base, &self.notebook.open().open_blocks);
             walk.report(changed_providers(walk, base));
         }

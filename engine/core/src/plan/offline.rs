@@ -20,13 +20,13 @@ pub(super) type Demand = Option<(Reason, bool)>;
 
 impl Planner {
     fn assumption(&self, address: &Address) -> Option<&Assumption> {
-        let base = self.options.offline.as_ref()?.base()?;
+        let base = self.offline.as_ref()?.base()?;
         base.assumptions.objects.get(self.origins.get(address).unwrap_or(address))
     }
 
     /// Notes, under the addresses that they have after any move, the blocks that have objects.
     pub(super) fn note_stored_blocks(&self) {
-        if self.options.offline.as_ref().and_then(Offline::base).is_none() {
+        if self.offline.as_ref().and_then(Offline::base).is_none() {
             return;
         }
         let unclaimed = self.unclaimed.lock().unwrap_or_else(PoisonError::into_inner);
@@ -60,7 +60,7 @@ impl Planner {
         if multiplicity.is_some() {
             self.notebook.open().open_blocks.insert(address.block());
         }
-        if matches!(self.options.offline, Some(Offline::Base)) {
+        if matches!(self.offline, Some(Offline::Base)) {
             let decision = fresh(configured, Action::Create, Symbol::of(address)).await?;
             self.assume((block, member), configured, &decision.after)?;
             return Ok(decision);
@@ -145,7 +145,7 @@ impl Planner {
         configured: &Configured<'_>,
         unread: Value,
     ) -> (Value, Option<Reason>) {
-        let (ty, is_base) = (&block.ty, matches!(self.options.offline, Some(Offline::Base)));
+        let (ty, is_base) = (&block.ty, matches!(self.offline, Some(Offline::Base)));
         let name = |symbol| {
             Sides { config: Some(&configured.config), ..Sides::default() }.restore(
                 &unread,
@@ -170,8 +170,7 @@ impl Planner {
         if is_at_hand && let Ok(Some(value)) = configured.read_or_warn(&self.cancel).await {
             return (value, None);
         }
-        let files_differ =
-            matches!(self.options.offline, Some(Offline::Branch { files_differ: true, .. }));
+        let files_differ = matches!(self.offline, Some(Offline::Branch { files_differ: true, .. }));
         let is_stale = files_differ && ty.provider.is_local(&ty.name);
         (name(Symbol::of((&ty.name, &configured.config, ty.settings(), is_stale))), None)
     }

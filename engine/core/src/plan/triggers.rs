@@ -62,7 +62,7 @@ impl Planner {
             Selector::Key(key) => place.evaluate(key).is_ok_and(|key| key.is_unknown()),
             Selector::Name(_) => false,
         };
-        self.options.offline.is_some()
+        self.offline.is_some()
             && (trigger.steps.iter().any(is_unknown)
                 || self.notebook.open().open_blocks.contains(&source.block()))
     }

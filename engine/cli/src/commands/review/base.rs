@@ -83,7 +83,8 @@ impl<'a> Revisions<'a> {
             &engine,
             &variables,
             state,
-            PlanOptions { replace: Vec::new(), ..self.options(offline)? },
+            PlanOptions { replace: Vec::new(), ..self.options()? },
+            offline,
             values,
         );
         std::env::set_current_dir(&self.checkout.folder)?;
@@ -100,7 +101,8 @@ impl<'a> Revisions<'a> {
             &self.project.engine,
             &self.flags.planning.variables,
             state,
-            self.options(Some(offline))?,
+            self.options()?,
+            Some(offline),
             values,
         )
     }
@@ -118,9 +120,9 @@ impl<'a> Revisions<'a> {
         VariableFlags(flags.collect())
     }
 
-    fn options(&self, offline: Option<Offline>) -> Outcome<PlanOptions> {
+    fn options(&self) -> Outcome<PlanOptions> {
         let Inquiry { planning, mode, .. } = self.flags;
-        Ok(PlanOptions { goal: Goal::Converge, refresh: false, offline, ..planning.options(mode)? })
+        Ok(PlanOptions { goal: Goal::Converge, refresh: false, ..planning.options(mode)? })
     }
 
     fn plan(
@@ -129,11 +131,12 @@ impl<'a> Revisions<'a> {
         flags: &VariableFlags,
         state: State,
         options: PlanOptions,
+        offline: Option<Offline>,
         values: &mut Vec<Value>,
     ) -> Outcome<(Evaluated, Diagnostics)> {
         let steps = Steps::new(self.project.terminal, true);
         let installer = installing::installer(self.project, &steps);
-        let is_base = !matches!(options.offline, Some(Offline::Branch { .. }));
+        let is_base = !matches!(offline, Some(Offline::Branch { .. }));
         let purpose = if is_base { Purpose::Base(&installer) } else { Purpose::Using };
         let loading = Loading::new(self.project, flags, false)
             .in_workspace(&self.workspace)
@@ -148,15 +151,21 @@ impl<'a> Revisions<'a> {
         problems.retain(|it| it.span.is_none() || it.span != backend);
         let (inputs, more) = loading.into_inputs(root);
         problems.extend(more);
-        let missing = if options.offline.is_some() { Missing::Unknown } else { Missing::Error };
+        let missing = if offline.is_some() { Missing::Unknown } else { Missing::Error };
         let (variables, more) = resolve_variables(root, &inputs, missing);
         problems.extend(more);
         values.extend(variables.values().map(|it| it.value.clone()));
         if problems.has_errors() {
             return Err(problems);
         }
-        let (evaluated, more) =
-            self.project.block_on(engine.plan(config.clone(), variables, state, options))?;
+        let (evaluated, more) = self.project.block_on(async {
+            match offline {
+                Some(offline) => {
+                    engine.plan_offline(config.clone(), variables, state, options, offline).await
+                }
+                None => engine.plan(config.clone(), variables, state, options).await,
+            }
+        })?;
         problems.extend(more);
         evaluated.map(|it| (it, problems.clone())).ok_or(problems)
     }
