@@ -2,8 +2,8 @@
 
 use std::io::{BufRead, BufReader};
 
-use esker_value::Text;
-use esker_value::function::Host;
+use esker_value::function::{FileUse, Host};
+use esker_value::{Environment, Text};
 use md5::Md5;
 use rsa::pkcs1::DecodeRsaPrivateKey;
 use rsa::pkcs8::DecodePrivateKey;
@@ -44,12 +44,15 @@ fn add_hash<D: Digest>(
     spell: Spelling,
 ) {
     library.add(of_text, &["text"], move |text: Text| spell(&D::digest(text.as_bytes())));
-    library.add(of_file, &["path"], move |path: Text| spell(&hash_file::<D>(&path)?));
+    let hash =
+        move |host: &dyn Host, path: Text| spell(&hash_file::<D>(host.environment(), &path)?);
+    library.add(of_file, &["path"], hash).reads_files(FileUse::InResult);
 }
 
 /// Reads in pieces, so the limit on a file's size does not apply.
-fn hash_file<D: Digest>(path: &str) -> Outcome<Vec<u8>> {
-    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 16, file::open(path)?), D::new());
+fn hash_file<D: Digest>(environment: &Environment, path: &str) -> Outcome<Vec<u8>> {
+    let (mut reader, mut hasher) =
+        (BufReader::with_capacity(1 << 16, file::open(environment, path)?), D::new());
     loop {
         let piece = reader.fill_buf().map_err(|error| file::unreadable(path, &error))?;
         let length = piece.len();

@@ -1,6 +1,6 @@
 //! Templates, which the evaluator renders.
 
-use esker_value::function::Host;
+use esker_value::function::{FileUse, Host};
 use esker_value::{Value, is_identifier};
 
 use crate::call::{AnyText, Fault, Library, Outcome, Shallow};
@@ -9,7 +9,10 @@ use crate::file;
 use crate::string::without_byte_order_mark;
 
 pub fn register(library: &mut Library) {
-    library.add("templatefile", &["path", "variables"], templatefile).maybe_null();
+    library
+        .add("templatefile", &["path", "variables"], templatefile)
+        .maybe_null()
+        .reads_files(FileUse::HashedBy("filesha256"));
     library.add("templatestring", &["template", "variables"], templatestring).maybe_null();
 }
 
@@ -17,7 +20,7 @@ pub fn register(library: &mut Library) {
 fn templatefile(host: &dyn Host, AnyText(path): AnyText, variables: Value) -> Outcome {
     let (is_secret, path) = (!path.marks().is_empty(), path.as_str().unwrap_or_default());
     let name = if is_secret { "(sensitive path)" } else { path };
-    render(host, name, &file::read_text(path)?, is_secret, &variables)
+    render(host, name, &file::read_text(host.environment(), path)?, is_secret, &variables)
 }
 
 /// The result takes the marks of the variables that the template uses.

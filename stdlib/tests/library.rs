@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use esker_lang::{Runtime, Scope, Target, evaluate, parse_expression};
 use esker_value::function::Phase;
-use esker_value::{Diagnostic, Marks, Quoted, Source, Span, Value};
+use esker_value::{Diagnostic, Environment, Marks, Quoted, Source, Span, Value};
 use rsa::pkcs1::EncodeRsaPrivateKey;
 use rsa::pkcs8::{EncodePrivateKey, LineEnding};
 
@@ -21,7 +21,12 @@ impl Scope for Only {
 
 fn run_with(phase: Phase, local: Value, text: &str) -> Result<Value, String> {
     let plan_time = SystemTime::UNIX_EPOCH + Duration::from_secs(86_400);
-    let runtime = Runtime::new(Arc::new(esker_stdlib::functions()), phase, plan_time);
+    let runtime = Runtime::new(
+        Arc::new(esker_stdlib::functions()),
+        Environment::new(env!("CARGO_MANIFEST_DIR"), []).with_variable("HOME", "/home/user"),
+        phase,
+        plan_time,
+    );
     let expr = parse_expression(Source::new("test", text)).expect(text);
     evaluate(&expr, &runtime, &Only(local)).map_err(|errors| errors[0].to_string())
 }

@@ -11,7 +11,7 @@ use esker_value::Diagnostic;
 const LINES: &str = "Add these lines to .gitignore:\n\n  esker.db\n  esker.db-*";
 
 pub(crate) fn warn_if_tracked() -> Option<Diagnostic> {
-    git::tracks(Store::FILE_NAME).then(|| {
+    git::tracks(crate::environment(), Store::FILE_NAME).then(|| {
         Diagnostic::warning("git tracks esker.db, which holds your state and its secrets")
             .detail(LINES)
             .help("then run `git rm --cached esker.db`, which keeps the file")
@@ -19,7 +19,7 @@ pub(crate) fn warn_if_tracked() -> Option<Diagnostic> {
 }
 
 pub(crate) fn warn_unless_ignored() -> Option<Diagnostic> {
-    git::would_add(Store::FILE_NAME).then(|| {
+    git::would_add(crate::environment(), Store::FILE_NAME).then(|| {
         Diagnostic::warning("git would pick up esker.db, which holds your state and its secrets")
             .detail(LINES)
     })
@@ -43,7 +43,7 @@ pub(crate) fn ignore(folder: &Path, pattern: &str) -> io::Result<bool> {
 }
 
 pub(crate) fn warn_if_settings_are_tracked(file: &str) -> Option<Diagnostic> {
-    git::tracks(file).then(|| {
+    git::tracks(crate::environment(), file).then(|| {
         Diagnostic::warning(format!("git tracks {file}, which may hold your database's password"))
             .help(format!(
                 "run `git rm --cached {file}`, and change the password if it is in there"

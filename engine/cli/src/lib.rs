@@ -25,15 +25,15 @@ mod stream;
 mod table;
 mod terminal;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use esker_core::{Engine, STACK_BYTES};
 use esker_install::LockFile;
 use esker_provider::Provider;
 use esker_value::function::Functions;
-use esker_value::{Diagnostic, Diagnostics};
+use esker_value::{Diagnostic, Diagnostics, Environment};
 
 use crate::args::Parsed;
 use crate::plugins::{Bridge, Plugins};
@@ -41,11 +41,18 @@ use crate::project::Project;
 pub use crate::remote_state::read_remote_state;
 use crate::terminal::Terminal;
 
+static ENVIRONMENT: OnceLock<Environment> = OnceLock::new();
+
+/// The root module's, for code that is given no project.
+fn environment() -> &'static Environment {
+    ENVIRONMENT.get().expect("it is set before a command runs")
+}
+
 /// Errors end a command with status 1.
 type Outcome<T = ()> = Result<T, Diagnostics>;
 
 /// Gives the configuration for some manifests, and their problems.
-type Converter = fn(&[PathBuf]) -> (String, Diagnostics);
+type Converter = fn(&Environment, &[PathBuf]) -> (String, Diagnostics);
 
 /// Esker's whole command line, around a set of providers.
 pub struct CommandLine {
@@ -105,21 +112,22 @@ impl CommandLine {
         if terminal.is_stream() {
             terminal.emit(&stream::version())?;
         }
-        let start_dir =
-            std::env::current_dir()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        let mut environment = Environment::new(std::env::current_dir()?, std::env::vars_os())
+            .with_home(std::env::home_dir());
         if let Some(folder) = &arguments.chdir {
             let refusal = |error| {
                 Diagnostic::error(format!("Cannot change to `{}`: {error}", folder.display()))
             };
+            environment = environment.in_folder(folder).map_err(refusal)?;
             std::env::set_current_dir(folder).map_err(refusal)?;
         }
-        let plugins = Arc::new(Plugins::new(std::env::current_dir()?, self.bridge));
+        ENVIRONMENT.get_or_init(|| environment.clone());
+        let plugins = Arc::new(Plugins::new(environment.clone(), self.bridge));
         // A lock file that cannot be read is reported by the commands that depend on it.
-        let lock = LockFile::read(Path::new(".")).unwrap_or_default();
-        let engine =
-            Engine::new(self.functions, plugins::built_in(self.providers)?, start_dir.into())
-                .with_locked_providers(lock.versions().map(|(source, _)| source.clone()).collect())
-                .with_plugins(plugins.clone());
+        let lock = LockFile::read(&environment).unwrap_or_default();
+        let engine = Engine::new(self.functions, plugins::built_in(self.providers)?, environment)
+            .with_locked_providers(lock.versions().map(|(source, _)| source.clone()).collect())
+            .with_plugins(plugins.clone());
         let engine = pins::obeyed(&engine, &[], &lock, false);
         let mut project = Project::new(engine, plugins, terminal);
         project.command_line = arguments.line;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use esker_install::{Call, Installer, Modules};
 use esker_lang::{Config, Input, Loaded, Module, ModuleCall, Runtime, Surroundings, Variable};
-use esker_value::{Diagnostic, Diagnostics, ModulePath, Text};
+use esker_value::{Diagnostic, Diagnostics, Environment, ModulePath, Text};
 
 use crate::args::VariableFlags;
 use crate::diagnostics::tame;
@@ -29,6 +29,7 @@ pub(crate) enum Purpose<'a> {
 
 pub(crate) struct Loading<'a> {
     project: &'a Project<'a>,
+    environment: &'a Environment,
     flags: &'a VariableFlags,
     may_ask: bool,
     /// In place of the one that the current folder has selected.
@@ -46,6 +47,7 @@ impl<'a> Loading<'a> {
         let (workspace, modules, inputs) = Default::default();
         Self {
             project,
+            environment: project.engine.environment(),
             flags,
             may_ask,
             workspace,
@@ -60,13 +62,17 @@ impl<'a> Loading<'a> {
         Self { workspace: Some(name.into()), ..self }
     }
 
+    pub fn in_environment(self, environment: &'a Environment) -> Self {
+        Self { environment, ..self }
+    }
+
     pub fn for_purpose(self, purpose: Purpose<'a>) -> Self {
         Self { purpose, ..self }
     }
 
     /// The configuration, if it can be read at all, and what is wrong with it so far.
     pub fn config(&self) -> Outcome<(Arc<Config>, Diagnostics)> {
-        self.checked(esker_lang::load(Path::new("."), self))
+        self.checked(esker_lang::load(self.environment, self))
     }
 
     /// The same for the module that a test's run names.
@@ -76,7 +82,7 @@ impl<'a> Loading<'a> {
         call: &ModuleCall,
     ) -> Outcome<(Arc<Config>, Diagnostics)> {
         let this = Self { prefix, ..self };
-        this.checked(esker_lang::load_helper(Path::new("."), call, &this))
+        this.checked(esker_lang::load_helper(this.environment, call, &this))
     }
 
     fn checked(&self, loaded: Loaded) -> Outcome<(Arc<Config>, Diagnostics)> {
@@ -104,18 +110,14 @@ impl<'a> Loading<'a> {
     }
 
     fn inputs(&self, root: &Module) -> RefMut<'_, Inputs> {
-        let read = || self.project.inputs(root, self.flags);
+        let read = || esker_lang::gather_inputs(root, self.environment, &self.flags.0);
         RefMut::map(self.inputs.borrow_mut(), |inputs| inputs.get_or_insert_with(read))
     }
 }
 
 impl Surroundings for Loading<'_> {
     fn runtime(&self) -> Runtime {
-        self.project.engine.static_runtime()
-    }
-
-    fn start_dir(&self) -> Text {
-        self.project.engine.start_dir.clone()
+        self.project.engine.in_environment(self.environment.clone()).static_runtime()
     }
 
     fn workspace(&self) -> Outcome<Text> {
@@ -136,11 +138,13 @@ impl Surroundings for Loading<'_> {
             Purpose::Base(_) => selection::terraforms_folder_in_copy(),
             _ => selection::terraforms_folder(),
         };
-        let modules = modules.get_or_insert_with(|| Modules::read(Path::new("."), &data_folder));
+        let modules = modules.get_or_insert_with(|| Modules::read(self.environment, &data_folder));
         let folder = match self.purpose {
             Purpose::Base(installer) => {
-                let original =
-                    Modules::read(&self.project.plugins.folder, &selection::terraforms_folder());
+                let original = Modules::read(
+                    self.project.engine.environment(),
+                    &selection::terraforms_folder(),
+                );
                 modules
                     .borrow(&call, &original)
                     .and_then(|()| modules.install(&call, installer, false))

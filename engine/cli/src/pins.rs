@@ -4,13 +4,11 @@
 //! Where the constraints do not, `init` locks another version. So every other command goes by the
 //! lock file, and only checks the constraints.
 
-use std::path::Path;
-
 use esker_core::{Engine, Need};
 use esker_install::LockFile;
 use esker_lang::{Config, Version};
 use esker_state::State;
-use esker_value::{Diagnostic, Diagnostics, ProviderSource};
+use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
 
 /// A built-in provider, and what a folder asks of it.
 struct StandIn {
@@ -72,8 +70,8 @@ pub(crate) fn obeyed_in_base(branch: &Engine, config: &Config, lock: &LockFile) 
 }
 
 /// Errors for the built-in providers in use that the configuration's constraints do not allow.
-pub(crate) fn check(engine: &Engine, config: &Config, folder: &Path) -> Diagnostics {
-    let lock = LockFile::read(folder);
+pub(crate) fn check(engine: &Engine, config: &Config, environment: &Environment) -> Diagnostics {
+    let lock = LockFile::read(environment);
     let mut in_use = StandIn::all(engine, &[config], lock.as_ref().unwrap_or(&LockFile::default()));
     in_use.retain(|it| it.need.as_ref().is_some_and(|need| need.is_built_in));
     // A lock file that cannot be read may pin another version.

@@ -1,6 +1,6 @@
 //! The provider binaries that `init` has installed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use esker_core::Engine;
@@ -8,19 +8,18 @@ use esker_install::{Executable, Installed, LockFile};
 use esker_lang::Config;
 use esker_provider::Provider;
 use esker_state::State;
-use esker_value::{Diagnostic, Diagnostics, ProviderSource};
+use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
 
 use crate::{pins, selection};
 
-/// Makes a provider of an executable, the folder to run it in, and a file to keep its schemas in.
-pub(crate) type Bridge = fn(ProviderSource, PathBuf, PathBuf, Option<PathBuf>) -> Provider;
+/// Makes a provider of an executable, the environment to run it in, and a file to keep its schemas in.
+pub(crate) type Bridge = fn(ProviderSource, PathBuf, Environment, Option<PathBuf>) -> Provider;
 
 /// Nothing is read until a provider is asked for.
 pub(crate) struct Plugins {
-    /// Of the root module, as an absolute path.
-    pub folder: PathBuf,
+    environment: Environment,
     /// A copy of it at another revision, which has the providers that only that one needs.
-    pub base: OnceLock<PathBuf>,
+    pub base: OnceLock<Environment>,
     bridge: Bridge,
     found: Mutex<Vec<Provider>>,
 }
@@ -37,20 +36,20 @@ pub(crate) fn built_in(mut providers: Vec<Provider>) -> Result<Vec<Provider>, Di
 }
 
 impl Plugins {
-    pub fn new(folder: PathBuf, bridge: Bridge) -> Self {
-        Self { folder, base: OnceLock::new(), bridge, found: Mutex::default() }
+    pub fn new(environment: Environment, bridge: Bridge) -> Self {
+        Self { environment, base: OnceLock::new(), bridge, found: Mutex::default() }
     }
 
     pub fn executable(
         &self,
         source: &ProviderSource,
     ) -> Result<(ProviderSource, Executable), Diagnostic> {
-        let look = |folder: &Path, data_folder: PathBuf| {
-            let installed = Installed::read(&folder.join(data_folder));
-            let (locked, executable) = installed.find(&LockFile::read(folder)?, source)?;
+        let look = |environment: &Environment, data_folder: PathBuf| {
+            let installed = Installed::read(environment, &data_folder);
+            let (locked, executable) = installed.find(&LockFile::read(environment)?, source)?;
             Ok((locked, executable.clone()))
         };
-        look(&self.folder, selection::terraforms_folder()).or_else(|error| {
+        look(&self.environment, selection::terraforms_folder()).or_else(|error| {
             let in_base =
                 self.base.get().map(|base| look(base, selection::terraforms_folder_in_copy()));
             in_base.and_then(Result::ok).ok_or(error)
@@ -67,7 +66,7 @@ impl Plugins {
             (!need.constraints.allows(&(&version).into()))
                 .then(|| need.span.into_iter().fold(error, Diagnostic::at))
         });
-        errors.chain(pins::check(engine, config, &self.folder)).collect()
+        errors.chain(pins::check(engine, config, &self.environment)).collect()
     }
 
     /// Those that have been asked for, and may be running.
@@ -86,8 +85,8 @@ impl esker_core::Plugins for Plugins {
         let provider = (self.bridge)(
             source,
             executable.path.clone(),
-            self.folder.clone(),
-            executable.schema_cache(),
+            self.environment.clone(),
+            executable.schema_cache(&self.environment),
         );
         found.push(provider.clone());
         Ok(provider)

@@ -65,19 +65,7 @@ impl<'a> Project<'a> {
         root: &Module,
         flags: &VariableFlags,
     ) -> (BTreeMap<Text, Input>, Diagnostics) {
-        let mut problems = Diagnostics::new();
-        let environment = std::env::vars_os().filter_map(|(name, value)| {
-            let name = name.into_string().ok().filter(|name| name.starts_with("TF_VAR_"))?;
-            let value = value
-                .into_string()
-                .map_err(|_| Diagnostic::error(format!("{name} is not valid UTF-8")));
-            Some((name, problems.keep(value)?))
-        });
-        let environment: Vec<(String, String)> = environment.collect();
-        let (inputs, more) =
-            esker_lang::gather_inputs(root, Path::new("."), &environment, &flags.0);
-        problems.extend(more);
-        (inputs, problems)
+        esker_lang::gather_inputs(root, self.engine.environment(), &flags.0)
     }
 
     /// Every command that uses state gets that of the selected workspace here, once.

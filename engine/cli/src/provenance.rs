@@ -1,7 +1,6 @@
 //! What history records of a run: who made it, from which commit, and by which command.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use esker_forge::Repository;
 use esker_state::Provenance;
@@ -22,7 +21,8 @@ pub(crate) fn gather(command: &str) -> Provenance {
         command: command.into(),
         user: first(&["GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "LOGNAME", "USERNAME"])
             .or_else(|| whoami::username().ok()),
-        git_commit: Repository::discover(Path::new(".")).and_then(|repository| repository.head()),
+        git_commit: Repository::discover(crate::environment())
+            .and_then(|repository| repository.head()),
         ci_job: on_github.or_else(|| first(&jobs)),
     }
 }

@@ -9,7 +9,7 @@ use esker_lang::{Backend, BackendSettings, read_regular, unreadable};
 use esker_state::{
     DEFAULT_WORKSPACE, Key, Origin, Output, Postgres, Reader, StateError, Store, tfstate,
 };
-use esker_value::{Diagnostic, Text, Value};
+use esker_value::{Diagnostic, Environment, Text, Value};
 
 use crate::peer::{STATE_FILE, WORKSPACE_FOLDER, has_content};
 use crate::{key, selection};
@@ -22,6 +22,7 @@ const KEY_FILE: &str = "key_file";
 /// Gives the outputs with their marks. `config` is an object, a map or null.
 #[doc(hidden)]
 pub fn read_remote_state(
+    _: &Environment,
     backend: &str,
     config: &Value,
     workspace: &str,

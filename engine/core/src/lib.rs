@@ -31,12 +31,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use apply::{Applied, ApplyOptions};
 pub use console::Console;
-use esker_lang::Checkout;
 use esker_lang::Runtime;
 pub use esker_provider::protocol::CancellationToken;
 use esker_provider::protocol::Provider;
 use esker_value::function::{Functions, Phase};
-use esker_value::{Diagnostic, ProviderSource, Text};
+use esker_value::{Diagnostic, Environment, ProviderSource};
 pub use event::{Event, Observer, Provision, Step};
 pub use explain::{Evaluated, Explainer};
 pub use graph::diagram;
@@ -55,10 +54,8 @@ pub struct Engine {
     /// The built-in providers whose binaries run instead, because another version is pinned.
     pinned_out: Vec<ProviderSource>,
     plugins: Option<Arc<dyn Plugins>>,
-    /// `path.cwd`.
-    pub start_dir: Text,
+    environment: Environment,
     locked_providers: Arc<[ProviderSource]>,
-    checkout: Option<Arc<Checkout>>,
 }
 
 /// Finds the providers that are not built in.
@@ -71,17 +68,19 @@ pub trait Plugins: Send + Sync {
 pub const STACK_BYTES: usize = 64 << 20;
 
 impl Engine {
-    /// Of two providers with one source, the earlier is used. `start_dir` is the working directory
-    /// from before any `-chdir`.
-    pub fn new(functions: Functions, providers: Vec<Arc<dyn Provider>>, start_dir: Text) -> Self {
+    /// Of two providers with one source, the earlier is used.
+    pub fn new(
+        functions: Functions,
+        providers: Vec<Arc<dyn Provider>>,
+        environment: Environment,
+    ) -> Self {
         Self {
             functions: Arc::new(functions),
             providers: providers.into(),
             pinned_out: Vec::new(),
             plugins: None,
-            start_dir,
+            environment,
             locked_providers: Arc::default(),
-            checkout: None,
         }
     }
 
@@ -91,10 +90,14 @@ impl Engine {
         Self { locked_providers: sources.into(), ..self }
     }
 
-    /// The same engine, whose functions read another revision's files.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// The same engine, for another folder, other variables or another revision.
     #[must_use]
-    pub fn at(&self, checkout: Checkout) -> Self {
-        Self { checkout: Some(Arc::new(checkout)), ..self.clone() }
+    pub fn in_environment(&self, environment: Environment) -> Self {
+        Self { environment, ..self.clone() }
     }
 
     #[must_use]
@@ -104,11 +107,16 @@ impl Engine {
 
     /// For what is evaluated while modules are loaded, when no time is known.
     pub fn static_runtime(&self) -> Runtime {
-        Runtime::new(self.functions.clone(), Phase::Validate, UNIX_EPOCH)
+        Runtime::new(self.functions.clone(), self.environment.clone(), Phase::Validate, UNIX_EPOCH)
     }
 
     /// For a test file's variables, in which the time and random ids are known at once.
     pub fn test_runtime(&self) -> Runtime {
-        Runtime::new(self.functions.clone(), Phase::Apply, SystemTime::now())
+        Runtime::new(
+            self.functions.clone(),
+            self.environment.clone(),
+            Phase::Apply,
+            SystemTime::now(),
+        )
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 use reqwest::{Certificate, Client, Identity, RequestBuilder, redirect};
 use tokio::sync::OnceCell;
 
@@ -32,16 +32,24 @@ pub struct Tls {
 ///
 /// Proxies come from `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, and authorities from
 /// `SSL_CERT_FILE` and `SSL_CERT_DIR` or else the system.
-#[derive(Default)]
 pub struct Http {
+    environment: Environment,
     tls: Tls,
     /// For `http://` and for `https://`, so that a plain address needs no authorities at all.
     clients: [OnceCell<Client>; 2],
 }
 
 impl Http {
-    pub fn with_tls(tls: Tls) -> Self {
-        Self { tls, ..Self::default() }
+    pub fn new(environment: &Environment) -> Self {
+        Self::with_tls(environment, Tls::default())
+    }
+
+    pub fn with_tls(environment: &Environment, tls: Tls) -> Self {
+        Self { environment: environment.clone(), tls, clients: Default::default() }
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.environment
     }
 
     /// Gives an answer with a 2xx status. Any other is an error, which holds it.
@@ -156,39 +164,32 @@ impl Http {
     }
 
     fn client(&self, is_secure: bool) -> Result<Client, Diagnostic> {
-        let timeout = timeout()?;
+        let timeout = self.timeout()?;
         let mut builder = Client::builder()
             .user_agent(concat!("esker/", env!("CARGO_PKG_VERSION")))
             .timeout(timeout)
             .connect_timeout(CONNECT_TIMEOUT.min(timeout / 2))
+            .no_proxy()
             .redirect(redirect::Policy::none())
             .retry(reqwest::retry::never())
             .tls_danger_accept_invalid_certs(self.tls.skips_verification);
+        if let Some(proxy) = environment::proxy(&self.environment, is_secure) {
+            builder = builder.proxy(proxy);
+        }
         if let Some(pem) = &self.tls.identity {
             builder = builder.identity(Identity::from_pem(pem)?);
         }
         builder = match &self.tls.authorities {
             _ if !is_secure => builder.tls_certs_only([]),
             Some(pem) => builder.tls_certs_only(Certificate::from_pem_bundle(pem)?),
-            None => builder.tls_certs_merge(own_authorities()?),
+            None => builder.tls_certs_merge(environment::authorities(&self.environment)?),
         };
         Ok(builder.build()?)
     }
-}
 
-pub(crate) fn timeout() -> Result<Duration, Diagnostic> {
-    Ok(environment::seconds("ESKER_HTTP_TIMEOUT")?.unwrap_or(TIMEOUT))
-}
-
-/// The verifier reads this variable on Linux only, and passes over a file that it cannot read.
-fn own_authorities() -> Result<Vec<Certificate>, Diagnostic> {
-    let Some(path) = std::env::var_os("SSL_CERT_FILE").filter(|path| !path.is_empty()) else {
-        return Ok(Vec::new());
-    };
-    let pem = std::fs::read(&path).map_err(|error| {
-        Diagnostic::error(format!("Cannot read SSL_CERT_FILE, {path:?}: {error}"))
-    })?;
-    Ok(Certificate::from_pem_bundle(&pem)?)
+    pub(crate) fn timeout(&self) -> Result<Duration, Diagnostic> {
+        Ok(environment::seconds(&self.environment, "ESKER_HTTP_TIMEOUT")?.unwrap_or(TIMEOUT))
+    }
 }
 
 /// With jitter, so that operations which failed together do not return together.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use esker_value::Diagnostic;
 use url::Url;
 
-use crate::client::{backoff, timeout};
+use crate::client::backoff;
 use crate::{Error, Http, Request, Response, Retry, Service};
 
 const MOST_REDIRECTS: usize = 10;
@@ -64,7 +64,7 @@ impl Http {
         };
         let unwritable =
             |error| fatal(Diagnostic::error(format!("Cannot save a download: {error}")));
-        let patience = timeout().map_err(fatal)?;
+        let patience = self.timeout().map_err(fatal)?;
         let sending = self.builder(request).await.map_err(fatal)?.timeout(NO_DEADLINE).send();
         let answer = tokio::time::timeout(patience, sending).await.map_err(stalled)?;
         let mut answer = answer.map_err(broken)?;

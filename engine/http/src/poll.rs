@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 
 use crate::environment;
 
 /// Paces a loop that asks a service again and again:
 ///
 /// ```text
-/// let mut poll = Poll::every(Duration::from_secs(5), limit)?;
+/// let mut poll = Poll::every(op.environment(), Duration::from_secs(5), limit)?;
 /// while !api.is_ready(name).await? {
 ///     op.sleep(poll.pause().ok_or_else(timed_out)?).await?;
 /// }
@@ -22,17 +22,22 @@ pub struct Poll {
 }
 
 impl Poll {
-    pub fn every(pause: Duration, limit: Duration) -> Result<Self, Diagnostic> {
-        Self::doubling(pause, pause, limit)
+    pub fn every(
+        environment: &Environment,
+        pause: Duration,
+        limit: Duration,
+    ) -> Result<Self, Diagnostic> {
+        Self::doubling(environment, pause, pause, limit)
     }
 
     /// `ESKER_POLL_INTERVAL` takes the place of both `first` and `longest`.
     pub fn doubling(
+        environment: &Environment,
         first: Duration,
         longest: Duration,
         limit: Duration,
     ) -> Result<Self, Diagnostic> {
-        let chosen = environment::seconds("ESKER_POLL_INTERVAL")?;
+        let chosen = environment::seconds(environment, "ESKER_POLL_INTERVAL")?;
         Ok(Self {
             next: chosen.unwrap_or(first),
             longest: chosen.unwrap_or(longest),
@@ -61,8 +66,13 @@ mod tests {
 
     #[test]
     fn pauses_double_up_to_the_longest() {
-        let mut poll =
-            Poll::doubling(Duration::from_secs(1), Duration::from_secs(3), Duration::MAX).unwrap();
+        let mut poll = Poll::doubling(
+            &Environment::new("/", []),
+            Duration::from_secs(1),
+            Duration::from_secs(3),
+            Duration::MAX,
+        )
+        .unwrap();
         assert_eq!([(); 4].map(|()| poll.pause().unwrap().as_secs()), [1, 2, 3, 3]);
     }
 }

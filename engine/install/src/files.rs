@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -17,41 +17,66 @@ pub fn failed(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Diagnostic {
     move |error| Diagnostic::error(format!("Cannot {verb} `{}`: {error}", path.display()))
 }
 
-pub fn environment(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(Into::into)
+/// A path that is opened by its absolute form, and that errors show as it was given.
+#[derive(Clone)]
+pub struct ShownPath {
+    pub absolute: PathBuf,
+    pub shown: PathBuf,
+}
+
+impl ShownPath {
+    pub fn new(environment: &Environment, path: impl Into<PathBuf>) -> Self {
+        let shown = path.into();
+        Self { absolute: environment.working_folder().join(&shown), shown }
+    }
+
+    pub fn of_absolute(path: impl Into<PathBuf>) -> Self {
+        let shown = path.into();
+        Self { absolute: shown.clone(), shown }
+    }
+
+    pub fn join(&self, name: impl AsRef<Path>) -> Self {
+        Self { absolute: self.absolute.join(&name), shown: self.shown.join(&name) }
+    }
+}
+
+/// The path in an environment variable, as it is written there.
+pub fn path_in(environment: &Environment, variable: &str) -> Option<PathBuf> {
+    environment.variable(variable).map(Into::into)
 }
 
 /// Esker's folder among the user's caches.
-pub fn user_cache() -> Option<PathBuf> {
-    let usual = || Some(std::env::home_dir()?.join(".cache"));
-    Some(environment("XDG_CACHE_HOME").or_else(usual)?.join("esker"))
+pub fn user_cache(environment: &Environment) -> Option<PathBuf> {
+    let usual = || Some(environment.home()?.join(".cache"));
+    let caches = path_in(environment, "XDG_CACHE_HOME").or_else(usual)?;
+    Some(environment.resolve_setting(caches.join("esker")))
 }
 
-pub fn replace(path: &Path, text: &str) -> Result<()> {
+pub fn replace(path: &ShownPath, text: &str) -> Result<()> {
     let folder = draft_folder(path)?;
     let draft = folder.path().join("file");
     let written = File::create(&draft).and_then(|mut file| {
         file.write_all(text.as_bytes())?;
         file.sync_all()
     });
-    written.and_then(|()| fs::rename(&draft, path)).map_err(failed("write", path))
+    written.and_then(|()| fs::rename(&draft, &path.absolute)).map_err(failed("write", &path.shown))
 }
 
 /// A folder beside `path`, from which something can be renamed to it.
-pub fn draft_folder(path: &Path) -> Result<TempDir> {
-    let parent = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+pub fn draft_folder(path: &ShownPath) -> Result<TempDir> {
+    let [parent, shown] = [&path.absolute, &path.shown].map(|it| it.parent().unwrap_or(it));
     let folder =
         fs::create_dir_all(parent).and_then(|()| TempDir::with_prefix_in(".draft", parent));
-    folder.map_err(failed("write in", parent))
+    folder.map_err(failed("write in", shown))
 }
 
 /// Puts a folder in the place of whatever is at `path`.
-pub fn replace_folder(path: &Path, new: &Path) -> Result<()> {
-    match fs::remove_dir_all(path) {
+pub fn replace_folder(path: &ShownPath, new: &Path) -> Result<()> {
+    match fs::remove_dir_all(&path.absolute) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => fs::rename(new, path),
+        _ => fs::rename(new, &path.absolute),
     }
-    .map_err(failed("replace", path))
+    .map_err(failed("replace", &path.shown))
 }
 
 /// Links stay links.
@@ -96,7 +121,7 @@ pub fn read_record<T: DeserializeOwned + Default>(path: &Path) -> T {
     fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 
-pub fn write_record(path: &Path, record: &impl Serialize) -> Result<()> {
+pub fn write_record(path: &ShownPath, record: &impl Serialize) -> Result<()> {
     replace(path, &serde_json::to_string_pretty(record)?)
 }
 
@@ -107,7 +132,7 @@ pub fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
 }
 
 /// In hexadecimal digits.
-pub fn sha256(path: &Path) -> Result<String> {
+pub fn sha256(path: &ShownPath) -> Result<String> {
     struct Hashing(Sha256);
 
     impl Write for Hashing {
@@ -122,7 +147,8 @@ pub fn sha256(path: &Path) -> Result<String> {
     }
 
     let mut hashing = Hashing(Sha256::new());
-    let file = File::open(path).map(|file| BufReader::with_capacity(1 << 18, file));
-    file.and_then(|mut file| io::copy(&mut file, &mut hashing)).map_err(failed("read", path))?;
+    let file = File::open(&path.absolute).map(|file| BufReader::with_capacity(1 << 18, file));
+    file.and_then(|mut file| io::copy(&mut file, &mut hashing))
+        .map_err(failed("read", &path.shown))?;
     Ok(hex::encode(hashing.0.finalize()))
 }

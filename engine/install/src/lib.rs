@@ -11,9 +11,8 @@ mod providers;
 mod settings;
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
 
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 pub use modules::{Call, Modules};
 pub use providers::{
     Executable, Installed, LockFile, Origin, ProviderOptions, Wanted, own_platform,
@@ -37,19 +36,18 @@ pub trait Reporter {
 
 pub struct Installer<'a> {
     reporter: &'a dyn Reporter,
-    /// The working directory from before any `-chdir`.
-    start_dir: PathBuf,
+    environment: Environment,
     network: OnceCell<Result<Network>>,
 }
 
 impl<'a> Installer<'a> {
-    pub fn new(reporter: &'a dyn Reporter, start_dir: PathBuf) -> Self {
-        Self { reporter, start_dir, network: OnceCell::new() }
+    pub fn new(reporter: &'a dyn Reporter, environment: &Environment) -> Self {
+        Self { reporter, environment: environment.clone(), network: OnceCell::new() }
     }
 
     /// The user's settings are read only once there is something to fetch.
     fn network(&self) -> Result<&Network> {
-        let open = || Network::new(settings::Settings::load(&self.start_dir, self.reporter)?);
+        let open = || Network::new(settings::Settings::load(&self.environment, self.reporter)?);
         self.network.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 

@@ -71,7 +71,8 @@ fn host_of(url: &Url) -> &str {
 impl Network {
     pub fn new(settings: Settings) -> Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { settings, http: Http::default(), runtime, discovered: RefCell::default() })
+        let http = Http::new(&settings.environment);
+        Ok(Self { settings, http, runtime, discovered: RefCell::default() })
     }
 
     pub fn api_at(&self, base: &Url) -> Api {

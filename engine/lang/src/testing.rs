@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use esker_value::function::{CallError, Function, Functions, Host, Phase};
-use esker_value::{Diagnostic, Diagnostics, Marks, Source, Span, Text, Type, Value};
+use esker_value::{Diagnostic, Diagnostics, Environment, Marks, Source, Span, Text, Type, Value};
 
 use crate::{
     Body, Config, Input, Loaded, Module, Runtime, Scope, Surroundings, Target, Variable, evaluate,
@@ -37,7 +37,12 @@ pub fn runtime() -> Runtime {
     for (name, call) in calls {
         functions.insert(name, Box::new(Plain(call)));
     }
-    Runtime::new(Arc::new(functions), Phase::Plan, SystemTime::UNIX_EPOCH)
+    Runtime::new(
+        Arc::new(functions),
+        Environment::new("/start", []),
+        Phase::Plan,
+        SystemTime::UNIX_EPOCH,
+    )
 }
 
 /// Each variable is an unknown of the type that it is named after.
@@ -89,15 +94,11 @@ pub fn with_large_stack(test: impl FnOnce() + Send + 'static) {
 }
 
 /// A root folder, whose variable files give the only inputs.
-struct Root<'a>(&'a Path);
+struct Root<'a>(&'a Environment);
 
 impl Surroundings for Root<'_> {
     fn runtime(&self) -> Runtime {
         runtime()
-    }
-
-    fn start_dir(&self) -> Text {
-        "/start".into()
     }
 
     fn workspace(&self) -> Result<Text, Diagnostics> {
@@ -105,12 +106,13 @@ impl Surroundings for Root<'_> {
     }
 
     fn input(&self, root: &Module, variable: &Variable) -> Result<Option<Input>, Diagnostics> {
-        Ok(gather_inputs(root, self.0, &[], &[]).0.remove(&variable.name))
+        Ok(gather_inputs(root, self.0, &[]).0.remove(&variable.name))
     }
 }
 
 pub fn load(root: &Path) -> Loaded {
-    crate::load(root, &Root(root))
+    let environment = Environment::new(root, []);
+    crate::load(&environment, &Root(&environment))
 }
 
 /// Loads a configuration that is made of these files.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use esker_value::Value;
+use esker_value::{Environment, Value};
 
 use crate::catalog::{Catalog, DataMethods, Types, look_up};
 use crate::guard::{guarded, guarded_async};
@@ -14,6 +14,7 @@ use crate::{Op, Plan, Result, plan, storing};
 
 pub(crate) struct Connection<C> {
     pub catalog: Arc<Catalog<C>>,
+    pub environment: Environment,
     /// The error to give if it is needed while a setting is unknown.
     pub client: Result<C>,
 }
@@ -37,7 +38,7 @@ impl<C> Connection<C> {
         or_unchanged(&nothing, async {
             let (spec, methods) = look_up(types, request.type_name)?;
             let start = spec.layout.with_defaults(request.config).into();
-            let mut op = Op::new(spec, &nothing.value, &start, request.cancel);
+            let mut op = Op::new(spec, &self.environment, &nothing.value, &start, request.cancel);
             op.configure(request.config);
             let outcome = guarded_async(methods.read(self.client()?, &mut op)).await;
             Ok(op.finish(outcome.map(Some)))
@@ -52,7 +53,7 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
         let ReadRequest { type_name, prior, cancel } = request;
         or_unchanged(prior, async {
             let (spec, methods) = look_up(&self.catalog.resources, type_name)?;
-            let mut op = Op::new(spec, &prior.value, prior, cancel);
+            let mut op = Op::new(spec, &self.environment, &prior.value, prior, cancel);
             let prior = op.planned();
             let outcome = guarded_async(methods.read(self.client()?, &mut op, &prior)).await;
             Ok(op.finish(outcome))
@@ -76,7 +77,7 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
             let nulls = block.iter().map(|(_, attribute)| Value::null(attribute.ty()));
             let blank = Value::object_of(block.names(), nulls.collect());
             let start = spec.layout.with_defaults(&blank).into();
-            let mut op = Op::new(spec, &nothing.value, &start, request.cancel);
+            let mut op = Op::new(spec, &self.environment, &nothing.value, &start, request.cancel);
             let outcome = guarded_async(methods.import(self.client()?, &mut op, request.id)).await;
             Ok(op.finish(outcome.map(Some)))
         })
@@ -87,7 +88,7 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
         let work = guarded_async(async {
             let (spec, methods) = look_up(&self.catalog.resources, request.type_name)?;
             let draft = plan::draft(&spec.layout, request);
-            let mut hook = Plan::new(spec.schema.ty(), request, &draft.planned);
+            let mut hook = Plan::new(spec.schema.ty(), &self.environment, request, &draft.planned);
             methods.plan(self.client.as_ref().ok(), &mut hook).await?;
             plan::conclude(&spec.layout, request, draft, hook)
         });
@@ -101,8 +102,13 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
             let (spec, methods) = look_up(&self.catalog.resources, type_name)?;
             let client = self.client()?;
             let is_delete = planned.value.is_null();
-            let mut op =
-                Op::new(spec, &prior.value, if is_delete { prior } else { planned }, cancel);
+            let mut op = Op::new(
+                spec,
+                &self.environment,
+                &prior.value,
+                if is_delete { prior } else { planned },
+                cancel,
+            );
             guarded(|| op.configure(&storing::real_values(&spec.layout, config, written)))?;
             let prior = op.object(&prior.value);
             op.checkpoint = (!is_delete).then_some(checkpoint);

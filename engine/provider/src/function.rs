@@ -1,7 +1,7 @@
 //! The functions of in-process providers.
 
 use esker_value::function::{CallError, Function, Host};
-use esker_value::{Type, Value, convert};
+use esker_value::{Environment, Type, Value, convert};
 
 use crate::Result;
 use crate::guard::guarded;
@@ -10,11 +10,11 @@ use crate::guard::guarded;
 pub(crate) struct UnaryFunction {
     pub parameter: Type,
     /// Gets a value that is known, not null and not marked. Its errors must not repeat that.
-    pub body: fn(&Value) -> Result<Value>,
+    pub body: fn(&Value, &Environment) -> Result<Value>,
 }
 
 impl Function for UnaryFunction {
-    fn call(&self, arguments: Vec<Value>, _: &dyn Host) -> Result<Value, CallError> {
+    fn call(&self, arguments: Vec<Value>, host: &dyn Host) -> Result<Value, CallError> {
         let [given] = &arguments[..] else { return Err(CallError::new("it takes one argument")) };
         let misfit =
             || CallError::argument(0, format!("a {} is required", self.parameter.describe()));
@@ -22,7 +22,7 @@ impl Function for UnaryFunction {
             convert(given, self.parameter).ok().filter(|it| !it.is_null()).ok_or_else(misfit)?;
         let result = match value.has_unknown() {
             true => Ok(Value::UNKNOWN),
-            false => guarded(|| (self.body)(&value.unmarked_deep())).flatten(),
+            false => guarded(|| (self.body)(&value.unmarked_deep(), host.environment())).flatten(),
         };
         Ok(result
             .map_err(|error| CallError::argument(0, &error.summary))?

@@ -83,7 +83,7 @@ pub use declare::attr::{
 };
 pub use declare::modifier::{Modifier, RequiresReplace, RequiresReplaceIf, UseStateForUnknown};
 pub use declare::{SchemaBuilder, StoredAttributes, rule, validator};
-pub use esker_value::{Diagnostic, Path, Type, Value};
+pub use esker_value::{Diagnostic, Environment, Path, Type, Value};
 pub use object::Object;
 pub use op::Op;
 pub use plan::hook::Plan;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use esker_value::{Diagnostic, Diagnostics, Severity, Value};
+use esker_value::{Diagnostic, Diagnostics, Environment, Severity, Value};
 
 use crate::declare::compile::Spec;
 use crate::guard::{guarded, providers_fault};
@@ -13,6 +13,7 @@ use crate::{Object, Result, storing};
 /// One operation on one object.
 pub struct Op<'a> {
     spec: &'a Spec,
+    environment: &'a Environment,
     cancel: &'a CancellationToken,
     /// Only a create or an update has one.
     pub(crate) checkpoint: Option<&'a dyn Checkpoint>,
@@ -31,6 +32,7 @@ impl<'a> Op<'a> {
     /// `start` is the object that the author's result derives from.
     pub(crate) fn new(
         spec: &'a Spec,
+        environment: &'a Environment,
         prior: &'a Value,
         start: &Instance,
         cancel: &'a CancellationToken,
@@ -38,6 +40,7 @@ impl<'a> Op<'a> {
         let ty = spec.schema.ty();
         Self {
             spec,
+            environment,
             cancel,
             checkpoint: None,
             prior,
@@ -78,6 +81,11 @@ impl<'a> Op<'a> {
     /// resource, it is the prior object.
     pub fn planned(&self) -> Object {
         self.planned.clone()
+    }
+
+    /// The root module's folder and environment variables. Use these, and not the process's.
+    pub fn environment(&self) -> &'a Environment {
+        self.environment
     }
 
     /// The bytes that are stored beside the object and never shown.

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use esker_value::function::Function;
 use esker_value::{
-    Diagnostic, Diagnostics, Mode, Path, ProviderAddress, ProviderSource, Schema, Text, Value,
+    Diagnostic, Diagnostics, Environment, Mode, Path, ProviderAddress, ProviderSource, Schema,
+    Text, Value,
 };
 pub use tokio_util::sync::CancellationToken;
 
@@ -37,7 +38,11 @@ pub trait Provider: Send + Sync {
     }
 
     /// The provider with the types that follow from an object of its static settings.
-    fn specialized(&self, _settings: &Value) -> Result<Option<Arc<dyn Provider>>, Diagnostics> {
+    fn specialized(
+        &self,
+        _settings: &Value,
+        _environment: &Environment,
+    ) -> Result<Option<Arc<dyn Provider>>, Diagnostics> {
         Ok(None)
     }
 
@@ -82,11 +87,15 @@ pub trait Provider: Send + Sync {
     /// of unknown settings.
     async fn configure_offline(
         &self,
-        ConfigureRequest { address, settings }: ConfigureRequest<'_>,
+        ConfigureRequest { address, settings, environment }: ConfigureRequest<'_>,
     ) -> Result<Arc<dyn Connection>, Diagnostics> {
         let unknowns = settings.items().iter().map(|it| Value::unknown(it.ty()));
-        self.configure(ConfigureRequest::new(address, &settings.with_items(unknowns.collect())))
-            .await
+        self.configure(ConfigureRequest::new(
+            address,
+            &settings.with_items(unknowns.collect()),
+            environment,
+        ))
+        .await
     }
 
     /// Called once, when the command has no more use for it.
@@ -255,6 +264,7 @@ requests! {
         address: &'a ProviderAddress,
         /// At plan time a setting may be unknown. It then never falls back to a default.
         settings: &'a Value,
+        environment: &'a Environment,
     }
     ReadRequest {
         type_name: &'a str,

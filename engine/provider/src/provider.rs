@@ -6,7 +6,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use esker_value::function::Function;
 use esker_value::json::{self, Plain};
-use esker_value::{Diagnostic, Diagnostics, Mode, ProviderSource, Schema, Text, Type, Value};
+use esker_value::{
+    Diagnostic, Diagnostics, Environment, Mode, ProviderSource, Schema, Text, Type, Value,
+};
 
 use crate::catalog::{Catalog, Erased, LazySpec, Types};
 use crate::connection::Connection;
@@ -22,7 +24,7 @@ use crate::{DataSource, Object, Resource, Result, SchemaBuilder, StoredAttribute
 /// A provider, ready to hand to Esker's command line. Make one with [`ProviderBuilder`].
 pub type Provider = Arc<dyn protocol::Provider>;
 
-type Connect<C> = Box<dyn Fn(&Object) -> Result<C> + Send + Sync>;
+type Connect<C> = Box<dyn Fn(&Object, &Environment) -> Result<C> + Send + Sync>;
 
 /// Assembles a provider whose types are lent a client of type `C`.
 #[must_use]
@@ -44,6 +46,15 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
     pub fn new(
         source: &str,
         connect: impl Fn(&Object) -> Result<C> + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_environment(source, move |settings, _| connect(settings))
+    }
+
+    /// Like [`new`](Self::new), for a client that reads environment variables or files. `connect`
+    /// also gets the root module's [`Environment`], which it may clone and keep.
+    pub fn with_environment(
+        source: &str,
+        connect: impl Fn(&Object, &Environment) -> Result<C> + Send + Sync + 'static,
     ) -> Self {
         let parsed = parse_source(source);
         let fault = parsed.is_none().then(|| {
@@ -106,7 +117,7 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
         mut self,
         name: &'static str,
         parameter: Type,
-        body: fn(&Value) -> Result<Value>,
+        body: fn(&Value, &Environment) -> Result<Value>,
     ) -> Self {
         let is_taken =
             self.catalog.functions.insert(name, UnaryFunction { parameter, body }).is_some();
@@ -248,9 +259,11 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
         let settings = Object::new(&spec.layout.with_defaults(request.settings), spec.schema.ty());
         let client = match settings.value.has_unknown() {
             true => Err(unknown_settings(&self.source, &settings.value)),
-            false => Ok(guarded(|| (self.connect)(&settings)).flatten().map_err(as_error)?),
+            false => Ok(guarded(|| (self.connect)(&settings, request.environment))
+                .flatten()
+                .map_err(as_error)?),
         };
-        Ok(Arc::new(Connection { catalog, client }))
+        Ok(Arc::new(Connection { catalog, environment: request.environment.clone(), client }))
     }
 }
 

@@ -7,18 +7,22 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use crate::Text;
+
 /// Takes the place of the process's working directory and environment, which all root modules in
 /// one process would share. It is cheap to clone.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Environment {
     folder: Arc<Path>,
     start_folder: Arc<Path>,
+    path_cwd: Text,
     home: Option<Arc<Path>>,
     variables: Arc<BTreeMap<OsString, OsString>>,
     revision: Option<Arc<Revision>>,
 }
 
 /// The files of another git revision, which are read in place of those in the work tree.
+#[derive(PartialEq, Eq)]
 struct Revision {
     work_tree: PathBuf,
     checkout: PathBuf,
@@ -32,10 +36,18 @@ impl Environment {
     ) -> Self {
         let folder: Arc<Path> = folder.into().into();
         let variables = Arc::new(variables.into_iter().collect());
-        Self { start_folder: folder.clone(), folder, home: None, variables, revision: None }
+        let path_cwd = folder.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").into();
+        Self {
+            start_folder: folder.clone(),
+            folder,
+            path_cwd,
+            home: None,
+            variables,
+            revision: None,
+        }
     }
 
-    /// Sets the user's home folder, which the system knows even where `HOME` is not set.
+    /// Sets the home folder to use if `HOME` is not set.
     #[must_use]
     pub fn with_home(self, home: Option<PathBuf>) -> Self {
         Self { home: home.map(Into::into), ..self }
@@ -73,9 +85,15 @@ impl Environment {
         &self.start_folder
     }
 
+    /// The same as text, with `/` between the names.
+    #[doc(hidden)]
+    pub fn path_cwd(&self) -> Text {
+        self.path_cwd.clone()
+    }
+
     /// The user's home folder.
     pub fn home(&self) -> Option<&Path> {
-        self.home.as_deref()
+        self.variable("HOME").filter(|_| cfg!(unix)).map(Path::new).or(self.home.as_deref())
     }
 
     /// The path by which to open a file that a configuration names. A relative path starts at the
@@ -91,6 +109,22 @@ impl Environment {
         let absolute = without_dots(&absolute);
         let inside = absolute.strip_prefix(&revision.work_tree);
         inside.map(|rest| revision.checkout.join(rest)).unwrap_or(absolute)
+    }
+
+    /// Like [`Self::resolve`], for a file of the user's, such as credentials or a cache. An
+    /// absolute path stays as it is, even at another revision.
+    #[doc(hidden)]
+    pub fn resolve_setting(&self, path: impl AsRef<Path>) -> PathBuf {
+        match path.as_ref() {
+            path if path.as_os_str().is_empty() => PathBuf::new(),
+            path => self.working_folder().join(path),
+        }
+    }
+
+    /// Where the root module's files really are. At another revision, that is in its checkout.
+    #[doc(hidden)]
+    pub fn working_folder(&self) -> PathBuf {
+        self.resolve(".").components().collect()
     }
 
     /// An environment variable. One that is set to nothing counts as not set.
@@ -115,7 +149,7 @@ impl Environment {
     /// A command that runs in the root module's folder, with these variables and no others.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.resolve(".")).env_clear().envs(self.variables());
+        command.current_dir(self.working_folder()).env_clear().envs(self.variables());
         command
     }
 }
@@ -158,6 +192,8 @@ mod tests {
         assert_eq!(base.resolve("../shared/a.txt"), Path::new("/base/shared/a.txt"));
         assert_eq!(base.resolve("/repo/a.txt"), Path::new("/base/a.txt"));
         assert_eq!(base.resolve("../../outside.txt"), Path::new("/outside.txt"));
+        assert_eq!(base.resolve_setting("token"), Path::new("/base/app/token"));
+        assert_eq!(base.resolve_setting("/repo/.cache"), Path::new("/repo/.cache"));
     }
 
     #[test]

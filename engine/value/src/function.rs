@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use crate::{Fields, Value};
+use crate::{Environment, Fields, Value};
 
 /// The part of a run in which an expression is evaluated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub enum Phase {
 /// What a function may ask of the evaluator that calls it.
 pub trait Host {
     fn phase(&self) -> Phase;
+
+    fn environment(&self) -> &Environment;
 
     /// When the plan was made.
     fn plan_time(&self) -> SystemTime;
@@ -60,10 +62,24 @@ impl CallError {
     }
 }
 
+/// How a plan's digest learns what a function found in the files that its first argument names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileUse {
+    /// The result says it.
+    InResult,
+    /// The result may be unknown, so the function of this name is called with the path.
+    HashedBy(&'static str),
+}
+
 pub trait Function: Send + Sync {
     /// Takes the arguments as they were evaluated: any number, of any type, with their marks,
     /// and perhaps null or unknown.
     fn call(&self, arguments: Vec<Value>, host: &dyn Host) -> Result<Value, CallError>;
+
+    /// `None` for a function that reads no file.
+    fn file_use(&self) -> Option<FileUse> {
+        None
+    }
 }
 
 /// Functions by name. `try`, `can` and `convert` take expressions rather than values, so they are

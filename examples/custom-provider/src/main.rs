@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use esker::provider::validator::predicate;
 use esker::provider::{
-    Object, Op, Provider, ProviderBuilder, RequiresReplace, Resource, Result, SchemaBuilder,
-    UseStateForUnknown, Value, async_trait, string,
+    Environment, Object, Op, Provider, ProviderBuilder, RequiresReplace, Resource, Result,
+    SchemaBuilder, UseStateForUnknown, Value, async_trait, string,
 };
 use sha2::{Digest, Sha256};
 
@@ -18,6 +18,11 @@ struct Board {
 }
 
 impl Board {
+    fn new(settings: &Object, environment: &Environment) -> Result<Self> {
+        // A relative path starts at the root module's folder, which `-chdir` can change.
+        Ok(Self { folder: environment.resolve(settings.get::<String>("folder")?) })
+    }
+
     fn path(&self, note: &Object) -> Result<PathBuf> {
         Ok(self.folder.join(note.get::<String>("id")?))
     }
@@ -80,7 +85,7 @@ impl Resource for Note {
 }
 
 fn provider() -> Provider {
-    ProviderBuilder::new("example/notes", |settings| Ok(Board { folder: settings.get("folder")? }))
+    ProviderBuilder::with_environment("example/notes", Board::new)
         .settings(|| SchemaBuilder::new("Notes.").attr("folder", string().default("board")))
         .resource::<Note>("notes_note")
         .build()

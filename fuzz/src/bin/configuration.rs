@@ -9,7 +9,7 @@ use esker_lang::Config;
 use esker_plan::{Goal, Plan};
 use esker_state::State;
 use esker_value::function::{CallError, Function, Host};
-use esker_value::{Diagnostic, Source, Value};
+use esker_value::{Diagnostic, Environment, Source, Value};
 
 struct Refused;
 
@@ -22,11 +22,14 @@ impl Function for Refused {
 /// It reads no file and no other state.
 static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
     let mut functions = esker_stdlib::functions();
-    let readers: Vec<_> = functions.names().filter(|name| name.contains("file")).collect();
+    let readers: Vec<_> = functions
+        .names()
+        .filter(|name| functions.get(name).is_some_and(|it| it.file_use().is_some()))
+        .collect();
     readers.into_iter().for_each(|name| functions.insert(name, Box::new(Refused)));
-    let mut providers = esker_builtin::providers(|_, _, _| Err(Diagnostic::error("refused")));
+    let mut providers = esker_builtin::providers(|_, _, _, _| Err(Diagnostic::error("refused")));
     providers.retain(|provider| provider.source().name != "local");
-    Engine::new(functions, providers, "/".into())
+    Engine::new(functions, providers, Environment::new("/", []))
 });
 
 async fn plan(config: Arc<Config>) {

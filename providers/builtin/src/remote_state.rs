@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use esker_provider::validator::{one_of, predicate};
 use esker_provider::{
-    DataSource, Object, Op, Path, Result, SchemaBuilder, Value, any, async_trait, string,
+    DataSource, Environment, Object, Op, Path, Result, SchemaBuilder, Value, any, async_trait,
+    string,
 };
 
 /// Gives the outputs, with their marks, for a kind of backend, its settings and a workspace.
-pub type StateReader = fn(&str, &Value, &str) -> Result<BTreeMap<String, Value>>;
+pub type StateReader = fn(&Environment, &str, &Value, &str) -> Result<BTreeMap<String, Value>>;
 
 pub(crate) struct RemoteState;
 
@@ -31,11 +32,11 @@ impl DataSource for RemoteState {
     }
 
     async fn read(read: &StateReader, op: &mut Op<'_>) -> Result<Object> {
-        let (read, object) = (*read, op.planned());
+        let (read, environment, object) = (*read, op.environment().clone(), op.planned());
         crate::blocking(move || {
             let backend = object["backend"].as_str().unwrap_or_default();
             let workspace = object["workspace"].as_str().unwrap_or("default");
-            let mut outputs = read(backend, &object["config"], workspace)?;
+            let mut outputs = read(&environment, backend, &object["config"], workspace)?;
             for (name, value) in object["defaults"].as_fields().unwrap_or_default().iter() {
                 outputs.entry(name.to_string()).or_insert_with(|| value.clone());
             }

@@ -8,7 +8,7 @@ use esker_provider::protocol::{
     self, Answer, ApplyRequest, CancellationToken, DataRequest, ImportRequest, Instance,
     PlanRequest, ReadRequest,
 };
-use esker_provider::{Diagnostic, Result, async_trait};
+use esker_provider::{Diagnostic, Environment, Result, async_trait};
 use esker_value::{Diagnostics, Value};
 use serde_json::Value as Json;
 
@@ -25,6 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub struct Connection {
     pub kinds: Arc<Kinds>,
+    pub environment: Environment,
     /// The error to give if it is needed while a setting is unknown.
     pub cluster: Result<Cluster>,
 }
@@ -53,7 +54,7 @@ async fn until(
     unmet: impl Fn(Option<&Json>) -> Result<Option<String>>,
 ) -> Result<()> {
     let limit = wait::timeout(object)?;
-    let mut poll = Poll::doubling(FIRST_PAUSE, LONGEST_PAUSE, limit)?;
+    let mut poll = Poll::doubling(remote.access.environment(), FIRST_PAUSE, LONGEST_PAUSE, limit)?;
     while let Some(reason) = unmet(latest.as_ref())? {
         let late =
             || Diagnostic::error(format!("The wait is over after {limit:?}")).detail(reason.trim());
@@ -69,7 +70,7 @@ async fn until(
 
 impl Connection {
     async fn remote<'a>(&'a self, type_name: &str, object: &'a Value) -> Result<Remote<'a>> {
-        let access = self.cluster.as_ref().map_err(Clone::clone)?.access().await?;
+        let access = self.cluster.as_ref().map_err(Clone::clone)?.access(&self.environment).await?;
         Ok(Remote::of(access, self.kinds.get(type_name)?, object))
     }
 

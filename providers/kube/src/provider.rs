@@ -1,13 +1,12 @@
 //! The provider's settings, and the types that its CRDs give it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use esker_provider::protocol::{
     self, ConfigureRequest, Instance, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
 };
-use esker_provider::{Diagnostic, Provider, Result, async_trait, formats};
+use esker_provider::{Diagnostic, Environment, Provider, Result, async_trait, formats};
 use esker_value::json::{self, Plain};
 use esker_value::schema::Shape;
 use esker_value::{
@@ -44,13 +43,13 @@ pub struct Kube {
     checker: Checker,
 }
 
-fn read_kinds(crds: &Value) -> Result<Kinds> {
+fn read_kinds(crds: &Value, environment: &Environment) -> Result<Kinds> {
     let paths = convert(crds, Type::list(Type::STRING)).ok().filter(|it| !it.has_unknown());
     let paths = paths.ok_or_else(|| Diagnostic::error("`crds` must be a list of paths"))?;
     let mut files = Vec::new();
     for path in paths.items().iter().filter_map(Value::as_str) {
         let unreadable = |error| Diagnostic::error(format!("Cannot read `{path}`: {error}"));
-        files.push((path, read_text(Path::new(path)).map_err(unreadable)?));
+        files.push((path, read_text(&environment.resolve(path)).map_err(unreadable)?));
     }
     let mut kinds = BTreeMap::new();
     for resource in formats::custom_resources(&files)? {
@@ -88,8 +87,13 @@ impl protocol::Provider for Kube {
         &["crds"]
     }
 
-    fn specialized(&self, settings: &Value) -> Result<Option<Provider>, Diagnostics> {
-        let kinds = read_kinds(part(settings, &["crds"])).map_err(|error| error.on("crds"))?;
+    fn specialized(
+        &self,
+        settings: &Value,
+        environment: &Environment,
+    ) -> Result<Option<Provider>, Diagnostics> {
+        let kinds =
+            read_kinds(part(settings, &["crds"]), environment).map_err(|error| error.on("crds"))?;
         Ok(Some(Arc::new(Self { kinds: Arc::new(kinds), ..Self::default() })))
     }
 
@@ -159,6 +163,10 @@ impl protocol::Provider for Kube {
                 Err(Diagnostic::error("The provider `kube` has settings that are not known yet"))
             }
         };
-        Ok(Arc::new(Connection { kinds: self.kinds.clone(), cluster }))
+        Ok(Arc::new(Connection {
+            kinds: self.kinds.clone(),
+            environment: request.environment.clone(),
+            cluster,
+        }))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use esker_http::{Error, Http, Method, Request, Response, Retry, Service};
-use esker_provider::{Diagnostic, Object, Value, async_trait};
+use esker_provider::{Diagnostic, Environment, Object, Value, async_trait};
 use serde::Deserialize;
 use tokio::sync::{Mutex, OnceCell};
 
@@ -45,7 +45,7 @@ impl Service for Api {
     }
 
     async fn authorize(&self, request: Request) -> Result<Request, Diagnostic> {
-        self.credentials.sign(request)
+        self.credentials.sign(self.http.environment(), request)
     }
 
     /// MAAS rolls a request back when it collides with another, and says so with `Retry-After`.
@@ -67,9 +67,9 @@ impl Service for Api {
 }
 
 impl Api {
-    pub fn new(settings: &Object) -> esker_provider::Result<Self> {
+    pub fn new(settings: &Object, environment: &Environment) -> esker_provider::Result<Self> {
         Ok(Self {
-            http: Http::default(),
+            http: Http::new(environment),
             credentials: settings.parse()?,
             username: OnceCell::new(),
             faulty: Mutex::default(),
@@ -78,7 +78,10 @@ impl Api {
     }
 
     fn request(&self, method: Method, path: &[&str]) -> Called<Request> {
-        Ok(self.credentials.endpoint()?.request(method, &[&["api", "2.0"], path, &[""]].concat()))
+        Ok(self
+            .credentials
+            .endpoint(self.http.environment())?
+            .request(method, &[&["api", "2.0"], path, &[""]].concat()))
     }
 
     fn operation(&self, path: &[&str], name: &str, form: Form) -> Called<Request> {

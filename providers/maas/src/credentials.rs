@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use esker_http::{Endpoint, Request};
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
@@ -18,14 +18,16 @@ pub(crate) struct Credentials {
 }
 
 impl Credentials {
-    pub fn endpoint(&self) -> Result<Endpoint> {
-        let (url, origin) = setting(self.api_url.as_deref(), "api_url", "MAAS_API_URL")?;
+    pub fn endpoint(&self, environment: &Environment) -> Result<Endpoint> {
+        let (url, origin) =
+            setting(environment, self.api_url.as_deref(), "api_url", "MAAS_API_URL")?;
         Endpoint::parse(&url, &origin)
     }
 
     /// OAuth 1 with the PLAINTEXT method. MAAS refuses a nonce that it has seen.
-    pub fn sign(&self, request: Request) -> Result<Request> {
-        let (key, origin) = setting(self.api_key.as_deref(), "api_key", "MAAS_API_KEY")?;
+    pub fn sign(&self, environment: &Environment, request: Request) -> Result<Request> {
+        let (key, origin) =
+            setting(environment, self.api_key.as_deref(), "api_key", "MAAS_API_KEY")?;
         let parts: Vec<&str> = key.trim().split(':').collect();
         let (&[consumer, token, secret], false) = (&parts[..], parts.contains(&"")) else {
             return Err(Diagnostic::error(format!("{origin} is not a MAAS API key"))
@@ -49,13 +51,18 @@ impl Credentials {
 }
 
 /// A setting, or else its environment variable, and the name of the one that was used.
-fn setting(configured: Option<&str>, name: &str, variable: &str) -> Result<(String, String)> {
+fn setting(
+    environment: &Environment,
+    configured: Option<&str>,
+    name: &str,
+    variable: &str,
+) -> Result<(String, String)> {
     if let Some(value) = configured.filter(|value| !value.is_empty()) {
         return Ok((value.to_owned(), format!("`{name}`")));
     }
-    match std::env::var(variable) {
-        Ok(value) if !value.is_empty() => Ok((value, variable.to_owned())),
-        _ => Err(Diagnostic::error(format!("The provider `maas` has no `{name}`"))
+    match environment.text(variable) {
+        Some(value) => Ok((value.to_owned(), variable.to_owned())),
+        None => Err(Diagnostic::error(format!("The provider `maas` has no `{name}`"))
             .help(format!("set it in the `provider` block, or in {variable}"))),
     }
 }

@@ -15,7 +15,7 @@ mod schema;
 use esker_provider::{Provider, ProviderBuilder};
 
 pub fn provider() -> Provider {
-    ProviderBuilder::new("negronjl/maas", api::Api::new)
+    ProviderBuilder::with_environment("negronjl/maas", api::Api::new)
         .settings(schema::settings)
         .resource::<instance::Instance>("maas_instance")
         .data_source::<listing::Machines>("maas_machines")

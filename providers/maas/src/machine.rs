@@ -140,7 +140,12 @@ pub(crate) async fn wait(
     limit: Duration,
     is_busy: fn(&Machine) -> bool,
 ) -> Result<Option<Machine>> {
-    let mut poll = Poll::doubling(Duration::from_millis(250), Duration::from_secs(10), limit)?;
+    let mut poll = Poll::doubling(
+        op.environment(),
+        Duration::from_millis(250),
+        Duration::from_secs(10),
+        limit,
+    )?;
     loop {
         let last_seen = match op.cancellable(api.machine(id)).await? {
             Ok(Some(machine)) if is_busy(&machine) => machine.describe(),

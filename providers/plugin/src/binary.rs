@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use esker_provider::Result;
-use esker_value::{Diagnostic, Diagnostics, ProviderSource};
+use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
 use tokio::sync::OnceCell;
 
 use crate::catalog::Catalog;
@@ -26,11 +26,11 @@ impl Binary {
     pub fn new(
         source: ProviderSource,
         executable: PathBuf,
-        folder: PathBuf,
+        environment: Environment,
         schema_cache: Option<PathBuf>,
     ) -> Self {
         let (conditions, (catalog, first)) =
-            (Conditions { folder, is_offline: false }, Default::default());
+            (Conditions { environment, is_offline: false }, Default::default());
         Self { source, executable, conditions, schema_cache, catalog, first }
     }
 

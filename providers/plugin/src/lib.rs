@@ -20,17 +20,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use esker_provider::Provider;
-use esker_value::ProviderSource;
+use esker_value::{Environment, ProviderSource};
 // For fuzzing.
 pub use {msgpack::decode, msgpack::encode, wire::DynamicValue};
 
-/// The provider in `executable`, which starts when it is first needed, in the root module's `folder`.
-/// Its schemas are kept in the file `schema_cache`, whose name must change whenever it does.
+/// The provider in `executable`, which starts when it is first needed, in `environment`. A
+/// configuration from another environment gets a process of its own. The schemas are kept in the
+/// file `schema_cache`, whose name must change whenever the executable does.
 pub fn provider(
     source: ProviderSource,
     executable: PathBuf,
-    folder: PathBuf,
+    environment: Environment,
     schema_cache: Option<PathBuf>,
 ) -> Provider {
-    Arc::new(provider::Plugin::new(binary::Binary::new(source, executable, folder, schema_cache)))
+    Arc::new(provider::Plugin::new(binary::Binary::new(
+        source,
+        executable,
+        environment,
+        schema_cache,
+    )))
 }

@@ -3,7 +3,7 @@
 //! A binary looks for credentials when it is configured, whatever its settings are, so it is left
 //! unconfigured. The AWS provider cannot plan so, but it has settings that switch each look off.
 
-use esker_value::{Schema, Value, convert};
+use esker_value::{Environment, Schema, Value, convert};
 use tokio::process::Command;
 
 /// Nothing can listen on port 0.
@@ -21,21 +21,25 @@ const FIXED: [(&str, &str); 7] = [
 ];
 
 /// Takes away the user's environment and home folder, and sends HTTP to a proxy that is not there.
-pub fn isolate(command: &mut Command, home: &std::path::Path) {
+pub fn isolate(command: &mut Command, home: &std::path::Path, environment: &Environment) {
     command.env_clear().env("HOME", home).env("AWS_EC2_METADATA_DISABLED", "true");
     command.envs(["HTTP_PROXY", "HTTPS_PROXY", "AWS_ENDPOINT_URL"].map(|name| (name, NOWHERE)));
-    command.envs(std::env::var_os("SYSTEMROOT").map(|value| ("SYSTEMROOT", value)));
+    command.envs(environment.variable("SYSTEMROOT").map(|value| ("SYSTEMROOT", value)));
 }
 
 /// The settings to configure it with, if there are any that are known to be harmless.
-pub fn harmless_settings(schema: &Schema, settings: &Value) -> Option<Value> {
+pub fn harmless_settings(
+    schema: &Schema,
+    settings: &Value,
+    environment: &Environment,
+) -> Option<Value> {
     FIXED.iter().try_for_each(|(name, _)| schema.block.get(name).map(drop))?;
-    let region = ["AWS_REGION", "AWS_DEFAULT_REGION"].iter().find_map(|it| std::env::var(it).ok());
-    let region = region.filter(|it| !it.is_empty()).unwrap_or("us-east-1".into());
+    let region = ["AWS_REGION", "AWS_DEFAULT_REGION"].iter().find_map(|it| environment.text(it));
+    let region = region.unwrap_or("us-east-1");
     let items = schema.block.iter().zip(settings.items()).map(|((name, attribute), given)| {
         match FIXED.iter().find(|(fixed, _)| name == fixed) {
             Some((_, text)) => convert(&Value::from(*text), attribute.ty()).ok(),
-            None if name == "region" && given.as_str().is_none() => Some(region.as_str().into()),
+            None if name == "region" && given.as_str().is_none() => Some(region.into()),
             None if KEPT.contains(&name.as_str()) => Some(given.clone()),
             None => Some(Value::null(attribute.ty())),
         }

@@ -1,6 +1,5 @@
 //! What a binary does with no configuration, and the processes that serve its configurations.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -22,14 +21,19 @@ use crate::{checks, function, offline};
 
 type Outcome<T> = Result<T, Diagnostics>;
 
-type Configured = (Value, Arc<Process>);
+/// A configuration's latest settings, and the process that has them.
+struct Configured {
+    address: ProviderAddress,
+    conditions: Conditions,
+    settings: Value,
+    process: Arc<Process>,
+}
 
 pub struct Plugin {
     binary: Arc<Binary>,
     /// Each walk asks again, and some providers take seconds to answer.
     verdicts: Mutex<Vec<(Value, Diagnostics)>>,
-    /// Each configuration's latest settings, and the process that has them.
-    configured: Mutex<BTreeMap<(ProviderAddress, Conditions), Configured>>,
+    configured: Mutex<Vec<Configured>>,
 }
 
 impl Plugin {
@@ -49,18 +53,21 @@ impl Plugin {
         is_offline: bool,
     ) -> Outcome<Arc<Process>> {
         let (binary, mut configured) = (&self.binary, self.configured.lock().await);
-        let conditions = Conditions { folder: std::env::current_dir()?, is_offline };
-        let is_first =
-            conditions == binary.conditions && configured.keys().all(|it| it.1 != conditions);
-        let key = (request.address.clone(), conditions.clone());
-        let process = match configured.get(&key) {
-            Some((settings, process)) if settings == request.settings && !process.was_stopped() => {
-                process.clone()
+        let conditions = Conditions { environment: request.environment.clone(), is_offline };
+        let is_first = conditions == binary.conditions
+            && configured.iter().all(|it| it.conditions != conditions);
+        let is_same =
+            |it: &Configured| it.address == *request.address && it.conditions == conditions;
+        let process = match configured.iter().find(|it| is_same(it)) {
+            Some(it) if it.settings == *request.settings && !it.process.was_stopped() => {
+                it.process.clone()
             }
             _ if is_first => binary.first_process().await?,
-            _ => binary.another_process(conditions).await?,
+            _ => binary.another_process(conditions.clone()).await?,
         };
-        configured.insert(key, (request.settings.clone(), process.clone()));
+        configured.retain(|it| !is_same(it));
+        let (address, settings) = (request.address.clone(), request.settings.clone());
+        configured.push(Configured { address, conditions, settings, process: process.clone() });
         Ok(process)
     }
 
@@ -173,14 +180,14 @@ impl protocol::Provider for Plugin {
         request: ConfigureRequest<'_>,
     ) -> Outcome<Arc<dyn protocol::Connection>> {
         let schema = self.binary.catalog().await?.settings()?;
-        let settings = offline::harmless_settings(&schema, request.settings);
+        let settings = offline::harmless_settings(&schema, request.settings, request.environment);
         self.connect(self.process_for(request, true).await?, settings.as_ref()).await
     }
 
     async fn shut_down(&self) {
         let configured = std::mem::take(&mut *self.configured.lock().await);
         let first = self.binary.first.get().and_then(|started| started.clone().ok());
-        for process in configured.into_values().map(|(_, process)| process).chain(first) {
+        for process in configured.into_iter().map(|it| it.process).chain(first) {
             process.shut_down().await;
         }
     }

@@ -16,7 +16,7 @@ use crate::cloudspace::{Cloudspace, CloudspaceData, Kubeconfig};
 use crate::pool::{Bidding, OnDemand, Pool};
 
 pub fn provider() -> Provider {
-    ProviderBuilder::new("rackerlabs/spot", |settings| Ok(Api::new(settings.get("token")?)))
+    ProviderBuilder::with_environment("rackerlabs/spot", Api::new)
         .settings(settings)
         .resource::<Cloudspace>("spot_cloudspace")
         .resource::<Pool<Bidding>>("spot_spotnodepool")

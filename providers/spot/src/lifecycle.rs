@@ -127,7 +127,7 @@ pub(crate) async fn delete(api: &Api, op: &Op<'_>, kind: Kind, name: &str) -> Re
 }
 
 pub(crate) async fn wait_until_gone(api: &Api, op: &Op<'_>, kind: Kind, name: &str) -> Result<()> {
-    let mut poll = Poll::every(POLL_INTERVAL, DELETE_LIMIT)?;
+    let mut poll = Poll::every(op.environment(), POLL_INTERVAL, DELETE_LIMIT)?;
     while op.cancellable(api.find(kind, name)).await??.is_some() {
         let pause = poll.pause().ok_or_else(|| {
             being_deleted(kind, name)

@@ -14,13 +14,8 @@ use esker_provider::{Provider, ProviderBuilder};
 const RESOURCE_TYPE: &str = "tfc_workspace";
 
 pub fn provider() -> Provider {
-    ProviderBuilder::new("esker/tfc", api::Api::new)
+    ProviderBuilder::with_environment("esker/tfc", api::Api::new)
         .settings(schema::settings)
         .resource::<workspace::WorkspaceResource>(RESOURCE_TYPE)
         .build()
-}
-
-/// An environment variable that has a value.
-fn environment(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }

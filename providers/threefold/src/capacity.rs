@@ -116,7 +116,7 @@ impl Demand {
         let start = Instant::now();
         while self.shortage(node, freed).await?.is_some() {
             if start.elapsed() < RELEASE_LIMIT && node.is_releasing().await? {
-                pause().await?;
+                pause(&node.grid.chain.environment).await?;
             } else if let Some(error) = self.shortage(node, freed).await? {
                 return Err(error.help("ask for less, or choose another node; a scheduler's `mru`, `sru` and `hru` find one with room"));
             }

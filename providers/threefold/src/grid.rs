@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use esker_http::Poll;
-use esker_provider::{Diagnostic, Object, Result};
+use esker_provider::{Diagnostic, Environment, Object, Result};
 
 use crate::chain::{Chain, records};
 use crate::node::Node;
@@ -51,19 +51,20 @@ impl From<Failure> for Diagnostic {
 }
 
 /// The wait before another try.
-pub(crate) async fn pause() -> Result<()> {
-    let mut poll = Poll::every(Duration::from_secs(1), Duration::MAX)?;
+pub(crate) async fn pause(environment: &Environment) -> Result<()> {
+    let mut poll = Poll::every(environment, Duration::from_secs(1), Duration::MAX)?;
     tokio::time::sleep(poll.pause().unwrap_or_default()).await;
     Ok(())
 }
 
 impl Grid {
-    pub fn new(settings: &Object) -> Result<Self> {
-        let Settings { identity, chains, relays, proxies, timeout } = Settings::new(settings)?;
+    pub fn new(settings: &Object, environment: &Environment) -> Result<Self> {
+        let Settings { identity, chains, relays, proxies, timeout } =
+            Settings::new(settings, environment)?;
         Ok(Self {
-            chain: Chain::new(chains, identity),
+            chain: Chain::new(environment, chains, identity),
             relay: Relay::new(relays, timeout),
-            proxy: Proxy::new(proxies),
+            proxy: Proxy::new(environment, proxies),
             new_networks: Mutex::default(),
             peers: Mutex::default(),
         })

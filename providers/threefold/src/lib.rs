@@ -31,7 +31,7 @@ use contracts::Contracted;
 use esker_provider::{Provider, ProviderBuilder};
 
 pub fn provider() -> Provider {
-    ProviderBuilder::new("threefoldtech/threefold", grid::Grid::new)
+    ProviderBuilder::with_environment("threefoldtech/threefold", grid::Grid::new)
         .settings(settings::schema)
         .resource::<scheduler::Scheduler>("threefold_scheduler")
         .resource::<Contracted<network::Network>>("threefold_network")

@@ -86,7 +86,7 @@ impl Node<'_> {
                     return Ok(Ok(answer?.unwrap_or_default()));
                 }
                 Reply::Refusal(message) => return Ok(Err(message)),
-                Reply::Lost(_) if tries < TRIES => pause().await?,
+                Reply::Lost(_) if tries < TRIES => pause(&self.grid.chain.environment).await?,
                 Reply::Lost(reason) => return Err(self.unanswered(command, reason)),
                 Reply::Silence(time) => {
                     return Err(self.unanswered(command, waited(time)).help(
@@ -203,7 +203,7 @@ impl Node<'_> {
                     Reply::Refusal(it)
                         if it.ends_with("conflict") && start.elapsed() < RELEASE_LIMIT =>
                     {
-                        pause().await?;
+                        pause(&self.grid.chain.environment).await?;
                         continue;
                     }
                     Reply::Refusal(message) => (self.refused(command, message), true),

@@ -2,7 +2,7 @@
 //! checksums of flists.
 
 use esker_http::{Endpoint, Http, Method, Request, Service};
-use esker_provider::{Diagnostic, Result, async_trait};
+use esker_provider::{Diagnostic, Environment, Result, async_trait};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -43,8 +43,8 @@ pub(crate) struct Listing {
 }
 
 impl Proxy {
-    pub fn new(endpoints: Vec<Endpoint>) -> Self {
-        Self { http: Http::default(), endpoints }
+    pub fn new(environment: &Environment, endpoints: Vec<Endpoint>) -> Self {
+        Self { http: Http::new(environment), endpoints }
     }
 
     async fn page<T: DeserializeOwned>(

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use esker_http::Endpoint;
 use esker_provider::validator::{each, one_of, predicate, size};
-use esker_provider::{Attr, Diagnostic, Object, Result, SchemaBuilder, Type, list, string};
+use esker_provider::{
+    Attr, Diagnostic, Environment, Object, Result, SchemaBuilder, Type, list, string,
+};
 use serde::Deserialize;
 
 use crate::checks::{no_effect, no_nulls, text};
@@ -93,13 +95,13 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn new(block: &Object) -> Result<Self> {
-        Self::resolve(block.parse()?, |name| std::env::var(name).ok())
+    pub fn new(block: &Object, environment: &Environment) -> Result<Self> {
+        Self::resolve(block.parse()?, environment)
     }
 
-    fn resolve(block: Block, environment: impl Fn(&str) -> Option<String>) -> Result<Self> {
+    fn resolve(block: Block, environment: &Environment) -> Result<Self> {
         let first = |own: Option<String>, variable| {
-            own.into_iter().chain(environment(variable)).find(|it| !it.is_empty())
+            own.filter(|it| !it.is_empty()).or_else(|| environment.text(variable).map(String::from))
         };
         let seed = first(block.mnemonic, "MNEMONIC")
             .map(|it| seed_of(&it).ok_or_else(|| Diagnostic::error(format!("MNEMONIC {SECRET}"))));
@@ -136,8 +138,9 @@ mod tests {
     fn a_setting_comes_before_the_environment_and_a_list_replaces_its_default() {
         let resolve = |mut block: serde_json::Value, network: Option<&str>| {
             block["key_type"] = "sr25519".into();
-            let variable = |name: &str| network.filter(|_| name == "NETWORK").map(String::from);
-            let settings = Settings::resolve(serde_json::from_value(block).unwrap(), variable);
+            let environment =
+                Environment::new("/", []).with_variable("NETWORK", network.unwrap_or_default());
+            let settings = Settings::resolve(serde_json::from_value(block).unwrap(), &environment);
             let settings = settings.unwrap();
             (Vec::from_iter(settings.chains.into_iter().map(|it| it.host)), settings.proxies.len())
         };

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use esker_http::{Endpoint, Http, Method, Upgraded};
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 use futures_util::{SinkExt, StreamExt};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_tungstenite::WebSocketStream;
@@ -88,6 +88,7 @@ impl<T> Inbox<T> {
 
 impl<T: Send + 'static> Socket<T> {
     pub async fn open(
+        environment: &Environment,
         service: &'static str,
         address: &Address,
         token: Option<&str>,
@@ -99,7 +100,7 @@ impl<T: Send + 'static> Socket<T> {
             .header("Upgrade", "websocket")
             .header("Sec-WebSocket-Version", "13")
             .header("Sec-WebSocket-Key", &key);
-        let (response, stream) = Http::default().upgrade(service, request, token).await?;
+        let (response, stream) = Http::new(environment).upgrade(service, request, token).await?;
         if response.header("Sec-WebSocket-Accept") != Some(&derive_accept_key(key.as_bytes())) {
             return Err(Diagnostic::error(format!("{} is no WebSocket", address.endpoint)));
         }

@@ -9,7 +9,7 @@ mod parameter;
 mod signature;
 mod size;
 
-use esker_value::function::{CallError, Function, Functions, Host};
+use esker_value::function::{CallError, FileUse, Function, Functions, Host};
 use esker_value::{Marks, Refinement, Type, Value, convert};
 
 pub use fault::{Fault, Outcome};
@@ -41,6 +41,7 @@ impl Library {
             rules: B::rules,
             typing: |_| Ok(B::result_type()),
             not_null: true,
+            file_use: None,
             run: Box::new(move |arguments, host| body.run(arguments, host)),
         })
     }
@@ -60,6 +61,7 @@ pub struct Declaration {
     rules: fn() -> Vec<Rules>,
     typing: Typing,
     not_null: bool,
+    file_use: Option<FileUse>,
     run: Box<Run>,
 }
 
@@ -74,6 +76,11 @@ impl Declaration {
     /// that never give null either; a promise would change what a plan knows.
     pub fn maybe_null(&mut self) -> &mut Self {
         self.not_null = false;
+        self
+    }
+
+    pub fn reads_files(&mut self, file_use: FileUse) -> &mut Self {
+        self.file_use = Some(file_use);
         self
     }
 
@@ -145,5 +152,9 @@ impl Function for Declaration {
     fn call(&self, arguments: Vec<Value>, host: &dyn Host) -> Result<Value, CallError> {
         let is_confidential = arguments.iter().any(|argument| !argument.deep_marks().is_empty());
         self.evaluate(arguments, host).map_err(|fault| fault.into_error(is_confidential))
+    }
+
+    fn file_use(&self) -> Option<FileUse> {
+        self.file_use
     }
 }

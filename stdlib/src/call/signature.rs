@@ -105,4 +105,5 @@ body!(Pure, [], A);
 body!(Pure, [], A B);
 body!(Pure, [], A B C);
 body!(Hosted, [host: &dyn Host],);
+body!(Hosted, [host: &dyn Host], A);
 body!(Hosted, [host: &dyn Host], A B);

@@ -2,8 +2,9 @@
 //! that the pattern can reach.
 
 use std::fs;
-use std::path::Path;
 use std::rc::Rc;
+
+use esker_value::Environment;
 
 use super::{path, unreadable};
 use crate::call::{Fault, Outcome};
@@ -24,13 +25,13 @@ enum Part {
 
 /// The paths of the regular files that match `pattern` within `folder`. As in Terraform, the two
 /// are joined first, so `folder` is a pattern too.
-pub fn files(folder: &str, pattern: &str) -> Outcome<Vec<String>> {
+pub fn files(environment: &Environment, folder: &str, pattern: &str) -> Outcome<Vec<String>> {
     let pattern = path::clean(&format!("{folder}/{pattern}"));
     if pattern.len() > LONGEST_PATTERN {
         let message = format!("the pattern is past the limit of {} KiB", LONGEST_PATTERN >> 10);
         return Err(Fault::limit(message).at(1));
     }
-    let mut search = Search::default();
+    let mut search = Search { environment, found: Vec::new(), seen: Default::default(), steps: 0 };
     for alternative in alternatives(&pattern)? {
         let mut parts: Vec<&str> = path::parts(&alternative).collect();
         let start = if alternative.starts_with('/') { "/." } else { "." };
@@ -120,15 +121,15 @@ fn compile(part: &str) -> Option<Part> {
     Pattern::get(&(source + "$")).ok().map(Part::Matching)
 }
 
-#[derive(Default)]
-struct Search {
+struct Search<'a> {
+    environment: &'a Environment,
     found: Vec<String>,
     /// Folders from which a `**` has set out, with how many parts were left.
     seen: foldhash::HashSet<(String, usize)>,
     steps: usize,
 }
 
-impl Search {
+impl Search<'_> {
     fn visit(&mut self, path: &str, parts: &[Part]) -> Outcome<()> {
         // A path costs the system more to follow the deeper it is, as in a loop of links.
         self.steps += 1 + path.matches('/').count() / DEEP_PATH * DEEP_PATH;
@@ -141,9 +142,13 @@ impl Search {
             [] => self.keep_if_file(path),
             [Part::Name(name), rest @ ..] => {
                 let inner = format!("{path}/{name}");
-                if fs::symlink_metadata(&inner).is_ok() { self.visit(&inner, rest) } else { Ok(()) }
+                if fs::symlink_metadata(self.environment.resolve(&inner)).is_ok() {
+                    self.visit(&inner, rest)
+                } else {
+                    Ok(())
+                }
             }
-            [Part::Matching(pattern), rest @ ..] => names_in(path)
+            [Part::Matching(pattern), rest @ ..] => names_in(self.environment, path)
                 .iter()
                 .filter(|name| pattern.regex.is_match(name))
                 .try_for_each(|name| self.visit(&format!("{path}/{name}"), rest)),
@@ -152,19 +157,24 @@ impl Search {
     }
 
     fn descend(&mut self, folder: &str, parts: &[Part]) -> Outcome<()> {
-        if !Path::new(folder).is_dir() || !self.seen.insert((folder.to_owned(), parts.len())) {
+        if !self.environment.resolve(folder).is_dir()
+            || !self.seen.insert((folder.to_owned(), parts.len()))
+        {
             return Ok(());
         }
         self.visit(folder, &parts[1..])?;
         // As in Terraform, a loop of links is followed until the system refuses the path.
-        names_in(folder).iter().try_for_each(|name| self.visit(&format!("{folder}/{name}"), parts))
+        names_in(self.environment, folder)
+            .iter()
+            .try_for_each(|name| self.visit(&format!("{folder}/{name}"), parts))
     }
 
     fn keep_if_file(&mut self, path: &str) -> Outcome<()> {
-        match fs::metadata(path) {
+        let resolved = self.environment.resolve(path);
+        match fs::metadata(&resolved) {
             Ok(metadata) if metadata.is_file() => self.found.push(path.to_owned()),
             // Leaving out a broken link could destroy the object that was made from its file.
-            Err(error) if Path::new(path).is_symlink() => {
+            Err(error) if resolved.is_symlink() => {
                 return Err(unreadable(&path::clean(path), &error));
             }
             _ => {}
@@ -174,7 +184,7 @@ impl Search {
 }
 
 /// What cannot be listed is empty, as in OpenTofu.
-fn names_in(folder: &str) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+fn names_in(environment: &Environment, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(environment.resolve(folder)).into_iter().flatten().flatten();
     entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
 }

@@ -1,5 +1,9 @@
 //! Paths as text, with `/` between their parts. Nothing here follows a link.
 
+use std::path::PathBuf;
+
+use esker_value::Environment;
+
 use crate::call::{Fault, Outcome};
 
 /// Drops `.` and doubled slashes, and lets each `..` cancel the name before it.
@@ -32,30 +36,32 @@ pub fn folder(path: &str) -> String {
     clean(path.trim_end_matches(|c| c != '/'))
 }
 
-pub fn absolute(path: &str) -> Outcome<String> {
-    if path.starts_with('/') {
-        return Ok(clean(path));
+pub fn absolute(environment: &Environment, path: &str) -> String {
+    match path.starts_with('/') {
+        true => clean(path),
+        false => clean(&format!("{}/{path}", environment.folder().display())),
     }
-    let current = std::env::current_dir()
-        .map_err(|error| Fault::new(format!("the working directory cannot be found: {error}")))?;
-    Ok(clean(&format!("{}/{path}", current.display())))
 }
 
-pub fn expand_home(path: &str) -> Outcome<String> {
+pub fn expand_home(environment: &Environment, path: &str) -> Outcome<String> {
     let Some(rest) = path.strip_prefix('~') else { return Ok(path.to_owned()) };
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
         return Err(Fault::new("`~` cannot stand for another user's home folder")
             .quoting(path)
             .at(0));
     }
-    let home =
-        std::env::home_dir().ok_or_else(|| Fault::new("there is no home folder; set HOME"))?;
+    let home = environment.home().ok_or_else(|| Fault::new("there is no home folder; set HOME"))?;
     Ok(clean(&format!("{}/{rest}", home.display())))
 }
 
 /// The path by which a file is opened.
-pub fn resolve(path: &str) -> Outcome<String> {
-    Ok(clean(&expand_home(path)?))
+pub fn resolve(environment: &Environment, path: &str) -> Outcome<PathBuf> {
+    let expanded = clean(&expand_home(environment, path)?);
+    // A file in the home folder belongs to no revision, even if that folder is in a repository.
+    Ok(match path.starts_with('~') {
+        true => environment.resolve_setting(expanded),
+        false => environment.resolve(expanded),
+    })
 }
 
 /// The way from `folder` to `file`, which start at the same place.

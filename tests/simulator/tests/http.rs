@@ -36,7 +36,9 @@ fn request(url: &str, method: Method) -> Request {
 async fn call(method: Method, times: usize, fault: Fault) -> (Result<(), Error>, usize) {
     let server = Server::start(|_: &esker_simulator::Request| Response::empty(204));
     server.inject("*", times, fault);
-    let result = Http::default().send(&Shop::default(), &request(&server.url(), method)).await;
+    let result = Http::new(&esker_value::Environment::new("/", []))
+        .send(&Shop::default(), &request(&server.url(), method))
+        .await;
     (result.map(drop), server.take_requests().len())
 }
 
@@ -106,7 +108,7 @@ async fn pages_are_followed_but_not_in_a_circle() {
             &json!(request.parameter("page").map_or(1, |page| page.parse().unwrap())),
         )
     });
-    let (http, shop) = (Http::default(), Shop::default());
+    let (http, shop) = (Http::new(&esker_value::Environment::new("/", [])), Shop::default());
     let list = |after: fn(u32) -> Option<u32>| {
         http.pages(&shop, request(&server.url(), Method::GET), move |request, response| {
             let page: u32 = response.json()?;

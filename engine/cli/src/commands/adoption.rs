@@ -181,11 +181,11 @@ pub(super) fn refuse_diverged(store: &Store) -> Outcome {
 
 /// For commands that need no configuration, and so must work where that is broken.
 fn declared_backend() -> Option<Backend> {
-    esker_lang::load_root(Path::new(".")).backend
+    esker_lang::load_root(crate::environment()).backend
 }
 
 pub(super) fn refuse_changed_backend() -> Outcome {
-    esker_lang::refuse_ignored_backends(Path::new("."))?;
+    esker_lang::refuse_ignored_backends(crate::environment())?;
     Ok(backend::refuse_change(declared_backend().as_ref(), None)?)
 }
 

@@ -1,7 +1,6 @@
 //! Holding an apply to what was reviewed: by `-expect`, and in the rounds after the first.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use esker_forge::{Host, Repository, Reviewed};
@@ -26,7 +25,8 @@ pub(super) fn resolve(project: &Project<'_>, given: &str, workspace: &str) -> Ou
     if given != "comment" {
         return Ok(Reviewed { digest: given.to_ascii_lowercase(), digest_parts: None });
     }
-    let (host, repository) = (Host::from_environment()?, Repository::discover(Path::new(".")));
+    let (host, repository) =
+        (Host::detect(crate::environment())?, Repository::discover(crate::environment()));
     Ok(project.block_on(host.reviewed(super::review::folder(repository.as_ref()), workspace))??)
 }
 

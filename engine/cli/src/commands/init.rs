@@ -67,7 +67,11 @@ fn tests(
     problems: &mut Diagnostics,
 ) -> Suite {
     let mut faults = Diagnostics::new();
-    let files = esker_lang::read_tests(&flags.tests.test_directory, &mut faults);
+    let files = esker_lang::read_tests(
+        project.engine.environment(),
+        &flags.tests.test_directory,
+        &mut faults,
+    );
     let how = (&flags.variables, installing::purpose(installer, flags));
     let suite = Suite::load(project, (config.clone(), files), how, &mut faults);
     let first = faults.iter().find(|it| it.is_error());

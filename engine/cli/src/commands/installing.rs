@@ -1,7 +1,6 @@
 //! What `esker init` installs, and `esker providers lock`.
 
 use std::cell::RefCell;
-use std::path::Path;
 
 use esker_core::{Engine, Need};
 use esker_install::{Installer, LockFile, Origin, ProviderOptions, Reporter, Wanted, own_platform};
@@ -72,7 +71,7 @@ impl Reporter for Steps<'_> {
 }
 
 pub(super) fn installer<'a>(project: &Project<'_>, steps: &'a Steps<'_>) -> Installer<'a> {
-    Installer::new(steps, project.engine.start_dir.as_str().into())
+    Installer::new(steps, project.engine.environment())
 }
 
 /// To install each module as it is called.
@@ -87,7 +86,12 @@ pub(super) fn engine(project: &Project<'_>, configs: &[&Config], flags: &Init) -
     let upgrades = flags.installing.upgrade
         && flags.installing.lockfile.is_none()
         && !configs[0].modules[0].module.files.is_empty();
-    Ok(pins::obeyed(&project.engine, configs, &LockFile::read(Path::new("."))?, upgrades))
+    Ok(pins::obeyed(
+        &project.engine,
+        configs,
+        &LockFile::read(project.engine.environment())?,
+        upgrades,
+    ))
 }
 
 /// Gives the engine that runs them. The root module's configuration comes first.
@@ -98,17 +102,17 @@ pub(super) fn providers(
     init @ Init { installing: flags, backend, .. }: &Init,
 ) -> Outcome<Engine> {
     let state = if *backend { project.store()?.read()? } else { State::default() };
-    let (folder, engine) = (Path::new("."), engine(project, configs, init)?);
+    let (environment, engine) = (project.engine.environment(), engine(project, configs, init)?);
     let needs = engine.needs(configs, &state).into_iter().filter(|need| !need.is_built_in);
     let origins: Vec<Origin> = flags.plugin_dir.iter().cloned().map(Origin::Folder).collect();
     let (upgrades, may_write_lock) = (flags.upgrade, flags.lockfile.is_none());
-    let options = ProviderOptions { folder, origins: &origins, upgrades, may_write_lock };
+    let options = ProviderOptions { origins: &origins, upgrades, may_write_lock };
     // `project.engine` has a provider built in only if the lock file's entry agrees with that.
     // With no configuration, as in the wrong folder, nothing says that an entry is unused.
     let is_kept = |source: &_| {
         project.engine.is_built_in(source) || configs[0].modules[0].module.files.is_empty()
     };
-    let wanted = with_hosts(needs, &LockFile::read(folder)?, &state);
+    let wanted = with_hosts(needs, &LockFile::read(environment)?, &state);
     installer.install_providers(&wanted, is_kept, &selection::terraforms_folder(), &options)?;
     Ok(engine)
 }
@@ -120,21 +124,21 @@ pub(super) fn providers_of_base(
     installer: &Installer<'_>,
     (engine, config): (&Engine, &Config),
 ) -> Outcome<Engine> {
-    let (folder, state) = (Path::new("."), State::default());
-    let lock = LockFile::read(folder)?;
+    let (environment, state) = (engine.environment(), State::default());
+    let lock = LockFile::read(environment)?;
     let engine = pins::obeyed_in_base(engine, config, &lock);
     let needs = engine.needs(&[config], &state).into_iter();
     let lacking =
         needs.filter(|it| !it.is_built_in && project.plugins.executable(&it.source).is_err());
     let wanted = with_hosts(lacking, &lock, &state);
-    let options = ProviderOptions { folder, origins: &[], upgrades: false, may_write_lock: true };
+    let options = ProviderOptions { origins: &[], upgrades: false, may_write_lock: true };
     installer.install_providers(
         &wanted,
         |_| true,
         &selection::terraforms_folder_in_copy(),
         &options,
     )?;
-    project.plugins.base.get_or_init(|| std::env::current_dir().unwrap_or_default());
+    project.plugins.base.get_or_init(|| environment.clone());
     Ok(engine)
 }
 
@@ -157,8 +161,8 @@ pub(super) fn lock(project: &Project<'_>, flags: &Lock) -> Outcome {
     let loading = Loading::new(project, &flags.variables, false).for_purpose(purpose);
     let (config, problems) = loading.config_and_inputs()?;
     project.terminal.check(problems)?;
-    let (folder, state) = (Path::new("."), project.store()?.read()?);
-    let lock = LockFile::read(folder)?;
+    let (environment, state) = (project.engine.environment(), project.store()?.read()?);
+    let lock = LockFile::read(environment)?;
     let engine = pins::obeyed(&project.engine, &[&config], &lock, false);
     let mut needs = engine.needs(&[&config], &state);
     let named = flags.providers.iter().map(|text| text.parse());
@@ -178,8 +182,7 @@ pub(super) fn lock(project: &Project<'_>, flags: &Lock) -> Outcome {
         (_, Some(address)) => Origin::mirror(address)?,
         _ => Origin::Registry,
     };
-    let options =
-        ProviderOptions { folder, origins: &[origin], upgrades: false, may_write_lock: true };
+    let options = ProviderOptions { origins: &[origin], upgrades: false, may_write_lock: true };
     let platforms = if flags.platform.is_empty() { &vec![own_platform()] } else { &flags.platform };
     let steps = Steps::new(project.terminal, false);
     let wanted = with_hosts(needs.into_iter(), &lock, &state);

@@ -1,7 +1,6 @@
 //! `esker version`. Tools read the language's version from it, so that comes first.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use esker_install::{LockFile, own_platform};
 use esker_value::LANGUAGE_VERSION;
@@ -15,7 +14,7 @@ const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 pub(super) fn run(terminal: &Terminal, flags: &Version) -> Outcome {
     if flags.json {
-        let lock = LockFile::read(Path::new(".")).unwrap_or_default();
+        let lock = LockFile::read(crate::environment()).unwrap_or_default();
         let selections = lock.versions().map(|(source, it)| (source.to_string(), it.to_string()));
         return terminal.print_json(&json!({
             "terraform_version": LANGUAGE_VERSION,

@@ -10,7 +10,7 @@ use esker_process::Group;
 use esker_provider::protocol::CancellationToken;
 use esker_state::ObjectKey;
 use esker_value::schema::{Attribute, Block, Shape};
-use esker_value::{Diagnostic, Diagnostics, Quoted, Schema, Severity, Type, Value};
+use esker_value::{Diagnostic, Diagnostics, Environment, Quoted, Schema, Severity, Type, Value};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::Command;
 
@@ -62,7 +62,7 @@ impl Applier {
             tell(Provision::Started);
             let say =
                 |line: String| tell(Provision::Line(self.walk.variable_secrets().hide(&line)));
-            let result = run(&arguments, say, &self.abort).await;
+            let result = run(&self.walk.runtime.environment, &arguments, say, &self.abort).await;
             tell(if result.is_ok() { Provision::Finished } else { Provision::Failed });
             let Err(error) = result else { continue };
             let mut error = error.at(provisioner.span).about(key);
@@ -78,6 +78,7 @@ impl Applier {
 }
 
 async fn run(
+    environment: &Environment,
     arguments: &Value,
     say: impl Fn(String),
     abort: &CancellationToken,
@@ -101,10 +102,11 @@ async fn run(
             say(line);
         }
     };
-    let status = execute(command(&words, arguments), &hear, abort).await.map_err(|error| {
-        Diagnostic::error(format!("The `local-exec` command could not be started: {error}"))
-            .help("check `interpreter` and `working_dir`")
-    })?;
+    let status =
+        execute(command(environment, &words, arguments), &hear, abort).await.map_err(|error| {
+            Diagnostic::error(format!("The `local-exec` command could not be started: {error}"))
+                .help("check `interpreter` and `working_dir`")
+        })?;
     if status.success() {
         return Ok(());
     }
@@ -132,17 +134,16 @@ fn command_line(arguments: &Value) -> Result<Vec<&str>, Diagnostic> {
     Ok(words)
 }
 
-fn command(words: &[&str], arguments: &Value) -> Command {
-    let mut command = Command::new(words[0]);
+fn command(environment: &Environment, words: &[&str], arguments: &Value) -> Command {
+    let mut command = Command::from(environment.command(words[0]));
     command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let environment = arguments.get("environment").and_then(Value::as_fields).unwrap_or_default();
-    command.envs(
-        environment.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))),
-    );
+    let variables = arguments.get("environment").and_then(Value::as_fields).unwrap_or_default();
+    command
+        .envs(variables.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))));
     if let Some(folder) =
         arguments.get("working_dir").and_then(Value::as_str).filter(|it| !it.is_empty())
     {
-        command.current_dir(folder);
+        command.current_dir(environment.resolve(folder));
     }
     command
 }

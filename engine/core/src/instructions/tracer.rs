@@ -39,8 +39,8 @@ pub(super) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     pub fn new(replay: &'a Replay, coverage: Coverage) -> Self {
         let walk = &*replay.walk;
-        let Runtime { functions, phase, plan_time, .. } = &walk.runtime;
-        let mut runtime = Runtime::new(functions.clone(), *phase, *plan_time);
+        let Runtime { functions, environment, phase, plan_time, .. } = &walk.runtime;
+        let mut runtime = Runtime::new(functions.clone(), environment.clone(), *phase, *plan_time);
         runtime.files_read = Some(Mutex::default());
         let (fingerprint, heading, met, pending, slots) = Default::default();
         Self { walk, runtime, coverage, fingerprint, heading, met, pending, slots }

@@ -57,7 +57,7 @@ impl Engine {
         }
         let settings = Value::object(settings);
         let located = |errors| locate(errors, Some((&block.body, block.span)), &[&settings]);
-        Ok(provider.specialized(&settings).map_err(located)?.unwrap_or(provider))
+        Ok(provider.specialized(&settings, &self.environment).map_err(located)?.unwrap_or(provider))
     }
 
     /// Checks that the built-in providers have the types that a configuration uses.
@@ -91,7 +91,7 @@ impl Scope for StaticScope<'_> {
         match target {
             Target::PathModule => Ok(self.dir.into()),
             Target::PathRoot => Ok(".".into()),
-            Target::PathCwd => Ok(self.engine.start_dir.clone().into()),
+            Target::PathCwd => Ok(self.engine.environment.path_cwd().into()),
             _ => Err(Diagnostic::error(format!("`{target}` is not known when schemas are loaded"))
                 .help("this setting decides the provider's types, so use only `path` and functions")
                 .at(span)),

@@ -219,7 +219,7 @@ impl Walk {
         if connects {
             log::debug!("configuring {}", slot.address);
             let bare = settings.unmarked_deep();
-            let request = ConfigureRequest::new(&slot.address, &bare);
+            let request = ConfigureRequest::new(&slot.address, &bare, &self.runtime.environment);
             let connection = match self.runtime.revision {
                 Some(_) => provider.configure_offline(request).await,
                 None => provider.configure(request).await,

@@ -177,8 +177,9 @@ impl Walk {
         manner: Manner,
         variables: BTreeMap<Text, Variable>,
     ) -> Self {
-        let mut runtime = Runtime::new(setting.engine.functions.clone(), phase, plan_time);
-        runtime.checkout = setting.engine.checkout.clone();
+        let engine = &setting.engine;
+        let runtime =
+            Runtime::new(engine.functions.clone(), engine.environment.clone(), phase, plan_time);
         Self {
             runtime,
             manner,

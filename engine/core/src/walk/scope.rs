@@ -197,7 +197,7 @@ impl Scope for Place<'_> {
                 Some(self.walk.setting.config.modules[self.module].dir.as_str().into())
             }
             Target::PathRoot => Some(self.walk.setting.config.modules[0].dir.as_str().into()),
-            Target::PathCwd => Some(self.walk.setting.engine.start_dir.clone().into()),
+            Target::PathCwd => Some(self.walk.runtime.environment.path_cwd().into()),
             Target::Workspace => Some(self.walk.setting.workspace.clone().into()),
             Target::Applying => {
                 let is_applying = match self.walk.runtime.phase {

@@ -8,7 +8,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 
 pub use base::Base;
 use program::Git;
@@ -22,14 +22,14 @@ pub struct Repository {
 
 impl Repository {
     /// `None` outside a work tree, or if git is not installed.
-    pub fn discover(folder: &Path) -> Option<Self> {
-        let folder = folder.canonicalize().ok()?;
-        let root = Git::near(&folder)?.line(&["rev-parse", "--show-toplevel"])?;
+    pub fn discover(environment: &Environment) -> Option<Self> {
+        let folder = environment.folder().canonicalize().ok()?;
+        let root = Git::near(environment, &folder)?.line(&["rev-parse", "--show-toplevel"])?;
         let root = PathBuf::from(root).canonicalize().ok()?;
         let names: Vec<_> =
             folder.strip_prefix(&root).ok()?.iter().map(|name| name.to_string_lossy()).collect();
         let folder = if names.is_empty() { ".".to_owned() } else { names.join("/") };
-        Some(Self { git: Git::at(root), folder })
+        Some(Self { git: Git::at(environment, root), folder })
     }
 
     /// The top of the work tree, as a canonical path.
@@ -69,16 +69,16 @@ impl Repository {
     }
 }
 
-/// Whether git tracks this file of the current folder.
-pub fn tracks(file: &str) -> bool {
-    ask_about(file, &["ls-files", "--error-unmatch"]) == Some(0)
+/// Whether git tracks this file of the root module's folder.
+pub fn tracks(environment: &Environment, file: &str) -> bool {
+    ask_about(environment, file, &["ls-files", "--error-unmatch"]) == Some(0)
 }
 
-/// Whether the current folder is in a repository that does not ignore this file.
-pub fn would_add(file: &str) -> bool {
-    ask_about(file, &["check-ignore", "--quiet"]) == Some(1)
+/// Whether the root module's folder is in a repository that does not ignore this file.
+pub fn would_add(environment: &Environment, file: &str) -> bool {
+    ask_about(environment, file, &["check-ignore", "--quiet"]) == Some(1)
 }
 
-fn ask_about(file: &str, command: &[&str]) -> Option<i32> {
-    Git::near(&std::env::current_dir().ok()?)?.status(&[command, &["--", file]].concat())
+fn ask_about(environment: &Environment, file: &str, command: &[&str]) -> Option<i32> {
+    Git::near(environment, environment.folder())?.status(&[command, &["--", file]].concat())
 }

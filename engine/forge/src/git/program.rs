@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 
 /// With these, a scratch index holds a whole tree, is one file, and sets off no hook.
 const SCRATCH_SETTINGS: [&str; 6] = [
@@ -17,27 +17,31 @@ const SCRATCH_SETTINGS: [&str; 6] = [
 
 #[derive(Clone)]
 pub(super) struct Git {
+    environment: Environment,
     folder: PathBuf,
     scratch_index: Option<PathBuf>,
     is_submodule: bool,
 }
 
 impl Git {
-    pub fn at(folder: PathBuf) -> Self {
-        Self { folder, scratch_index: None, is_submodule: false }
+    pub fn at(environment: &Environment, folder: PathBuf) -> Self {
+        Self { environment: environment.clone(), folder, scratch_index: None, is_submodule: false }
     }
 
     /// `None` where there can be no repository. Starting git takes longer than most commands do.
-    pub fn near(folder: &Path) -> Option<Self> {
+    pub fn near(environment: &Environment, folder: &Path) -> Option<Self> {
         let may_be_within = folder.ancestors().any(|folder| folder.join(".git").exists())
-            || std::env::var_os("GIT_DIR").is_some();
-        may_be_within.then(|| Self::at(folder.to_owned()))
+            || environment.variable("GIT_DIR").is_some();
+        may_be_within.then(|| Self::at(environment, folder.to_owned()))
     }
 
     /// `None` unless it is checked out.
     pub fn submodule(&self, path: &Path) -> Option<Self> {
         let folder = self.folder.join(path);
-        folder.join(".git").exists().then(|| Self { is_submodule: true, ..Self::at(folder) })
+        folder
+            .join(".git")
+            .exists()
+            .then(|| Self { is_submodule: true, ..Self::at(&self.environment, folder) })
     }
 
     pub fn with_index(&self, index: PathBuf) -> Self {
@@ -96,7 +100,7 @@ impl Git {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut git = Command::new("git");
+        let mut git = self.environment.command("git");
         git.current_dir(&self.folder).stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0");
         if self.is_submodule {
             // A hook sets these for the outer repository.

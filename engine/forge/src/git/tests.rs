@@ -7,6 +7,10 @@ use super::*;
 
 struct Repo(TempDir);
 
+fn environment(folder: &Path) -> Environment {
+    Environment::new(folder, []).with_variable("PATH", env!("PATH"))
+}
+
 impl Repo {
     /// With these files on `main`, and the branch `change` checked out.
     fn with(files: &[(&str, &str)]) -> Self {
@@ -53,7 +57,7 @@ impl Repo {
     }
 
     fn at(&self, folder: &str) -> Repository {
-        Repository::discover(&self.path(folder)).unwrap()
+        Repository::discover(&environment(&self.path(folder))).unwrap()
     }
 
     /// Runs the command that the error gives.
@@ -82,7 +86,7 @@ fn contents(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 
 #[test]
 fn a_repository_knows_its_folder_its_head_and_its_edits() {
-    assert!(Repository::discover(TempDir::new().unwrap().path()).is_none());
+    assert!(Repository::discover(&environment(TempDir::new().unwrap().path())).is_none());
     let repo = Repo::with(&[("a b/é/main.tf", "1")]);
     assert_eq!([repo.at("").folder(), repo.at("a b/é").folder()], [".", "a b/é"]);
     assert_eq!(repo.at("a b").root(), repo.path("").canonicalize().unwrap());

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use async_trait::async_trait;
 use esker_http::{Endpoint, Error, Http, Method, Request, Response, Retry, Service};
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -64,7 +64,7 @@ struct User {
 
 pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
     let repository = variables.text("GITHUB_REPOSITORY")?;
-    let event = read_event(&variables.text("GITHUB_EVENT_PATH")?)?;
+    let event = read_event(variables.0, &variables.text("GITHUB_EVENT_PATH")?)?;
     let mut run = variables.number("GITHUB_RUN_ID")?;
     let (subject, commit) = match (event.pull_request, event.workflow_run) {
         (Some(pull), _) => (Subject::Number(pull.number), pull.head.sha),
@@ -88,9 +88,9 @@ pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
         is_merge_train: false,
         checks_out_commit: !matches!(&*event_name, "pull_request_target" | "workflow_run"),
         files_url: format!("{}/{repository}/blob", variables.endpoint("GITHUB_SERVER_URL")?),
-        summary: variables.get("GITHUB_STEP_SUMMARY").map(Into::into),
+        summary: variables.get("GITHUB_STEP_SUMMARY").map(|it| variables.0.resolve_setting(it)),
         api: Box::new(GitHub {
-            http: Http::default(),
+            http: Http::new(variables.0),
             rest: variables.endpoint("GITHUB_API_URL")?,
             graphql: variables.endpoint("GITHUB_GRAPHQL_URL")?,
             token: variables.get("GITHUB_TOKEN"),
@@ -99,10 +99,11 @@ pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
     })
 }
 
-fn read_event(path: &str) -> Result<Event, Diagnostic> {
+fn read_event(environment: &Environment, path: &str) -> Result<Event, Diagnostic> {
     let unreadable =
         |cause: String| Diagnostic::error(format!("Cannot read GitHub's event, {path}: {cause}"));
-    let bytes = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
+    let bytes = std::fs::read(environment.resolve_setting(path))
+        .map_err(|error| unreadable(error.to_string()))?;
     serde_json::from_slice(&bytes).map_err(|error| unreadable(error.to_string()))
 }
 

@@ -64,7 +64,7 @@ pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
         files_url: format!("{}/-/blob", variables.endpoint(&format!("{project}_URL"))?),
         summary: None,
         api: Box::new(GitLab {
-            http: Http::default(),
+            http: Http::new(variables.0),
             rest: variables.endpoint("CI_API_V4_URL")?,
             project: variables.text(&format!("{project}_ID"))?,
             token: variables.get("GITLAB_TOKEN"),

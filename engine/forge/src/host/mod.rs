@@ -13,7 +13,7 @@ mod variables;
 use std::path::PathBuf;
 
 use esker_http::Error;
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 
 use crate::Repository;
 use api::Api;
@@ -57,11 +57,8 @@ enum Subject {
 
 impl Host {
     /// Reads the CI's variables. It calls no service, and needs no token.
-    pub fn from_environment() -> Result<Self, Diagnostic> {
-        Self::from_variables(&Variables(&|name| std::env::var(name).ok()))
-    }
-
-    fn from_variables(variables: &Variables) -> Result<Self, Diagnostic> {
+    pub fn detect(environment: &Environment) -> Result<Self, Diagnostic> {
+        let variables = &Variables(environment);
         if variables.get("GITHUB_ACTIONS").as_deref() == Some("true") {
             github::host(variables)
         } else if variables.get("GITLAB_CI").as_deref() == Some("true") {

@@ -53,7 +53,11 @@ fn id(digit: char) -> String {
 }
 
 fn host(job: &Job) -> Host {
-    Host::from_variables(&Variables(&|name| job.get(name).cloned())).unwrap()
+    detect(job).unwrap()
+}
+
+fn detect(job: &Job) -> Result<Host, Diagnostic> {
+    Host::detect(&Environment::new("/", job.iter().map(|(name, text)| (name.into(), text.into()))))
 }
 
 fn wait<T>(work: impl Future<Output = T>) -> T {
@@ -117,7 +121,7 @@ fn a_missing_variable_is_named() {
     let mut job = World::new(Kind::GitLab).job(Trigger::Request);
     for name in ["CI_API_V4_URL", "CI_PIPELINE_ID", "GITLAB_CI"] {
         job.remove(name);
-        let error = Host::from_variables(&Variables(&|name| job.get(name).cloned())).err().unwrap();
+        let error = detect(&job).err().unwrap();
         assert!(format!("{error:?}").contains(name), "{error}");
     }
 }

@@ -1,16 +1,16 @@
 //! The variables that a CI sets.
 
 use esker_http::Endpoint;
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 
 use crate::git::is_commit_id;
 
-pub(super) struct Variables<'a>(pub &'a dyn Fn(&str) -> Option<String>);
+pub(super) struct Variables<'a>(pub &'a Environment);
 
 impl Variables<'_> {
     /// An empty one counts as unset, since that is what a missing secret becomes.
     pub fn get(&self, name: &str) -> Option<String> {
-        self.0(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+        self.0.text(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
     pub fn text(&self, name: &str) -> Result<String, Diagnostic> {

@@ -10,6 +10,7 @@ use url::Url;
 
 use super::git;
 use super::source::{Package, Source, local_path};
+use crate::files::ShownPath;
 use crate::{Installer, Result, archive, files};
 
 const SERVICE: &str = "modules.v1";
@@ -82,7 +83,7 @@ impl Installer<'_> {
     fn fetch_files(&self, package: &Package, folder: &Path) -> Result<()> {
         match package {
             Package::Git { url, reference, depth } => {
-                git::check_out(url, reference.as_deref(), *depth, folder)
+                git::check_out(&self.environment, url, reference.as_deref(), *depth, folder)
             }
             Package::Archive { url, format, sha256 } => {
                 let mut path = folder.with_extension("archive");
@@ -91,9 +92,11 @@ impl Installer<'_> {
                     _ => self.network()?.download(url.clone(), &path, self.reporter)?,
                 }
                 match sha256 {
-                    Some(sum) if *sum != files::sha256(&path)? => Err(Diagnostic::error(
-                        "The archive does not match the `checksum` in its source",
-                    )),
+                    Some(sum) if *sum != files::sha256(&ShownPath::of_absolute(&path))? => {
+                        Err(Diagnostic::error(
+                            "The archive does not match the `checksum` in its source",
+                        ))
+                    }
                     _ => archive::unpack(&path, *format, folder),
                 }
             }

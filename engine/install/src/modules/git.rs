@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 use url::Url;
 
 use crate::Result;
@@ -13,13 +13,14 @@ const OUTER_REPOSITORY: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 
 pub fn check_out(
+    environment: &Environment,
     url: &Url,
     reference: Option<&str>,
     depth: Option<u32>,
     folder: &Path,
 ) -> Result<()> {
     std::fs::create_dir(folder)?;
-    let git = |arguments: &[&str]| run(folder, arguments, url);
+    let git = |arguments: &[&str]| run(environment, folder, arguments, url);
     let depth = format!("--depth={}", depth.unwrap_or(1));
     git(&["init", "--quiet"])?;
     git(&["remote", "add", "origin", url.as_str()])?;
@@ -39,7 +40,7 @@ pub fn check_out(
     Ok(())
 }
 
-fn run(folder: &Path, arguments: &[&str], url: &Url) -> Result<()> {
+fn run(environment: &Environment, folder: &Path, arguments: &[&str], url: &Url) -> Result<()> {
     let failed = |cause: &str| {
         let secret = url.password().or(Some(url.username()).filter(|_| url.scheme() != "ssh"));
         let secret = secret.filter(|secret| !secret.is_empty());
@@ -47,7 +48,7 @@ fn run(folder: &Path, arguments: &[&str], url: &Url) -> Result<()> {
             secret.map_or(cause.into(), |secret| cause.replace(secret, "(sensitive value)"));
         Diagnostic::error(format!("`git {}` failed", arguments[0])).detail(cause.trim())
     };
-    let mut git = Command::new("git");
+    let mut git = environment.command("git");
     git.args(arguments).current_dir(folder).stdin(Stdio::null());
     let output = OUTER_REPOSITORY.iter().fold(&mut git, Command::env_remove).output();
     match output.map_err(|error| failed(&error.to_string()))? {

@@ -9,23 +9,23 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use esker_lang::{Constraints, Version};
-use esker_value::{Diagnostic, ModulePath};
+use esker_value::{Diagnostic, Environment, ModulePath};
 use serde::{Deserialize, Serialize};
 use source::{Package, Source};
 
-use crate::files::{self, failed};
+use crate::files::{self, ShownPath, failed};
 use crate::{Installer, Result};
 
 const MANIFEST: &str = "modules.json";
 
 pub struct Modules {
     /// The root module's folder.
-    root: PathBuf,
+    root: ShownPath,
     /// From there.
     folder: PathBuf,
     records: BTreeMap<String, Record>,
     /// What this run has fetched: the source, the version, the package's folder and the subfolder.
-    fetched: Vec<(Source, Option<String>, PathBuf, PathBuf)>,
+    fetched: Vec<(Source, Option<String>, ShownPath, PathBuf)>,
     /// The calls of absolute paths so far: each path, and the link to it.
     links: Vec<(PathBuf, PathBuf)>,
 }
@@ -71,18 +71,19 @@ impl<'a> Call<'a> {
 }
 
 impl Modules {
-    pub fn read(root: &Path, data_folder: &Path) -> Self {
-        let folder = data_folder.join("modules");
-        let manifest: Manifest = files::read_record(&root.join(&folder).join(MANIFEST));
+    pub fn read(environment: &Environment, data_folder: &Path) -> Self {
+        let (root, folder) = (ShownPath::new(environment, "."), data_folder.join("modules"));
+        let manifest: Manifest = files::read_record(&root.absolute.join(&folder).join(MANIFEST));
         let records = manifest.modules.into_iter().map(|it| (it.key.clone(), it)).collect();
-        Self { root: root.into(), folder, records, fetched: Vec::new(), links: Vec::new() }
+        Self { root, folder, records, fetched: Vec::new(), links: Vec::new() }
     }
 
     /// The module's folder, from the root module's.
     pub fn find(&self, call: &Call<'_>) -> Result<PathBuf> {
         let error =
             Diagnostic::error(format!("`{}` is not installed", call.path)).help("run `esker init`");
-        let record = self.records.get(&call.key).filter(|it| self.root.join(&it.dir).is_dir());
+        let record =
+            self.records.get(&call.key).filter(|it| self.root.absolute.join(&it.dir).is_dir());
         let Some(Record { source, version, dir, .. }) = record else { return Err(error) };
         let version = version.as_deref().and_then(Version::of_module);
         if !Source::parse(source).is_ok_and(|source| source.is_same(&call.source)) {
@@ -117,7 +118,8 @@ impl Modules {
         };
         if self.find(call).is_err() && !matches!(call.source.package, Package::Folder(_)) {
             let [from, to] = [other, self].map(|it| it.root.join(&it.folder).join(&call.key));
-            files::copy_folder(&from, &to).map_err(failed("copy", &from))?;
+            files::copy_folder(&from.absolute, &to.absolute)
+                .map_err(failed("copy", &from.shown))?;
             self.records.insert(
                 call.key.clone(),
                 Record { dir: self.folder.join(within), ..record.clone() },
@@ -165,7 +167,8 @@ impl Modules {
                 fetch::subfolder(&draft, &source.subfolder)?
             }
             (_, Some((.., folder, subfolder))) => {
-                files::copy_folder(folder, &draft).map_err(failed("copy", folder))?;
+                files::copy_folder(&folder.absolute, &draft)
+                    .map_err(failed("copy", &folder.shown))?;
                 subfolder.clone()
             }
             (_, None) => {

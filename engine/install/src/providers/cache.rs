@@ -9,7 +9,7 @@ use super::Release;
 use super::package::{Package, content_hash};
 use crate::Result;
 use crate::archive::{self, Format};
-use crate::files::{self, failed};
+use crate::files::{self, ShownPath, failed};
 
 const CONTENT: &str = "package";
 /// The content's hash from when it was unpacked, by which damage shows.
@@ -43,7 +43,7 @@ impl Shelf {
     }
 
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
-        files::draft_folder(&self.folder.join(CONTENT))
+        files::draft_folder(&ShownPath::of_absolute(self.folder.join(CONTENT)))
     }
 
     /// `sum` is the zip's SHA-256.
@@ -59,8 +59,11 @@ impl Shelf {
         let mut package = Package::in_folder(&draft.join(CONTENT))?;
         let executable = package.executable(provider)?;
         files::make_executable(&executable).map_err(failed("write", &executable))?;
-        files::replace(&draft.join(RECEIPT), package.hashes.first().map_or("", String::as_str))?;
-        files::replace_folder(&self.folder.join(sum), &draft)?;
+        files::replace(
+            &ShownPath::of_absolute(draft.join(RECEIPT)),
+            package.hashes.first().map_or("", String::as_str),
+        )?;
+        files::replace_folder(&ShownPath::of_absolute(self.folder.join(sum)), &draft)?;
         package.hashes.insert(zip_hash);
         Ok(Package { folder: self.folder.join(sum).join(CONTENT), ..package })
     }

@@ -8,6 +8,7 @@ use super::lock::Entry;
 use super::origin::{Location, Offer};
 use super::package::Package;
 use super::{Origin, Release, Wanted, parse_version};
+use crate::files::ShownPath;
 use crate::{Installer, Result, files};
 
 fn searched(origins: &[Origin]) -> String {
@@ -75,8 +76,10 @@ impl Installer<'_> {
         let mismatch =
             || Diagnostic::error(format!("The download does not match the checksum from {origin}"));
         let package = match &offer.location {
-            Location::Unpacked(folder) => Package::in_folder(folder)?,
-            Location::Zip(zip) => shelf()?.add(zip, &files::sha256(zip)?, &source.name)?,
+            Location::Unpacked(folder) => Package::in_folder(&folder.absolute)?,
+            Location::Zip(zip) => {
+                shelf()?.add(&zip.absolute, &files::sha256(zip)?, &source.name)?
+            }
             Location::Remote(url) => {
                 let shelf = shelf()?;
                 if let Some(package) = shelf.find(&offer.hashes) {
@@ -86,7 +89,7 @@ impl Installer<'_> {
                 let scratch = shelf.scratch()?;
                 let zip = scratch.path().join("zip");
                 network.download(url.clone(), &zip, self.reporter)?;
-                let sum = files::sha256(&zip)?;
+                let sum = files::sha256(&ShownPath::of_absolute(&zip))?;
                 // Where the zip's own hash is known, a wrong one is not even opened.
                 let mut zip_sums = offer.hashes.iter().map(|hash| hash.strip_prefix("zh:"));
                 if !offer.hashes.is_empty() && zip_sums.all(|it| it.is_some_and(|it| it != sum)) {

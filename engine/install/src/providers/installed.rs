@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use esker_value::{Diagnostic, ProviderSource};
+use esker_value::{Diagnostic, Environment, ProviderSource};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::lock::{Entry, LockFile};
 use super::package::Package;
+use crate::files::ShownPath;
 use crate::{Result, files};
 
 const NAME: &str = "esker-providers.json";
@@ -41,8 +42,8 @@ impl Executable {
     }
 
     /// The file for its schemas, under a name that changes whenever it does.
-    pub fn schema_cache(&self) -> Option<PathBuf> {
-        Some(files::user_cache()?.join("schemas").join(&self.stamp))
+    pub fn schema_cache(&self, environment: &Environment) -> Option<PathBuf> {
+        Some(files::user_cache(environment)?.join("schemas").join(&self.stamp))
     }
 
     /// Why it is not what a lock file's entry asks for.
@@ -60,12 +61,12 @@ impl Executable {
 }
 
 impl Installed {
-    pub fn read(data_folder: &Path) -> Self {
-        files::read_record(&data_folder.join(NAME))
+    pub fn read(environment: &Environment, data_folder: &Path) -> Self {
+        files::read_record(&environment.resolve_setting(data_folder.join(NAME)))
     }
 
-    pub(super) fn write(&self, data_folder: &Path) -> Result<()> {
-        files::write_record(&data_folder.join(NAME), self)
+    pub(super) fn write(&self, environment: &Environment, data_folder: &Path) -> Result<()> {
+        files::write_record(&ShownPath::new(environment, data_folder.join(NAME)), self)
     }
 
     /// The provider under the address that it is locked by, and its executable.

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
-use std::path::Path;
 
 use esker_lang::{Block, parse_body, read_regular, unreadable};
-use esker_value::{Diagnostic, ProviderSource, Quoted, Source, Type};
+use esker_value::{Diagnostic, Environment, ProviderSource, Quoted, Source, Type};
 use semver::Version;
 
+use crate::files::ShownPath;
 use crate::settings::{argument, text};
 use crate::{Result, files};
 
@@ -37,8 +37,8 @@ impl Entry {
 
 impl LockFile {
     /// A file that is missing locks nothing.
-    pub fn read(folder: &Path) -> Result<Self> {
-        let text = match read_regular(&folder.join(NAME)) {
+    pub fn read(environment: &Environment) -> Result<Self> {
+        let text = match read_regular(&environment.resolve(NAME)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             text => text.map_err(|error| unreadable(NAME, &error))?,
         };
@@ -59,7 +59,7 @@ impl LockFile {
         self.entries.iter().map(|(source, entry)| (source, &entry.version))
     }
 
-    pub(super) fn write(&self, folder: &Path) -> Result<()> {
+    pub(super) fn write(&self, environment: &Environment) -> Result<()> {
         let mut text = self.header.clone().unwrap_or(HEADER.into());
         for (source, Entry { version, constraints, hashes }) in &self.entries {
             text += &format!("\nprovider \"{source}\" {{\n");
@@ -77,7 +77,7 @@ impl LockFile {
             }
             text += "}\n";
         }
-        files::replace(&folder.join(NAME), &text)
+        files::replace(&ShownPath::new(environment, ".").join(NAME), &text)
     }
 }
 

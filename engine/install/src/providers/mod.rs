@@ -21,6 +21,7 @@ pub use lock::LockFile;
 pub use origin::Origin;
 use semver::Version;
 
+use crate::files::ShownPath;
 use crate::{Installer, Result};
 
 #[derive(Clone)]
@@ -32,8 +33,6 @@ pub struct Wanted {
 }
 
 pub struct ProviderOptions<'a> {
-    /// The root module's.
-    pub folder: &'a Path,
     /// Where to look instead of where the user's settings say.
     pub origins: &'a [Origin],
     /// Whether to choose versions anew, although they are locked.
@@ -86,7 +85,8 @@ impl Installer<'_> {
         data_folder: &Path,
         options: &ProviderOptions<'_>,
     ) -> Result<(), Diagnostics> {
-        let (locked, earlier) = (LockFile::read(options.folder)?, Installed::read(data_folder));
+        let (locked, earlier) =
+            (LockFile::read(&self.environment)?, Installed::read(&self.environment, data_folder));
         let (mut lock, mut installed, mut problems) =
             (locked.clone(), Installed::default(), Diagnostics::new());
         lock.entries.retain(|it, _| {
@@ -105,11 +105,11 @@ impl Installer<'_> {
         }
         problems.or_ok(())?;
         if lock != locked && options.may_write_lock {
-            lock.write(options.folder)?;
+            lock.write(&self.environment)?;
             self.reporter.note("- .terraform.lock.hcl has changed; commit it");
         }
         if installed != earlier {
-            installed.write(data_folder)?;
+            installed.write(&self.environment, data_folder)?;
         }
         Ok(())
     }
@@ -126,7 +126,9 @@ impl Installer<'_> {
         let twin = ProviderSource { host: crate::TERRAFORMS_REGISTRY.into(), ..own.clone() };
         let is_mirrored = |source: &ProviderSource| {
             self.origins(source, options).iter().flatten().any(|origin| match origin {
-                Origin::Folder(mirror) => !folders_of(mirror, source).is_empty(),
+                Origin::Folder(mirror) => {
+                    !folders_of(&ShownPath::new(&self.environment, mirror), source).is_empty()
+                }
                 Origin::Mirror(_) => true,
                 Origin::Registry => false,
             })
@@ -230,7 +232,7 @@ impl Installer<'_> {
         platforms: &[String],
         options: &ProviderOptions<'_>,
     ) -> Result<(), Diagnostics> {
-        let (locked, mut problems) = (LockFile::read(options.folder)?, Diagnostics::new());
+        let (locked, mut problems) = (LockFile::read(&self.environment)?, Diagnostics::new());
         let mut lock = locked.clone();
         for wanted in all {
             let entry = || {
@@ -251,7 +253,7 @@ impl Installer<'_> {
         }
         problems.or_ok(())?;
         if lock != locked {
-            lock.write(options.folder)?;
+            lock.write(&self.environment)?;
         }
         Ok(())
     }

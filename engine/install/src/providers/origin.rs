@@ -10,6 +10,7 @@ use serde::de::IgnoredAny;
 use url::{Host, Url};
 
 use super::{Release, folder, registry};
+use crate::files::ShownPath;
 use crate::network::{Network, resolve};
 use crate::{Reporter, Result};
 
@@ -23,8 +24,8 @@ pub enum Origin {
 }
 
 pub enum Location {
-    Unpacked(PathBuf),
-    Zip(PathBuf),
+    Unpacked(ShownPath),
+    Zip(ShownPath),
     Remote(Url),
 }
 
@@ -92,7 +93,9 @@ impl Origin {
                     .flat_map(|(_, index): (_, Index)| index.versions.into_keys())
                     .collect()
             }
-            Self::Folder(mirror) => folder::versions(mirror, source),
+            Self::Folder(mirror) => {
+                folder::versions(&ShownPath::new(&network.settings.environment, mirror), source)
+            }
         })
     }
 
@@ -114,7 +117,10 @@ impl Origin {
                 let offer = Offer::new(Location::Remote(resolve(&document, &archive.url)?));
                 Ok(Some(Offer { hashes: archive.hashes.unwrap_or_default(), ..offer }))
             }
-            Self::Folder(mirror) => Ok(folder::find(mirror, release).map(Offer::new)),
+            Self::Folder(mirror) => {
+                let mirror = ShownPath::new(&network.settings.environment, mirror);
+                Ok(folder::find(&mirror, release).map(Offer::new))
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use esker_value::Diagnostic;
 use sha2::{Digest, Sha256};
 
 use crate::Result;
-use crate::files::{self, failed};
+use crate::files::{self, ShownPath, failed};
 
 pub struct Package {
     pub folder: PathBuf,
@@ -18,8 +18,9 @@ pub struct Package {
 }
 
 impl Package {
+    /// `folder` is an absolute path.
     pub fn in_folder(folder: &Path) -> Result<Self> {
-        let folder = std::path::absolute(folder)?;
+        let folder = folder.components().collect::<PathBuf>();
         Ok(Self { hashes: [content_hash(&folder)?].into(), folder })
     }
 
@@ -46,7 +47,7 @@ pub fn content_hash(folder: &Path) -> Result<String> {
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 pending.push(format!("{name}/"));
             } else {
-                sums.insert(name, files::sha256(&entry.path())?);
+                sums.insert(name, files::sha256(&ShownPath::of_absolute(entry.path()))?);
             }
         }
     }

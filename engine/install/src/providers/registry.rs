@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use esker_value::{Diagnostic, ProviderSource};
+use esker_value::{Diagnostic, Environment, ProviderSource};
 use serde::Deserialize;
 
 use super::Release;
@@ -74,16 +74,17 @@ pub fn offer(
     };
     let fetch = |address: &str| Result::<_>::Ok(network.get(resolve(&document, address)?)?.1);
 
+    let environment = &network.settings.environment;
     let sums = fetch(&download.shasums_url)?;
     let keys = download.signing_keys.and_then(|keys| keys.gpg_public_keys).unwrap_or_default();
     let signer = match download.shasums_signature_url.filter(|_| !keys.is_empty()) {
         Some(address) => {
             let keys: Vec<&str> = keys.iter().map(|key| key.ascii_armor.as_str()).collect();
             let signer = Signer::find(sums.bytes(), fetch(&address)?.bytes(), &keys)?;
-            check_expiry(&signer, release, reporter)?;
+            check_expiry(environment, &signer, release, reporter)?;
             Some(signer.id)
         }
-        None if keys.is_empty() && may_be_unsigned(source) => None,
+        None if keys.is_empty() && may_be_unsigned(environment, source) => None,
         None => return Err(Diagnostic::error("Its registry gives no signature or no key for it")),
     };
     let (sums, sum) = (sums.text(), download.shasum.to_lowercase());
@@ -106,16 +107,22 @@ pub fn offer(
 }
 
 /// OpenTofu's registry lacks the keys of many providers, and OpenTofu installs them all the same.
-fn may_be_unsigned(source: &ProviderSource) -> bool {
-    source.host == ProviderSource::DEFAULT_HOST && !is_true("OPENTOFU_ENFORCE_GPG_VALIDATION")
+fn may_be_unsigned(environment: &Environment, source: &ProviderSource) -> bool {
+    source.host == ProviderSource::DEFAULT_HOST
+        && !is_true(environment, "OPENTOFU_ENFORCE_GPG_VALIDATION")
 }
 
 /// A release outlives its key, so the peers install it all the same.
-fn check_expiry(signer: &Signer, release: Release<'_>, reporter: &dyn Reporter) -> Result<()> {
+fn check_expiry(
+    environment: &Environment,
+    signer: &Signer,
+    release: Release<'_>,
+    reporter: &dyn Reporter,
+) -> Result<()> {
     if signer.has_expired {
         let Release { source, version, .. } = release;
         let summary = format!("The signature of {source} {version} has expired, or its key has");
-        if is_true("OPENTOFU_ENFORCE_GPG_EXPIRATION") {
+        if is_true(environment, "OPENTOFU_ENFORCE_GPG_EXPIRATION") {
             return Err(Diagnostic::error(summary));
         }
         reporter.warn(Diagnostic::warning(summary));
@@ -123,6 +130,6 @@ fn check_expiry(signer: &Signer, release: Release<'_>, reporter: &dyn Reporter) 
     Ok(())
 }
 
-fn is_true(variable: &str) -> bool {
-    std::env::var(variable).is_ok_and(|it| it == "true")
+fn is_true(environment: &Environment, variable: &str) -> bool {
+    environment.text(variable) == Some("true")
 }

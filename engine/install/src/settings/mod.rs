@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use esker_lang::{Attribute, Block, Body, parse_body, parse_cli_json};
-use esker_value::{Diagnostic, ProviderSource, Source, Type, Value, convert, read_text};
+use esker_value::{
+    Diagnostic, Environment, ProviderSource, Source, Type, Value, convert, read_text,
+};
 use serde_json::Value as Json;
 
-use crate::files::{environment, failed, read_record, user_cache};
+use crate::files::{ShownPath, failed, path_in, read_record, user_cache};
 use crate::providers::{Origin, folders_of};
 use crate::{Reporter, Result};
 
@@ -17,9 +19,8 @@ use crate::{Reporter, Result};
 const WITHOUT_EFFECT: [&str; 2] = ["disable_checkpoint", "disable_checkpoint_signature"];
 const METHOD_ARGUMENTS: [&str; 4] = ["path", "url", "include", "exclude"];
 
-#[derive(Default)]
 pub struct Settings {
-    start_dir: PathBuf,
+    pub environment: Environment,
     /// `None` without a `provider_installation` block.
     methods: Option<Vec<Method>>,
     /// The providers in `dev_overrides`.
@@ -37,23 +38,25 @@ struct Method {
 }
 
 impl Settings {
-    /// `start_dir` is the working directory from before any `-chdir`.
-    pub fn load(start_dir: &Path, reporter: &dyn Reporter) -> Result<Self> {
-        let mut settings = Self { start_dir: start_dir.into(), ..Self::default() };
-        let files = match places::named_file().map(|named| start_dir.join(named)) {
+    pub fn load(environment: &Environment, reporter: &dyn Reporter) -> Result<Self> {
+        let (methods, overridden, cache, tokens, services) = Default::default();
+        let mut settings =
+            Self { environment: environment.clone(), methods, overridden, cache, tokens, services };
+        let files = match places::named_file(environment) {
             Some(named) if named.try_exists().is_ok_and(|exists| !exists) => {
                 let summary = format!("The CLI configuration `{}` does not exist", named.display());
                 reporter.warn(Diagnostic::warning(summary));
                 Vec::new()
             }
             Some(named) => vec![named],
-            None => places::usual_files(),
+            None => places::usual_files(environment),
         };
         for path in files {
             settings.read(&parse(&path)?, reporter)?;
         }
         // These count even where the environment names the file.
-        let logins: Json = places::logins().as_deref().map(read_record).unwrap_or_default();
+        let logins: Json =
+            places::logins(environment).as_deref().map(read_record).unwrap_or_default();
         for (host, login) in logins["credentials"].as_object().into_iter().flatten() {
             if let Some(token) = login["token"].as_str() {
                 settings.tokens.entry(host_name(host)).or_insert(token.into());
@@ -73,7 +76,11 @@ impl Settings {
         for attribute in &body.attributes {
             match attribute.name.as_str() {
                 "plugin_cache_dir" => {
-                    _ = self.cache.get_or_insert(folder(body, "plugin_cache_dir")?)
+                    _ = self.cache.get_or_insert(folder(
+                        &self.environment,
+                        body,
+                        "plugin_cache_dir",
+                    )?)
                 }
                 "provider_installation" | "credentials" | "host" => {
                     return Err(not_a_block(attribute));
@@ -95,8 +102,9 @@ impl Settings {
                     arguments
                         .filter(|it| !METHOD_ARGUMENTS.contains(&it.name.as_str()))
                         .for_each(|it| unused(&it.name, it.name_span));
-                    let methods =
-                        blocks.iter().map(|it| method(it).map_err(|error| error.or_at(it.span)));
+                    let methods = blocks.iter().map(|it| {
+                        method(&self.environment, it).map_err(|error| error.or_at(it.span))
+                    });
                     self.methods = Some(methods.collect::<Result<_>>()?);
                 }
                 ("credentials", Some(host)) => {
@@ -118,22 +126,23 @@ impl Settings {
 
     /// Where providers are unpacked. In a folder that the peers use too, they keep to themselves.
     pub fn cache(&self) -> Result<PathBuf> {
-        let shared = environment("TF_PLUGIN_CACHE_DIR").or(self.cache.clone());
-        let cache =
-            shared.map(|it| it.join("esker")).or(user_cache().map(|it| it.join("providers")));
+        let shared = path_in(&self.environment, "TF_PLUGIN_CACHE_DIR").or(self.cache.clone());
+        let cache = shared
+            .map(|it| it.join("esker"))
+            .or(user_cache(&self.environment).map(|it| it.join("providers")));
         let homeless =
             || Diagnostic::error("There is no home folder").help("set TF_PLUGIN_CACHE_DIR");
-        Ok(std::path::absolute(cache.ok_or_else(homeless)?)?)
+        Ok(self.environment.resolve_setting(cache.ok_or_else(homeless)?).components().collect())
     }
 
     /// `host` has its port, unless that is the usual one.
     pub fn token(&self, host: &str) -> Option<String> {
-        let given = std::env::vars_os().find_map(|(name, token)| {
+        let given = self.environment.variables().find_map(|(name, token)| {
             let spelled = name.to_str()?.strip_prefix("TF_TOKEN_")?.replace("__", "-");
             spelled
                 .replace('_', ".")
                 .eq_ignore_ascii_case(host)
-                .then(|| token.into_string().ok())?
+                .then(|| token.to_str().map(String::from))?
         });
         given.or_else(|| self.tokens.get(host).cloned()).filter(|token| !token.is_empty())
     }
@@ -155,8 +164,10 @@ impl Settings {
 
     /// A provider that lies in one of the customary folders is not looked for in its registry.
     fn implied_origins(&self, source: &ProviderSource) -> Vec<Origin> {
-        let mut mirrors = places::implied_mirrors(&self.start_dir);
-        mirrors.retain(|mirror| !folders_of(mirror, source).is_empty());
+        let mut mirrors = places::implied_mirrors(&self.environment);
+        mirrors.retain(|mirror| {
+            !folders_of(&ShownPath::new(&self.environment, mirror), source).is_empty()
+        });
         match mirrors.is_empty() {
             true => vec![Origin::Registry],
             false => mirrors.into_iter().map(Origin::Folder).collect(),
@@ -204,10 +215,10 @@ fn matches(pattern: &str, source: &ProviderSource) -> bool {
         && wanted.iter().zip(parts).all(|(it, part)| *it == "*" || part.eq_ignore_ascii_case(it))
 }
 
-fn method(block: &Block) -> Result<Method> {
+fn method(environment: &Environment, block: &Block) -> Result<Method> {
     let origin = match block.type_name.as_str() {
         "direct" => Origin::Registry,
-        "filesystem_mirror" => Origin::Folder(folder(&block.body, "path")?),
+        "filesystem_mirror" => Origin::Folder(folder(environment, &block.body, "path")?),
         "network_mirror" => Origin::mirror(&text(&block.body, "url")?)?,
         other => {
             return Err(Diagnostic::error(format!("Esker does not support `{other}` yet"))
@@ -242,10 +253,10 @@ pub fn text(body: &Body, name: &str) -> Result<String> {
 }
 
 /// A path may start with a variable, as in `$HOME/.terraform.d/plugin-cache`.
-fn folder(body: &Body, name: &str) -> Result<PathBuf> {
+fn folder(environment: &Environment, body: &Body, name: &str) -> Result<PathBuf> {
     let written = text(body, name)?;
     let Some(rest) = written.strip_prefix('$') else { return Ok(written.into()) };
     let (variable, rest) = rest.split_once('/').unwrap_or((rest, ""));
     let unset = || Diagnostic::error(format!("`{name}` uses ${variable}, which is not set"));
-    Ok(environment(variable).ok_or_else(unset)?.join(Path::new(rest)))
+    Ok(path_in(environment, variable).ok_or_else(unset)?.join(Path::new(rest)))
 }

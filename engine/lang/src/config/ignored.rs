@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use esker_value::{
-    Address, Diagnostic, Diagnostics, InstanceKey, Mode, ModuleInstance, Region, ResourceId,
-    Source, Span, is_identifier,
+    Address, Diagnostic, Diagnostics, Environment, InstanceKey, Mode, ModuleInstance, Region,
+    ResourceId, Source, Span, is_identifier,
 };
 
 use super::{Config, ModuleNode, files, refactoring};
@@ -113,8 +113,9 @@ fn subject(block: &Block) -> Option<Region> {
     }
 }
 
-/// The errors for ignored files of the module in `root` that declare a backend.
-pub fn refuse_ignored_backends(root: &Path) -> Result<(), Diagnostics> {
+/// The errors for ignored files of the root module that declare a backend.
+pub fn refuse_ignored_backends(environment: &Environment) -> Result<(), Diagnostics> {
+    let root = &environment.working_folder();
     let names = files::read_folder(root, ".", &mut Diagnostics::new()).ignored.into_iter();
     let errors = names.filter_map(|name| IgnoredFile::read(root, name).refuse_backend());
     errors.collect::<Diagnostics>().or_ok(())

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use esker_value::limits::{MODULE_CALLS, MODULE_DEPTH};
-use esker_value::{Diagnostic, Diagnostics, ModulePath, Source, Text};
+use esker_value::{Diagnostic, Diagnostics, Environment, ModulePath, Source, Text};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
@@ -31,14 +31,20 @@ pub struct SavedSources {
     computed: BTreeMap<String, Text>,
 }
 
-/// Loads the module in `root`, and all that it calls.
-pub fn load(root: &Path, surroundings: &dyn Surroundings) -> Loaded {
-    Loader::new(Origin::Disk(root, surroundings)).load(".")
+/// Loads the root module, and all that it calls.
+pub fn load(environment: &Environment, surroundings: &dyn Surroundings) -> Loaded {
+    Loader::new(Origin::Disk(&environment.working_folder(), surroundings)).load(".")
 }
 
-/// Loads the module that a test's run names, as the root. Paths stay relative to `root`.
-pub fn load_helper(root: &Path, call: &ModuleCall, surroundings: &dyn Surroundings) -> Loaded {
-    let loader = Loader::new(Origin::Disk(root, surroundings));
+/// Loads the module that a test's run names, as the root. Paths still start at the root
+/// module's folder.
+pub fn load_helper(
+    environment: &Environment,
+    call: &ModuleCall,
+    surroundings: &dyn Surroundings,
+) -> Loaded {
+    let root = environment.working_folder();
+    let loader = Loader::new(Origin::Disk(&root, surroundings));
     let find = || -> Result<String, Diagnostics> {
         let origin = call.origin(|_, expr| Ok(evaluate_constant(expr)?))?;
         let (source, version) = origin.ok_or_else(Diagnostics::new)?;
@@ -55,10 +61,10 @@ pub fn load_helper(root: &Path, call: &ModuleCall, surroundings: &dyn Surroundin
     }
 }
 
-/// As much of the module in `root` as can be read. It follows no calls, and so needs no variables.
-pub fn load_root(root: &Path) -> Module {
+/// As much of the root module as can be read. It follows no calls, and so needs no variables.
+pub fn load_root(environment: &Environment) -> Module {
     let errors = &mut Diagnostics::new();
-    let sources = files::read_folder(root, ".", errors).sources;
+    let sources = files::read_folder(&environment.working_folder(), ".", errors).sources;
     module::assemble(parsed(&sources, errors), errors)
 }
 

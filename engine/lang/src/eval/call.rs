@@ -3,11 +3,10 @@
 use std::cell::Cell;
 use std::sync::PoisonError;
 
-use esker_value::function::{CallError, Function};
+use esker_value::function::{CallError, FileUse, Function};
 use esker_value::{Diagnostic, Diagnostics, Span, Type, TypeKind, Value};
 
 use super::access::describe;
-use super::checkout::reads_files;
 use super::runtime::Caller;
 use super::{Evaluator, Outside, Runtime};
 use crate::constraint::{mismatch, parse_constraint};
@@ -79,33 +78,25 @@ impl Evaluator<'_> {
         runtime: &Runtime,
         span: Span,
     ) -> Value {
-        let Some(mut arguments) = self.arguments(call) else { return Value::UNKNOWN };
-        let checkout = runtime.checkout.as_deref();
-        if let Some((checkout, path)) = checkout.zip(arguments.first_mut())
-            && reads_files(&call.name)
-        {
-            *path = checkout.enter(path).unwrap_or(path.clone());
-        }
+        let Some(arguments) = self.arguments(call) else { return Value::UNKNOWN };
         let steps = Cell::new(self.steps + CALL_STEPS);
         let is_secret = |argument: &Value| argument.marks().is_secret();
         let discreet = self.discreet || arguments.iter().any(is_secret);
         let caller = Caller { runtime, steps, template_depth: self.template_depth, discreet };
-        let log = runtime.files_read.as_ref().filter(|_| reads_files(&call.name));
+        let log = runtime.files_read.as_ref().and_then(|log| Some((log, function.file_use()?)));
         let path = log.and_then(|_| arguments.first().cloned());
         let result = function.call(arguments, &caller);
-        if let Some((log, path)) = log.zip(path) {
-            // A template's result may be unknown, and then says nothing of the file.
-            let found = match runtime.functions.get("filesha256") {
-                Some(hash) if call.name == "templatefile" => hash.call(vec![path], &caller),
+        if let Some(((log, file_use), path)) = log.zip(path) {
+            let found = match file_use {
+                FileUse::HashedBy(name) if let Some(hash) = runtime.functions.get(name) => {
+                    hash.call(vec![path], &caller)
+                }
                 _ => result.clone(),
             };
             log.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
         }
         self.steps = caller.steps.get();
         match result {
-            Ok(path) if let Some(checkout) = checkout.filter(|_| call.name == "abspath") => {
-                checkout.leave(&path).unwrap_or(path)
-            }
             Ok(value) => self.within_limits(value, span),
             Err(error) => self.failed_call(call, error, span),
         }

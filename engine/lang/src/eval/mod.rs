@@ -5,7 +5,6 @@
 
 mod access;
 mod call;
-mod checkout;
 mod collections;
 mod conditional;
 mod faults;
@@ -16,7 +15,6 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-pub use checkout::Checkout;
 use esker_value::function::Function;
 use esker_value::{Diagnostic, Diagnostics, Fields, Span, Text, Type, Value, convert};
 use faults::Faults;

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::SystemTime;
 
 use esker_value::function::{CallError, Functions, Host, Phase};
-use esker_value::{Diagnostic, Fields, Secrets, Source, Span, Text, Value};
+use esker_value::{Diagnostic, Environment, Fields, Secrets, Source, Span, Text, Value};
 use foldhash::HashMap;
 
-use super::{Checkout, Evaluator, Outside, Revision};
+use super::{Evaluator, Outside, Revision};
 use crate::syntax::{Expr, parse_template};
 use crate::walk::FreeNames;
 
@@ -19,14 +19,13 @@ const TEMPLATE_STEPS: u64 = 1_000;
 
 pub struct Runtime {
     pub functions: Arc<Functions>,
+    pub environment: Environment,
     pub phase: Phase,
     pub plan_time: SystemTime,
     /// Whether a loop over an unknown collection is tried once, on an unknown of its element type.
     pub tries_unknown_loops: bool,
     /// Set in an offline plan, whose unknowns have symbols.
     pub revision: Option<Revision>,
-    /// Set if files are to come from another revision than the work tree.
-    pub checkout: Option<Arc<Checkout>>,
     /// If set, it gets what each call of a file function found: its result, or a template's hash.
     pub files_read: Option<Mutex<Vec<Value>>>,
     /// Each secret string and number that a part of an expression has given.
@@ -45,14 +44,19 @@ struct Template {
 }
 
 impl Runtime {
-    pub fn new(functions: Arc<Functions>, phase: Phase, plan_time: SystemTime) -> Self {
+    pub fn new(
+        functions: Arc<Functions>,
+        environment: Environment,
+        phase: Phase,
+        plan_time: SystemTime,
+    ) -> Self {
         Self {
             functions,
+            environment,
             phase,
             plan_time,
             tries_unknown_loops: false,
             revision: None,
-            checkout: None,
             files_read: None,
             secrets: Mutex::default(),
             templates: RwLock::default(),
@@ -112,6 +116,10 @@ pub(super) struct Caller<'a> {
 impl Host for Caller<'_> {
     fn phase(&self) -> Phase {
         self.runtime.phase
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.runtime.environment
     }
 
     fn plan_time(&self) -> SystemTime {

@@ -5,7 +5,6 @@ use std::mem::discriminant;
 
 use esker_value::{Symbol, Value};
 
-use super::checkout::reads_files;
 use super::{Evaluator, Outside};
 use crate::syntax::{AccessKind, Block, Expr, Kind, Named, Outline};
 use crate::walk::FreeNames;
@@ -22,13 +21,6 @@ pub enum Revision {
 }
 
 impl Revision {
-    /// Whether a function may give something else than it did in the base, for the same arguments.
-    fn changes(self, function: &str) -> bool {
-        let Self::Branch { files_differ } = self else { return false };
-        ["timestamp", "plantimestamp", "uuid", "bcrypt"].contains(&function)
-            || (files_differ && reads_files(function))
-    }
-
     /// `is_strict` says that a pending input leaves the result pending, whatever the others are.
     fn symbol(self, operation: impl Hash, inputs: &[Value], is_strict: bool) -> Symbol {
         let has_placeholder = inputs.iter().any(|it| it.any_unknown(Value::is_placeholder));
@@ -44,6 +36,14 @@ impl Revision {
 impl Evaluator<'_> {
     pub(super) fn revision(&self) -> Option<Revision> {
         self.runtime?.revision
+    }
+
+    /// Whether a function may give something else than it did in the base, for the same arguments.
+    fn may_differ_from_base(&self, function: &str) -> bool {
+        let Some(Revision::Branch { files_differ }) = self.revision() else { return false };
+        let file_use = || self.runtime?.functions.get(function)?.file_use();
+        ["timestamp", "plantimestamp", "uuid", "bcrypt"].contains(&function)
+            || (files_differ && file_use().is_some())
     }
 
     pub(super) fn eval_naming(&mut self, expr: &Expr, revision: Revision) -> Value {
@@ -62,12 +62,13 @@ impl Evaluator<'_> {
                 Kind::Binary(operator, _) => operator.as_str().hash(&mut operation),
                 Kind::Call(call) if !["try", "can", "convert"].contains(&call.name.as_str()) => {
                     is_strict = !inputs.iter().any(Value::is_placeholder);
-                    (&call.name, call.expands_last, revision.changes(&call.name))
+                    (&call.name, call.expands_last, self.may_differ_from_base(&call.name))
                         .hash(&mut operation);
                 }
                 // Parts of these may have been skipped, or tried on unknowns.
                 Kind::Call(_) | Kind::For(_) => {
-                    Outline::new(&mut operation, &|name| revision.changes(name)).expr(expr);
+                    Outline::new(&mut operation, &|name| self.may_differ_from_base(name))
+                        .expr(expr);
                     inputs = self.free_values(|names| names.expr(expr));
                 }
                 _ => {}
@@ -113,7 +114,7 @@ impl Evaluator<'_> {
         value.named(|| {
             let (mut operation, mut inputs) = (DefaultHasher::new(), Vec::new());
             for block in blocks.iter().filter(|block| block.generated_type() == name) {
-                Outline::new(&mut operation, &|name| revision.changes(name)).block(block);
+                Outline::new(&mut operation, &|name| self.may_differ_from_base(name)).block(block);
                 inputs.extend(self.free_values(|names| names.block(block)));
             }
             revision.symbol(operation.finish(), &inputs, false)

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use esker_value::{Diagnostic, Diagnostics, Source, Span, Text, Value, json, read_text};
+use esker_value::{
+    Diagnostic, Diagnostics, Environment, Source, Span, Text, Value, json, read_text,
+};
 
 use crate::config::unreadable;
 use crate::eval::evaluate_constant;
@@ -46,22 +48,23 @@ struct Gatherer<'a> {
 /// `*.auto.tfvars` and `*.auto.tfvars.json` by name, and the flags in order.
 pub fn gather_inputs(
     module: &Module,
-    root: &Path,
-    environment: &[(String, String)],
+    environment: &Environment,
     flags: &[InputFlag],
 ) -> (BTreeMap<Text, Input>, Diagnostics) {
     let mut gatherer = Gatherer::default();
-    for (key, text) in environment {
-        if let Some(name) = key.strip_prefix("TF_VAR_") {
+    for (key, text) in environment.variables() {
+        let Some(name) = key.to_str().and_then(|key| key.strip_prefix("TF_VAR_")) else { continue };
+        let invalid = || Diagnostic::error(format!("TF_VAR_{name} is not valid UTF-8"));
+        if let Some(text) = gatherer.errors.keep(text.to_str().ok_or_else(invalid)) {
             gatherer.given.insert(name.into(), Given::Environment(text));
         }
     }
-    for name in automatic_files(root) {
-        gatherer.file(root, &name);
+    for name in automatic_files(environment, Path::new(".")) {
+        gatherer.file(environment, &name);
     }
     for flag in flags {
         match flag {
-            InputFlag::File(name) => gatherer.file(root, name),
+            InputFlag::File(name) => gatherer.file(environment, name),
             InputFlag::Var(assignment) => gatherer.flag(assignment),
         }
     }
@@ -92,9 +95,10 @@ fn invalid_value(name: &str, mut error: Diagnostic) -> Diagnostic {
     error.detail(reason + ".")
 }
 
-/// The variable files that are read without being named. The loader reports an unreadable folder.
-pub fn automatic_files(root: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(root).into_iter().flatten().flatten();
+/// The names of the variable files in `folder` that are read without a flag. The loader reports an
+/// unreadable folder.
+pub fn automatic_files(environment: &Environment, folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(environment.resolve(folder)).into_iter().flatten().flatten();
     let ranked = entries.filter_map(|entry| {
         let name = entry.file_name();
         let text = name.to_string_lossy();
@@ -134,9 +138,9 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    fn file(&mut self, root: &Path, path: &Path) {
+    fn file(&mut self, environment: &Environment, path: &Path) {
         let name = path.to_string_lossy();
-        let text = read_text(&root.join(path)).map_err(|error| unreadable(&name, &error));
+        let text = read_text(&environment.resolve(path)).map_err(|error| unreadable(&name, &error));
         let Some(text) = self.errors.keep(text) else { return };
         let is_json = name.ends_with(".json") || text.trim_start().starts_with('{');
         let source = Source::confidential(name, text);

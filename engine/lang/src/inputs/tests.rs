@@ -7,15 +7,14 @@ const VARIABLES: &str = "variable \"a\" {}\nvariable \"list\" { type = list(stri
 fn gathered(files: &[(&str, &str)], environment: &[(&str, &str)], flags: &[&str]) -> String {
     let root = folder(&[files, &[("main.tf", VARIABLES)]].concat());
     let config = load(root.path()).config.unwrap();
-    let environment: Vec<_> =
-        environment.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect();
+    let environment =
+        Environment::new(root.path(), environment.iter().map(|(k, v)| (k.into(), v.into())));
     let flag = |text: &&str| match text.strip_prefix('@') {
         Some(name) => InputFlag::File(name.into()),
         None => InputFlag::Var(text.to_string()),
     };
     let flags: Vec<_> = flags.iter().map(flag).collect();
-    let (inputs, errors) =
-        gather_inputs(&config.modules[0].module, root.path(), &environment, &flags);
+    let (inputs, errors) = gather_inputs(&config.modules[0].module, &environment, &flags);
     let values = inputs.iter().map(|(name, it)| format!("{name}={} from {};", it.value, it.origin));
     values.collect::<String>() + &errors.to_string()
 }

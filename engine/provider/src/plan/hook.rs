@@ -1,12 +1,13 @@
 //! What an author's plan hook is given.
 
-use esker_value::{Diagnostic, Diagnostics, Path, Severity, Type, Value};
+use esker_value::{Diagnostic, Diagnostics, Environment, Path, Severity, Type, Value};
 
 use crate::protocol::{Effect, PlanRequest};
 use crate::{Object, Result};
 
 /// The plan for one object, as [`Resource::plan`](crate::Resource::plan) sees it.
 pub struct Plan<'a> {
+    environment: &'a Environment,
     prior: Option<Object>,
     config: Object,
     private: &'a [u8],
@@ -18,9 +19,15 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(ty: Type, request: PlanRequest<'a>, planned: &Value) -> Self {
+    pub(crate) fn new(
+        ty: Type,
+        environment: &'a Environment,
+        request: PlanRequest<'a>,
+        planned: &Value,
+    ) -> Self {
         let prior = &request.prior.value;
         Self {
+            environment,
             prior: (!prior.is_null()).then(|| Object::new(prior, ty)),
             config: Object::new(request.config, ty),
             private: &request.prior.private,
@@ -45,6 +52,11 @@ impl<'a> Plan<'a> {
     /// The object as it is planned so far. It equals the prior one if nothing changes.
     pub fn planned(&self) -> &Object {
         &self.planned
+    }
+
+    /// The root module's folder and environment variables. Use these, and not the process's.
+    pub fn environment(&self) -> &'a Environment {
+        self.environment
     }
 
     /// The prior object's private data.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use esker_provider::protocol::*;
 use esker_value::json::{Typed, decode_untyped};
-use esker_value::{Diagnostics, Marks, Mode, Schema, Type, Value, convert_strictly};
+use esker_value::{Diagnostics, Environment, Marks, Mode, Schema, Type, Value, convert_strictly};
 use serde_json::{Value as Json, json};
 
 pub fn run<T>(work: impl Future<Output = T>) -> T {
@@ -92,12 +92,23 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(provider: Arc<dyn Provider>, mode: Mode, name: &str, settings: Json) -> Self {
+        let environment = Environment::new("/", []).with_variable("PATH", env!("PATH"));
+        Self::in_environment(&environment, provider, (mode, name), settings)
+    }
+
+    pub fn in_environment(
+        environment: &Environment,
+        provider: Arc<dyn Provider>,
+        (mode, name): (Mode, &str),
+        settings: Json,
+    ) -> Self {
         let schema = run(provider.schema(SchemaRequest::new(mode, name))).unwrap().unwrap();
         let settings = configured(&run(provider.settings_schema()).unwrap(), &settings);
         let (module, source) = (Default::default(), provider.source());
         let address = esker_value::ProviderAddress { module, source, alias: None };
         let connection =
-            run(provider.configure(ConfigureRequest::new(&address, &settings))).unwrap();
+            run(provider.configure(ConfigureRequest::new(&address, &settings, environment)))
+                .unwrap();
         let state = Value::null(schema.ty()).into();
         let (name, incomplete, disk, cancel) =
             (name.into(), false, Disk::default(), Default::default());

@@ -5,8 +5,8 @@ use std::process::{Output, Stdio};
 
 use esker_process::Group;
 use esker_provider::{
-    DataSource, Diagnostic, Object, Op, Result, SchemaBuilder, Type, Value, async_trait, boolean,
-    integer, list, string,
+    DataSource, Diagnostic, Environment, Object, Op, Result, SchemaBuilder, Type, Value,
+    async_trait, boolean, integer, list, string,
 };
 use serde::Deserialize;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -46,7 +46,7 @@ impl DataSource for Command {
             let summary = format!("The command `{}` {what}", command.command);
             Diagnostic::error(summary).detail(detail).on("command")
         };
-        let output = op.cancellable(command.run()).await?;
+        let output = op.cancellable(command.run(op.environment())).await?;
         let output =
             output.map_err(|error| failed("could not be run".into(), &error.to_string()))?;
         let [stdout, stderr] =
@@ -64,11 +64,11 @@ impl DataSource for Command {
 }
 
 impl Command {
-    async fn run(&self) -> io::Result<Output> {
-        let mut command = tokio::process::Command::new(&self.command);
+    async fn run(&self, environment: &Environment) -> io::Result<Output> {
+        let mut command = tokio::process::Command::from(environment.command(&self.command));
         command.args(self.arguments.iter().flatten().flatten()).kill_on_drop(true);
         if let Some(folder) = self.working_directory.as_ref().filter(|it| !it.is_empty()) {
-            command.current_dir(folder);
+            command.current_dir(environment.resolve(folder));
         }
         let group = Group::around(command.as_std_mut(), None)?;
         let mut child =

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use esker_provider::{Object, Result, SchemaBuilder, string};
+use esker_provider::{Environment, Object, Result, SchemaBuilder, string};
 use md5::Md5;
 use sha1::{Digest, Sha1};
 use sha2::{Sha256, Sha512};
@@ -48,9 +48,9 @@ pub(super) fn with_checksums(object: Object, content: &[u8]) -> Result<Object> {
     CHECKSUMS.iter().zip(sums).try_fold(object, |object, ((name, _), sum)| object.with(name, sum))
 }
 
-pub(super) fn read(path: &str, limit: u64) -> io::Result<Vec<u8>> {
+pub(super) fn read(environment: &Environment, path: &str, limit: u64) -> io::Result<Vec<u8>> {
     let mut content = Vec::new();
-    std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut content)?;
+    std::fs::File::open(environment.resolve(path))?.take(limit + 1).read_to_end(&mut content)?;
     within(limit, content)
 }
 

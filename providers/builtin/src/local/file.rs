@@ -2,14 +2,13 @@
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use esker_provider::rule::exactly_one_of;
 use esker_provider::validator::predicate;
 use esker_provider::{
-    Attr, DataSource, Diagnostic, Object, Op, RequiresReplace, Resource, Result, SchemaBuilder,
-    Value, async_trait, string,
+    Attr, DataSource, Diagnostic, Environment, Object, Op, RequiresReplace, Resource, Result,
+    SchemaBuilder, Value, async_trait, string,
 };
 
 use super::content::{self, FILE_LIMIT, TEXT_LIMIT, schema_with_checksums, with_checksums};
@@ -57,20 +56,22 @@ impl<const SENSITIVE: bool> Resource for File<SENSITIVE> {
     }
 
     async fn create((): &(), op: &mut Op<'_>) -> Result<Object> {
-        let planned = op.planned();
+        let (environment, planned) = (op.environment().clone(), op.planned());
         blocking(move || {
-            let content = wanted_content(&planned)?;
-            write(&planned, &content).map_err(failure("write", &planned, "filename"))?;
+            let content = wanted_content(&environment, &planned)?;
+            write(&environment, &planned, &content)
+                .map_err(failure("write", &planned, "filename"))?;
             with_checksums(planned, &content)
         })
         .await
     }
 
     /// A file with other content counts as gone, so that it is written again.
-    async fn read((): &(), _: &mut Op<'_>, prior: &Object) -> Result<Option<Object>> {
-        let prior = prior.clone();
+    async fn read((): &(), op: &mut Op<'_>, prior: &Object) -> Result<Option<Object>> {
+        let (environment, prior) = (op.environment().clone(), prior.clone());
         blocking(move || {
-            let found = unless_missing(content::read(text(&prior, "filename"), FILE_LIMIT));
+            let found =
+                unless_missing(content::read(&environment, text(&prior, "filename"), FILE_LIMIT));
             let found = found.map_err(failure("read", &prior, "filename"))?;
             let is_intact = found.is_some_and(|it| content::id_of(&it) == text(&prior, "id"));
             Ok(is_intact.then_some(prior))
@@ -83,10 +84,11 @@ impl<const SENSITIVE: bool> Resource for File<SENSITIVE> {
         if op.planned() == *prior { Ok(op.planned()) } else { Self::create(client, op).await }
     }
 
-    async fn delete((): &(), _: &mut Op<'_>, prior: &Object) -> Result<()> {
-        let prior = prior.clone();
+    async fn delete((): &(), op: &mut Op<'_>, prior: &Object) -> Result<()> {
+        let (environment, prior) = (op.environment().clone(), prior.clone());
         blocking(move || {
-            let removed = unless_missing(std::fs::remove_file(text(&prior, "filename")));
+            let removed =
+                unless_missing(std::fs::remove_file(environment.resolve(text(&prior, "filename"))));
             removed.map(drop).map_err(failure("delete", &prior, "filename"))
         })
         .await
@@ -106,9 +108,9 @@ impl<const SENSITIVE: bool> DataSource for File<SENSITIVE> {
     }
 
     async fn read((): &(), op: &mut Op<'_>) -> Result<Object> {
-        let object = op.planned();
+        let (environment, object) = (op.environment().clone(), op.planned());
         blocking(move || {
-            let content = content::read(text(&object, "filename"), TEXT_LIMIT);
+            let content = content::read(&environment, text(&object, "filename"), TEXT_LIMIT);
             let content = content.map_err(failure("read", &object, "filename"))?;
             with_checksums(object, &content)?
                 .with("content", &*String::from_utf8_lossy(&content))?
@@ -147,19 +149,20 @@ fn mode(permission: &Value) -> Option<u32> {
     u32::from_str_radix(digits, 8).ok().filter(|mode| *mode <= 0o777)
 }
 
-fn wanted_content(planned: &Object) -> Result<Vec<u8>> {
+fn wanted_content(environment: &Environment, planned: &Object) -> Result<Vec<u8>> {
     if let Some(encoded) = planned["content_base64"].as_str() {
         // The decoder's own error quotes a byte, which may be part of a secret.
         let invalid = |_| Diagnostic::error("`content_base64` is not base64").on("content_base64");
         return BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).map_err(invalid);
     }
     if let Some(source) = planned["source"].as_str() {
-        return content::read(source, FILE_LIMIT).map_err(failure("read", planned, "source"));
+        return content::read(environment, source, FILE_LIMIT)
+            .map_err(failure("read", planned, "source"));
     }
     Ok(planned["sensitive_content"].as_str().unwrap_or(text(planned, "content")).into())
 }
 
-fn write(planned: &Object, content: &[u8]) -> io::Result<()> {
+fn write(environment: &Environment, planned: &Object, content: &[u8]) -> io::Result<()> {
     let (mut folder, mut file) = (DirBuilder::new(), OpenOptions::new());
     #[cfg(unix)]
     {
@@ -167,7 +170,7 @@ fn write(planned: &Object, content: &[u8]) -> io::Result<()> {
         folder.mode(mode(&planned["directory_permission"]).unwrap_or(0o700));
         file.mode(mode(&planned["file_permission"]).unwrap_or(0o700));
     }
-    let path = Path::new(text(planned, "filename"));
+    let path = environment.resolve(text(planned, "filename"));
     path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
     file.write(true).create(true).truncate(true).open(path)?.write_all(content)
 }

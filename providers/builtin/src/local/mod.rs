@@ -4,7 +4,7 @@ mod command;
 mod content;
 mod file;
 
-use esker_provider::{Diagnostic, Provider, Result, Type, Value};
+use esker_provider::{Diagnostic, Environment, Provider, Result, Type, Value};
 
 pub(crate) fn provider() -> Provider {
     crate::builder("hashicorp/local")
@@ -19,8 +19,8 @@ pub(crate) fn provider() -> Provider {
         .build()
 }
 
-fn is_folder(path: &Value) -> Result<Value> {
-    match std::fs::metadata(path.as_str().unwrap_or_default()) {
+fn is_folder(path: &Value, environment: &Environment) -> Result<Value> {
+    match std::fs::metadata(environment.resolve(path.as_str().unwrap_or_default())) {
         Ok(found) if found.is_dir() => Ok(true.into()),
         Ok(_) => Err(Diagnostic::error("something other than a folder is there")),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(false.into()),

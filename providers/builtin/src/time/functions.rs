@@ -1,6 +1,6 @@
 //! `provider::time::…`.
 
-use esker_provider::{Diagnostic, Result, Value};
+use esker_provider::{Diagnostic, Environment, Result, Value};
 use esker_value::{Number, parse_go_duration};
 
 use super::moment::Moment;
@@ -21,11 +21,11 @@ fn calendar(moment: Moment) -> impl Iterator<Item = (&'static str, Value)> {
         .chain(names.map(|(name, format)| (name, date.strftime(format).to_string().into())))
 }
 
-pub(super) fn rfc3339_parse(timestamp: &Value) -> Result<Value> {
+pub(super) fn rfc3339_parse(timestamp: &Value, _: &Environment) -> Result<Value> {
     Ok(Value::object(Moment::of(timestamp)?.into_iter().flat_map(calendar)))
 }
 
-pub(super) fn unix_timestamp_parse(seconds: &Value) -> Result<Value> {
+pub(super) fn unix_timestamp_parse(seconds: &Value, _: &Environment) -> Result<Value> {
     let seconds =
         seconds.as_i64().ok_or_else(|| Diagnostic::error("a whole number is required"))?;
     let moment = Moment::from_unix(seconds)?;
@@ -33,7 +33,7 @@ pub(super) fn unix_timestamp_parse(seconds: &Value) -> Result<Value> {
     Ok(Value::object(parts.chain([("rfc3339", moment.into())])))
 }
 
-pub(super) fn duration_parse(duration: &Value) -> Result<Value> {
+pub(super) fn duration_parse(duration: &Value, _: &Environment) -> Result<Value> {
     const SECOND: i64 = 1_000_000_000;
     let invalid = || Diagnostic::error("a duration such as `1h30m` is required");
     let total = duration.as_str().and_then(parse_go_duration).ok_or_else(invalid)?;

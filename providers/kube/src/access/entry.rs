@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 use esker_value::read_text;
 use serde_json::Value as Json;
 
 pub struct Entry {
+    pub environment: Environment,
     pub fields: Json,
     /// Paths in it are relative to this file.
     pub file: PathBuf,
@@ -31,7 +32,7 @@ impl Entry {
     }
 
     pub fn read(&self, path: &str) -> Result<String> {
-        read_text(&self.folder().join(path))
+        read_text(&self.environment.resolve_setting(self.folder().join(path)))
             .map_err(|error| self.fault(&format!("names `{path}`, which cannot be read: {error}")))
     }
 

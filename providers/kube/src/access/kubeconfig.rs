@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use esker_http::{Endpoint, Tls};
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 use esker_value::read_text;
 use serde_json::{Value as Json, json};
 
@@ -29,18 +29,28 @@ pub struct Context {
     pub user: User,
 }
 
-pub fn load(path: Option<String>, context: Option<String>) -> Result<Context> {
-    let files: Vec<File> = paths(path)?.into_iter().map(parse).collect::<Result<_>>()?;
+pub fn load(
+    environment: &Environment,
+    path: Option<String>,
+    context: Option<String>,
+) -> Result<Context> {
+    let files = paths(environment, path)?.into_iter().map(|path| parse(environment, path));
+    let files: Vec<File> = files.collect::<Result<_>>()?;
     let current = files.iter().find_map(|file| text(&file.content["current-context"]));
     let name = context.as_deref().or(current).ok_or_else(|| {
         Diagnostic::error("The kubeconfig has no current context")
             .help("set the provider's `context`")
     })?;
-    let context = find(&files, "context", name)?;
-    let cluster = find(&files, "cluster", context.text("cluster").unwrap_or_default())?;
+    let context = find(environment, &files, "context", name)?;
+    let cluster =
+        find(environment, &files, "cluster", context.text("cluster").unwrap_or_default())?;
     let user = match context.text("user") {
-        Some(name) => find(&files, "user", name)?,
-        None => Entry { fields: Json::Null, file: context.file.clone() },
+        Some(name) => find(environment, &files, "user", name)?,
+        None => Entry {
+            environment: environment.clone(),
+            fields: Json::Null,
+            file: context.file.clone(),
+        },
     };
     let tls = Tls {
         authorities: cluster.pem("certificate-authority")?,
@@ -76,29 +86,30 @@ fn cluster_info(Entry { fields, .. }: &Entry, tls: &Tls) -> Json {
     info
 }
 
-fn paths(setting: Option<String>) -> Result<Vec<PathBuf>> {
-    let path = match (setting, std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty())) {
+fn paths(environment: &Environment, setting: Option<String>) -> Result<Vec<PathBuf>> {
+    let path = match (setting, environment.variable("KUBECONFIG")) {
         (Some(path), _) => path,
         (None, Some(list)) => {
             // As with kubectl, not every file in the list has to exist.
-            let (found, absent): (Vec<_>, _) =
-                std::env::split_paths(&list).partition(|it| it.exists());
+            let (found, absent): (Vec<_>, _) = std::env::split_paths(list)
+                .partition(|it| environment.resolve_setting(it).exists());
             return Ok(if found.is_empty() { absent } else { found });
         }
         (None, None) => "~/.kube/config".into(),
     };
     let Some(rest) = path.strip_prefix("~/") else { return Ok(vec![path.into()]) };
-    let home = std::env::home_dir().ok_or_else(|| {
+    let home = environment.home().ok_or_else(|| {
         Diagnostic::error("There is no home folder").help("set the provider's `config_path`")
     })?;
     Ok(vec![home.join(rest)])
 }
 
-fn parse(path: PathBuf) -> Result<File> {
+fn parse(environment: &Environment, path: PathBuf) -> Result<File> {
     let unreadable = |why: String| {
         Diagnostic::error(format!("Cannot read the kubeconfig `{}`: {why}", path.display()))
     };
-    let text = read_text(&path).map_err(|error| unreadable(error.to_string()))?;
+    let text = read_text(&environment.resolve_setting(&path))
+        .map_err(|error| unreadable(error.to_string()))?;
     // The parser's own message could quote a credential.
     let content = serde_saphyr::from_str(&text).map_err(|error| {
         unreadable(format!("line {} is not valid YAML", error.location().map_or(1, |at| at.line())))
@@ -107,11 +118,15 @@ fn parse(path: PathBuf) -> Result<File> {
 }
 
 /// Of several files, the first that has the name counts.
-fn find(files: &[File], kind: &str, name: &str) -> Result<Entry> {
+fn find(environment: &Environment, files: &[File], kind: &str, name: &str) -> Result<Entry> {
     let entry = files.iter().find_map(|file| {
         let entries = file.content[format!("{kind}s")].as_array()?;
         let entry = entries.iter().find(|entry| entry["name"] == name)?;
-        Some(Entry { fields: entry[kind].clone(), file: file.path.clone() })
+        Some(Entry {
+            environment: environment.clone(),
+            fields: entry[kind].clone(),
+            file: file.path.clone(),
+        })
     });
     let entry =
         entry.ok_or_else(|| Diagnostic::error(format!("The kubeconfig has no {kind} {name:?}")))?;

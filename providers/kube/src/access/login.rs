@@ -1,9 +1,9 @@
 //! A kubeconfig's `exec`: a command that prints credentials, as the large clouds use.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -67,7 +67,7 @@ impl Login {
         Ok(login)
     }
 
-    pub fn run(&self) -> Result<Credential> {
+    pub fn run(&self, environment: &Environment) -> Result<Credential> {
         let failed = |cause: &str| {
             Diagnostic::error(format!(
                 "The kubeconfig's login, `{}`, failed",
@@ -81,7 +81,8 @@ impl Login {
         }
         let request =
             json!({ "apiVersion": self.api_version, "kind": "ExecCredential", "spec": spec });
-        let output = Command::new(&self.command)
+        let output = environment
+            .command(&self.command)
             .args(self.args.iter().flatten())
             .envs(self.env.iter().flatten().map(|it| (&it.name, &it.value)))
             .env("KUBERNETES_EXEC_INFO", request.to_string())

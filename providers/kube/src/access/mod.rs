@@ -8,7 +8,7 @@ mod user;
 use std::sync::Arc;
 
 use esker_http::{Endpoint, Error, Http, Request, Response, Retry, Service, Tls};
-use esker_provider::{Result, async_trait};
+use esker_provider::{Environment, Result, async_trait};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -46,11 +46,12 @@ struct Session {
 }
 
 impl Cluster {
-    pub async fn access(&self) -> Result<&Access> {
+    pub async fn access(&self, environment: &Environment) -> Result<&Access> {
         let (path, context) = (self.config_path.clone(), self.context.clone());
         let access = || async {
+            let environment = environment.clone();
             let Context { server, namespace, tls, user } =
-                spawn_blocking(|| kubeconfig::load(path, context)).await??;
+                spawn_blocking(move || kubeconfig::load(&environment, path, context)).await??;
             Ok(Access { server, namespace, tls, user: user.into(), session: Mutex::default() })
         };
         self.access.get_or_try_init(access).await
@@ -58,6 +59,10 @@ impl Cluster {
 }
 
 impl Access {
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.user.entry.environment
+    }
+
     /// If the server refuses the credentials, this reads them again and tries any new ones.
     pub async fn send(&self, request: &Request) -> Result<Response, Error> {
         let session = self.session(None).await?;
@@ -85,8 +90,10 @@ impl Access {
         }
         let user = self.user.clone();
         let (credentials, expiry) = spawn_blocking(move || user.credentials()).await??;
-        let http =
-            Http::with_tls(Tls { identity: credentials.identity.clone(), ..self.tls.clone() });
+        let http = Http::with_tls(
+            self.environment(),
+            Tls { identity: credentials.identity.clone(), ..self.tls.clone() },
+        );
         Ok(current.insert(Arc::new(Session { http, credentials, expiry })).clone())
     }
 }

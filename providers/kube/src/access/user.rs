@@ -25,7 +25,8 @@ impl User {
     /// Reads its files and runs its command. The number is when to do that again, in Unix seconds.
     pub fn credentials(&self) -> Result<(Credentials, Option<i64>)> {
         let entry = &self.entry;
-        let printed = self.login.as_ref().map(Login::run).transpose()?.unwrap_or_default();
+        let printed = self.login.as_ref().map(|login| login.run(&entry.environment));
+        let printed = printed.transpose()?.unwrap_or_default();
         let certificate =
             entry.pem("client-certificate")?.or(printed.client_certificate_data.map(Into::into));
         let key = entry.pem("client-key")?.or(printed.client_key_data.map(Into::into));

@@ -3,7 +3,7 @@
 mod handshake;
 mod output;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use esker_process::Group;
 use esker_provider::Result;
-use esker_value::{Diagnostic, Text};
+use esker_value::{Diagnostic, Environment, Text};
 use prost::Message;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
@@ -43,10 +43,10 @@ pub static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// What a process is started under.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Conditions {
-    /// Its working directory. A review plans the base in another than the branch.
-    pub folder: PathBuf,
+    /// A review plans the base in another environment than the branch.
+    pub environment: Environment,
     pub is_offline: bool,
 }
 
@@ -73,7 +73,9 @@ impl Process {
             spawn(name, executable, conditions).map_err(|error| unstarted(error.to_string()))?;
         let greeting = handshake::read(child.stdout.take());
         let (life, (ended, mut ending)) = (CancellationToken::new(), watch::channel(None));
-        tokio::spawn(supervise(child, group, socket_folder, life.clone(), ended));
+        let is_logged = output::log_level(&conditions.environment).is_some();
+        let output = output::Tail::follow(child.stderr.take(), is_logged);
+        tokio::spawn(supervise(child, output, group, socket_folder, life.clone(), ended));
         let life = life.drop_guard();
 
         let greeting = timeout(START_TIME, greeting).await;
@@ -170,14 +172,14 @@ fn spawn(
     let folder =
         builder.prefix("esker").tempdir_in(if is_too_long { "/tmp".into() } else { usual })?;
     log::info!("starting {}", executable.display());
-    let mut command = Command::new(executable);
+    let environment = &conditions.environment;
+    let mut command = Command::from(environment.command(executable));
     if conditions.is_offline {
-        crate::offline::isolate(&mut command, folder.path());
+        crate::offline::isolate(&mut command, folder.path(), environment);
     }
     // They double a provider's work.
-    let logs = output::LOG_LEVEL.as_deref().unwrap_or("off");
+    let logs = output::log_level(environment).unwrap_or("off");
     command
-        .current_dir(&conditions.folder)
         .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env("PLUGIN_UNIX_SOCKET_DIR", folder.path())
@@ -194,12 +196,12 @@ fn spawn(
 
 async fn supervise(
     mut child: Child,
+    output: output::Tail,
     group: Group,
     socket_folder: TempDir,
     life: CancellationToken,
     ended: watch::Sender<Option<String>>,
 ) {
-    let output = output::Tail::follow(child.stderr.take());
     if life.run_until_cancelled(child.wait()).await.is_none() {
         // It may have ended by itself just now.
         let _ = child.start_kill();

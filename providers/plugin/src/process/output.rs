@@ -1,9 +1,10 @@
 //! The end of what a provider writes to standard error. It hangs unless that is read.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use esker_value::Environment;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStderr;
 use tokio::task::JoinHandle;
@@ -15,10 +16,9 @@ const DRAIN_TIME: Duration = Duration::from_millis(500);
 const LOG_LEVELS: [&str; 5] = ["[TRACE]", "[DEBUG]", "[INFO]", "[WARN]", "[ERROR]"];
 
 /// A provider's log holds whole requests with their secrets, so `TF_LOG` alone does not ask for it.
-pub static LOG_LEVEL: LazyLock<Option<String>> = LazyLock::new(|| {
-    let level = std::env::var("TF_LOG_PROVIDER").ok();
-    level.filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("off"))
-});
+pub fn log_level(environment: &Environment) -> Option<&str> {
+    environment.text("TF_LOG_PROVIDER").filter(|it| !it.eq_ignore_ascii_case("off"))
+}
 
 pub struct Tail {
     lines: Arc<Mutex<Lines>>,
@@ -33,7 +33,7 @@ struct Lines {
 }
 
 impl Tail {
-    pub fn follow(stderr: Option<ChildStderr>) -> Self {
+    pub fn follow(stderr: Option<ChildStderr>, is_logged: bool) -> Self {
         let lines = Arc::<Mutex<Lines>>::default();
         let shared = lines.clone();
         let reader = tokio::spawn(async move {
@@ -41,7 +41,7 @@ impl Tail {
             loop {
                 let mut piece = Vec::new();
                 (&mut stderr).take(LONGEST_LINE).read_until(b'\n', &mut piece).await.ok()?;
-                if LOG_LEVEL.is_some() {
+                if is_logged {
                     log::debug!(target: "provider", "{}", String::from_utf8_lossy(&piece).trim_end());
                 }
                 if std::mem::replace(&mut is_line_start, *piece.last()? == b'\n') {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use esker_http::{Error, Http, Method, Request, Response, Retry, Service};
-use esker_provider::{Diagnostic, Result, async_trait};
+use esker_provider::{Diagnostic, Environment, Object, Result, async_trait};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::{Mutex, OnceCell};
@@ -70,7 +70,6 @@ pub(crate) struct Metadata {
 }
 
 /// A client. It reads its settings, and logs in, at the first request.
-#[derive(Default)]
 pub(crate) struct Api {
     configured_token: Option<String>,
     settings: OnceLock<Result<Settings>>,
@@ -85,12 +84,14 @@ pub(crate) struct Api {
 }
 
 impl Api {
-    pub fn new(configured_token: Option<String>) -> Self {
-        Self { configured_token, ..Self::default() }
+    pub fn new(block: &Object, environment: &Environment) -> Result<Self> {
+        let (configured_token, http) = (block.get("token")?, Http::new(environment));
+        let (settings, login, catalogs, stranded_pools) = Default::default();
+        Ok(Self { configured_token, settings, http, login, catalogs, stranded_pools })
     }
 
     fn settings(&self) -> Result<&Settings> {
-        let read = || Settings::read(self.configured_token.as_deref());
+        let read = || Settings::read(self.http.environment(), self.configured_token.as_deref());
         self.settings.get_or_init(read).as_ref().map_err(Clone::clone)
     }
 

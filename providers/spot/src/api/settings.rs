@@ -1,7 +1,7 @@
 //! Where Spot is and who is asking, from the provider's block and the environment.
 
 use esker_http::Endpoint;
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 
 const API: &str = "https://spot.rackspace.com";
 
@@ -14,13 +14,13 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub fn read(token: Option<&str>) -> Result<Self> {
-        let api = endpoint(&["NGPC_APISERVER", "SPOT_BASE_URL"])?;
+    pub fn read(environment: &Environment, token: Option<&str>) -> Result<Self> {
+        let api = endpoint(environment, &["NGPC_APISERVER", "SPOT_BASE_URL"])?;
         Ok(Self {
             api: api.map_or_else(|| Endpoint::parse(API, "The default"), Ok)?,
-            auth: endpoint(&["SPOT_AUTH_URL"])?,
-            client_id: variable("RXTSPOT_CLIENT_ID")?,
-            refresh_token: refresh_token(token)?,
+            auth: endpoint(environment, &["SPOT_AUTH_URL"])?,
+            client_id: variable(environment, "RXTSPOT_CLIENT_ID")?,
+            refresh_token: refresh_token(environment, token)?,
         })
     }
 
@@ -40,30 +40,31 @@ fn trimmed(text: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-fn variable(name: &str) -> Result<Option<String>> {
-    let text = std::env::var_os(name).unwrap_or_default();
+fn variable(environment: &Environment, name: &str) -> Result<Option<String>> {
+    let text = environment.variable(name).unwrap_or_default();
     let text = text.to_str().ok_or_else(|| Diagnostic::error(format!("{name} is not UTF-8")))?;
     Ok(trimmed(text))
 }
 
-fn endpoint(names: &[&str]) -> Result<Option<Endpoint>> {
+fn endpoint(environment: &Environment, names: &[&str]) -> Result<Option<Endpoint>> {
     for name in names {
-        if let Some(text) = variable(name)? {
+        if let Some(text) = variable(environment, name)? {
             return Endpoint::parse(&text, name).map(Some);
         }
     }
     Ok(None)
 }
 
-fn refresh_token(configured: Option<&str>) -> Result<Option<String>> {
-    if let Some(token) = configured.and_then(trimmed).or(variable("RXTSPOT_TOKEN")?) {
+fn refresh_token(environment: &Environment, configured: Option<&str>) -> Result<Option<String>> {
+    if let Some(token) = configured.and_then(trimmed).or(variable(environment, "RXTSPOT_TOKEN")?) {
         return Ok(Some(token));
     }
-    let Some(path) = variable("RXTSPOT_TOKEN_FILE")? else { return Ok(None) };
+    let Some(path) = variable(environment, "RXTSPOT_TOKEN_FILE")? else { return Ok(None) };
     // The path is not shown, as it may be a token in the wrong variable.
     let unusable = |cause: String| {
         Diagnostic::error(format!("Cannot use the file that RXTSPOT_TOKEN_FILE names: {cause}"))
     };
-    let text = esker_value::read_text(path.as_ref()).map_err(|it| unusable(it.to_string()))?;
+    let text = esker_value::read_text(&environment.resolve_setting(path))
+        .map_err(|it| unusable(it.to_string()))?;
     trimmed(&text).map(Some).ok_or_else(|| unusable("it is empty".into()))
 }

@@ -37,7 +37,8 @@ pub(super) async fn wait(
         Limit::Time(time) => (time, 0..u32::MAX),
         Limit::Polls(polls) => (Duration::MAX, 0..polls),
     };
-    let (mut poll, mut phases) = (Poll::every(POLL_INTERVAL, time)?, Phases::default());
+    let (mut poll, mut phases) =
+        (Poll::every(op.environment(), POLL_INTERVAL, time)?, Phases::default());
     while endpoint(cloudspace).is_none() {
         if phases.are_hopeless(text(&cloudspace.status["phase"]), poll.elapsed()) {
             return Err(not_ready(cloudspace, "will not become ready"));

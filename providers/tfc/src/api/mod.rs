@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 
 pub use document::{Document, Record, identifier, related};
 use esker_http::{Endpoint, Error, Http, Method, Poll, Request, Response, Retry, Service};
-use esker_provider::{Diagnostic, Object, Result, async_trait};
+use esker_provider::{Diagnostic, Environment, Object, Result, async_trait};
 use serde_json::{Value as Json, json};
 
-use crate::environment;
 use crate::sources::{Sources, Store};
 
 const MEDIA_TYPE: &str = "application/vnd.api+json";
@@ -28,20 +27,20 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(settings: &Object) -> Result<Self> {
-        let hostname = || Some(format!("https://{}", environment("TFE_HOSTNAME")?));
+    pub fn new(settings: &Object, environment: &Environment) -> Result<Self> {
+        let hostname = || Some(format!("https://{}", environment.text("TFE_HOSTNAME")?));
         let (address, origin) = (settings.get::<Option<String>>("address")?)
             .map(|address| (address, "`address`"))
-            .or_else(|| Some((environment("TFE_ADDRESS")?, "TFE_ADDRESS")))
+            .or_else(|| Some((environment.text("TFE_ADDRESS")?.into(), "TFE_ADDRESS")))
             .or_else(|| Some((hostname()?, "TFE_HOSTNAME")))
             .unwrap_or(("https://app.terraform.io".into(), "The default address"));
         Ok(Self {
             endpoint: Endpoint::parse(&address, origin)?,
-            http: Http::default(),
+            http: Http::new(environment),
             token: settings.get("token")?,
             pacer: pacer::Pacer::default(),
             found: names::Found::default(),
-            sources: Sources::new(settings)?,
+            sources: Sources::new(settings, environment)?,
         })
     }
 
@@ -52,7 +51,9 @@ impl Api {
             selector => (self.sources.value(Store::Secrets, selector).await)
                 .map_err(|failure| Diagnostic::from(failure).on("token"))?,
         };
-        let token = own.or_else(|| self.token.clone()).or_else(|| environment("TFE_TOKEN"));
+        let token = own
+            .or_else(|| self.token.clone())
+            .or_else(|| self.http.environment().text("TFE_TOKEN").map(String::from));
         let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
         let token = token.ok_or_else(|| {
             Diagnostic::error("There is no token for HCP Terraform").help(
@@ -125,8 +126,13 @@ impl Session<'_> {
         look: impl Fn() -> F,
     ) -> Result<Record, NotCreated> {
         let refused = |error| NotCreated { error, is_in_doubt: false };
-        let mut pauses = Poll::doubling(SHORTEST_WAIT, Duration::from_secs(1), Duration::MAX)
-            .map_err(|error| refused(error.into()))?;
+        let mut pauses = Poll::doubling(
+            self.api.http.environment(),
+            SHORTEST_WAIT,
+            Duration::from_secs(1),
+            Duration::MAX,
+        )
+        .map_err(|error| refused(error.into()))?;
         let mut retries = 0;
         loop {
             let error = match self.record(request).await {

@@ -8,16 +8,16 @@ mod yaml;
 
 use std::path::PathBuf;
 
-use esker_value::{Diagnostic, Diagnostics, Source, read_text};
+use esker_value::{Diagnostic, Diagnostics, Environment, Source, read_text};
 
 use manifest::Manifest;
 
 /// The configuration for all of `files`, and the problems found. Beside an error it is incomplete.
-pub fn convert(files: &[PathBuf]) -> (String, Diagnostics) {
+pub fn convert(environment: &Environment, files: &[PathBuf]) -> (String, Diagnostics) {
     let (mut module, mut problems) = (module::Module::default(), Diagnostics::new());
     let Some(reader) = problems.keep(spec::Reader::new()) else { return (String::new(), problems) };
     for file in files {
-        let Some(manifests) = problems.keep(read(file)) else { continue };
+        let Some(manifests) = problems.keep(read(environment, file)) else { continue };
         if !manifests.iter().any(|manifest| matches!(manifest, Manifest::Workspace(_))) {
             let error = Diagnostic::error(format!("`{}` holds no Workspace", file.display()));
             problems.push(error.help(format!(
@@ -43,8 +43,8 @@ pub fn convert(files: &[PathBuf]) -> (String, Diagnostics) {
     (module.text(), problems)
 }
 
-fn read(file: &std::path::Path) -> Result<Vec<Manifest>, Diagnostics> {
-    let text = read_text(file)
+fn read(environment: &Environment, file: &std::path::Path) -> Result<Vec<Manifest>, Diagnostics> {
+    let text = read_text(&environment.resolve(file))
         .map_err(|error| Diagnostic::error(format!("Cannot read `{}`: {error}", file.display())))?;
     // Manifests may hold Secrets, so errors do not quote their lines.
     manifest::all(yaml::documents(Source::confidential(file.display().to_string(), text))?)

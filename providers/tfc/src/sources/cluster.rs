@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use esker_http::Method;
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
@@ -31,8 +31,14 @@ struct Stored {
 
 impl Cluster {
     /// The object with that one of its keys, if it has it.
-    pub async fn read(&self, store: Store, name: &str, key: &str) -> Result<Option<Entries>> {
-        let Some(mut data) = self.data(store, name).await? else { return Ok(None) };
+    pub async fn read(
+        &self,
+        environment: &Environment,
+        store: Store,
+        name: &str,
+        key: &str,
+    ) -> Result<Option<Entries>> {
+        let Some(mut data) = self.data(environment, store, name).await? else { return Ok(None) };
         let value = match data.remove(key) {
             Some(value) if store == Store::Secrets => Some(decoded(&value).ok_or_else(|| {
                 Diagnostic::error(format!("The key {key:?} of the Secret {name:?} is not text"))
@@ -42,12 +48,17 @@ impl Cluster {
         Ok(Some([(key.to_owned(), value)].into()))
     }
 
-    async fn data(&self, store: Store, name: &str) -> Result<Option<Data>> {
+    async fn data(
+        &self,
+        environment: &Environment,
+        store: Store,
+        name: &str,
+    ) -> Result<Option<Data>> {
         let (mut known, key) = (self.known.lock().await, (store, name.to_owned()));
         if let Some(data) = known.get(&key) {
             return Ok(Some(data.clone()));
         }
-        let access = self.choice.access().await?;
+        let access = self.choice.access(environment).await?;
         let namespace = self.namespace.as_ref().unwrap_or(&access.namespace);
         let path =
             ["api", "v1", "namespaces", namespace, store.either("secrets", "configmaps"), name];

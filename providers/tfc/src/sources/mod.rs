@@ -4,7 +4,7 @@ mod cluster;
 
 use std::collections::BTreeMap;
 
-use esker_provider::{Diagnostic, Object, Result};
+use esker_provider::{Diagnostic, Environment, Object, Result};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
@@ -55,27 +55,34 @@ impl From<Failure> for Diagnostic {
     }
 }
 
-#[derive(Deserialize)]
 pub struct Sources {
+    settings: Settings,
+    environment: Environment,
+}
+
+#[derive(Deserialize)]
+struct Settings {
     secrets: Option<BTreeMap<String, Option<Entries>>>,
     config_maps: Option<BTreeMap<String, Option<Entries>>>,
     kubernetes: Option<Cluster>,
 }
 
 impl Sources {
-    pub fn new(settings: &Object) -> Result<Self> {
-        settings.parse()
+    pub fn new(settings: &Object, environment: &Environment) -> Result<Self> {
+        Ok(Self { settings: settings.parse()?, environment: environment.clone() })
     }
 
     /// The value that a selector of `name`, `key` and `optional` stands for. `None` if it is
     /// missing and optional.
     pub async fn value(&self, store: Store, selector: &Json) -> Result<Option<String>, Failure> {
         let [name, key] = ["name", "key"].map(|it| selector[it].as_str().unwrap_or_default());
-        let own = store.either(&self.secrets, &self.config_maps).as_ref();
-        let entries = match (own.and_then(|all| all.get(name)?.clone()), &self.kubernetes) {
-            (None, Some(cluster)) => {
-                cluster.read(store, name, key).await.map_err(Failure::Unreadable)?
-            }
+        let own = store.either(&self.settings.secrets, &self.settings.config_maps).as_ref();
+        let entries = match (own.and_then(|all| all.get(name)?.clone()), &self.settings.kubernetes)
+        {
+            (None, Some(cluster)) => cluster
+                .read(&self.environment, store, name, key)
+                .await
+                .map_err(Failure::Unreadable)?,
             (entries, _) => entries,
         };
         match entries.as_ref().and_then(|entries| entries.get(key)?.as_deref()) {
@@ -90,7 +97,7 @@ impl Sources {
         if has_object {
             return Diagnostic::error(format!("The {noun} {name:?} has no key {key:?}"));
         }
-        let other_way = match self.kubernetes {
+        let other_way = match self.settings.kubernetes {
             Some(_) => "create it in the cluster",
             None => "set `kubernetes` to read it from a cluster",
         };

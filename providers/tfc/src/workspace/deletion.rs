@@ -36,7 +36,8 @@ impl Workspace<'_> {
     async fn delete_safely(&self, op: &Op<'_>) -> Result<(), Error> {
         let path = self.path(&["actions", "safe-delete"]);
         let request = self.session.request(Method::POST, &path).repeatable(true);
-        let mut poll = Poll::doubling(Duration::from_secs(1), PAUSE, PROCESSING_LIMIT)?;
+        let mut poll =
+            Poll::doubling(op.environment(), Duration::from_secs(1), PAUSE, PROCESSING_LIMIT)?;
         loop {
             let conflict = match self.session.send(&request).await {
                 Err(error) if error.status() == Some(409) => error,

@@ -41,7 +41,8 @@ impl<'a> DestroyRun<'a> {
     }
 
     pub async fn finish(mut self, op: &Op<'_>) -> Result<(), Error> {
-        let (session, mut poll) = (&self.workspace.session, Poll::every(PAUSE, LIMIT)?);
+        let (session, mut poll) =
+            (&self.workspace.session, Poll::every(op.environment(), PAUSE, LIMIT)?);
         let mut looks_while_held = 0;
         loop {
             let (id, status) = (&self.run.id, status(&self.run));

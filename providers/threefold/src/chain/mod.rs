@@ -7,7 +7,7 @@ mod submit;
 
 use std::sync::Arc;
 
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 use records::{Claim, Contract, Query, Standing};
 use rpc::{Rpc, from_hex, to_hex};
 use runtime::Runtime;
@@ -22,6 +22,7 @@ use crate::socket::{Address, first_working};
 const LEAST_FUNDS: u128 = 20_000_000;
 
 pub(crate) struct Chain {
+    pub environment: Environment,
     addresses: Vec<Address>,
     identity: Option<Identity>,
     session: Mutex<Option<Arc<(Rpc, Runtime)>>>,
@@ -29,8 +30,18 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    pub fn new(addresses: Vec<Address>, identity: Option<Identity>) -> Self {
-        Self { addresses, identity, session: Mutex::default(), twin: OnceCell::new() }
+    pub fn new(
+        environment: &Environment,
+        addresses: Vec<Address>,
+        identity: Option<Identity>,
+    ) -> Self {
+        Self {
+            environment: environment.clone(),
+            addresses,
+            identity,
+            session: Mutex::default(),
+            twin: OnceCell::new(),
+        }
     }
 
     pub fn identity(&self) -> Result<&Identity> {
@@ -47,8 +58,8 @@ impl Chain {
         }
         let mut tries = 1;
         loop {
-            match first_working(&self.addresses, Rpc::open).await {
-                Err(_) if tries < TRIES => pause().await?,
+            match first_working(&self.addresses, |it| Rpc::open(&self.environment, it)).await {
+                Err(_) if tries < TRIES => pause(&self.environment).await?,
                 opened => return Ok(current.insert(Arc::new(opened?)).clone()),
             }
             tries += 1;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use esker_provider::{Diagnostic, Result};
+use esker_provider::{Diagnostic, Environment, Result};
 use serde_json::{Value as Json, json};
 
 use super::runtime::{Runtime, misfit};
@@ -43,8 +43,8 @@ pub(super) fn to_u32(number: &Json) -> Result<u32> {
 }
 
 impl Rpc {
-    pub async fn open(address: &Address) -> Result<(Self, Runtime)> {
-        let socket = Socket::open("TFChain", address, None, |message| {
+    pub async fn open(environment: &Environment, address: &Address) -> Result<(Self, Runtime)> {
+        let socket = Socket::open(environment, "TFChain", address, None, |message| {
             let message: Json = serde_json::from_slice(message).ok()?;
             Some((
                 message["method"].as_str().map_or(message["id"].to_string(), Into::into),

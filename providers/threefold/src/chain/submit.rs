@@ -99,7 +99,8 @@ impl Chain {
         signed: &str,
         cause: &Diagnostic,
     ) -> Result<Result<u64, Failure>> {
-        let (mut poll, mut failures) = (Poll::every(POOL_INTERVAL, POOL_LIMIT)?, 0);
+        let (mut poll, mut failures) =
+            (Poll::every(&self.environment, POOL_INTERVAL, POOL_LIMIT)?, 0);
         loop {
             // In this order, a spent nonce makes the look after it final.
             let is_spent = self.funds().await?.nonce > nonce;
@@ -140,13 +141,14 @@ impl Chain {
     /// create it.
     pub async fn resolve(&self, claim: &Claim) -> Result<Option<u64>> {
         let _turn = self.turn().await?;
-        let (next, poll) = (self.next_nonce().await?, Poll::every(POOL_INTERVAL, POOL_LIMIT)?);
+        let (next, poll) =
+            (self.next_nonce().await?, Poll::every(&self.environment, POOL_INTERVAL, POOL_LIMIT)?);
         while self.funds().await?.nonce < next {
             if poll.elapsed() > POOL_LIMIT {
                 return Err(Diagnostic::error("TFChain has yet to decide on an earlier contract")
                     .help("try again in a few minutes"));
             }
-            pause().await?;
+            pause(&self.environment).await?;
         }
         self.own_holder(claim).await
     }

@@ -53,7 +53,9 @@ impl Awaited {
 
     /// It goes on past a failure: the contract's hash must stay until the node has done all.
     pub async fn wait(&self, node: Node<'_>) -> Result<Finished> {
-        let start = || Poll::doubling(FIRST_PAUSE, LONGEST_PAUSE, LONGEST_STALL);
+        let start = || {
+            Poll::doubling(&node.grid.chain.environment, FIRST_PAUSE, LONGEST_PAUSE, LONGEST_STALL)
+        };
         let (mut poll, mut open, mut misses) = (start()?, Vec::new(), 0);
         loop {
             match self.look(node).await {

@@ -103,9 +103,13 @@ impl Relay {
         let (socket, host) = first_working(&self.addresses, |address| async move {
             let token =
                 envelope::token(identity, twin, &self.session, [now()?, now()? + TOKEN_SECONDS]);
-            let socket = Socket::open("the RMB relay", address, Some(&token), |message| {
-                Envelope::decode(message).ok().map(|it| (it.uid.clone(), it))
-            });
+            let socket = Socket::open(
+                &chain.environment,
+                "the RMB relay",
+                address,
+                Some(&token),
+                |message| Envelope::decode(message).ok().map(|it| (it.uid.clone(), it)),
+            );
             Ok((socket.await?, &address.host))
         })
         .await?;

@@ -22,7 +22,7 @@ pub(super) fn warning(store: &Store) -> Option<Diagnostic> {
     // The states of tests that were not cleaned up are in folders of their own.
     let folders = files.iter().filter(|path| path.to_string_lossy().starts_with("esker.db-test-"));
     files.extend(Vec::from_iter(folders.map(|folder| folder.join(Store::FILE_NAME))));
-    let declared = esker_lang::load_root(Path::new(".")).backend;
+    let declared = esker_lang::load_root(crate::environment()).backend;
     let places = Places::new(declared.as_ref()).unwrap_or_default();
     files.extend(places.folders().iter().flat_map(|folder| files_in(folder)));
     for name in store.workspaces().unwrap_or_default() {

@@ -1,13 +1,11 @@
 //! Planning the merge base, and planning the branch against it with no state.
 
-use std::path::Path;
-
 use esker_core::{Engine, Evaluated, Missing, Offline, PlanOptions, resolve_variables};
 use esker_forge::{Base, Repository};
-use esker_lang::{Checkout, InputFlag, Module};
+use esker_lang::{InputFlag, Module};
 use esker_plan::Goal;
 use esker_state::State;
-use esker_value::{Diagnostic, Diagnostics, Value};
+use esker_value::{Diagnostic, Diagnostics, Environment, Value};
 
 use crate::args::{Inquiry, VariableFlags};
 use crate::commands::installing::{self, Steps};
@@ -19,7 +17,7 @@ pub(super) struct Revisions<'a> {
     project: &'a Project<'a>,
     flags: &'a Inquiry,
     base: Base,
-    checkout: Checkout,
+    environment: Environment,
     workspace: String,
 }
 
@@ -51,13 +49,15 @@ impl<'a> Revisions<'a> {
         if installed.symlink_metadata().is_ok() {
             std::fs::remove_dir_all(installed)?;
         }
-        let (root, folder) = (repository.root().to_owned(), Path::new(".").canonicalize()?);
-        let checkout = Checkout { root, folder, copy: base.root().to_owned() };
+        let environment = project
+            .engine
+            .environment()
+            .at_revision(repository.root().to_owned(), base.root().to_owned());
         Ok(Self {
             project,
             flags,
             base,
-            checkout,
+            environment,
             workspace: selection::current(project.terminal)?,
         })
     }
@@ -75,10 +75,10 @@ impl<'a> Revisions<'a> {
         let offline = state.is_none().then_some(Offline::Base);
         let mut state = state.unwrap_or_default();
         state.version.workspace = self.workspace.as_str().into();
-        let engine = self.project.engine.at(self.checkout.clone());
+        let engine = self.project.engine.in_environment(self.environment.clone());
         // Modules and providers find their files from the current folder.
         std::env::set_current_dir(self.base.folder())?;
-        let variables = self.base_flags(&esker_lang::load_root(Path::new(".")));
+        let variables = self.base_flags(&esker_lang::load_root(&self.environment));
         let planned = self.plan(
             &engine,
             &variables,
@@ -87,7 +87,7 @@ impl<'a> Revisions<'a> {
             offline,
             values,
         );
-        std::env::set_current_dir(&self.checkout.folder)?;
+        std::env::set_current_dir(self.environment.folder())?;
         Ok(planned?.0)
     }
 
@@ -110,9 +110,7 @@ impl<'a> Revisions<'a> {
     /// Without the files and variables that only the branch has.
     fn base_flags(&self, root: &Module) -> VariableFlags {
         let flags = self.flags.planning.variables.0.iter().filter_map(|flag| match flag {
-            InputFlag::File(path) => {
-                Some(self.checkout.in_copy(path)).filter(|it| it.exists()).map(InputFlag::File)
-            }
+            InputFlag::File(path) => self.environment.resolve(path).exists().then(|| flag.clone()),
             InputFlag::Var(text) => {
                 root.variables.contains_key(text.split('=').next()?.trim()).then(|| flag.clone())
             }
@@ -135,11 +133,12 @@ impl<'a> Revisions<'a> {
         values: &mut Vec<Value>,
     ) -> Outcome<(Evaluated, Diagnostics)> {
         let steps = Steps::new(self.project.terminal, true);
-        let installer = installing::installer(self.project, &steps);
+        let installer = esker_install::Installer::new(&steps, engine.environment());
         let is_base = !matches!(offline, Some(Offline::Branch { .. }));
         let purpose = if is_base { Purpose::Base(&installer) } else { Purpose::Using };
         let loading = Loading::new(self.project, flags, false)
             .in_workspace(&self.workspace)
+            .in_environment(engine.environment())
             .for_purpose(purpose);
         let (config, mut problems) = loading.config()?;
         let install = || installing::providers_of_base(self.project, &installer, (engine, &config));

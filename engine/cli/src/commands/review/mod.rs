@@ -5,7 +5,6 @@ mod inquiry;
 pub(super) mod why;
 
 use std::io::IsTerminal;
-use std::path::Path;
 use std::process::ExitCode;
 
 use esker_forge::{Comment, Host, Repository};
@@ -30,8 +29,8 @@ pub(super) fn run(project: &Project<'_>, mut flags: args::Review) -> Outcome<Exi
     if flags.max_size.is_some() && flags.format != Layout::Markdown && !flags.post {
         return Err(Diagnostic::error("`-max-size` is only for Markdown").into());
     }
-    let (terminal, repository) = (project.terminal, Repository::discover(Path::new(".")));
-    let host = match Host::from_environment() {
+    let (terminal, repository) = (project.terminal, Repository::discover(crate::environment()));
+    let host = match Host::detect(crate::environment()) {
         Err(error) if flags.post => return Err(error.into()),
         host => host.ok(),
     };

@@ -1,7 +1,5 @@
 //! `esker why`.
 
-use std::path::Path;
-
 use esker_forge::Repository;
 use esker_plan::{Deferral, Plan, Subject};
 use esker_report::review::write_why;
@@ -23,7 +21,7 @@ pub(in crate::commands) fn run(project: &Project<'_>, flags: &Why) -> Outcome {
         None => inquiry::plan(
             project,
             &flags.inquiry,
-            Repository::discover(Path::new(".")).as_ref(),
+            Repository::discover(crate::environment()).as_ref(),
             &mut Vec::new(),
         )?,
     };

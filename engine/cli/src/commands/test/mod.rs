@@ -20,7 +20,7 @@ use crate::project::Project;
 pub(super) fn run(project: &Project<'_>, flags: &Test) -> Outcome<ExitCode> {
     let (main, mut problems) = Loading::new(project, &flags.variables, false).config()?;
     let folder = &flags.folder.test_directory;
-    let mut files = esker_lang::read_tests(folder, &mut problems);
+    let mut files = esker_lang::read_tests(project.engine.environment(), folder, &mut problems);
     let wanted: Vec<String> = flags.filter.iter().flat_map(|it| plain_path(it)).collect();
     for name in wanted.iter().filter(|name| files.iter().all(|it| it.name != **name)) {
         let warning = esker_value::Diagnostic::warning(format!("There is no test file `{name}`"));

@@ -59,7 +59,8 @@ impl Suite {
         let declared =
             self.configs().into_iter().rev().flat_map(|it| it.modules[0].module.variables.clone());
         let all = Module { variables: read.chain(declared).collect(), ..Module::default() };
-        let beside = esker_lang::automatic_files(Path::new(folder)).into_iter();
+        let beside = esker_lang::automatic_files(project.engine.environment(), Path::new(folder))
+            .into_iter();
         let beside = beside.map(|name| InputFlag::File(Path::new(folder).join(name)));
         let (inputs, more) =
             project.inputs(&all, &VariableFlags(beside.chain(flags.0.clone()).collect()));

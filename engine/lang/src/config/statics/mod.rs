@@ -15,9 +15,6 @@ type Computed = Result<Value, Diagnostics>;
 pub trait Surroundings {
     fn runtime(&self) -> Runtime;
 
-    /// `path.cwd`.
-    fn start_dir(&self) -> Text;
-
     fn workspace(&self) -> Result<Text, Diagnostics>;
 
     /// The value that is given for a variable of the root module.
@@ -145,7 +142,7 @@ impl<'a> Statics<'a> {
             },
             Target::PathModule => return Ok(self.levels[level].dir.as_str().into()),
             Target::PathRoot => return Ok(".".into()),
-            Target::PathCwd => return Ok(self.surroundings.start_dir().into()),
+            Target::PathCwd => return Ok(self.runtime.environment.path_cwd().into()),
             Target::Workspace => return Ok(self.surroundings.workspace()?.into()),
             _ => not_static(target),
         };

@@ -5,10 +5,9 @@ mod inputs;
 mod staging;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
-use esker_value::{Diagnostics, Region, ResourceId, Source, Span, Text, Value};
+use esker_value::{Diagnostics, Environment, Region, ResourceId, Source, Span, Text, Value};
 pub use inputs::TestValues;
 
 use super::{Condition, ModuleCall, ProviderBlock, ProviderName, files};
@@ -76,10 +75,14 @@ struct Override {
 }
 
 /// The test files of the root module's folder and of `folder`, by name.
-pub fn read_tests(folder: &str, errors: &mut Diagnostics) -> Vec<TestFile> {
+pub fn read_tests(
+    environment: &Environment,
+    folder: &str,
+    errors: &mut Diagnostics,
+) -> Vec<TestFile> {
     let mut names = std::collections::BTreeSet::new();
     for dir in [".", folder] {
-        let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
+        let entries = std::fs::read_dir(environment.resolve(dir)).into_iter().flatten().flatten();
         let listed = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
         names.extend(listed.filter(|it| !it.starts_with('.')).map(|it| files::within(dir, &it)));
     }
@@ -90,15 +93,16 @@ pub fn read_tests(folder: &str, errors: &mut Diagnostics) -> Vec<TestFile> {
         };
         kind == "tofutest" || kind == "tftest" && !names.contains(&format!("{stem}.tofutest.hcl"))
     };
-    names.iter().filter(is_test).filter_map(|name| read(name, errors)).collect()
+    names.iter().filter(is_test).filter_map(|name| read(environment, name, errors)).collect()
 }
 
-fn read(name: &str, errors: &mut Diagnostics) -> Option<TestFile> {
+fn read(environment: &Environment, name: &str, errors: &mut Diagnostics) -> Option<TestFile> {
     if name.ends_with(".json") {
         errors.push(not_supported("tests in JSON", &format!("write `{name}` as a `.hcl` file")));
         return None;
     }
-    let text = files::read_regular(Path::new(name)).map_err(|it| files::unreadable(name, &it));
+    let text =
+        files::read_regular(&environment.resolve(name)).map_err(|it| files::unreadable(name, &it));
     let source = Source::new(name, errors.keep(text)?);
     let body = errors.keep(parse_body(source))?;
     Some(decode::file(source, body, errors))
