@@ -20,13 +20,18 @@ impl Scope for Only {
 }
 
 fn run_with(phase: Phase, local: Value, text: &str) -> Result<Value, String> {
+    let environment = Environment::new("/nowhere", []).with_variable("HOME", "/home/user");
+    run_in(environment, phase, local, text)
+}
+
+fn run_in(
+    environment: Environment,
+    phase: Phase,
+    local: Value,
+    text: &str,
+) -> Result<Value, String> {
     let plan_time = SystemTime::UNIX_EPOCH + Duration::from_secs(86_400);
-    let runtime = Runtime::new(
-        Arc::new(esker_stdlib::functions()),
-        Environment::new(env!("CARGO_MANIFEST_DIR"), []).with_variable("HOME", "/home/user"),
-        phase,
-        plan_time,
-    );
+    let runtime = Runtime::new(Arc::new(esker_stdlib::functions()), environment, phase, plan_time);
     let expr = parse_expression(Source::new("test", text)).expect(text);
     evaluate(&expr, &runtime, &Only(local)).map_err(|errors| errors[0].to_string())
 }
@@ -201,4 +206,46 @@ fn rsadecrypt_reads_each_form_of_key() {
         assert_eq!(decrypt(&pem), Ok("hi".into()));
     }
     assert!(decrypt("no key").unwrap_err().contains("RSA private key"));
+}
+
+#[cfg(unix)]
+#[test]
+fn files_come_from_the_environments_folder_and_revision() {
+    let top = tempfile::tempdir().unwrap();
+    let path = |name: &str| top.path().join(name);
+    for (name, text) in [("repo/a[1]/x", "new"), ("repo/key", "own"), ("base/a[1]/x", "old")] {
+        std::fs::create_dir_all(path(name).parent().unwrap()).unwrap();
+        std::fs::write(path(name), text).unwrap();
+    }
+    let branch = Environment::new(path("repo/a[1]"), []).with_variable("HOME", path("repo"));
+    let base = branch.at_revision(path("repo"), path("base"));
+    let absolute = format!("{}", Quoted(path("repo/a[1]/x").to_str().unwrap()));
+    for (text, on_branch, in_base) in [
+        (r#"file("x")"#, r#""new""#, r#""old""#),
+        (r#"file(abspath("x"))"#, r#""new""#, r#""old""#),
+        (r#"templatefile("x", {})"#, r#""new""#, r#""old""#),
+        (r#"filemd5("x") == md5("new")"#, "true", "false"),
+        (r#"fileexists("../key")"#, "true", "false"),
+        (r#"fileset("..", "**")"#, r#"["a[1]/x", "key"]"#, r#"["a[1]/x"]"#),
+        (r#"fileset(".", "*")"#, r#"["x"]"#, r#"["x"]"#),
+        (r#"file("~/key")"#, r#""own""#, r#""own""#),
+        (r#"abspath("x")"#, &absolute, &absolute),
+    ] {
+        let shown = |it: &Environment| {
+            run_in(it.clone(), Phase::Plan, Value::NULL, text).expect(text).to_string()
+        };
+        assert_eq!([shown(&branch), shown(&base)], [on_branch, in_base], "{text}");
+    }
+}
+
+#[test]
+fn each_function_that_reads_files_says_so() {
+    let functions = esker_stdlib::functions();
+    for name in functions.names() {
+        assert_eq!(
+            functions.get(name).unwrap().file_use().is_some(),
+            name.contains("file"),
+            "{name}"
+        );
+    }
 }

@@ -9,6 +9,8 @@ mod modules;
 mod network;
 mod providers;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use std::cell::OnceCell;
 

@@ -111,8 +111,11 @@ impl Surroundings for Root<'_> {
 }
 
 pub fn load(root: &Path) -> Loaded {
-    let environment = Environment::new(root, []);
-    crate::load(&environment, &Root(&environment))
+    load_in(&Environment::new(root, []))
+}
+
+pub fn load_in(environment: &Environment) -> Loaded {
+    crate::load(environment, &Root(environment))
 }
 
 /// Loads a configuration that is made of these files.

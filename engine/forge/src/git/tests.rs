@@ -231,3 +231,16 @@ fn a_reference_is_never_an_option() {
     let error = repo.at("").base("main").unwrap_err();
     assert_eq!(error.summary, "`main` and HEAD have no commit in common");
 }
+
+#[test]
+fn git_runs_in_the_environments_folder_with_its_variables() {
+    let repo = Repo::with(&[("app/tracked", ""), ("ignores", "secret\n")]);
+    let plain = environment(&repo.path("app"));
+    assert!(tracks(&plain, "tracked") && !tracks(&plain, "secret"));
+    assert!(would_add(&plain, "secret"));
+    let ignoring = plain
+        .with_variable("GIT_CONFIG_COUNT", "1")
+        .with_variable("GIT_CONFIG_KEY_0", "core.excludesFile")
+        .with_variable("GIT_CONFIG_VALUE_0", repo.path("ignores"));
+    assert!(!would_add(&ignoring, "secret"));
+}

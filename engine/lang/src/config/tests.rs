@@ -295,3 +295,34 @@ fn a_sensitive_variable_shows_nothing() {
         assert!(error.contains("variable `v`") && !error.contains("hunter2"), "{error}");
     }
 }
+
+#[test]
+fn modules_tests_and_variables_come_from_the_environments_folder_and_revision() {
+    let main = "variable \"x\" {}\nvariable \"y\" {}\nmodule \"m\" { source = \"../shared\" }";
+    let top = folder(&[
+        ("repo/app/main.tf", main),
+        ("repo/app/x.tfvars", "x = \"new\""),
+        ("repo/app/tests/new.tftest.hcl", ""),
+        ("repo/shared/new.tf", ""),
+        ("base/app/main.tf", main),
+        ("base/app/x.tfvars", "x = \"old\""),
+        ("base/app/tests/old.tftest.hcl", ""),
+        ("base/shared/old.tf", ""),
+    ]);
+    let path = |name| top.path().join(name);
+    let branch = esker_value::Environment::new(path("repo/app"), []).with_variable("TF_VAR_y", "");
+    let base = branch.at_revision(path("repo"), path("base"));
+    for (environment, word) in [(branch, "new"), (base, "old")] {
+        let config = crate::testing::load_in(&environment).config.unwrap();
+        assert_eq!(config.modules[1].module.files[0].name(), format!("../shared/{word}.tf"));
+        let tests = read_tests(&environment, "tests", &mut Default::default());
+        assert_eq!(tests[0].name, format!("tests/{word}.tftest.hcl"));
+        let flags = [crate::InputFlag::File("x.tfvars".into())];
+        let (inputs, _) = crate::gather_inputs(&load_root(&environment), &environment, &flags);
+        assert_eq!(
+            Vec::from_iter(inputs.values().map(|it| it.value.as_str().unwrap())),
+            [word, ""]
+        );
+        assert_eq!(inputs["x"].origin.to_string(), "x.tfvars:1");
+    }
+}

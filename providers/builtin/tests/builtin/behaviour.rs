@@ -1,5 +1,6 @@
 //! What cannot be recorded: random results, files, programs and clocks.
 
+use esker_value::Environment;
 use serde_json::{Value as Json, json};
 
 use crate::bench::{shown, sound};
@@ -103,6 +104,32 @@ fn a_file_is_written_read_and_deleted() {
     assert!(sound(bench.read()).object.value.is_null());
     sound(bench.destroy());
     assert!(data.read_data(json!({"filename": path})).diagnostics.has_errors());
+}
+
+#[cfg(unix)]
+#[test]
+fn files_and_commands_start_at_the_environments_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let environment = Environment::new(folder.path(), []).with_variable("ONLY_HERE", "yes");
+    let bench =
+        |kind| Bench::in_environment(&environment, crate::provider_of("local"), kind, json!({}));
+    std::fs::write(folder.path().join("original"), "text").unwrap();
+
+    let mut file = bench((Mode::Managed, "local_file"));
+    let state = file.apply(json!({"filename": "out/file", "source": "original"}));
+    assert_eq!(state["filename"], "out/file");
+    assert_eq!(sound(file.read()).object, file.state);
+    let read =
+        |name, config| shown(&sound(bench((Mode::Data, name)).read_data(config)).object.value);
+    assert_eq!(read("local_file", json!({"filename": "out/file"}))["content"], "text");
+
+    // Cargo sets `CARGO` for the process of this test.
+    let arguments = ["-c", "echo * $ONLY_HERE $CARGO"];
+    let command = json!({"command": "/bin/sh", "arguments": arguments, "working_directory": "out"});
+    assert_eq!(read("local_command", command)["stdout"], "file yes\n");
+
+    sound(file.destroy());
+    assert!(!folder.path().join("out/file").exists());
 }
 
 #[test]

@@ -12,10 +12,12 @@ fn providers() -> Vec<esker_provider::Provider> {
     esker_builtin::providers(|_, _, _, _| Ok(Default::default()))
 }
 
+fn provider_of(type_name: &str) -> esker_provider::Provider {
+    providers().into_iter().find(|it| type_name.starts_with(&*it.source().name)).unwrap()
+}
+
 fn bench_for(mode: Mode, name: &str) -> Bench {
-    let mut providers = providers().into_iter();
-    let provider = providers.find(|it| name.starts_with(&*it.source().name)).unwrap();
-    Bench::new(provider, mode, name, serde_json::json!({}))
+    Bench::new(provider_of(name), mode, name, serde_json::json!({}))
 }
 
 fn resource(name: &str) -> Bench {
