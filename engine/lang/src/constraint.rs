@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use esker_value::limits::VALUE_DEPTH;
 use esker_value::{ConvertError, Diagnostic, Text, Type, TypeKind, Value, View, convert};
 
 use crate::eval::evaluate_constant;
@@ -28,7 +29,11 @@ type Constraint = Result<(Type, Defaults), Diagnostic>;
 
 pub(crate) fn parse_constraint(expr: &Expr) -> Constraint {
     let ty = match (&expr.kind, expr.as_keyword().map(Text::as_str)) {
-        (Kind::Call(call), _) => return constructed(call).map_err(|error| error.or_at(expr.span)),
+        (Kind::Call(call), _) => {
+            return constructed(call)
+                .and_then(within_limit)
+                .map_err(|error| error.or_at(expr.span));
+        }
         (_, Some("string")) => Type::STRING,
         (_, Some("number")) => Type::NUMBER,
         (_, Some("bool")) => Type::BOOL,
@@ -40,6 +45,14 @@ pub(crate) fn parse_constraint(expr: &Expr) -> Constraint {
         }
     };
     Ok((ty, Defaults::default()))
+}
+
+fn within_limit((ty, defaults): (Type, Defaults)) -> Constraint {
+    if ty.depth() > VALUE_DEPTH {
+        let summary = format!("This type is nested deeper than the limit of {VALUE_DEPTH} levels");
+        return Err(Diagnostic::error(summary));
+    }
+    Ok((ty, defaults))
 }
 
 fn misused(name: &str) -> Diagnostic {

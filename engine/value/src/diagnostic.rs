@@ -11,6 +11,16 @@ pub enum Severity {
     Warning,
 }
 
+/// Names a kind of error that some code has to recognise. Users never see it.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    /// An object lacks an attribute.
+    NoSuchAttribute,
+    /// The text ends inside a bracket, a heredoc or a comment, which more lines could close.
+    Unfinished,
+}
+
 /// An error or a warning. Any `std::error::Error` converts into one, so `?` works.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic(Box<Report>);
@@ -20,6 +30,8 @@ pub struct Diagnostic(Box<Report>);
 #[non_exhaustive]
 pub struct Report {
     pub severity: Severity,
+    #[doc(hidden)]
+    pub code: Option<Code>,
     /// One line, which follows `Error: `.
     pub summary: String,
     pub detail: Option<String>,
@@ -52,6 +64,7 @@ impl Diagnostic {
     fn new(severity: Severity, summary: String) -> Self {
         Self(Box::new(Report {
             severity,
+            code: None,
             summary,
             detail: None,
             help: None,
@@ -67,6 +80,12 @@ impl Diagnostic {
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    #[doc(hidden)]
+    pub fn code(mut self, code: Code) -> Self {
+        self.0.code = Some(code);
+        self
     }
 
     pub fn detail(mut self, detail: impl Into<String>) -> Self {

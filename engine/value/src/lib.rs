@@ -25,7 +25,7 @@ pub use address::{
     Pattern, Patterns, ProviderAddress, ProviderSource, Region, ResourceId,
 };
 pub use convert::{ConvertError, convert, convert_strictly, converted_type, unify};
-pub use diagnostic::{Diagnostic, Diagnostics, Report, Severity, did_you_mean};
+pub use diagnostic::{Code, Diagnostic, Diagnostics, Report, Severity, did_you_mean};
 pub use duration::parse_go_duration;
 pub use environment::Environment;
 pub use marks::Marks;

@@ -20,6 +20,12 @@ pub const FILE_BYTES: u64 = 64 << 20;
 pub const DECIMAL_EXPONENT: i64 = 10_000;
 /// Instances of resources and modules in one plan.
 pub const INSTANCES: usize = 1_000_000;
+/// Levels of blocks, brackets, conditionals, unary operators and template directives.
+pub const SYNTAX_DEPTH: usize = 1000;
+/// Levels of objects and arrays in a configuration file in JSON.
+pub const JSON_SYNTAX_DEPTH: usize = 500;
+/// Binary operators in a chain, together with those of the longest chain inside an operand.
+pub const OPERATORS: usize = 5000;
 /// Levels of module calls.
 pub const MODULE_DEPTH: usize = 100;
 /// Module calls in one configuration, counting a call once for each path that leads to it.

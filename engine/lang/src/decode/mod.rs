@@ -6,7 +6,7 @@ mod tests;
 
 use esker_value::schema::{self, Nested, Nesting, Syntax};
 use esker_value::{
-    ConvertError, Diagnostic, Diagnostics, Path, Schema, Span, Step, Value, convert,
+    Code, ConvertError, Diagnostic, Diagnostics, Path, Schema, Span, Step, Value, convert,
     convert_strictly,
 };
 
@@ -159,7 +159,7 @@ impl Decoder<'_, '_> {
                 [Step::Attr(name.clone())].into_iter().chain(error.path.iter().cloned()).collect();
             let mut stray = Diagnostic::error(format!("{NO_SUCH_ATTRIBUTE}: `{path}`"));
             stray.help = error.help;
-            stray
+            stray.code(Code::NoSuchAttribute)
         } else {
             mismatch(&summary, error)
         };

@@ -1,7 +1,7 @@
 //! Attributes, indexes and splats.
 
 use esker_value::{
-    Diagnostic, Number, Quoted, Refinement, Span, Text, Type, TypeKind, Value, View, convert,
+    Code, Diagnostic, Number, Quoted, Refinement, Span, Text, Type, TypeKind, Value, View, convert,
 };
 
 use super::Evaluator;
@@ -70,11 +70,12 @@ impl Evaluator<'_> {
                     ("The map has no such key", Quoted(name).to_string(), keys)
                 }
             };
-            if !may_show_name {
-                return Diagnostic::error(summary);
-            }
-            let error = Diagnostic::error(format!("{summary}: {shown}"));
-            if may_show_keys { error.suggest(name, keys) } else { error }
+            let mut error = match may_show_name {
+                true => Diagnostic::error(format!("{summary}: {shown}")),
+                false => Diagnostic::error(summary),
+            };
+            error.code = ty.as_object().map(|_| Code::NoSuchAttribute);
+            if may_show_name && may_show_keys { error.suggest(name, keys) } else { error }
         })
     }
 

@@ -82,7 +82,8 @@ impl Evaluator<'_> {
         let steps = Cell::new(self.steps + CALL_STEPS);
         let is_secret = |argument: &Value| argument.marks().is_secret();
         let discreet = self.discreet || arguments.iter().any(is_secret);
-        let caller = Caller { runtime, steps, template_depth: self.template_depth, discreet };
+        let (template_depth, depth) = (self.template_depth, self.depth);
+        let caller = Caller { runtime, steps, template_depth, depth, discreet };
         let log = runtime.files_read.as_ref().and_then(|log| Some((log, function.file_use()?)));
         let path = log.and_then(|_| arguments.first().cloned());
         let result = function.call(arguments, &caller);

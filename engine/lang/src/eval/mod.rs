@@ -82,6 +82,8 @@ pub(crate) struct Evaluator<'a> {
     discreet: bool,
     steps: u64,
     template_depth: usize,
+    /// How many expressions enclose the one in hand, also in the templates around this one.
+    depth: usize,
     /// While unknowns are named: the values of the operands so far, innermost last.
     inputs: Vec<Value>,
 }
@@ -101,6 +103,7 @@ impl<'a> Evaluator<'a> {
             discreet: false,
             steps: 0,
             template_depth: 0,
+            depth: 0,
             inputs,
         }
     }
@@ -110,10 +113,12 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn eval(&mut self, expr: &Expr) -> Value {
+        self.depth += 1;
         let value = match self.revision() {
             None => self.eval_kind(expr),
             Some(revision) => self.eval_naming(expr, revision),
         };
+        self.depth -= 1;
         // A provider's error may quote just this part of the argument that it ends up in.
         if value.marks().is_secret() && value.items().is_empty() {
             self.runtime.iter().for_each(|runtime| runtime.note_secret(&value));

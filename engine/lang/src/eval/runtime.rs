@@ -14,6 +14,8 @@ use crate::walk::FreeNames;
 
 /// Levels of templates that render templates.
 const TEMPLATE_DEPTH: usize = 128;
+/// Levels of expressions around a template that is rendered, since they all share one stack.
+const ENCLOSING_DEPTH: usize = 8_000;
 /// What rendering a template counts towards the limit on steps.
 const TEMPLATE_STEPS: u64 = 1_000;
 
@@ -110,6 +112,7 @@ pub(super) struct Caller<'a> {
     pub runtime: &'a Runtime,
     pub steps: Cell<u64>,
     pub template_depth: usize,
+    pub depth: usize,
     pub discreet: bool,
 }
 
@@ -138,6 +141,11 @@ impl Host for Caller<'_> {
                 format!("templates include each other past the limit of {TEMPLATE_DEPTH} levels");
             return Err(CallError::limit(message));
         }
+        if self.depth > ENCLOSING_DEPTH {
+            return Err(CallError::limit(format!(
+                "templates that include each other are past the limit of {ENCLOSING_DEPTH} levels of expressions"
+            )));
+        }
         let explain = |error: &Diagnostic| match error.span {
             Some(span) if secret => format!("{span}: the reason could show a sensitive value"),
             _ => error.to_string(),
@@ -152,6 +160,7 @@ impl Host for Caller<'_> {
         evaluator.discreet = secret || self.discreet;
         evaluator.steps = self.steps.get() + TEMPLATE_STEPS;
         evaluator.template_depth = self.template_depth + 1;
+        evaluator.depth = self.depth;
         let value = evaluator.eval(&template.expr);
         self.steps.set(evaluator.steps);
         let is_fatal = evaluator.faults.is_fatal();

@@ -93,6 +93,9 @@ fn runaway_work_is_refused() {
             format!("{}render(\"\", {{}}){}", format!("[{ten} ").repeat(9), "]".repeat(9));
         let doubled = format!("{}[1]{}", "[for v in ".repeat(40), " : [v, v]]".repeat(40));
         assert_mentions(shown, &[(again, "128 levels"), (&renders, "steps"), (&doubled, "MiB")]);
+        let call = format!("render(t, {{ t = t }}){}", " + 1".repeat(4_000));
+        let deep = format!("render(\"$${{{call}}}\", {{ t = \"$${{{call}}}\" }})");
+        assert_mentions(shown, &[(&deep, "8000 levels of expressions")]);
     });
 }
 

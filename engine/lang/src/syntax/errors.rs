@@ -1,19 +1,21 @@
 //! The wording of syntax errors. None quotes the source, which may hold secrets.
 
-use esker_value::{Diagnostic, Source, Span};
+use esker_value::{Diagnostic, Span};
 use foldhash::HashMap;
 
 use super::Body;
 
-/// The limits of `hcl-edit`.
-const NESTING: usize = 64;
-const OPERATORS: usize = 128;
-
 pub(super) const WRAP_IN_PARENTHESES: &str =
     "to spread an expression over several lines, put it in parentheses";
 
+/// Whether `hcl-edit` has stopped at its own limit on nesting or on operators.
+pub(super) fn is_parsers_limit(message: &str) -> bool {
+    message.contains("nesting") || message.contains("binary operat")
+}
+
 /// Says in our terms what `hcl-edit` found wrong with the masked copy.
-pub(super) fn reword(source: &'static Source, at: usize, message: &str) -> Diagnostic {
+pub(super) fn reword(position: Span, message: &str) -> Diagnostic {
+    let (source, at) = (position.source(), position.range().start);
     let word = source.text().get(at..).unwrap_or("");
     let word = &word[..word.find(|c| !super::mask::continues_name(c)).unwrap_or(word.len())];
     let span = source.span(at..at + word.len().max(1));
@@ -21,12 +23,6 @@ pub(super) fn reword(source: &'static Source, at: usize, message: &str) -> Diagn
     let error = Diagnostic::error;
     if says("redefined attribute") {
         repeated_argument(word, span)
-    } else if says("nesting") {
-        error(format!("This is nested deeper than the limit of {NESTING} levels"))
-            .help("move the inner parts into local values")
-    } else if says("binary operat") {
-        error(format!("This expression chains more than the limit of {OPERATORS} operators"))
-            .help("split it into local values, or use `sum`, `alltrue` or `anytrue`")
     } else if says("invalid structure") {
         error("Expected `=` and a value, or a block".into())
     } else if says("invalid block body") {

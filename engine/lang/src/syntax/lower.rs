@@ -1,11 +1,13 @@
 //! From the tree that `hcl-edit` makes of the masked copy to ours.
 
-use esker_value::{Diagnostic, Names, Number, Source, Span, Text, Value};
+use esker_value::{Diagnostic, Names, Number, Span, Text, Value};
 use foldhash::HashMap;
 use hcl_edit::expr::{self as hcl, Expression, TraversalOperator, UnaryOperator};
 use hcl_edit::structure::{self, BlockLabel, Structure};
-use hcl_edit::{Decorated, Ident};
+use hcl_edit::{Decorated, Ident, parser};
 
+use super::excerpt::Excerpt;
+use super::pieces::{Form, Piece};
 use super::text::{LineEnds, Style, decode, literal_texts};
 use super::{
     Access, AccessKind, Attribute, Block, Body, Call, Expr, For, Item, Kind, Label, Loop, Named,
@@ -15,23 +17,54 @@ use super::{
 /// Splats in one chain of steps. Each takes a level of the stack.
 const SPLATS: usize = 16;
 
-pub(super) struct Lowering {
-    source: &'static Source,
-    /// Where in the source the parsed part starts.
-    offset: usize,
+pub(super) struct Lowering<'a> {
+    pub excerpt: Excerpt<'a>,
     /// Names repeat, and so share their memory.
     names: HashMap<String, Text>,
     pub line_ends: LineEnds,
 }
 
-impl Lowering {
-    pub fn new(source: &'static Source, offset: usize) -> Self {
-        Self { source, offset, names: HashMap::default(), line_ends: LineEnds::AsWritten }
+impl<'a> Lowering<'a> {
+    pub fn new(excerpt: Excerpt<'a>, line_ends: LineEnds) -> Self {
+        Self { excerpt, names: HashMap::default(), line_ends }
     }
 
     pub fn span(&self, node: &impl hcl_edit::Span) -> Span {
-        let range = node.span().unwrap_or_default();
-        self.source.span(self.offset + range.start..self.offset + range.end)
+        self.excerpt.span(node.span().unwrap_or_default())
+    }
+
+    /// Parses a piece that is cut out of this excerpt, and gives what lowers its tree.
+    pub fn parse<T>(
+        &self,
+        piece: &'a Piece,
+        parse: fn(&str) -> Result<T, parser::Error>,
+    ) -> Parsed<(Self, T)> {
+        let parsed = Excerpt::parse(self.excerpt.masked, piece.range.clone(), &piece.inner, parse);
+        let (excerpt, tree) = parsed.map_err(|refusal| refusal.error)?;
+        Ok((Self::new(excerpt, self.line_ends), tree))
+    }
+
+    /// Lowers an expression that is cut out of this excerpt.
+    fn piece(&self, piece: &'a Piece) -> Parsed<Expr> {
+        let kind = match (piece.form, &piece.inner[..]) {
+            (Form::Not, [operand]) => Kind::Not(Box::new(self.piece(operand)?)),
+            (Form::Negate, [operand]) => Kind::Negate(Box::new(self.piece(operand)?)),
+            (Form::Binary(operator), [left, right]) => {
+                Kind::Binary(operator, Box::new([self.piece(left)?, self.piece(right)?]))
+            }
+            (Form::Conditional, [condition, then, otherwise]) => {
+                let parts = [self.piece(condition)?, self.piece(then)?, self.piece(otherwise)?];
+                Kind::Conditional(Box::new(parts))
+            }
+            _ => return self.term_piece(piece),
+        };
+        Ok(Expr { kind, span: self.excerpt.masked.span(piece.range.clone()) })
+    }
+
+    /// It is a function of its own so that its large tree is not on the stack for each operator.
+    fn term_piece(&self, piece: &'a Piece) -> Parsed<Expr> {
+        let (mut lowering, tree) = self.parse(piece, parser::parse_expr)?;
+        lowering.expr(&tree)
     }
 
     fn name(&mut self, name: &str) -> Text {
@@ -54,6 +87,10 @@ impl Lowering {
                     value: self.expr(&attribute.value)?,
                     undecided: None,
                 }),
+                Structure::Block(block) if let Some(piece) = self.excerpt.piece_at(block) => {
+                    let (mut lowering, tree) = self.parse(piece, parser::parse_body)?;
+                    body.append(lowering.body(&tree)?);
+                }
                 Structure::Block(block) => body.blocks.push(self.block(block)?),
             }
         }
@@ -66,7 +103,7 @@ impl Lowering {
             let text = match label {
                 BlockLabel::Ident(name) => self.name(name),
                 BlockLabel::String(_) => {
-                    let content = self.source.span(Style::Quoted.content(span));
+                    let content = span.source().span(Style::Quoted.content(span));
                     self.name(&decode(content, Style::Quoted)?)
                 }
             };
@@ -88,6 +125,9 @@ impl Lowering {
             Expression::Null(_) => Kind::Literal(Value::NULL),
             Expression::Bool(value) => Kind::Literal((**value).into()),
             Expression::Number(_) => Kind::Literal(number(span)?.into()),
+            Expression::String(_) if let Some(piece) = self.excerpt.piece_at(tree) => {
+                return self.piece(piece);
+            }
             Expression::String(_) => Kind::Literal(string(span, self.line_ends)?.into()),
             Expression::StringTemplate(template) => {
                 let elements: Vec<_> = template.iter().collect();
@@ -264,7 +304,10 @@ impl Lowering {
 impl Kind {
     pub(super) fn tuple(items: Box<[Expr]>) -> Self {
         let values: Option<Vec<Value>> = items.iter().map(|item| item.folded().cloned()).collect();
-        Self::Tuple(Box::new(Tuple { items, folded: values.map(Value::tuple) }))
+        Self::Tuple(Box::new(Tuple {
+            items,
+            folded: values.map(Value::tuple).filter(may_be_folded),
+        }))
     }
 
     pub(super) fn object(items: Vec<Item>) -> Self {
@@ -274,10 +317,15 @@ impl Kind {
             for (item, position) in items.iter().zip(positions) {
                 values[*position] = item.value.folded()?.clone();
             }
-            Some(Value::object_of(*names, values))
+            Some(Value::object_of(*names, values)).filter(may_be_folded)
         });
         Self::Object(Box::new(Object { items: items.into(), layout, folded }))
     }
+}
+
+/// A value that is past a limit is left to the evaluator, which refuses it.
+fn may_be_folded(value: &Value) -> bool {
+    value.check_limits().is_ok()
 }
 
 fn layout(items: &[Item]) -> Option<(Names, Box<[usize]>)> {

@@ -1,3 +1,4 @@
+use esker_value::limits::{OPERATORS, SYNTAX_DEPTH};
 use esker_value::{InstanceKey, Path, Source};
 
 use super::*;
@@ -115,20 +116,143 @@ fn errors_name_the_cause_and_its_line() {
     );
 }
 
+/// The line of each error.
+fn lines_at_fault(text: &str) -> Vec<usize> {
+    let errors = parse_body(Source::new("main.tf", text)).err().unwrap_or_default();
+    errors.iter().map(|error| error.span.unwrap().line()).collect()
+}
+
 #[test]
-fn nesting_and_chains_have_limits() {
+fn each_block_with_a_mistake_gives_one_error() {
+    let mistakes = [
+        "  a = 1 1\n}",
+        "  a = \n}",
+        "  a = 'x'\n}",
+        "  a = \"x\n}",
+        "  a = \"\\q\"\n}",
+        "  a = \"${x\"\n}",
+        "  a = f(1,\n}",
+        "  a = [1]]\n}",
+        "  inner { a = 1 b = 2 }\n}",
+        "} }\n",
+    ];
+    for first in mistakes {
+        for second in mistakes {
+            let text = format!(
+                "locals {{\n{first}\nresource \"a\" \"b\" {{\n{second}\nlocals {{}}\noutput o {{\n{first}\n"
+            );
+            assert_eq!(lines_at_fault(&text), [2, 5, 9], "{text}");
+        }
+    }
+}
+
+#[test]
+fn what_is_never_closed_gives_no_false_errors() {
+    let (sound, broken) = ("variable \"v\" {\n  default = 1\n}\n", "locals {\n  a = ;\n}\n");
+    for (opening, lines) in [
+        ("locals {\n  a = 1\n\n", &[1, 8][..]),
+        ("locals {\n  a = {\n}\n", &[1, 8]),
+        ("locals {\n  a = [\n\n", &[2, 8]),
+        ("locals {\n  a = <<EOT\n}\n", &[2]),
+        ("locals {\n  /* a\n}\n", &[2]),
+    ] {
+        assert_eq!(lines_at_fault(&[opening, sound, broken, sound].concat()), lines, "{opening}");
+    }
+}
+
+#[test]
+fn only_a_top_level_header_starts_a_block() {
+    let text = "locals {\n  a = 'x'\n  b = <<-EOT\nmodule \"m\" {\n  EOT\n  c = \"/*\" # <<A\n}\n\
+                /*\noutput \"o\" {\n*/\ncheck \"c\" {\ndata \"d\" \"e\" {\n}\n}\n\
+                resource \"a\" \"b\" {\nlifecycle {\n}\n  import {\n  }\n}\nmoved { ; }\n";
+    assert_eq!(lines_at_fault(text), [2, 21]);
+    assert_eq!(lines_at_fault(&text.replace('\n', "\r\n")), [2, 21]);
+}
+
+#[test]
+fn thousands_of_errors_are_found_in_one_pass() {
+    for block in ["locals {\n", "locals { a = 1 1 }\n"] {
+        assert_eq!(lines_at_fault(&block.repeat(3 * MOST_ERRORS)), Vec::from_iter(1..=MOST_ERRORS));
+    }
+}
+
+fn nested(levels: usize, [before, inside, after]: [&str; 3]) -> String {
+    [&before.repeat(levels), inside, &after.repeat(levels)].concat()
+}
+
+#[test]
+fn every_kind_of_nesting_is_read_up_to_the_limit() {
     with_large_stack(|| {
-        let nested = |n: usize| format!("{}1{}", "(".repeat(n), ")".repeat(n));
-        assert_values(&[(&nested(64), "1"), (&format!("0{}", " + 1".repeat(128)), "128")]);
+        for (form, value) in [
+            (["(", "1", ")"], "1"),
+            (["[", "1", "][0]"], "1"),
+            (["{ a = ", "1", " }.a"], "1"),
+            (["[0][", "0", "]"], "0"),
+            (["tuple(", "1", ")[0]"], "1"),
+            (["[for k, v in [] : k if ", "1", "]"], "[]"),
+            (["{ for k in ", "[]", " : k => k... }"], "{}"),
+            (["false ? 0 : ", "1", ""], "1"),
+            (["true ? ", "1", " : 0"], "1"),
+            (["!", "true", ""], "true"),
+            (["1 * (", "1", ")"], "1"),
+            (["\"${~ \"\"}${", "1", "}\""], "\"1\""),
+        ] {
+            // Some of the forms have one more level at their centre.
+            assert_eq!(shown(&nested(SYNTAX_DEPTH - 2, form)), value, "{form:?}");
+            assert!(shown(&nested(20 * SYNTAX_DEPTH, form)).contains("limit of 1000 levels"));
+        }
+        let directives =
+            ["%{ if false }a%{ else ~} %{ for v in [1] }", "${v}", "%{ endfor }%{ endif }"];
+        assert_eq!(shown(&format!("<<-EOT\n  b{}\n  EOT", nested(499, directives))), "\"b1\\n\"");
+
+        let blocks = ["b \"label\" {\n  a = x.y\n", "", "}\n"];
+        let text = nested(SYNTAX_DEPTH, blocks);
+        let lines = body(&text).references().into_iter().map(|it| it.span.line() / 2);
+        assert!(lines.eq(1..=SYNTAX_DEPTH));
+        assert!(errors(&nested(SYNTAX_DEPTH + 1, blocks)).contains("limit of 1000 levels"));
+    });
+}
+
+#[test]
+fn a_long_chain_is_read_up_to_the_limit() {
+    with_large_stack(|| {
+        assert_values(&[
+            (&format!("{}true", "false || ".repeat(500)), "true"),
+            (&format!("0{}", " + 1".repeat(OPERATORS)), "5000"),
+            (&format!("1{} == 1 - 200", " - 2 * 3 + 10 / 2".repeat(200)), "true"),
+        ]);
         assert_mentions(
             shown,
             &[
-                (&nested(100_000), "limit of 64 levels"),
-                (&format!("0{}", " + 1".repeat(129)), "limit of 128 operators"),
+                (&format!("0{}", " + 1".repeat(OPERATORS + 1)), "limit of 5000 operators"),
+                (&nested(3, ["(", "0", &(" + 1".repeat(2_000) + ")")]), "limit of 5000 operators"),
+                (&nested(129, ["[", "1", "]"]), "value is nested deeper than the limit of 128"),
                 (&format!("[]{}", "[*]".repeat(17)), "limit of 16 splats"),
                 (&format!("[{}]", "1,".repeat(1_000_001)), "limit of 2000000 tokens"),
             ],
         );
+    });
+}
+
+/// Text that is cut into pieces must be read just as `hcl-edit` reads it in one go.
+#[test]
+fn pieces_give_the_same_tree_and_refuse_the_same_text() {
+    let text = "!a.b[- 1].0 && -c::d(e % 2, [for k, v in f.*.g : -v if (k <= 1)]...) >= -2.5 || h[*].é != 1 \
+                ? { i.j = \"k${l * 2 ~} %{ if m < n }o%{ else }${p / q}%{ endif }\", (r) : s ? t : u } \
+                : { for v in w : v - 1 => x > y... }";
+    let gaps =
+        text.char_indices().map(|(at, c)| [&text[..at], &text[at + c.len_utf8()..]].concat());
+    let texts = Vec::from_iter(gaps.chain([text.to_owned()]));
+    with_large_stack(move || {
+        let read = |text: &str, levels| {
+            let expr = parse_expression(Source::new("", nested(levels, ["(", text, ")"]))).ok()?;
+            let references = expr.references().into_iter().map(|it| it.span.range().start - levels);
+            Some((expr.outline(), expr.span.text(), Vec::from_iter(references)))
+        };
+        assert!(read(text, 70).is_some());
+        for text in texts {
+            assert_eq!(read(&text, 70), read(&text, 1), "{text}");
+        }
     });
 }
 

@@ -71,7 +71,7 @@ impl Token {
 
 pub(super) fn read(source: &'static Source) -> Parsed<Vec<Token>> {
     let (whole, mut tokens) = (source.text(), Vec::<Token>::new());
-    scan(source, Start::Body, |Stretch { range, in_text }| {
+    scan(source.span(0..source.text().len()), Start::Body, |Stretch { range, in_text }| {
         let text = &whole[range.clone()];
         let class = classify(text, in_text);
         let touching = tokens.last_mut().filter(|last| last.end() == range.start);

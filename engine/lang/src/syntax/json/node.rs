@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use esker_value::limits::{COLLECTION_LENGTH, VALUE_DEPTH};
+use esker_value::limits::{COLLECTION_LENGTH, JSON_SYNTAX_DEPTH};
 use esker_value::{Diagnostic, Source, Span};
 use serde_json::value::RawValue;
 
@@ -79,8 +79,8 @@ impl Reader {
     }
 
     fn check_limits(&self, depth: usize, span: Span) -> Parsed<()> {
-        let summary = if depth > VALUE_DEPTH {
-            format!("This is nested deeper than the limit of {VALUE_DEPTH} levels")
+        let summary = if depth > JSON_SYNTAX_DEPTH {
+            format!("This is nested deeper than the limit of {JSON_SYNTAX_DEPTH} levels")
         } else if self.nodes > COLLECTION_LENGTH {
             format!("This file has more than the limit of {COLLECTION_LENGTH} keys and values")
         } else {

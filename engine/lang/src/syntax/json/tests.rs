@@ -111,6 +111,6 @@ fn nesting_has_a_limit() {
     with_large_stack(|| {
         let (open, close) = ("[".repeat(100_000), "]".repeat(100_000));
         let errors = errors(&format!(r#"{{"locals": {{"a": {open}{close}}}}}"#));
-        assert!(errors.contains("limit of 128 levels"), "{errors}");
+        assert!(errors.contains("limit of 500 levels"), "{errors}");
     });
 }

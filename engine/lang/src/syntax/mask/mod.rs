@@ -17,18 +17,16 @@ mod tokens;
 
 use std::ops::Range;
 
-use esker_value::{Diagnostic, Source, Span};
-pub(super) use tokens::continues_name;
-use tokens::{comment_length, digits, leading_name, next_name, number_length};
+use esker_value::{Code, Diagnostic, Span};
+use tokens::{comment_length, digits, next_name, number_length};
+pub(super) use tokens::{continues_name, leading_name};
 
 use super::Parsed;
 use super::errors::{WRAP_IN_PARENTHESES, stray_character};
 
 /// Tokens in one top-level block or argument, and in one file.
 const TOKENS_IN_ITEM: usize = 2_000_000;
-const TOKENS_IN_FILE: usize = 10_000_000;
-/// The size at which a part ends with the next top-level item.
-const PART_BYTES: usize = 32 << 10;
+pub(super) const TOKENS_IN_FILE: usize = 10_000_000;
 
 pub(super) enum Start {
     Body,
@@ -37,9 +35,22 @@ pub(super) enum Start {
 }
 
 pub(super) struct Masked {
+    original: Span,
     pub text: String,
-    /// Runs of whole top-level items, which can be parsed apart.
-    pub parts: Vec<Range<usize>>,
+    /// The top-level arguments and blocks, each with the blank lines before it.
+    pub items: Vec<Range<usize>>,
+}
+
+impl Masked {
+    /// Where a range of the text lies in the source.
+    pub fn span(&self, range: Range<usize>) -> Span {
+        part_of(self.original, range)
+    }
+}
+
+fn part_of(whole: Span, range: Range<usize>) -> Span {
+    let start = whole.range().start;
+    whole.source().span(start + range.start..start + range.end)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +84,7 @@ enum Last {
 }
 
 struct Masker {
-    source: &'static Source,
+    original: Span,
     text: &'static str,
     copy: Vec<u8>,
     at: usize,
@@ -83,7 +94,7 @@ struct Masker {
     directives: Vec<template::Directive>,
     tokens: usize,
     tokens_before_item: usize,
-    parts: Vec<Range<usize>>,
+    items: Vec<Range<usize>>,
 }
 
 /// What one step of the pass took.
@@ -93,24 +104,20 @@ pub(super) struct Stretch {
     pub in_text: (bool, bool),
 }
 
-pub(super) fn mask(source: &'static Source, start: Start) -> Parsed<Masked> {
-    scan(source, start, |_| {})
+pub(super) fn mask(original: Span, start: Start) -> Parsed<Masked> {
+    scan(original, start, |_| {})
 }
 
 /// Masks the source, and shows `visit` each stretch of it in turn.
-pub(super) fn scan(
-    source: &'static Source,
-    start: Start,
-    mut visit: impl FnMut(Stretch),
-) -> Parsed<Masked> {
+pub(super) fn scan(original: Span, start: Start, mut visit: impl FnMut(Stretch)) -> Parsed<Masked> {
     let context = match start {
         Start::Body => Context::Body,
         Start::Expression => Context::Brackets,
         Start::Template => Context::TemplateFile,
     };
-    let text = source.text();
+    let text = original.text();
     let mut masker = Masker {
-        source,
+        original,
         text,
         copy: text.into(),
         at: 0,
@@ -120,7 +127,7 @@ pub(super) fn scan(
         directives: Vec::new(),
         tokens: 0,
         tokens_before_item: 0,
-        parts: Vec::new(),
+        items: Vec::new(),
     };
     while masker.at < text.len() {
         let (start, in_text) = (masker.at, masker.in_text());
@@ -146,7 +153,7 @@ impl Masker {
     }
 
     fn span_at(&self, at: usize) -> Span {
-        self.source.span(at..at + 1)
+        part_of(self.original, at..at + 1)
     }
 
     fn error(&self, summary: &str) -> Diagnostic {
@@ -185,7 +192,9 @@ impl Masker {
             [b' ' | b'\t', ..] => self.at += 1,
             [b'\r', b'\n', ..] => self.fill(1, b' '),
             [b'\n', ..] => self.line_break()?,
-            [b'/', b'*', ..] => return Err(self.error("This comment is never closed")),
+            [b'/', b'*', ..] => {
+                return Err(self.error("This comment is never closed").code(Code::Unfinished));
+            }
             [closer @ (b')' | b']' | b'}'), ..] => self.close(*closer)?,
             [b'*', ..] if self.last == Last::Dot => self.pass(1, Last::Term),
             [b'<', b'<', ..] => self.term()?,
@@ -334,9 +343,8 @@ impl Masker {
                 self.check_complete()?;
                 self.frame = Frame::new(Context::Body, self.frame.opening);
                 self.pass(1, Last::Nothing);
-                if self.outer.is_empty() {
-                    self.tokens_before_item = self.tokens;
-                    self.end_part(PART_BYTES);
+                if self.outer.is_empty() && self.tokens > self.tokens_before_item {
+                    self.end_item();
                 }
             }
             Context::Object if self.last != Last::Nothing => self.end_entry()?,
@@ -345,11 +353,9 @@ impl Masker {
         Ok(())
     }
 
-    fn end_part(&mut self, least: usize) {
-        let start = self.parts.last().map_or(0, |part| part.end);
-        if self.at - start >= least {
-            self.parts.push(start..self.at);
-        }
+    fn end_item(&mut self) {
+        self.tokens_before_item = self.tokens;
+        self.items.push(self.items.last().map_or(0, |item| item.end)..self.at);
     }
 
     fn check_complete(&self) -> Parsed<()> {
@@ -362,11 +368,14 @@ impl Masker {
 
     fn finish(mut self) -> Parsed<Masked> {
         if !self.outer.is_empty() {
-            return Err(self.unclosed());
+            let error = self.unclosed();
+            // A quoted string must end on the line where it starts.
+            let is_hopeless = self.frame.context == Context::Quotes;
+            return Err(if is_hopeless { error } else { error.code(Code::Unfinished) });
         }
         self.check_directives_closed()?;
-        self.end_part(0);
+        self.end_item();
         let text = String::from_utf8(self.copy).expect("only whole characters are replaced");
-        Ok(Masked { text, parts: self.parts })
+        Ok(Masked { original: self.original, text, items: self.items })
     }
 }

@@ -5,7 +5,7 @@ pub(in crate::syntax) fn continues_name(c: char) -> bool {
 }
 
 /// The name that `text` starts with, which may be empty.
-pub(super) fn leading_name(text: &str) -> &str {
+pub(in crate::syntax) fn leading_name(text: &str) -> &str {
     if !text.starts_with(|c| c == '_' || unicode_ident::is_xid_start(c)) {
         return "";
     }
