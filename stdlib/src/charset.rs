@@ -3,7 +3,7 @@
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, WINDOWS_1254};
 use esker_value::Text;
 
-use crate::call::{Fault, Library, Outcome};
+use crate::call::{Fault, Library, Result};
 use crate::encoding::{from_base64, to_base64};
 
 const ASCII_NAMES: [&str; 10] = [
@@ -50,7 +50,7 @@ enum Charset {
 }
 
 impl Charset {
-    fn named(name: &str) -> Outcome<Self> {
+    fn named(name: &str) -> Result<Self> {
         let label = name.trim().to_ascii_lowercase();
         let charset = match label.as_str() {
             "utf-16" | "csutf16" => Some(Self::Utf16),
@@ -62,9 +62,9 @@ impl Charset {
             label => Encoding::for_label(label.as_bytes())
                 .filter(|encoding| encoding.output_encoding() == *encoding)
                 .map(|encoding| {
-                    let stands_in = [WINDOWS_1252, WINDOWS_1254].contains(&encoding)
+                    let replaces_iso = [WINDOWS_1252, WINDOWS_1254].contains(&encoding)
                         && label != encoding.name();
-                    if stands_in { Self::Iso(encoding) } else { Self::Web(encoding) }
+                    if replaces_iso { Self::Iso(encoding) } else { Self::Web(encoding) }
                 }),
         };
         charset.ok_or_else(|| Fault::new("the encoding is not supported").quoting(name).at(1))
@@ -118,12 +118,12 @@ fn iso_table(page: &'static Encoding) -> Vec<char> {
     ('\0'..'\u{a0}').chain(page.decode_without_bom_handling(&upper).0.chars()).collect()
 }
 
-fn textencodebase64(text: Text, encoding: Text) -> Outcome<String> {
+fn textencodebase64(text: Text, encoding: Text) -> Result<String> {
     let bytes = Charset::named(&encoding)?.encode(&text);
     to_base64(&bytes.ok_or_else(|| Fault::new("the encoding lacks a character of the text").at(0))?)
 }
 
-fn textdecodebase64(text: Text, encoding: Text) -> Outcome<String> {
+fn textdecodebase64(text: Text, encoding: Text) -> Result<String> {
     let decoded = Charset::named(&encoding)?.decode(&from_base64(&text)?);
     if decoded.contains(char::REPLACEMENT_CHARACTER) {
         return Err(Fault::new("the bytes are not valid in this encoding").at(0));

@@ -2,7 +2,7 @@
 
 use esker_value::{Type, Value, convert, converted_type};
 
-use crate::call::{Fault, Library, Outcome, Raw, Rest};
+use crate::call::{Fault, Library, Raw, Rest, Result};
 
 pub fn register(library: &mut Library) {
     let mut add = |name, ty: fn() -> Type| {
@@ -18,7 +18,7 @@ pub fn register(library: &mut Library) {
     library.add("map", &["values"], |_: Rest<Raw>| retired("map", "tomap({ a = b })"));
 }
 
-fn to(value: &Value, ty: Type) -> Outcome {
+fn to(value: &Value, ty: Type) -> Result {
     let converted = match value.is_unknown() {
         // OpenTofu forgets the element type and the refinements here.
         true => {
@@ -32,6 +32,6 @@ fn to(value: &Value, ty: Type) -> Outcome {
     })
 }
 
-fn retired(name: &str, replacement: &str) -> Outcome {
+fn retired(name: &str, replacement: &str) -> Result {
     Err(Fault::new(format!("`{name}` was removed from the language; write `{replacement}`")))
 }

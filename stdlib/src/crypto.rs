@@ -11,7 +11,7 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 use uuid::Uuid;
 
-use crate::call::{Fault, Library, Outcome, Rest};
+use crate::call::{Fault, Library, Rest, Result};
 use crate::encoding::{decoded_text, from_base64, to_base64};
 use crate::file;
 use crate::time::is_live;
@@ -21,7 +21,7 @@ const BCRYPT_DEFAULT_COST: i64 = 10;
 const BCRYPT_HIGHEST_COST: i64 = 20;
 const BCRYPT_LONGEST_TEXT: usize = 72;
 
-type Spelling = fn(&[u8]) -> Outcome<String>;
+type Spelling = fn(&[u8]) -> Result<String>;
 
 pub fn register(library: &mut Library) {
     let to_hex: Spelling = |bytes| Ok(hex::encode(bytes));
@@ -50,7 +50,7 @@ fn add_hash<D: Digest>(
 }
 
 /// Reads in pieces, so the limit on a file's size does not apply.
-fn hash_file<D: Digest>(environment: &Environment, path: &str) -> Outcome<Vec<u8>> {
+fn hash_file<D: Digest>(environment: &Environment, path: &str) -> Result<Vec<u8>> {
     let (mut reader, mut hasher) =
         (BufReader::with_capacity(1 << 16, file::open(environment, path)?), D::new());
     loop {
@@ -64,7 +64,7 @@ fn hash_file<D: Digest>(environment: &Environment, path: &str) -> Outcome<Vec<u8
     }
 }
 
-fn bcrypt(host: &dyn Host, text: Text, Rest(cost): Rest<i64, 0, 1>) -> Outcome<Option<String>> {
+fn bcrypt(host: &dyn Host, text: Text, Rest(cost): Rest<i64, 0, 1>) -> Result<Option<String>> {
     if !is_live(host) {
         return Ok(None);
     }
@@ -87,7 +87,7 @@ fn uuid(host: &dyn Host) -> Option<String> {
     is_live(host).then(|| Uuid::new_v4().to_string())
 }
 
-fn uuidv5(namespace: Text, name: Text) -> Outcome<String> {
+fn uuidv5(namespace: Text, name: Text) -> Result<String> {
     let namespace = match &*namespace {
         "dns" => Uuid::NAMESPACE_DNS,
         "oid" => Uuid::NAMESPACE_OID,
@@ -103,7 +103,7 @@ fn uuidv5(namespace: Text, name: Text) -> Outcome<String> {
 }
 
 /// Its errors quote nothing, as a key is a secret whether it is marked or not.
-fn rsadecrypt(ciphertext: Text, key: Text) -> Outcome<String> {
+fn rsadecrypt(ciphertext: Text, key: Text) -> Result<String> {
     let ciphertext = from_base64(&ciphertext)?;
     let key = private_key(&key).ok_or_else(|| {
         let forms = "PKCS #1, PKCS #8 or OpenSSH form";

@@ -3,14 +3,14 @@
 
 use esker_value::{Text, Type, Value};
 
-use crate::call::{Fault, Library, Outcome, check_length, check_weight};
+use crate::call::{Fault, Library, Result, check_length, check_weight};
 use crate::string::without_byte_order_mark;
 
 pub fn register(library: &mut Library) {
     library.add("csvdecode", &["text"], csvdecode);
 }
 
-fn csvdecode(text: Text) -> Outcome {
+fn csvdecode(text: Text) -> Result {
     check_length(text.matches([',', '\n']).count())?;
     // As in Terraform, a byte order mark is part of the first column's name. Before a quote
     // Terraform refuses it, so there it can be dropped.
@@ -42,7 +42,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn record(&mut self) -> Outcome<Option<Vec<Text>>> {
+    fn record(&mut self) -> Result<Option<Vec<Text>>> {
         self.rest = self.rest.trim_start_matches('\n');
         if self.rest.is_empty() {
             return Ok(None);
@@ -57,7 +57,7 @@ impl Reader<'_> {
         Ok(Some(fields))
     }
 
-    fn field(&mut self) -> Outcome<Text> {
+    fn field(&mut self) -> Result<Text> {
         if !self.skip('"') {
             let field;
             (field, self.rest) =

@@ -9,7 +9,7 @@ use esker_value::limits::STRING_BYTES;
 use flate2::read::MultiGzDecoder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::call::{Buffer, Fault, Library, Outcome, check_text_size};
+use crate::call::{Buffer, Fault, Library, Result, check_text_size};
 use crate::gzip;
 
 const BASE64: GeneralPurpose =
@@ -26,22 +26,22 @@ pub fn register(library: &mut Library) {
     library.add("urlencode", &["text"], urlencode);
 }
 
-pub fn to_base64(bytes: &[u8]) -> Outcome<String> {
+pub fn to_base64(bytes: &[u8]) -> Result<String> {
     check_text_size(bytes.len().div_ceil(3) * 4)?;
     Ok(BASE64.encode(bytes))
 }
 
 /// Decodes the first argument, which may be broken into lines.
-pub fn from_base64(text: &str) -> Outcome<Vec<u8>> {
+pub fn from_base64(text: &str) -> Result<Vec<u8>> {
     let decoded = BASE64.decode(text.replace(['\r', '\n'], ""));
     decoded.map_err(|_| Fault::new("the text is not valid Base64").at(0))
 }
 
-pub fn decoded_text(bytes: Vec<u8>) -> Outcome<String> {
+pub fn decoded_text(bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes).map_err(|_| Fault::new("the decoded bytes are not UTF-8 text").at(0))
 }
 
-fn base64gunzip(text: Text) -> Outcome<String> {
+fn base64gunzip(text: Text) -> Result<String> {
     let (packed, mut bytes) = (from_base64(&text)?, Vec::new());
     let mut decoder = MultiGzDecoder::new(&packed[..]).take(STRING_BYTES as u64 + 1);
     decoder.read_to_end(&mut bytes).map_err(|_| Fault::new("the data is not valid gzip").at(0))?;
@@ -49,13 +49,13 @@ fn base64gunzip(text: Text) -> Outcome<String> {
     decoded_text(bytes)
 }
 
-fn urlencode(text: Text) -> Outcome<String> {
+fn urlencode(text: Text) -> Result<String> {
     let mut encoded = Buffer::default();
     utf8_percent_encode(&text, ESCAPED_IN_QUERY).try_for_each(|piece| encoded.push(piece))?;
     Ok(encoded.finish().replace(' ', "+"))
 }
 
-fn urldecode(text: Text) -> Outcome<String> {
+fn urldecode(text: Text) -> Result<String> {
     let is_escape = |after: &str| after.get(..2).is_some_and(|digits| hex::decode(digits).is_ok());
     if !text.split('%').skip(1).all(is_escape) {
         return Err(Fault::new("a `%` must be followed by two hexadecimal digits").at(0));

@@ -3,7 +3,7 @@
 use esker_value::json::{Plain, decode_untyped};
 use esker_value::{Refinement, Text, Type, TypeKind, Value};
 
-use crate::call::{Buffer, Fault, Library, Loose, Outcome, check_length, check_text_size};
+use crate::call::{Buffer, Fault, Library, Loose, Result, check_length, check_text_size};
 use crate::string::without_byte_order_mark;
 
 /// What Go escapes so that JSON can stand in a web page. Each occurs only inside a string.
@@ -14,7 +14,7 @@ pub fn register(library: &mut Library) {
     library.add("jsonencode", &["value"], jsonencode);
 }
 
-fn jsonencode(Loose(value): Loose) -> Outcome {
+fn jsonencode(Loose(value): Loose) -> Result {
     if !value.has_unknown() {
         return encode(&value).map(Value::from);
     }
@@ -29,7 +29,7 @@ fn jsonencode(Loose(value): Loose) -> Outcome {
 }
 
 /// Encodes a known value.
-pub fn encode(value: &Value) -> Outcome<String> {
+pub fn encode(value: &Value) -> Result<String> {
     let mut json = Buffer::default();
     if let Err(error) = serde_json::to_writer(&mut json, &Plain(value)) {
         // Only a full buffer fails to write.
@@ -46,7 +46,7 @@ pub fn encode(value: &Value) -> Outcome<String> {
     Ok(escaped.finish())
 }
 
-fn jsondecode(text: Text) -> Outcome {
+fn jsondecode(text: Text) -> Result {
     // There is a comma for nearly every element.
     check_length(text.matches(',').count())?;
     decode_untyped(without_byte_order_mark(&text))
@@ -54,7 +54,7 @@ fn jsondecode(text: Text) -> Outcome {
 }
 
 /// The known start of an unknown document can tell its type.
-fn decoded_type(arguments: &[Value]) -> Outcome<Type> {
+fn decoded_type(arguments: &[Value]) -> Result<Type> {
     Ok(match arguments[0].refinement().prefix.trim_start().chars().next() {
         Some('"') => Type::STRING,
         Some('t' | 'f') => Type::BOOL,

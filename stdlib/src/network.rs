@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use dashu_int::IBig;
 use esker_value::Text;
 
-use crate::call::{Fault, Library, Outcome, Rest};
+use crate::call::{Fault, Library, Rest, Result};
 
 pub fn register(library: &mut Library) {
     library.add("cidrcontains", &["network", "address"], cidrcontains).maybe_null();
@@ -27,7 +27,7 @@ struct Network {
 
 impl Network {
     /// Reads the first argument.
-    fn argument(text: &str) -> Outcome<Self> {
+    fn argument(text: &str) -> Result<Self> {
         Self::parse(text).filter(|_| text.contains('/')).ok_or_else(|| {
             Fault::new("a network such as \"10.0.0.0/16\" is required").quoting(text).at(0)
         })
@@ -73,7 +73,7 @@ impl Network {
     }
 
     /// The network at the same address whose prefix is longer by `bits`.
-    fn extended(self, bits: i64) -> Outcome<Self> {
+    fn extended(self, bits: i64) -> Result<Self> {
         let length = u32::try_from(bits.saturating_add(self.length.into())).ok();
         let length = length.filter(|length| *length <= self.width).ok_or_else(|| {
             let sum = format!("/{} and {bits} more is not from 0 to {}", self.length, self.width);
@@ -108,7 +108,7 @@ fn parse_ipv6(text: &str) -> Option<Ipv6Addr> {
     }
 }
 
-fn cidrcontains(network: Text, address: Text) -> Outcome<bool> {
+fn cidrcontains(network: Text, address: Text) -> Result<bool> {
     let outer = Network::argument(&network)?.unmapped();
     let inner = Network::parse(&address)
         .map(Network::unmapped)
@@ -120,7 +120,7 @@ fn cidrcontains(network: Text, address: Text) -> Outcome<bool> {
 }
 
 /// A negative number counts back from the end.
-fn cidrhost(network: Text, host: IBig) -> Outcome<String> {
+fn cidrhost(network: Text, host: IBig) -> Result<String> {
     let network = Network::argument(&network)?;
     let offset = if host < IBig::ZERO { &host + network.host_mask() + 1 } else { host.clone() };
     match u128::try_from(offset).ok().filter(|offset| *offset <= network.host_mask()) {
@@ -135,7 +135,7 @@ fn cidrhost(network: Text, host: IBig) -> Outcome<String> {
     }
 }
 
-fn cidrnetmask(network: Text) -> Outcome<String> {
+fn cidrnetmask(network: Text) -> Result<String> {
     let network = Network::argument(&network)?;
     if network.unmapped().width != 32 {
         return Err(Fault::new("only an IPv4 network has a netmask").at(0));
@@ -143,7 +143,7 @@ fn cidrnetmask(network: Text) -> Outcome<String> {
     Ok(network.spell(!network.host_mask()))
 }
 
-fn cidrsubnet(network: Text, bits: i64, number: IBig) -> Outcome<String> {
+fn cidrsubnet(network: Text, bits: i64, number: IBig) -> Result<String> {
     let network = Network::argument(&network)?;
     let subnet = network.extended(bits).map_err(|fault| fault.at(1))?;
     let fits = |number: &u128| number.unbounded_shr(bits.max(0) as u32) == 0;
@@ -155,7 +155,7 @@ fn cidrsubnet(network: Text, bits: i64, number: IBig) -> Outcome<String> {
     Ok(Network { first, ..subnet }.to_string())
 }
 
-fn cidrsubnets(network: Text, Rest(sizes): Rest<i64>) -> Outcome<Vec<String>> {
+fn cidrsubnets(network: Text, Rest(sizes): Rest<i64>) -> Result<Vec<String>> {
     let network = Network::argument(&network)?;
     let (mut subnets, mut free) = (Vec::new(), Some(network.first));
     for (at, bits) in (1..).zip(sizes) {

@@ -6,7 +6,7 @@ use dashu_int::IBig;
 use esker_value::limits::DECIMAL_EXPONENT;
 use esker_value::{Number, NumberError, Type, Value, convert};
 
-use crate::call::{Fault, Library, Outcome, Rest};
+use crate::call::{Fault, Library, Rest, Result};
 use crate::collection::require_sequence;
 use crate::float;
 
@@ -37,16 +37,16 @@ fn extreme(Rest(numbers): Rest<Number, 1>, wanted: Ordering) -> Option<Number> {
     numbers.into_iter().reduce(better)
 }
 
-fn log(number: Number, base: Number) -> Outcome<Number> {
+fn log(number: Number, base: Number) -> Result<Number> {
     Ok(Number::from_f64_exactly(float::log(number.to_f64()) / float::log(base.to_f64()))?)
 }
 
-fn pow(number: Number, power: Number) -> Outcome<Number> {
+fn pow(number: Number, power: Number) -> Result<Number> {
     Ok(Number::from_f64_exactly(float::pow(number.to_f64(), power.to_f64()))?)
 }
 
 /// `parseint` converts nothing, as a number would already have been read as decimal.
-fn require_string(text: &Value) -> Outcome<()> {
+fn require_string(text: &Value) -> Result<()> {
     if text.ty() == Type::STRING {
         Ok(())
     } else {
@@ -54,7 +54,7 @@ fn require_string(text: &Value) -> Outcome<()> {
     }
 }
 
-fn parseint(text: Value, base: i64) -> Outcome<Number> {
+fn parseint(text: Value, base: i64) -> Result<Number> {
     require_string(&text)?;
     let text = text.as_str().unwrap_or_default();
     if !(2..=62).contains(&base) {
@@ -79,7 +79,7 @@ fn digit_value(digit: char, base: u32) -> Option<u32> {
     Some(digit.to_digit(36)? + offset).filter(|value| *value < base)
 }
 
-fn range(Rest(mut bounds): Rest<Number, 1, 3>) -> Outcome<Vec<Number>> {
+fn range(Rest(mut bounds): Rest<Number, 1, 3>) -> Result<Vec<Number>> {
     if bounds.len() == 1 {
         bounds.insert(0, Number::ZERO);
     }
@@ -103,7 +103,7 @@ fn range(Rest(mut bounds): Rest<Number, 1, 3>) -> Outcome<Vec<Number>> {
     Ok(numbers)
 }
 
-fn sum(list: Value) -> Outcome<Option<Number>> {
+fn sum(list: Value) -> Result<Option<Number>> {
     require_sequence(&list, 0)?;
     if list.items().is_empty() {
         return Err(Fault::new("the list is empty").at(0));

@@ -3,7 +3,7 @@
 use esker_value::{Text, Value};
 
 use crate::call::{
-    AnyText, Buffer, Fault, Known, Library, Outcome, Pending, Rest, Strings, check_length,
+    AnyText, Buffer, Fault, Known, Library, Pending, Rest, Result, Strings, check_length,
 };
 use crate::unicode::{characters, lower_case, title_case, upper_case};
 
@@ -45,7 +45,7 @@ pub fn without_byte_order_mark(text: &str) -> &str {
 }
 
 /// The elements of a known list of strings, which is the argument at `position`.
-pub fn texts(list: &Value, position: usize) -> Outcome<Vec<&Text>> {
+pub fn texts(list: &Value, position: usize) -> Result<Vec<&Text>> {
     let null = |at| Fault::new("an element is null").detail(format!("see `[{at}]`")).at(position);
     list.items()
         .iter()
@@ -61,7 +61,7 @@ fn title(text: Text) -> String {
     pairs.map(|(before, c)| if separates(before) { title_case(c) } else { c }).collect()
 }
 
-fn indent(spaces: usize, text: Text) -> Outcome<String> {
+fn indent(spaces: usize, text: Text) -> Result<String> {
     let mut indented = Buffer::default();
     for line in text.split_inclusive('\n') {
         indented.push(line)?;
@@ -72,7 +72,7 @@ fn indent(spaces: usize, text: Text) -> Outcome<String> {
     Ok(indented.finish())
 }
 
-fn join(separator: Text, Rest(lists): Rest<Known<Strings>, 1>) -> Outcome<String> {
+fn join(separator: Text, Rest(lists): Rest<Known<Strings>, 1>) -> Result<String> {
     let (mut joined, mut between) = (Buffer::default(), "");
     for (at, Known(Strings(list))) in lists.iter().enumerate() {
         for text in texts(list, at + 1)? {
@@ -84,7 +84,7 @@ fn join(separator: Text, Rest(lists): Rest<Known<Strings>, 1>) -> Outcome<String
     Ok(joined.finish())
 }
 
-fn split(separator: Text, text: Text) -> Outcome<Vec<Text>> {
+fn split(separator: Text, text: Text) -> Result<Vec<Text>> {
     // An empty separator also matches at both ends, where there is no piece.
     let pieces =
         || text.split(&*separator).filter(|piece| !piece.is_empty() || !separator.is_empty());

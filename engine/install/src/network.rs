@@ -121,7 +121,7 @@ impl Network {
         answer.map(|(url, response)| Ok((url, response.json()?))).transpose()
     }
 
-    /// Sends no token, as the peers send none for files.
+    /// Sends no token, as Terraform sends none for files.
     pub fn get(&self, url: Url) -> Result<(Url, Response)> {
         Ok(self.runtime.block_on(self.http.get(&Caller(None), url))?)
     }

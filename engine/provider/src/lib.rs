@@ -13,7 +13,7 @@
 //!     UseStateForUnknown, async_trait, string,
 //! };
 //!
-//! /// Stands in for a service's client.
+//! /// A real client would talk to a service.
 //! #[derive(Default)]
 //! struct Board(Mutex<HashMap<String, String>>);
 //!

@@ -19,7 +19,7 @@ pub use tokio_util::sync::CancellationToken;
 pub trait Provider: Send + Sync {
     fn source(&self) -> ProviderSource;
 
-    /// The version of the provider binary that it stands in for, if it stands in for one.
+    /// The version of the provider binary that it replaces, if it replaces one.
     fn stands_in_for(&self) -> Option<&'static str> {
         None
     }

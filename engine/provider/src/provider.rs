@@ -32,7 +32,7 @@ pub struct ProviderBuilder<C> {
     source: ProviderSource,
     connect: Connect<C>,
     catalog: Catalog<C>,
-    stands_in_for: Option<&'static str>,
+    replaced_version: Option<&'static str>,
     fault: Option<Diagnostic>,
 }
 
@@ -70,7 +70,7 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
             functions: Default::default(),
         };
         let source = parsed.unwrap_or_else(|| ProviderSource::implied_by(last));
-        Self { source, connect: Box::new(connect), catalog, stands_in_for: None, fault }
+        Self { source, connect: Box::new(connect), catalog, replaced_version: None, fault }
     }
 
     /// Gives the schema of the `provider` block, which is otherwise empty.
@@ -126,8 +126,8 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
 
     /// Names the version of the provider binary that it takes the place of. Internal.
     #[doc(hidden)]
-    pub fn standing_in_for(self, version: &'static str) -> Self {
-        Self { stands_in_for: Some(version), ..self }
+    pub fn replacing_binary(self, version: &'static str) -> Self {
+        Self { replaced_version: Some(version), ..self }
     }
 
     fn unless_taken(mut self, is_taken: bool, name: &str) -> Self {
@@ -139,9 +139,9 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
 
     /// Finishes the provider. No schema is built yet, and a mistake is reported on first use.
     pub fn build(self) -> Provider {
-        let Self { source, connect, catalog, stands_in_for, fault } = self;
+        let Self { source, connect, catalog, replaced_version, fault } = self;
         let catalog = fault.map_or(Ok(Arc::new(catalog)), Err);
-        Arc::new(Adapter { source, connect, catalog, stands_in_for })
+        Arc::new(Adapter { source, connect, catalog, replaced_version })
     }
 }
 
@@ -161,7 +161,7 @@ struct Adapter<C> {
     source: ProviderSource,
     connect: Connect<C>,
     catalog: Result<Arc<Catalog<C>>>,
-    stands_in_for: Option<&'static str>,
+    replaced_version: Option<&'static str>,
 }
 
 impl<C> Adapter<C> {
@@ -177,7 +177,7 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
     }
 
     fn stands_in_for(&self) -> Option<&'static str> {
-        self.stands_in_for
+        self.replaced_version
     }
 
     async fn settings_schema(&self) -> Result<Arc<Schema>, Diagnostics> {

@@ -8,7 +8,7 @@ use crate::logical::{InState, Logical, generated, keepers};
 
 pub(crate) fn provider() -> Provider {
     crate::builder("hashicorp/null")
-        .standing_in_for("3.3.0")
+        .replacing_binary("3.3.0")
         .resource::<InState<Null>>("null_resource")
         .local_data_source::<Echo>("null_data_source")
         .build()

@@ -19,12 +19,12 @@ pub struct Checker {
 
 /// Where a value is. Within a secret, whose keys may be secret too, the path goes no further.
 #[derive(Clone, Default)]
-struct Place {
+struct FieldPath {
     path: Path,
     is_secret: bool,
 }
 
-impl Place {
+impl FieldPath {
     fn within(&self, outer: &Value, extend: impl FnOnce(&Path) -> Path) -> Self {
         let is_secret = self.is_secret || outer.marks().is_secret();
         Self { path: if is_secret { self.path.clone() } else { extend(&self.path) }, is_secret }
@@ -38,19 +38,25 @@ impl Place {
 impl Checker {
     pub fn check(&self, manifest: &Block, config: &Value) -> Diagnostics {
         let mut found = Diagnostics::new();
-        self.members(manifest, config, &Place::default(), &mut found);
+        self.members(manifest, config, &FieldPath::default(), &mut found);
         found
     }
 
-    fn members(&self, block: &Block, object: &Value, place: &Place, found: &mut Diagnostics) {
+    fn members(
+        &self,
+        block: &Block,
+        object: &Value,
+        field_path: &FieldPath,
+        found: &mut Diagnostics,
+    ) {
         for (name, attribute) in block.iter() {
-            let place = place.within(object, |path| path.attr(name));
+            let field_path = field_path.within(object, |path| path.attr(name));
             match part(object, &[name]) {
                 value if value.is_null() && attribute.required => {
-                    found.push(place.error("is required"))
+                    found.push(field_path.error("is required"))
                 }
                 value if value.is_null() || value.is_unknown() => {}
-                value => self.attribute(attribute, value, &place, found),
+                value => self.attribute(attribute, value, &field_path, found),
             }
         }
     }
@@ -60,7 +66,7 @@ impl Checker {
         &self,
         attribute: &Attribute,
         value: &Value,
-        place: &Place,
+        field_path: &FieldPath,
         found: &mut Diagnostics,
     ) {
         let ty = attribute.ty();
@@ -73,49 +79,57 @@ impl Checker {
             _ => value.as_fields().map(|_| value.clone()),
         };
         let Some(value) = &fitted else {
-            return found.push(place.error(format!("must be of the type {}", ty.describe())));
+            return found.push(field_path.error(format!("must be of the type {}", ty.describe())));
         };
         for rule in &attribute.rules {
             if let Rule::Check(requirement) = rule {
-                self.requirement(requirement, value, place, found);
+                self.requirement(requirement, value, field_path, found);
             }
         }
         match attribute.nested() {
             None => {}
             Some(nested) if nested.nesting == Nesting::Single => {
-                self.object(&nested.block, value, place, found)
+                self.object(&nested.block, value, field_path, found)
             }
             Some(nested) => {
-                elements(value, place)
-                    .for_each(|(it, place)| self.object(&nested.block, it, &place, found));
+                elements(value, field_path).for_each(|(it, field_path)| {
+                    self.object(&nested.block, it, &field_path, found)
+                });
             }
         }
     }
 
-    fn object(&self, block: &Block, object: &Value, place: &Place, found: &mut Diagnostics) {
+    fn object(
+        &self,
+        block: &Block,
+        object: &Value,
+        field_path: &FieldPath,
+        found: &mut Diagnostics,
+    ) {
         let Some(fields) = object.as_fields() else {
-            return found.extend((!object.is_unknown()).then(|| place.error("must be an object")));
+            return found
+                .extend((!object.is_unknown()).then(|| field_path.error("must be an object")));
         };
         for name in fields.keys().iter().filter(|name| block.get(name).is_none()) {
             let error =
-                place.within(object, |path| path.attr(name)).error("is no field of the CRD");
+                field_path.within(object, |path| path.attr(name)).error("is no field of the CRD");
             found.push(error.suggest(name, block.names().iter()));
         }
-        self.members(block, object, place, found);
+        self.members(block, object, field_path, found);
     }
 
     fn requirement(
         &self,
         wanted: &Requirement,
         value: &Value,
-        place: &Place,
+        field_path: &FieldPath,
         found: &mut Diagnostics,
     ) {
         let is_met = match wanted {
             _ if value.is_null() || value.is_unknown() => true,
             Requirement::Each(inner) => {
-                return elements(value, place)
-                    .for_each(|(it, place)| self.requirement(inner, it, &place, found));
+                return elements(value, field_path)
+                    .for_each(|(it, field_path)| self.requirement(inner, it, &field_path, found));
             }
             Requirement::Whole => value.as_i64().is_some(),
             Requirement::OneOf(choices) => {
@@ -134,12 +148,12 @@ impl Checker {
             Requirement::Custom(Wording::Code(code)) if code == "x-kubernetes-int-or-string" => {
                 let is_either = value.as_i64().is_some() || value.as_str().is_some();
                 return found.extend(
-                    (!is_either).then(|| place.error("must be a whole number or a string")),
+                    (!is_either).then(|| field_path.error("must be a whole number or a string")),
                 );
             }
             Requirement::Custom(_) => true,
         };
-        found.extend((!is_met).then(|| place.error(wanted)));
+        found.extend((!is_met).then(|| field_path.error(wanted)));
     }
 
     fn matches(&self, pattern: &str, text: &str) -> bool {
@@ -149,8 +163,12 @@ impl Checker {
     }
 }
 
-fn elements<'a>(value: &'a Value, place: &'a Place) -> impl Iterator<Item = (&'a Value, Place)> {
-    let placed = move |(at, item)| (item, place.within(value, |path| path.join(value.step_to(at))));
+fn elements<'a>(
+    value: &'a Value,
+    field_path: &'a FieldPath,
+) -> impl Iterator<Item = (&'a Value, FieldPath)> {
+    let placed =
+        move |(at, item)| (item, field_path.within(value, |path| path.join(value.step_to(at))));
     value.items().iter().enumerate().map(placed)
 }
 

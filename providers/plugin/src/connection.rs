@@ -16,9 +16,7 @@ use crate::objects::{without_null_blocks, without_write_only};
 use crate::process::Process;
 use crate::proposal::propose;
 use crate::wire::{self, CAPABILITIES, DynamicValue, Method, problems};
-use crate::{checks, ephemeral};
-
-type Outcome<T = Answer> = Result<T, Diagnostics>;
+use crate::{Result, checks, ephemeral};
 
 #[derive(Clone)]
 pub struct Connection {
@@ -30,12 +28,12 @@ pub struct Connection {
 }
 
 /// Answers with the unchanged object if the work fails.
-async fn or_unchanged(prior: &Instance, work: impl Future<Output = Outcome>) -> Answer {
+async fn or_unchanged(prior: &Instance, work: impl Future<Output = Result<Answer>>) -> Answer {
     work.await.unwrap_or_else(|problems| Answer::new(prior.clone(), problems))
 }
 
 /// An object that cannot be read is no news beside the provider's own error.
-fn answer(schema: &Schema, reply: wire::Object) -> Outcome {
+fn answer(schema: &Schema, reply: wire::Object) -> Result<Answer> {
     let mut problems = problems(reply.diagnostics);
     let value = match decode(reply.state, schema.ty()) {
         Ok(value) => without_write_only(&schema.block, &value),
@@ -53,11 +51,11 @@ impl Connection {
         Self { binary, process, warnings: Diagnostics::new(), meta: None }
     }
 
-    pub async fn schema(&self, mode: Mode, type_name: &str) -> Outcome<Arc<Schema>> {
+    pub async fn schema(&self, mode: Mode, type_name: &str) -> Result<Arc<Schema>> {
         Ok(self.binary.catalog().await?.schema(mode, type_name)?)
     }
 
-    pub async fn upgraded(&self, request: UpgradeRequest<'_>) -> Outcome<Value> {
+    pub async fn upgraded(&self, request: UpgradeRequest<'_>) -> Result<Value> {
         let UpgradeRequest { type_name, version, attributes, .. } = request;
         let schema = self.schema(Mode::Managed, type_name).await?;
         // A provider may drop an attribute without a new version, and then refuses to see it.
@@ -75,7 +73,7 @@ impl Connection {
         answer.diagnostics.or_ok(answer.object.value)
     }
 
-    pub async fn moved(&self, request: MoveRequest<'_>) -> Outcome<Instance> {
+    pub async fn moved(&self, request: MoveRequest<'_>) -> Result<Instance> {
         let MoveRequest { type_name, source, stored, private, .. } = request;
         let schema = self.schema(Mode::Managed, type_name).await?;
         let request = wire::Move {
@@ -104,7 +102,7 @@ impl Connection {
     }
 
     /// Gives the private data with which to delete.
-    async fn planned_delete(&self, type_name: &str, prior: &Instance) -> Outcome {
+    async fn planned_delete(&self, type_name: &str, prior: &Instance) -> Result<Answer> {
         let schema = self.schema(Mode::Managed, type_name).await?;
         let (nothing, private) = (Value::null(schema.ty()), prior.private.clone());
         if !self.binary.catalog().await?.capabilities.plans_deletes {
@@ -127,7 +125,7 @@ impl protocol::Connection for Connection {
         Some(Arc::new(Self { meta: encode(meta, schema.ty()), ..self.clone() }))
     }
 
-    async fn upgrade(&self, request: UpgradeRequest<'_>) -> Option<Outcome<Value>> {
+    async fn upgrade(&self, request: UpgradeRequest<'_>) -> Option<Result<Value>> {
         Some(self.upgraded(request).await)
     }
 

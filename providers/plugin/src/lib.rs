@@ -20,9 +20,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use esker_provider::Provider;
-use esker_value::{Environment, ProviderSource};
+use esker_value::{Diagnostics, Environment, ProviderSource};
 // For fuzzing.
 pub use {msgpack::decode, msgpack::encode, wire::DynamicValue};
+
+type Result<T> = std::result::Result<T, Diagnostics>;
 
 /// The provider in `executable`, which starts when it is first needed, in `environment`. A
 /// configuration from another environment gets a process of its own. The schemas are kept in the

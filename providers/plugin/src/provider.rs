@@ -17,9 +17,7 @@ use crate::connection::Connection;
 use crate::msgpack::encode;
 use crate::process::{Conditions, Process};
 use crate::wire::{self, CAPABILITIES, Method, problems};
-use crate::{checks, function, offline};
-
-type Outcome<T> = Result<T, Diagnostics>;
+use crate::{Result, checks, function, offline};
 
 /// A configuration's latest settings, and the process that has them.
 struct Configured {
@@ -41,7 +39,7 @@ impl Plugin {
         Self { binary: Arc::new(binary), verdicts: Mutex::default(), configured: Mutex::default() }
     }
 
-    async fn unconfigured(&self) -> Outcome<Connection> {
+    async fn unconfigured(&self) -> Result<Connection> {
         Ok(Connection::new(self.binary.clone(), self.binary.first_process().await?))
     }
 
@@ -51,7 +49,7 @@ impl Plugin {
         &self,
         request: ConfigureRequest<'_>,
         is_offline: bool,
-    ) -> Outcome<Arc<Process>> {
+    ) -> Result<Arc<Process>> {
         let (binary, mut configured) = (&self.binary, self.configured.lock().await);
         let conditions = Conditions { environment: request.environment.clone(), is_offline };
         let is_first = conditions == binary.conditions
@@ -75,7 +73,7 @@ impl Plugin {
         &self,
         process: Arc<Process>,
         settings: Option<&Value>,
-    ) -> Outcome<Arc<dyn protocol::Connection>> {
+    ) -> Result<Arc<dyn protocol::Connection>> {
         let mut connection = Connection::new(self.binary.clone(), process);
         if let Some(settings) = settings {
             let request = wire::Configure {
@@ -89,7 +87,7 @@ impl Plugin {
         connection.warnings.clone().or_ok(Arc::new(connection))
     }
 
-    async fn judge_settings(&self, settings: &Value) -> Outcome<Diagnostics> {
+    async fn judge_settings(&self, settings: &Value) -> Result<Diagnostics> {
         let schema = self.binary.catalog().await?.settings()?;
         checks::block_counts(&schema.block, settings).or_ok(())?;
         let request = wire::ValidateSettings { config: encode(settings, schema.ty()) };
@@ -98,7 +96,7 @@ impl Plugin {
         Ok(problems(reply.diagnostics))
     }
 
-    async fn judge(&self, request: ValidateRequest<'_>) -> Outcome<Diagnostics> {
+    async fn judge(&self, request: ValidateRequest<'_>) -> Result<Diagnostics> {
         let schema = self.binary.catalog().await?.schema(request.mode, request.type_name)?;
         checks::block_counts(&schema.block, request.config).or_ok(())?;
         let method = match request.mode {
@@ -122,23 +120,23 @@ impl protocol::Provider for Plugin {
         self.binary.source.clone()
     }
 
-    async fn settings_schema(&self) -> Outcome<Arc<Schema>> {
+    async fn settings_schema(&self) -> Result<Arc<Schema>> {
         Ok(self.binary.catalog().await?.settings()?)
     }
 
-    async fn meta_schema(&self) -> Outcome<Option<Arc<Schema>>> {
+    async fn meta_schema(&self) -> Result<Option<Arc<Schema>>> {
         Ok(self.binary.catalog().await?.meta()?)
     }
 
-    async fn type_names(&self, mode: Mode) -> Outcome<Vec<Text>> {
+    async fn type_names(&self, mode: Mode) -> Result<Vec<Text>> {
         Ok(self.binary.catalog().await?.type_names(mode))
     }
 
-    async fn schema(&self, request: SchemaRequest<'_>) -> Outcome<Option<Arc<Schema>>> {
+    async fn schema(&self, request: SchemaRequest<'_>) -> Result<Option<Arc<Schema>>> {
         Ok(self.binary.catalog().await?.find(request.mode, request.type_name)?)
     }
 
-    fn function(&self, name: &str) -> Outcome<Box<dyn Function>> {
+    fn function(&self, name: &str) -> Result<Box<dyn Function>> {
         function::find(&self.binary, name)
     }
 
@@ -157,11 +155,11 @@ impl protocol::Provider for Plugin {
         verdict
     }
 
-    async fn upgrade(&self, request: UpgradeRequest<'_>) -> Outcome<Value> {
+    async fn upgrade(&self, request: UpgradeRequest<'_>) -> Result<Value> {
         self.unconfigured().await?.upgraded(request).await
     }
 
-    async fn move_object(&self, request: MoveRequest<'_>) -> Outcome<Option<Instance>> {
+    async fn move_object(&self, request: MoveRequest<'_>) -> Result<Option<Instance>> {
         if !self.binary.catalog().await?.capabilities.moves_objects {
             return Ok(None);
         }
@@ -171,14 +169,14 @@ impl protocol::Provider for Plugin {
     async fn configure(
         &self,
         request: ConfigureRequest<'_>,
-    ) -> Outcome<Arc<dyn protocol::Connection>> {
+    ) -> Result<Arc<dyn protocol::Connection>> {
         self.connect(self.process_for(request, false).await?, Some(request.settings)).await
     }
 
     async fn configure_offline(
         &self,
         request: ConfigureRequest<'_>,
-    ) -> Outcome<Arc<dyn protocol::Connection>> {
+    ) -> Result<Arc<dyn protocol::Connection>> {
         let schema = self.binary.catalog().await?.settings()?;
         let settings = offline::harmless_settings(&schema, request.settings, request.environment);
         self.connect(self.process_for(request, true).await?, settings.as_ref()).await

@@ -9,7 +9,7 @@ use prost::Message;
 
 use crate::wire::{Protocol, schema as wire};
 
-type Member = (Text, Attribute);
+type NamedAttribute = (Text, Attribute);
 
 pub fn decode(encoded: &[u8], protocol: Protocol) -> Result<Schema> {
     let wire::Schema { version, block: top } = Message::decode(encoded)?;
@@ -24,7 +24,7 @@ pub fn decode(encoded: &[u8], protocol: Protocol) -> Result<Schema> {
 fn block(block: &wire::Block, protocol: Protocol) -> Result<Block> {
     let mut members = attributes(&block.attributes, protocol)?;
     // Only the older SDK lets a list of objects be written as blocks, and it has none of these.
-    let is_modern = |(_, attribute): &Member| match attribute.shape {
+    let is_modern = |(_, attribute): &NamedAttribute| match attribute.shape {
         Shape::Nested(_) => true,
         Shape::Plain(ty) => match ty.kind() {
             TypeKind::Map(element) => element.as_object().is_some(),
@@ -58,11 +58,11 @@ fn also_as_blocks(ty: Type) -> Shape {
     Shape::Nested(Nested { nesting, syntax: Syntax::Either, block })
 }
 
-fn attributes(encoded: &[Vec<u8>], protocol: Protocol) -> Result<Vec<Member>> {
+fn attributes(encoded: &[Vec<u8>], protocol: Protocol) -> Result<Vec<NamedAttribute>> {
     encoded.iter().map(|encoded| attribute(encoded, protocol)).collect()
 }
 
-fn attribute(encoded: &[u8], protocol: Protocol) -> Result<Member> {
+fn attribute(encoded: &[u8], protocol: Protocol) -> Result<NamedAttribute> {
     let common = wire::Attribute::decode(encoded)?;
     let rest = match protocol {
         Protocol::Six => wire::AttributeOfSix::decode(encoded)?,

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use esker_value::function::CallError;
 use esker_value::{ConvertError, NumberError, Quoted, Type, Value};
 
-pub type Outcome<T = Value> = Result<T, Fault>;
+pub type Result<T = Value, E = Fault> = std::result::Result<T, E>;
 
 /// The most characters that a message quotes.
 const QUOTE_LENGTH: usize = 200;

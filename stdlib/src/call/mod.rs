@@ -12,7 +12,7 @@ mod size;
 use esker_value::function::{CallError, FileUse, Function, Functions, Host};
 use esker_value::{Marks, Refinement, Type, Value, convert};
 
-pub use fault::{Fault, Outcome};
+pub use fault::{Fault, Result};
 pub use parameter::{
     AnyList, AnySet, AnyText, Bools, Known, Loose, Nullable, Pending, Raw, Rest, Shallow,
     StringLists, Strings,
@@ -22,8 +22,8 @@ use signature::Body;
 pub use size::{Buffer, check_length, check_text_size, check_weight};
 
 /// Gives a result's type from converted arguments, some of which are unknown.
-type Typing = fn(&[Value]) -> Outcome<Type>;
-type Run = dyn Fn(&mut Arguments, &dyn Host) -> Outcome + Send + Sync;
+type Typing = fn(&[Value]) -> Result<Type>;
+type Run = dyn Fn(&mut Arguments, &dyn Host) -> Result + Send + Sync;
 
 #[derive(Default)]
 pub struct Library(Vec<Declaration>);
@@ -84,7 +84,7 @@ impl Declaration {
         self
     }
 
-    fn evaluate(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Outcome {
+    fn evaluate(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Result {
         let parameters = (self.rules)();
         self.check_count(&parameters, arguments.len())?;
         let (mut deep, mut outer) = (Marks::empty(), Marks::empty());
@@ -125,7 +125,7 @@ impl Declaration {
         Ok(self.refine(result).with_marks(deep | outer))
     }
 
-    fn check_count(&self, parameters: &[Rules], given: usize) -> Outcome<()> {
+    fn check_count(&self, parameters: &[Rules], given: usize) -> Result<()> {
         let least: usize = parameters.iter().map(|rules| rules.least).sum();
         let most = parameters.iter().fold(0_usize, |sum, rules| sum.saturating_add(rules.most));
         let (problem, culprit) = match given {

@@ -8,7 +8,7 @@ use std::iter::Enumerate;
 use dashu_int::IBig;
 use esker_value::{Number, Text, Type, Value};
 
-use super::{Fault, Outcome};
+use super::{Fault, Result};
 
 /// Converted arguments with their positions.
 pub type Arguments = Enumerate<std::vec::IntoIter<Value>>;
@@ -60,7 +60,7 @@ pub trait Parameter: Sized {
     fn rules() -> Rules;
 
     /// Takes arguments that already obey the rules.
-    fn take(arguments: &mut Arguments) -> Outcome<Self>;
+    fn take(arguments: &mut Arguments) -> Result<Self>;
 }
 
 macro_rules! plain_parameters {
@@ -70,7 +70,7 @@ macro_rules! plain_parameters {
                 Rules::of($ty)
             }
 
-            fn take(arguments: &mut Arguments) -> Outcome<Self> {
+            fn take(arguments: &mut Arguments) -> Result<Self> {
                 let read: fn(&Value) -> Option<Self> = $read;
                 let (at, value) = arguments.next().unwrap_or((0, Value::NULL));
                 read(&value).ok_or_else(|| {
@@ -101,7 +101,7 @@ macro_rules! converted_parameters {
                 Rules::of($ty)
             }
 
-            fn take(arguments: &mut Arguments) -> Outcome<Self> {
+            fn take(arguments: &mut Arguments) -> Result<Self> {
                 Value::take(arguments).map(Self)
             }
         }
@@ -128,7 +128,7 @@ macro_rules! wrappers {
                 Rules { $($rule: $setting,)* ..T::rules() }
             }
 
-            fn take(arguments: &mut Arguments) -> Outcome<Self> {
+            fn take(arguments: &mut Arguments) -> Result<Self> {
                 T::take(arguments).map(Self)
             }
         }
@@ -158,7 +158,7 @@ impl<T: Parameter, const LEAST: usize, const MOST: usize> Parameter for Rest<T, 
         Rules { least: LEAST, most: MOST, ..T::rules() }
     }
 
-    fn take(arguments: &mut Arguments) -> Outcome<Self> {
-        (0..arguments.len()).map(|_| T::take(arguments)).collect::<Outcome<_>>().map(Self)
+    fn take(arguments: &mut Arguments) -> Result<Self> {
+        (0..arguments.len()).map(|_| T::take(arguments)).collect::<Result<_>>().map(Self)
     }
 }

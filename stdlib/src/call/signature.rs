@@ -3,14 +3,14 @@
 use esker_value::function::Host;
 use esker_value::{Number, Text, Type, Value};
 
-use super::Outcome;
+use super::Result;
 use super::parameter::{Arguments, Parameter, Rules};
 
 /// What a function can return.
 pub trait Answer {
     fn ty() -> Type;
 
-    fn into_value(self) -> Outcome;
+    fn into_value(self) -> Result;
 }
 
 macro_rules! plain_answers {
@@ -20,7 +20,7 @@ macro_rules! plain_answers {
                 Type::$ty
             }
 
-            fn into_value(self) -> Outcome {
+            fn into_value(self) -> Result {
                 Ok(self.into())
             }
         }
@@ -39,8 +39,8 @@ impl<T: Answer> Answer for Vec<T> {
         Type::list(T::ty())
     }
 
-    fn into_value(self) -> Outcome {
-        let items = self.into_iter().map(T::into_value).collect::<Outcome<Vec<_>>>()?;
+    fn into_value(self) -> Result {
+        let items = self.into_iter().map(T::into_value).collect::<Result<Vec<_>>>()?;
         Ok(Value::list(T::ty(), items))
     }
 }
@@ -51,17 +51,17 @@ impl<T: Answer> Answer for Option<T> {
         T::ty()
     }
 
-    fn into_value(self) -> Outcome {
+    fn into_value(self) -> Result {
         self.map_or_else(|| Ok(Value::unknown(T::ty())), T::into_value)
     }
 }
 
-impl<T: Answer> Answer for Outcome<T> {
+impl<T: Answer> Answer for Result<T> {
     fn ty() -> Type {
         T::ty()
     }
 
-    fn into_value(self) -> Outcome {
+    fn into_value(self) -> Result {
         self?.into_value()
     }
 }
@@ -72,7 +72,7 @@ pub trait Body<Signature>: Send + Sync + 'static {
 
     fn result_type() -> Type;
 
-    fn run(&self, arguments: &mut Arguments, host: &dyn Host) -> Outcome;
+    fn run(&self, arguments: &mut Arguments, host: &dyn Host) -> Result;
 }
 
 macro_rules! body {
@@ -90,7 +90,7 @@ macro_rules! body {
                 R::ty()
             }
 
-            fn run(&self, _arguments: &mut Arguments, _host: &dyn Host) -> Outcome {
+            fn run(&self, _arguments: &mut Arguments, _host: &dyn Host) -> Result {
                 $(let $host = _host;)?
                 self($($host,)? $($parameter::take(_arguments)?),*).into_value()
             }

@@ -4,24 +4,24 @@ use std::io;
 
 use esker_value::limits::{COLLECTION_LENGTH, STRING_BYTES, VALUE_WEIGHT};
 
-use super::{Fault, Outcome};
+use super::{Fault, Result};
 
-fn check(size: usize, limit: usize, shown: usize, unit: &str) -> Outcome<()> {
+fn check(size: usize, limit: usize, shown: usize, unit: &str) -> Result<()> {
     if size <= limit {
         return Ok(());
     }
     Err(Fault::limit(format!("the result would be past the limit of {shown} {unit}")))
 }
 
-pub fn check_length(elements: usize) -> Outcome<()> {
+pub fn check_length(elements: usize) -> Result<()> {
     check(elements, COLLECTION_LENGTH, COLLECTION_LENGTH, "elements")
 }
 
-pub fn check_text_size(bytes: usize) -> Outcome<()> {
+pub fn check_text_size(bytes: usize) -> Result<()> {
     check(bytes, STRING_BYTES, STRING_BYTES >> 20, "MiB for a string")
 }
 
-pub fn check_weight(weight: usize) -> Outcome<()> {
+pub fn check_weight(weight: usize) -> Result<()> {
     check(weight, VALUE_WEIGHT, VALUE_WEIGHT >> 20, "MiB for a value")
 }
 
@@ -30,14 +30,14 @@ pub fn check_weight(weight: usize) -> Outcome<()> {
 pub struct Buffer(String);
 
 impl Buffer {
-    pub fn push(&mut self, text: &str) -> Outcome<()> {
+    pub fn push(&mut self, text: &str) -> Result<()> {
         check_text_size(self.0.len() + text.len())?;
         self.0.push_str(text);
         Ok(())
     }
 
     /// `filler` is ASCII.
-    pub fn fill(&mut self, filler: char, count: usize) -> Outcome<()> {
+    pub fn fill(&mut self, filler: char, count: usize) -> Result<()> {
         check_text_size(self.0.len().saturating_add(count))?;
         self.0.extend(std::iter::repeat_n(filler, count));
         Ok(())

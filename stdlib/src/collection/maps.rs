@@ -6,7 +6,7 @@ use esker_value::{Text, Type, TypeKind, Value, convert, did_you_mean};
 
 use super::{is_sequence, require_mapping, require_ordered, sequence_like, sequence_type_like};
 use crate::call::{
-    Fault, Known, Library, Nullable, Outcome, Pending, Raw, Rest, Shallow, StringLists, Strings,
+    Fault, Known, Library, Nullable, Pending, Raw, Rest, Result, Shallow, StringLists, Strings,
     check_length,
 };
 use crate::string::texts;
@@ -20,7 +20,7 @@ pub fn register(library: &mut Library) {
     library.add("zipmap", &["keys", "values"], zipmap).typed(zipmap_type);
 }
 
-fn keys(Pending(Shallow(map)): Pending<Shallow>) -> Outcome {
+fn keys(Pending(Shallow(map)): Pending<Shallow>) -> Result {
     require_mapping(&map, 0)?;
     Ok(match (map.ty().as_object(), map.as_fields()) {
         (Some(object), _) => Value::tuple(object.names().iter().map(Value::from)),
@@ -29,18 +29,18 @@ fn keys(Pending(Shallow(map)): Pending<Shallow>) -> Outcome {
     })
 }
 
-fn values(Shallow(map): Shallow) -> Outcome {
+fn values(Shallow(map): Shallow) -> Result {
     require_mapping(&map, 0)?;
     Ok(sequence_like(&map, map.items().iter().cloned()))
 }
 
-fn values_type(arguments: &[Value]) -> Outcome<Type> {
+fn values_type(arguments: &[Value]) -> Result<Type> {
     let map = &arguments[0];
     require_mapping(map, 0)?;
     Ok(sequence_type_like(map, map.ty().children()))
 }
 
-fn lookup(Shallow(map): Shallow, key: Text, Rest(default): Rest<Raw, 0, 1>) -> Outcome {
+fn lookup(Shallow(map): Shallow, key: Text, Rest(default): Rest<Raw, 0, 1>) -> Result {
     require_mapping(&map, 0)?;
     let default = default.first().map(|Raw(default)| fitted_default(&map, default)).transpose()?;
     map.get(&key).cloned().or(default).ok_or_else(|| {
@@ -53,7 +53,7 @@ fn lookup(Shallow(map): Shallow, key: Text, Rest(default): Rest<Raw, 0, 1>) -> O
     })
 }
 
-fn lookup_type(arguments: &[Value]) -> Outcome<Type> {
+fn lookup_type(arguments: &[Value]) -> Result<Type> {
     let (map, key) = (&arguments[0], arguments[1].as_str());
     require_mapping(map, 0)?;
     let default = arguments.get(2).map(|default| fitted_default(map, default)).transpose()?;
@@ -70,7 +70,7 @@ fn no_such_key() -> Fault {
     Fault::new("there is no such key, and no default").at(1)
 }
 
-fn fitted_default(map: &Value, default: &Value) -> Outcome {
+fn fitted_default(map: &Value, default: &Value) -> Result {
     let element = super::element_type(map.ty());
     convert(default, element).map_err(|_| {
         let fault = Fault::new("the default must have the type of the map's elements");
@@ -78,7 +78,7 @@ fn fitted_default(map: &Value, default: &Value) -> Outcome {
     })
 }
 
-fn merge(Rest(maps): Rest<Nullable<Shallow>>) -> Outcome {
+fn merge(Rest(maps): Rest<Nullable<Shallow>>) -> Result {
     let maps: Vec<Value> = maps.into_iter().map(|Nullable(Shallow(map))| map).collect();
     let shared = shared_type(&maps)?;
     check_length(maps.iter().map(|map| map.items().len()).sum())?;
@@ -91,7 +91,7 @@ fn merge(Rest(maps): Rest<Nullable<Shallow>>) -> Outcome {
 }
 
 /// Checks the arguments of `merge`, and gives their type if they all have the same one.
-fn shared_type(maps: &[Value]) -> Outcome<Option<Type>> {
+fn shared_type(maps: &[Value]) -> Result<Option<Type>> {
     let mut follows_untyped = false;
     for (at, map) in maps.iter().enumerate() {
         follows_untyped |= map.ty().is_dynamic();
@@ -105,7 +105,7 @@ fn shared_type(maps: &[Value]) -> Outcome<Option<Type>> {
     Ok(maps.first().map(Value::ty).filter(|first| maps.iter().all(|map| map.ty() == *first)))
 }
 
-fn merge_type(maps: &[Value]) -> Outcome<Type> {
+fn merge_type(maps: &[Value]) -> Result<Type> {
     if let Some(untyped) = maps.iter().position(|map| map.ty().is_dynamic()) {
         return shared_type(&maps[..untyped]).map(|_| Type::DYNAMIC);
     }
@@ -127,7 +127,7 @@ fn merge_type(maps: &[Value]) -> Outcome<Type> {
     Ok(Type::object(attributes))
 }
 
-fn zipmap(Strings(keys): Strings, Shallow(values): Shallow) -> Outcome {
+fn zipmap(Strings(keys): Strings, Shallow(values): Shallow) -> Result {
     require_ordered(&values, 1)?;
     if keys.has_unknown() {
         return Ok(Value::unknown(zipmap_type(&[keys, values])?));
@@ -139,7 +139,7 @@ fn zipmap(Strings(keys): Strings, Shallow(values): Shallow) -> Outcome {
     })
 }
 
-fn zipmap_type(arguments: &[Value]) -> Outcome<Type> {
+fn zipmap_type(arguments: &[Value]) -> Result<Type> {
     let (keys, values) = (&arguments[0], &arguments[1]);
     require_ordered(values, 1)?;
     Ok(match values.ty().element() {
@@ -149,7 +149,7 @@ fn zipmap_type(arguments: &[Value]) -> Outcome<Type> {
     })
 }
 
-fn paired<'a, T: Clone>(keys: &'a Value, values: &[T]) -> Outcome<Vec<(&'a Text, T)>> {
+fn paired<'a, T: Clone>(keys: &'a Value, values: &[T]) -> Result<Vec<(&'a Text, T)>> {
     let keys = texts(keys, 0)?;
     if keys.len() != values.len() {
         let counts = format!("found {} and {}", keys.len(), values.len());
@@ -158,7 +158,7 @@ fn paired<'a, T: Clone>(keys: &'a Value, values: &[T]) -> Outcome<Vec<(&'a Text,
     Ok(keys.into_iter().zip(values.iter().cloned()).collect())
 }
 
-fn transpose(Known(StringLists(map)): Known<StringLists>) -> Outcome {
+fn transpose(Known(StringLists(map)): Known<StringLists>) -> Result {
     let mut transposed: BTreeMap<&Text, Vec<Value>> = BTreeMap::new();
     for (key, list) in map.as_fields().unwrap_or_default().iter() {
         if list.is_null() {

@@ -7,7 +7,7 @@ mod sets;
 
 use esker_value::{Type, TypeKind, Value, convert};
 
-use crate::call::{Fault, Library, Outcome};
+use crate::call::{Fault, Library, Result};
 
 pub fn register(library: &mut Library) {
     maps::register(library);
@@ -28,7 +28,7 @@ fn is_set(ty: Type) -> bool {
     matches!(ty.kind(), TypeKind::Set(_))
 }
 
-pub fn require_sequence(value: &Value, position: usize) -> Outcome<()> {
+pub fn require_sequence(value: &Value, position: usize) -> Result<()> {
     if is_sequence(value.ty()) {
         return Ok(());
     }
@@ -36,7 +36,7 @@ pub fn require_sequence(value: &Value, position: usize) -> Outcome<()> {
 }
 
 /// Requires a list or a tuple.
-fn require_ordered(value: &Value, position: usize) -> Outcome<()> {
+fn require_ordered(value: &Value, position: usize) -> Result<()> {
     match value.ty().kind() {
         TypeKind::List(_) | TypeKind::Tuple(_) => Ok(()),
         TypeKind::Set(_) => {
@@ -46,7 +46,7 @@ fn require_ordered(value: &Value, position: usize) -> Outcome<()> {
     }
 }
 
-pub fn require_mapping(value: &Value, position: usize) -> Outcome<()> {
+pub fn require_mapping(value: &Value, position: usize) -> Result<()> {
     match value.ty().kind() {
         TypeKind::Map(_) | TypeKind::Object(_) => Ok(()),
         _ => Err(Fault::wrong_type("a map or an object", value.ty()).at(position)),
@@ -59,7 +59,7 @@ fn element_type(ty: Type) -> Type {
 }
 
 /// A list or a set of type `ty`, in which the items decide whatever `ty` leaves open.
-fn collect(ty: Type, items: Vec<Value>) -> Outcome {
+fn collect(ty: Type, items: Vec<Value>) -> Result {
     let element = items.first().map_or(element_type(ty), Value::ty);
     if items.iter().any(|item| item.ty() != element) {
         return Ok(convert(&Value::tuple(items), ty)?);

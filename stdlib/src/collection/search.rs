@@ -3,7 +3,7 @@
 use esker_value::{Bound, Number, Refinement, Type, TypeKind, Value, View, convert, unify};
 
 use super::{element_type, is_set, require_ordered, require_sequence};
-use crate::call::{Bools, Fault, Library, Loose, Outcome, Raw, Rest, Shallow};
+use crate::call::{Bools, Fault, Library, Loose, Raw, Rest, Result, Shallow};
 use crate::string::character_count;
 
 pub fn register(library: &mut Library) {
@@ -18,7 +18,7 @@ pub fn register(library: &mut Library) {
     library.add("one", &["list"], one).typed(|arguments| type_of_one(&arguments[0])).maybe_null();
 }
 
-fn length(Raw(value): Raw) -> Outcome {
+fn length(Raw(value): Raw) -> Result {
     let length = match (value.view(), value.ty().kind()) {
         (View::Null, _) => return Err(Fault::new("`value` must not be null").at(0)),
         (_, TypeKind::Bool | TypeKind::Number) => {
@@ -56,7 +56,7 @@ fn anytrue(Bools(list): Bools) -> Option<bool> {
     (found || !list.has_unknown()).then_some(found)
 }
 
-fn coalesce(Rest(values): Rest<Loose, 1>) -> Outcome {
+fn coalesce(Rest(values): Rest<Loose, 1>) -> Result {
     let types: Vec<Type> = values.iter().map(|Loose(value)| value.ty()).collect();
     let ty = unify(&types).ok_or_else(|| Fault::new("all arguments must have the same type"))?;
     for (at, Loose(value)) in values.iter().enumerate() {
@@ -72,7 +72,7 @@ fn coalesce(Rest(values): Rest<Loose, 1>) -> Outcome {
     Err(Fault::new("every argument is null or an empty string"))
 }
 
-fn coalescelist(Rest(lists): Rest<Loose, 1>) -> Outcome {
+fn coalescelist(Rest(lists): Rest<Loose, 1>) -> Result {
     for (at, Loose(list)) in lists.iter().take_while(|Loose(list)| !list.is_unknown()).enumerate() {
         require_ordered(list, at)?;
     }
@@ -83,7 +83,7 @@ fn coalescelist(Rest(lists): Rest<Loose, 1>) -> Outcome {
     }
 }
 
-fn contains(list: Value, value: Value) -> Outcome<Option<bool>> {
+fn contains(list: Value, value: Value) -> Result<Option<bool>> {
     require_sequence(&list, 0)?;
     if is_set(list.ty()) && !list.has_unknown() && !value.has_unknown() {
         return Ok(Some(list.set_holds(&value)));
@@ -99,7 +99,7 @@ fn contains(list: Value, value: Value) -> Outcome<Option<bool>> {
     Ok(verdict)
 }
 
-fn index(list: Value, value: Value) -> Outcome<Option<usize>> {
+fn index(list: Value, value: Value) -> Result<Option<usize>> {
     require_ordered(&list, 0)?;
     let mut verdicts = list.items().iter().map(|item| item.equals(&value)).enumerate();
     match verdicts.find(|(_, verdict)| *verdict != Some(false)) {
@@ -108,12 +108,12 @@ fn index(list: Value, value: Value) -> Outcome<Option<usize>> {
     }
 }
 
-fn element(Shallow(list): Shallow, index: i64) -> Outcome {
+fn element(Shallow(list): Shallow, index: i64) -> Result {
     require_ordered(&list, 0)?;
     wrapping_get(list.items(), index).cloned()
 }
 
-fn type_of_element(arguments: &[Value]) -> Outcome<Type> {
+fn type_of_element(arguments: &[Value]) -> Result<Type> {
     let list = &arguments[0];
     require_ordered(list, 0)?;
     match (list.ty().kind(), arguments[1].as_i64()) {
@@ -122,12 +122,12 @@ fn type_of_element(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn wrapping_get<T>(items: &[T], index: i64) -> Outcome<&T> {
+fn wrapping_get<T>(items: &[T], index: i64) -> Result<&T> {
     let at = index.checked_rem_euclid(items.len() as i64);
     at.map(|at| &items[at as usize]).ok_or_else(|| Fault::new("the list is empty").at(0))
 }
 
-fn one(list: Value) -> Outcome {
+fn one(list: Value) -> Result {
     let ty = type_of_one(&list)?;
     match list.known_length() {
         None => Ok(Value::unknown(ty)),
@@ -137,7 +137,7 @@ fn one(list: Value) -> Outcome {
     }
 }
 
-fn type_of_one(list: &Value) -> Outcome<Type> {
+fn type_of_one(list: &Value) -> Result<Type> {
     require_sequence(list, 0)?;
     match list.ty().children() {
         [] => Ok(Type::DYNAMIC),

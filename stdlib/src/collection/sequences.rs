@@ -10,7 +10,7 @@ use super::{
     sequence_type_like,
 };
 use crate::call::{
-    AnyList, Fault, Known, Library, Outcome, Pending, Rest, Shallow, Strings, check_length,
+    AnyList, Fault, Known, Library, Pending, Rest, Result, Shallow, Strings, check_length,
 };
 use crate::string::texts;
 
@@ -44,7 +44,7 @@ fn compact(Known(Strings(list)): Known<Strings>) -> Vec<Text> {
         .collect()
 }
 
-fn concat(Rest(lists): Rest<Shallow, 1>) -> Outcome {
+fn concat(Rest(lists): Rest<Shallow, 1>) -> Result {
     let mut lists: Vec<Value> = lists.into_iter().map(|Shallow(list)| list).collect();
     check_length(lists.iter().map(|list| list.items().len()).sum())?;
     lists.iter().enumerate().try_for_each(|(at, list)| require_ordered(list, at))?;
@@ -63,7 +63,7 @@ fn common_list_type(lists: &[Value]) -> Option<Type> {
     types.iter().all(|ty| is_list(*ty)).then(|| unify(&types))?
 }
 
-fn concat_type(lists: &[Value]) -> Outcome<Type> {
+fn concat_type(lists: &[Value]) -> Result<Type> {
     if let Some(ty) = common_list_type(lists) {
         return Ok(ty);
     }
@@ -85,7 +85,7 @@ fn distinct(Known(AnyList(list)): Known<AnyList>) -> Value {
     sequence_like(&list, list.items().iter().filter(|item| seen.insert(*item)).cloned())
 }
 
-fn flatten(Shallow(list): Shallow) -> Outcome {
+fn flatten(Shallow(list): Shallow) -> Result {
     if !is_sequence(list.ty()) && list.has_unknown() {
         return Ok(Value::UNKNOWN);
     }
@@ -105,7 +105,7 @@ struct Flattened {
 }
 
 impl Flattened {
-    fn add(&mut self, value: &Value) -> Outcome<()> {
+    fn add(&mut self, value: &Value) -> Result<()> {
         if value.is_null() || !(is_sequence(value.ty()) || value.ty().is_dynamic()) {
             self.items.push(value.clone());
             return check_length(self.items.len());
@@ -116,11 +116,7 @@ impl Flattened {
     }
 }
 
-fn matchkeys(
-    AnyList(values): AnyList,
-    AnyList(keys): AnyList,
-    AnyList(search): AnyList,
-) -> Outcome {
+fn matchkeys(AnyList(values): AnyList, AnyList(keys): AnyList, AnyList(search): AnyList) -> Result {
     let ty = key_list_type(&keys, &search)?;
     if values.items().len() != keys.items().len() {
         return Err(Fault::new("`values` and `keys` must have the same length"));
@@ -135,12 +131,12 @@ fn matchkeys(
     Ok(sequence_like(&values, matches.map(|(value, _)| value.clone())))
 }
 
-fn key_list_type(keys: &Value, search: &Value) -> Outcome<Type> {
+fn key_list_type(keys: &Value, search: &Value) -> Result<Type> {
     unify(&[keys.ty(), search.ty()])
         .ok_or_else(|| Fault::new("`keys` and `search` must have the same type"))
 }
 
-fn reverse(Shallow(list): Shallow) -> Outcome {
+fn reverse(Shallow(list): Shallow) -> Result {
     require_sequence(&list, 0)?;
     if list.known_length().is_none() {
         return reverse_type(&list).map(Value::unknown);
@@ -148,18 +144,18 @@ fn reverse(Shallow(list): Shallow) -> Outcome {
     Ok(sequence_like(&list, list.items().iter().rev().cloned()))
 }
 
-fn reverse_type(list: &Value) -> Outcome<Type> {
+fn reverse_type(list: &Value) -> Result<Type> {
     require_sequence(list, 0)?;
     let reversed: Vec<Type> = list.ty().children().iter().rev().copied().collect();
     Ok(sequence_type_like(list, &reversed))
 }
 
-fn slice(Shallow(list): Shallow, start: usize, end: usize) -> Outcome {
+fn slice(Shallow(list): Shallow, start: usize, end: usize) -> Result {
     require_ordered(&list, 0)?;
     Ok(sequence_like(&list, part(list.items(), start..end)?.iter().cloned()))
 }
 
-fn slice_type(arguments: &[Value]) -> Outcome<Type> {
+fn slice_type(arguments: &[Value]) -> Result<Type> {
     let list = &arguments[0];
     require_ordered(list, 0)?;
     let index = |at: usize| usize::try_from(arguments[at].as_i64()?).ok();
@@ -170,7 +166,7 @@ fn slice_type(arguments: &[Value]) -> Outcome<Type> {
     })
 }
 
-fn part<T>(items: &[T], range: Range<usize>) -> Outcome<&[T]> {
+fn part<T>(items: &[T], range: Range<usize>) -> Result<&[T]> {
     if range.start > range.end {
         return Err(Fault::new("`start` must not be greater than `end`").at(1));
     }
@@ -179,7 +175,7 @@ fn part<T>(items: &[T], range: Range<usize>) -> Outcome<&[T]> {
     })
 }
 
-fn sort(Pending(Strings(list)): Pending<Strings>) -> Outcome {
+fn sort(Pending(Strings(list)): Pending<Strings>) -> Result {
     if list.has_unknown() {
         return Ok(Value::refined(list.ty(), Refinement { not_null: true, ..list.refinement() }));
     }

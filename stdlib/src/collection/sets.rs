@@ -4,7 +4,7 @@ use esker_value::{Refinement, Type, TypeKind, Value, convert, unify};
 
 use super::{collect, element_type, is_set, require_sequence};
 use crate::call::{
-    AnySet, Fault, Known, Library, Outcome, Pending, Rest, Shallow, check_length, check_weight,
+    AnySet, Fault, Known, Library, Pending, Rest, Result, Shallow, check_length, check_weight,
 };
 
 /// The largest bound on its length that an unknown product keeps.
@@ -17,7 +17,7 @@ pub fn register(library: &mut Library) {
     library.add("setunion", &["sets"], setunion).typed(common_type);
 }
 
-fn common_type(sets: &[Value]) -> Outcome<Type> {
+fn common_type(sets: &[Value]) -> Result<Type> {
     // An empty tuple has no say in the element type.
     let has_say =
         |set: &&Value| set.known_length() != Some(0) || !element_type(set.ty()).is_dynamic();
@@ -27,15 +27,15 @@ fn common_type(sets: &[Value]) -> Outcome<Type> {
     element.map(Type::set).ok_or_else(|| Fault::new("the sets must have the same element type"))
 }
 
-fn unified(sets: Vec<Value>) -> Outcome<(Type, Vec<Value>)> {
+fn unified(sets: Vec<Value>) -> Result<(Type, Vec<Value>)> {
     let ty = common_type(&sets)?;
     let converted = sets.iter().enumerate();
     let converted =
         converted.map(|(at, set)| convert(set, ty).map_err(|error| Fault::from(error).at(at)));
-    Ok((ty, converted.collect::<Outcome<_>>()?))
+    Ok((ty, converted.collect::<Result<_>>()?))
 }
 
-fn setunion(Rest(sets): Rest<AnySet, 1>) -> Outcome {
+fn setunion(Rest(sets): Rest<AnySet, 1>) -> Result {
     let (ty, sets) = unified(sets.into_iter().map(|AnySet(set)| set).collect())?;
     if sets.iter().any(Value::is_unknown) {
         return Ok(Value::unknown(ty));
@@ -44,25 +44,22 @@ fn setunion(Rest(sets): Rest<AnySet, 1>) -> Outcome {
     collect(ty, sets.iter().flat_map(Value::items).cloned().collect())
 }
 
-fn setintersection(Rest(sets): Rest<Known<AnySet>, 1>) -> Outcome {
+fn setintersection(Rest(sets): Rest<Known<AnySet>, 1>) -> Result {
     let (ty, mut sets) = unified(sets.into_iter().map(|Known(AnySet(set))| set).collect())?;
     sets.sort_by_key(|set| set.items().len());
     let is_shared = |item: &&Value| sets[1..].iter().all(|set| set.set_holds(item));
     collect(ty, sets[0].items().iter().filter(is_shared).cloned().collect())
 }
 
-fn setsubtract(
-    Known(AnySet(set)): Known<AnySet>,
-    Known(AnySet(removed)): Known<AnySet>,
-) -> Outcome {
+fn setsubtract(Known(AnySet(set)): Known<AnySet>, Known(AnySet(removed)): Known<AnySet>) -> Result {
     let (ty, sets) = unified(vec![set, removed])?;
     collect(ty, sets[0].items().iter().filter(|item| !sets[1].set_holds(item)).cloned().collect())
 }
 
-fn setproduct(Rest(factors): Rest<Pending<Shallow>, 2>) -> Outcome {
+fn setproduct(Rest(factors): Rest<Pending<Shallow>, 2>) -> Result {
     let factors: Vec<Value> = factors.into_iter().map(|Pending(Shallow(factor))| factor).collect();
     let elements = factors.iter().enumerate().map(|(at, factor)| factor_element(factor, at));
-    let elements = elements.collect::<Outcome<Vec<Type>>>()?;
+    let elements = elements.collect::<Result<Vec<Type>>>()?;
     let gives_set = factors.iter().any(|factor| is_set(factor.ty()));
     let ty = if gives_set { Type::set } else { Type::list }(Type::tuple(&elements));
     if factors.iter().any(|factor| factor.known_length().is_none()) {
@@ -90,7 +87,7 @@ fn combination(columns: &[Vec<Value>], total: usize, row: usize) -> Value {
     }))
 }
 
-fn factor_element(factor: &Value, position: usize) -> Outcome<Type> {
+fn factor_element(factor: &Value, position: usize) -> Result<Type> {
     require_sequence(factor, position)?;
     match factor.ty().children() {
         [] => Ok(Type::DYNAMIC),

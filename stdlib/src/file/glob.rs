@@ -7,7 +7,7 @@ use std::rc::Rc;
 use esker_value::Environment;
 
 use super::{path, unreadable};
-use crate::call::{Fault, Outcome};
+use crate::call::{Fault, Result};
 use crate::pattern::Pattern;
 
 const MOST_ALTERNATIVES: usize = 10_000;
@@ -25,7 +25,7 @@ enum Part {
 
 /// The paths of the regular files that match `pattern` within `folder`. As in Terraform, the two
 /// are joined first, so `folder` is a pattern too.
-pub fn files(environment: &Environment, folder: &str, pattern: &str) -> Outcome<Vec<String>> {
+pub fn files(environment: &Environment, folder: &str, pattern: &str) -> Result<Vec<String>> {
     let pattern = path::clean(&format!("{folder}/{pattern}"));
     if pattern.len() > LONGEST_PATTERN {
         let message = format!("the pattern is past the limit of {} KiB", LONGEST_PATTERN >> 10);
@@ -55,7 +55,7 @@ fn malformed() -> Fault {
 }
 
 /// Spells out every `{a,b}`.
-fn alternatives(pattern: &str) -> Outcome<Vec<String>> {
+fn alternatives(pattern: &str) -> Result<Vec<String>> {
     let (mut open, mut done) = (vec![pattern.to_owned()], Vec::new());
     while let Some(next) = open.pop() {
         let marks = first_braces(&next).ok_or_else(malformed)?;
@@ -130,7 +130,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn visit(&mut self, path: &str, parts: &[Part]) -> Outcome<()> {
+    fn visit(&mut self, path: &str, parts: &[Part]) -> Result<()> {
         // A path costs the system more to follow the deeper it is, as in a loop of links.
         self.steps += 1 + path.matches('/').count() / DEEP_PATH * DEEP_PATH;
         if self.steps > MOST_STEPS {
@@ -156,7 +156,7 @@ impl Search<'_> {
         }
     }
 
-    fn descend(&mut self, folder: &str, parts: &[Part]) -> Outcome<()> {
+    fn descend(&mut self, folder: &str, parts: &[Part]) -> Result<()> {
         if !self.environment.resolve(folder).is_dir()
             || !self.seen.insert((folder.to_owned(), parts.len()))
         {
@@ -169,7 +169,7 @@ impl Search<'_> {
             .try_for_each(|name| self.visit(&format!("{folder}/{name}"), parts))
     }
 
-    fn keep_if_file(&mut self, path: &str) -> Outcome<()> {
+    fn keep_if_file(&mut self, path: &str) -> Result<()> {
         let resolved = self.environment.resolve(path);
         match fs::metadata(&resolved) {
             Ok(metadata) if metadata.is_file() => self.found.push(path.to_owned()),

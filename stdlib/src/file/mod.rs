@@ -11,7 +11,7 @@ use esker_value::function::{FileUse, Host};
 use esker_value::limits::FILE_BYTES;
 use esker_value::{Environment, Text, Type, Value};
 
-use crate::call::{Fault, Library, Outcome};
+use crate::call::{Fault, Library, Result};
 use crate::encoding::to_base64;
 
 pub fn register(library: &mut Library) {
@@ -32,20 +32,20 @@ fn abspath(host: &dyn Host, path: Text) -> String {
     path::absolute(host.environment(), &path)
 }
 
-fn pathexpand(host: &dyn Host, path: Text) -> Outcome<String> {
+fn pathexpand(host: &dyn Host, path: Text) -> Result<String> {
     path::expand_home(host.environment(), &path)
 }
 
-fn file(host: &dyn Host, path: Text) -> Outcome<String> {
+fn file(host: &dyn Host, path: Text) -> Result<String> {
     read_text(host.environment(), &path)
 }
 
-fn filebase64(host: &dyn Host, path: Text) -> Outcome<String> {
+fn filebase64(host: &dyn Host, path: Text) -> Result<String> {
     to_base64(&read(host.environment(), &path)?)
 }
 
 /// Opens the file that the first argument names. A device or a pipe might never end.
-pub fn open(environment: &Environment, path: &str) -> Outcome<File> {
+pub fn open(environment: &Environment, path: &str) -> Result<File> {
     let resolved = path::resolve(environment, path)?;
     let metadata = fs::metadata(&resolved).map_err(|error| unreadable(path, &error))?;
     if !metadata.is_file() && resolved != Path::new("/dev/null") {
@@ -67,7 +67,7 @@ fn not_a_file(path: &str, metadata: &fs::Metadata) -> Fault {
     Fault::new(format!("the path leads to {kind}, not a file")).quoting(path).at(0)
 }
 
-fn read(environment: &Environment, path: &str) -> Outcome<Vec<u8>> {
+fn read(environment: &Environment, path: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(environment, path)?
         .take(FILE_BYTES + 1)
@@ -81,13 +81,13 @@ fn read(environment: &Environment, path: &str) -> Outcome<Vec<u8>> {
 }
 
 /// Keeps a byte order mark and CRLF, so that a hash of the text is that of the file.
-pub fn read_text(environment: &Environment, path: &str) -> Outcome<String> {
+pub fn read_text(environment: &Environment, path: &str) -> Result<String> {
     String::from_utf8(read(environment, path)?).map_err(|_| {
         Fault::new("the file is not UTF-8 text (`filebase64` reads any file)").quoting(path).at(0)
     })
 }
 
-fn fileexists(host: &dyn Host, path: Text) -> Outcome<bool> {
+fn fileexists(host: &dyn Host, path: Text) -> Result<bool> {
     match fs::metadata(path::resolve(host.environment(), &path)?) {
         Ok(metadata) if metadata.is_file() => Ok(true),
         Ok(metadata) => Err(not_a_file(&path, &metadata)),
@@ -96,7 +96,7 @@ fn fileexists(host: &dyn Host, path: Text) -> Outcome<bool> {
     }
 }
 
-fn fileset(host: &dyn Host, folder: Text, pattern: Text) -> Outcome {
+fn fileset(host: &dyn Host, folder: Text, pattern: Text) -> Result {
     let folder = path::clean(&folder);
     let files = glob::files(host.environment(), &folder, &pattern)?;
     Ok(Value::set(Type::STRING, files.iter().map(|file| path::relative(&folder, file).into())))

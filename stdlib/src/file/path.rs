@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use esker_value::Environment;
 
-use crate::call::{Fault, Outcome};
+use crate::call::{Fault, Result};
 
 /// Drops `.` and doubled slashes, and lets each `..` cancel the name before it.
 pub fn clean(path: &str) -> String {
@@ -43,7 +43,7 @@ pub fn absolute(environment: &Environment, path: &str) -> String {
     }
 }
 
-pub fn expand_home(environment: &Environment, path: &str) -> Outcome<String> {
+pub fn expand_home(environment: &Environment, path: &str) -> Result<String> {
     let Some(rest) = path.strip_prefix('~') else { return Ok(path.to_owned()) };
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
         return Err(Fault::new("`~` cannot stand for another user's home folder")
@@ -55,7 +55,7 @@ pub fn expand_home(environment: &Environment, path: &str) -> Outcome<String> {
 }
 
 /// The path by which a file is opened.
-pub fn resolve(environment: &Environment, path: &str) -> Outcome<PathBuf> {
+pub fn resolve(environment: &Environment, path: &str) -> Result<PathBuf> {
     let expanded = clean(&expand_home(environment, path)?);
     // A file in the home folder belongs to no revision, even if that folder is in a repository.
     Ok(match path.starts_with('~') {

@@ -5,7 +5,7 @@ mod verb;
 
 use esker_value::{Refinement, Text, Type, Value, View, convert};
 
-use crate::call::{Buffer, Fault, Library, Loose, Outcome, Rest, check_weight};
+use crate::call::{Buffer, Fault, Library, Loose, Rest, Result, check_weight};
 use crate::collection::is_sequence;
 use crate::json;
 use crate::string::{character_count, split_characters};
@@ -18,7 +18,7 @@ pub fn register(library: &mut Library) {
         .typed(|_| Ok(Type::list(Type::STRING)));
 }
 
-fn format(format: Text, Rest(values): Rest<Loose>) -> Outcome {
+fn format(format: Text, Rest(values): Rest<Loose>) -> Result {
     let values: Vec<&Value> = values.iter().map(|Loose(value)| value).collect();
     if values.iter().any(|value| value.has_unknown()) {
         let start = format.split_once('%').map_or("", |(start, _)| start);
@@ -27,7 +27,7 @@ fn format(format: Text, Rest(values): Rest<Loose>) -> Outcome {
     render(&format, &values)
 }
 
-fn formatlist(format: Text, Rest(values): Rest<Loose>) -> Outcome {
+fn formatlist(format: Text, Rest(values): Rest<Loose>) -> Result {
     let is_column = |value: &Value| is_sequence(value.ty()) && !value.is_null();
     let (mut rows, mut is_open) = (None, false);
     for (at, Loose(value)) in values.iter().enumerate() {
@@ -59,7 +59,7 @@ fn formatlist(format: Text, Rest(values): Rest<Loose>) -> Outcome {
     Ok(Value::list(Type::STRING, lines))
 }
 
-fn render(format: &str, values: &[&Value]) -> Outcome {
+fn render(format: &str, values: &[&Value]) -> Result {
     let (mut out, mut rest) = (Buffer::default(), format);
     let (mut next, mut used) = (0, 0);
     while let Some((text, after)) = rest.split_once('%') {
@@ -87,7 +87,7 @@ fn render(format: &str, values: &[&Value]) -> Outcome {
     Ok(out.finish().into())
 }
 
-fn write(out: &mut Buffer, verb: &Verb, value: &Value) -> Outcome<()> {
+fn write(out: &mut Buffer, verb: &Verb, value: &Value) -> Result<()> {
     let ty = match verb.letter {
         'v' => Type::DYNAMIC,
         't' => Type::BOOL,
@@ -113,7 +113,7 @@ fn write(out: &mut Buffer, verb: &Verb, value: &Value) -> Outcome<()> {
     }
 }
 
-fn pad(out: &mut Buffer, verb: &Verb, text: &str) -> Outcome<()> {
+fn pad(out: &mut Buffer, verb: &Verb, text: &str) -> Result<()> {
     let missing =
         if verb.width == 0 { 0 } else { verb.width.saturating_sub(character_count(text)) };
     let filler = if verb.has('0') { '0' } else { ' ' };

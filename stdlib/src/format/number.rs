@@ -4,17 +4,17 @@ use dashu_int::ops::UnsignedAbs;
 use esker_value::{Number, Precision};
 
 use super::verb::Verb;
-use crate::call::{Buffer, Fault, Outcome, check_text_size};
+use crate::call::{Buffer, Fault, Result, check_text_size};
 
 /// What `%v` gives.
-pub fn plain(number: &Number) -> Outcome<String> {
+pub fn plain(number: &Number) -> Result<String> {
     if number.is_infinite() {
         return Ok(number.to_string());
     }
     Ok(format!("{}{}", if number.has_minus_sign() { "-" } else { "" }, general(number, None)?))
 }
 
-pub fn write(out: &mut Buffer, verb: &Verb, number: &Number) -> Outcome<()> {
+pub fn write(out: &mut Buffer, verb: &Verb, number: &Number) -> Result<()> {
     let is_integer_verb = "bdoxX".contains(verb.letter);
     let (radix_mark, digits) = match verb.letter {
         _ if is_integer_verb => integer(verb, number)?,
@@ -51,7 +51,7 @@ pub fn write(out: &mut Buffer, verb: &Verb, number: &Number) -> Outcome<()> {
 }
 
 /// The mark of the radix, if it was asked for, and the digits.
-fn integer(verb: &Verb, number: &Number) -> Outcome<(&'static str, String)> {
+fn integer(verb: &Verb, number: &Number) -> Result<(&'static str, String)> {
     let whole = number.to_integer().ok_or_else(|| Fault::new("the verb needs a whole number"))?;
     let whole = whole.unsigned_abs();
     let (mark, digits) = match verb.letter {
@@ -67,7 +67,7 @@ fn integer(verb: &Verb, number: &Number) -> Outcome<(&'static str, String)> {
     Ok((if verb.has('#') { mark } else { "" }, "0".repeat(zeros) + &digits))
 }
 
-fn fractional(verb: &Verb, number: &Number) -> Outcome<String> {
+fn fractional(verb: &Verb, number: &Number) -> Result<String> {
     let places = verb.precision.unwrap_or(6);
     match verb.letter {
         'f' => {
@@ -83,7 +83,7 @@ fn fractional(verb: &Verb, number: &Number) -> Outcome<String> {
 }
 
 /// Scientific for large and small exponents, fixed otherwise, and with no trailing zeros.
-fn general(number: &Number, significant: Option<usize>) -> Outcome<String> {
+fn general(number: &Number, significant: Option<usize>) -> Result<String> {
     let (digits, point) =
         number.to_digits(significant.map_or(Precision::Shortest, Precision::Significant));
     if (-4..significant.unwrap_or(6) as i64).contains(&(point - 1)) {
@@ -93,7 +93,7 @@ fn general(number: &Number, significant: Option<usize>) -> Outcome<String> {
     }
 }
 
-fn fixed(digits: &str, point: i64, places: usize) -> Outcome<String> {
+fn fixed(digits: &str, point: i64, places: usize) -> Result<String> {
     check_text_size(places)?;
     let digit = |at: i64| {
         let digit = usize::try_from(at).ok().and_then(|at| digits.as_bytes().get(at));
@@ -107,7 +107,7 @@ fn fixed(digits: &str, point: i64, places: usize) -> Outcome<String> {
     Ok(text)
 }
 
-fn scientific(digits: &str, point: i64, places: usize) -> Outcome<String> {
+fn scientific(digits: &str, point: i64, places: usize) -> Result<String> {
     let exponent = if digits.is_empty() { 0 } else { point - 1 };
     Ok(format!("{}e{exponent:+03}", fixed(digits, 1, places)?))
 }

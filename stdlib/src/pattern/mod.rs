@@ -9,7 +9,7 @@ use std::rc::Rc;
 use esker_value::{Text, Type, Value};
 use regex::{Captures, Regex, RegexBuilder};
 
-use crate::call::{Fault, Library, Outcome, check_length, check_weight};
+use crate::call::{Fault, Library, Result, check_length, check_weight};
 
 const CACHED_PATTERNS: usize = 256;
 const COMPILED_BYTES: usize = 32 << 20;
@@ -31,7 +31,7 @@ pub struct Pattern {
 
 impl Pattern {
     /// Compiles a pattern, or finds it among those that this thread used lately.
-    pub fn get(source: &str) -> Outcome<Rc<Self>> {
+    pub fn get(source: &str) -> Result<Rc<Self>> {
         thread_local! {
             static CACHE: RefCell<foldhash::HashMap<String, Rc<Pattern>>> = RefCell::default();
         }
@@ -48,7 +48,7 @@ impl Pattern {
         })
     }
 
-    fn compile(source: &str) -> Outcome<Self> {
+    fn compile(source: &str) -> Result<Self> {
         let too_large = |bytes: usize, state: &str| {
             Fault::limit(format!("the pattern is past the limit of {} MiB {state}", bytes >> 20))
         };
@@ -67,7 +67,7 @@ impl Pattern {
     }
 
     /// The type of one match: a string, a tuple of groups, or an object of named groups.
-    fn match_type(&self) -> Outcome<Type> {
+    fn match_type(&self) -> Result<Type> {
         match self.names.iter().flatten().count() {
             0 if self.names.is_empty() => Ok(Type::STRING),
             0 => Ok(Type::tuple(&vec![Type::STRING; self.names.len()])),
@@ -91,17 +91,17 @@ impl Pattern {
 }
 
 /// The pattern that is the first argument, and the type of its matches.
-fn typed_pattern(source: &str) -> Outcome<(Rc<Pattern>, Type)> {
+fn typed_pattern(source: &str) -> Result<(Rc<Pattern>, Type)> {
     let pattern = Pattern::get(source).map_err(|fault| fault.at(0))?;
     let ty = pattern.match_type()?;
     Ok((pattern, ty))
 }
 
-fn match_type(arguments: &[Value]) -> Outcome<Type> {
+fn match_type(arguments: &[Value]) -> Result<Type> {
     arguments[0].as_str().map_or(Ok(Type::DYNAMIC), |source| Ok(typed_pattern(source)?.1))
 }
 
-fn regex(source: Text, text: Text) -> Outcome {
+fn regex(source: Text, text: Text) -> Result {
     let (pattern, _) = typed_pattern(&source)?;
     let found = pattern.regex.captures(&text);
     let found =
@@ -109,7 +109,7 @@ fn regex(source: Text, text: Text) -> Outcome {
     Ok(pattern.match_value(&found))
 }
 
-fn regexall(source: Text, text: Text) -> Outcome {
+fn regexall(source: Text, text: Text) -> Result {
     let (pattern, ty) = typed_pattern(&source)?;
     let (mut matches, mut weight) = (Vec::new(), 0);
     for found in pattern.regex.captures_iter(&text) {

@@ -4,9 +4,9 @@ use esker_value::Text;
 use regex::Captures;
 
 use super::Pattern;
-use crate::call::{Buffer, Outcome, check_text_size};
+use crate::call::{Buffer, Result, check_text_size};
 
-pub fn replace(text: Text, search: Text, replacement: Text) -> Outcome<String> {
+pub fn replace(text: Text, search: Text, replacement: Text) -> Result<String> {
     let Some(source) = search.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
         let count = text.matches(&*search).count();
         let kept = text.len() - count * search.len();
@@ -26,7 +26,7 @@ pub fn replace(text: Text, search: Text, replacement: Text) -> Outcome<String> {
 }
 
 /// Fills in `$1`, `$name`, `${name}` and `$$`. Any other `$` is itself.
-fn expand(out: &mut Buffer, template: &str, pattern: &Pattern, found: &Captures) -> Outcome<()> {
+fn expand(out: &mut Buffer, template: &str, pattern: &Pattern, found: &Captures) -> Result<()> {
     let mut rest = template;
     while let Some((text, after)) = rest.split_once('$') {
         out.push(text)?;

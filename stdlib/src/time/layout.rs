@@ -1,9 +1,9 @@
 //! The formats of `formatdate`: runs of one letter are verbs, and quotes protect other letters.
 
 use super::Moment;
-use crate::call::{Buffer, Fault, Outcome};
+use crate::call::{Buffer, Fault, Result};
 
-pub fn render(format: &str, moment: &Moment) -> Outcome<String> {
+pub fn render(format: &str, moment: &Moment) -> Result<String> {
     let (mut out, mut rest, mut is_quoted) = (Buffer::default(), format, false);
     while let Some(c) = rest.chars().next() {
         let mut length = c.len_utf8();

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use esker_value::Text;
 use esker_value::function::{Host, Phase};
 
-use crate::call::{Fault, Library, Outcome};
+use crate::call::{Fault, Library, Result};
 pub use moment::{Moment, Syntax};
 
 pub fn register(library: &mut Library) {
@@ -24,18 +24,18 @@ pub fn is_live(host: &dyn Host) -> bool {
     matches!(host.phase(), Phase::Apply | Phase::Console)
 }
 
-fn timestamp(host: &dyn Host) -> Outcome<Option<String>> {
+fn timestamp(host: &dyn Host) -> Result<Option<String>> {
     is_live(host).then(|| in_utc(SystemTime::now())).transpose()
 }
 
-fn plantimestamp(host: &dyn Host) -> Outcome<Option<String>> {
+fn plantimestamp(host: &dyn Host) -> Result<Option<String>> {
     match host.phase() {
         Phase::Plan | Phase::Apply => in_utc(host.plan_time()).map(Some),
         Phase::Validate | Phase::Console => Ok(None),
     }
 }
 
-fn in_utc(time: SystemTime) -> Outcome<String> {
+fn in_utc(time: SystemTime) -> Result<String> {
     Moment::in_utc(time).map(|moment| moment.to_string()).ok_or_else(out_of_range)
 }
 
@@ -43,7 +43,7 @@ fn out_of_range() -> Fault {
     Fault::limit("the time is outside the limit of the years 0 to 9999")
 }
 
-fn parse(text: &str, syntax: Syntax, position: usize) -> Outcome<Moment> {
+fn parse(text: &str, syntax: Syntax, position: usize) -> Result<Moment> {
     Moment::parse(text, syntax).ok_or_else(|| {
         let fault =
             Fault::new("a valid RFC 3339 timestamp such as \"2024-03-05T07:08:09Z\" is required");
@@ -51,11 +51,11 @@ fn parse(text: &str, syntax: Syntax, position: usize) -> Outcome<Moment> {
     })
 }
 
-fn formatdate(format: Text, timestamp: Text) -> Outcome<String> {
+fn formatdate(format: Text, timestamp: Text) -> Result<String> {
     layout::render(&format, &parse(&timestamp, Syntax::Strict, 1)?)
 }
 
-fn timeadd(timestamp: Text, duration: Text) -> Outcome<String> {
+fn timeadd(timestamp: Text, duration: Text) -> Result<String> {
     let start = parse(&timestamp, Syntax::Strict, 0)?;
     let nanoseconds = esker_value::parse_go_duration(&duration).ok_or_else(|| {
         let fault =
@@ -65,7 +65,7 @@ fn timeadd(timestamp: Text, duration: Text) -> Outcome<String> {
     start.plus(nanoseconds).map(|end| end.to_string()).ok_or_else(out_of_range)
 }
 
-fn timecmp(first: Text, second: Text) -> Outcome<i64> {
+fn timecmp(first: Text, second: Text) -> Result<i64> {
     let (first, second) = (parse(&first, Syntax::Lax, 0)?, parse(&second, Syntax::Lax, 1)?);
     Ok(first.since_epoch().cmp(&second.since_epoch()) as i64)
 }

@@ -5,9 +5,9 @@ use esker_value::{Text, Type, Value, View, convert};
 use granit_parser::{ErrorKind, Event, Options, Parser, StrInput, Tag};
 
 use super::scalar;
-use crate::call::{Fault, Outcome, check_length};
+use crate::call::{Fault, Result, check_length};
 
-pub fn decode(text: &str) -> Outcome {
+pub fn decode(text: &str) -> Result {
     let mut options = Options::default();
     options.block_scalar_eof_without_line_feed = true;
     let parser = Parser::new_from_str_with_options(text, options);
@@ -42,7 +42,7 @@ impl<'a> Decoder<'a> {
         Fault::new(format!("on line {} of the YAML, {problem}", self.line))
     }
 
-    fn next(&mut self) -> Outcome<Event<'a>> {
+    fn next(&mut self) -> Result<Event<'a>> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
                 self.line = span.start.line();
@@ -59,12 +59,12 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn count(&mut self, elements: usize) -> Outcome<()> {
+    fn count(&mut self, elements: usize) -> Result<()> {
         self.elements += elements;
         check_length(self.elements)
     }
 
-    fn node(&mut self, event: Event<'a>, depth: usize) -> Outcome {
+    fn node(&mut self, event: Event<'a>, depth: usize) -> Result {
         if depth > VALUE_DEPTH {
             return Err(too_deep());
         }
@@ -96,7 +96,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The name after `!!`, which must be among `allowed`. It is empty where there is no tag.
-    fn tag_name(&self, tag: Option<&Tag>, allowed: &[&str]) -> Outcome<String> {
+    fn tag_name(&self, tag: Option<&Tag>, allowed: &[&str]) -> Result<String> {
         let Some(tag) = tag else { return Ok(String::new()) };
         match tag.suffix_in_namespace("tag:yaml.org,2002:") {
             Some(name) if allowed.contains(&&*name) => Ok(name.into_owned()),
@@ -104,7 +104,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn sequence(&mut self, depth: usize) -> Outcome {
+    fn sequence(&mut self, depth: usize) -> Result {
         let mut items = Vec::new();
         loop {
             match self.next()? {
@@ -115,7 +115,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Of two entries with one key the later counts, even if it was merged in.
-    fn mapping(&mut self, depth: usize) -> Outcome {
+    fn mapping(&mut self, depth: usize) -> Result {
         let mut entries = Vec::new();
         loop {
             let key = match self.next()? {
@@ -135,13 +135,13 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn key(&mut self, event: Event<'a>, depth: usize) -> Outcome<Text> {
+    fn key(&mut self, event: Event<'a>, depth: usize) -> Result<Text> {
         let key = convert(&self.node(event, depth)?, Type::STRING).ok();
         let key = key.and_then(|key| key.as_text().cloned());
         key.ok_or_else(|| self.fault("a key is not a string, a number or a bool"))
     }
 
-    fn merge(&mut self, source: &Value, entries: &mut Vec<(Text, Value)>) -> Outcome<()> {
+    fn merge(&mut self, source: &Value, entries: &mut Vec<(Text, Value)>) -> Result<()> {
         let fields =
             source.as_fields().ok_or_else(|| self.fault("`<<` can merge only mappings"))?;
         self.count(fields.len() + 1)?;

@@ -3,7 +3,7 @@
 
 use esker_value::{Fields, Value, View};
 
-use crate::call::{Buffer, Outcome};
+use crate::call::{Buffer, Result};
 
 /// A quoted string is folded at the first space past this column.
 const WIDTH: usize = 80;
@@ -11,9 +11,9 @@ const WIDTH: usize = 80;
 const LONGEST_PLAIN_KEY: usize = 128;
 
 /// Encodes a known value.
-pub fn encode(value: &Value) -> Outcome<String> {
+pub fn encode(value: &Value) -> Result<String> {
     let mut writer = Writer::default();
-    writer.node(value, Place::Root)?;
+    writer.node(value, NodeStart::Root)?;
     writer.start_line(0)?;
     if matches!(value.view(), View::Null | View::Bool(_) | View::Number(_)) {
         writer.write("...\n")?;
@@ -23,7 +23,7 @@ pub fn encode(value: &Value) -> Outcome<String> {
 
 /// What comes before a node, with the indent of the collection that holds it.
 #[derive(Clone, Copy)]
-enum Place {
+enum NodeStart {
     Root,
     /// `-`, `?` or a `:` that starts its line. A collection goes on in the same line.
     AfterMark(usize),
@@ -39,12 +39,12 @@ struct Writer {
 
 impl Writer {
     /// `text` has no line break but perhaps at its end.
-    fn write(&mut self, text: &str) -> Outcome<()> {
+    fn write(&mut self, text: &str) -> Result<()> {
         self.column = if text.ends_with(is_break) { 0 } else { self.column + text.chars().count() };
         self.out.push(text)
     }
 
-    fn start_line(&mut self, indent: usize) -> Outcome<()> {
+    fn start_line(&mut self, indent: usize) -> Result<()> {
         if self.column > 0 {
             self.write("\n")?;
         }
@@ -53,17 +53,17 @@ impl Writer {
     }
 
     /// Moves to where an entry of a collection starts.
-    fn start_entry(&mut self, position: usize, place: Place, indent: usize) -> Outcome<()> {
-        match (position, place) {
-            (0, Place::AfterMark(_)) => self.write(" "),
+    fn start_entry(&mut self, position: usize, start: NodeStart, indent: usize) -> Result<()> {
+        match (position, start) {
+            (0, NodeStart::AfterMark(_)) => self.write(" "),
             _ => self.start_line(indent),
         }
     }
 
-    fn node(&mut self, value: &Value, place: Place) -> Outcome<()> {
-        let indent = match place {
-            Place::Root => 0,
-            Place::AfterMark(outer) | Place::AfterKey(outer) => outer + 2,
+    fn node(&mut self, value: &Value, start: NodeStart) -> Result<()> {
+        let indent = match start {
+            NodeStart::Root => 0,
+            NodeStart::AfterMark(outer) | NodeStart::AfterKey(outer) => outer + 2,
         };
         if value.items().is_empty() {
             if self.column > 0 {
@@ -71,14 +71,14 @@ impl Writer {
             }
             return self.leaf(value, indent.max(2));
         }
-        match (value.as_fields(), place) {
-            (Some(fields), _) => self.mapping(fields, place, indent),
-            (None, Place::AfterKey(outer)) => self.sequence(value.items(), place, outer),
-            (None, _) => self.sequence(value.items(), place, indent),
+        match (value.as_fields(), start) {
+            (Some(fields), _) => self.mapping(fields, start, indent),
+            (None, NodeStart::AfterKey(outer)) => self.sequence(value.items(), start, outer),
+            (None, _) => self.sequence(value.items(), start, indent),
         }
     }
 
-    fn leaf(&mut self, value: &Value, indent: usize) -> Outcome<()> {
+    fn leaf(&mut self, value: &Value, indent: usize) -> Result<()> {
         match value.view() {
             View::String(text) if fits_block(text) => self.block(text, indent),
             View::String(text) => self.quoted(text, Some(indent)),
@@ -90,17 +90,17 @@ impl Writer {
         }
     }
 
-    fn sequence(&mut self, items: &[Value], place: Place, indent: usize) -> Outcome<()> {
+    fn sequence(&mut self, items: &[Value], start: NodeStart, indent: usize) -> Result<()> {
         for (at, item) in items.iter().enumerate() {
-            self.start_entry(at, place, indent)?;
+            self.start_entry(at, start, indent)?;
             self.marked("-", item, indent)?;
         }
         Ok(())
     }
 
-    fn mapping(&mut self, fields: Fields<'_>, place: Place, indent: usize) -> Outcome<()> {
+    fn mapping(&mut self, fields: Fields<'_>, start: NodeStart, indent: usize) -> Result<()> {
         for (at, (key, value)) in fields.iter().enumerate() {
-            self.start_entry(at, place, indent)?;
+            self.start_entry(at, start, indent)?;
             if key.len() > LONGEST_PLAIN_KEY || key.contains(is_break) {
                 self.marked("?", &key.into(), indent)?;
                 self.start_line(indent)?;
@@ -108,18 +108,18 @@ impl Writer {
             } else {
                 self.quoted(key, None)?;
                 self.write(":")?;
-                self.node(value, Place::AfterKey(indent))?;
+                self.node(value, NodeStart::AfterKey(indent))?;
             }
         }
         Ok(())
     }
 
-    fn marked(&mut self, mark: &str, value: &Value, indent: usize) -> Outcome<()> {
+    fn marked(&mut self, mark: &str, value: &Value, indent: usize) -> Result<()> {
         self.write(mark)?;
-        self.node(value, Place::AfterMark(indent))
+        self.node(value, NodeStart::AfterMark(indent))
     }
 
-    fn block(&mut self, text: &str, indent: usize) -> Outcome<()> {
+    fn block(&mut self, text: &str, indent: usize) -> Result<()> {
         let indent_hint = if text.starts_with(|c| c == ' ' || is_break(c)) { "2" } else { "" };
         let chomping = match text.strip_suffix(is_break) {
             None => "-",
@@ -137,7 +137,7 @@ impl Writer {
     }
 
     /// Folds long text if given the indent for its further lines.
-    fn quoted(&mut self, text: &str, fold: Option<usize>) -> Outcome<()> {
+    fn quoted(&mut self, text: &str, fold: Option<usize>) -> Result<()> {
         self.write("\"")?;
         for (at, c) in text.char_indices() {
             let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);

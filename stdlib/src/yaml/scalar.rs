@@ -3,14 +3,14 @@
 use esker_value::{Number, NumberError, Type, Value, convert};
 use granit_parser::ScalarKind;
 
-use crate::call::Outcome;
+use crate::call::Result;
 use crate::encoding::from_base64;
 use crate::time::{Moment, Syntax};
 
 pub const TAGS: [&str; 7] = ["binary", "bool", "float", "int", "null", "str", "timestamp"];
 
 /// `None` if the text does not fit its tag, which is empty or one of `TAGS`.
-pub fn resolve(text: &str, style: ScalarKind, tag: &str) -> Outcome<Option<Value>> {
+pub fn resolve(text: &str, style: ScalarKind, tag: &str) -> Result<Option<Value>> {
     let is_quoted = matches!(style, ScalarKind::SingleQuoted | ScalarKind::DoubleQuoted);
     if tag == "binary" {
         return Ok(from_base64(text).ok().map(|_| text.into()));
@@ -42,7 +42,7 @@ fn keyword(text: &str) -> Option<Value> {
     })
 }
 
-fn by_tag(text: &str, tag: &str) -> Outcome<Option<Value>> {
+fn by_tag(text: &str, tag: &str) -> Result<Option<Value>> {
     if let Some(number) = number(text)? {
         return Ok(Some(number.into()));
     }
@@ -62,7 +62,7 @@ fn by_tag(text: &str, tag: &str) -> Outcome<Option<Value>> {
     })
 }
 
-fn number(text: &str) -> Outcome<Option<Number>> {
+fn number(text: &str) -> Result<Option<Number>> {
     for (prefix, radix) in [("0x", 16), ("0o", 8)] {
         if let Some(digits) = text.strip_prefix(prefix).filter(|digits| !digits.starts_with('+')) {
             let whole = u64::from_str_radix(digits, radix).ok();

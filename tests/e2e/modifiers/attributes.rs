@@ -13,8 +13,8 @@ fn an_optional_attribute_comes_and_goes() {
     for (arguments, note) in [("note = \"new\"", json!("new")), ("", Json::Null)] {
         lab.configure(arguments);
         for change in lab.plan(&["update"]) {
-            assert_eq!(change.after()["note"], note, "{}", change.place);
-            assert!(!change.is("after_unknown", "note"), "{}", change.place);
+            assert_eq!(change.after()["note"], note, "{}", change.position);
+            assert!(!change.is("after_unknown", "note"), "{}", change.position);
         }
         lab.settle();
         lab.assert_sent("update", "note", note);
@@ -26,13 +26,16 @@ fn computed_attributes_are_unknown_until_the_service_gives_them() {
     let lab = Everywhere::new("");
     for change in lab.plan(&["create"]) {
         for attribute in ["id", "etag", "zone"] {
-            assert!(change.is("after_unknown", attribute), "{attribute} in {}", change.place);
+            assert!(change.is("after_unknown", attribute), "{attribute} in {}", change.position);
         }
     }
     lab.settle();
     lab.assert_stored("zone", "auto");
-    for (place, thing) in lab.stored() {
-        assert!(place.within(&thing)["etag"].as_str().unwrap().starts_with("etag-"), "{place}");
+    for (position, thing) in lab.stored() {
+        assert!(
+            position.within(&thing)["etag"].as_str().unwrap().starts_with("etag-"),
+            "{position}"
+        );
     }
 }
 
@@ -49,7 +52,12 @@ fn a_default_applies_again_when_the_setting_is_removed() {
     let lab = Everywhere::applied("size = 1");
     lab.configure("");
     for change in lab.plan(&["update"]) {
-        assert_eq!([&change.before()["size"], &change.after()["size"]], [1, 2], "{}", change.place);
+        assert_eq!(
+            [&change.before()["size"], &change.after()["size"]],
+            [1, 2],
+            "{}",
+            change.position
+        );
     }
     lab.settle();
     lab.assert_sent("update", "size", 2);
@@ -64,7 +72,7 @@ fn a_default_fills_an_unknown_that_turns_out_null() {
     let lab = Everywhere::new("size = local.later.size");
     set_later(&lab.project, "{ size = tonumber(null) }");
     for change in lab.plan(&["create"]) {
-        assert!(change.is("after_unknown", "size"), "{}", change.place);
+        assert!(change.is("after_unknown", "size"), "{}", change.position);
     }
     lab.settle();
     lab.assert_sent("create", "size", 2);
@@ -77,7 +85,7 @@ fn a_sensitive_attribute_is_sent_and_never_shown() {
     for (password, action) in [("first-secret", "create"), ("second-secret", "update")] {
         lab.configure(&format!("password = \"{password}\""));
         for change in lab.plan(&[action]) {
-            assert!(change.is("after_sensitive", "password"), "{}", change.place);
+            assert!(change.is("after_sensitive", "password"), "{}", change.position);
         }
         run("show saved.plan").says(&["(sensitive value)"]);
         run("apply -auto-approve");
@@ -137,8 +145,8 @@ fn own_equality_holds_in_apply_read_and_plan() {
     lab.configure("host = \"WEB.example\"\nnote = \"more\"");
     for change in lab.plan(&["update"]) {
         // An edited element of a set is a new one.
-        let host = if change.place.is_in_set() { "WEB.example" } else { "Web.Example" };
-        assert_eq!(change.after()["host"], host, "{}", change.place);
+        let host = if change.position.is_in_set() { "WEB.example" } else { "Web.Example" };
+        assert_eq!(change.after()["host"], host, "{}", change.position);
     }
     lab.settle();
     lab.configure("host = \"Mail.Example\"");
@@ -162,10 +170,10 @@ fn an_unknown_that_turns_out_equal_calls_nothing() {
 fn drift_is_reported_and_put_right() {
     let lab = Everywhere::applied("note = \"ours\"");
     let drift = |attribute: &str, value: Json| {
-        for (place, stored) in lab.stored() {
+        for (position, stored) in lab.stored() {
             let file = service_file(&stored);
             let mut thing: Json = serde_json::from_str(&lab.project.read(&file)).unwrap();
-            thing.pointer_mut(&place.pointer(&thing)).unwrap()[attribute] = value.clone();
+            thing.pointer_mut(&position.pointer(&thing)).unwrap()[attribute] = value.clone();
             lab.project.write(&file, thing.to_string());
         }
     };
@@ -180,7 +188,7 @@ fn drift_is_reported_and_put_right() {
             [&change.before()["note"], &change.after()["note"]],
             ["theirs", "ours"],
             "{}",
-            change.place
+            change.position
         );
     }
     lab.settle();

@@ -1,4 +1,4 @@
-//! One project with a `lab_thing` for each place in which an attribute can be.
+//! One project with a `lab_thing` for each position in which an attribute can be.
 
 use std::fmt;
 
@@ -19,34 +19,34 @@ pub enum Syntax {
 
 /// The way to the object under test. In each collection it is named `it`, and follows an `other`.
 #[derive(Clone)]
-pub struct Place {
+pub struct Position {
     route: Vec<&'static str>,
     syntax: Syntax,
 }
 
 /// The top level, each nesting in each syntax, and each pair of nestings. The pairs take turns, so
 /// that each syntax meets each nesting both as the outer and as the inner one.
-pub fn places() -> Vec<Place> {
-    let mut places = vec![Place { route: Vec::new(), syntax: Syntax::Block }];
+pub fn positions() -> Vec<Position> {
+    let mut positions = vec![Position { route: Vec::new(), syntax: Syntax::Block }];
     for outer in NESTINGS {
-        places.extend(SYNTAXES.map(|syntax| Place { route: vec![outer], syntax }));
+        positions.extend(SYNTAXES.map(|syntax| Position { route: vec![outer], syntax }));
     }
     let pairs = NESTINGS.into_iter().flat_map(|outer| NESTINGS.map(|inner| vec![outer, inner]));
-    places.extend(
-        pairs.zip(SYNTAXES.into_iter().cycle()).map(|(route, syntax)| Place { route, syntax }),
+    positions.extend(
+        pairs.zip(SYNTAXES.into_iter().cycle()).map(|(route, syntax)| Position { route, syntax }),
     );
-    places
+    positions
 }
 
 /// The name of its resource and its file.
-impl fmt::Display for Place {
+impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.route.iter().try_for_each(|nesting| write!(f, "{nesting}_"))?;
         write!(f, "{:?}", self.syntax)
     }
 }
 
-impl Place {
+impl Position {
     pub fn is_in_set(&self) -> bool {
         self.route.contains(&"set")
     }
@@ -125,24 +125,24 @@ impl Place {
     }
 }
 
-/// What a plan does to one place's resource.
+/// What a plan does to one position's resource.
 pub struct Change {
-    pub place: Place,
+    pub position: Position,
     pub json: Json,
 }
 
 impl Change {
     pub fn before(&self) -> &Json {
-        self.place.within(&self.json["before"])
+        self.position.within(&self.json["before"])
     }
 
     pub fn after(&self) -> &Json {
-        self.place.within(&self.json["after"])
+        self.position.within(&self.json["after"])
     }
 
     /// Whether a mask such as `after_unknown` holds for an attribute, or for anything around it.
     pub fn is(&self, mask: &str, attribute: &str) -> bool {
-        let pointer = format!("{}/{attribute}/", self.place.pointer(&self.json["after"]));
+        let pointer = format!("{}/{attribute}/", self.position.pointer(&self.json["after"]));
         let mut outer = pointer.match_indices('/').map(|(end, _)| &pointer[..end]);
         outer.any(|pointer| self.json[mask].pointer(pointer) == Some(&Json::Bool(true)))
     }
@@ -153,7 +153,7 @@ pub struct Everywhere {
 }
 
 impl Everywhere {
-    /// `arguments` are lines of `name = value`, for the object under test in every place.
+    /// `arguments` are lines of `name = value`, for the object under test in every position.
     pub fn new(arguments: &str) -> Self {
         let everywhere = Self { project: Project::lab("") };
         everywhere.configure(arguments);
@@ -168,21 +168,22 @@ impl Everywhere {
     }
 
     pub fn configure(&self, arguments: &str) {
-        for place in places() {
-            self.project.write(&format!("{place}.tf"), place.resource(place.syntax, arguments));
+        for position in positions() {
+            self.project
+                .write(&format!("{position}.tf"), position.resource(position.syntax, arguments));
         }
     }
 
-    /// Saves a plan, which must have these actions in every place.
+    /// Saves a plan, which must have these actions in every position.
     #[track_caller]
     pub fn plan(&self, actions: &[&str]) -> Vec<Change> {
         let plan = self.project.plan_json("");
-        let change = |place: Place| {
-            let json = named(&plan["resource_changes"], &place.to_string())["change"].clone();
-            assert_eq!(json["actions"], json!(actions), "{place}");
-            Change { place, json }
+        let change = |position: Position| {
+            let json = named(&plan["resource_changes"], &position.to_string())["change"].clone();
+            assert_eq!(json["actions"], json!(actions), "{position}");
+            Change { position, json }
         };
-        places().into_iter().map(change).collect()
+        positions().into_iter().map(change).collect()
     }
 
     #[track_caller]
@@ -190,50 +191,50 @@ impl Everywhere {
         settle(&self.project);
     }
 
-    /// Each place's whole object in `state pull`.
-    pub fn stored(&self) -> Vec<(Place, Json)> {
+    /// Each position's whole object in `state pull`.
+    pub fn stored(&self) -> Vec<(Position, Json)> {
         let state = self.project.state_json();
-        let thing = |place: &Place| {
-            named(&state["resources"], &place.to_string())["instances"][0]["attributes"].clone()
+        let thing = |position: &Position| {
+            named(&state["resources"], &position.to_string())["instances"][0]["attributes"].clone()
         };
-        places().into_iter().map(|place| (place.clone(), thing(&place))).collect()
+        positions().into_iter().map(|position| (position.clone(), thing(&position))).collect()
     }
 
     #[track_caller]
     pub fn assert_stored(&self, attribute: &str, value: impl Into<Json>) {
         let value = value.into();
-        for (place, thing) in self.stored() {
-            assert_eq!(place.within(&thing)[attribute], value, "{place}");
+        for (position, thing) in self.stored() {
+            assert_eq!(position.within(&thing)[attribute], value, "{position}");
         }
     }
 
-    /// Checks the latest call of a kind, in every place.
+    /// Checks the latest call of a kind, in every position.
     #[track_caller]
     pub fn assert_sent(&self, kind: &str, attribute: &str, value: impl Into<Json>) {
         let (latest_first, value): (Json, _) =
             (calls(&self.project, kind).into_iter().rev().collect(), value.into());
-        for place in places() {
-            let call = named(&latest_first, &place.to_string());
-            assert_eq!(place.within(&call["inputs"])[attribute], value, "{place}");
+        for position in positions() {
+            let call = named(&latest_first, &position.to_string());
+            assert_eq!(position.within(&call["inputs"])[attribute], value, "{position}");
         }
     }
 
-    /// Requires just one problem in each place, which says `words`. In them, `@` stands for the
+    /// Requires just one problem in each position, which says `words`. In them, `@` stands for the
     /// path to the object under test.
     #[track_caller]
     pub fn assert_problem(&self, severity: &str, words: &str) {
         let report = self.project.run("validate -json").exits((severity == "error").into()).json();
-        for place in places() {
+        for position in positions() {
             let all = report["diagnostics"].as_array().unwrap().iter();
             let here: Vec<_> =
-                all.filter(|it| it["range"]["filename"] == format!("{place}.tf")).collect();
-            let [problem] = here[..] else { panic!("{place} has {here:#?}") };
-            let pattern = regex::escape(words).replace('@', &place.prefix_pattern());
+                all.filter(|it| it["range"]["filename"] == format!("{position}.tf")).collect();
+            let [problem] = here[..] else { panic!("{position} has {here:#?}") };
+            let pattern = regex::escape(words).replace('@', &position.prefix_pattern());
             let text = ["summary", "detail"]
                 .map(|part| problem[part].as_str().unwrap_or_default())
                 .join("\n");
-            assert!(regex::Regex::new(&pattern).unwrap().is_match(&text), "{place}: {text}");
-            assert_eq!(problem["severity"], severity, "{place}");
+            assert!(regex::Regex::new(&pattern).unwrap().is_match(&text), "{position}: {text}");
+            assert_eq!(problem["severity"], severity, "{position}");
         }
     }
 }

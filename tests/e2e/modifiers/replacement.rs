@@ -2,25 +2,29 @@
 
 use serde_json::json;
 
-use super::everywhere::{Everywhere, places};
+use super::everywhere::{Everywhere, positions};
 use super::{calls, change, instance, set_later, settle};
 use crate::project::Project;
 
-/// Every place must be replaced on account of `attribute`, and inherit nothing.
+/// Every position must be replaced on account of `attribute`, and inherit nothing.
 #[track_caller]
 fn assert_replaced(lab: &Everywhere, attribute: &str) {
     let changes = lab.plan(&["delete", "create"]);
     for change in &changes {
-        let place = &change.place;
-        assert_eq!(change.json["replace_paths"], json!([place.steps_to(attribute)]), "{place}");
-        assert!(change.is("after_unknown", "id"), "{place}");
-        assert_eq!(change.json["after_unknown"]["id"], true, "{place}");
+        let position = &change.position;
+        assert_eq!(
+            change.json["replace_paths"],
+            json!([position.steps_to(attribute)]),
+            "{position}"
+        );
+        assert!(change.is("after_unknown", "id"), "{position}");
+        assert_eq!(change.json["after_unknown"]["id"], true, "{position}");
     }
     let text = lab.project.run("show saved.plan").success();
-    assert_eq!(text.stdout.matches("# forces replacement").count(), places().len(), "{text}");
+    assert_eq!(text.stdout.matches("# forces replacement").count(), positions().len(), "{text}");
     lab.settle();
-    for (change, (place, thing)) in changes.iter().zip(lab.stored()) {
-        assert_ne!(place.within(&thing)["id"], change.before()["id"], "{place}");
+    for (change, (position, thing)) in changes.iter().zip(lab.stored()) {
+        assert_ne!(position.within(&thing)["id"], change.before()["id"], "{position}");
     }
 }
 
@@ -60,12 +64,16 @@ fn an_update_keeps_the_id_and_not_the_etag() {
     let lab = Everywhere::applied("kind = \"same\"");
     lab.configure("kind = \"same\"\nnote = \"new\"");
     for change in lab.plan(&["update"]) {
-        let place = &change.place;
-        assert_eq!(change.json["after"]["id"], change.json["before"]["id"], "{place}");
-        assert!(change.is("after_unknown", "etag"), "{place}");
+        let position = &change.position;
+        assert_eq!(change.json["after"]["id"], change.json["before"]["id"], "{position}");
+        assert!(change.is("after_unknown", "etag"), "{position}");
         // An edited element of a set is a new one.
-        assert_eq!(change.is("after_unknown", "id"), place.is_in_set(), "{place}");
-        assert_eq!(change.after()["id"] == change.before()["id"], !place.is_in_set(), "{place}");
+        assert_eq!(change.is("after_unknown", "id"), position.is_in_set(), "{position}");
+        assert_eq!(
+            change.after()["id"] == change.before()["id"],
+            !position.is_in_set(),
+            "{position}"
+        );
     }
     lab.project.run("show saved.plan").never_says("forces replacement");
     lab.settle();
@@ -74,12 +82,12 @@ fn an_update_keeps_the_id_and_not_the_etag() {
 #[test]
 fn untouched_nested_objects_keep_their_ids() {
     let lab = Everywhere::applied("");
-    for place in places() {
-        let file = format!("{place}.tf");
+    for position in positions() {
+        let file = format!("{position}.tf");
         lab.project.write(&file, lab.project.read(&file).replacen('\n', "\nnote = \"top\"\n", 1));
     }
     for change in lab.plan(&["update"]) {
-        assert_eq!(change.after()["id"], change.before()["id"], "{}", change.place);
+        assert_eq!(change.after()["id"], change.before()["id"], "{}", change.position);
     }
     lab.settle();
 }

@@ -34,8 +34,8 @@ fn the_provider_gets_the_value_and_all_else_its_result() {
     for (pair @ [script, digest], action) in [(FIRST, "create"), (SECOND, "update")] {
         lab.configure(&setting(pair));
         for change in lab.plan(&[action]) {
-            assert_eq!(change.after()["script"], digest, "{}", change.place);
-            assert!(!change.json.to_string().contains("echo real"), "{}", change.place);
+            assert_eq!(change.after()["script"], digest, "{}", change.position);
+            assert!(!change.json.to_string().contains("echo real"), "{}", change.position);
         }
         lab.project.apply("-show-sensitive").says(&[digest]).never_says("echo real");
         lab.assert_sent(action, "script", script);
@@ -67,7 +67,7 @@ fn a_value_that_is_unknown_at_plan_is_sent_too() {
     {
         set_later(&lab.project, word);
         for change in lab.plan(&[action]) {
-            assert!(change.is("after_unknown", "script"), "{}", change.place);
+            assert!(change.is("after_unknown", "script"), "{}", change.position);
         }
         lab.settle();
         lab.assert_sent(action, "script", script);
@@ -85,7 +85,7 @@ fn an_unchanged_value_is_sent_with_an_update_and_a_replacement() {
                 [&change.before()["script"], &change.after()["script"]],
                 [FIRST[1]; 2],
                 "{}",
-                change.place
+                change.position
             );
         }
         lab.settle();
@@ -109,7 +109,7 @@ fn drift_is_compared_and_shown_by_results() {
             [&change.before()["script"], &change.after()["script"]],
             [SECOND[1], FIRST[1]],
             "{}",
-            change.place
+            change.position
         );
     }
     lab.project.run("show -show-sensitive saved.plan").success().never_says("echo real");

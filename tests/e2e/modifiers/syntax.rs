@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::everywhere::{Everywhere, SYNTAXES, places};
+use super::everywhere::{Everywhere, SYNTAXES, positions};
 use super::{calls, change, instance, set_later, settle};
 use crate::project::Project;
 
@@ -18,8 +18,9 @@ fn names(objects: &Json) -> Vec<&str> {
 fn rewriting_in_another_syntax_is_no_change() {
     let lab = Everywhere::applied("note = \"same\"");
     for syntax in SYNTAXES {
-        for place in places() {
-            lab.project.write(&format!("{place}.tf"), place.resource(syntax, "note = \"same\""));
+        for position in positions() {
+            lab.project
+                .write(&format!("{position}.tf"), position.resource(syntax, "note = \"same\""));
         }
         lab.project.assert_no_changes("");
     }

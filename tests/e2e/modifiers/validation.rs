@@ -1,6 +1,6 @@
 //! Validators, rules, and arguments that the schema refuses.
 
-use super::everywhere::{Everywhere, places};
+use super::everywhere::{Everywhere, positions};
 use super::{calls, set_later};
 use crate::project::Project;
 
@@ -70,9 +70,10 @@ fn checks_that_waited_fail_at_apply_before_any_call() {
         set_later(&lab.project, "{ big = 65, none = tostring(null) }");
         lab.plan(&["create"]);
         let run = lab.project.run("apply saved.plan").exits(1);
-        for place in places() {
-            let pattern = regex::Regex::new(&words.replace('@', &place.prefix_pattern())).unwrap();
-            assert!(pattern.is_match(&run.stderr), "{place}\n{run}");
+        for position in positions() {
+            let pattern =
+                regex::Regex::new(&words.replace('@', &position.prefix_pattern())).unwrap();
+            assert!(pattern.is_match(&run.stderr), "{position}\n{run}");
         }
         assert_eq!(calls(&lab.project, "create").len(), 0);
         assert_eq!(lab.project.run("state list").stdout, "terraform_data.later\n");
@@ -108,8 +109,8 @@ fn an_error_shows_a_value_only_if_it_is_no_secret() {
 fn a_required_attribute_cannot_be_missing_or_null() {
     for name in ["", "name = null"] {
         let lab = Everywhere::new("");
-        for place in places() {
-            let file = format!("{place}.tf");
+        for position in positions() {
+            let file = format!("{position}.tf");
             let hcl = lab.project.read(&file);
             let (before, after) = hcl.rsplit_once("\nname = ").unwrap();
             lab.project

@@ -54,7 +54,7 @@ impl Installer<'_> {
                     let api = network.discover(host, SERVICE)?;
                     let ask =
                         |it: &str| network.call(&api, &[namespace, name, system, it, "download"]);
-                    // The peers ask for `1.1.0` where `v1.1` is listed, so a registry may know only that.
+                    // Terraform asks for `1.1.0` if `v1.1` is listed, so a registry may know only that.
                     let usual = Version::of_module(version).map(|it| it.to_string());
                     let answer = match (ask(version)?, usual) {
                         (None, Some(usual)) if usual != version => ask(&usual)?,

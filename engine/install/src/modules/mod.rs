@@ -1,5 +1,5 @@
-//! The modules of one configuration. They lie where the peers put them, and are listed in the
-//! peers' manifest, because `path.module` ends up in objects and must not change with the tool.
+//! The modules of one configuration. They lie where Terraform puts them, and are listed in its
+//! manifest, because `path.module` ends up in objects and must not change with the tool.
 
 mod fetch;
 mod git;
@@ -102,7 +102,7 @@ impl Modules {
         }
     }
 
-    /// The peers link the first call of an absolute path, and copy the folder for each later call.
+    /// Terraform links the first call of an absolute path, and copies the folder for each later call.
     /// Esker links them all, so that no call runs an outdated copy.
     pub fn stands_for_copy(&self, link: &Path) -> bool {
         let Some(at) = self.links.iter().position(|(_, it)| it == link) else { return false };

@@ -212,7 +212,7 @@ mod tests {
     }
 
     #[test]
-    fn short_forms_mean_what_the_peers_record() {
+    fn short_forms_mean_what_terraform_records() {
         for (short, long) in [
             ("acme/vpc/aws//modules/a", "registry.terraform.io/acme/vpc/aws//modules/a"),
             ("github.com/acme/vpc//a?ref=v1", "git::https://github.com/acme/vpc.git//a?ref=v1"),

@@ -6,7 +6,7 @@ use super::origin::Location;
 use super::{Release, parse_version};
 use crate::files::{ShownPath, names_in};
 
-/// The provider's folders in a mirror. As with the peers, their names may be in any case.
+/// The provider's folders in a mirror. As in Terraform, their names may be in any case.
 pub fn folders_of(mirror: &ShownPath, source: &ProviderSource) -> Vec<ShownPath> {
     let step = |folders: Vec<ShownPath>, part: &str| {
         let matching = |folder: ShownPath| {

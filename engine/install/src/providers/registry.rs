@@ -112,7 +112,7 @@ fn may_be_unsigned(environment: &Environment, source: &ProviderSource) -> bool {
         && !is_true(environment, "OPENTOFU_ENFORCE_GPG_VALIDATION")
 }
 
-/// A release outlives its key, so the peers install it all the same.
+/// A release outlives its key, so Terraform and OpenTofu install it all the same.
 fn check_expiry(
     environment: &Environment,
     signer: &Signer,

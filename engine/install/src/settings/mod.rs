@@ -1,4 +1,4 @@
-//! The user's settings, from the CLI configuration files that the peers read.
+//! The user's settings, from the CLI configuration files of Terraform and OpenTofu.
 
 mod places;
 
@@ -65,7 +65,7 @@ impl Settings {
         Ok(settings)
     }
 
-    /// As with the peers, a later file's hosts and tokens win, and an earlier file's other settings.
+    /// As in Terraform, a later file's hosts and tokens win, and an earlier file's other settings.
     fn read(&mut self, body: &Body, reporter: &dyn Reporter) -> Result<()> {
         let unused = |name: &str, span| {
             if !WITHOUT_EFFECT.contains(&name) {
@@ -124,7 +124,7 @@ impl Settings {
         Ok(())
     }
 
-    /// Where providers are unpacked. In a folder that the peers use too, they keep to themselves.
+    /// Where providers are unpacked. In a cache that Terraform uses too, they have a subfolder.
     pub fn cache(&self) -> Result<PathBuf> {
         let shared = path_in(&self.environment, "TF_PLUGIN_CACHE_DIR").or(self.cache.clone());
         let cache = shared
@@ -175,7 +175,7 @@ impl Settings {
     }
 }
 
-/// The peers tell JSON by its first character, whatever the file is called.
+/// Terraform tells JSON by its first character, whatever the file is called.
 fn parse(path: &Path) -> Result<Body> {
     let text = read_text(path).map_err(failed("read the CLI configuration", path))?;
     let source = |text: String| Source::confidential(path.to_string_lossy(), text);

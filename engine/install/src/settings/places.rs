@@ -1,4 +1,4 @@
-//! Where the peers look for CLI configuration files, and for providers that a user has put aside.
+//! Where Terraform and OpenTofu look for CLI configuration files, and for local providers.
 
 use std::path::{Path, PathBuf};
 

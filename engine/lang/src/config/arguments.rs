@@ -133,7 +133,7 @@ impl<'d> Arguments<'d> {
         Some(self.body.attributes.remove(at).value)
     }
 
-    /// An unknown stands in for one that is missing, so that the block is still declared.
+    /// A missing one gets an unknown placeholder, so that the block is still declared.
     pub fn required(&mut self, name: &'static str) -> Expr {
         self.take(name).unwrap_or_else(|| {
             self.report(

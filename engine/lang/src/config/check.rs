@@ -10,7 +10,7 @@ use crate::{Body, Expr, Reference, Target};
 
 /// What an expression may refer to besides the declarations of its module.
 #[derive(Clone, Copy, Default)]
-struct Place<'a> {
+struct Allowed<'a> {
     has_count: bool,
     has_each: bool,
     /// The `check` block that it stands in.
@@ -47,7 +47,7 @@ impl Config {
             Checker { module: &node.module, child: &child, errors: Diagnostics::new() };
         FreeNames::new(&mut |named, span, is_tried| {
             if !roots.contains(&named.root.as_str()) {
-                checker.named(named, span, Place { is_tried, ..Place::default() });
+                checker.named(named, span, Allowed { is_tried, ..Allowed::default() });
             }
         })
         .expr(expr);
@@ -60,14 +60,14 @@ pub(super) fn check_module<'a>(
     child: &'a dyn Fn(&str) -> Option<&'a Module>,
 ) -> Diagnostics {
     let mut checker = Checker { module, child, errors: Diagnostics::new() };
-    let plain = Place::default();
+    let plain = Allowed::default();
     module.variables.values().for_each(|it| checker.conditions(&it.validations, plain));
     module.locals.values().for_each(|local| checker.expr(&local.value, plain));
     module.provider_blocks.values().for_each(|block| checker.body(&block.body, plain));
     module.resources.values().for_each(|resource| checker.resource(resource));
     for call in module.calls.values() {
-        let place = checker.repeated(&call.repetition, &call.depends_on);
-        call.arguments.values().for_each(|argument| checker.expr(argument, place));
+        let allowed = checker.repeated(&call.repetition, &call.depends_on);
+        call.arguments.values().for_each(|argument| checker.expr(argument, allowed));
     }
     for output in module.outputs.values() {
         checker.expr(&output.value, plain);
@@ -75,18 +75,18 @@ pub(super) fn check_module<'a>(
         checker.depends_on(&output.depends_on);
     }
     for check in module.checks.values() {
-        checker.conditions(&check.assertions, Place { check: Some(&check.name), ..plain });
+        checker.conditions(&check.assertions, Allowed { check: Some(&check.name), ..plain });
     }
     for removed in &module.removals {
         checker.provisioners(
             &removed.provisioners,
-            Place { has_count: true, has_each: true, ..plain },
+            Allowed { has_count: true, has_each: true, ..plain },
         );
     }
     for import in &module.imports {
         import.for_each.iter().for_each(|expr| checker.expr(expr, plain));
-        let place = Place { has_each: import.for_each.is_some(), ..plain };
-        import.arguments().for_each(|expr| checker.expr(expr, place));
+        let allowed = Allowed { has_each: import.for_each.is_some(), ..plain };
+        import.arguments().for_each(|expr| checker.expr(expr, allowed));
     }
     checker.errors
 }
@@ -114,72 +114,75 @@ fn needs_key(
 }
 
 impl<'a> Checker<'a> {
-    fn expr(&mut self, expr: &Expr, place: Place<'_>) {
+    fn expr(&mut self, expr: &Expr, allowed: Allowed<'_>) {
         FreeNames::new(&mut |named, span, is_tried| {
-            self.named(named, span, Place { is_tried, ..place })
+            self.named(named, span, Allowed { is_tried, ..allowed })
         })
         .expr(expr);
     }
 
-    fn body(&mut self, body: &Body, place: Place<'_>) {
+    fn body(&mut self, body: &Body, allowed: Allowed<'_>) {
         FreeNames::new(&mut |named, span, is_tried| {
-            self.named(named, span, Place { is_tried, ..place })
+            self.named(named, span, Allowed { is_tried, ..allowed })
         })
         .body(body);
     }
 
     fn resource(&mut self, resource: &Resource) {
-        let place = self.repeated(&resource.repetition, &resource.depends_on);
-        self.body(&resource.body, place);
-        self.provisioners(&resource.provisioners, place);
+        let allowed = self.repeated(&resource.repetition, &resource.depends_on);
+        self.body(&resource.body, allowed);
+        self.provisioners(&resource.provisioners, allowed);
         let lifecycle = &resource.lifecycle;
-        lifecycle.prevent_destroy.iter().for_each(|expr| self.expr(expr, Place::default()));
-        lifecycle.replace_triggered_by.iter().for_each(|trigger| self.expr(&trigger.expr, place));
-        self.conditions(&lifecycle.preconditions, place);
-        self.conditions(&lifecycle.postconditions, Place { has_self: true, ..place });
+        lifecycle.prevent_destroy.iter().for_each(|expr| self.expr(expr, Allowed::default()));
+        lifecycle.replace_triggered_by.iter().for_each(|trigger| self.expr(&trigger.expr, allowed));
+        self.conditions(&lifecycle.preconditions, allowed);
+        self.conditions(&lifecycle.postconditions, Allowed { has_self: true, ..allowed });
     }
 
-    fn conditions(&mut self, conditions: &[Condition], place: Place<'_>) {
-        conditions.iter().flat_map(Condition::expressions).for_each(|expr| self.expr(expr, place));
+    fn conditions(&mut self, conditions: &[Condition], allowed: Allowed<'_>) {
+        conditions
+            .iter()
+            .flat_map(Condition::expressions)
+            .for_each(|expr| self.expr(expr, allowed));
     }
 
-    fn provisioners(&mut self, provisioners: &[Provisioner], place: Place<'_>) {
+    fn provisioners(&mut self, provisioners: &[Provisioner], allowed: Allowed<'_>) {
         for provisioner in provisioners {
             self.body(
                 &provisioner.body,
-                Place { has_self: true, at_destroy: provisioner.at_destroy, ..place },
+                Allowed { has_self: true, at_destroy: provisioner.at_destroy, ..allowed },
             );
         }
     }
 
-    /// Checks what resources and calls have in common, and gives the place inside the block.
-    fn repeated(&mut self, repetition: &Repetition, depends_on: &[Reference]) -> Place<'static> {
-        repetition.expr().into_iter().for_each(|expr| self.expr(expr, Place::default()));
+    /// Checks what resources and calls have in common, and gives what the block may refer to.
+    fn repeated(&mut self, repetition: &Repetition, depends_on: &[Reference]) -> Allowed<'static> {
+        repetition.expr().into_iter().for_each(|expr| self.expr(expr, Allowed::default()));
         self.depends_on(depends_on);
-        Place {
+        Allowed {
             has_count: matches!(repetition, Repetition::Count(_)),
             has_each: matches!(repetition, Repetition::ForEach(_)),
-            ..Place::default()
+            ..Allowed::default()
         }
     }
 
     fn depends_on(&mut self, references: &[Reference]) {
         for Reference { target, span, .. } in references {
-            let checked = self.target(target, Place::default());
+            let checked = self.target(target, Allowed::default());
             self.errors.keep(checked.map_err(|error| error.at(*span)));
         }
     }
 
-    fn named(&mut self, named: &Named, span: Span, place: Place<'_>) {
+    fn named(&mut self, named: &Named, span: Span, allowed: Allowed<'_>) {
         let checked = named.split(span).and_then(|split| {
             let checked =
-                self.target(&split.target, place).and_then(|()| self.steps(&split, place));
+                self.target(&split.target, allowed).and_then(|()| self.steps(&split, allowed));
             checked.map_err(|error| error.or_at(split.span))
         });
         self.errors.keep(checked);
     }
 
-    fn target(&self, target: &Target, place: Place<'_>) -> Result<(), Diagnostic> {
+    fn target(&self, target: &Target, allowed: Allowed<'_>) -> Result<(), Diagnostic> {
         let module = self.module;
         let only_in =
             |block: &str| Diagnostic::error(format!("`{target}` is available only in {block}"));
@@ -191,15 +194,15 @@ impl<'a> Checker<'a> {
             | Target::Applying => {
                 return Ok(());
             }
-            Target::SelfObject if !place.has_self => only_in("a provisioner or a postcondition"),
-            Target::CountIndex if !place.has_count => {
+            Target::SelfObject if !allowed.has_self => only_in("a provisioner or a postcondition"),
+            Target::CountIndex if !allowed.has_count => {
                 only_in("the arguments of a block that has `count`")
             }
-            Target::EachKey | Target::EachValue if !place.has_each => {
+            Target::EachKey | Target::EachValue if !allowed.has_each => {
                 only_in("the arguments of a block that has `for_each`")
             }
             Target::SelfObject | Target::CountIndex | Target::EachKey => return Ok(()),
-            _ if place.at_destroy => Diagnostic::error(format!(
+            _ if allowed.at_destroy => Diagnostic::error(format!(
                 "A provisioner that runs at destroy cannot refer to `{target}`"
             ))
             .help("keep the value in an argument of the resource, and read it through `self`"),
@@ -214,7 +217,7 @@ impl<'a> Checker<'a> {
             }
             Target::Resource(id)
                 if let Some(check) = &module.resources[id].check
-                    && place.check != Some(check) =>
+                    && allowed.check != Some(check) =>
             {
                 only_in(&format!("the assertions of `check.{check}`"))
             }
@@ -223,7 +226,7 @@ impl<'a> Checker<'a> {
             {
                 undeclared("module", &Target::Module(name.clone()), name, module.calls.keys())
             }
-            Target::ModuleOutput { call, key, output } if !place.is_tried => {
+            Target::ModuleOutput { call, key, output } if !allowed.is_tried => {
                 return self.module_output(call, key, output);
             }
             _ => return Ok(()),
@@ -282,7 +285,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks what follows a declared target against whether that has instances.
-    fn steps(&self, split: &Split<'_>, place: Place<'_>) -> Result<(), Diagnostic> {
+    fn steps(&self, split: &Split<'_>, allowed: Allowed<'_>) -> Result<(), Diagnostic> {
         let target = &split.target;
         let has_literal_key =
             split.rest.first().is_some_and(|step| step.as_literal_key().is_some());
@@ -299,7 +302,7 @@ impl<'a> Checker<'a> {
                     _ => Ok(()),
                 }
             }
-            (Target::Module(call), Some(attribute)) if !place.is_tried => {
+            (Target::Module(call), Some(attribute)) if !allowed.is_tried => {
                 // Without instances, an index picks an output.
                 let is_splat = matches!(split.rest[0].kind, AccessKind::Splat(_));
                 match (&self.module.calls[call].repetition, is_splat) {

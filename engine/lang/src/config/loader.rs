@@ -152,7 +152,7 @@ fn package_key(path: &ModulePath) -> String {
     format!("//{path}")
 }
 
-/// Follows the symbolic links in `dir` as the peers do for `path.module`: the result is absolute
+/// Follows the symbolic links in `dir` as Terraform does for `path.module`: the result is absolute
 /// only if `dir` or a link's target is. The caller has checked that the links form no loop.
 fn follow_links(root: &Path, dir: &str, surroundings: &dyn Surroundings) -> String {
     let mut done = String::from(if dir.starts_with('/') { "/" } else { "." });

@@ -162,7 +162,7 @@ impl Resolver<'_> {
                 self.errors.push(error.at(*span));
             }
             let found = self.errors.keep(self.find(parent, outside, *span));
-            // An empty one stands in after an error, so that each use is not another.
+            // After an error it is an empty placeholder, so that its uses give no more errors.
             let offer = found.unwrap_or_else(|| Offer::empty(given, None));
             self.offers[id].push(Offer { source: wanted, alias: inside.alias.clone(), ..offer });
         }

@@ -62,7 +62,7 @@ fn parts(text: &str) -> Option<(Vec<u64>, &str)> {
     is_valid.then_some((numbers_of(numbers)?, prerelease.strip_prefix('-').unwrap_or(prerelease)))
 }
 
-/// The peers allow a `~` and leading zeros, which semantic versioning does not.
+/// Terraform allows a `~` and leading zeros, which semantic versioning does not.
 fn sortable(prerelease: &str) -> Prerelease {
     let part = |it: &str| it.parse::<u64>().map_or(it.replace('~', "-"), |it| it.to_string());
     let parts: Vec<String> = prerelease.split('.').map(part).collect();
@@ -110,7 +110,7 @@ impl Constraints {
     }
 }
 
-/// The peers refuse a lock file in which they are spelled or sorted in any other way.
+/// Terraform refuses a lock file in which they are spelled or sorted in any other way.
 impl fmt::Display for Constraints {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const ORDER: [&str; 7] = [">", ">=", "", "~>", "<=", "<", "!="];

@@ -210,7 +210,7 @@ impl<'a> Evaluator<'a> {
         result
     }
 
-    /// Notes an error, and gives the value that stands in for the result.
+    /// Notes an error, and gives a placeholder for the result.
     fn fail(&mut self, span: Span, error: impl FnOnce() -> Diagnostic) -> Value {
         self.faults.add_once_at(span, error);
         Value::UNKNOWN

@@ -24,13 +24,13 @@ pub(crate) struct Spec {
 
 /// Where in a schema an attribute is.
 #[derive(Clone)]
-struct Place {
+struct SchemaPosition {
     path: Path,
     in_resource: bool,
     in_collection: bool,
 }
 
-impl Place {
+impl SchemaPosition {
     fn fault(&self, reason: impl AsRef<str>) -> Diagnostic {
         let reason = reason.as_ref();
         match self.path.is_empty() {
@@ -45,10 +45,10 @@ impl Place {
 }
 
 pub(crate) fn compile(mut builder: SchemaBuilder, in_resource: bool) -> Result<Spec> {
-    let place = Place { path: Path::root(), in_resource, in_collection: false };
+    let position = SchemaPosition { path: Path::root(), in_resource, in_collection: false };
     let upgraders = std::mem::take(&mut builder.upgraders);
     let too_new = upgraders.keys().any(|from| *from >= builder.version);
-    place.refuse_any(&[
+    position.refuse_any(&[
         (too_new, "an upgrader starts from a version that is not below the schema's"),
         (!in_resource && builder.version > 0, "only a resource has a version"),
         (!in_resource && !builder.movers.is_empty(), "only a resource can be moved to"),
@@ -57,7 +57,7 @@ pub(crate) fn compile(mut builder: SchemaBuilder, in_resource: bool) -> Result<S
             "`moved_from` names a provider that is not `namespace/name`",
         ),
     ])?;
-    let layout = layout(builder.attrs, builder.rules, &place)?;
+    let layout = layout(builder.attrs, builder.rules, &position)?;
     let mut schema = Schema::new(block(&layout));
     schema.version = builder.version;
     schema.description = builder.description;
@@ -72,69 +72,82 @@ fn block(layout: &Layout) -> Block {
         .with_rules(rules.collect())
 }
 
-fn layout(mut attrs: Vec<(String, Attr)>, rules: Vec<Rule>, place: &Place) -> Result<Layout> {
+fn layout(
+    mut attrs: Vec<(String, Attr)>,
+    rules: Vec<Rule>,
+    position: &SchemaPosition,
+) -> Result<Layout> {
     attrs.sort_by(|a, b| a.0.cmp(&b.0));
     let mut fields: Vec<Field> = Vec::new();
     for (name, attr) in attrs {
         let name = Text::from(name);
-        let place = Place { path: place.path.attr(&name), ..place.clone() };
-        place.refuse_any(&[
+        let position = SchemaPosition { path: position.path.attr(&name), ..position.clone() };
+        position.refuse_any(&[
             (!is_identifier(&name), "the name is not an identifier"),
             (fields.last().is_some_and(|last| last.name == name), "the name is used twice"),
         ])?;
-        fields.push(field(name, attr, &place)?);
+        fields.push(field(name, attr, &position)?);
     }
     let layout = Layout::new(fields, rules);
-    check_references(&layout, place)?;
+    check_references(&layout, position)?;
     Ok(layout)
 }
 
-fn check_references(layout: &Layout, place: &Place) -> Result<()> {
+fn check_references(layout: &Layout, position: &SchemaPosition) -> Result<()> {
     let nameless = layout.rules.iter().any(|rule| rule.names.is_empty());
-    place.refuse_any(&[(nameless, "a rule names no attribute")])?;
+    position.refuse_any(&[(nameless, "a rule names no attribute")])?;
     let ruled = layout.rules.iter().flat_map(|rule| &rule.names).map(String::as_str);
     let copied = layout.fields.iter().filter_map(|field| field.data.copy_of.as_deref());
     match ruled.chain(copied).find(|name| layout.route(name).is_none()) {
         None => Ok(()),
-        Some(name) => Err(place
+        Some(name) => Err(position
             .fault(format!("a rule names `{name}`, which is not an attribute"))
             .suggest(name, layout.fields.iter().map(|field| &field.name))),
     }
 }
 
-fn field(name: Text, attr: Attr, place: &Place) -> Result<Field> {
+fn field(name: Text, attr: Attr, position: &SchemaPosition) -> Result<Field> {
     let Attr { mut data, objects, syntax, behaviour } = attr;
     let mut nested = None;
     if let Some((nesting, inner)) = objects {
         let is_versioned =
             inner.version > 0 || !inner.upgraders.is_empty() || !inner.movers.is_empty();
-        place.refuse_any(&[(is_versioned, "a nested object has no version of its own")])?;
-        let in_collection = place.in_collection || nesting != Nesting::Single;
-        let layout = layout(inner.attrs, inner.rules, &Place { in_collection, ..place.clone() })?;
+        position.refuse_any(&[(is_versioned, "a nested object has no version of its own")])?;
+        let in_collection = position.in_collection || nesting != Nesting::Single;
+        let layout = layout(
+            inner.attrs,
+            inner.rules,
+            &SchemaPosition { in_collection, ..position.clone() },
+        )?;
         data.shape = Shape::Nested(Nested { nesting, syntax, block: block(&layout) });
         data.deprecated = data.deprecated.or(inner.deprecated);
         data.optional |= syntax == Syntax::Blocks && !data.required;
         nested = Some((nesting, layout));
     }
-    check_attribute(&data, syntax, &behaviour, place)?;
+    check_attribute(&data, syntax, &behaviour, position)?;
     if let Some(default) = &data.default {
         let converted = convert_strictly(default, data.constraint())
-            .map_err(|error| place.fault(format!("the default does not fit: {error}")))?;
+            .map_err(|error| position.fault(format!("the default does not fit: {error}")))?;
         data.default = Some(converted);
     }
     data.rules = rules_of(&behaviour);
     let field = Field { name, ty: data.ty(), data, nested, behaviour };
     match crate::validate::default_fault(&field) {
-        Some(error) => Err(place.fault(format!("the default is not valid: {}", error.summary))),
+        Some(error) => Err(position.fault(format!("the default is not valid: {}", error.summary))),
         None => Ok(field),
     }
 }
 
-fn check_attribute(it: &Attribute, syntax: Syntax, code: &Behaviour, place: &Place) -> Result<()> {
+fn check_attribute(
+    it: &Attribute,
+    syntax: Syntax,
+    code: &Behaviour,
+    position: &SchemaPosition,
+) -> Result<()> {
     let keeps_state = code.modifiers.iter().any(|modifier| modifier.keeps_state());
     let plans = !code.modifiers.is_empty() || code.equality.is_some() || code.state_func.is_some();
     let is_open = it.default.as_ref().is_some_and(|value| value.is_null() || value.has_unknown());
-    place.refuse_any(&[
+    position.refuse_any(&[
         (!it.is_settable() && !it.computed, "it must be required, optional or computed"),
         (
             it.required && (it.optional || it.computed),
@@ -143,9 +156,12 @@ fn check_attribute(it: &Attribute, syntax: Syntax, code: &Behaviour, place: &Pla
         (is_open, "a default must be known and not null"),
         (syntax != Syntax::Either && it.nested().is_none(), "only nested objects have a syntax"),
         (syntax == Syntax::Blocks && it.computed, "blocks cannot be computed or have a default"),
-        (place.in_collection && it.ty().has_dynamic(), "a collection's objects cannot hold `any`"),
         (
-            plans && !place.in_resource,
+            position.in_collection && it.ty().has_dynamic(),
+            "a collection's objects cannot hold `any`",
+        ),
+        (
+            plans && !position.in_resource,
             "only a resource has modifiers, state functions and equalities",
         ),
         (
@@ -155,7 +171,7 @@ fn check_attribute(it: &Attribute, syntax: Syntax, code: &Behaviour, place: &Pla
         (code.state_func.is_some() && it.ty() != Type::STRING, "a state function needs a string"),
     ])?;
     let fault = code.validators.iter().find_map(|validator| validator.fault(it.ty()));
-    fault.map_or(Ok(()), |reason| Err(place.fault(reason)))
+    fault.map_or(Ok(()), |reason| Err(position.fault(reason)))
 }
 
 fn rules_of(behaviour: &Behaviour) -> Vec<schema::Rule> {

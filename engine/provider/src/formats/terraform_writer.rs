@@ -18,8 +18,12 @@ pub enum Detail {
     Full,
 }
 
-/// With whether the schema is strict, which no plugin's is.
-type Manner = (Detail, bool);
+#[derive(Clone, Copy)]
+struct Options {
+    detail: Detail,
+    /// No plugin's schema is strict.
+    is_strict: bool,
+}
 
 /// What is written for no providers.
 pub(super) fn empty() -> Json {
@@ -48,7 +52,7 @@ pub fn to_json(packages: &[Package], detail: Detail) -> Result<Json> {
 }
 
 fn schema(schema: &Schema, detail: Detail) -> Result<Json> {
-    let mut block = block(&schema.block, true, (detail, schema.strict))?;
+    let mut block = block(&schema.block, true, Options { detail, is_strict: schema.strict })?;
     describe(&mut block, &schema.description, schema.deprecated.as_deref(), detail);
     Ok(json!({"version": schema.version, "block": block}))
 }
@@ -67,15 +71,19 @@ fn describe(json: &mut Json, description: &str, deprecated: Option<&str>, detail
 }
 
 /// Terraform has no blocks inside a nested attribute, so there they are written as attributes.
-fn block(block: &Block, may_hold_blocks: bool, manner @ (detail, _): Manner) -> Result<Json> {
+fn block(
+    block: &Block,
+    may_hold_blocks: bool,
+    options @ Options { detail, .. }: Options,
+) -> Result<Json> {
     let mut json = Json::Object(Map::new());
     for (name, member) in block.iter() {
         let is_blocks = |it: &&Nested| it.syntax == Syntax::Blocks;
         let blocks =
             member.nested().filter(is_blocks).filter(|_| may_hold_blocks || detail == Detail::Full);
         let (key, mut entry) = match blocks {
-            Some(nested) => ("block_types", block_type(member, nested, manner)?),
-            None => ("attributes", attribute(member, manner)?),
+            Some(nested) => ("block_types", block_type(member, nested, options)?),
+            None => ("attributes", attribute(member, options)?),
         };
         if detail == Detail::Full {
             add_details(&mut entry, member)?;
@@ -88,7 +96,7 @@ fn block(block: &Block, may_hold_blocks: bool, manner @ (detail, _): Manner) -> 
     Ok(json)
 }
 
-fn attribute(it: &Attribute, manner @ (detail, is_strict): Manner) -> Result<Json> {
+fn attribute(it: &Attribute, options @ Options { detail, is_strict }: Options) -> Result<Json> {
     let mut json = match &it.shape {
         Shape::Plain(ty) => json!({"type": ty}),
         // A plugin's list of objects, of which only the type is known.
@@ -98,7 +106,7 @@ fn attribute(it: &Attribute, manner @ (detail, is_strict): Manner) -> Result<Jso
             json!({"type": it.ty()})
         }
         Shape::Nested(nested) => {
-            let mut inner = block(&nested.block, false, manner)?;
+            let mut inner = block(&nested.block, false, options)?;
             inner["nesting_mode"] = nesting_mode(nested);
             json!({"nested_type": inner})
         }
@@ -117,8 +125,12 @@ fn attribute(it: &Attribute, manner @ (detail, is_strict): Manner) -> Result<Jso
     Ok(json)
 }
 
-fn block_type(it: &Attribute, nested: &Nested, manner @ (detail, _): Manner) -> Result<Json> {
-    let mut inner = block(&nested.block, true, manner)?;
+fn block_type(
+    it: &Attribute,
+    nested: &Nested,
+    options @ Options { detail, .. }: Options,
+) -> Result<Json> {
+    let mut inner = block(&nested.block, true, options)?;
     describe(&mut inner, &it.description, it.deprecated.as_deref(), detail);
     let mut json = json!({"nesting_mode": nesting_mode(nested), "block": inner});
     if it.required {

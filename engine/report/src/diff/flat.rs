@@ -65,12 +65,12 @@ impl Edit {
 /// `name` is that of the whole value, or empty for an object's attributes.
 pub(crate) fn flatten(name: &str, diff: &Diff) -> Vec<FlatLine> {
     let mut lines = Vec::new();
-    Place { path: name.into(), sign: " = ", indent: 0, forces: false }.part(diff, &mut lines);
+    LinePrefix { path: name.into(), sign: " = ", indent: 0, forces: false }.part(diff, &mut lines);
     lines
 }
 
 #[derive(Clone)]
-struct Place {
+struct LinePrefix {
     path: String,
     /// What stands between the path and a value: `=`, or `:` before an element of a set.
     sign: &'static str,
@@ -78,7 +78,7 @@ struct Place {
     forces: bool,
 }
 
-impl Place {
+impl LinePrefix {
     fn then(&self, step: impl std::fmt::Display) -> Self {
         Self { path: format!("{}{step}", self.path), sign: " = ", ..self.clone() }
     }
@@ -162,9 +162,9 @@ impl Place {
                     .iter()
                     .for_each(|it| self.field(&it.key, false).part(&it.diff, lines));
                 for blocks in object.blocks.chunk_by(|a, b| a.name == b.name) {
-                    let place = self.field(&blocks[0].name, false);
+                    let prefix = self.field(&blocks[0].name, false);
                     match blocks[0].nesting {
-                        Nesting::List | Nesting::Set => place.elements(
+                        Nesting::List | Nesting::Set => prefix.elements(
                             blocks.iter().map(|it| &it.diff),
                             blocks[0].nesting == Nesting::Set,
                             lines,
@@ -172,7 +172,7 @@ impl Place {
                         _ => blocks.iter().for_each(|it| {
                             it.label
                                 .iter()
-                                .fold(place.clone(), |it, label| it.field(label, true))
+                                .fold(prefix.clone(), |it, label| it.field(label, true))
                                 .part(&it.diff, lines)
                         }),
                     }

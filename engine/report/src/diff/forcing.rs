@@ -13,21 +13,21 @@ pub(super) struct Forcing<'a> {
 
 /// A step, with attributes and keys taken alike.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place<'a> {
+pub(super) enum PlainStep<'a> {
     Name(&'a str),
     Index(usize),
 }
 
-fn place(step: &Step) -> Place<'_> {
+fn plain_step(step: &Step) -> PlainStep<'_> {
     match step {
-        Step::Attr(name) | Step::Key(name) => Place::Name(name),
-        Step::Index(index) => Place::Index(*index),
+        Step::Attr(name) | Step::Key(name) => PlainStep::Name(name),
+        Step::Index(index) => PlainStep::Index(*index),
     }
 }
 
 impl<'a> Forcing<'a> {
     pub fn new(paths: &'a mut [&'a Path]) -> Self {
-        paths.sort_by(|a, b| a.iter().map(place).cmp(b.iter().map(place)));
+        paths.sort_by(|a, b| a.iter().map(plain_step).cmp(b.iter().map(plain_step)));
         Self { paths, depth: 0 }
     }
 
@@ -39,8 +39,8 @@ impl<'a> Forcing<'a> {
         self.paths.last().is_some_and(|path| path.len() > self.depth)
     }
 
-    pub fn at(self, wanted: Place<'_>) -> Self {
-        let order = |path: &Path| path.get(self.depth).map(place).cmp(&Some(wanted));
+    pub fn at(self, wanted: PlainStep<'_>) -> Self {
+        let order = |path: &Path| path.get(self.depth).map(plain_step).cmp(&Some(wanted));
         let start = self.paths.partition_point(|path| order(path).is_lt());
         let end = self.paths.partition_point(|path| order(path).is_le());
         Self { paths: &self.paths[start..end], depth: self.depth + 1 }

@@ -4,7 +4,7 @@ use esker_value::schema::{Attribute, Nested, Nesting, Syntax};
 use esker_value::{Fields, Text, Value};
 
 use super::compare::{Guide, Pair, Shape};
-use super::forcing::Place;
+use super::forcing::PlainStep;
 use super::secrets::Mask;
 use super::{Body, Diff, Differ, Edit, Entry, Forces, NestedBlock, Object};
 
@@ -16,7 +16,7 @@ impl Differ {
         let entry = |(key, pair): (&Text, Pair)| {
             let guide = Guide {
                 shape: guide.shape.element(),
-                forcing: guide.forcing.at(Place::Name(key)),
+                forcing: guide.forcing.at(PlainStep::Name(key)),
                 is_edited_element: false,
             };
             Entry { key: key.clone(), diff: self.compare_or_fold(&pair, guide, folds) }
@@ -51,7 +51,7 @@ impl Differ {
             let shape = nested.map_or(Shape::Plain, Shape::of);
             let guide = Guide {
                 shape,
-                forcing: guide.forcing.at(Place::Name(key)),
+                forcing: guide.forcing.at(PlainStep::Name(key)),
                 is_edited_element: false,
             };
             let folds = folds && !IDENTIFYING.contains(&key.as_str());

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::align::{Run, align};
 use super::compare::{Guide, Pair, Shape};
-use super::forcing::{Forcing, Place};
+use super::forcing::{Forcing, PlainStep};
 use super::secrets::Mask;
 use super::{Diff, Differ, Edit};
 
@@ -39,8 +39,11 @@ impl Differ {
         }
         let is_kept: Vec<bool> = pairs.iter().map(|pair| pair.edit() == Edit::Keep).collect();
         let element = |(at, pair): (usize, &Pair)| {
-            let forcing =
-                if is_positional { guide.forcing.at(Place::Index(at)) } else { Forcing::default() };
+            let forcing = if is_positional {
+                guide.forcing.at(PlainStep::Index(at))
+            } else {
+                Forcing::default()
+            };
             // A list shows the neighbours of a change, to tell where it is.
             let reach = usize::from(!is_set);
             let near = &is_kept[at.saturating_sub(reach)..is_kept.len().min(at + reach + 1)];

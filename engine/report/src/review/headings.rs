@@ -3,7 +3,7 @@
 use esker_plan::Location;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::model::{Class, Context, Group, Input, Kind, Member, Origin, Problem, Review};
+use super::model::{Class, Context, Group, Input, Kind, ListedObject, Origin, Problem, Review};
 use super::sentence::{Piece, Sentence, code, say};
 use crate::diff::{Edit, FlatLine};
 
@@ -136,7 +136,7 @@ pub(super) fn heading(section: &[Group]) -> String {
     format!("{what}{order}{origin}")
 }
 
-impl Member {
+impl ListedObject {
     /// With `block` left out of the address, if only a key follows it.
     pub(super) fn name(&self, block: &str) -> Sentence {
         let key = self

@@ -3,7 +3,7 @@
 use esker_plan::{Action, Change, Deferral, Doubt, Goal, OutputChange, Reason, Subject};
 use esker_value::{BlockAddress, Schema, Step, Text, Value};
 
-use super::model::{Class, Kind, Member, Origin};
+use super::model::{Class, Kind, ListedObject, Origin};
 use super::names::edit_keys;
 use super::phrasing;
 use super::sentence::{Sentence, code, say};
@@ -14,7 +14,7 @@ use crate::diff::{Differ, Edit, FlatLine, Mask, flatten};
 pub(super) struct Item {
     pub traits: Traits,
     pub block: Option<BlockAddress>,
-    pub member: Member,
+    pub member: ListedObject,
     pub lines: Vec<FlatLine>,
     /// The change whose causes are its own.
     pub change: Option<usize>,
@@ -34,7 +34,7 @@ pub(super) struct Traits {
 impl Item {
     fn new(class: Class, address: String) -> Self {
         let traits = Traits { class, why: None, remarks: Vec::new(), may_also: Vec::new() };
-        let member = Member { address, ..Member::default() };
+        let member = ListedObject { address, ..ListedObject::default() };
         Self { traits, block: None, member, lines: Vec::new(), change: None, at_stake: Vec::new() }
     }
 

@@ -131,12 +131,12 @@ pub(super) struct Group {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Variant {
-    pub objects: Vec<Member>,
+    pub objects: Vec<ListedObject>,
     pub diff: Vec<FlatLine>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Member {
+pub(super) struct ListedObject {
     pub address: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deposed: Option<String>,
@@ -236,7 +236,7 @@ impl Group {
         self.class.kind.is_dangerous() || !self.at_stake.is_empty()
     }
 
-    pub fn members(&self) -> impl Iterator<Item = &Member> + Clone {
+    pub fn members(&self) -> impl Iterator<Item = &ListedObject> + Clone {
         self.variants.iter().flat_map(|variant| &variant.objects)
     }
 

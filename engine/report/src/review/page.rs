@@ -1,7 +1,7 @@
 //! A review as one HTML page, which leaves nothing out.
 
 use super::headings::heading;
-use super::model::{Group, Kind, Member, Problem, Review};
+use super::model::{Group, Kind, ListedObject, Problem, Review};
 use super::sentence::{Piece, Sentence, say};
 use crate::diff::{Edit, FlatLine, words};
 use crate::html::{self, Escaped, GraphNode};
@@ -94,7 +94,7 @@ impl Review {
         };
         body += &self.bullets(group.remarks.iter().chain(&group.effects).cloned());
         body += &self.bullets(group.objects_at_stake(usize::MAX).into_iter());
-        let names = |members: &[Member]| self.bullets(members.iter().map(|it| it.name("")));
+        let names = |members: &[ListedObject]| self.bullets(members.iter().map(|it| it.name("")));
         body += &match &group.variants[..] {
             _ if count == 1 || kind == Kind::Output => String::new(),
             [only] if count <= MOST_OPEN_NAMES => names(&only.objects),

@@ -2,7 +2,7 @@
 //! and a zero gets its sign by the rules of IEEE 754.
 
 use super::float::Float;
-use super::{Bits, Number, NumberError, Outcome, Repr, fits};
+use super::{Bits, Number, NumberError, Repr, Result, fits};
 
 impl Number {
     pub fn negated(&self) -> Self {
@@ -42,7 +42,7 @@ impl Number {
         if self.is_zero() { self.abs() } else { self }
     }
 
-    fn rounded_to(self, precision: Bits) -> Outcome {
+    fn rounded_to(self, precision: Bits) -> Result {
         match self.finite() {
             _ if self.is_zero() => Ok(Self::zero(self.has_minus_sign(), precision)),
             Some(float) => Self::rounded(float, precision),
@@ -66,7 +66,7 @@ impl Number {
         (result != 0 && fits(result, precision)).then_some(Self(Repr::Int(result, precision)))
     }
 
-    pub fn plus(&self, other: &Self) -> Outcome {
+    pub fn plus(&self, other: &Self) -> Result {
         if let Some(sum) = self.with_ints(other, i64::checked_add) {
             return Ok(sum);
         }
@@ -82,12 +82,12 @@ impl Number {
         }
     }
 
-    pub fn minus(&self, other: &Self) -> Outcome {
+    pub fn minus(&self, other: &Self) -> Result {
         self.plus(&other.negated())
     }
 
     /// A product gains as much precision as it needs to be exact, up to 512 bits.
-    pub fn times(&self, other: &Self) -> Outcome {
+    pub fn times(&self, other: &Self) -> Result {
         if let Some(product) = self.with_ints(other, i64::checked_mul) {
             return Ok(product);
         }
@@ -96,7 +96,7 @@ impl Number {
         product.rounded_to(needed.max(self.joint_precision(other)))
     }
 
-    fn product(&self, other: &Self, precision: Bits) -> Outcome {
+    fn product(&self, other: &Self, precision: Bits) -> Result {
         let (negative, has_zero) = (self.differs_in_sign(other), self.is_zero() || other.is_zero());
         match (self.finite(), other.finite()) {
             (Some(_), Some(_)) if has_zero => Ok(Self::zero(negative, precision)),
@@ -107,7 +107,7 @@ impl Number {
     }
 
     /// Anything but zero, divided by zero, is infinite.
-    pub fn divided_by(&self, other: &Self) -> Outcome {
+    pub fn divided_by(&self, other: &Self) -> Result {
         let exactly = |a: i64, b: i64| (a.checked_rem(b)? == 0).then(|| a / b);
         if let Some(quotient) = self.with_ints(other, exactly) {
             return Ok(quotient);
@@ -125,7 +125,7 @@ impl Number {
     }
 
     /// Has the sign and the precision of `self`. A zero divisor leaves `self` as it is.
-    pub fn remainder(&self, other: &Self) -> Outcome {
+    pub fn remainder(&self, other: &Self) -> Result {
         let precision = self.precision();
         if let (Repr::Int(a, _), Some(b)) = (&self.0, other.to_i64())
             && fits(*a, precision)

@@ -26,7 +26,7 @@ pub enum NumberError {
     OutOfRange,
 }
 
-type Outcome = Result<Number, NumberError>;
+type Result<T = Number> = std::result::Result<T, NumberError>;
 
 /// A precision: the number of bits in a mantissa.
 type Bits = u32;
@@ -70,19 +70,19 @@ impl Number {
     }
 
     /// An integer with 64 bits of precision, or with as many as it needs.
-    pub fn from_integer(value: IBig) -> Outcome {
+    pub fn from_integer(value: IBig) -> Result {
         let float = Float::new(value, 0);
         let precision = float.bits().saturating_add(float.exponent as Bits);
         Self::rounded(float, precision.max(Self::COUNT_BITS))
     }
 
     /// The number that the printed digits of `value` read as.
-    pub fn from_f64(value: f64) -> Outcome {
+    pub fn from_f64(value: f64) -> Result {
         if value.is_finite() { format!("{value:e}").parse() } else { Self::from_f64_exactly(value) }
     }
 
     /// Exactly `value`, with the 53-bit precision of an `f64`.
-    pub fn from_f64_exactly(value: f64) -> Outcome {
+    pub fn from_f64_exactly(value: f64) -> Result {
         const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
         let fraction = value.to_bits() & ((1 << FRACTION_BITS) - 1);
         let (mantissa, exponent) = match value.abs().to_bits() >> FRACTION_BITS {
@@ -95,7 +95,7 @@ impl Number {
         Ok(if value.is_sign_negative() { magnitude.negated() } else { magnitude })
     }
 
-    fn rounded(exact: Float, precision: Bits) -> Outcome {
+    fn rounded(exact: Float, precision: Bits) -> Result {
         Ok(Self::exact(exact.round(precision)?, precision))
     }
 

@@ -8,7 +8,7 @@ use esker_provider::{Diagnostic, Environment, Provider, Result, Type, Value};
 
 pub(crate) fn provider() -> Provider {
     crate::builder("hashicorp/local")
-        .standing_in_for("2.9.0")
+        .replacing_binary("2.9.0")
         .resource::<file::File<false>>("local_file")
         .resource::<file::File<true>>("local_sensitive_file")
         .local_data_source::<file::File<false>>("local_file")

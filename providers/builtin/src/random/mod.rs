@@ -16,7 +16,7 @@ const LONGEST: usize = 1 << 20;
 
 pub(crate) fn provider() -> Provider {
     crate::builder("hashicorp/random")
-        .standing_in_for("3.9.0")
+        .replacing_binary("3.9.0")
         .resource::<InState<bytes::Bytes>>("random_bytes")
         .resource::<InState<bytes::Id>>("random_id")
         .resource::<InState<draws::Integer>>("random_integer")

@@ -11,7 +11,7 @@ use crate::logical::InState;
 
 pub(crate) fn provider() -> Provider {
     crate::builder("hashicorp/time")
-        .standing_in_for("0.14.0")
+        .replacing_binary("0.14.0")
         .resource::<InState<stamps::Offset>>("time_offset")
         .resource::<InState<stamps::Rotating>>("time_rotating")
         .resource::<sleep::Sleep>("time_sleep")

@@ -30,7 +30,7 @@ pub trait Surroundings {
         Err(Diagnostic::error(format!("`{path}` is not installed")))
     }
 
-    /// Whether `link` is a symbolic link that `init` made where the peers make a copy, and that
+    /// Whether `link` is a symbolic link that `init` made where Terraform makes a copy, and that
     /// `path.module` therefore does not follow.
     fn stands_for_copy(&self, _link: &std::path::Path) -> bool {
         false

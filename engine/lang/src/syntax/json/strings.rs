@@ -40,28 +40,28 @@ pub(super) fn expression(quoted: Span, strings: Strings) -> Parsed<Expr> {
         return Ok(Expr::literal(text.as_ref(), quoted));
     }
     let source = Source::new("", text);
-    let places = Places::new(quoted, source.text());
+    let offsets = FileOffsets::new(quoted, source.text());
     let parsed = match is_code {
         true => parse_expression(source).map_err(|mut errors| errors.remove(0)),
         false => parse_template(source),
     };
     let mut expr = parsed.map_err(|mut error| {
-        error.span = Some(error.span.map_or(quoted, |span| places.of(span)));
-        error.related.iter_mut().for_each(|(span, _)| *span = places.of(*span));
+        error.span = Some(error.span.map_or(quoted, |span| offsets.of(span)));
+        error.related.iter_mut().for_each(|(span, _)| *span = offsets.of(*span));
         error
     })?;
-    expr.move_spans(&|span| places.of(span));
+    expr.move_spans(&|span| offsets.of(span));
     Ok(expr)
 }
 
 /// Where the parts of a decoded string lie in its file.
-struct Places {
+struct FileOffsets {
     file: &'static Source,
     /// The offsets in the string and in the file, at the start and after each escape.
     marks: Vec<(usize, usize)>,
 }
 
-impl Places {
+impl FileOffsets {
     fn new(quoted: Span, decoded: &str) -> Self {
         let (file, mut written) = (quoted.source(), quoted.range().start + 1);
         let mut marks = vec![(0, written)];

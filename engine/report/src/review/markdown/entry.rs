@@ -3,7 +3,7 @@
 use super::Cut;
 use super::text::{Pen, fold};
 use crate::diff::{Edit, FlatLine};
-use crate::review::model::{Context, Group, Kind, Member};
+use crate::review::model::{Context, Group, Kind, ListedObject};
 use crate::review::sentence::{Sentence, say};
 
 /// Longer lists and diffs are folded.
@@ -109,7 +109,11 @@ impl<'a> Entry<'a> {
         self.pen.diff(&open) + &fold(&format!("All {} lines", lines.len()), &self.pen.diff(&lines))
     }
 
-    fn list<'m>(&self, members: impl Iterator<Item = &'m Member>, is_short: bool) -> Sentence {
+    fn list<'m>(
+        &self,
+        members: impl Iterator<Item = &'m ListedObject>,
+        is_short: bool,
+    ) -> Sentence {
         let block = if is_short { self.group.label.as_str() } else { "" };
         Sentence::default().list(members.map(|it| it.name(block)).collect(), "and", usize::MAX)
     }
