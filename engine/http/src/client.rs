@@ -182,7 +182,7 @@ impl Http {
         builder = match &self.tls.authorities {
             _ if !is_secure => builder.tls_certs_only([]),
             Some(pem) => builder.tls_certs_only(Certificate::from_pem_bundle(pem)?),
-            None => builder.tls_certs_merge(environment::authorities(&self.environment)?),
+            None => environment::with_authorities(builder, &self.environment)?,
         };
         Ok(builder.build()?)
     }
