@@ -20,7 +20,8 @@ impl Scope for Only {
 }
 
 fn run_with(phase: Phase, local: Value, text: &str) -> Result<Value, String> {
-    let environment = Environment::new("/nowhere", []).with_variable("HOME", "/home/user");
+    let environment =
+        Environment::new(env!("CARGO_MANIFEST_DIR"), []).with_variable("HOME", "/home/user");
     run_in(environment, phase, local, text)
 }
 

@@ -130,7 +130,7 @@ impl<'a> Formula<'a> {
             Kind::Join(strings) => self.operation("join", [&**strings]),
             Kind::Not(operand) => self.operation("not", [&**operand]),
             Kind::Negate(operand) => self.operation("negate", [&**operand]),
-            Kind::Binary(operator, operands) => self.operation(operator.as_str(), &**operands),
+            Kind::Binary(..) => self.chain(expr),
             Kind::Conditional(parts) => self.operation("if", &**parts),
             Kind::For(each) => self.for_expr(each),
             Kind::Call(call) => {
@@ -138,6 +138,43 @@ impl<'a> Formula<'a> {
                 self.operation(&format!("{}({expansion}", call.name), &call.arguments);
             }
         }
+    }
+
+    /// Gives the terms that `operation` would for each operator of `a || b || c`. Each left side
+    /// is evaluated from the value of the one before, or else a long chain would take minutes.
+    fn chain(&mut self, expr: &Expr) {
+        let (mut links, mut first) = (Vec::new(), expr);
+        while let Kind::Binary(operator, operands) = &first.kind {
+            links.push((first, *operator, &operands[1]));
+            first = &operands[0];
+        }
+        links.reverse();
+        // The longest start of the chain that has its final value, and how many links it has.
+        let (mut value, mut settled) = (self.evaluate(first), None);
+        for (at, &(whole, operator, right)) in links.iter().enumerate() {
+            value = match value {
+                Some(left) => {
+                    let operands = Box::new([Expr::literal(left, whole.span), right.clone()]);
+                    self.evaluate(&Expr {
+                        kind: Kind::Binary(operator, operands),
+                        span: whole.span,
+                    })
+                }
+                None => self.evaluate(whole),
+            };
+            if let Some(value) = value.clone().filter(Self::is_final) {
+                settled = Some((value, at + 1));
+            }
+        }
+        let open = &links[settled.as_ref().map_or(0, |(_, length)| *length)..];
+        for (_, operator, _) in open.iter().rev() {
+            self.word(format_args!("{} 2", operator.as_str()));
+        }
+        match settled {
+            Some((value, _)) => self.terms.push(Term::Value(value)),
+            None => self.expr(first),
+        }
+        open.iter().for_each(|(.., right)| self.expr(right));
     }
 
     fn operation<'e>(&mut self, name: &str, operands: impl IntoIterator<Item = &'e Expr>) {
@@ -203,5 +240,39 @@ impl<'a> Formula<'a> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use esker_value::Source;
+
+    use super::*;
+    use crate::testing::{Unknowns, runtime, with_large_stack};
+
+    /// The words and the known values.
+    fn spelled(text: &str) -> Vec<String> {
+        let expr = crate::parse_expression(Source::new("x", text)).unwrap();
+        let terms = Formula::new(&runtime(), &Unknowns, |_| false).of_expr(&expr);
+        let spell = |term| match term {
+            Term::Word(word) => Some(word.to_string()),
+            Term::Value(value) => (!value.is_unknown()).then(|| value.to_string()),
+            Term::Open(_) => None,
+        };
+        terms.into_iter().filter_map(spell).collect()
+    }
+
+    #[test]
+    fn the_known_start_of_a_chain_is_one_value() {
+        assert_eq!(spelled("1 + 2 + 3 - var.any + 4").join(","), "+ 2,- 2,6,name var,1,.any,4");
+        assert_eq!(spelled("(var.any || true) == var.any").join(","), "== 2,true,name var,1,.any");
+        assert_eq!(spelled("(var.wrong || true) == var.any")[1], "true");
+    }
+
+    #[test]
+    fn a_long_chain_is_spelled_out() {
+        with_large_stack(|| {
+            assert_eq!(spelled(&format!("var.any{}", " + 1".repeat(5_000))).len(), 10_003);
+        });
     }
 }

@@ -132,7 +132,7 @@ fn each_block_with_a_mistake_gives_one_error() {
         "  a = \"\\q\"\n}",
         "  a = \"${x\"\n}",
         "  a = f(1,\n}",
-        "  a = [1]]\n}",
+        "  a = [1 2]\n}",
         "  inner { a = 1 b = 2 }\n}",
         "} }\n",
     ];
@@ -189,7 +189,7 @@ fn every_kind_of_nesting_is_read_up_to_the_limit() {
             (["{ a = ", "1", " }.a"], "1"),
             (["[0][", "0", "]"], "0"),
             (["tuple(", "1", ")[0]"], "1"),
-            (["[for k, v in [] : k if ", "1", "]"], "[]"),
+            (["[for k, v in [1] : ", "v", " if v > 0][0]"], "1"),
             (["{ for k in ", "[]", " : k => k... }"], "{}"),
             (["false ? 0 : ", "1", ""], "1"),
             (["true ? ", "1", " : 0"], "1"),
