@@ -10,12 +10,12 @@ use esker_state::State;
 use esker_value::function::Phase;
 use esker_value::{Diagnostics, Text, Value};
 
-use crate::Engine;
+use crate::engine::Engine;
+use crate::prepared::PreparedConfig;
 use crate::refactor::Moves;
-use crate::stored::AsStored;
-use crate::walk::{self, Manner, Setting, Walk};
+use crate::walk::{ErrorPolicy, StateWalk, Visitor, Walk};
 
-pub struct Console(pub(crate) Arc<AsStored>);
+pub struct Console(Arc<StateWalk>);
 
 impl Engine {
     /// A variable that is not given, and an object that is not in state, are unknown.
@@ -23,28 +23,44 @@ impl Engine {
         &self,
         config: Arc<Config>,
         variables: BTreeMap<Text, Variable>,
-        mut state: State,
+        state: State,
     ) -> (Console, Diagnostics) {
-        let mut problems = Diagnostics::new();
-        Moves::new(&config, &mut problems).apply(&config, &mut state, &mut problems);
-        // Objects whose blocks are gone need no provider here.
-        let bare = State { version: state.version.clone(), ..State::default() };
-        let (setting, more) = Setting::new(self, config, &bare).await;
-        problems.extend(more);
-        let walk =
-            Walk::new(setting, (Phase::Console, SystemTime::now()), Manner::Tolerant, variables);
-        let stored = Arc::new(AsStored { walk, state, wanted: None });
-        walk::run(&stored, 0).await;
-        problems.extend(stored.walk.take_problems());
-        (Console(stored), problems)
+        Console::new(self, config, variables, state).await
     }
 }
 
 impl Console {
+    async fn new(
+        engine: &Engine,
+        config: Arc<Config>,
+        variables: BTreeMap<Text, Variable>,
+        mut state: State,
+    ) -> (Self, Diagnostics) {
+        let mut problems = Diagnostics::new();
+        Moves::new(&config, &mut problems).apply(&config, &mut state, &mut problems);
+        // Objects whose blocks are gone need no provider here.
+        let bare = State { version: state.version.clone(), ..State::default() };
+        let (prepared, more) = PreparedConfig::new(engine, config, &bare).await;
+        problems.extend(more);
+        let runtime = engine.runtime(Phase::Console, SystemTime::now());
+        let walk = Walk::new(prepared, runtime, ErrorPolicy::KeepGoing, variables);
+        let console = Self(StateWalk::run(walk, state, None).await);
+        problems.extend(console.walk().take_problems());
+        (console, problems)
+    }
+
+    pub(crate) fn walk(&self) -> &Walk {
+        self.0.walk()
+    }
+
+    pub(crate) fn state(&self) -> &State {
+        self.0.state()
+    }
+
     /// Evaluates in the root module.
     pub fn evaluate(&self, expr: &Expr) -> Result<Value, Diagnostics> {
-        let walk = &self.0.walk;
-        walk.setting.config.check_references(expr).or_ok(())?;
-        walk.place(0, 0).evaluate(expr)
+        let walk = self.walk();
+        walk.prepared.config.check_references(expr).or_ok(())?;
+        walk.scope(0, 0).evaluate(expr)
     }
 }

@@ -10,6 +10,9 @@ use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::{DiGraph, NodeIndex};
 use tokio::task::{JoinError, JoinSet};
 
+/// Enough for the deepest expression and value that the limits allow.
+pub const STACK_BYTES: usize = 64 << 20;
+
 /// Tasks beyond those that may wait on providers, so that evaluation goes on meanwhile.
 const SPARE_TASKS: usize = 32;
 
@@ -115,12 +118,12 @@ where
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
-/// Frees something large on the side, so that neither the next step nor the exit waits for that.
+/// Frees something large on another thread, so that neither the next step nor the exit waits.
 pub(crate) fn dispose(garbage: impl Send + 'static) {
     // One thread that never ends, as glibc can crash in detaching a thread that is ending.
     static BIN: LazyLock<Sender<Box<dyn Send>>> = LazyLock::new(|| {
         let (sender, receiver) = mpsc::channel();
-        let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         let _ = thread.spawn(move || receiver.into_iter().for_each(drop));
         sender
     });

@@ -10,51 +10,69 @@ use esker_value::function::Phase;
 use esker_value::{Diagnostic, Diagnostics, Type, Value};
 use petgraph::graph::NodeIndex;
 
-use crate::Engine;
-use crate::apply::provisioner;
+use crate::engine::Engine;
+use crate::prepared::PreparedConfig;
+use crate::problems::Result;
+use crate::providers::Providers;
 use crate::refactor::Moves;
-use crate::resource::{Configured, ignoring};
-use crate::walk::{self, Block, Manner, Member, Setting, Visited, Visitor, Walk};
+use crate::resource::{Block, ignoring};
+use crate::walk::{self, ErrorPolicy, Instance, Visitor, Walk};
 
 impl Engine {
     /// Finds all that is wrong whatever the variables are, even in a block with no instances.
     pub async fn validate(&self, config: Arc<Config>) -> Diagnostics {
-        let (setting, mut problems) = Setting::new(self, config, &State::default()).await;
-        Moves::new(&setting.config, &mut problems);
-        problems.extend(check(&setting).await);
-        // A repeated block is a tuple or an object, which no unknown's type can say. Taking it for
-        // a list or a map finds wrong attributes in loops, but other errors that it gives may be false.
-        let in_loops = Validator::run(&setting, true).await;
-        let in_loops = in_loops.into_iter().filter(|it| it.summary.starts_with(NO_SUCH_ATTRIBUTE));
-        add_unreported(&mut problems, in_loops);
+        validate(self, config).await
+    }
+
+    /// Checks that the built-in providers have the types that a configuration uses.
+    pub async fn check_providers(&self, config: &Config) -> Diagnostics {
+        let (engine, mut problems) = (self.without_plugins(), Diagnostics::new());
+        Providers::new(&engine, config, &State::default(), &mut problems).await;
         problems
     }
 }
 
+async fn validate(engine: &Engine, config: Arc<Config>) -> Diagnostics {
+    let (prepared, mut problems) = PreparedConfig::new(engine, config, &State::default()).await;
+    Moves::new(&prepared.config, &mut problems);
+    problems.extend(check(&prepared).await);
+    // A repeated block is a tuple or an object, which no unknown's type can say. Taking it for
+    // a list or a map finds wrong attributes in loops, but other errors that it gives may be false.
+    let in_loops = Validator::run(&prepared, true).await;
+    let in_loops = in_loops.into_iter().filter(|it| it.summary.starts_with(NO_SUCH_ATTRIBUTE));
+    add_unreported(&mut problems, in_loops);
+    problems
+}
+
 /// The checks that come before every plan.
-pub(crate) async fn check(setting: &Arc<Setting>) -> Diagnostics {
-    let uses = setting.graph.attribute_uses.iter();
+pub(crate) async fn check(prepared: &Arc<PreparedConfig>) -> Diagnostics {
+    let uses = prepared.graph.attribute_uses.iter();
     let mut problems: Diagnostics =
-        uses.filter_map(|(node, used)| wrong_attribute(setting, *node, used)).collect();
-    add_unreported(&mut problems, Validator::run(setting, false).await);
+        uses.filter_map(|(node, used)| wrong_attribute(prepared, *node, used)).collect();
+    add_unreported(&mut problems, Validator::run(prepared, false).await);
     problems
 }
 
 /// Adds problems, but no wrong attribute that has been reported in other words.
 fn add_unreported(problems: &mut Diagnostics, more: impl IntoIterator<Item = Diagnostic>) {
-    let place = |problem: &Diagnostic| {
+    let position = |problem: &Diagnostic| {
         let span = problem.span.filter(|_| problem.summary.starts_with(NO_SUCH_ATTRIBUTE))?;
         Some((span.source().name(), span.range().end))
     };
-    let reported: foldhash::HashSet<_> = problems.iter().filter_map(place).collect();
+    let reported: foldhash::HashSet<_> = problems.iter().filter_map(position).collect();
     problems.extend(
-        more.into_iter().filter(|problem| !place(problem).is_some_and(|it| reported.contains(&it))),
+        more.into_iter()
+            .filter(|problem| !position(problem).is_some_and(|it| reported.contains(&it))),
     );
 }
 
 /// This sees into `try`, and into an arm that is not taken.
-fn wrong_attribute(setting: &Setting, node: NodeIndex, used: &AttributeUse) -> Option<Diagnostic> {
-    let Block { resource, ty, .. } = setting.block(node)?;
+fn wrong_attribute(
+    prepared: &PreparedConfig,
+    node: NodeIndex,
+    used: &AttributeUse,
+) -> Option<Diagnostic> {
+    let Block { resource, ty, .. } = prepared.block(node)?;
     let is_of_an_instance = used.after_index == resource.repetition.has_keys();
     (is_of_an_instance && ty.schema.block.get(&used.name).is_none()).then(|| {
         Diagnostic::error(format!("{NO_SUCH_ATTRIBUTE}: `{}` has no `{}`", ty.name, used.name))
@@ -70,18 +88,18 @@ struct Validator {
 }
 
 impl Validator {
-    async fn run(setting: &Arc<Setting>, types_collections: bool) -> Diagnostics {
-        let clock = (Phase::Validate, SystemTime::now());
-        let mut walk = Walk::new(setting.clone(), clock, Manner::Tolerant, BTreeMap::new());
-        walk.runtime.tries_unknown_loops = types_collections;
+    async fn run(prepared: &Arc<PreparedConfig>, types_collections: bool) -> Diagnostics {
+        let mut runtime = prepared.engine.runtime(Phase::Validate, SystemTime::now());
+        runtime.tries_unknown_loops = types_collections;
+        let walk = Walk::new(prepared.clone(), runtime, ErrorPolicy::KeepGoing, BTreeMap::new());
         let validator = Arc::new(Self { walk, types_collections });
         walk::run(&validator, 0).await;
         let walk = &validator.walk;
-        for (module, node) in setting.config.modules.iter().enumerate() {
-            let (member, object) = (Member::stand_in(0), Value::UNKNOWN);
-            let place = walk.place_of(module, &member).with_self(None, &object);
+        for (module, node) in prepared.config.modules.iter().enumerate() {
+            let (instance, object) = (Instance::placeholder(0), Value::UNKNOWN);
+            let scope = walk.instance_scope(module, &instance).with_self(None, &object);
             for declared in node.module.removals.iter().flat_map(|it| &it.provisioners) {
-                walk.keep(provisioner::evaluate(&place, declared));
+                walk.keep(scope.provisioner_arguments(declared));
             }
         }
         walk.take_problems()
@@ -93,7 +111,7 @@ impl Visitor for Validator {
         &self.walk
     }
 
-    async fn visit_block(self: &Arc<Self>, block: Block) -> Visited {
+    async fn visit_block(self: &Arc<Self>, block: Block) -> Result {
         let (walk, resource, object_type) = (&self.walk, &block.resource, block.ty.schema.ty());
         walk.publish_everywhere(
             &block,
@@ -106,22 +124,25 @@ impl Visitor for Validator {
         );
         let ignored = &resource.lifecycle.ignore_changes;
         walk.report(ignoring::check(ignored, &block.ty.name, &block.ty.schema.block));
-        for mut member in walk.expand(&block)?.members {
+        for mut instance in walk.expand(&block)?.instances {
             if let (Repetition::ForEach(expr), true) =
                 (&resource.repetition, self.types_collections)
             {
-                let collection = walk.place(block.module, member.copy).evaluate(expr).ok();
+                let collection =
+                    walk.scope(block.module, instance.module_instance).evaluate(expr).ok();
                 let element = collection.and_then(|collection| collection.ty().element());
-                member = Member { value: element.map_or(Value::UNKNOWN, Value::unknown), ..member };
+                instance =
+                    Instance { value: element.map_or(Value::UNKNOWN, Value::unknown), ..instance };
             }
-            let address = walk.address(&block, &member);
-            walk.keep(Configured::new(walk, &block, &member, &address).await);
+            let address = walk.address(&block, &instance);
+            walk.keep(walk.configure(&block, &instance, &address).await);
             let object = Value::unknown(object_type);
-            walk.keep(walk.require_preconditions(&block, &member, &address));
-            walk.keep(walk.require_postconditions(&block, &member, &address, &object));
-            let place = walk.place_of(block.module, &member).with_self(Some(resource), &object);
+            walk.keep(walk.require_preconditions(&block, &instance, &address));
+            walk.keep(walk.require_postconditions(&block, &instance, &address, &object));
+            let scope =
+                walk.instance_scope(block.module, &instance).with_self(Some(resource), &object);
             for declared in &resource.provisioners {
-                walk.keep(provisioner::evaluate(&place, declared));
+                walk.keep(scope.provisioner_arguments(declared));
             }
         }
         Ok(())

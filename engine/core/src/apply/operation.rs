@@ -1,271 +1,258 @@
 //! One create, update, read or delete: its intent, its provider call, and its result.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use esker_plan::{Action, Change};
-use esker_provider::protocol::{Answer, ApplyRequest, Instance};
-use esker_state::{Edit, Object, ObjectKey, Operation, Status};
-use esker_value::{Diagnostic, Diagnostics, Value};
+use esker_lang::Provisioner;
+use esker_provider::protocol::{self, Answer, ApplyRequest, CancellationToken};
+use esker_state::{Edit, Object, Operation, Status};
+use esker_value::{Diagnostic, Diagnostics, Severity, Value};
 
-use super::row::{Row, Ties};
-use super::{Applier, Event, Step, departure};
-use crate::plan::load;
-use crate::providers::{ResourceType, declaration};
-use crate::resource::{Configured, contradiction, storable, unmarked};
-use crate::walk::{Block, Member, Visited, Walk};
+use super::failure::Failure;
+use super::record::ObjectRecord;
+use super::replan::PendingChange;
+use crate::event::{Event, Provision, Step};
+use crate::problems::Result;
+use crate::providers::ResourceType;
+use crate::provisioner;
+use crate::resource::{Block, ConfiguredInstance, contradiction, load, storable, unmarked};
+use crate::walk::{EvalScope, Instance, Walk};
 
-type Outcome = Visited<(Vec<Edit>, Value)>;
-
-/// A change with its configuration evaluated again, now that more is known.
-pub(super) struct Pending<'a> {
-    change: &'a Change,
-    configured: Configured<'a>,
-    /// The object that an update starts from, with its marks, and whether it is unfinished.
-    prior: Option<(Instance, bool)>,
+/// The two stages of an interrupt. See [`ApplyOptions`](super::options::ApplyOptions).
+pub(super) struct Interrupts {
+    pub stop: CancellationToken,
+    pub abort: CancellationToken,
 }
 
-impl<'a> Pending<'a> {
-    pub async fn new(
-        walk: &'a Walk,
-        (block, member): (&'a Block, &Member),
-        change: &'a Change,
-        stored: Option<&Arc<Object>>,
-    ) -> Visited<Self> {
-        let configured = Configured::new(walk, block, member, &change.key.address).await?;
-        let Some(object) = stored.filter(|_| change.action == Action::Update) else {
-            return Ok(Self { change, configured, prior: None });
-        };
-        let prior = load(&block.ty, object).await?;
-        let configured = configured.updating(&prior.value);
-        Ok(Self { change, configured, prior: Some((prior, object.status == Status::Incomplete)) })
-    }
-
-    /// Plans a create or an update again, and holds it to the plan.
-    pub async fn replan(&self) -> Visited<Instance> {
-        let (prior, is_incomplete) = self.prior.as_ref().map(|(it, open)| (it, *open)).unzip();
-        let proposal = self.configured.propose(prior, is_incomplete == Some(true)).await?;
-        let error = match contradiction(&self.change.after, &proposal.planned.value) {
-            Some(path) => departure(format!("`{path}` is no longer what the plan showed")).on(path),
-            None if prior.is_some() && proposal.replaces() => {
-                departure("The planned update now needs a replacement".into())
-            }
-            None => return Ok(proposal.planned),
-        };
-        Err(self.configured.locate(error.into(), &self.change.before))
-    }
+/// The work on one object.
+pub(super) struct ObjectOperation<'a> {
+    walk: &'a Walk,
+    interrupts: &'a Interrupts,
+    record: ObjectRecord<'a>,
 }
 
-impl Applier {
-    pub(super) async fn write(&self, block: &Block, at: usize) -> Visited {
-        let change = &self.plan.changes[at];
-        let (Some(opened), Some(member)) =
-            (self.opened[block.node.index()].get(), self.members[at].get())
-        else {
-            return Err(Diagnostics::new());
-        };
-        let (member, key) = (&opened.expansion.members[*member], &change.key);
-        self.walk.require_preconditions(block, member, &key.address)?;
-        let stored = self.plan.prior.objects.get(key);
-        let pending = Pending::new(&self.walk, (block, member), change, stored).await?;
-        let configured = &pending.configured;
-        if configured.config.has_unknown() {
-            let error = Diagnostic::error(
-                "An argument is still unknown, although all that it refers to is done",
-            );
-            let error = match self.plan.is_targeted {
-                true => error.help("it refers to an instance that this plan leaves out"),
-                false => error,
-            };
-            return Err(configured.locate(error.into(), &Value::NULL));
-        }
-        let row = Row {
-            recorder: &self.recorder,
-            ty: &block.ty,
-            key,
-            earlier: stored.filter(|_| change.action == Action::Update).map(Arc::as_ref),
-            displaced: stored
-                .filter(|_| change.creates_first())
-                .map(|old| (self.deposed(key), old)),
-            ties: self.ties(block, opened, member),
-            marked_as: [&configured.config, &change.before],
-        };
-        let object = match (change.action, &pending.prior) {
-            (Action::Read, _) => {
-                self.observed(&row, Step::Read, self.read(configured, &row)).await?
-            }
-            (_, Some((prior, _))) => {
-                self.observed(&row, Step::Update, self.update(&pending, &row, prior)).await?
-            }
-            _ => {
-                self.observed(&row, Step::Create, self.create(&pending, &row, (block, member)))
-                    .await?
-            }
-        };
-        self.walk.require_postconditions(block, member, &key.address, &object)?;
-        self.results[at].get_or_init(|| object);
-        Ok(())
+/// What a step that succeeded leaves.
+struct Done {
+    edits: Vec<Edit>,
+    object: Value,
+}
+
+/// What a provider is given to create, update or delete an object.
+struct Call<'a> {
+    operation: Operation,
+    prior: &'a protocol::Instance,
+    planned: &'a protocol::Instance,
+    config: &'a Value,
+    /// `config` with no changes ignored.
+    written: &'a Value,
+}
+
+impl<'a> ObjectOperation<'a> {
+    pub fn new(walk: &'a Walk, interrupts: &'a Interrupts, record: ObjectRecord<'a>) -> Self {
+        Self { walk, interrupts, record }
     }
 
-    pub(super) async fn destroy(&self, ty: &ResourceType, at: usize) -> Visited {
-        let change = &self.plan.changes[at];
-        let Some(object) = self.plan.prior.objects.get(&change.key) else {
-            return Err(Diagnostics::new());
+    pub async fn read(
+        &self,
+        block: &Block,
+        configured: &ConfiguredInstance<'_>,
+    ) -> Result<Value, Failure> {
+        let record = &self.record;
+        let work = async {
+            Ok(match self.walk.read_data(block, configured, &self.interrupts.stop).await? {
+                Some(object) => {
+                    Done { edits: record.put(&object.clone().into(), Status::Ready)?, object }
+                }
+                None => Done {
+                    edits: vec![Edit::Remove(record.key().clone())],
+                    object: Value::unknown(record.ty().schema.ty()),
+                },
+            })
         };
-        let row = Row {
-            recorder: &self.recorder,
-            ty,
-            key: &if change.creates_first() {
-                self.deposed(&change.key)
+        self.observed(Step::Read, work).await
+    }
+
+    pub async fn update(
+        &self,
+        pending: &PendingChange<'_>,
+        prior: &protocol::Instance,
+    ) -> Result<Value, Failure> {
+        let work = async {
+            let (configured, planned) = (pending.configured(), pending.replan().await?);
+            // Only the marks differ, or what was unknown has turned out as it was.
+            let object = if planned.value == prior.value && self.record.was_ready() {
+                protocol::Instance {
+                    value: configured.mark(planned.value),
+                    private: prior.private.clone(),
+                }
             } else {
-                change.key.clone()
-            },
-            earlier: Some(object),
-            displaced: None,
-            ties: Ties::of(object),
-            marked_as: [&change.before, &Value::NULL],
+                self.change_object(configured, Operation::Update, prior, &planned).await?
+            };
+            self.ready(object)
         };
-        self.observed(&row, Step::Delete, self.delete(&row, object)).await.map(drop)
+        self.observed(Step::Update, work).await
     }
 
-    /// The key of an object once this run has replaced it.
-    fn deposed(&self, key: &ObjectKey) -> ObjectKey {
-        ObjectKey { address: key.address.clone(), deposed: Some(self.deposed_key.clone()) }
+    pub async fn create(
+        &self,
+        pending: &PendingChange<'_>,
+        block: &Block,
+        instance: &Instance,
+    ) -> Result<Value, Failure> {
+        let (record, resource) = (&self.record, &block.resource);
+        let work = async {
+            let (absent, planned) = (record.ty().absent(), pending.replan().await?);
+            let object = self
+                .change_object(pending.configured(), Operation::Create, &absent, &planned)
+                .await?;
+            if resource.provisioners.iter().any(|provisioner| !provisioner.at_destroy) {
+                record.recorder().record_durably(record.put(&object, Status::Tainted)?).await?;
+                let scope = self.walk.instance_scope(block.module, instance);
+                let scope = scope.with_self(Some(resource), &object.value);
+                let provisioned = self.provision(&scope, &resource.provisioners, false).await;
+                // A command that was killed has no known end.
+                if provisioned.is_err() && !self.interrupts.abort.is_cancelled() {
+                    record.recorder().record(vec![record.end()]);
+                }
+                provisioned?;
+            }
+            self.ready(object)
+        };
+        self.observed(Step::Create, work).await
+    }
+
+    pub async fn delete(&self, object: &Object) -> Result<(), Failure> {
+        let (record, prepared) = (&self.record, &self.walk.prepared);
+        let (key, ty) = (record.key(), record.ty());
+        let work = async {
+            let block = prepared.config.declaration(&key.address);
+            let prior = load(ty, object).await?;
+            if let Some((module, provisioners)) = prepared.destroy_provisioners(key, object.status)
+            {
+                let instance = Instance::new(0, key.address.key.clone());
+                let scope =
+                    self.walk.instance_scope(module, &instance).with_self(None, &prior.value);
+                self.provision(&scope, provisioners, true).await?;
+            }
+            let absent = ty.absent();
+            let call = Call {
+                operation: Operation::Delete,
+                prior: &prior,
+                planned: &absent,
+                config: &absent.value,
+                written: &absent.value,
+            };
+            let mut answer = self.call(call).await?;
+            if !answer.diagnostics.has_errors() && !answer.object.value.is_null() {
+                answer
+                    .diagnostics
+                    .push(ty.fault("reported a delete as done, but returned the object"));
+            }
+            let located = |problems| {
+                ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[&prior.value])
+            };
+            if answer.diagnostics.has_errors() {
+                return Err(located(record.record_failure(&answer)).into());
+            }
+            self.walk.report(located(answer.diagnostics));
+            Ok(Done { edits: vec![Edit::Remove(key.clone()), record.end()], object: Value::NULL })
+        };
+        self.observed(Step::Delete, work).await.map(drop)
     }
 
     /// Announces a step, and records the edits and the object that it gives.
     async fn observed(
         &self,
-        row: &Row<'_>,
         step: Step,
-        work: impl Future<Output = Outcome>,
-    ) -> Visited<Value> {
-        let (key, start) = (row.key, Instant::now());
-        self.recorder.announce(Event::Started { key: key.clone(), step });
+        work: impl Future<Output = Result<Done, Failure>>,
+    ) -> Result<Value, Failure> {
+        let (recorder, key, start) = (self.record.recorder(), self.record.key(), Instant::now());
+        recorder.announce(Event::Started { key: key.clone(), step });
         let failed = |_: &_| {
-            self.recorder.announce(Event::Failed {
-                key: key.clone(),
-                step,
-                elapsed: start.elapsed(),
-            })
+            recorder.announce(Event::Failed { key: key.clone(), step, elapsed: start.elapsed() })
         };
-        let (edits, object) = work.await.inspect_err(failed)?;
-        self.recorder.record_success(edits, key, (step, start), &object);
+        let Done { edits, object } = work.await.inspect_err(failed)?;
+        recorder.record_success(edits, key, step, start, &object);
         Ok(object)
     }
 
-    async fn read(&self, configured: &Configured<'_>, row: &Row<'_>) -> Outcome {
-        Ok(match configured.read_or_warn(&self.stop).await? {
-            Some(value) => (row.put(&value.clone().into(), Status::Ready)?, value),
-            None => (vec![Edit::Remove(row.key.clone())], Value::unknown(row.ty.schema.ty())),
-        })
-    }
-
-    async fn update(&self, pending: &Pending<'_>, row: &Row<'_>, prior: &Instance) -> Outcome {
-        let (configured, planned) = (&pending.configured, pending.replan().await?);
-        // Only the marks differ, or what was unknown has turned out as it was.
-        let object = if planned.value == prior.value
-            && row.earlier.is_some_and(|it| it.status == Status::Ready)
-        {
-            Instance { value: configured.mark(planned.value), private: prior.private.clone() }
-        } else {
-            self.change_object(configured, row, Operation::Update, [prior, &planned]).await?
-        };
-        Ok(([row.put(&object, Status::Ready)?, vec![row.end()]].concat(), object.value))
-    }
-
-    async fn create(
-        &self,
-        pending: &Pending<'_>,
-        row: &Row<'_>,
-        (block, member): (&Block, &Member),
-    ) -> Outcome {
-        let sides = [&row.ty.absent(), &pending.replan().await?];
-        let object = self.change_object(&pending.configured, row, Operation::Create, sides).await?;
-        let resource = &block.resource;
-        if resource.provisioners.iter().any(|provisioner| !provisioner.at_destroy) {
-            self.recorder.record_durably(row.put(&object, Status::Tainted)?).await?;
-            let place =
-                self.walk.place_of(block.module, member).with_self(Some(resource), &object.value);
-            let provisioned = self.provision(&place, &resource.provisioners, row.key, false).await;
-            // A command that was killed has no known end.
-            if provisioned.is_err() && !self.abort.is_cancelled() {
-                self.recorder.record(vec![row.end()]);
-            }
-            provisioned?;
-        }
-        Ok(([row.put(&object, Status::Ready)?, vec![row.end()]].concat(), object.value))
+    /// Stores the finished object, and closes its intent.
+    fn ready(&self, object: protocol::Instance) -> Result<Done, Failure> {
+        let mut edits = self.record.put(&object, Status::Ready)?;
+        edits.push(self.record.end());
+        Ok(Done { edits, object: object.value })
     }
 
     /// Gives the object with its marks, and leaves the intent open. A failure is recorded here.
     async fn change_object(
         &self,
-        configured: &Configured<'_>,
-        row: &Row<'_>,
+        configured: &ConfiguredInstance<'_>,
         operation: Operation,
-        sides: [&Instance; 2],
-    ) -> Visited<Instance> {
-        let [prior, planned] = sides;
-        let configs = [&configured.bare_config, &configured.written];
-        let mut answer = self.call(row, operation, sides, configs).await?;
+        prior: &protocol::Instance,
+        planned: &protocol::Instance,
+    ) -> Result<protocol::Instance, Failure> {
+        let (config, written) = (&configured.bare_config, &configured.written);
+        let mut answer = self.call(Call { operation, prior, planned, config, written }).await?;
         let value = configured.mark(answer.object.value.clone());
         if !answer.diagnostics.has_errors() {
             let promise = if answer.is_approximate { &Value::UNKNOWN } else { &planned.value };
-            answer.diagnostics.keep(check_result(row.ty, promise, &value));
+            answer.diagnostics.keep(check_result(self.record.ty(), promise, &value));
         }
         let seen = Value::tuple([prior.value.clone(), value.clone()]);
         if answer.diagnostics.has_errors() {
-            return Err(configured.locate(row.record_failure(&answer), &seen));
+            return Err(configured.locate(self.record.record_failure(&answer), &seen).into());
         }
         self.walk.report(configured.locate(answer.diagnostics, &seen));
-        Ok(Instance { value: storable(&value), private: answer.object.private })
+        Ok(protocol::Instance { value: storable(&value), private: answer.object.private })
     }
 
-    /// Calls the provider, once the intent to is on disk.
-    async fn call(
-        &self,
-        row: &Row<'_>,
-        operation: Operation,
-        [prior, planned]: [&Instance; 2],
-        [config, written]: [&Value; 2],
-    ) -> Visited<Answer> {
-        let connection = row.ty.connection()?;
-        self.recorder.record_durably(row.begin(operation)).await?;
+    /// Calls the provider, once the intent is on disk.
+    async fn call(&self, call: Call<'_>) -> Result<Answer, Failure> {
+        let Call { operation, prior, planned, config, written } = call;
+        let (record, stop) = (&self.record, &self.interrupts.stop);
+        let connection = record.ty().connection()?;
+        record.recorder().record_durably(record.begin(operation)).await?;
         // A call that is stopped as it starts could make an object and never learn its id. A delete
         // goes on, since its provisioners have run.
-        if self.stop.is_cancelled() && operation != Operation::Delete {
-            self.recorder.record(vec![row.end()]);
-            return Err(Diagnostics::new());
+        if stop.is_cancelled() && operation != Operation::Delete {
+            record.recorder().record(vec![record.end()]);
+            return Err(Failure::Skipped);
         }
-        log::debug!("{}: calling the provider to {}", row.key, operation.verb());
+        log::debug!("{}: calling the provider to {}", record.key(), operation.verb());
         let prior = unmarked(prior);
         let request =
-            ApplyRequest::new(&row.ty.name, &prior, planned, config, written, row, &self.stop);
+            ApplyRequest::new(&record.ty().name, &prior, planned, config, written, record, stop);
         Ok(connection.apply(request).await)
     }
 
-    async fn delete(&self, row: &Row<'_>, object: &Object) -> Outcome {
-        let (key, ty, setting) = (row.key, row.ty, &self.walk.setting);
-        let block = declaration(&setting.config, &key.address);
-        let prior = load(ty, object).await?;
-        if let Some((module, provisioners)) = setting.destroy_provisioners(key, object.status) {
-            let member = Member::new(0, key.address.key.clone());
-            let place = self.walk.place_of(module, &member).with_self(None, &prior.value);
-            self.provision(&place, provisioners, key, true).await?;
+    /// Runs a resource's creation-time or destroy-time provisioners, in order.
+    async fn provision(
+        &self,
+        scope: &EvalScope<'_>,
+        provisioners: &[Provisioner],
+        at_destroy: bool,
+    ) -> Result {
+        let (recorder, key, abort) =
+            (self.record.recorder(), self.record.key(), &self.interrupts.abort);
+        let about = |problems: Diagnostics| problems.map(|problem| problem.about(key));
+        for declared in provisioners.iter().filter(|it| it.at_destroy == at_destroy) {
+            let arguments = scope.provisioner_arguments(declared).map_err(about)?;
+            let tell = |news| recorder.announce(Event::Provisioner { key: key.clone(), news });
+            tell(Provision::Started);
+            let say =
+                |line: String| tell(Provision::Line(self.walk.variable_secrets().hide(&line)));
+            let result =
+                provisioner::run(&self.walk.runtime().environment, &arguments, say, abort).await;
+            tell(if result.is_ok() { Provision::Finished } else { Provision::Failed });
+            let Err(error) = result else { continue };
+            let mut error = error.at(declared.span).about(key);
+            error.is_relayed = true;
+            if !declared.continues_on_failure || abort.is_cancelled() {
+                return Err(error.into());
+            }
+            error.severity = Severity::Warning;
+            self.walk.report(error.help("the apply went on, as `on_failure = continue` asks"));
         }
-        let absent = ty.absent();
-        let mut answer =
-            self.call(row, Operation::Delete, [&prior, &absent], [&absent.value; 2]).await?;
-        if !answer.diagnostics.has_errors() && !answer.object.value.is_null() {
-            answer.diagnostics.push(ty.fault("reported a delete as done, but returned the object"));
-        }
-        let located =
-            |problems| ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[&prior.value]);
-        if answer.diagnostics.has_errors() {
-            return Err(located(row.record_failure(&answer)));
-        }
-        self.walk.report(located(answer.diagnostics));
-        Ok((vec![Edit::Remove(key.clone()), row.end()], Value::NULL))
+        Ok(())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The applier's way to the journal and to the observer.
+//! Writes the applier's edits to the journal, and tells the observer in the same order.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,10 +8,12 @@ use std::time::Instant;
 use esker_plan::{Counts, Plan};
 use esker_provider::protocol::CancellationToken;
 use esker_state::{Edit, Intent, Journal, ObjectKey, Outcome, State};
-use esker_value::{Diagnostic, Diagnostics, Value};
+use esker_value::{Diagnostic, Value};
 use tokio::sync::oneshot;
 
-use super::{Applied, Event, Observer, Step};
+use super::failure::Failure;
+use super::options::Applied;
+use crate::event::{Event, Observer, Step, shown_id};
 
 pub(super) struct Recorder {
     /// `None` once the run has finished.
@@ -74,7 +76,7 @@ impl Recorder {
     }
 
     /// Returns once the edits are on disk. If they cannot be, `finish` reports why.
-    pub async fn record_durably(&self, edits: Vec<Edit>) -> Result<(), Diagnostics> {
+    pub async fn record_durably(&self, edits: Vec<Edit>) -> Result<(), Failure> {
         let (sender, receiver) = oneshot::channel();
         let ends = edits.iter().filter_map(|edit| match edit {
             Edit::Begin(intent) => Some(Edit::End(intent.key.clone())),
@@ -87,7 +89,7 @@ impl Recorder {
         }
         // An operation whose intent cannot be stored never begins.
         self.track_intents(&ends);
-        Err(Diagnostics::new())
+        Err(Failure::Skipped)
     }
 
     /// Queues the result of a step that succeeded, and announces it once it is on disk.
@@ -95,7 +97,8 @@ impl Recorder {
         &self,
         edits: Vec<Edit>,
         key: &ObjectKey,
-        (step, start): (Step, Instant),
+        step: Step,
+        start: Instant,
         object: &Value,
     ) {
         let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
@@ -106,7 +109,7 @@ impl Recorder {
             Step::Read | Step::Refresh => {}
         }
         drop(counts);
-        let id = crate::event::shown_id(object);
+        let id = shown_id(object);
         let (observer, key, elapsed) = (self.observer.clone(), key.clone(), start.elapsed());
         self.record_then(edits, move |is_saved| {
             observer.notify(if is_saved {

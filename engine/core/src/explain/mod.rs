@@ -4,87 +4,35 @@
 mod sites;
 mod trace;
 
-use std::sync::Arc;
-
-use esker_lang::{Config, Repetition};
-use esker_plan::{
-    Action, Change, End, Explain, Hop, Location, Plan, Reason, Source, Thread, Topic,
-};
-use esker_state::{ObjectKey, State};
-use esker_value::{
-    Address, BlockAddress, Diagnostics, InstanceKey, Mode, ModuleInstance, Path, Step,
-};
+use esker_lang::Repetition;
+use esker_plan::{Action, Change, End, Explain, Hop, Location, Reason, Source, Thread, Topic};
+use esker_state::ObjectKey;
+use esker_value::{Address, BlockAddress, InstanceKey, Mode, ModuleInstance, Path, Step};
 use foldhash::HashMap;
-use sites::{Owner, Side, Site};
+use sites::{Owner, Site};
+use trace::Tracer;
 
-use crate::Engine;
-use crate::offline::Assumptions;
-use crate::providers::{declaration, module_at};
-use crate::replay::Replay;
-use crate::walk::{Setting, Walk};
-
-/// A plan, with the value of everything in its configuration.
-pub struct Evaluated {
-    pub plan: Plan,
-    pub(crate) walk: Arc<Walk>,
-    pub(crate) assumptions: Assumptions,
-}
-
-impl Engine {
-    /// Evaluates the configuration of a saved plan again.
-    pub async fn replay(&self, config: Arc<Config>, plan: Plan) -> Result<Evaluated, Diagnostics> {
-        let (setting, problems) = Setting::new(self, config, &plan.prior).await;
-        problems.or_ok(())?;
-        let Replay { walk, plan, .. } = &*Replay::run(setting, plan, None).await;
-        Ok(Evaluated { plan: plan.clone(), walk: walk.clone(), assumptions: Default::default() })
-    }
-}
-
-impl Evaluated {
-    pub fn config(&self) -> &Arc<Config> {
-        &self.walk.setting.config
-    }
-
-    pub fn into_plan(self) -> Plan {
-        crate::schedule::dispose(self.walk);
-        self.plan
-    }
-
-    /// The refreshed state, without what this plan moves or imports.
-    pub fn refreshed_state(&self) -> State {
-        let (mut state, changes) = (self.plan.prior.clone(), &self.plan.changes);
-        changes
-            .iter()
-            .filter(|it| it.import_id.is_some())
-            .for_each(|it| drop(state.objects.remove(&it.key)));
-        let moves = changes
-            .iter()
-            .filter_map(|it| Some((it.key.address.clone(), it.previous_address.clone()?)));
-        state.relocate(&moves.collect());
-        state.intents.clear();
-        state
-    }
-}
+use crate::evaluated::Evaluated;
 
 pub struct Explainer<'a> {
-    own: Side<'a>,
+    own: &'a Evaluated,
     /// The base revision, by which to tell what has changed.
-    base: Option<Side<'a>>,
+    base: Option<&'a Evaluated>,
+    tracer: Tracer<'a>,
     referrers: HashMap<BlockAddress, Vec<BlockAddress>>,
     /// The positions of each block's changes.
     changes: HashMap<BlockAddress, Vec<usize>>,
-    memory: trace::Memory,
 }
 
 impl<'a> Explainer<'a> {
     pub fn new(own: &'a Evaluated, base: Option<&'a Evaluated>) -> Self {
-        let (setting, mut referrers) = (&own.walk.setting, HashMap::<_, Vec<_>>::default());
-        for node in setting.graph.nodes.node_indices() {
-            let block = setting.block_address(node).filter(|it| it.resource.mode == Mode::Managed);
+        let (prepared, mut referrers) = (&own.walk().prepared, HashMap::<_, Vec<_>>::default());
+        for node in prepared.graph.nodes.node_indices() {
+            let block = prepared.block_address(node).filter(|it| it.resource.mode == Mode::Managed);
             for (block, earlier) in block.iter().flat_map(|it| {
-                std::iter::repeat(it).zip(setting.graph.resources_before(node).iter())
+                std::iter::repeat(it).zip(prepared.graph.resources_before(node).iter())
             }) {
-                setting
+                prepared
                     .block_address(*earlier)
                     .into_iter()
                     .for_each(|it| referrers.entry(it).or_default().push(block.clone()));
@@ -96,19 +44,14 @@ impl<'a> Explainer<'a> {
         {
             changes.entry(change.key.address.block()).or_default().push(at);
         }
-        Self {
-            own: Side::new(own),
-            changes,
-            base: base.map(Side::new),
-            referrers,
-            memory: trace::Memory::default(),
-        }
+        Self { own, base, tracer: Tracer::new(own, base), referrers, changes }
     }
 
     fn attribute(&self, change: &Change, path: &Path) -> Thread {
         let (site, parts) =
             (Site::Arguments(change.key.address.clone()), change.differing_parts(path));
-        let (location, sources) = self.trace(&site, &parts, change.previous_address.as_ref());
+        let (location, sources) =
+            self.tracer.trace(&site, &parts, change.previous_address.as_ref());
         Thread { topic: Topic::Attribute(path.clone()), location, sources }
     }
 
@@ -118,14 +61,14 @@ impl<'a> Explainer<'a> {
             change.after.as_fields().unwrap_or_default().iter().filter(|(_, it)| it.has_pending());
         let written = unknown
             .map(|(name, _)| Path::root().attr(name))
-            .filter(|it| self.own.feeds(&site, it).is_some());
+            .filter(|it| self.tracer.is_written(&site, it));
         written.map(|path| self.attribute(change, &path)).collect()
     }
 
     /// The first change in each block that a data source depends on.
     fn wait(&self, address: &Address) -> Option<Thread> {
-        let Evaluated { plan, walk, .. } = self.own.evaluated;
-        let earlier = walk.setting.graph.resources_before(walk.setting.node_of(address)?).iter();
+        let (plan, walk) = (&self.own.plan, self.own.walk());
+        let earlier = walk.prepared.graph.resources_before(walk.prepared.node_of(address)?).iter();
         let source = |block: BlockAddress| {
             let module = address.module.shared_with(&block.module);
             let candidates = &self.changes.get(&block)?;
@@ -140,7 +83,7 @@ impl<'a> Explainer<'a> {
             })
         };
         let sources: Vec<_> =
-            earlier.filter_map(|node| source(walk.setting.block_address(*node)?)).collect();
+            earlier.filter_map(|node| source(walk.prepared.block_address(*node)?)).collect();
         (!sources.is_empty()).then_some(Thread { topic: Topic::Wait, location: None, sources })
     }
 
@@ -155,26 +98,26 @@ impl<'a> Explainer<'a> {
             InstanceKey::Key(key) => Path::root().join(Step::Key(key.clone())),
             _ => Path::root(),
         };
-        let (location, sources) = self.trace(&Site::Repetition(owner), &[path], None);
+        let (location, sources) = self.tracer.trace(&Site::Repetition(owner), &[path], None);
         Some(Thread { topic: Topic::Argument(repetition.argument()?.into()), location, sources })
     }
 
     fn absence(&self, address: &Address) -> Option<Thread> {
-        let walk = &self.own.evaluated.walk;
-        let (config, steps) = (&walk.setting.config, &address.module);
+        let walk = self.own.walk();
+        let (config, steps) = (&walk.prepared.config, &address.module);
         let missing = (1..=steps.len())
             .map(|depth| steps.prefix(depth))
-            .find(|it| walk.copy_at(it).is_none());
+            .find(|it| walk.modules().find(it).is_none());
         let found = match &missing {
-            Some(instance) => module_at(config, instance).and_then(|module| {
+            Some(module_address) => config.module_at(module_address).and_then(|module| {
                 let (_, call) = config.modules[module].caller.as_ref()?;
                 self.repetition(
-                    Owner::Call(instance.clone()),
+                    Owner::Call(module_address.clone()),
                     &call.repetition,
-                    &instance.last()?.key,
+                    &module_address.last()?.key,
                 )
             }),
-            None => declaration(config, address).and_then(|(_, it)| {
+            None => config.declaration(address).and_then(|(_, it)| {
                 self.repetition(Owner::Resource(address.clone()), &it.repetition, &address.key)
             }),
         };
@@ -182,10 +125,10 @@ impl<'a> Explainer<'a> {
     }
 
     fn removal(&self, address: &Address, module: Option<&ModuleInstance>) -> Option<Thread> {
-        let config = &self.base.as_ref()?.evaluated.walk.setting.config;
+        let config = self.base?.config();
         let span = match module {
-            Some(module) => config.modules[module_at(config, module)?].caller.as_ref()?.1.span,
-            None => declaration(config, address)?.1.span,
+            Some(module) => config.modules[config.module_at(module)?].caller.as_ref()?.1.span,
+            None => config.declaration(address)?.1.span,
         };
         Some(Thread { topic: Topic::Removal, location: Some(span.into()), sources: Vec::new() })
     }
@@ -226,7 +169,7 @@ impl Explain for Explainer<'_> {
     }
 
     fn location(&self, block: &BlockAddress) -> Option<Location> {
-        let config = &self.own.evaluated.walk.setting.config;
-        Some(declaration(config, &block.without_keys())?.1.span.into())
+        let config = self.own.config();
+        Some(config.declaration(&block.without_keys())?.1.span.into())
     }
 }

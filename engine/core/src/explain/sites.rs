@@ -8,11 +8,10 @@ use esker_plan::{Location, Variable};
 use esker_value::{Address, ModuleInstance, Path, Span, Step, Text, Value};
 use foldhash::HashMap;
 
-use super::Evaluated;
-use crate::providers::{declaration, module_at};
-use crate::walk::{Expansion, Place};
+use crate::evaluated::Evaluated;
+use crate::walk::{EvalScope, Expansion};
 
-/// Something that is written, in one instance of its module.
+/// A place where expressions are written, in one instance of its module.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Site {
     Arguments(Address),
@@ -30,8 +29,8 @@ pub(super) enum Owner {
     Call(ModuleInstance),
 }
 
-fn parent(instance: &ModuleInstance) -> ModuleInstance {
-    instance.prefix(instance.len().saturating_sub(1))
+fn parent(module_address: &ModuleInstance) -> ModuleInstance {
+    module_address.prefix(module_address.len().saturating_sub(1))
 }
 
 impl Site {
@@ -49,8 +48,8 @@ impl Site {
 
 type Memo<K, V> = RefCell<HashMap<K, Option<V>>>;
 
-/// One revision.
-pub(super) struct Side<'a> {
+/// Reads the sites of one revision, and remembers what it has found.
+pub(super) struct RevisionView<'a> {
     pub evaluated: &'a Evaluated,
     expansions: Vec<OnceCell<Option<Expansion>>>,
     /// Each of many instances may ask about its own part of one large expression.
@@ -59,9 +58,9 @@ pub(super) struct Side<'a> {
     literals: Memo<Text, Literal>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> RevisionView<'a> {
     pub fn new(evaluated: &'a Evaluated) -> Self {
-        let nodes = evaluated.walk.setting.graph.nodes.node_indices();
+        let nodes = evaluated.walk().prepared.graph.nodes.node_indices();
         let (values, outlines, literals) = Default::default();
         Self {
             evaluated,
@@ -72,47 +71,50 @@ impl<'a> Side<'a> {
         }
     }
 
-    fn place(&self, site: &Site) -> Option<Place<'_>> {
-        let ((instance, owner), walk) = (site.scope(), &*self.evaluated.walk);
-        let (module, copy) =
-            (module_at(&walk.setting.config, &instance)?, walk.copy_at(&instance)?);
+    fn scope(&self, site: &Site) -> Option<EvalScope<'_>> {
+        let ((module_address, owner), walk) = (site.scope(), self.evaluated.walk());
+        let (module, module_instance) = (
+            walk.prepared.config.module_at(&module_address)?,
+            walk.modules().find(&module_address)?,
+        );
         let (expansion, key) = match &owner {
-            None => return Some(walk.place(module, copy)),
+            None => return Some(walk.scope(module, module_instance)),
             Some(Owner::Call(it)) => {
-                (walk.expansion_of(module_at(&walk.setting.config, it)?)?, &it.last()?.key)
+                (walk.modules().expansion(walk.prepared.config.module_at(it)?)?, &it.last()?.key)
             }
             Some(Owner::Resource(it)) => {
-                let node = walk.setting.node_of(it)?;
-                let expand = || walk.expand(&walk.setting.block(node)?).ok();
+                let node = walk.prepared.node_of(it)?;
+                let expand = || walk.expand(&walk.prepared.block(node)?).ok();
                 (self.expansions[node.index()].get_or_init(expand).as_ref()?, &it.key)
             }
         };
-        Some(walk.place_of(module, &expansion.members[expansion.position(copy, key)?]))
+        Some(walk.instance_scope(
+            module,
+            &expansion.instances[expansion.position(module_instance, key)?],
+        ))
     }
 
     pub fn repetition(&self, owner: &Owner) -> Option<&'a Repetition> {
-        let config = &self.evaluated.walk.setting.config;
+        let config = self.evaluated.config();
         Some(match owner {
-            Owner::Resource(it) => &declaration(config, it)?.1.repetition,
-            Owner::Call(it) => {
-                &config.modules[module_at(config, it)?].caller.as_ref()?.1.repetition
-            }
+            Owner::Resource(it) => &config.declaration(it)?.1.repetition,
+            Owner::Call(it) => &config.modules[config.module_at(it)?].caller.as_ref()?.1.repetition,
         })
     }
 
     /// `None` if nothing is written there.
     pub fn feeds(&self, site: &Site, path: &[Step]) -> Option<Feeds> {
-        let place = self.place(site)?;
+        let scope = self.scope(site)?;
         self.feeds_by(site, path, &|expr| {
             let mut values = self.values.borrow_mut();
             values
                 .entry((site.clone(), expr.span().range()))
-                .or_insert_with(|| place.evaluate(expr).ok())
+                .or_insert_with(|| scope.evaluate(expr).ok())
                 .clone()
         })
     }
 
-    /// That of the whole expression or argument in which a part is written.
+    /// The outline of the whole expression or argument in which a part is written.
     pub fn outline(&self, site: &Site, path: &[Step]) -> Option<u64> {
         let start: Path =
             path.iter().take(usize::from(matches!(site, Site::Arguments(_)))).cloned().collect();
@@ -122,7 +124,8 @@ impl<'a> Side<'a> {
 
     /// Where a part of a root variable's value is set.
     pub fn origin(&self, name: &Text, path: &[Step]) -> Option<Location> {
-        let declared = self.evaluated.walk.setting.config.modules[0].module.variables.get(name)?;
+        let declared =
+            self.evaluated.walk().prepared.config.modules[0].module.variables.get(name)?;
         let span = match self.evaluated.plan.variables.get(name) {
             Some(Variable { span: Some(span), .. }) => *span,
             Some(Variable { origin: Some(origin), .. }) => return Some(origin.clone()),
@@ -142,35 +145,40 @@ impl<'a> Side<'a> {
         path: &[Step],
         evaluate: &dyn Fn(&Expr) -> Option<Value>,
     ) -> Option<Feeds> {
-        let config = &self.evaluated.walk.setting.config;
-        let module = |instance| module_at(config, instance).map(|it| &config.modules[it]);
+        let config = self.evaluated.config();
+        let module =
+            |module_address| config.module_at(module_address).map(|it| &config.modules[it]);
         let expr = match site {
-            Site::Arguments(it) => return declaration(config, it)?.1.body.feeds(path, evaluate),
+            Site::Arguments(it) => return config.declaration(it)?.1.body.feeds(path, evaluate),
             Site::Repetition(owner) => self.repetition(owner)?.expr()?,
-            Site::Local(instance, name) => &module(instance)?.module.locals.get(name)?.value,
-            Site::Output(instance, name) => &module(instance)?.module.outputs.get(name)?.value,
-            Site::Variable(instance, name) => {
-                module(instance)?.caller.as_ref()?.1.arguments.get(name)?
+            Site::Local(module_address, name) => {
+                &module(module_address)?.module.locals.get(name)?.value
+            }
+            Site::Output(module_address, name) => {
+                &module(module_address)?.module.outputs.get(name)?.value
+            }
+            Site::Variable(module_address, name) => {
+                module(module_address)?.caller.as_ref()?.1.arguments.get(name)?
             }
         };
         Some(expr.feeds(path, evaluate))
     }
 
-    /// The block that stands for a site where nothing is written.
+    /// The block to point at for a site where nothing is written.
     pub fn header(&self, site: &Site) -> Option<Span> {
-        let config = &self.evaluated.walk.setting.config;
+        let config = self.evaluated.config();
         match site {
-            Site::Arguments(it) => Some(declaration(config, it)?.1.span),
-            Site::Variable(instance, name) => {
-                Some(config.modules[module_at(config, instance)?].module.variables.get(name)?.span)
-            }
+            Site::Arguments(it) => Some(config.declaration(it)?.1.span),
+            Site::Variable(module_address, name) => Some(
+                config.modules[config.module_at(module_address)?].module.variables.get(name)?.span,
+            ),
             _ => None,
         }
     }
 
     /// What a use reads, as far as its path leads, and how far that is.
     pub fn read(&self, site: &Site, used: &Use, span: Span) -> Option<(usize, Value)> {
-        let whole = self.place(site)?.lookup(&used.target, span).ok()?;
+        let whole = self.scope(site)?.lookup(&used.target, span).ok()?;
         (0..=used.path.len())
             .rev()
             .find_map(|depth| Some((depth, whole.at(&used.path[..depth])?.clone())))

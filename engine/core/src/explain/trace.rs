@@ -1,4 +1,4 @@
-//! Following the references in an expression until each way ends.
+//! Following the references in an expression back to the variables and changes that they come from.
 
 use std::cell::RefCell;
 use std::slice::from_ref;
@@ -8,31 +8,30 @@ use esker_plan::{Change, End, Hop, Location, Source};
 use esker_value::{Address, InstanceKey, Mode, ModuleInstance, Path, ResourceId, Span, Step, Text};
 use foldhash::{HashMap, HashSet};
 
-use super::Explainer;
-use super::sites::{Owner, Side, Site};
-use crate::providers::{declaration, module_at};
+use super::sites::{Owner, RevisionView, Site};
+use crate::evaluated::Evaluated;
 
 /// The most expressions that one search looks at.
 const MOST_SITES: usize = 10_000;
-/// The most ends that it keeps, and the most hops on the way to one.
+/// The most sources that it keeps, and the most hops on the way to one.
 const MOST_SOURCES: usize = 12;
 const MOST_HOPS: usize = 12;
 
 /// What many instances would otherwise each find again.
 #[derive(Default)]
-pub(super) struct Memory {
+struct Cache {
     sources: RefCell<HashMap<(Site, Path), Vec<Source>>>,
     differences: RefCell<HashMap<(ModuleInstance, Target, Path), bool>>,
     edited_parts: RefCell<HashMap<(Text, Path), Path>>,
     changes: RefCell<HashMap<(Address, Path), Option<usize>>>,
 }
 
-/// A part of a site's value that is still to be looked into, and the way there.
+/// A part of a site's value that is still to be traced, and the references that led to it.
 struct Lead {
     site: Site,
     path: Path,
     name: String,
-    way: Source,
+    trail: Source,
 }
 
 /// Where one reference leads.
@@ -41,10 +40,29 @@ enum Next {
     End(Hop, End),
 }
 
-impl Explainer<'_> {
+pub(super) struct Tracer<'a> {
+    own: RevisionView<'a>,
+    base: Option<RevisionView<'a>>,
+    cache: Cache,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(own: &'a Evaluated, base: Option<&'a Evaluated>) -> Self {
+        Self {
+            own: RevisionView::new(own),
+            base: base.map(RevisionView::new),
+            cache: Cache::default(),
+        }
+    }
+
+    /// Whether the configuration sets a part of a site.
+    pub fn is_written(&self, site: &Site, path: &Path) -> bool {
+        self.own.feeds(site, path).is_some()
+    }
+
     /// Where the first of some parts of a site is written, and the sources of them all. `origin` is
     /// the address that the site's object has in the base, if it moves.
-    pub(super) fn trace(
+    pub fn trace(
         &self,
         site: &Site,
         parts: &[Path],
@@ -54,7 +72,7 @@ impl Explainer<'_> {
         let in_base = origin.map_or_else(|| site.clone(), |it| Site::Arguments(it.clone()));
         for path in parts {
             let start = Source { via: Vec::new(), end: End::Origin, is_certain: true };
-            let (at, ends, leads) = self.look_into([site, &in_base], path, start);
+            let (at, ends, leads) = self.look_into(site, &in_base, path, start);
             location = location.or(at);
             sources.extend(ends);
             sources.extend(leads.into_iter().flat_map(|lead| self.follow(lead)));
@@ -69,25 +87,25 @@ impl Explainer<'_> {
     }
 
     fn follow(&self, first: Lead) -> Vec<Source> {
-        let (key, is_certain) = ((first.site.clone(), first.path.clone()), first.way.is_certain);
-        let mut known = self.memory.sources.borrow_mut();
+        let (key, is_certain) = ((first.site.clone(), first.path.clone()), first.trail.is_certain);
+        let mut known = self.cache.sources.borrow_mut();
         let sources = known.entry(key).or_insert_with(|| {
-            let start = Lead { way: Source { is_certain: true, ..first.way }, ..first };
+            let start = Lead { trail: Source { is_certain: true, ..first.trail }, ..first };
             let (mut sources, mut pending, mut seen) =
                 (Vec::new(), vec![start], HashSet::default());
-            while let Some(Lead { site, path, name, mut way }) = pending.pop() {
+            while let Some(Lead { site, path, name, mut trail }) = pending.pop() {
                 if !seen.insert((site.clone(), path.clone())) {
                     continue;
                 }
-                if way.via.len() == MOST_HOPS {
-                    way.via.remove(MOST_HOPS / 2);
+                if trail.via.len() == MOST_HOPS {
+                    trail.via.remove(MOST_HOPS / 2);
                 }
-                way.via.push(Hop { name, location: None });
+                trail.via.push(Hop { name, location: None });
                 if seen.len() > MOST_SITES {
-                    sources.push(Source { end: End::Untold, ..way });
+                    sources.push(Source { end: End::Untold, ..trail });
                     break;
                 }
-                let (_, ends, leads) = self.look_into([&site; 2], &path, way);
+                let (_, ends, leads) = self.look_into(&site, &site, &path, trail);
                 sources.extend(ends);
                 pending.extend(leads.into_iter().rev());
             }
@@ -101,47 +119,49 @@ impl Explainer<'_> {
             .collect()
     }
 
-    /// Where a part of a site is written, the ways that end there or at once, and those that go on.
+    /// Where a part of a site is written, the sources that are found there, and the leads to
+    /// follow.
     fn look_into(
         &self,
-        [site, in_base]: [&Site; 2],
+        site: &Site,
+        in_base: &Site,
         path: &Path,
-        mut way: Source,
+        mut trail: Source,
     ) -> (Option<Location>, Vec<Source>, Vec<Lead>) {
         let feeds = self.own.feeds(site, path);
         let location =
             feeds.as_ref().map(|it| it.span).or_else(|| self.own.header(site)).map(Location::from);
-        way.via.last_mut().into_iter().for_each(|hop| hop.location = location.clone());
+        trail.via.last_mut().into_iter().for_each(|hop| hop.location = location.clone());
         let Some(Feeds { span, mut uses, is_verbatim, outline }) = feeds else {
-            return (location, vec![way], Vec::new());
+            return (location, vec![trail], Vec::new());
         };
         let mut is_edited = false;
         if let Some(base) = &self.base {
-            uses.retain(|used| self.differs([site, in_base], used, span));
+            uses.retain(|used| self.differs(site, in_base, used, span));
             // A part may come from elsewhere in an expression that has stayed the same.
             is_edited = base.feeds(in_base, path).is_none_or(|old| old.outline != outline)
                 && base.outline(in_base, path) != self.own.outline(site, path);
         }
         let onward: Vec<Next> = uses.iter().flat_map(|used| self.next(site, used)).collect();
-        way.is_certain &= self.base.is_some() || is_verbatim || onward.is_empty();
+        trail.is_certain &= self.base.is_some() || is_verbatim || onward.is_empty();
         let (mut ends, mut leads) = (Vec::new(), Vec::new());
         for next in onward {
             match next {
                 Next::Site(site, path, name) => {
-                    leads.push(Lead { site, path, name, way: way.clone() })
+                    leads.push(Lead { site, path, name, trail: trail.clone() })
                 }
                 Next::End(hop, end) => {
-                    ends.push(Source { via: [&way.via[..], &[hop]].concat(), end, ..way })
+                    ends.push(Source { via: [&trail.via[..], &[hop]].concat(), end, ..trail })
                 }
             }
         }
         if is_edited || (ends.is_empty() && leads.is_empty()) {
-            ends.insert(0, way);
+            ends.insert(0, trail);
         }
         (location, ends, leads)
     }
 
-    fn differs(&self, [site, in_base]: [&Site; 2], used: &Use, span: Span) -> bool {
+    fn differs(&self, site: &Site, in_base: &Site, used: &Use, span: Span) -> bool {
         let module = site.scope().0;
         if let Target::Resource(id) = &used.target
             && id.mode == Mode::Managed
@@ -156,7 +176,7 @@ impl Explainer<'_> {
             return compare();
         }
         let key = (module, used.target.clone(), used.path.clone());
-        *self.memory.differences.borrow_mut().entry(key).or_insert_with(compare)
+        *self.cache.differences.borrow_mut().entry(key).or_insert_with(compare)
     }
 
     fn next(&self, site: &Site, used: &Use) -> Vec<Next> {
@@ -177,7 +197,7 @@ impl Explainer<'_> {
             Target::EachValue if let Some(owner) = owner => {
                 let key = match &owner {
                     Owner::Resource(address) => Some(&address.key),
-                    Owner::Call(instance) => instance.last().map(|step| &step.key),
+                    Owner::Call(module_address) => module_address.last().map(|step| &step.key),
                 };
                 let Some(InstanceKey::Key(key)) = key else { return Vec::new() };
                 let path =
@@ -201,8 +221,9 @@ impl Explainer<'_> {
 
     /// The innermost part of a root variable, at or below `path`, that holds all of its edits.
     fn edited_part(&self, name: &Text, path: Path) -> Path {
-        let value =
-            |side: &Side<'_>| side.evaluated.plan.variables.get(name).map(|it| it.value.clone());
+        let value = |side: &RevisionView<'_>| {
+            side.evaluated.plan.variables.get(name).map(|it| it.value.clone())
+        };
         let Some((old, new)) = self.base.as_ref().and_then(value).zip(value(&self.own)) else {
             return path;
         };
@@ -217,7 +238,7 @@ impl Explainer<'_> {
             }
             path
         };
-        self.memory
+        self.cache
             .edited_parts
             .borrow_mut()
             .entry((name.clone(), path))
@@ -233,33 +254,35 @@ impl Explainer<'_> {
         steps: &[Step],
         then: &Option<Step>,
     ) -> Vec<Next> {
-        let walk = &self.own.evaluated.walk;
+        let walk = self.own.evaluated.walk();
         let keyless = module.child(call.clone(), InstanceKey::None);
-        let Some(child) = module_at(&walk.setting.config, &keyless) else { return Vec::new() };
+        let Some(child) = walk.prepared.config.module_at(&keyless) else { return Vec::new() };
         let has_keys =
             self.own.repetition(&Owner::Call(keyless.clone())).is_some_and(|it| it.has_keys());
-        let (instances, steps) = match steps.split_first() {
+        let (module_addresses, steps) = match steps.split_first() {
             _ if !has_keys => (vec![keyless], steps),
             Some((first, rest)) => (vec![module.child(call.clone(), step_key(first))], rest),
             None => {
-                let all = walk.copies(child).iter().filter(|it| it.starts_with(module));
+                let all =
+                    walk.modules().addresses(child).iter().filter(|it| it.starts_with(module));
                 (all.take(MOST_SOURCES).cloned().collect(), then.as_slice())
             }
         };
-        let declared = walk.setting.config.modules[child].module.outputs.keys();
+        let declared = walk.prepared.config.modules[child].module.outputs.keys();
         let (names, path): (Vec<&Text>, Path) = match steps.split_first() {
             Some((Step::Attr(name) | Step::Key(name), rest)) => {
                 (vec![name], rest.iter().cloned().collect())
             }
             _ => (declared.collect(), Path::root()),
         };
-        let pairs =
-            instances.iter().flat_map(|instance| names.iter().map(move |name| (instance, *name)));
-        let outputs = pairs.map(|(instance, name)| {
+        let pairs = module_addresses
+            .iter()
+            .flat_map(|module_address| names.iter().map(move |name| (module_address, *name)));
+        let outputs = pairs.map(|(module_address, name)| {
             Next::Site(
-                Site::Output(instance.clone(), name.clone()),
+                Site::Output(module_address.clone(), name.clone()),
                 path.clone(),
-                format!("{instance}.{name}"),
+                format!("{module_address}.{name}"),
             )
         });
         outputs.collect()
@@ -273,8 +296,8 @@ impl Explainer<'_> {
         };
         let shown = change.map_or(&address, |change| &change.key.address);
         let name = attribute.iter().fold(shown.to_string(), |name, it| format!("{name}.{it}"));
-        let location = declaration(&self.own.evaluated.walk.setting.config, &address)
-            .map(|(_, it)| it.span.into());
+        let location =
+            self.own.evaluated.config().declaration(&address).map(|(_, it)| it.span.into());
         Next::End(
             Hop { name, location },
             change.map_or(End::Origin, |it| End::Change(it.key.clone(), attribute)),
@@ -315,7 +338,7 @@ impl Explainer<'_> {
                 .find(|at| changes[*at].key.deposed.is_none() && changes[*at].alters(&path))
         };
         let found = *self
-            .memory
+            .cache
             .changes
             .borrow_mut()
             .entry((address.clone(), path.clone()))

@@ -10,101 +10,73 @@ use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::{Graph, Kind};
+use super::dependency_graph::Graph;
 
 /// The steps of a longer cycle are counted rather than listed.
 const STEPS_LISTED: usize = 50;
 /// The steps whose source lines are shown as well.
 const STEPS_QUOTED: usize = 8;
 
-impl Graph {
-    /// One error for each group of nodes that depend on each other.
-    pub fn cycles(&self, config: &Config) -> Diagnostics {
-        if toposort(&self.nodes, None).is_ok() {
-            return Diagnostics::new();
-        }
-        let mut groups = kosaraju_scc(&self.nodes);
-        groups.iter_mut().for_each(|group| group.sort_unstable());
-        groups.sort_unstable();
-        groups
-            .iter()
-            .filter_map(|group| self.describe_cycle(config, &self.shortest_cycle(group)?))
-            .collect()
+/// One error for each group of nodes that depend on each other.
+pub(crate) fn cycles(graph: &Graph, config: &Config) -> Diagnostics {
+    if toposort(&graph.nodes, None).is_ok() {
+        return Diagnostics::new();
     }
+    let mut groups = kosaraju_scc(&graph.nodes);
+    groups.iter_mut().for_each(|group| group.sort_unstable());
+    groups.sort_unstable();
+    groups
+        .iter()
+        .filter_map(|group| describe_cycle(graph, config, &shortest_cycle(graph, group)?))
+        .collect()
+}
 
-    /// The edges from the group's first node back to itself, each leading to a dependency.
-    fn shortest_cycle(&self, group: &[NodeIndex]) -> Option<Vec<EdgeIndex>> {
-        let (start, members) = (group[0], group.iter().copied().collect::<HashSet<_>>());
-        let (mut reached_by, mut queue) = (HashMap::default(), VecDeque::from([start]));
-        while !reached_by.contains_key(&start) {
-            let edges = self.nodes.edges_directed(queue.pop_front()?, Incoming);
-            for edge in edges.filter(|edge| members.contains(&edge.source())) {
-                reached_by.entry(edge.source()).or_insert_with(|| {
-                    queue.push_back(edge.source());
-                    edge
-                });
-            }
+/// The edges from the group's first node back to itself, each leading to a dependency.
+fn shortest_cycle(graph: &Graph, group: &[NodeIndex]) -> Option<Vec<EdgeIndex>> {
+    let (start, members) = (group[0], group.iter().copied().collect::<HashSet<_>>());
+    let (mut reached_by, mut queue) = (HashMap::default(), VecDeque::from([start]));
+    while !reached_by.contains_key(&start) {
+        let edges = graph.nodes.edges_directed(queue.pop_front()?, Incoming);
+        for edge in edges.filter(|edge| members.contains(&edge.source())) {
+            reached_by.entry(edge.source()).or_insert_with(|| {
+                queue.push_back(edge.source());
+                edge
+            });
         }
-        let backwards = std::iter::successors(reached_by.get(&start), |edge| {
-            reached_by.get(&edge.target()).filter(|_| edge.target() != start)
-        });
-        let mut cycle: Vec<EdgeIndex> = backwards.map(|edge| edge.id()).collect();
-        cycle.reverse();
-        Some(cycle)
     }
+    let backwards = std::iter::successors(reached_by.get(&start), |edge| {
+        reached_by.get(&edge.target()).filter(|_| edge.target() != start)
+    });
+    let mut cycle: Vec<EdgeIndex> = backwards.map(|edge| edge.id()).collect();
+    cycle.reverse();
+    Some(cycle)
+}
 
-    fn describe_cycle(&self, config: &Config, cycle: &[EdgeIndex]) -> Option<Diagnostic> {
-        let (_, first) = self.nodes.edge_endpoints(*cycle.first()?)?;
-        let mut error = Diagnostic::error(format!(
-            "Cycle: {} depends on itself",
-            self.name(config, first)
-        ))
-        .help(
+fn describe_cycle(graph: &Graph, config: &Config, cycle: &[EdgeIndex]) -> Option<Diagnostic> {
+    let (_, first) = graph.nodes.edge_endpoints(*cycle.first()?)?;
+    let mut error =
+        Diagnostic::error(format!("Cycle: {} depends on itself", graph.name(config, first))).help(
             "remove one of these references, or move what both sides need into a block of its own",
         );
-        let mut lines = Vec::new();
-        for (at, edge) in cycle.iter().take(STEPS_LISTED).enumerate() {
-            let (dependency, dependant) = self.nodes.edge_endpoints(*edge)?;
-            let (dependant, dependency) =
-                (self.name(config, dependant), self.name(config, dependency));
-            let Some(span) = self.nodes[*edge] else {
-                lines.push(format!("{dependant} waits for {dependency}"));
-                continue;
-            };
-            lines.push(format!("{dependant} refers to {dependency} at {span}"));
-            let label = format!("{dependant} refers to this");
-            if error.span.is_none() {
-                error = error.at(span).label(label);
-            } else if at < STEPS_QUOTED {
-                error = error.also(span, label);
-            }
-        }
-        if cycle.len() > STEPS_LISTED {
-            lines.push(format!("and {} more steps", cycle.len() - STEPS_LISTED));
-        }
-        Some(error.detail(lines.join("\n")))
-    }
-
-    pub fn name(&self, config: &Config, node: NodeIndex) -> String {
-        let node = &self.nodes[node];
-        let module = &config.modules[node.module].path;
-        let within = if module.is_empty() { String::new() } else { format!("{module}.") };
-        match &node.kind {
-            Kind::Expand => module.to_string(),
-            Kind::Finish => format!("all of {module}"),
-            Kind::Variable(variable) => format!("{within}var.{}", variable.name),
-            Kind::Validate(variable) => format!("the validation of {within}var.{}", variable.name),
-            Kind::Local(local) => format!("{within}local.{}", local.name),
-            Kind::Output(output) => format!("{within}output.{}", output.name),
-            Kind::Provider(slot) => {
-                config.providers.get(*slot).map(|it| it.address.to_string()).unwrap_or_default()
-            }
-            Kind::Resource(resource) | Kind::Ephemeral(resource) => {
-                format!("{within}{}", resource.id)
-            }
-            Kind::Guard(resource) => format!("the `prevent_destroy` of {within}{}", resource.id),
-            Kind::Check(check) => format!("{within}check.{}", check.name),
-            Kind::Import(import) => format!("the import to {}", import.block()),
+    let mut lines = Vec::new();
+    for (at, edge) in cycle.iter().take(STEPS_LISTED).enumerate() {
+        let (dependency, dependant) = graph.nodes.edge_endpoints(*edge)?;
+        let (dependant, dependency) =
+            (graph.name(config, dependant), graph.name(config, dependency));
+        let Some(span) = graph.nodes[*edge] else {
+            lines.push(format!("{dependant} waits for {dependency}"));
+            continue;
+        };
+        lines.push(format!("{dependant} refers to {dependency} at {span}"));
+        let label = format!("{dependant} refers to this");
+        if error.span.is_none() {
+            error = error.at(span).label(label);
+        } else if at < STEPS_QUOTED {
+            error = error.also(span, label);
         }
     }
+    if cycle.len() > STEPS_LISTED {
+        lines.push(format!("and {} more steps", cycle.len() - STEPS_LISTED));
+    }
+    Some(error.detail(lines.join("\n")))
 }

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::NodeIndex;
 
-use super::{Graph, Kind, Node};
+use super::dependency_graph::Graph;
+use super::node::{Kind, Node};
 
 /// With `resources_only`, an edge leads through whatever lies between two resources. It needs no
 /// provider and no values, and also draws a configuration that has cycles.

@@ -2,7 +2,7 @@
 
 use esker_lang::{Condition, Config, Expr, ModuleId, Reference, Repetition, Resource, Target};
 
-use super::{Kind, Node};
+use super::node::{Kind, Node};
 
 /// A node's references, and the module in whose scope they stand.
 pub(super) fn of(config: &Config, node: &Node) -> (ModuleId, Vec<Reference>) {
@@ -21,12 +21,13 @@ pub(super) fn of(config: &Config, node: &Node) -> (ModuleId, Vec<Reference>) {
             let conditions = of_conditions(&output.preconditions);
             [output.value.references(), output.depends_on.clone(), conditions].concat()
         }
-        (Kind::Provider(slot), _) => {
-            let block = config.providers.get(*slot).and_then(|provider| provider.block.as_ref());
+        (Kind::Provider(provider_id), _) => {
+            let block =
+                config.providers.get(*provider_id).and_then(|provider| provider.block.as_ref());
             block.map(|block| block.body.references()).unwrap_or_default()
         }
         (Kind::Resource(resource) | Kind::Ephemeral(resource), _) => of_resource(resource),
-        (Kind::Guard(resource), _) => of_all(&resource.lifecycle.prevent_destroy),
+        (Kind::PreventDestroy(resource), _) => of_all(&resource.lifecycle.prevent_destroy),
         (Kind::Check(check), _) => of_conditions(&check.assertions),
         (Kind::Import(import), _) => of_all(import.arguments().chain(&import.for_each)),
     };

@@ -15,9 +15,13 @@ use esker_value::schema::Attribute;
 use esker_value::{Diagnostics, Value};
 use tracer::{Coverage, Tracer};
 
-use crate::Engine;
-use crate::replay::Replay;
-use crate::walk::{Block, Member, Setting, Visited};
+use crate::apply::no_longer_has;
+use crate::engine::Engine;
+use crate::graph::ProviderId;
+use crate::prepared::PreparedConfig;
+use crate::problems::Result;
+use crate::resource::Block;
+use crate::walk::{Instance, Replay, Visitor};
 
 impl Engine {
     /// `config` is the one that was planned.
@@ -26,81 +30,90 @@ impl Engine {
         config: Arc<Config>,
         plan: &Plan,
     ) -> Result<Instructions, Diagnostics> {
-        let (setting, problems) = Setting::new(self, config, &plan.prior).await;
-        problems.or_ok(())?;
-        let graph = &setting.graph;
-        let slots = Vec::from_iter(plan.changes.iter().filter_map(|it| slot(&setting, plan, it)));
-        let blocks = plan.changes.iter().filter_map(|it| setting.node_of(&it.key.address));
-        let outputs = plan.outputs.iter().filter(|(_, output)| output.after.has_unknown());
-        let outputs = Vec::from_iter(outputs.filter_map(|it| graph.modules[0].outputs.get(it.0)));
-        let roots = blocks.chain(slots.iter().map(|slot| graph.provider(*slot)));
-        let wanted = graph.needed_for(roots.chain(outputs.iter().copied().copied()));
-        let replay = Replay::run(setting.clone(), plan.clone(), Some(wanted)).await;
-
-        let mut reader = Reader {
-            replay: &replay,
-            later_values: Tracer::new(&replay, Coverage::Everything),
-            provisioners: Tracer::new(&replay, Coverage::Everything),
-        };
-        plan.changes.iter().try_for_each(|change| reader.change(change))?;
-        outputs.into_iter().for_each(|output| reader.later_values.follow(*output, 0));
-        let (later_values, openers) = reader.later_values.finish();
-        let (provisioners, more_openers) = reader.provisioners.finish();
-        let slots = slots.into_iter().chain(openers).chain(more_openers).collect();
-        let provider_settings = provider_settings(&replay, slots).await?;
-        let order = order(&setting, plan);
-        Ok(Instructions { order, later_values, provisioners, provider_settings })
+        instructions(self, config, plan).await
     }
 }
 
+async fn instructions(engine: &Engine, config: Arc<Config>, plan: &Plan) -> Result<Instructions> {
+    let (prepared, problems) = PreparedConfig::new(engine, config, &plan.prior).await;
+    problems.or_ok(())?;
+    let graph = &prepared.graph;
+    let provider_ids =
+        Vec::from_iter(plan.changes.iter().filter_map(|it| provider_id(&prepared, plan, it)));
+    let blocks = plan.changes.iter().filter_map(|it| prepared.node_of(&it.key.address));
+    let outputs = plan.outputs.iter().filter(|(_, output)| output.after.has_unknown());
+    let outputs = Vec::from_iter(outputs.filter_map(|it| graph.modules[0].outputs.get(it.0)));
+    let roots = blocks.chain(provider_ids.iter().map(|provider_id| graph.provider(*provider_id)));
+    let wanted = graph.needed_for(roots.chain(outputs.iter().copied().copied()));
+    let replay = Replay::run(prepared.clone(), plan.clone(), Some(wanted)).await;
+
+    let mut reader = Reader {
+        replay: &replay,
+        later_values: Tracer::new(&replay, Coverage::Everything),
+        provisioners: Tracer::new(&replay, Coverage::Everything),
+    };
+    plan.changes.iter().try_for_each(|change| reader.change(change))?;
+    outputs.into_iter().for_each(|output| reader.later_values.follow(*output, 0));
+    let (later_values, openers) = reader.later_values.finish();
+    let (provisioners, more_openers) = reader.provisioners.finish();
+    let provider_ids = provider_ids.into_iter().chain(openers).chain(more_openers).collect();
+    let provider_settings = provider_settings(&replay, provider_ids).await?;
+    let order = order(&prepared, plan);
+    Ok(Instructions { order, later_values, provisioners, provider_settings })
+}
+
 /// The provider configuration that an apply calls for a change, if it calls one.
-fn slot(setting: &Setting, plan: &Plan, change: &Change) -> Option<usize> {
-    let ty = match setting.node_of(&change.key.address) {
-        Some(node) => setting.block(node)?.ty,
+fn provider_id(prepared: &PreparedConfig, plan: &Plan, change: &Change) -> Option<ProviderId> {
+    let ty = match prepared.node_of(&change.key.address) {
+        Some(node) => prepared.block(node)?.ty,
         None => {
             let object = plan.prior.objects.get(&change.key)?;
-            setting.providers.of_object(&setting.config, &change.key, object)?.clone()
+            prepared.providers.of_object(&prepared.config, &change.key, object)?.clone()
         }
     };
-    (change.action != Action::Forget).then_some(ty.slot)
+    (change.action != Action::Forget).then_some(ty.provider_id)
 }
 
 /// The blocks that each changing block waits for.
-fn order(setting: &Setting, plan: &Plan) -> Fingerprint {
+fn order(prepared: &PreparedConfig, plan: &Plan) -> Fingerprint {
     let mut order = Fingerprint::default();
     let written = plan.shown_changes().filter(|change| change.writes());
     let blocks = BTreeSet::from_iter(written.map(|change| change.key.address.block()));
     for block in &blocks {
-        let Some(node) = setting.node_of(&block.without_keys()) else { continue };
-        let earlier = setting.graph.resources_before(node).iter();
-        let earlier = BTreeSet::from_iter(earlier.filter_map(|it| setting.block_address(*it)));
+        let Some(node) = prepared.node_of(&block.without_keys()) else { continue };
+        let earlier = prepared.graph.resources_before(node).iter();
+        let earlier = BTreeSet::from_iter(earlier.filter_map(|it| prepared.block_address(*it)));
         earlier.iter().for_each(|earlier| order.word(format_args!("{earlier} before {block}")));
     }
     order
 }
 
-async fn provider_settings(replay: &Replay, mut pending: Vec<usize>) -> Visited<Fingerprint> {
-    let (walk, setting) = (&replay.walk, &replay.walk.setting);
+async fn provider_settings(replay: &Replay, mut pending: Vec<ProviderId>) -> Result<Fingerprint> {
+    let (walk, prepared) = (replay.walk(), &replay.walk().prepared);
     let (mut tracer, mut done) = (Tracer::new(replay, Coverage::ButSignIn), BTreeSet::new());
     pending.dedup();
     while let Some(at) = pending.pop() {
-        let (declared, slot) = (setting.config.providers.get(at), &setting.providers.slots[at]);
+        let (declared, resolved) =
+            (prepared.config.providers.get(at), &prepared.providers.resolved()[at]);
         let block = declared.and_then(|it| Some((it.module, it.block.as_ref()?)));
         let (Some((module, block)), Some(provider), true) =
-            (block, &slot.provider, done.insert(at))
+            (block, &resolved.provider, done.insert(at))
         else {
             continue;
         };
-        let (schema, place) = (provider.settings_schema().await?, walk.place(module, 0));
-        let settings = place.decode(&block.body, &schema, block.span);
+        let (schema, scope) = (provider.settings_schema().await?, walk.scope(module, 0));
+        let settings = scope.decode(&block.body, &schema, block.span);
         let settings =
             settings.map_or(Value::UNKNOWN, |it| sign_in::omit(&schema.block.mark_secrets(it)));
         if settings.is_unknown() || !settings.items().is_empty() {
-            tracer.word(format_args!("{} {:?}", slot.address.source.name, slot.address.alias));
+            tracer.word(format_args!(
+                "{} {:?}",
+                resolved.address.source.name, resolved.address.alias
+            ));
             tracer.value(&settings);
             let is_open = |name: &str| settings.get(name).unwrap_or(&settings).has_unknown();
             let is_set = |name: &str| settings.is_unknown() || settings.get(name).is_some();
-            tracer.body(&place, None, &block.body, &|name| is_set(name) && is_open(name));
+            tracer.body(&scope, None, &block.body, &|name| is_set(name) && is_open(name));
             pending.extend(tracer.drain());
         }
     }
@@ -115,31 +128,28 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn change(&mut self, change: &Change) -> Visited {
-        let (Replay { walk, expansions, .. }, address) = (self.replay, &change.key.address);
+    fn change(&mut self, change: &Change) -> Result {
+        let (walk, address) = (self.replay.walk(), &change.key.address);
         if change.destroys() {
             self.destroy(change);
         }
-        let block = walk.setting.node_of(address).and_then(|node| walk.setting.block(node));
+        let block = walk.prepared.node_of(address).and_then(|node| walk.prepared.block(node));
         let Some(block) = block.filter(|_| change.writes()) else { return Ok(()) };
-        let member = expansions[block.node.index()].get().and_then(|expansion| {
-            let at = expansion.position(walk.copy_at(&address.module)?, &address.key)?;
-            Some(&expansion.members[at])
-        });
-        self.write(change, &block, member.ok_or_else(|| crate::apply::no_longer_has(&change.key))?);
+        let instance = self.replay.instance(&block, address);
+        self.write(change, &block, instance.ok_or_else(|| no_longer_has(&change.key))?);
         Ok(())
     }
 
-    fn write(&mut self, change: &Change, block: &Block, member: &Member) {
+    fn write(&mut self, change: &Change, block: &Block, instance: &Instance) {
         let (Block { node, resource, ty, .. }, after) = (block, &change.after);
-        let place = self.replay.walk.place_of(block.module, member);
+        let scope = self.replay.walk().instance_scope(block.module, instance);
         let is_write_only = |name: &str| ty.schema.block.get(name).is_some_and(has_write_only);
         // An apply holds the known values to the plan, and the plan's digest has those.
         let is_open =
             |name: &str| after.get(name).is_some_and(Value::has_unknown) || is_write_only(name);
         let tracer = &mut self.later_values;
         tracer.heading(&change.key);
-        tracer.body(&place, Some(*node), &resource.body, &is_open);
+        tracer.body(&scope, Some(*node), &resource.body, &is_open);
         let written = resource.body.attributes.iter().map(|it| &it.name);
         if written
             .chain(resource.body.blocks.iter().map(|it| &it.type_name))
@@ -148,26 +158,26 @@ impl Reader<'_> {
             tracer.note_secret();
         }
         for rule in resource.lifecycle.conditions() {
-            tracer.expr_if_open(&place.with_self(None, after), Some(*node), &rule.condition);
+            tracer.expr_if_open(&scope.with_self(None, after), Some(*node), &rule.condition);
         }
         if matches!(change.action, Action::Create | Action::Replace) {
-            let place = place.with_self(Some(resource), after);
+            let scope = scope.with_self(Some(resource), after);
             for provisioner in resource.provisioners.iter().filter(|it| !it.at_destroy) {
-                self.provisioners.provisioner(&change.key, &place, Some(*node), provisioner);
+                self.provisioners.provisioner(&change.key, &scope, Some(*node), provisioner);
             }
         }
     }
 
     fn destroy(&mut self, Change { key, before, .. }: &Change) {
-        let Replay { walk, plan, .. } = self.replay;
+        let (walk, plan) = (self.replay.walk(), self.replay.plan());
         let status = plan.prior.objects.get(key).map_or(Status::Ready, |object| object.status);
-        let Some((module, provisioners)) = walk.setting.destroy_provisioners(key, status) else {
+        let Some((module, provisioners)) = walk.prepared.destroy_provisioners(key, status) else {
             return;
         };
-        let member = Member::new(0, key.address.key.clone());
-        let place = walk.place_of(module, &member).with_self(None, before);
+        let instance = Instance::new(0, key.address.key.clone());
+        let scope = walk.instance_scope(module, &instance).with_self(None, before);
         for provisioner in provisioners.iter().filter(|it| it.at_destroy) {
-            self.provisioners.provisioner(key, &place, None, provisioner);
+            self.provisioners.provisioner(key, &scope, None, provisioner);
         }
     }
 }

@@ -1,12 +1,12 @@
-//! Between values with placeholders, and those that a provider can plan with.
+//! Turning values with placeholders into values that a provider can plan with, and back.
 
 use esker_value::{Step, Symbol, Value, View};
 
 use super::samples::{Samples, around, sample};
 
-/// What to take an argument for, where placeholders leave it open whether it changes.
+/// What to assume of an argument where placeholders leave it open whether it changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Outlook {
+pub(super) enum Outlook {
     Unchanged,
     Changed,
 }
@@ -16,7 +16,7 @@ fn part<'a>(whole: Option<&'a Value>, step: &Step) -> Option<&'a Value> {
 }
 
 /// The branch's configuration `new` with no placeholder left, given the base's and its object.
-pub(crate) fn blend(
+pub(super) fn blend(
     old: Option<&Value>,
     object: Option<&Value>,
     new: &Value,
@@ -54,9 +54,9 @@ pub(crate) fn blend(
     blended.with_marks(new.marks())
 }
 
-/// What tells the meaning of each part of an object that a provider planned.
+/// The values by which to tell which placeholder each part of a planned object stands for.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Sides<'a> {
+pub(super) struct Sides<'a> {
     pub config: Option<&'a Value>,
     /// The base's object, and the sample of it that the provider was given.
     pub object: Option<&'a Value>,
@@ -66,7 +66,8 @@ pub(crate) struct Sides<'a> {
 }
 
 impl Sides<'_> {
-    /// `planned` with its placeholders back. An unknown that may not be pending is named after `symbol`.
+    /// `planned` with its placeholders back. An unknown that may not be pending is named after
+    /// `symbol`.
     pub fn restore(self, planned: &Value, symbol: Symbol, samples: &Samples) -> Value {
         let config = self.config.filter(|config| !config.is_null());
         let is_pending = self.at_least.is_some_and(|it| it.is_unknown());

@@ -4,7 +4,7 @@ use esker_value::{Symbol, Type, TypeKind, Value};
 use foldhash::HashMap;
 
 /// Equal placeholders get equal samples. What is pending stays so.
-pub(crate) fn sample(value: &Value) -> Value {
+pub(super) fn sample(value: &Value) -> Value {
     match value.symbol() {
         Some(symbol @ Symbol::Placeholder(_)) => {
             made_up(value.ty(), symbol).with_marks(value.marks())
@@ -47,7 +47,7 @@ pub(super) fn around(collection: &Value, items: Vec<Value>) -> Value {
 }
 
 /// The way back from samples to their placeholders. A bool has too few values for that.
-pub(crate) struct Samples(HashMap<Value, Value>);
+pub(super) struct Samples(HashMap<Value, Value>);
 
 impl Samples {
     pub fn of(values: &[&Value]) -> Self {

@@ -8,8 +8,6 @@ use esker_provider::protocol::Effect;
 use esker_value::{BlockAddress, Path, Value, View};
 use foldhash::HashSet;
 
-use crate::providers::declaration;
-
 /// The provider's rules, and then each outermost difference that no rule accounts for.
 pub(super) fn of_change(before: &Value, after: &Value, effects: Vec<Effect>) -> Vec<Cause> {
     let mut paths = Vec::new();
@@ -54,7 +52,7 @@ pub(super) fn feeds(config: &Config, changes: &[Change]) -> BTreeMap<BlockAddres
         .iter()
         .filter(|it| matches!(it.action, Action::Update | Action::Replace | Action::Read))
     {
-        let Some((_, resource)) = declaration(config, &change.key.address) else { continue };
+        let Some((_, resource)) = config.declaration(&change.key.address) else { continue };
         feeds.entry(change.key.address.block()).or_insert_with(|| {
             let mut seen = HashSet::default();
             let arguments = resource.body.references_by_argument().into_iter();

@@ -2,11 +2,11 @@
 
 use esker_plan::{Action, Change, Destruction, Plan, Reason};
 use esker_state::Object;
-use esker_value::{BlockAddress, Diagnostic, Diagnostics};
+use esker_value::{BlockAddress, Diagnostic, Diagnostics, Span};
 
-use crate::dependencies::Dependencies;
-use crate::providers::declaration;
-use crate::walk::{Setting, Walk};
+use crate::order::Dependencies;
+use crate::prepared::PreparedConfig;
+use crate::walk::Walk;
 
 /// Why an object is forgotten where it would be destroyed. `destroy` is the setting of its block.
 /// If the block does not say, what the last apply recorded holds.
@@ -17,15 +17,15 @@ pub(super) fn reason_to_keep(destroy: Option<bool>, object: &Object) -> Option<R
     }
 }
 
-/// An object is destroyed after its dependants, so if one of those goes last, it must as well. The
-/// configuration has seen to that, but not for what only the state remembers.
-pub(super) fn spread_last(setting: &Setting, plan: &mut Plan) {
+/// An object is destroyed after its dependants, so if one of those has `create_before_destroy`, it
+/// needs that too. The graph covers the configuration's dependencies, and this adds the state's.
+pub(super) fn spread_create_before_destroy(prepared: &PreparedConfig, plan: &mut Plan) {
     let is_last = |change: &Change| change.destroys() && change.destruction != Destruction::First;
     let is_first = |change: &Change| change.destroys() && !is_last(change);
     if !plan.changes.iter().any(is_last) || !plan.changes.iter().any(is_first) {
         return;
     }
-    let dependencies = Dependencies::new(setting, &plan.prior, &plan.changes);
+    let dependencies = Dependencies::new(prepared, &plan.prior, &plan.changes);
     let groups = dependencies.groups_to_destroy();
     let (mut own, mut above) = (vec![None; groups.count()], vec![None; groups.count()]);
     for change in plan.changes.iter().filter(|change| is_last(change)) {
@@ -46,13 +46,18 @@ pub(super) fn spread_last(setting: &Setting, plan: &mut Plan) {
 
 /// Errors for the objects that must not be destroyed, and warnings for those that had
 /// `prevent_destroy` in a block that is gone.
-pub(super) fn protected(walk: &Walk, plan: &Plan) -> Diagnostics {
-    let doomed = plan.changes.iter().filter(|change| {
+pub(super) fn protected(
+    walk: &Walk,
+    plan: &Plan,
+    judge: impl Fn(&Protected<'_>) -> Option<Diagnostic>,
+) -> Diagnostics {
+    let destroyed = plan.changes.iter().filter(|change| {
         matches!(change.action, Action::Delete | Action::Replace) && !change.forgets()
     });
-    let problems = doomed.flat_map(|change| {
-        let guard = change.key.deposed.is_none().then(|| protection(walk, plan, change)).flatten();
-        guard.into_iter().chain(unknown_fields(plan, change)).map(|it| it.about(&change.key))
+    let problems = destroyed.flat_map(|change| {
+        let problem =
+            change.key.deposed.is_none().then(|| protection(walk, plan, change, &judge)).flatten();
+        problem.into_iter().chain(unknown_fields(plan, change)).map(|it| it.about(&change.key))
     });
     problems.collect()
 }
@@ -81,38 +86,62 @@ fn verb(change: &Change) -> &'static str {
     if change.action == Action::Replace { "replace" } else { "destroy" }
 }
 
-fn protection(walk: &Walk, plan: &Plan, change: &Change) -> Option<Diagnostic> {
+/// An object that the plan would destroy, and whose `prevent_destroy` is true or not known.
+pub(crate) struct Protected<'a> {
+    pub change: &'a Change,
+    /// That of the `prevent_destroy` expression.
+    pub span: Span,
+    pub is_known: bool,
+    has_module_instance: bool,
+    /// What the state remembers of the setting.
+    was_protected: bool,
+}
+
+impl Protected<'_> {
+    pub fn refusal(&self) -> Option<Diagnostic> {
+        let verb = verb(self.change);
+        let error = Diagnostic::error(format!(
+            "This plan would {verb} an object that has `prevent_destroy`"
+        ))
+        .at(self.span);
+        if self.is_known {
+            Some(error.help("turn the setting off, or leave the object out with `-exclude`"))
+        } else if self.has_module_instance {
+            Some(error.detail("The setting is not known until apply, so it counts as true."))
+        } else {
+            // The values that the setting refers to went with the module instance.
+            self.was_protected
+                .then(|| error.help("turn the setting off and apply, before you remove its module"))
+        }
+    }
+}
+
+fn protection(
+    walk: &Walk,
+    plan: &Plan,
+    change: &Change,
+    judge: impl Fn(&Protected<'_>) -> Option<Diagnostic>,
+) -> Option<Diagnostic> {
     let address = &change.key.address;
     let was_protected = plan.prior.objects.get(&change.key).is_some_and(|it| it.prevent_destroy);
-    let Some((module, resource)) = declaration(&walk.setting.config, address) else {
+    let Some((module, resource)) = walk.prepared.config.declaration(address) else {
         return was_protected.then(|| {
             Diagnostic::warning("This plan destroys an object that had `prevent_destroy`")
                 .detail("The setting went with its block.")
                 .help("to keep the object, put the block back, or add a `moved` or `removed` block")
         });
     };
-    let expr = resource.lifecycle.prevent_destroy.as_ref()?;
-    let verb = verb(change);
-    let error =
-        Diagnostic::error(format!("This plan would {verb} an object that has `prevent_destroy`"))
-            .at(expr.span());
-    let copy = walk.copy_at(&address.module);
-    match walk.prevents_destroy(module, resource, copy) {
-        Some(false) => None,
-        setting
-            if change.doubt.is_some() || (setting.is_none() && walk.runtime.revision.is_some()) =>
-        {
-            Some(
-                Diagnostic::warning("A plan with state may fail on `prevent_destroy`")
-                    .at(expr.span()),
-            )
-        }
-        Some(true) => {
-            Some(error.help("turn the setting off, or leave the object out with `-exclude`"))
-        }
-        // Its module instance is gone, and with that the values that the setting refers to.
-        None if copy.is_none() => was_protected
-            .then(|| error.help("turn the setting off and apply, before you remove its module")),
-        None => Some(error.detail("The setting is not known until apply, so it counts as true.")),
+    let span = resource.lifecycle.prevent_destroy.as_ref()?.span();
+    let module_instance = walk.modules().find(&address.module);
+    let setting = walk.prevents_destroy(module, resource, module_instance);
+    if setting == Some(false) {
+        return None;
     }
+    judge(&Protected {
+        change,
+        span,
+        is_known: setting.is_some(),
+        has_module_instance: module_instance.is_some(),
+        was_protected,
+    })
 }

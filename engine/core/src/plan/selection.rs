@@ -9,9 +9,8 @@ use foldhash::HashSet;
 use petgraph::graph::NodeIndex;
 
 use super::usage;
-use crate::providers::declaration;
+use crate::prepared::PreparedConfig;
 use crate::refactor::Origins;
-use crate::walk::Setting;
 
 #[derive(Clone, Default)]
 pub enum Selection {
@@ -23,7 +22,7 @@ pub enum Selection {
     Except(Patterns),
 }
 
-pub(super) struct Scope {
+pub(super) struct Targeting {
     patterns: Patterns,
     /// Whether the patterns say what to plan, rather than what to leave out.
     includes: bool,
@@ -31,29 +30,37 @@ pub(super) struct Scope {
     matched: Vec<AtomicBool>,
     /// The only nodes to evaluate, if not all.
     wanted: Option<Vec<bool>>,
-    /// For each node, whether all its instances go the way of the patterns because of another's.
-    carried: Vec<bool>,
+    /// For each node, whether it counts as matched because of a dependency: `-target` takes in what
+    /// a target needs, and `-exclude` leaves out what needs an exclusion.
+    follows_patterns: Vec<bool>,
     /// In a plan to destroy, the only objects to destroy, if not all.
-    doomed: Option<HashSet<Address>>,
+    to_destroy: Option<HashSet<Address>>,
 }
 
-impl Scope {
-    pub fn new(setting: &Setting, state: &State, selection: Selection, goal: Goal) -> Self {
+impl Targeting {
+    pub fn new(prepared: &PreparedConfig, state: &State, selection: Selection, goal: Goal) -> Self {
         let (patterns, includes) = match selection {
             Selection::All => (Patterns::default(), false),
             Selection::Only(patterns) => (patterns, true),
             Selection::Except(patterns) => (patterns, false),
         };
         let matched = patterns.texts().map(|_| AtomicBool::new(false)).collect();
-        let mut scope =
-            Self { patterns, includes, matched, wanted: None, carried: Vec::new(), doomed: None };
+        let mut targeting = Self {
+            patterns,
+            includes,
+            matched,
+            wanted: None,
+            follows_patterns: Vec::new(),
+            to_destroy: None,
+        };
         if goal == Goal::Destroy {
-            scope.wanted = Some(setting.graph.needed_for(setting.roots_to_destroy()));
-            scope.doomed = scope.is_narrowed().then(|| scope.objects_to_destroy(state));
-        } else if scope.is_narrowed() {
-            scope.choose_nodes(setting, state);
+            targeting.wanted = Some(prepared.graph.needed_for(prepared.roots_to_destroy()));
+            targeting.to_destroy =
+                targeting.is_narrowed().then(|| targeting.objects_to_destroy(state));
+        } else if targeting.is_narrowed() {
+            targeting.choose_nodes(prepared, state);
         }
-        scope
+        targeting
     }
 
     pub fn is_narrowed(&self) -> bool {
@@ -69,12 +76,13 @@ impl Scope {
         if !self.is_narrowed() {
             return true;
         }
-        if let Some(doomed) = &self.doomed {
+        if let Some(to_destroy) = &self.to_destroy {
             // A provider's settings may need a data source.
-            return doomed.contains(address)
+            return to_destroy.contains(address)
                 || (address.resource.mode == Mode::Data && node.is_some_and(|it| self.wants(it)));
         }
-        let is_meant = self.matches(address) || node.is_some_and(|it| self.carried[it.index()]);
+        let is_meant =
+            self.matches(address) || node.is_some_and(|it| self.follows_patterns[it.index()]);
         is_meant == self.includes && node.is_none_or(|node| self.wants(node))
     }
 
@@ -94,27 +102,29 @@ impl Scope {
         addresses.filter(|it| !self.matches(it) && used.from(it).is_none()).cloned().collect()
     }
 
-    fn choose_nodes(&mut self, setting: &Setting, state: &State) {
-        let Setting { config, graph, providers, .. } = setting;
+    fn choose_nodes(&mut self, prepared: &PreparedConfig, state: &State) {
+        let PreparedConfig { config, graph, providers, .. } = prepared;
         let blocks = graph.nodes.node_indices().filter_map(|node| {
             graph.resource(node).filter(|resource| resource.check.is_none())?;
-            Some((node, setting.block_address(node)?.without_keys()))
+            Some((node, prepared.block_address(node)?.without_keys()))
         });
         let named = blocks.clone().filter(|(_, address)| self.patterns.may_match_block(address));
         let named: Vec<NodeIndex> = named.map(|(node, _)| node).collect();
         let mut roots = if self.includes {
-            self.carried = vec![true; graph.nodes.node_count()];
-            named.iter().for_each(|node| self.carried[node.index()] = false);
+            self.follows_patterns = vec![true; graph.nodes.node_count()];
+            named.iter().for_each(|node| self.follows_patterns[node.index()] = false);
             named
         } else {
-            self.carried = graph.following(named.iter().flat_map(|it| graph.nodes.neighbors(*it)));
-            let left = blocks.filter(|(node, it)| !self.matches(it) && !self.carried[node.index()]);
+            self.follows_patterns =
+                graph.following(named.iter().flat_map(|it| graph.nodes.neighbors(*it)));
+            let left = blocks
+                .filter(|(node, it)| !self.matches(it) && !self.follows_patterns[node.index()]);
             left.map(|(node, _)| node).collect()
         };
         for (key, object) in &state.objects {
-            if self.covers(None, &key.address) && declaration(config, &key.address).is_none() {
+            if self.covers(None, &key.address) && config.declaration(&key.address).is_none() {
                 let ty = providers.of_object(config, key, object);
-                roots.extend(ty.map(|ty| graph.provider(ty.slot)));
+                roots.extend(ty.map(|ty| graph.provider(ty.provider_id)));
             }
         }
         let planned = graph.needed_for(roots.iter().copied());
@@ -132,28 +142,32 @@ impl Scope {
         let ends = origins.iter().flat_map(|(to, from)| [from, to]);
         let outside = ends.filter(|address| self.is_narrowed() && !is_covered(address));
         let Some(first) = outside.min() else { return Ok(()) };
-        Err(Diagnostic::error(format!("{first} is moving, but {} leaves it out", self.flag()))
-            .detail("Every plan records all moves.")
-            .help("apply the moves first with `esker apply -refresh-only`, or cover both ends of each"))
+        Err(Diagnostic::error(format!(
+            "{first} is moving, but {} leaves it out",
+            self.flag()
+        ))
+        .detail("Every plan records all moves.")
+        .help("apply the moves first with `esker apply -refresh-only`, or cover both ends of each"))
     }
 
     pub fn warnings(&self) -> Diagnostics {
         let flag = self.flag();
-        let idle = self.patterns.texts().zip(&self.matched);
-        let idle = idle.filter(|(_, matched)| !matched.load(Ordering::Relaxed)).map(|(text, _)| {
-            let warning = Diagnostic::warning(format!("{flag} finds nothing at {text}"));
-            match text.contains('"') && text.contains(['*', '?']) {
-                true => {
-                    warning.help("a key in quotes is taken as it is; write a glob as `[web-*]`")
+        let unmatched = self.patterns.texts().zip(&self.matched);
+        let unmatched =
+            unmatched.filter(|(_, matched)| !matched.load(Ordering::Relaxed)).map(|(text, _)| {
+                let warning = Diagnostic::warning(format!("{flag} finds nothing at {text}"));
+                match text.contains('"') && text.contains(['*', '?']) {
+                    true => {
+                        warning.help("a key in quotes is taken as it is; write a glob as `[web-*]`")
+                    }
+                    false => warning,
                 }
-                false => warning,
-            }
-        });
+            });
         let partial = self.is_narrowed().then(|| {
             Diagnostic::warning(format!("{flag} is in effect, so this plan may leave changes out"))
                 .help("afterwards, run `esker plan` without it")
         });
-        idle.chain(partial).collect()
+        unmatched.chain(partial).collect()
     }
 
     fn flag(&self) -> &'static str {

@@ -9,10 +9,14 @@ use esker_state::Status;
 use esker_value::{Address, InstanceKey, Region, Value};
 use foldhash::{HashMap, HashSet};
 
-use crate::providers::{declaration, module_at};
 use crate::resource::contradiction;
 
-type Pair<'a> = (&'a Address, &'a Address);
+/// A delete and a create that look like the same object.
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    from: &'a Address,
+    to: &'a Address,
+}
 
 /// The fewest `moved` blocks that turn each such pair into a move.
 pub(super) fn moves(config: &Config, plan: &Plan) -> Vec<Suggestion> {
@@ -58,7 +62,7 @@ fn pairs<'a>(deletes: &[&'a Change], creates: impl Iterator<Item = &'a Change>) 
             }
         }
         for mut sides in alike.into_values() {
-            // Among equals, what is left of the address tells which is which.
+            // Objects with equal attributes are told apart by the parts that their addresses share.
             let mut found = pair_by(&mut sides, |it| (&it.module, &it.key));
             found.extend(pair_by(&mut sides, |it| {
                 (it.module.iter().map(|step| &step.key).collect::<Vec<_>>(), &it.resource, &it.key)
@@ -68,21 +72,25 @@ fn pairs<'a>(deletes: &[&'a Change], creates: impl Iterator<Item = &'a Change>) 
             found.extend(pair_by(&mut sides, |_| ()));
             found.retain(|(old, new)| contradiction(&new.after, &old.before).is_none());
             paired.extend(found.iter().map(|(old, _)| &old.key));
-            pairs.extend(found.iter().map(|(old, new)| (&old.key.address, &new.key.address)));
+            pairs.extend(
+                found
+                    .iter()
+                    .map(|(old, new)| Pair { from: &old.key.address, to: &new.key.address }),
+            );
         }
     }
     pairs
 }
 
-/// Takes out each delete and create that alone have some trait in common.
+/// Takes out each delete and create that are the only ones with some part of an address in common.
 fn pair_by<'a, K: Eq + Hash>(
     sides: &mut [Vec<&'a Change>; 2],
-    trait_of: impl Fn(&'a Address) -> K,
+    part_of: impl Fn(&'a Address) -> K,
 ) -> Vec<(&'a Change, &'a Change)> {
     let mut groups: HashMap<K, [Vec<&Change>; 2]> = HashMap::default();
     for (side, changes) in sides.iter_mut().enumerate() {
         for change in changes.drain(..) {
-            groups.entry(trait_of(&change.key.address)).or_default()[side].push(change);
+            groups.entry(part_of(&change.key.address)).or_default()[side].push(change);
         }
     }
     let mut found = Vec::new();
@@ -98,7 +106,7 @@ fn pair_by<'a, K: Eq + Hash>(
 }
 
 /// The moves that could stand for a pair, widest first.
-fn candidates(config: &Config, (from, to): Pair<'_>) -> Vec<Suggestion> {
+fn candidates(config: &Config, Pair { from, to }: Pair<'_>) -> Vec<Suggestion> {
     let exact = Suggestion { from: from.clone().into(), to: to.clone().into() };
     let mut found = vec![exact.clone()];
     let mut ends = exact.from.and_outwards().zip(exact.to.and_outwards());
@@ -113,8 +121,8 @@ fn candidates(config: &Config, (from, to): Pair<'_>) -> Vec<Suggestion> {
         }
         let [old, new] = [old, new].map(|end| end.with_key(InstanceKey::None));
         let is_gone = match &old.resource {
-            Some(_) => declaration(config, from).is_none(),
-            None => module_at(config, &old.module).is_none(),
+            Some(_) => config.declaration(from).is_none(),
+            None => config.module_at(&old.module).is_none(),
         };
         let name = |end: &Region| {
             (end.resource.clone(), end.resource.is_none().then(|| end.module.last().cloned()))
@@ -130,7 +138,7 @@ fn candidates(config: &Config, (from, to): Pair<'_>) -> Vec<Suggestion> {
     found
 }
 
-/// A move of a whole block or module serves if it takes along just the objects that are paired.
+/// A move of a whole block or module is suggested only if every object that it moves is paired.
 fn widen(config: &Config, plan: &Plan, pairs: &[Pair<'_>]) -> Vec<Suggestion> {
     let candidates: Vec<_> = pairs.iter().map(|pair| candidates(config, *pair)).collect();
     let mut served: HashMap<&Suggestion, usize> = HashMap::default();

@@ -1,22 +1,68 @@
-//! `replace_triggered_by`.
+//! What forces a replacement whatever the attributes are: `replace_triggered_by` and `-replace`.
 
 use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
-use esker_lang::{Selector, Target, Trigger};
-use esker_plan::{Action, Change, Doubt, Feed};
+use esker_lang::{Config, Selector, Target, Trigger};
+use esker_plan::{Action, Change, Doubt, Reason};
 use esker_value::{Address, Diagnostic, InstanceKey, Step, Value};
+use foldhash::HashSet;
 
-use super::Planner;
-use crate::walk::{Block, Member, Place, Visited};
+use super::options::PlanOptions;
+use crate::graph::Graph;
+use crate::problems::Result;
+use crate::walk::EvalScope;
 
-/// The updates and replacements so far, each with its object before and after, and whether it is
-/// certain to change.
-#[derive(Default)]
-pub(super) struct Changed(RwLock<BTreeMap<Address, ([Value; 2], bool)>>);
+#[derive(Clone, Copy)]
+pub(crate) struct ForcedReplacement {
+    pub reason: Reason,
+    pub is_certain: bool,
+}
 
-impl Changed {
-    pub fn note<'a>(&self, changes: impl Iterator<Item = &'a Change>) {
+/// One element of `replace_triggered_by`, as one instance sees it.
+pub(crate) struct TriggerUse<'a> {
+    pub trigger: &'a Trigger,
+    pub scope: EvalScope<'a>,
+    /// The block that it names, in the instance's own module instance and with no key.
+    pub source: Address,
+}
+
+/// A trigger whose source changes.
+pub(crate) struct Fired {
+    /// The name of what changes.
+    pub reference: String,
+    pub is_certain: bool,
+}
+
+struct Changed {
+    before: Value,
+    after: Value,
+    is_certain: bool,
+}
+
+pub(crate) struct Triggers {
+    requested: HashSet<Address>,
+    /// The updates and replacements so far. Kept only if some block has `replace_triggered_by`.
+    changed: Option<RwLock<BTreeMap<Address, Changed>>>,
+}
+
+impl Triggers {
+    pub(super) fn new(graph: &Graph, options: &PlanOptions) -> Self {
+        let mut resources = graph.nodes.node_indices().filter_map(|node| graph.resource(node));
+        let has_triggers = resources.any(|it| !it.lifecycle.replace_triggered_by.is_empty());
+        let requested = options.replace.iter().cloned().collect();
+        let triggers = Self { requested, changed: has_triggers.then(RwLock::default) };
+        triggers.note(options.earlier_changes());
+        triggers
+    }
+
+    /// Whether `-replace` names the instance.
+    pub(super) fn is_requested(&self, address: &Address) -> bool {
+        self.requested.contains(address)
+    }
+
+    pub(super) fn note<'a>(&self, changes: impl Iterator<Item = &'a Change>) {
+        let Some(changed) = &self.changed else { return };
         let changes = changes.filter(|it| {
             matches!(it.action, Action::Update | Action::Replace)
                 || matches!(it.doubt, Some(Doubt::Existence | Doubt::Import))
@@ -24,51 +70,17 @@ impl Changed {
         let entry = |it: &Change| {
             let is_certain =
                 matches!(it.doubt, None | Some(Doubt::Values { is_updated: true, .. }));
-            (it.key.address.clone(), ([it.before.clone(), it.after.clone()], is_certain))
+            (
+                it.key.address.clone(),
+                Changed { before: it.before.clone(), after: it.after.clone(), is_certain },
+            )
         };
-        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(changes.map(entry));
-    }
-}
-
-impl Planner {
-    /// The first element that asks to replace an instance, and whether that is certain.
-    pub(super) fn trigger(
-        &self,
-        block: &Block,
-        member: &Member,
-        address: &Address,
-    ) -> Visited<Option<(Box<Feed>, bool)>> {
-        let place = self.walk.place_of(block.module, member);
-        for trigger in &block.resource.lifecycle.replace_triggered_by {
-            let source = Address {
-                resource: trigger.resource.clone(),
-                ..address.with_key(InstanceKey::None)
-            };
-            let fired = self.fire(&place, block, trigger, source);
-            if let Some((reference, is_certain)) =
-                fired.map_err(|errors| errors.map(|it| it.about(address)))?
-            {
-                let (argument, location) =
-                    ("replace_triggered_by".into(), trigger.expr.span().into());
-                return Ok(Some((Box::new(Feed { argument, reference, location }), is_certain)));
-            }
-        }
-        Ok(None)
+        changed.write().unwrap_or_else(PoisonError::into_inner).extend(changes.map(entry));
     }
 
-    /// Whether an offline plan cannot tell which instance or part a trigger names.
-    fn is_open(&self, place: &Place<'_>, trigger: &Trigger, source: &Address) -> bool {
-        let is_unknown = |it: &Selector| match it {
-            Selector::Key(key) => place.evaluate(key).is_ok_and(|key| key.is_unknown()),
-            Selector::Name(_) => false,
-        };
-        self.offline.is_some()
-            && (trigger.steps.iter().any(is_unknown)
-                || self.notebook.open().open_blocks.contains(&source.block()))
-    }
-
-    fn changes_in(&self, block: &Address) -> bool {
-        self.changed.iter().any(|Changed(changed)| {
+    /// Whether any instance of a block is updated or replaced. `block` has no key.
+    pub fn has_change_in(&self, block: &Address) -> bool {
+        self.changed.iter().any(|changed| {
             let changed = changed.read().unwrap_or_else(PoisonError::into_inner);
             changed
                 .range(block..)
@@ -77,26 +89,17 @@ impl Planner {
         })
     }
 
-    /// The name of what changes, if it does.
-    fn fire(
-        &self,
-        place: &Place<'_>,
-        block: &Block,
-        trigger: &Trigger,
-        mut source: Address,
-    ) -> Visited<Option<(String, bool)>> {
-        if self.is_open(place, trigger, &source) {
-            return Ok(self.changes_in(&source).then(|| (source.to_string(), false)));
-        }
-        let steps = trigger.steps.iter().map(|selector| step(place, selector));
-        let mut steps = steps.collect::<Visited<Vec<Step>>>()?;
-        let declared = &self.walk.setting.config.modules[block.module].module.resources;
+    pub fn fire(&self, config: &Config, used: TriggerUse<'_>) -> Result<Option<Fired>> {
+        let TriggerUse { trigger, scope, mut source } = used;
+        let steps = trigger.steps.iter().map(|selector| step(&scope, selector));
+        let mut steps = steps.collect::<Result<Vec<Step>>>()?;
+        let declared = &config.modules[scope.module()].module.resources;
         let has_keys = declared.get(&trigger.resource).is_some_and(|it| it.repetition.has_keys());
         let is_whole_block = steps.is_empty();
         if has_keys && !is_whole_block {
             let first = steps.remove(0);
             let all =
-                place.lookup(&Target::Resource(trigger.resource.clone()), trigger.expr.span())?;
+                scope.lookup(&Target::Resource(trigger.resource.clone()), trigger.expr.span())?;
             let is_absent = !all.is_unknown() && all.position_of(&first).is_none();
             source.key = match first {
                 Step::Index(index) => InstanceKey::Index(index as u64),
@@ -108,9 +111,10 @@ impl Planner {
                 return Err(Diagnostic::error(summary).at(trigger.expr.span()).into());
             }
         }
-        let Some(Changed(changed)) = &self.changed else { return Ok(None) };
+        let Some(changed) = &self.changed else { return Ok(None) };
         let changed = changed.read().unwrap_or_else(PoisonError::into_inner);
-        let Some((found, ([before, after], is_certain))) = changed.range(&source..).next() else {
+        let Some((found, Changed { before, after, is_certain })) = changed.range(&source..).next()
+        else {
             return Ok(None);
         };
         let is_source = match is_whole_block {
@@ -123,20 +127,21 @@ impl Planner {
             Some(Step::Attr(name) | Step::Key(name)) => format!(".{name}"),
             _ => String::new(),
         };
-        let is_open =
+        let may_be_equal =
             before.at(&steps).zip(after.at(&steps)).is_some_and(|(a, b)| !a.surely_differs(b));
-        Ok(fires.then(|| {
-            (format!("{found}{attribute}"), *is_certain && (steps.is_empty() || !is_open))
+        Ok(fires.then(|| Fired {
+            reference: format!("{found}{attribute}"),
+            is_certain: *is_certain && (steps.is_empty() || !may_be_equal),
         }))
     }
 }
 
-fn step(place: &Place<'_>, selector: &Selector) -> Visited<Step> {
+fn step(scope: &EvalScope<'_>, selector: &Selector) -> Result<Step> {
     let key = match selector {
         Selector::Name(name) => return Ok(Step::Attr(name.clone())),
         Selector::Key(key) => key,
     };
-    match InstanceKey::from_value(&place.evaluate(key)?) {
+    match InstanceKey::from_value(&scope.evaluate(key)?) {
         Some(InstanceKey::Key(key)) => Ok(Step::Key(key)),
         Some(InstanceKey::Index(index)) if let Ok(index) = index.try_into() => {
             Ok(Step::Index(index))

@@ -4,9 +4,9 @@ use esker_lang::Config;
 use esker_plan::{Action, Plan};
 use esker_state::{Intent, Operation, State, Status};
 use esker_value::{Address, Diagnostic, Diagnostics, InstanceKey};
-use foldhash::HashSet;
 
-use super::PlanOptions;
+use super::options::PlanOptions;
+use super::prior::PriorState;
 
 pub(super) fn interrupted(state: &State, Intent { key, operation }: &Intent) -> Diagnostic {
     let is_recorded = state.objects.get(key).is_some_and(|it| it.status == Status::Tainted);
@@ -46,18 +46,14 @@ pub(super) fn about_changes(config: &Config, plan: &Plan) -> Diagnostics {
     skipped.into_iter().chain(imported).collect()
 }
 
-/// Warnings for what `-replace` names in vain. A later plan may still find it.
-pub(super) fn not_replaced(
-    plan: &Plan,
-    options: &PlanOptions,
-    settled: &HashSet<Address>,
-) -> Diagnostics {
+/// Warnings for each `-replace` that replaces nothing, unless a later round may still find it.
+pub(super) fn not_replaced(plan: &Plan, options: &PlanOptions, prior: &PriorState) -> Diagnostics {
     let is_met = |address: &Address| {
         let change = plan.position(&address.clone().into()).map(|at| &plan.changes[at]);
-        change.is_some_and(|it| it.action != Action::NoOp) || settled.contains(address)
+        change.is_some_and(|it| it.action != Action::NoOp) || prior.was_just_applied(address)
     };
-    let idle = options.replace.iter().filter(|it| plan.deferred.is_empty() && !is_met(it));
-    let warnings = idle.map(|address| {
+    let unmatched = options.replace.iter().filter(|it| plan.deferred.is_empty() && !is_met(it));
+    let warnings = unmatched.map(|address| {
         let warning =
             Diagnostic::warning(format!("`-replace` finds no instance {address} in this plan"));
         let mut instances = plan.prior.objects.keys().map(|key| &key.address);

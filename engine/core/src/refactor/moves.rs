@@ -8,14 +8,18 @@ use esker_value::{
 };
 use foldhash::{HashMap, HashSet};
 
-use super::{declared_at, from_root};
-use crate::providers::module_at;
+use super::regions::{declared_at, from_root};
 
 /// The stored address of each object that moves, by its new one.
 pub(crate) type Origins = HashMap<Address, Address>;
 
-/// A `moved` block in one call of its module: that module, and the block's position in it.
-type Statement = (ModuleId, usize);
+/// A `moved` block in one call of its module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Statement {
+    module: ModuleId,
+    /// Its position among the module's `moved` blocks.
+    at: usize,
+}
 
 #[derive(Default)]
 pub(crate) struct Moves {
@@ -29,16 +33,18 @@ fn takes_all_instances(moved: &Moved) -> bool {
     [&moved.from, &moved.to].iter().all(|end| *end.key() == InstanceKey::None)
 }
 
-fn block(config: &Config, (module, at): Statement) -> &Moved {
+fn block(config: &Config, Statement { module, at }: Statement) -> &Moved {
     &config.modules[module].module.moves[at]
 }
 
 impl Moves {
     pub fn new(config: &Config, problems: &mut Diagnostics) -> Self {
         let modules = config.modules.iter().enumerate();
-        let all = modules.flat_map(|(id, it)| (0..it.module.moves.len()).map(move |at| (id, at)));
+        let all = modules.flat_map(|(id, it)| {
+            (0..it.module.moves.len()).map(move |at| Statement { module: id, at })
+        });
         let (mut moves, mut ends) = (Self::default(), HashMap::default());
-        for statement @ (module, at) in all.clone() {
+        for statement @ Statement { module, at } in all.clone() {
             let moved = block(config, statement);
             let is_whole = takes_all_instances(moved);
             let [from, to] = [&moved.from, &moved.to].map(|end| from_root(config, module, end));
@@ -58,29 +64,29 @@ impl Moves {
             }
         }
         if !problems.has_errors() {
-            problems.keep(moves.refuse_circles(config, all));
+            problems.keep(moves.refuse_cycles(config, all));
         }
         moves
     }
 
-    /// Follows an imaginary object from each statement.
-    fn refuse_circles(
+    /// Finds cycles of moves even where the state has no object to move, by following each `from`.
+    fn refuse_cycles(
         &self,
         config: &Config,
         all: impl Iterator<Item = Statement>,
     ) -> Result<(), Diagnostic> {
         let mut followed = HashSet::default();
         for statement in all {
-            let from = from_root(config, statement.0, &block(config, statement).from);
+            let from = from_root(config, statement.module, &block(config, statement).from);
             let nameless =
                 ResourceId { mode: Mode::Managed, type_name: "".into(), name: "".into() };
             let (resource, key) = from.resource.unwrap_or((nameless, InstanceKey::None));
-            let (mut address, mut way) =
+            let (mut address, mut chain) =
                 (Address { module: from.module, resource, key }, Vec::new());
             while let Some((next, to)) = self.written_step(config, &address) {
-                way.push(next);
+                chain.push(next);
                 if !followed.insert(next) {
-                    refuse_repeat(config, &way)?;
+                    refuse_repeat(config, &chain)?;
                     break;
                 }
                 address = to;
@@ -90,7 +96,7 @@ impl Moves {
     }
 
     /// An error if a statement moves objects away from an instance that the configuration has.
-    pub fn refuse_vacated(&self, config: &Config, address: &Address) -> Result<(), Diagnostic> {
+    pub fn refuse_moved_away(&self, config: &Config, address: &Address) -> Result<(), Diagnostic> {
         match self.written_step(config, address) {
             Some((statement, _)) => {
                 Err(still_declared(config, block(config, statement), &address.clone().into()))
@@ -104,20 +110,20 @@ impl Moves {
         let mut addresses: Vec<&Address> = state.objects.keys().map(|key| &key.address).collect();
         addresses.dedup();
         let managed = addresses.iter().filter(|address| address.resource.mode == Mode::Managed);
-        let mut journeys: Vec<(usize, &Address, Address)> = managed
+        let mut moving: Vec<(usize, &Address, Address)> = managed
             .filter_map(|from| {
                 let (steps, to) = problems.keep(self.destination(config, from))??;
                 Some((steps, *from, to))
             })
             .collect();
-        if journeys.is_empty() {
+        if moving.is_empty() {
             return Origins::default();
         }
         // Of two objects on one chain of moves, the one further along is the later.
-        journeys.sort();
+        moving.sort();
         let mut taken: HashSet<Address> = addresses.into_iter().cloned().collect();
         let mut origins = Origins::default();
-        for (_, from, to) in journeys {
+        for (_, from, to) in moving {
             if taken.insert(to.clone()) {
                 taken.remove(from);
                 origins.insert(to, from.clone());
@@ -139,14 +145,14 @@ impl Moves {
         config: &Config,
         start: &Address,
     ) -> Result<Option<(usize, Address)>, Diagnostic> {
-        let (mut end, mut way, mut used) = (None, Vec::new(), HashSet::default());
+        let (mut end, mut chain, mut used) = (None, Vec::new(), HashSet::default());
         for steps in 1.. {
             let address = end.as_ref().map_or(start, |(_, address)| address);
             let to = match self.written_step(config, address) {
                 Some((statement, to)) => {
-                    way.push(statement);
+                    chain.push(statement);
                     if !used.insert(statement) {
-                        refuse_repeat(config, &way)?;
+                        refuse_repeat(config, &chain)?;
                     }
                     to
                 }
@@ -164,7 +170,7 @@ impl Moves {
             return None;
         }
         let steps = &address.module;
-        let modules = (0..=steps.len()).map_while(|depth| module_at(config, &steps[..depth]));
+        let modules = (0..=steps.len()).map_while(|depth| config.module_at(&steps[..depth]));
         let mut bases: Vec<(usize, ModuleId)> = modules.enumerate().collect();
         bases.retain(|(_, module)| !config.modules[*module].module.moves.is_empty());
         for around in Region::from(address.clone()).and_outwards() {
@@ -177,7 +183,8 @@ impl Moves {
                 let whole = (module, from.with_key(InstanceKey::None), true);
                 let found = self.statements.get(&(module, from, false));
                 let Some(&at) = found.or_else(|| self.statements.get(&whole)) else { continue };
-                let moved = block(config, (module, at));
+                let statement = Statement { module, at };
+                let moved = block(config, statement);
                 let mut to = moved.to.within(&steps.prefix(depth));
                 if takes_all_instances(moved) {
                     to = to.with_key(around.key().clone());
@@ -185,7 +192,7 @@ impl Moves {
                 let (resource, key) =
                     to.resource.unwrap_or_else(|| (address.resource.clone(), address.key.clone()));
                 let module_steps = to.module.iter().chain(&steps[length..]).cloned().collect();
-                return Some(((module, at), Address { module: module_steps, resource, key }));
+                return Some((statement, Address { module: module_steps, resource, key }));
             }
         }
         None
@@ -247,10 +254,10 @@ fn still_declared(config: &Config, moved: &Moved, region: &Region) -> Diagnostic
     }
 }
 
-/// An error if the last statement of a way came earlier in it too.
-fn refuse_repeat(config: &Config, way: &[Statement]) -> Result<(), Diagnostic> {
+/// An error if the last statement of a chain of moves came earlier in it too.
+fn refuse_repeat(config: &Config, chain: &[Statement]) -> Result<(), Diagnostic> {
     const LISTED: usize = 50;
-    let Some((last, before)) = way.split_last() else { return Ok(()) };
+    let Some((last, before)) = chain.split_last() else { return Ok(()) };
     let Some(start) = before.iter().position(|statement| statement == last) else { return Ok(()) };
     let lines = before[start..].iter().take(LISTED).map(|statement| {
         let Moved { from, to, span } = block(config, *statement);

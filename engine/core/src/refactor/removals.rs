@@ -1,10 +1,10 @@
-//! Which `removed` block speaks for a stored object.
+//! Which `removed` block applies to a stored object.
 
 use esker_lang::{Config, ModuleId, Removed};
 use esker_value::{Address, Diagnostic, Diagnostics, Region};
 use foldhash::HashMap;
 
-use super::{declared_at, from_root};
+use super::regions::{declared_at, from_root};
 
 /// Each block's module and its position there, by what it removes.
 pub(crate) struct Removals(HashMap<Region, (ModuleId, usize)>);

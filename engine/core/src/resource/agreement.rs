@@ -1,4 +1,4 @@
-//! Whether a value keeps the promise of a plan, and whether state can hold it.
+//! Whether a value agrees with what was planned, and whether state can hold it.
 
 use esker_value::{Diagnostic, Number, Path, Value, View};
 use foldhash::HashSet;

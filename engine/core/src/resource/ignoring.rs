@@ -30,7 +30,7 @@ pub(super) fn restored(ignored: &Ignored, value: &Value, prior: &Value) -> Optio
 }
 
 /// Changes each attribute that the provider may set, at any depth.
-pub(crate) fn map_computed(
+pub(super) fn map_computed(
     schema: &Block,
     object: &Value,
     change: &dyn Fn(&esker_value::schema::Attribute, &Value) -> Value,

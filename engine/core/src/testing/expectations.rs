@@ -1,4 +1,4 @@
-//! Holding the conditions that failed against a run's `expect_failures`.
+//! Comparing the conditions that failed with a run's `expect_failures`.
 
 use esker_lang::{Checkable, Condition, Config, Expectation, Module};
 use esker_value::{Diagnostic, Diagnostics, InstanceKey, Severity};

@@ -1,40 +1,49 @@
-//! Validations, preconditions, postconditions, `check` blocks and `prevent_destroy`.
+//! Validations, preconditions, postconditions and the assertions of `check` blocks.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use esker_lang::{Condition, Expr, ModuleId, Resource};
+use esker_lang::{Condition, Expr};
 use esker_plan::{Checked, CheckedInstance, Subject, Verdict};
 use esker_value::function::Phase;
-use esker_value::{Address, Diagnostic, Diagnostics, InstanceKey, Severity, Type, Value, convert};
+use esker_value::{Diagnostic, Diagnostics, InstanceKey, Type, Value, convert};
 use petgraph::graph::NodeIndex;
 
-use super::expansion::plain_switch;
-use super::{Block, Manner, Member, Place, Visited, Walk};
+use super::expansion::ModuleInstanceId;
+use super::scope::EvalScope;
 use crate::graph::{Kind, Node};
+use crate::prepared::PreparedConfig;
+use crate::problems::Result;
 
-/// Tells the failure of a condition from an error in it.
+/// The label of a condition that is false, as opposed to one that has an error.
 pub(crate) const FALSE_LABEL: &str = "this is false";
 
-/// What the conditions of each instance gave, for a plan to keep.
-#[derive(Default)]
-pub(super) struct Verdicts(Mutex<BTreeMap<(NodeIndex, usize, InstanceKey), CheckedInstance>>);
+/// What the conditions of each instance gave.
+pub(crate) struct Verdicts {
+    /// Only a plan keeps them.
+    are_kept: bool,
+    kept: Mutex<BTreeMap<(NodeIndex, ModuleInstanceId, InstanceKey), CheckedInstance>>,
+}
 
-impl Walk {
-    /// Evaluates conditions, and gives the problem that `describe` makes of each that is false.
-    pub(super) fn failures(
+impl Verdicts {
+    pub(super) fn new(phase: Phase) -> Self {
+        Self { are_kept: phase == Phase::Plan, kept: Mutex::default() }
+    }
+
+    /// Evaluates conditions, and gives a problem, begun by `describe`, for each that is false.
+    pub(super) fn evaluate(
         &self,
         node: NodeIndex,
-        place: &Place<'_>,
+        scope: &EvalScope<'_>,
         conditions: &[Condition],
         describe: impl Fn() -> Diagnostic,
     ) -> Diagnostics {
         let mut problems = Diagnostics::new();
         for rule in conditions {
             let (verdict, message) = problems
-                .keep(outcome(|expr| place.evaluate(expr), rule))
+                .keep(judge(|expr| scope.evaluate(expr), rule))
                 .unwrap_or((Verdict::Error, None));
-            self.note_verdict(node, place, verdict, message.clone());
+            self.keep_verdict(node, scope, verdict, message.clone());
             problems.extend(message.map(|message| {
                 describe().detail(message).at(rule.condition.span()).label(FALSE_LABEL)
             }));
@@ -42,112 +51,37 @@ impl Walk {
         problems
     }
 
-    fn note_verdict(
+    fn keep_verdict(
         &self,
         node: NodeIndex,
-        place: &Place<'_>,
+        scope: &EvalScope<'_>,
         verdict: Verdict,
         message: Option<String>,
     ) {
-        if self.runtime.phase != Phase::Plan {
+        if !self.are_kept {
             return;
         }
-        let (module, key) = (self.setting.graph.nodes[node].module, place.key());
-        let mut verdicts = self.verdicts.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let noted = verdicts.entry((node, place.copy(), key.clone())).or_insert_with(|| {
-            let module = self.copies(module)[place.copy()].clone();
-            CheckedInstance { module, key, verdict, messages: Vec::new() }
-        });
+        let key = scope.key();
+        let mut verdicts = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let noted =
+            verdicts.entry((node, scope.module_instance(), key.clone())).or_insert_with(|| {
+                let module = scope.module_address().clone();
+                CheckedInstance { module, key, verdict, messages: Vec::new() }
+            });
         noted.verdict = noted.verdict.max(verdict);
         noted.messages.extend(message);
     }
 
-    /// Conditions that stop what depends on them, if this walk is one that changes objects.
-    pub(super) fn require(
-        &self,
-        node: NodeIndex,
-        place: &Place<'_>,
-        (noun, conditions): (&str, &[Condition]),
-        subject: &dyn std::fmt::Display,
-    ) -> Visited {
-        let describe = || {
-            let mut problem = Diagnostic::warning(format!("A {noun} failed"));
-            if self.manner == Manner::Exact {
-                problem.severity = Severity::Error;
-            }
-            problem
-        };
-        let mut problems = self.failures(node, place, conditions, describe);
-        problems.retain(|problem| problem.is_error() || self.manner != Manner::Tolerant);
-        self.check(problems.map(|problem| problem.about(subject)))
-    }
-
-    pub fn require_preconditions(
-        &self,
-        block: &Block,
-        member: &Member,
-        address: &Address,
-    ) -> Visited {
-        let conditions = &block.resource.lifecycle.preconditions;
-        let place = self.place_of(block.module, member);
-        self.require(block.node, &place, ("precondition", conditions), address)
-    }
-
-    pub fn require_postconditions(
-        &self,
-        block: &Block,
-        member: &Member,
-        address: &Address,
-        object: &Value,
-    ) -> Visited {
-        let conditions = &block.resource.lifecycle.postconditions;
-        let place = self.place_of(block.module, member).with_self(None, object);
-        self.require(block.node, &place, ("postcondition", conditions), address)
-    }
-
-    /// A failed assertion is a warning.
-    pub(super) fn assert(
-        &self,
-        node: NodeIndex,
-        copy: usize,
-        check: &esker_lang::Check,
-    ) -> Visited<Value> {
-        let module = self.setting.graph.nodes[node].module;
-        let name = Subject::Check(check.name.clone()).within(&self.copies(module)[copy]);
-        let describe = || Diagnostic::warning(format!("An assertion of {name} failed"));
-        let mut problems =
-            self.failures(node, &self.place(module, copy), &check.assertions, describe);
-        problems.retain(|problem| problem.is_error() || self.manner != Manner::Tolerant);
-        self.check(problems).map(|()| Value::NULL)
-    }
-
-    /// The value of `prevent_destroy` in one instance of its module.
-    pub(super) fn guard(&self, module: ModuleId, copy: usize, expr: &Expr) -> Visited<Value> {
-        let switch = plain_switch("prevent_destroy", &self.place(module, copy).evaluate(expr)?);
-        Ok(switch.map_err(|error| error.at(expr.span()))?.map_or(Value::UNKNOWN, Value::from))
-    }
-
-    /// `None` if that is not known, as in a module instance that is gone and so has no `copy`.
-    pub fn prevents_destroy(
-        &self,
-        module: ModuleId,
-        resource: &Resource,
-        copy: Option<usize>,
-    ) -> Option<bool> {
-        let Some(expr) = &resource.lifecycle.prevent_destroy else { return Some(false) };
-        let node = self.setting.graph.modules[module].guards.get(&resource.id)?;
-        match self.values(*node).zip(copy) {
-            Some((values, copy)) => values[copy].as_bool(),
-            None => convert(&expr.constant()?, Type::BOOL).ok()?.as_bool(),
-        }
-    }
-
     /// An entry for each block that has conditions. `is_whole` says whether all its instances
     /// were planned.
-    pub fn checks(&self, is_whole: impl Fn(NodeIndex) -> bool) -> Vec<Checked> {
+    pub fn take_checks(
+        &self,
+        prepared: &PreparedConfig,
+        is_whole: impl Fn(NodeIndex) -> bool,
+    ) -> Vec<Checked> {
         let mut verdicts =
-            std::mem::take(&mut *self.verdicts.0.lock().unwrap_or_else(PoisonError::into_inner));
-        let nodes = &self.setting.graph.nodes;
+            std::mem::take(&mut *self.kept.lock().unwrap_or_else(PoisonError::into_inner));
+        let nodes = &prepared.graph.nodes;
         let checked = nodes.node_indices().rev().filter_map(|node| {
             let Node { module, kind } = &nodes[node];
             let subject = match kind {
@@ -165,7 +99,7 @@ impl Walk {
                 verdicts.split_off(&(node, 0, InstanceKey::None)).into_values().collect();
             let rest = if is_whole(node) { Verdict::Pass } else { Verdict::Unknown };
             let verdict = instances.iter().map(|it| it.verdict).fold(rest, Verdict::max);
-            let module = self.setting.config.modules[*module].path.clone();
+            let module = prepared.config.modules[*module].path.clone();
             Some(Checked { module, subject, verdict, instances })
         });
         let mut checked: Vec<Checked> = checked.collect();
@@ -174,12 +108,12 @@ impl Walk {
     }
 }
 
-/// With the author's message, if the condition is false.
-pub(crate) fn outcome(
-    evaluate: impl Fn(&Expr) -> Visited<Value>,
+/// Evaluates one condition. It also gives the `error_message`, if the condition is false.
+pub(crate) fn judge(
+    evaluate: impl Fn(&Expr) -> Result<Value>,
     rule: &Condition,
-) -> Visited<(Verdict, Option<String>)> {
-    let typed = |expr: &Expr, ty: Type, name: &str| -> Visited<Value> {
+) -> Result<(Verdict, Option<String>)> {
+    let typed = |expr: &Expr, ty: Type, name: &str| -> Result<Value> {
         let wrong =
             || Diagnostic::error(format!("`{name}` must be a {}", ty.describe())).at(expr.span());
         Ok(convert(&evaluate(expr)?, ty).ok().filter(|value| !value.is_null()).ok_or_else(wrong)?)

@@ -5,58 +5,59 @@ use esker_value::{
     Address, Diagnostic, Diagnostics, InstanceKey, ModuleStep, Span, Type, TypeKind, Value, convert,
 };
 
-use super::{Member, Place, Visited, Walk};
+use super::evaluation::Walk;
+use super::expansion::Instance;
+use super::scope::EvalScope;
+use crate::problems::Result;
 
-pub(crate) struct Wanted {
+pub(crate) struct ImportTarget {
     pub address: Address,
     /// A string, which may be unknown or sensitive.
     pub id: Value,
     pub span: Span,
 }
 
-impl Walk {
-    /// `None` if it is not known which addresses those are.
-    pub fn imports(&self, import: &Import) -> Visited<Option<Vec<Wanted>>> {
-        let members = match &import.for_each {
-            Some(expr) => {
-                elements(&self.place(0, 0).evaluate(expr)?).map_err(|it| it.at(expr.span()))?
-            }
-            None => vec![Member::new(0, InstanceKey::None)],
-        };
-        let (mut wanted, mut problems) = (Vec::new(), Diagnostics::new());
-        for member in &members {
-            let found = problems.keep(wanted_at(&self.place_of(0, member), import));
-            wanted.push(found.flatten().filter(|_| !member.is_stand_in));
+/// `None` if their addresses are not known.
+pub(crate) fn import_targets(walk: &Walk, import: &Import) -> Result<Option<Vec<ImportTarget>>> {
+    let instances = match &import.for_each {
+        Some(expr) => {
+            elements(&walk.scope(0, 0).evaluate(expr)?).map_err(|it| it.at(expr.span()))?
         }
-        problems.or_ok(wanted.into_iter().collect())
+        None => vec![Instance::new(0, InstanceKey::None)],
+    };
+    let (mut targets, mut problems) = (Vec::new(), Diagnostics::new());
+    for instance in &instances {
+        let found = problems.keep(target(&walk.instance_scope(0, instance), import));
+        targets.push(found.flatten().filter(|_| !instance.is_placeholder));
     }
+    problems.or_ok(targets.into_iter().collect())
 }
 
 /// Unlike a resource's, this `for_each` also takes a list.
-fn elements(value: &Value) -> Result<Vec<Member>, Diagnostic> {
+fn elements(value: &Value) -> Result<Vec<Instance>, Diagnostic> {
     if value.marks().is_sensitive() || value.marks().is_ephemeral() {
         return Err(Diagnostic::error("`for_each` must not be sensitive or ephemeral"));
     }
     let is_set = matches!(value.ty().kind(), TypeKind::Set(_));
     if value.is_unknown() || (is_set && value.has_unknown()) {
-        return Ok(vec![Member::stand_in(0)]);
+        return Ok(vec![Instance::placeholder(0)]);
     }
     if value.is_null() || value.ty().is_primitive() {
         return Err(Diagnostic::error("`for_each` must be a map, a set or a list"));
     }
-    let member = |(at, item): (usize, &Value)| {
+    let instance = |(at, item): (usize, &Value)| {
         let key = match (value.as_fields(), item.as_text().filter(|_| is_set)) {
             (Some(fields), _) => InstanceKey::Key(fields.keys()[at].clone()),
             (None, Some(text)) => InstanceKey::Key(text.clone()),
             (None, None) => InstanceKey::Index(at as u64),
         };
-        Member { value: item.clone().with_marks(value.marks()), ..Member::new(0, key) }
+        Instance { value: item.clone().with_marks(value.marks()), ..Instance::new(0, key) }
     };
-    Ok(value.items().iter().enumerate().map(member).collect())
+    Ok(value.items().iter().enumerate().map(instance).collect())
 }
 
-fn wanted_at(place: &Place<'_>, import: &Import) -> Visited<Option<Wanted>> {
-    let id = convert(&place.evaluate(&import.id)?, Type::STRING).ok();
+fn target(scope: &EvalScope<'_>, import: &Import) -> Result<Option<ImportTarget>> {
+    let id = convert(&scope.evaluate(&import.id)?, Type::STRING).ok();
     let is_fit =
         |id: &Value| !id.is_null() && id.as_str() != Some("") && !id.marks().is_ephemeral();
     let id = id.filter(is_fit).ok_or_else(|| {
@@ -65,18 +66,18 @@ fn wanted_at(place: &Place<'_>, import: &Import) -> Visited<Option<Wanted>> {
     })?;
     let mut steps = Vec::new();
     for (name, expr) in &import.calls {
-        let Some(key) = key(place, expr.as_ref())? else { return Ok(None) };
+        let Some(key) = key(scope, expr.as_ref())? else { return Ok(None) };
         steps.push(ModuleStep { name: name.clone(), key });
     }
-    Ok(key(place, import.key.as_ref())?.map(|key| {
+    Ok(key(scope, import.key.as_ref())?.map(|key| {
         let (module, resource) = (steps.into_iter().collect(), import.resource.clone());
-        Wanted { address: Address { module, resource, key }, id, span: import.span }
+        ImportTarget { address: Address { module, resource, key }, id, span: import.span }
     }))
 }
 
-fn key(place: &Place<'_>, expr: Option<&Expr>) -> Visited<Option<InstanceKey>> {
+fn key(scope: &EvalScope<'_>, expr: Option<&Expr>) -> Result<Option<InstanceKey>> {
     let Some(expr) = expr else { return Ok(Some(InstanceKey::None)) };
-    let value = place.evaluate(expr)?;
+    let value = scope.evaluate(expr)?;
     let is_secret = value.marks().is_sensitive() || value.marks().is_ephemeral();
     match InstanceKey::from_value(&value) {
         None if value.is_unknown() => Ok(None),

@@ -1,19 +1,28 @@
 //! What a reference means at one place in the configuration.
 
-use esker_lang::{Body, Expr, ModuleId, Reference, Repetition, Resource, Scope, Target};
+use esker_lang::{
+    Body, Expr, ModuleId, Provisioner, Reference, Repetition, Resource, Scope, Target,
+};
 use esker_value::function::{Function, Phase};
-use esker_value::{Diagnostic, Diagnostics, InstanceKey, Marks, Schema, Span, Text, Type, Value};
+use esker_value::{
+    Diagnostic, Diagnostics, InstanceKey, Marks, ModuleInstance, Schema, Span, Text, Type, Value,
+};
 
-use super::{Manner, Member, Visited, Walk};
+use super::expansion::{Instance, ModuleInstanceId};
+use super::policy::ErrorPolicy;
+use super::values::Values;
 use crate::graph::{Kind, names_itself};
+use crate::prepared::PreparedConfig;
+use crate::problems::Result;
+use crate::provisioner;
 
 /// One instance of a module, and within it perhaps one instance of a block.
 #[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
-    walk: &'a Walk,
+pub(crate) struct EvalScope<'a> {
+    values: &'a Values,
     module: ModuleId,
-    copy: usize,
-    member: Option<&'a Member>,
+    module_instance: ModuleInstanceId,
+    instance: Option<&'a Instance>,
     /// In a provisioner or a postcondition: the value of `self`, and the resource whose name
     /// means the same.
     own: Option<(Option<&'a Resource>, &'a Value)>,
@@ -21,18 +30,24 @@ pub(crate) struct Place<'a> {
     sees_arguments: bool,
 }
 
-impl Walk {
-    pub fn place(&self, module: ModuleId, copy: usize) -> Place<'_> {
-        Place { walk: self, module, copy, member: None, own: None, sees_arguments: false }
+impl<'a> EvalScope<'a> {
+    pub(super) fn new(
+        values: &'a Values,
+        module: ModuleId,
+        module_instance: ModuleInstanceId,
+    ) -> Self {
+        Self { values, module, module_instance, instance: None, own: None, sees_arguments: false }
     }
 
-    /// The place inside one instance of a block that stands in `module`.
-    pub fn place_of<'a>(&'a self, module: ModuleId, member: &'a Member) -> Place<'a> {
-        Place { member: Some(member), ..self.place(module, member.copy) }
+    /// The scope inside one instance of a block in `module`, which adds `count` and `each`.
+    pub(super) fn of_instance(
+        values: &'a Values,
+        module: ModuleId,
+        instance: &'a Instance,
+    ) -> Self {
+        Self { instance: Some(instance), ..Self::new(values, module, instance.module_instance) }
     }
-}
 
-impl<'a> Place<'a> {
     pub fn with_self(self, resource: Option<&'a Resource>, object: &'a Value) -> Self {
         Self { own: Some((resource, object)), ..self }
     }
@@ -42,20 +57,24 @@ impl<'a> Place<'a> {
         Self { sees_arguments: true, ..self }
     }
 
-    pub fn evaluate(&self, expr: &Expr) -> Visited<Value> {
-        esker_lang::evaluate(expr, &self.walk.runtime, self)
+    pub fn evaluate(&self, expr: &Expr) -> Result<Value> {
+        esker_lang::evaluate(expr, self.values.runtime(), self)
     }
 
     pub fn module(&self) -> ModuleId {
         self.module
     }
 
-    pub fn copy(&self) -> usize {
-        self.copy
+    pub fn module_instance(&self) -> ModuleInstanceId {
+        self.module_instance
+    }
+
+    pub fn module_address(&self) -> &'a ModuleInstance {
+        &self.values.modules().addresses(self.module)[self.module_instance]
     }
 
     pub fn key(&self) -> InstanceKey {
-        self.member.map(|member| member.key.clone()).unwrap_or_default()
+        self.instance.map(|instance| instance.key.clone()).unwrap_or_default()
     }
 
     pub fn lookup(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {
@@ -66,8 +85,13 @@ impl<'a> Place<'a> {
         self.resolve(&reference.target, reference.span).ok()
     }
 
-    pub fn decode(&self, body: &Body, schema: &Schema, header: Span) -> Visited<Value> {
-        esker_lang::decode_body(body, schema, header, &self.walk.runtime, self)
+    pub fn decode(&self, body: &Body, schema: &Schema, header: Span) -> Result<Value> {
+        esker_lang::decode_body(body, schema, header, self.values.runtime(), self)
+    }
+
+    /// A provisioner's arguments, as one object.
+    pub fn provisioner_arguments(&self, declared: &Provisioner) -> Result<Value> {
+        self.decode(&declared.body, provisioner::schema(), declared.span)
     }
 
     /// `self`, or its resource by name, which the planner allows only where it has one instance.
@@ -77,7 +101,7 @@ impl<'a> Place<'a> {
             return Some(object.clone());
         }
         let resource = resource.filter(|resource| names_itself(resource, target))?;
-        Some(match (&resource.repetition, &self.member?.key) {
+        Some(match (&resource.repetition, &self.instance?.key) {
             (Repetition::Single | Repetition::Enabled(_), _) => object.clone(),
             (_, InstanceKey::None) => Value::UNKNOWN,
             (_, InstanceKey::Index(_)) => Value::tuple([object.clone()]),
@@ -85,34 +109,34 @@ impl<'a> Place<'a> {
         })
     }
 
-    /// Validation looks into blocks that will have no instances, where `var.list[0]` is no fault
-    /// for an empty list. So it takes a child module's variables for unknown, like the root's.
+    /// Validation also looks into blocks that will have no instances, where `var.list[0]` is fine
+    /// with an empty list. So it treats a child module's variables as unknown, like the root's.
     fn masked_variable(&self, name: &Text) -> Option<Value> {
-        if self.walk.runtime.phase != Phase::Validate || self.sees_arguments {
+        if self.values.runtime().phase != Phase::Validate || self.sees_arguments {
             return None;
         }
-        self.walk.setting.config.modules[self.module]
+        self.values.prepared().config.modules[self.module]
             .module
             .variables
             .get(name)
             .map(|it| it.unknown())
     }
 
-    fn stored(&self, target: &Target, span: Span) -> Result<Option<Value>, Diagnostic> {
-        let super::Setting { config, graph, .. } = &*self.walk.setting;
+    fn node_value(&self, target: &Target, span: Span) -> Result<Option<Value>, Diagnostic> {
+        let PreparedConfig { config, graph, .. } = self.values.prepared();
         let Some(node) = graph.target(config, self.module, target) else { return Ok(None) };
-        let Some(values) = self.walk.values(node) else { return Ok(None) };
+        let Some(values) = self.values.of(node) else { return Ok(None) };
         let Target::ModuleOutput { call, key, output } = target else {
-            return Ok(values.get(self.copy).cloned());
+            return Ok(values.get(self.module_instance).cloned());
         };
         let child = graph.nodes[node].module;
-        let Some(copies) = self.walk.modules[child].get() else { return Ok(None) };
-        if !copies.expansion.is_known(self.copy) {
+        let Some(expansion) = self.values.modules().expansion(child) else { return Ok(None) };
+        if !expansion.is_known(self.module_instance) {
             return Ok(Some(Value::UNKNOWN));
         }
         let is_output = matches!(graph.nodes[node].kind, Kind::Output(_));
-        let read = |at: usize| values[if is_output { at } else { self.copy }].clone();
-        if let Some(summary) = copies.expansion.summary(self.copy, target, read) {
+        let read = |at: usize| values[if is_output { at } else { self.module_instance }].clone();
+        if let Some(summary) = expansion.summary(self.module_instance, target, read) {
             return Ok(Some(summary));
         }
         let repetition = &config.modules[self.module].module.calls[call].repetition;
@@ -128,12 +152,12 @@ impl<'a> Place<'a> {
                 }
                 _ => Diagnostic::error(format!("`module.{call}` has no instance {key}")).at(span),
             };
-            copies.expansion.position(self.copy, &key).ok_or_else(missing)
+            expansion.position(self.module_instance, &key).ok_or_else(missing)
         };
         if is_output {
             return Ok(Some(values[instance(key)?].clone()));
         }
-        let whole = &values[self.copy];
+        let whole = &values[self.module_instance];
         let found = match (repetition, key) {
             // What looks like an output is an instance's key, written as a name.
             (Repetition::ForEach(_), InstanceKey::None) => {
@@ -173,9 +197,9 @@ fn as_key_of(repetition: &Repetition, key: &InstanceKey) -> InstanceKey {
     }
 }
 
-impl Scope for Place<'_> {
+impl Scope for EvalScope<'_> {
     fn function(&self, provider: &str, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
-        let super::Setting { config, engine, .. } = &*self.walk.setting;
+        let PreparedConfig { config, engine, .. } = self.values.prepared();
         let module = &config.modules[self.module].module;
         let required = module.required_providers.get(provider).ok_or_else(|| {
             Diagnostic::error(format!("This module does not require a provider `{provider}`"))
@@ -186,32 +210,32 @@ impl Scope for Place<'_> {
     }
 
     fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {
-        let key = |ty| self.member.map(|member| member.key_value(ty));
+        let key = |ty| self.instance.map(|instance| instance.key_value(ty));
         let found = match target {
             _ if let Some(object) = self.own_object(target) => Some(object),
             Target::Variable(name) if let Some(value) = self.masked_variable(name) => Some(value),
             Target::CountIndex => key(Type::NUMBER),
             Target::EachKey => key(Type::STRING),
-            Target::EachValue => self.member.map(|member| member.value.clone()),
+            Target::EachValue => self.instance.map(|instance| instance.value.clone()),
             Target::PathModule => {
-                Some(self.walk.setting.config.modules[self.module].dir.as_str().into())
+                Some(self.values.prepared().config.modules[self.module].dir.as_str().into())
             }
-            Target::PathRoot => Some(self.walk.setting.config.modules[0].dir.as_str().into()),
-            Target::PathCwd => Some(self.walk.runtime.environment.path_cwd().into()),
-            Target::Workspace => Some(self.walk.setting.workspace.clone().into()),
+            Target::PathRoot => Some(self.values.prepared().config.modules[0].dir.as_str().into()),
+            Target::PathCwd => Some(self.values.runtime().environment.path_cwd().into()),
+            Target::Workspace => Some(self.values.prepared().workspace.clone().into()),
             Target::Applying => {
-                let is_applying = match self.walk.runtime.phase {
+                let is_applying = match self.values.runtime().phase {
                     Phase::Validate => Value::unknown_not_null(Type::BOOL),
                     phase => (phase == Phase::Apply).into(),
                 };
                 Some(is_applying.with_marks(Marks::EPHEMERAL))
             }
-            _ => self.stored(target, span)?,
+            _ => self.node_value(target, span)?,
         };
         match found {
             Some(value) => Ok(value),
             // What it refers to has failed or is not declared, and has been reported.
-            None if self.walk.manner == Manner::Tolerant => Ok(Value::UNKNOWN),
+            None if self.values.policy() == ErrorPolicy::KeepGoing => Ok(Value::UNKNOWN),
             None => Err(Diagnostic::error(format!("`{target}` has no value here")).at(span)),
         }
     }

@@ -4,10 +4,25 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_value::limits::{MODULE_CALLS, MODULE_DEPTH};
-use esker_value::{Diagnostic, Diagnostics, ModulePath, Text};
+use esker_value::{Address, Diagnostic, Diagnostics, ModulePath, ModuleStep, Text};
 
 use super::loader::Folder;
-use super::{Config, IgnoredFile, ModuleCall, ModuleId, ModuleNode, providers};
+use super::{Config, IgnoredFile, ModuleCall, ModuleId, ModuleNode, Resource, providers};
+
+impl Config {
+    /// The module that some steps lead to, whatever their keys, if the configuration has it.
+    pub fn module_at(&self, steps: &[ModuleStep]) -> Option<ModuleId> {
+        steps
+            .iter()
+            .try_fold(0, |module, step| self.modules[module].children.get(&step.name).copied())
+    }
+
+    /// The block that an address belongs to, and its module, if the configuration has it.
+    pub fn declaration(&self, address: &Address) -> Option<(ModuleId, &Arc<Resource>)> {
+        let module = self.module_at(&address.module)?;
+        Some((module, self.modules[module].module.resources.get(&address.resource)?))
+    }
+}
 
 pub(super) fn too_deep() -> Diagnostic {
     Diagnostic::error(format!("Modules are nested deeper than the limit of {MODULE_DEPTH} levels"))

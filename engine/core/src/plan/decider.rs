@@ -1,0 +1,92 @@
+//! The steps of planning that depend on how much can be known about the real objects.
+
+use std::sync::Arc;
+
+use esker_lang::Import;
+use esker_plan::{Plan, Reason};
+use esker_state::{Object, ObjectKey};
+use esker_value::{Diagnostic, Value};
+
+use super::context::Context;
+use super::decision::Decision;
+use super::destruction::Protected;
+use super::refresh::{Current, Refreshed};
+use super::triggers::{Fired, ForcedReplacement, TriggerUse};
+use crate::problems::Result;
+use crate::providers::ResourceType;
+use crate::resource::{Block, ConfiguredInstance};
+use crate::walk::{ImportTarget, Instance};
+
+/// One instance of a block, with its arguments evaluated and validated.
+#[derive(Clone, Copy)]
+pub(crate) struct InstanceToPlan<'a> {
+    pub block: &'a Block,
+    pub instance: &'a Instance,
+    pub key: &'a ObjectKey,
+    pub configured: &'a ConfiguredInstance<'a>,
+    /// What the state has at its address.
+    pub stored: Option<&'a Arc<Object>>,
+}
+
+/// What the planner has found out about a resource instance before its action is chosen.
+pub(crate) struct Request<'a> {
+    /// The object after its refresh or import, if there is one.
+    pub current: Option<&'a Current>,
+    pub forced: Option<ForcedReplacement>,
+    pub is_imported: bool,
+}
+
+pub(crate) struct DataRead {
+    /// What expressions see.
+    pub value: Value,
+    /// Set if the refreshed state is to hold the result.
+    pub stored: Option<Arc<Object>>,
+    /// Set if it must be read during apply.
+    pub reason_to_wait: Option<Reason>,
+}
+
+/// The planner decides which objects to look at and in what order. A decider finds out what each
+/// object is like, and chooses its action. [`Ordinary`](super::ordinary::Ordinary) asks providers.
+pub(crate) trait Decider: Send + Sync + 'static {
+    fn refresh(
+        &self,
+        cx: &Context,
+        ty: &ResourceType,
+        key: &ObjectKey,
+        stored: &Arc<Object>,
+    ) -> impl Future<Output = Result<Refreshed>> + Send;
+
+    /// What an `import` block asks for. `None` defers the resource that it imports to.
+    fn import_targets(&self, cx: &Context, import: &Import) -> Result<Option<Vec<ImportTarget>>>;
+
+    /// The object to import, if this decider can get at it.
+    fn import(
+        &self,
+        cx: &Context,
+        it: InstanceToPlan<'_>,
+        id: &Value,
+    ) -> impl Future<Output = Result<Option<Current>>> + Send;
+
+    /// Whether an element of `replace_triggered_by` asks for a replacement.
+    fn fire(&self, cx: &Context, used: TriggerUse<'_>) -> Result<Option<Fired>>;
+
+    /// Chooses between create, update, replace and no-op.
+    fn decide(
+        &self,
+        cx: &Context,
+        it: InstanceToPlan<'_>,
+        request: Request<'_>,
+    ) -> impl Future<Output = Result<Decision>> + Send;
+
+    fn read_data(
+        &self,
+        cx: &Context,
+        it: InstanceToPlan<'_>,
+    ) -> impl Future<Output = Result<DataRead>> + Send;
+
+    /// What to say of a destroy that `prevent_destroy` may forbid.
+    fn judge_protected(&self, protected: &Protected<'_>) -> Option<Diagnostic>;
+
+    /// Called once every object is planned, and before the checks on the whole plan.
+    fn finish(&self, _cx: &Context, _plan: &mut Plan) {}
+}

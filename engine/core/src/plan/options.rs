@@ -1,0 +1,38 @@
+//! What the user asks of a plan.
+
+use std::sync::Arc;
+
+use esker_plan::{Change, Goal, Plan};
+use esker_value::Address;
+
+use super::selection::Selection;
+use crate::event::Observer;
+
+#[derive(Clone)]
+pub struct PlanOptions {
+    pub goal: Goal,
+    /// Whether to ask providers how the stored objects are now.
+    pub refresh: bool,
+    /// The most objects that providers work on at once. At least 1.
+    pub parallelism: usize,
+    pub selection: Selection,
+    /// The instances to replace, whether or not they need it.
+    pub replace: Vec<Address>,
+    /// The earlier rounds of the same apply, each of which deferred something. What they wrote is
+    /// left as it is, so that a change which shows in every plan is made only once.
+    pub earlier: Vec<Arc<Plan>>,
+    /// Is told of each object and data source that is read.
+    pub observer: Option<Arc<dyn Observer>>,
+}
+
+impl PlanOptions {
+    /// For all objects, with a refresh.
+    pub fn new(goal: Goal, parallelism: usize) -> Self {
+        let (selection, replace, earlier, observer) = Default::default();
+        Self { goal, refresh: true, parallelism, selection, replace, earlier, observer }
+    }
+
+    pub(super) fn earlier_changes(&self) -> impl Iterator<Item = &Change> {
+        self.earlier.iter().flat_map(|plan| plan.shown_changes())
+    }
+}

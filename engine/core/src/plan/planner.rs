@@ -1,0 +1,162 @@
+//! Walks the graph, plans the objects of each block side by side, and then checks the whole plan.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use esker_plan::{Change, Goal, Plan};
+use esker_state::State;
+use esker_value::{Address, Diagnostics};
+use petgraph::graph::NodeIndex;
+use tokio::sync::Semaphore;
+
+use super::block::BlockPlanner;
+use super::builder::{Draft, PlanBuilder};
+use super::context::Context;
+use super::decider::Decider;
+use super::finding::Finding;
+use super::orphan::OrphanPlanner;
+use super::prior::StoredObject;
+use super::{destruction, outputs, suggestions, warnings};
+use crate::graph::{Kind, Node};
+use crate::order::Order;
+use crate::problems::Result;
+use crate::refactor::duplicate_imports;
+use crate::resource::Block;
+use crate::schedule;
+use crate::walk::{self, Visitor, Walk};
+
+pub(super) struct Planner<D> {
+    cx: Context,
+    decider: Arc<D>,
+    /// Holds all blocks together to `-parallelism`.
+    permits: Semaphore,
+    builder: Mutex<PlanBuilder>,
+}
+
+impl<D: Decider> Planner<D> {
+    pub fn new(cx: Context, decider: Arc<D>) -> Self {
+        let permits = Semaphore::new(cx.options.parallelism.min(Semaphore::MAX_PERMITS));
+        Self { cx, decider, permits, builder: Mutex::default() }
+    }
+
+    /// Problems go to the walk. The plan counts only if none of them is an error.
+    pub async fn run(self: &Arc<Self>, stored: &State) -> Option<Plan> {
+        let Self { cx, decider, .. } = &**self;
+        let (walk, prepared) = (&cx.walk, &cx.walk.prepared);
+        walk::run(self, cx.options.parallelism).await.then_some(())?;
+        walk.keep(self.plan_unclaimed().await)?;
+        let builder =
+            std::mem::take(&mut *self.builder.lock().unwrap_or_else(PoisonError::into_inner));
+        let Draft { mut plan, waiting } = walk.keep(builder.build(cx, stored))?;
+
+        decider.finish(cx, &mut plan);
+        destruction::spread_create_before_destroy(prepared, &mut plan);
+        walk.report(destruction::protected(walk, &plan, |it| decider.judge_protected(it)));
+        walk.keep(walk.problems().check(cx.deferrals.finish(&cx.targeting, &mut plan, &waiting)))?;
+        plan.suggestions = suggestions::moves(&prepared.config, &plan);
+        let imported = plan.changes.iter().filter(|it| it.import_id.is_some());
+        let imported: Vec<&Address> = imported.map(|it| &it.key.address).collect();
+        if !imported.is_empty() {
+            walk.report(duplicate_imports(&plan.prior.objects, &imported));
+        }
+        walk.report(cx.targeting.warnings());
+        walk.report(warnings::about_changes(&prepared.config, &plan));
+        walk.report(warnings::not_replaced(&plan, &cx.options, &cx.prior));
+        if plan.goal == Goal::Destroy && cx.options.refresh && !plan.outputs.is_empty() {
+            outputs::refresh(&mut plan, prepared, stored.clone()).await;
+        }
+        // Only destroys can leave a plan with no order in which to apply it.
+        if plan.changes.iter().any(Change::destroys) {
+            walk.report(walk.keep(Order::new(prepared, &plan))?.warnings);
+        }
+        Some(plan)
+    }
+
+    /// Plans each object that no block has claimed.
+    async fn plan_unclaimed(self: &Arc<Self>) -> Result {
+        let objects: Arc<[StoredObject]> = self.cx.prior.claim_rest().collect();
+        let planner = self.clone();
+        let findings = self.find_each(objects.len(), move |at| {
+            let (planner, objects) = (planner.clone(), objects.clone());
+            async move {
+                let (cx, StoredObject { key, object }) = (&planner.cx, &objects[at]);
+                let prepared = &cx.walk.prepared;
+                let ty = prepared.providers.of_object(&prepared.config, key, object);
+                let orphan = OrphanPlanner::new(cx, &*planner.decider, key, object);
+                orphan.plan(prepared.node_of(&key.address), ty.map(Arc::as_ref)).await
+            }
+        });
+        self.record(findings.await?);
+        Ok(())
+    }
+
+    /// Runs `find` for each of `0..count`, side by side, and gives the findings in order.
+    async fn find_each<F>(
+        self: &Arc<Self>,
+        count: usize,
+        find: impl Fn(usize) -> F + Send + Sync + 'static,
+    ) -> Result<Vec<Finding>>
+    where
+        F: Future<Output = Result<Finding>> + Send + 'static,
+    {
+        let planner = self.clone();
+        let results = schedule::for_each(count, self.cx.options.parallelism, move |at| {
+            let (planner, finding) = (planner.clone(), find(at));
+            async move {
+                let _permit = planner.permits.acquire().await;
+                finding.await
+            }
+        });
+        let mut problems = Diagnostics::new();
+        let findings: Vec<Finding> =
+            results.await?.into_iter().filter_map(|result| problems.keep(result)).collect();
+        if findings.len() == count { Ok(findings) } else { Err(problems) }
+    }
+
+    fn record(&self, findings: Vec<Finding>) {
+        self.builder.lock().unwrap_or_else(PoisonError::into_inner).add(findings);
+    }
+}
+
+impl<D: Decider> Visitor for Planner<D> {
+    fn walk(&self) -> &Walk {
+        &self.cx.walk
+    }
+
+    fn enter(&self, node: NodeIndex) -> bool {
+        let Context { walk, upstream, targeting, .. } = &self.cx;
+        let graph = &walk.prepared.graph;
+        upstream.enter(graph, node);
+        let has_change = |earlier| upstream.has_change(earlier);
+        walk.ephemerals().postpone_if_waiting(
+            graph,
+            node,
+            has_change,
+            upstream.follows_change(node),
+        );
+        // A blocked node is still visited, to keep its objects and to list it as deferred.
+        walk.blocked().inherit(node);
+        targeting.wants(node)
+    }
+
+    fn leave(&self, node: NodeIndex) {
+        let Context { walk, deferrals, .. } = &self.cx;
+        let Node { module, kind: Kind::Expand } = &walk.prepared.graph.nodes[node] else { return };
+        let caller = walk.prepared.config.modules[*module].caller.as_ref();
+        if let Some(((parent, call), expansion)) = caller.zip(walk.modules().expansion(*module)) {
+            deferrals.defer_unknown(node, *parent, &call.repetition, expansion);
+        }
+    }
+
+    async fn visit_block(self: &Arc<Self>, block: Block) -> Result {
+        let block = Arc::new(BlockPlanner::new(&self.cx, &*self.decider, block)?);
+        let (planner, shared) = (self.clone(), block.clone());
+        let findings = self.find_each(block.object_count(), move |at| {
+            let (planner, block) = (planner.clone(), shared.clone());
+            async move { block.plan_object(&planner.cx, &*planner.decider, at).await }
+        });
+        let findings = findings.await?;
+        block.publish(&self.cx, &findings);
+        self.record(findings);
+        Ok(())
+    }
+}

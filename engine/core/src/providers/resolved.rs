@@ -1,0 +1,101 @@
+//! Finding the provider behind a provider configuration, before anything is evaluated.
+
+use std::sync::Arc;
+
+use esker_lang::{Config, ProviderConfig};
+use esker_provider::protocol::{Connection, Provider};
+use esker_value::{Diagnostics, ProviderAddress, ProviderSource, Value};
+
+use super::connection::SharedConnection;
+use super::messages::locate;
+use super::static_scope::StaticScope;
+use crate::engine::Engine;
+use crate::problems::Result;
+
+/// A provider configuration, with the provider that serves it.
+pub(crate) struct ResolvedProvider {
+    pub address: Arc<ProviderAddress>,
+    /// `None` if Esker lacks it, which has been reported.
+    pub provider: Option<Arc<dyn Provider>>,
+    is_mocked: bool,
+    connection: SharedConnection,
+}
+
+impl ResolvedProvider {
+    /// The address keeps the registry that the state or the lock file names, so that Terraform or
+    /// OpenTofu can still use the state. `stored` are the sources in the state.
+    pub async fn new(
+        engine: &Engine,
+        config: &Config,
+        declared: &ProviderConfig,
+        stored: &[&ProviderSource],
+        problems: &mut Diagnostics,
+    ) -> Self {
+        let mut address = declared.address.clone();
+        address.source = engine.source_meant(address.source, declared.has_source);
+        // A provider that cannot start is reported once, and not for each of its types.
+        let ready = async {
+            if !engine.has_plugins() && !engine.is_built_in(&address.source) {
+                return Ok(None);
+            }
+            let provider = engine.provider(&address.source)?;
+            provider.settings_schema().await?;
+            specialized(engine, provider, config, declared).map(Some)
+        };
+        let ready = ready.await.map_err(|errors| errors.map(|error| error.or_at(declared.span)));
+        let locked: Vec<_> = engine.locked_providers().iter().collect();
+        address.source = address.source.as_among(&[stored, &locked]);
+        Self {
+            address: Arc::new(address),
+            provider: problems.keep(ready).flatten(),
+            is_mocked: declared.block.as_ref().is_some_and(|block| block.mock.is_some()),
+            connection: SharedConnection::default(),
+        }
+    }
+
+    /// An empty configuration, for a provider that only the state still uses.
+    pub(super) fn implied(address: Arc<ProviderAddress>, provider: Arc<dyn Provider>) -> Self {
+        Self {
+            address,
+            provider: Some(provider),
+            is_mocked: false,
+            connection: SharedConnection::default(),
+        }
+    }
+
+    /// With their marks, or null while the provider is not configured.
+    pub fn settings(&self) -> Value {
+        self.connection.settings()
+    }
+
+    pub fn connect(&self, connection: Arc<dyn Connection>, settings: Value) {
+        self.connection.set(connection, settings);
+    }
+
+    /// `None` if a test mocks the provider.
+    pub(super) fn shared_connection(&self) -> Option<SharedConnection> {
+        (!self.is_mocked).then(|| self.connection.clone())
+    }
+}
+
+/// Some providers have settings that decide which types they offer.
+fn specialized(
+    engine: &Engine,
+    provider: Arc<dyn Provider>,
+    config: &Config,
+    declared: &ProviderConfig,
+) -> Result<Arc<dyn Provider>> {
+    let names = provider.static_settings();
+    let Some(block) = declared.block.as_ref().filter(|_| !names.is_empty()) else {
+        return Ok(provider);
+    };
+    let scope = StaticScope { dir: &config.modules[declared.module].dir, engine };
+    let mut settings = Vec::new();
+    for written in names.iter().filter_map(|name| block.body.attribute(name)) {
+        let value = esker_lang::evaluate(&written.value, &engine.static_runtime(), &scope)?;
+        settings.push((written.name.clone(), value));
+    }
+    let settings = Value::object(settings);
+    let located = |errors| locate(errors, Some((&block.body, block.span)), &[&settings]);
+    Ok(provider.specialized(&settings, engine.environment()).map_err(located)?.unwrap_or(provider))
+}

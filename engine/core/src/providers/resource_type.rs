@@ -1,0 +1,170 @@
+//! A resource or data source type, under one provider configuration.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use esker_lang::{Resource, Values, decode_body};
+use esker_provider::protocol::{self, Connection, Provider, SchemaRequest};
+use esker_state::{Object, Payload, Status};
+use esker_value::{
+    Diagnostic, Diagnostics, Mode, ProviderAddress, ResourceId, Schema, Text, Value,
+};
+
+use super::connection::SharedConnection;
+use super::messages::locate;
+use super::mock::Mock;
+use super::resolved::ResolvedProvider;
+use super::static_scope::StaticScope;
+use crate::engine::Engine;
+use crate::graph::ProviderId;
+use crate::problems::Result;
+
+#[derive(Clone)]
+pub(crate) struct ResourceType {
+    pub name: Text,
+    pub mode: Mode,
+    pub schema: Arc<Schema>,
+    pub provider_id: ProviderId,
+    pub address: Arc<ProviderAddress>,
+    pub provider: Arc<dyn Provider>,
+    /// The version of the built-in provider, if a pin makes `provider` run in its place.
+    pub pinned_out_version: Option<&'static str>,
+    /// The `provider_meta` of its blocks' module, and the schema of that.
+    meta: Option<(Value, Arc<Schema>)>,
+    connection: SharedConnection,
+}
+
+impl ResourceType {
+    /// `None` if the provider is missing, which has been reported.
+    pub(super) async fn load(
+        engine: &Engine,
+        resolved: &ResolvedProvider,
+        provider_id: ProviderId,
+        id: &ResourceId,
+        meta: Option<&esker_lang::Block>,
+    ) -> Result<Option<Self>> {
+        let Some(provider) = &resolved.provider else { return Ok(None) };
+        let Some(schema) = provider.schema(SchemaRequest::new(id.mode, &id.type_name)).await?
+        else {
+            return Err(no_such_type(provider.as_ref(), id).await?.into());
+        };
+        let meta = match meta {
+            Some(block) if let Some(schema) = provider.meta_schema().await? => {
+                let (runtime, scope) = (engine.static_runtime(), StaticScope { dir: ".", engine });
+                Some((decode_body(&block.body, &schema, block.span, &runtime, &scope)?, schema))
+            }
+            _ => None,
+        };
+        let mock = || SharedConnection::to(Mock::new(schema.clone(), None));
+        Ok(Some(Self {
+            connection: resolved.shared_connection().unwrap_or_else(mock),
+            meta,
+            name: id.type_name.clone(),
+            mode: id.mode,
+            schema,
+            provider_id,
+            address: resolved.address.clone(),
+            provider: provider.clone(),
+            pinned_out_version: engine.pinned_out_version(&resolved.address.source),
+        }))
+    }
+
+    /// The same type, for a block to which a test gives values.
+    pub(super) fn overridden(&self, values: &Values) -> Self {
+        let mock = Mock::new(self.schema.clone(), Some(values.clone()));
+        Self { connection: SharedConnection::to(mock), ..self.clone() }
+    }
+
+    pub fn connection(&self) -> Result<Arc<dyn Connection>, Diagnostic> {
+        let missing = || Diagnostic::error(format!("{} is not configured", self.address));
+        let connection = self.connection.get().ok_or_else(missing)?;
+        let meta = self.meta.as_ref();
+        Ok(meta.and_then(|(meta, schema)| connection.with_meta(meta, schema)).unwrap_or(connection))
+    }
+
+    /// Fails if the module has a `provider_meta` block that the provider does not take.
+    pub fn refuse_meta(&self, block: Option<&esker_lang::Block>) -> Result<(), Diagnostic> {
+        let Some(block) = block.filter(|_| self.meta.is_none()) else { return Ok(()) };
+        let name = &self.address.source.name;
+        Err(Diagnostic::error(format!("The provider `{name}` takes no `provider_meta`"))
+            .help("remove the block")
+            .at(block.span))
+    }
+
+    /// The provider's settings with their marks, or null while it is not configured.
+    pub fn settings(&self) -> Value {
+        self.connection.settings()
+    }
+
+    /// Points a provider's problems at an object and its block, and takes out the secrets of
+    /// `values` and of the provider's settings.
+    pub fn locate(
+        &self,
+        problems: Diagnostics,
+        block: Option<&Resource>,
+        object: &dyn Display,
+        values: &[&Value],
+    ) -> Diagnostics {
+        if problems.is_empty() {
+            return problems;
+        }
+        let (source, settings) = (block.map(|block| (&block.body, block.span)), self.settings());
+        locate(problems, source, &[values, &[&settings]].concat())
+            .map(|problem| problem.about(object))
+    }
+
+    /// The null object, which providers take for one that does not exist.
+    pub fn absent(&self) -> protocol::Instance {
+        Value::null(self.schema.ty()).into()
+    }
+
+    pub fn check_object(&self, value: &Value) -> Result<(), Diagnostic> {
+        if value.as_fields().is_some() && value.ty().conforms_to(self.schema.ty()) {
+            return Ok(());
+        }
+        Err(self.fault("gave no object of the type that its schema has"))
+    }
+
+    /// An error that says what the provider did wrong.
+    pub fn fault(&self, mistake: &str) -> Diagnostic {
+        Diagnostic::error(format!("The provider `{}` {mistake}", self.address.source.name))
+            .help("this is a fault in the provider; please report it")
+    }
+
+    /// An object as state holds it. Its dependencies and unknown fields are those of `earlier`.
+    pub fn store(
+        &self,
+        instance: &protocol::Instance,
+        status: Status,
+        earlier: Option<&Object>,
+    ) -> Result<Object, Diagnostic> {
+        let payload = earlier.map(|earlier| &earlier.payload);
+        Ok(Object {
+            provider: self.address.clone(),
+            status,
+            dependencies: earlier.map(|earlier| earlier.dependencies.clone()).unwrap_or_default(),
+            create_before_destroy: earlier.is_some_and(|earlier| earlier.create_before_destroy),
+            prevent_destroy: earlier.is_some_and(|earlier| earlier.prevent_destroy),
+            ty: Some(self.schema.ty()),
+            payload: Payload::new(&instance.value, &self.schema, &instance.private, payload)?,
+        })
+    }
+}
+
+async fn no_such_type(provider: &dyn Provider, id: &ResourceId) -> Result<Diagnostic> {
+    let (name, noun) = (&id.type_name, id.mode.noun());
+    let error = Diagnostic::error(format!(
+        "The provider `{}` has no {noun} type `{name}`",
+        provider.source().name
+    ));
+    let (other_mode, keyword) = match id.mode {
+        Mode::Data => (Mode::Managed, "resource"),
+        Mode::Managed | Mode::Ephemeral => (Mode::Data, "data"),
+    };
+    if provider.type_names(other_mode).await?.contains(name) {
+        return Ok(
+            error.help(format!("it is a {}, so write a `{keyword}` block", other_mode.noun()))
+        );
+    }
+    Ok(error.suggest(name, provider.type_names(id.mode).await?))
+}

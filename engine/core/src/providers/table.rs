@@ -1,0 +1,204 @@
+//! Which provider serves each block and each stored object, and with what schema.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use esker_lang::{Config, ModuleId, Resource};
+use esker_plan::Plan;
+use esker_state::{Object, ObjectKey, State};
+use esker_value::{
+    Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceId, Schema, Text,
+};
+use foldhash::HashMap;
+
+use super::resolved::ResolvedProvider;
+use super::resource_type::ResourceType;
+use crate::engine::Engine;
+use crate::graph::ProviderId;
+use crate::problems::Result;
+
+/// The provider configurations of one run, and the types that it uses.
+pub(crate) struct Providers {
+    resolved: Vec<ResolvedProvider>,
+    /// `None` for a type that could not be loaded.
+    types: HashMap<TypeKey, Option<Arc<ResourceType>>>,
+    /// The configurations that serve objects whose blocks are gone, by their address in the state.
+    stored: HashMap<Arc<ProviderAddress>, Option<ProviderId>>,
+    /// The types of the blocks to which a test gives values.
+    overridden: HashMap<(ModuleId, ResourceId), Arc<ResourceType>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct TypeKey {
+    provider_id: ProviderId,
+    /// The block's module, if that has a `provider_meta` block for the provider.
+    meta_of: Option<ModuleId>,
+    mode: Mode,
+    name: Text,
+}
+
+impl TypeKey {
+    fn new(provider_id: ProviderId, id: &ResourceId) -> Self {
+        Self { provider_id, meta_of: None, mode: id.mode, name: id.type_name.clone() }
+    }
+
+    fn of_block(config: &Config, module: ModuleId, resource: &Resource) -> Option<Self> {
+        let node = &config.modules[module];
+        let meta_of = node.module.provider_meta(resource).map(|_| module);
+        Some(Self { meta_of, ..Self::new(*node.providers.get(&resource.provider)?, &resource.id) })
+    }
+}
+
+impl Providers {
+    /// Finds the providers and schemas of every block, and of every stored object with no block.
+    pub async fn new(
+        engine: &Engine,
+        config: &Config,
+        state: &State,
+        problems: &mut Diagnostics,
+    ) -> Self {
+        let mut stored_sources: Vec<&ProviderSource> =
+            state.objects.values().map(|it| &it.provider.source).collect();
+        stored_sources.dedup();
+        let mut resolved = Vec::new();
+        for declared in &config.providers {
+            resolved.push(
+                ResolvedProvider::new(engine, config, declared, &stored_sources, problems).await,
+            );
+        }
+        let (types, stored, overridden) = Default::default();
+        let mut providers = Self { resolved, types, stored, overridden };
+
+        for (id, module) in config.modules.iter().enumerate() {
+            for resource in module.module.resources.values() {
+                if let Some(key) = TypeKey::of_block(config, id, resource) {
+                    let meta = module.module.provider_meta(resource);
+                    let loaded = providers.load_type(engine, key, &resource.id, meta).await;
+                    problems.keep(
+                        loaded.map_err(|errors| errors.map(|error| error.or_at(resource.span))),
+                    );
+                    providers.add_override(config, id, resource);
+                }
+            }
+        }
+        let mut last_block = None;
+        for (ObjectKey { address, .. }, object) in &state.objects {
+            let block = Some((&address.module, &address.resource, &object.provider));
+            let is_new_block = std::mem::replace(&mut last_block, block) != block;
+            if is_new_block
+                && address.resource.mode == Mode::Managed
+                && config.declaration(address).is_none()
+            {
+                let loaded = providers.load_stored(engine, &address.resource, object).await;
+                problems.keep(loaded.map_err(|errors| errors.map(|error| error.about(address))));
+            }
+        }
+        providers
+    }
+
+    /// `None` if the provider or the type is missing, which has been reported.
+    pub fn of_block(
+        &self,
+        config: &Config,
+        module: ModuleId,
+        resource: &Resource,
+    ) -> Option<&Arc<ResourceType>> {
+        let overridden = (!self.overridden.is_empty())
+            .then(|| self.overridden.get(&(module, resource.id.clone())));
+        overridden.flatten().or_else(|| self.find(&TypeKey::of_block(config, module, resource)?))
+    }
+
+    fn add_override(&mut self, config: &Config, module: ModuleId, resource: &Resource) {
+        let Some(values) = config.faked(module, resource) else { return };
+        let Some(real) = self.of_block(config, module, resource) else { return };
+        let ty = Arc::new(real.overridden(values));
+        self.overridden.insert((module, resource.id.clone()), ty);
+    }
+
+    /// The type of a stored object, whether or not its block is still there.
+    pub fn of_object(
+        &self,
+        config: &Config,
+        key: &ObjectKey,
+        object: &Object,
+    ) -> Option<&Arc<ResourceType>> {
+        match config.declaration(&key.address) {
+            Some((module, resource)) => self.of_block(config, module, resource),
+            None => self
+                .find(&TypeKey::new((*self.stored.get(&object.provider)?)?, &key.address.resource)),
+        }
+    }
+
+    pub fn schemas(&self) -> BTreeMap<String, Arc<Schema>> {
+        let entry =
+            |ty: &Arc<ResourceType>| (Plan::schema_key(ty.mode, &ty.name), ty.schema.clone());
+        self.types.values().flatten().map(entry).collect()
+    }
+
+    /// Indexed by [`ProviderId`].
+    pub fn resolved(&self) -> &[ResolvedProvider] {
+        &self.resolved
+    }
+
+    fn find(&self, key: &TypeKey) -> Option<&Arc<ResourceType>> {
+        self.types.get(key)?.as_ref()
+    }
+
+    /// A missing type is an error only the first time that it is asked for.
+    async fn load_type(
+        &mut self,
+        engine: &Engine,
+        key: TypeKey,
+        id: &ResourceId,
+        meta: Option<&esker_lang::Block>,
+    ) -> Result {
+        if self.types.contains_key(&key) {
+            return Ok(());
+        }
+        let provider_id = key.provider_id;
+        let entry = self.types.entry(key).or_default();
+        let loaded = ResourceType::load(engine, &self.resolved[provider_id], provider_id, id, meta);
+        *entry = loaded.await?.map(Arc::new);
+        Ok(())
+    }
+
+    async fn load_stored(&mut self, engine: &Engine, id: &ResourceId, object: &Object) -> Result {
+        if !self.stored.contains_key(&object.provider) {
+            let provider_id = self.resolve_stored(engine, &object.provider);
+            self.stored.insert(object.provider.clone(), provider_id.as_ref().ok().copied());
+            provider_id?;
+        }
+        match self.stored[&object.provider] {
+            Some(provider_id) => {
+                self.load_type(engine, TypeKey::new(provider_id, id), id, None).await
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Only a default configuration in the root module can be implied, with no settings.
+    fn resolve_stored(
+        &mut self,
+        engine: &Engine,
+        stored: &Arc<ProviderAddress>,
+    ) -> Result<ProviderId, Diagnostic> {
+        let is_same = |it: &ResolvedProvider| {
+            (&it.address.module, &it.address.alias) == (&stored.module, &stored.alias)
+                && it.address.source.is_same_provider(&stored.source)
+        };
+        if let Some(provider_id) = self.resolved.iter().position(is_same) {
+            return Ok(provider_id);
+        }
+        if stored.alias.is_some() || !stored.module.is_empty() {
+            return Err(Diagnostic::error(format!(
+                "The configuration {stored} is gone, but its objects are not"
+            ))
+            .help(
+                "put the `provider` block back, apply to destroy the objects, and then remove it",
+            ));
+        }
+        let provider = engine.provider(&stored.source)?;
+        self.resolved.push(ResolvedProvider::implied(stored.clone(), provider));
+        Ok(self.resolved.len() - 1)
+    }
+}

@@ -1,0 +1,76 @@
+//! From an object in the state to the value that its provider's current schema gives it.
+
+use esker_provider::protocol::{self, MoveRequest, UpgradeRequest};
+use esker_state::Object;
+use esker_value::{Diagnostic, Diagnostics, Mode};
+
+use super::marks::mark_repeated_secrets;
+use crate::problems::Result;
+use crate::providers::ResourceType;
+
+/// Decodes a stored object through its provider's upgraders, and gives it with its marks.
+pub(crate) async fn load(ty: &ResourceType, object: &Object) -> Result<protocol::Instance> {
+    let contents = object.payload.contents()?;
+    if ty.mode == Mode::Data {
+        // Data sources have no upgraders, as every plan reads them anew.
+        let value = contents.value(Some(ty.schema.ty()))?;
+        return Ok(ty.schema.block.mark_secrets(value).into());
+    }
+    let (stored, current) = (contents.schema_version, ty.schema.version);
+    if stored > current {
+        let error = Diagnostic::error(format!(
+            "A later release of the provider stored this `{}`",
+            ty.name
+        ))
+        .detail(format!("Its schema version is {stored}, and this provider reads up to {current}."))
+        .help(
+            "upgrade the provider with `esker init -upgrade`, or upgrade Esker if it is built in",
+        );
+        return Err(with_pin_advice(ty, error.into()));
+    }
+    let request = UpgradeRequest::new(&ty.name, stored, contents.attributes);
+    let value = match ty.connection() {
+        Ok(connection) if let Some(upgraded) = connection.upgrade(request).await => upgraded,
+        _ => ty.provider.upgrade(request).await,
+    };
+    let value = value.map_err(|errors| with_pin_advice(ty, errors))?;
+    ty.check_object(&value)?;
+    let mut value = contents.mark(value);
+    if stored < current && contents.has_secrets() {
+        value = mark_repeated_secrets(value, &object.value()?);
+    }
+    Ok(protocol::Instance { value: ty.schema.block.mark_secrets(value), private: contents.private })
+}
+
+/// A binary may be pinned to a version that cannot read what the built-in provider stored.
+fn with_pin_advice(ty: &ResourceType, errors: Diagnostics) -> Diagnostics {
+    let Some(version) = ty.pinned_out_version else { return errors };
+    errors.map(|error| {
+        error.help(format!(
+            "if the built-in provider stored it, raise the pin: allow version {version} in \
+             `required_providers`, and run `esker init -upgrade`"
+        ))
+    })
+}
+
+/// Has the provider convert an object that a `moved` block takes from `old_type` to `ty`.
+pub(crate) async fn change_type(
+    ty: &ResourceType,
+    old_type: &str,
+    object: &Object,
+) -> Result<Object> {
+    let contents = object.payload.contents()?;
+    let stored = UpgradeRequest::new(old_type, contents.schema_version, contents.attributes);
+    let request = MoveRequest::new(&ty.name, &object.provider.source, stored, &contents.private);
+    let protocol::Instance { value, private } =
+        ty.provider.move_object(request).await?.ok_or_else(|| {
+            Diagnostic::error(format!("A `{old_type}` cannot move to a `{}`", ty.name))
+                .detail("The provider does not know how to convert it.")
+                .help(
+                    "forget it with a `removed` block, and take it up again with an `import` block",
+                )
+        })?;
+    ty.check_object(&value)?;
+    let value = ty.schema.block.mark_secrets(mark_repeated_secrets(value, &object.value()?));
+    Ok(ty.store(&protocol::Instance { value, private }, object.status, Some(object))?)
+}
