@@ -36,6 +36,8 @@ mod resource;
 mod schedule;
 mod schemas;
 mod testing;
+#[cfg(test)]
+mod tests;
 mod validate;
 mod variables;
 mod walk;
