@@ -24,8 +24,11 @@ pub fn command_line() -> CommandLine {
         esker_tfc::provider(),
         esker_threefold::provider(),
     ];
-    esker_builtin::providers(esker_cli::read_remote_state)
-        .into_iter()
-        .chain(services)
-        .fold(bare, CommandLine::provider)
+    let remote = bare.remote_states();
+    esker_builtin::providers(std::sync::Arc::new(move |environment, backend, config, workspace| {
+        remote.outputs(environment, backend, config, workspace)
+    }))
+    .into_iter()
+    .chain(services)
+    .fold(bare, CommandLine::provider)
 }

@@ -6,6 +6,8 @@
 //! cargo run --example latency -- target/release/esker
 //! ```
 
+#![allow(clippy::disallowed_methods, reason = "it runs in one folder")]
+
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};

@@ -3,6 +3,11 @@
 //! `cargo test` builds all that they need. With a filter it skips examples, so run
 //! `cargo build --examples` first.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "the environment says which servers and cases to use"
+)]
+
 mod adoption;
 mod applier;
 mod backend;

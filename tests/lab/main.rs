@@ -8,6 +8,8 @@
 //! | `calls.jsonl` | A line for each call, with what the provider was sent |
 //! | `CALL-NAME.fault` | How that call fails for the object with that `name`; see [`service::Fault`] |
 
+#![allow(clippy::disallowed_methods, reason = "tests steer it through the environment")]
+
 mod nodes;
 mod resources;
 mod schemas;

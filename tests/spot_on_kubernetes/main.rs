@@ -1,6 +1,8 @@
 //! The Spot provider's lifecycle on a real Kubernetes API server. `.ci/spot-on-kubernetes` starts
 //! the server and runs this.
 
+#![allow(clippy::disallowed_methods, reason = "the environment says which server to use")]
+
 #[path = "../e2e/spot/lifecycle.rs"]
 mod lifecycle;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use esker_core::CancellationToken;
+use esker_project::{Project, Result};
 
 /// How long an aborted apply has to kill its commands and close the state.
 const GRACE: Duration = Duration::from_millis(500);
@@ -24,8 +25,12 @@ pub(crate) struct Interrupts {
 }
 
 impl Interrupts {
-    /// Must be called on the runtime, and only once.
-    pub fn listen() -> io::Result<Self> {
+    /// Must be called only once.
+    pub fn listen(project: &Project) -> Result<Self> {
+        Ok(project.block_on(async { Self::listen_on_runtime() })??)
+    }
+
+    fn listen_on_runtime() -> io::Result<Self> {
         let (mut signals, interrupts) = (Signals::new()?, Self::default());
         let this = interrupts.clone();
         tokio::spawn(async move {
@@ -49,16 +54,9 @@ impl Interrupts {
         Ok(interrupts)
     }
 
-    /// For a command that has to clean up after the first interrupt, whenever that comes.
-    pub fn wait_from_now_on(&self) {
-        self.is_applying.store(true, Ordering::SeqCst);
-    }
-
-    pub async fn during<T>(&self, apply: impl Future<Output = T>) -> T {
-        self.is_applying.store(true, Ordering::SeqCst);
-        let result = apply.await;
-        self.is_applying.store(false, Ordering::SeqCst);
-        result
+    /// While this is set, the first signal lets the running operations end.
+    pub fn set_applying(&self, is_applying: bool) {
+        self.is_applying.store(is_applying, Ordering::SeqCst);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 use log::{LevelFilter, Log, Metadata, Record};
 
 use crate::diagnostics::tame;
@@ -15,23 +15,23 @@ struct Logger {
 }
 
 /// As in Terraform, a level that is not known means `TRACE`.
-pub(crate) fn start() -> Result<(), Diagnostic> {
-    let setting = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+pub(crate) fn start(environment: &Environment) -> Result<(), Diagnostic> {
+    let setting = |name| environment.text(name);
     let level_of = |word: Option<&str>| {
         word.map_or(LevelFilter::Off, |it| it.parse().unwrap_or(LevelFilter::Trace))
     };
     let word = setting("TF_LOG_CORE").or(setting("TF_LOG"));
-    let own = level_of(word.as_deref());
+    let own = level_of(word);
     // A provider chooses its lines itself.
-    let has_providers = level_of(setting("TF_LOG_PROVIDER").as_deref()) != LevelFilter::Off;
+    let has_providers = level_of(setting("TF_LOG_PROVIDER")) != LevelFilter::Off;
     if own == LevelFilter::Off && !has_providers {
         return Ok(());
     }
-    let open = |path: String| {
+    let open = |path: &str| {
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.create(true).append(true).open(&path).map_err(|error| {
+        options.create(true).append(true).open(environment.resolve(path)).map_err(|error| {
             Diagnostic::error(format!("Cannot open `{path}`, which TF_LOG_PATH names: {error}"))
         })
     };

@@ -3,15 +3,10 @@
 use std::io::{self, Write};
 
 use console::measure_text_width;
-use esker_value::{Quoted, is_printable};
+use esker_value::printable;
 
 /// One long cell does not widen the other rows past this.
 const WIDEST_PADDING: usize = 72;
-
-/// On one line, and with nothing that a terminal would act on.
-pub(crate) fn printable(text: &str) -> String {
-    if text.chars().all(is_printable) { text.to_owned() } else { Quoted(text).to_string() }
-}
 
 /// The first row is the heading.
 pub(crate) fn write_columns(out: &mut dyn Write, rows: &[Vec<String>]) -> io::Result<()> {

@@ -1,16 +1,20 @@
 //! Standard output, standard error and the questions that Esker asks.
 
-use std::cell::RefCell;
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
 
+use esker_lang::Variable;
+use esker_project::{Approval, Prompter, Result};
 use esker_report::Style;
-use esker_value::{Diagnostic, Diagnostics};
+use esker_value::{Diagnostic, Diagnostics, Environment};
 
-use crate::args::{Arguments, Command};
+use crate::args::{Arguments, Command, switch};
+use crate::diagnostics::tame;
 use crate::interrupts::is_closed_terminal;
-use crate::{Outcome, diagnostics, inert, stream};
+use crate::{diagnostics, inert, stream};
 
+#[derive(Default)]
 pub(crate) struct Terminal {
     allows_color: bool,
     compact_warnings: bool,
@@ -19,12 +23,16 @@ pub(crate) struct Terminal {
     /// Whether standard output is a line of JSON for each message, errors included.
     is_stream: bool,
     /// Apply checks each block again, and so finds its plan's warnings again.
-    shown_warnings: RefCell<HashSet<String>>,
+    shown_warnings: Mutex<HashSet<String>>,
+    /// `TF_IN_AUTOMATION`.
+    is_for_tools: bool,
+    /// False under `TF_INPUT=false`.
+    takes_input: bool,
 }
 
 impl Terminal {
     /// `arguments` are missing if they could not be parsed.
-    pub fn new(arguments: Option<&Arguments>) -> Self {
+    pub fn new(arguments: Option<&Arguments>, environment: &Environment) -> Self {
         let warnings = arguments.and_then(|arguments| match &arguments.command {
             Command::Init(init) if !init.json => Some(init.warnings),
             Command::Validate(validate) if !validate.json => Some(validate.warnings),
@@ -44,14 +52,16 @@ impl Terminal {
             Command::Test(it) => it.json,
             _ => false,
         });
-        let is_refused =
-            is_set("NO_COLOR") || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        let is_set = |name| environment.variable(name).is_some();
+        let is_refused = is_set("NO_COLOR") || environment.text("TERM") == Some("dumb");
         Self {
             allows_color: arguments.is_some_and(|arguments| !arguments.no_color) && !is_refused,
             compact_warnings: warnings.is_some_and(|flags| flags.compact_warnings),
             prints_prose: warnings.is_some(),
             is_stream,
-            shown_warnings: RefCell::default(),
+            shown_warnings: Mutex::default(),
+            is_for_tools: is_set("TF_IN_AUTOMATION"),
+            takes_input: environment.text("TF_INPUT").is_none_or(|it| switch(it) != Ok(false)),
         }
     }
 
@@ -64,34 +74,52 @@ impl Terminal {
         self.is_stream
     }
 
+    pub fn is_for_tools(&self) -> bool {
+        self.is_for_tools
+    }
+
+    /// `input` is the flag of that name.
+    pub fn may_ask(&self, input: bool) -> bool {
+        input && self.takes_input
+    }
+
+    /// From `-auto-approve` and `-input`.
+    pub fn approval(&self, is_given: bool, input: bool) -> Approval {
+        match (is_given, self.may_ask(input)) {
+            (true, _) => Approval::Given,
+            (false, true) => Approval::Ask,
+            (false, false) => Approval::CannotAsk,
+        }
+    }
+
     pub fn style(&self, show_sensitive: bool) -> Style {
-        Style { color: self.is_lively(), show_sensitive, is_for_tools: is_set("TF_IN_AUTOMATION") }
+        Style { color: self.is_lively(), show_sensitive, is_for_tools: self.is_for_tools }
     }
 
     /// Writes to standard output, in a form that no CI runner obeys.
-    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result {
         write_out(inert::Writer::new(io::stdout().lock()), write)
     }
 
     /// Writes a file's contents or a raw value, in which every byte counts.
-    pub fn write_exact(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    pub fn write_exact(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result {
         write_out(BufWriter::with_capacity(1 << 16, io::stdout().lock()), write)
     }
 
-    pub fn print_exact(&self, text: &str) -> Outcome {
+    pub fn print_exact(&self, text: &str) -> Result {
         self.write_exact(|out| out.write_all(text.as_bytes()))
     }
 
     /// Prints prose, which a stream leaves out.
-    pub fn print(&self, text: &str) -> Outcome {
+    pub fn print(&self, text: &str) -> Result {
         if self.is_stream { Ok(()) } else { self.emit(text) }
     }
 
-    pub fn emit(&self, text: &str) -> Outcome {
+    pub fn emit(&self, text: &str) -> Result {
         self.write(|out| out.write_all(text.as_bytes()))
     }
 
-    pub fn print_json(&self, value: &impl serde::Serialize) -> Outcome {
+    pub fn print_json(&self, value: &impl serde::Serialize) -> Result {
         self.write(|out| {
             serde_json::to_writer_pretty(&mut *out, value)
                 .map_err(Into::into)
@@ -108,7 +136,7 @@ impl Terminal {
     pub fn report_within(&self, problems: Diagnostics, context: &serde_json::Value) {
         let (errors, mut warnings): (Vec<_>, Vec<_>) =
             problems.into_iter().partition(Diagnostic::is_error);
-        let mut shown = self.shown_warnings.borrow_mut();
+        let mut shown = self.shown_warnings.lock().unwrap_or_else(PoisonError::into_inner);
         warnings.retain(|warning| !shown.contains(&warning.to_string()));
         shown.extend(warnings.iter().map(ToString::to_string));
         if self.is_stream {
@@ -136,7 +164,7 @@ impl Terminal {
     }
 
     /// Hands on problems among which is an error, and otherwise shows them.
-    pub fn check(&self, problems: Diagnostics) -> Outcome {
+    pub fn check(&self, problems: Diagnostics) -> Result {
         if problems.has_errors() {
             return Err(problems);
         }
@@ -145,7 +173,7 @@ impl Terminal {
     }
 
     /// One line of standard input, or `None` at its end. A secret is not echoed.
-    pub fn ask(&self, prompt: &str, is_secret: bool) -> Outcome<Option<String>> {
+    pub fn ask(&self, prompt: &str, is_secret: bool) -> Result<Option<String>> {
         if self.is_stream {
             return Ok(None);
         }
@@ -158,17 +186,39 @@ impl Terminal {
     }
 }
 
+impl Prompter for Terminal {
+    fn report(&self, problems: Diagnostics) {
+        Terminal::report(self, problems);
+    }
+
+    fn ask_for_variable(&self, variable: &Variable) -> Result<Option<String>> {
+        let name = &variable.name;
+        let description =
+            variable.description.iter().map(|text| format!("  {}\n", tame(text.trim())));
+        let prompt = format!("var.{name}\n{}  Enter a value: ", description.collect::<String>());
+        let answer = self.ask(&prompt, variable.is_secret())?;
+        self.print("\n")?;
+        Ok(answer)
+    }
+
+    fn ask_for_approval(&self, question: &str) -> Result<Option<bool>> {
+        let prompt =
+            format!("\n{question}\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ");
+        Ok(self.ask(&prompt, false)?.map(|answer| answer.trim() == "yes"))
+    }
+
+    fn show_unsaved_state(&self, file: &[u8]) {
+        // If this stream fails too, nothing is left to try.
+        let _ = self.write_exact(|out| out.write_all(file));
+    }
+}
+
 /// A reader that has gone away is no error, but a full disk is.
-fn write_out(mut out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+fn write_out(mut out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result {
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe && !is_closed_terminal(&error) => {
             Err(Diagnostic::error(format!("Cannot write the output: {error}")).into())
         }
         _ => Ok(()),
     }
-}
-
-/// Whether an environment variable has a value.
-pub(crate) fn is_set(name: &str) -> bool {
-    std::env::var_os(name).is_some_and(|value| !value.is_empty())
 }

@@ -30,12 +30,12 @@ pub trait Plugins: Send + Sync {
 impl Engine {
     /// Of two providers with one source, the earlier is used.
     pub fn new(
-        functions: Functions,
+        functions: Arc<Functions>,
         providers: Vec<Arc<dyn Provider>>,
         environment: Environment,
     ) -> Self {
         Self {
-            functions: Arc::new(functions),
+            functions,
             providers: providers.into(),
             pinned_out: Vec::new(),
             plugins: None,

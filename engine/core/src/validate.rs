@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use esker_lang::{AttributeUse, Config, NO_SUCH_ATTRIBUTE, Repetition};
 use esker_state::State;
 use esker_value::function::Phase;
-use esker_value::{Diagnostic, Diagnostics, Type, Value};
+use esker_value::{Code, Diagnostic, Diagnostics, Type, Value};
 use petgraph::graph::NodeIndex;
 
 use crate::engine::Engine;
@@ -39,7 +39,7 @@ async fn validate(engine: &Engine, config: Arc<Config>) -> Diagnostics {
     // A repeated block is a tuple or an object, which no unknown's type can say. Taking it for
     // a list or a map finds wrong attributes in loops, but other errors that it gives may be false.
     let in_loops = Validator::run(&prepared, true).await;
-    let in_loops = in_loops.into_iter().filter(|it| it.summary.starts_with(NO_SUCH_ATTRIBUTE));
+    let in_loops = in_loops.into_iter().filter(|it| it.code == Some(Code::NoSuchAttribute));
     add_unreported(&mut problems, in_loops);
     problems
 }
@@ -56,7 +56,7 @@ pub(crate) async fn check(prepared: &Arc<PreparedConfig>) -> Diagnostics {
 /// Adds problems, but no wrong attribute that has been reported in other words.
 fn add_unreported(problems: &mut Diagnostics, more: impl IntoIterator<Item = Diagnostic>) {
     let position = |problem: &Diagnostic| {
-        let span = problem.span.filter(|_| problem.summary.starts_with(NO_SUCH_ATTRIBUTE))?;
+        let span = problem.span.filter(|_| problem.code == Some(Code::NoSuchAttribute))?;
         Some((span.source().name(), span.range().end))
     };
     let reported: foldhash::HashSet<_> = problems.iter().filter_map(position).collect();
@@ -76,6 +76,7 @@ fn wrong_attribute(
     let is_of_an_instance = used.after_index == resource.repetition.has_keys();
     (is_of_an_instance && ty.schema.block.get(&used.name).is_none()).then(|| {
         Diagnostic::error(format!("{NO_SUCH_ATTRIBUTE}: `{}` has no `{}`", ty.name, used.name))
+            .code(Code::NoSuchAttribute)
             .at(used.span)
             .suggest(&used.name, ty.schema.block.names().iter())
     })

@@ -4,44 +4,49 @@
 
 use std::sync::Arc;
 
-use crate::{Holder, StateError};
+use crate::error::{Result, StateError};
+use crate::holder::Holder;
 
-pub(crate) type Stored<T = ()> = Result<T, StateError>;
-
-/// Where the rows of all workspaces of one project are.
-pub(crate) trait Place: Send + Sync {
+/// Holds the rows of all workspaces of one root module.
+pub(crate) trait Database: Send + Sync {
     /// A consistent view that takes no lock, or `None` if nothing was ever stored.
-    fn snapshot(&self, allow_incomplete: bool) -> Stored<Option<Box<dyn Transaction>>>;
+    fn snapshot(&self, allow_incomplete: bool) -> Result<Option<Box<dyn Transaction>>>;
 
     /// `None` if another has the lock. With no workspace, it is for all of them.
-    fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Stored<Option<Arc<dyn Held>>>;
+    fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Result<Option<Arc<dyn Held>>>;
 
     /// Who keeps this workspace, or else any, from being locked.
-    fn holder(&self, workspace: Option<&str>) -> Stored<Option<Holder>>;
+    fn holder(&self, workspace: Option<&str>) -> Result<Option<Holder>>;
 
-    /// The same text for everyone on this machine who uses the place, whatever their folder.
-    fn name(&self) -> String;
+    /// See [`crate::Backend::can_force_unlock`].
+    fn can_force_unlock(&self) -> bool;
 
-    /// See [`crate::Store::rescue_note`].
-    fn rescue_note(&self, workspace: &str) -> Stored<Option<String>>;
+    /// Ends the lock that `holder` has, if it still has it.
+    fn force_unlock(&self, workspace: &str, holder: &Holder) -> Result;
+
+    /// See [`crate::Backend::identity`].
+    fn identity(&self) -> String;
+
+    /// See [`crate::Backend::rescue_note`].
+    fn rescue_note(&self, workspace: &str) -> Result<Option<String>>;
 
     /// It needs no lock, since the run that leaves a note may have lost its lock.
-    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Stored;
+    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Result;
 }
 
 /// The body of a transaction. It may be run again, even after it was committed.
-pub(crate) type Work<'a> = &'a mut dyn FnMut(&dyn Transaction) -> Stored;
+pub(crate) type Work<'a> = &'a mut dyn FnMut(&dyn Transaction) -> Result;
 
 /// A lock that is held. It is the only way to write.
 pub(crate) trait Held: Send + Sync {
     /// One of a run's transactions. It returns once that is durable.
-    fn commit(&self, work: Work<'_>) -> Stored;
+    fn commit(&self, work: Work<'_>) -> Result;
 
     /// Ends a series of commits.
-    fn settle(&self) -> Stored;
+    fn settle(&self) -> Result;
 
     /// A transaction by itself.
-    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Stored;
+    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Result;
 }
 
 /// What becomes of the bytes of rows that are removed.
@@ -56,20 +61,20 @@ pub(crate) trait Transaction {
         &self,
         statement: &str,
         parameters: &[Cell<'_>],
-        each: &mut dyn FnMut(Row<'_>) -> Stored,
-    ) -> Stored;
+        each: &mut dyn FnMut(Row<'_>) -> Result,
+    ) -> Result;
 
     /// It may be put off until the next query or the commit, which then fails in its place.
-    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Stored;
+    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Result;
 
     /// What the database finds wrong with its own pages and indexes, if it can be asked. With
     /// no table, it looks at all of them.
-    fn faults(&self, _table: Option<&str>) -> Stored<Vec<String>> {
+    fn faults(&self, _table: Option<&str>) -> Result<Vec<String>> {
         Ok(Vec::new())
     }
 
     /// Whether it has the table `tallies`, and keeps that up to date.
-    fn has_tallies(&self) -> Stored<bool> {
+    fn has_tallies(&self) -> Result<bool> {
         Ok(false)
     }
 }
@@ -79,8 +84,8 @@ impl dyn Transaction + '_ {
         &self,
         statement: &str,
         parameters: &[Cell<'_>],
-        mut read: impl FnMut(Row<'_>) -> Stored<T>,
-    ) -> Stored<Vec<T>> {
+        mut read: impl FnMut(Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut all = Vec::new();
         self.query(statement, parameters, &mut |row| read(row).map(|it| all.push(it)))?;
         Ok(all)
@@ -91,8 +96,8 @@ impl dyn Transaction + '_ {
         &self,
         statement: &str,
         parameters: &[Cell<'_>],
-        read: impl FnMut(Row<'_>) -> Stored<T>,
-    ) -> Stored<Option<T>> {
+        read: impl FnMut(Row<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
         Ok(self.rows(statement, parameters, read)?.pop())
     }
 }
@@ -145,21 +150,21 @@ impl<T: Into<Self>> From<Option<T>> for Cell<'_> {
 pub(crate) struct Row<'a>(pub &'a [Cell<'a>]);
 
 impl<'a> Row<'a> {
-    pub fn integer(self, column: usize) -> Stored<i64> {
+    pub fn integer(self, column: usize) -> Result<i64> {
         let Cell::Integer(number) = self.0[column] else { return Err(wrong_type()) };
         Ok(number)
     }
 
-    pub fn count(self, column: usize) -> Stored<u64> {
+    pub fn count(self, column: usize) -> Result<u64> {
         self.integer(column)?.try_into().map_err(|_| wrong_type())
     }
 
-    pub fn text(self, column: usize) -> Stored<&'a str> {
+    pub fn text(self, column: usize) -> Result<&'a str> {
         let Cell::Text(text) = self.0[column] else { return Err(wrong_type()) };
         Ok(text)
     }
 
-    pub fn bytes(self, column: usize) -> Stored<&'a [u8]> {
+    pub fn bytes(self, column: usize) -> Result<&'a [u8]> {
         let Cell::Bytes(bytes) = self.0[column] else { return Err(wrong_type()) };
         Ok(bytes)
     }
@@ -168,8 +173,8 @@ impl<'a> Row<'a> {
     pub fn optional<T>(
         self,
         column: usize,
-        read: fn(Self, usize) -> Stored<T>,
-    ) -> Stored<Option<T>> {
+        read: fn(Self, usize) -> Result<T>,
+    ) -> Result<Option<T>> {
         (!matches!(self.0[column], Cell::Null)).then(|| read(self, column)).transpose()
     }
 
@@ -180,12 +185,4 @@ impl<'a> Row<'a> {
 
 pub(crate) fn wrong_type() -> StateError {
     StateError::damaged("a column holds a value of the wrong type")
-}
-
-/// For work that is safe to repeat. The second try gets a new connection.
-pub(crate) fn again_if_disconnected<T>(work: impl Fn() -> Stored<T>) -> Stored<T> {
-    match work() {
-        Err(StateError::Disconnected(_)) => work(),
-        result => result,
-    }
 }

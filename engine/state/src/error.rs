@@ -4,6 +4,8 @@ use std::io;
 
 use crate::KeyError;
 
+pub type Result<T = (), E = StateError> = std::result::Result<T, E>;
+
 /// No variant quotes a stored value.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StateError {
@@ -78,5 +80,13 @@ impl From<rusqlite::Error> for StateError {
 impl From<io::Error> for StateError {
     fn from(error: io::Error) -> Self {
         Self::Storage(error.to_string())
+    }
+}
+
+/// For work that is safe to repeat. The second try gets a new connection.
+pub(crate) fn again_if_disconnected<T>(work: impl Fn() -> Result<T>) -> Result<T> {
+    match work() {
+        Err(StateError::Disconnected(_)) => work(),
+        result => result,
     }
 }

@@ -5,9 +5,10 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::database::Stored;
-use crate::rows::Writer;
-use crate::{Edit, Lock, Outcome, State, StateError, Store, Version};
+use crate::error::{Result, StateError};
+use crate::lock::Writer;
+use crate::model::Edit;
+use crate::run::Outcome;
 
 /// Operations that one commit released come back at about the same time. Waiting for a lull in
 /// their edits puts them into one commit again, which saves a sync.
@@ -17,7 +18,7 @@ const LULL_FOR_STRAGGLERS: Duration = Duration::from_millis(1);
 const LONGEST_GATHERING: Duration = Duration::from_millis(5);
 
 /// Called on the journal's thread, once the edits are durable or cannot be made so.
-type Receipt = Box<dyn FnOnce(Stored) + Send>;
+type Receipt = Box<dyn FnOnce(Result) + Send>;
 
 /// One run's writes. It takes a serial with its first edit, so a run with none leaves no trace.
 pub struct Journal {
@@ -26,66 +27,29 @@ pub struct Journal {
 }
 
 struct Run {
-    writer: Writer,
+    writer: Box<dyn Writer>,
     failure: Option<StateError>,
 }
 
-impl Store {
-    /// Starts a run on top of `base`, which was read under the lock.
-    pub fn journal(&self, lock: &Lock, base: &Version) -> Journal {
-        self.journal_for(usize::MAX, lock, base)
-    }
-
-    /// The same for a run that has at most `width` operations at once.
-    pub fn journal_for(&self, width: usize, lock: &Lock, base: &Version) -> Journal {
-        let (sender, receiver) = mpsc::channel();
-        let run = Run { writer: Writer::new(self, lock, base), failure: None };
-        Journal { sender, thread: std::thread::spawn(move || run.serve(&receiver, width)) }
-    }
-
-    /// Makes `edited` current as one run. `current` was read under the lock, here and below.
-    pub fn rewrite(&self, lock: &Lock, current: &State, edited: &State) -> Stored {
-        write_whole(Writer::new(self, lock, &current.version), current, edited)
-    }
-
-    /// The same for a state from elsewhere or from the past, with its lineage and at least its serial.
-    pub fn replace(&self, lock: &Lock, current: &State, state: &State) -> Stored {
-        let mut writer = Writer::new(self, lock, &current.version);
-        writer.adopt(state);
-        write_whole(writer, current, state)
-    }
-
-    /// Deletes the workspace. Its rows stay as history.
-    pub fn delete(&self, lock: &Lock, current: &State) -> Stored {
-        let mut writer = Writer::new(self, lock, &current.version);
-        writer.end_lineage();
-        write_whole(writer, current, &State::default())
-    }
-}
-
-fn write_whole(mut writer: Writer, current: &State, target: &State) -> Stored {
-    let mut edits = current.edits_to(target);
-    if current.intents != target.intents {
-        edits.extend(current.intents.iter().map(|intent| Edit::End(intent.key.clone())));
-        edits.extend(target.intents.iter().cloned().map(Edit::Begin));
-    }
-    writer.commit(&edits)?;
-    writer.close(Outcome::Succeeded)
-}
-
 impl Journal {
+    /// For a run that has at most `width` operations at once.
+    pub fn new(writer: Box<dyn Writer>, width: usize) -> Self {
+        let ((sender, receiver), run) = (mpsc::channel(), Run { writer, failure: None });
+        Self { sender, thread: std::thread::spawn(move || run.serve(&receiver, width)) }
+    }
+
     /// Queues edits that are committed together.
-    pub fn submit(&self, edits: Vec<Edit>, receipt: impl FnOnce(Stored) + Send + 'static) {
+    pub fn submit(&self, edits: Vec<Edit>, receipt: impl FnOnce(Result) + Send + 'static) {
         if let Err(mpsc::SendError((_, receipt))) = self.sender.send((edits, Box::new(receipt))) {
             receipt(Err(writer_died()));
         }
     }
 
-    /// Waits for all that is queued, and folds the write-ahead log into the main file.
-    pub fn finish(self, outcome: Outcome) -> Stored {
+    /// Waits for all that is queued, and ends the run.
+    pub fn finish(self, outcome: Outcome) -> Result {
         drop(self.sender);
         let run = self.thread.join().map_err(|_| writer_died())?;
-        run.failure.map_or_else(|| run.writer.close(outcome), Err)
+        run.failure.map_or_else(|| run.writer.finish(outcome), Err)
     }
 }
 
@@ -112,7 +76,7 @@ impl Run {
     }
 
     /// After one failure nothing more is written, since later edits build on the lost ones.
-    fn commit(&mut self, edits: Vec<Edit>) -> Stored {
+    fn commit(&mut self, edits: Vec<Edit>) -> Result {
         if self.failure.is_none() && !edits.is_empty() {
             self.failure = self.writer.commit(&edits).err();
         }

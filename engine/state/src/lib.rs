@@ -1,12 +1,16 @@
-//! State: what Esker has created, as versioned rows in a database, and as Terraform's state file.
+//! State: what Esker has created, where that is kept, and Terraform's state file. Internal.
 //!
-//! `rows` holds all the SQL, which runs on any `database`. Internal. `docs/state.md` describes the
-//! format.
+//! A [`Backend`] gives [`Snapshot`]s, and a [`Lock`] under which a [`Writer`] takes [`Edit`]s.
+//! [`RowBackend`] is the one that keeps versioned rows. `rows` holds all its SQL, which runs on any
+//! `database`. `docs/state.md` describes the format.
 
+mod backend;
+mod change;
 mod database;
 mod encryption;
 mod error;
 mod forget;
+mod holder;
 mod impact;
 mod journal;
 mod lock;
@@ -16,25 +20,30 @@ mod payload;
 mod postgres;
 mod query;
 mod relocate;
+mod row_backend;
 mod rows;
 mod run;
+mod snapshot;
 mod sqlite;
 mod store;
 pub mod tfstate;
 
+pub use backend::Backend;
+pub use change::{Action, Change, ObjectVersion, Subject};
 pub use encryption::{Key, KeyError};
 pub use error::StateError;
 pub use impact::{Direction, impact};
 pub use journal::Journal;
-pub use lock::{Holder, Lock};
-pub use model::{Edit, Intent, Object, ObjectKey, Objects, Operation, State, Status, Version};
+pub use lock::{Lineage, Lock, LockInfo, LockRequest, Writer};
+pub use model::{
+    DEFAULT_WORKSPACE, Edit, Intent, Object, ObjectKey, Objects, Operation, State, Status, Version,
+};
 pub use origin::Origin;
-pub use payload::{Contents, Output, Payload};
-pub use postgres::Postgres;
+pub use payload::{Contents, Output, Payload, decode_outputs};
+pub use postgres::{PG_SETTING_NAMES, PgSettings, Postgres, pg_setting};
 pub use query::{Answer, Query, QueryError};
-pub use rows::{Action, Change, ObjectVersion, Pruned, Reader, Subject};
+pub use row_backend::{RowBackend, RowLock};
+pub use rows::Pruned;
 pub use run::{Outcome, Provenance, Run};
+pub use snapshot::{History, Snapshot};
 pub use store::Store;
-
-/// The workspace that always exists.
-pub const DEFAULT_WORKSPACE: &str = "default";

@@ -1,88 +1,137 @@
-//! The right to write the state, and who has it.
+//! The right to write a workspace's state, and the runs that are written under it.
 
 use std::fmt;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use crate::database::{Held, Stored};
-use crate::{Provenance, StateError, Store};
+use crate::error::{Result, StateError};
+use crate::model::{Edit, State, Version};
+use crate::run::{Outcome, Provenance};
 
 /// Long enough to outlast a reader that only asks whether the lock is held.
 const LEAST_WAIT: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_millis(50);
-const ID_LENGTH: usize = 8;
-const IN_WORKSPACE: &str = " in the workspace ";
 
-/// All that is written under it is recorded with its provenance.
-#[derive(Clone)]
-pub struct Lock {
-    pub(crate) held: Arc<dyn Held>,
-    pub(crate) id: String,
-    pub(crate) provenance: Provenance,
+/// Who holds a lock, in the fields that Terraform records. A backend that keeps only some of them
+/// gives the others back empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LockInfo {
+    pub id: String,
+    /// The command, such as `apply`.
+    pub operation: String,
+    /// Describes the holder to a person.
+    pub info: String,
+    pub who: String,
+    pub created: Option<SystemTime>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Holder {
-    /// That of its lock, or empty if it has not signed yet.
-    pub(crate) id: String,
-    pub(crate) name: String,
+/// What a command asks for when it locks the state.
+pub struct LockRequest {
+    pub info: LockInfo,
+    /// It is recorded with each run that is written under the lock.
+    pub provenance: Provenance,
+    /// How long to wait for another writer to finish.
+    pub timeout: Duration,
 }
 
-impl Holder {
-    /// A lock that covers all workspaces may still be held for the sake of one.
-    pub fn may_write(&self, workspace: &str) -> bool {
-        self.name.rsplit_once(IN_WORKSPACE).is_none_or(|(_, name)| name == workspace)
-    }
-
-    pub(crate) fn working_in(&self, workspace: Option<&str>) -> Self {
-        let mut holder = self.clone();
-        holder.name.extend(workspace.into_iter().flat_map(|name| [IN_WORKSPACE, name]));
-        holder
-    }
-
-    pub(crate) fn signature(&self) -> String {
-        format!("{} {}", self.id, self.name)
-    }
-
-    pub(crate) fn from_signature(text: &str) -> Self {
-        match text.split_once(' ').filter(|(id, _)| id.len() == ID_LENGTH) {
-            Some((id, name)) => Self { id: id.into(), name: name.into() },
-            None => Self { id: String::new(), name: "another process".into() },
-        }
-    }
+/// A lock that is held, which is the only way to write. Dropping it, and every writer that it
+/// gave, releases it.
+pub trait Lock: Send + Sync {
+    /// Starts a run on top of `base`, which was read under this lock. A run takes a serial with
+    /// its first commit, so a run with none leaves no trace.
+    fn writer(&self, base: &Version, lineage: Lineage<'_>) -> Box<dyn Writer>;
 }
 
-impl fmt::Display for Holder {
+/// What a run does to the workspace's lineage.
+#[derive(Clone, Copy)]
+pub enum Lineage<'a> {
+    /// A workspace that has no lineage yet gets a new one.
+    Keep,
+    /// The run takes this state's lineage and foreign fields, and at least its serial.
+    Adopt(&'a State),
+    /// The run deletes the workspace.
+    End,
+}
+
+/// Writes one run.
+pub trait Writer: Send {
+    /// The state that the run builds on. A commit fails if anyone else has written since.
+    fn base(&self) -> &Version;
+
+    /// Returns once all the edits are durable. After a crash, all or none of them are stored.
+    fn commit(&mut self, edits: &[Edit]) -> Result;
+
+    /// Records the run's end. A run that is dropped without it counts as interrupted.
+    fn finish(self: Box<Self>, outcome: Outcome) -> Result;
+}
+
+impl LockInfo {
+    pub(crate) const UNKNOWN: &str = "another process";
+}
+
+impl fmt::Display for LockInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
+        f.write_str(&self.info)
     }
 }
 
-impl Store {
-    /// Waits up to `timeout` for another writer to finish. `command` names the holder to others.
-    pub fn lock(&self, command: &str, provenance: Provenance, timeout: Duration) -> Stored<Lock> {
-        let id = uuid::Uuid::new_v4().to_string()[..ID_LENGTH].to_owned();
-        let mut name = format!("`esker {command}` (process {})", std::process::id());
-        name.extend(provenance.user.iter().map(|user| format!(" of {user}")));
-        let (holder, start) = (Holder { id: id.clone(), name }, Instant::now());
+impl LockRequest {
+    pub fn new(command: &str, provenance: Provenance, timeout: Duration) -> Self {
+        let mut description = format!("`esker {command}` (process {})", std::process::id());
+        description.extend(provenance.user.iter().map(|user| format!(" of {user}")));
+        let info = LockInfo {
+            id: uuid::Uuid::new_v4().to_string(),
+            operation: command.into(),
+            info: description,
+            who: provenance.user.clone().unwrap_or_default(),
+            created: Some(SystemTime::now()),
+        };
+        Self { info, provenance, timeout }
+    }
+
+    /// Repeats `attempt` until it gives the lock, or until the time is up.
+    pub(crate) fn wait<T>(
+        &self,
+        attempt: impl Fn() -> Result<Option<T>>,
+        holder: impl FnOnce() -> Result<Option<LockInfo>>,
+    ) -> Result<T> {
+        let start = Instant::now();
         loop {
-            if let Some(held) = self.place.try_lock(self.scope(), &holder)? {
-                return Ok(Lock { held, id, provenance });
+            if let Some(lock) = attempt()? {
+                return Ok(lock);
             }
-            if start.elapsed() >= timeout.max(LEAST_WAIT) {
-                let other = self.lock_holder()?.unwrap_or_else(|| Holder::from_signature(""));
-                return Err(StateError::Locked(other.name));
+            if start.elapsed() >= self.timeout.max(LEAST_WAIT) {
+                let name = holder()?.map_or(LockInfo::UNKNOWN.into(), |holder| holder.info);
+                return Err(StateError::Locked(name));
             }
             std::thread::sleep(RETRY);
         }
     }
+}
 
-    /// Who would keep a writer waiting.
-    pub fn lock_holder(&self) -> Stored<Option<Holder>> {
-        self.place.holder(self.scope())
+/// Changes to the whole state, each as one run. `current` was read under the lock.
+impl dyn Lock + '_ {
+    pub fn rewrite(&self, current: &State, edited: &State) -> Result {
+        self.write_whole(current, edited, Lineage::Keep)
     }
 
-    fn scope(&self) -> Option<&str> {
-        (!self.is_whole).then_some(self.workspace())
+    /// For a state that comes from a file, or from the past.
+    pub fn replace(&self, current: &State, state: &State) -> Result {
+        self.write_whole(current, state, Lineage::Adopt(state))
+    }
+
+    /// Deletes the workspace. Its history stays.
+    pub fn delete(&self, current: &State) -> Result {
+        self.write_whole(current, &State::default(), Lineage::End)
+    }
+
+    fn write_whole(&self, current: &State, target: &State, lineage: Lineage<'_>) -> Result {
+        let mut edits = current.edits_to(target);
+        if current.intents != target.intents {
+            edits.extend(current.intents.iter().map(|intent| Edit::End(intent.key.clone())));
+            edits.extend(target.intents.iter().cloned().map(Edit::Begin));
+        }
+        let mut writer = self.writer(&current.version, lineage);
+        writer.commit(&edits)?;
+        writer.finish(Outcome::Succeeded)
     }
 }

@@ -7,7 +7,10 @@ use std::sync::Arc;
 use esker_value::{Address, BlockAddress, ProviderAddress, Text, Type, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::{DEFAULT_WORKSPACE, Output, Payload, StateError};
+use crate::{Output, Payload, StateError};
+
+/// The workspace that always exists.
+pub const DEFAULT_WORKSPACE: &str = "default";
 
 pub type Objects = BTreeMap<ObjectKey, Arc<Object>>;
 

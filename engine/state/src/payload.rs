@@ -326,3 +326,10 @@ fn take_paths(fields: &mut RawFields<'_>, name: &str) -> Result<Vec<Path>, State
     let paths: Vec<Vec<StoredStep>> = take(fields, name)?;
     Ok(paths.into_iter().map(|path| path.into_iter().map_while(step).collect()).collect())
 }
+
+/// The values of stored outputs, with their marks.
+pub fn decode_outputs(
+    outputs: &BTreeMap<Text, Output>,
+) -> Result<BTreeMap<Text, Value>, StateError> {
+    outputs.iter().map(|(name, output)| Ok((name.clone(), output.value()?))).collect()
+}

@@ -34,7 +34,7 @@ pub use path::{Path, Step};
 pub use schema::Schema;
 pub use secrets::{HIDDEN, Search, SecretFinder, Secrets};
 pub use source::{Position, Source, Span, decode_text, read_text};
-pub use text::{Quoted, Text, is_identifier, is_printable, quote_as_go};
+pub use text::{Quoted, Text, is_identifier, is_printable, printable, quote_as_go};
 pub use types::{Names, ObjectType, Type, TypeKind};
 pub use value::{Bound, Fields, Refinement, Symbol, Value, View};
 

@@ -152,6 +152,11 @@ pub fn quote_as_go(text: &str, out: &mut String) {
     out.push('"');
 }
 
+/// The text on one line, and with nothing that a terminal would act on.
+pub fn printable(text: &str) -> String {
+    if text.chars().all(is_printable) { text.to_owned() } else { Quoted(text).to_string() }
+}
+
 /// Whether a character shows as itself: it is no control, format or unusual space character.
 pub fn is_printable(c: char) -> bool {
     if c.is_ascii() {

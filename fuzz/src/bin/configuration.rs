@@ -27,9 +27,10 @@ static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         .filter(|name| functions.get(name).is_some_and(|it| it.file_use().is_some()))
         .collect();
     readers.into_iter().for_each(|name| functions.insert(name, Box::new(Refused)));
-    let mut providers = esker_builtin::providers(|_, _, _, _| Err(Diagnostic::error("refused")));
+    let mut providers =
+        esker_builtin::providers(Arc::new(|_, _, _, _| Err(Diagnostic::error("refused"))));
     providers.retain(|provider| provider.source().name != "local");
-    Engine::new(functions, providers, Environment::new("/", []))
+    Engine::new(Arc::new(functions), providers, Environment::new("/", []))
 });
 
 async fn plan(config: Arc<Config>) {

@@ -1,6 +1,7 @@
 //! `data "terraform_remote_state"`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use esker_provider::validator::{one_of, predicate};
 use esker_provider::{
@@ -9,7 +10,8 @@ use esker_provider::{
 };
 
 /// Gives the outputs, with their marks, for a kind of backend, its settings and a workspace.
-pub type StateReader = fn(&Environment, &str, &Value, &str) -> Result<BTreeMap<String, Value>>;
+pub type StateReader =
+    Arc<dyn Fn(&Environment, &str, &Value, &str) -> Result<BTreeMap<String, Value>> + Send + Sync>;
 
 pub(crate) struct RemoteState;
 
@@ -32,7 +34,7 @@ impl DataSource for RemoteState {
     }
 
     async fn read(read: &StateReader, op: &mut Op<'_>) -> Result<Object> {
-        let (read, environment, object) = (*read, op.environment().clone(), op.planned());
+        let (read, environment, object) = (read.clone(), op.environment().clone(), op.planned());
         crate::blocking(move || {
             let backend = object["backend"].as_str().unwrap_or_default();
             let workspace = object["workspace"].as_str().unwrap_or("default");

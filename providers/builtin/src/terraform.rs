@@ -10,7 +10,7 @@ use crate::logical::{InState, Logical, generated};
 use crate::remote_state::{RemoteState, StateReader};
 
 pub(crate) fn provider(read_state: StateReader) -> Provider {
-    ProviderBuilder::new("terraform.io/builtin/terraform", move |_| Ok(read_state))
+    ProviderBuilder::new("terraform.io/builtin/terraform", move |_| Ok(read_state.clone()))
         .resource::<InState<Data, StateReader>>("terraform_data")
         .data_source::<RemoteState>("terraform_remote_state")
         .build()

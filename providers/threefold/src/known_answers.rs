@@ -23,6 +23,7 @@ use crate::relay::envelope::{self, Envelope, Payload, Purpose};
 use crate::wire::{Deployment, Workload, md5_hex};
 use crate::{deployment, gateway, kubernetes, network};
 
+#[expect(clippy::disallowed_methods, reason = "the caller of the tests names the folder")]
 fn published(name: &str) -> Vec<u8> {
     let folder = PathBuf::from(std::env::var_os("ESKER_PUBLISHED").expect("ESKER_PUBLISHED"));
     std::fs::read(folder.join(name)).expect(name)

@@ -1,6 +1,8 @@
 //! Simulators of the services that Esker talks to, for its tests and examples. Each stands behind
 //! a real socket on loopback, and can be made to fail.
 
+#![allow(clippy::disallowed_methods, reason = "tests set simulators up through the environment")]
+
 pub mod forge;
 pub mod maas;
 mod message;

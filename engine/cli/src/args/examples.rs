@@ -90,7 +90,9 @@ mod tests {
     fn every_example_parses() {
         for example in EXAMPLES {
             let words = shlex::split(example.split(" > ").next().unwrap()).unwrap();
-            let parsed = crate::args::parse(words.into_iter().map(Into::into).collect());
+            let environment = esker_value::Environment::new("/", []);
+            let parsed =
+                crate::args::parse(words.into_iter().map(Into::into).collect(), &environment);
             assert!(parsed.is_ok(), "{example}: {}", parsed.err().unwrap());
         }
     }

@@ -3,28 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use esker_project::inspect::Moment;
 
-use super::LockFlags;
-
-/// A point in history.
-#[derive(Clone, Copy)]
-pub(crate) enum Moment {
-    Serial(u64),
-    Time(Timestamp),
-}
-
-impl std::str::FromStr for Moment {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let in_utc = || TimeZone::UTC.to_timestamp(text.parse().ok()?).ok();
-        let time = || text.parse().ok().or_else(in_utc).map(Self::Time);
-        let moment = text.parse().ok().map(Self::Serial).or_else(time);
-        moment.ok_or("write a serial, or a time such as 2026-03-01 or 2026-03-01T09:30:00Z")
-    }
-}
+use super::shared::LockFlags;
 
 #[derive(Args)]
 pub(crate) struct At {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::VariableFlags;
+use super::values::VariableFlags;
 
 #[derive(Args)]
 pub(crate) struct InstallFlags {

@@ -8,26 +8,28 @@ mod inspection;
 mod installing;
 mod narrowing;
 mod planning;
+mod recorded;
 mod review;
 mod schema;
+mod shared;
 mod state;
 mod testing;
 mod values;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
-pub(crate) use backend::BackendFlags;
+use backend::BackendFlags;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 pub(crate) use format::Format;
-pub(crate) use inspection::{At, Impact, Inspection, Moment, Prune, Restore, Showing};
+pub(crate) use inspection::{At, Impact, Inspection, Prune, Restore, Showing};
 pub(crate) use installing::Lock;
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning, Refresh};
-pub(crate) use review::{Inquiry, Layout, Review, Why};
+pub(crate) use review::{Layout, PlanChoice, Review, Why};
 pub(crate) use schema::{Providers, Schema};
+pub(crate) use shared::{LockFlags, WarningFlags};
 pub(crate) use state::{ForceUnlock, Move, Remove, ReplaceProvider, Taint, Workspace};
 pub(crate) use testing::{Test, plain_path};
 pub(crate) use values::{VariableFlags, switch};
@@ -155,23 +157,6 @@ pub(crate) struct Validate {
     _no_tests: bool,
     #[command(flatten)]
     pub warnings: WarningFlags,
-}
-
-#[derive(Args, Clone, Copy, Default)]
-pub(crate) struct WarningFlags {
-    /// Show each warning on one line
-    #[arg(long)]
-    pub compact_warnings: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct LockFlags {
-    /// Writing always takes the lock, and reading never does
-    #[arg(long, hide = true, default_value_t = true)]
-    pub lock: bool,
-    /// How long to wait for another run's lock, such as 30s
-    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = values::duration)]
-    pub lock_timeout: Duration,
 }
 
 #[derive(Args)]
@@ -314,9 +299,9 @@ pub(crate) fn documented() -> clap::Command {
 }
 
 /// `words` are the arguments after the program's name.
-pub(crate) fn parse(words: Vec<OsString>) -> Result<Parsed, Diagnostic> {
+pub(crate) fn parse(words: Vec<OsString>, environment: &Environment) -> Result<Parsed, Diagnostic> {
     let command = go_style::accept_values_on_switches(Arguments::command());
-    let words = go_style::rewrite(&command, words, |name| std::env::var(name).ok())?;
+    let words = go_style::rewrite(&command, words, |name| environment.text(name).map(Into::into))?;
     let wants_help = words.last().is_some_and(|word| word == "--help");
     let command = if wants_help { go_style::lay_out(documented()) } else { command };
     let matches = command.no_binary_name(true).bin_name("esker").try_get_matches_from(&words);
@@ -324,7 +309,7 @@ pub(crate) fn parse(words: Vec<OsString>) -> Result<Parsed, Diagnostic> {
         Ok(mut arguments) => {
             let id =
                 if let Command::Import(it) = &arguments.command { Some(&*it.id) } else { None };
-            arguments.line = crate::provenance::command_line(&words, id);
+            arguments.line = recorded::command_line(&words, id);
             Ok(Parsed::Run(Box::new(arguments)))
         }
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use esker_core::Selection;
-use esker_value::{Diagnostic, Diagnostics, Pattern, Source, read_text};
+use esker_value::{Diagnostic, Diagnostics, Environment, Pattern, Source, read_text};
 
-use super::planning::conflict;
+use super::shared::conflict;
 
 #[derive(Args)]
 pub(crate) struct Narrowing {
@@ -38,10 +38,12 @@ impl Narrowing {
     }
 
     /// A file of targets that has none selects nothing, rather than everything.
-    pub fn selection(&self) -> Result<Selection, Diagnostics> {
+    pub fn selection(&self, environment: &Environment) -> Result<Selection, Diagnostics> {
         let all = |given: &[Pattern], files: &[PathBuf]| {
-            let listed =
-                files.iter().map(|path| patterns_in(path)).collect::<Result<Vec<_>, _>>()?;
+            let listed = files
+                .iter()
+                .map(|path| patterns_in(environment, path))
+                .collect::<Result<Vec<_>, _>>()?;
             Ok::<_, Diagnostics>(
                 given.iter().cloned().chain(listed.into_iter().flatten()).collect(),
             )
@@ -56,9 +58,9 @@ impl Narrowing {
 }
 
 /// Blank lines, and those that start with `#`, say nothing.
-fn patterns_in(path: &Path) -> Result<Vec<Pattern>, Diagnostics> {
+fn patterns_in(environment: &Environment, path: &Path) -> Result<Vec<Pattern>, Diagnostics> {
     let name = path.display().to_string();
-    let text = read_text(path)
+    let text = read_text(&environment.resolve(path))
         .map_err(|error| Diagnostic::error(format!("Cannot read `{name}`: {error}")))?;
     let (source, mut start) = (Source::new(name, text), 0);
     let (mut patterns, mut problems) = (Vec::new(), Diagnostics::new());

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 use esker_core::PlanOptions;
 use esker_plan::Goal;
-use esker_value::{Address, Diagnostic, Diagnostics};
+use esker_project::run::Expectation;
+use esker_value::{Address, Diagnostic, Diagnostics, Environment};
 
 use super::narrowing::Narrowing;
-use super::{LockFlags, VariableFlags, WarningFlags};
+use super::shared::{LockFlags, WarningFlags, conflict};
+use super::values::VariableFlags;
 
 /// The flags that `plan`, `apply` and `destroy` share.
 #[derive(Args)]
@@ -71,7 +73,7 @@ pub(crate) struct Destroy {
     pub auto_approve: bool,
     /// Refuse any plan but the one with this digest; `comment` takes it from the merged request
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
-    pub expect: Option<String>,
+    pub expect: Option<Expectation>,
     /// Let a destroy succeed although `destroy = false` leaves objects in existence
     #[arg(long)]
     pub suppress_forget_errors: bool,
@@ -135,17 +137,23 @@ fn resource_instance(text: &str) -> Result<Address, String> {
     }
 }
 
-fn digest(text: &str) -> Result<String, &'static str> {
+fn digest(text: &str) -> Result<Expectation, &'static str> {
     let is_digest =
         text.len() == esker_plan::Digest::LENGTH && text.chars().all(|c| c.is_ascii_hexdigit());
-    (is_digest || text == "comment")
-        .then(|| text.into())
-        .ok_or("write the digest that `esker review` shows, or `comment`")
+    match text {
+        "comment" => Ok(Expectation::Comment),
+        _ if is_digest => Ok(Expectation::Digest(text.into())),
+        _ => Err("write the digest that `esker review` shows, or `comment`"),
+    }
 }
 
 impl Planning {
-    pub fn options(&self, mode: &Mode) -> Result<PlanOptions, Diagnostics> {
-        let selection = self.narrowing.selection()?;
+    pub fn options(
+        &self,
+        mode: &Mode,
+        environment: &Environment,
+    ) -> Result<PlanOptions, Diagnostics> {
+        let selection = self.narrowing.selection(environment)?;
         mode.refuse_conflicts(self)?;
         Ok(PlanOptions {
             refresh: self.refresh,
@@ -178,8 +186,4 @@ impl Mode {
         };
         Err(conflict(one, other))
     }
-}
-
-pub(super) fn conflict(one: &str, other: &str) -> Diagnostic {
-    Diagnostic::error(format!("`{one}` and `{other}` cannot be used together"))
 }

@@ -7,7 +7,8 @@ use esker_plan::Goal;
 use esker_report::review::{Kind, Review as Report};
 use esker_value::{Diagnostic, Pattern};
 
-use super::planning::{Mode, Planning, conflict};
+use super::planning::{Mode, Planning};
+use super::shared::conflict;
 
 #[derive(Args)]
 pub(crate) struct Review {
@@ -32,7 +33,7 @@ pub(crate) struct Review {
     #[arg(long, value_name = "ADDRESS", requires = "fail_on")]
     pub allow: Vec<Pattern>,
     #[command(flatten)]
-    pub inquiry: Inquiry,
+    pub choice: PlanChoice,
 }
 
 #[derive(Args)]
@@ -42,13 +43,13 @@ pub(crate) struct Why {
     /// A saved plan, or the output of `show -json` for one; a fresh plan if left out
     pub plan: Option<PathBuf>,
     #[command(flatten)]
-    pub inquiry: Inquiry,
+    pub choice: PlanChoice,
 }
 
 /// How a fresh plan is made.
 #[derive(Args)]
 #[command(mut_arg("show_sensitive", |it| it.hide(true)), mut_arg("concise", |it| it.hide(true)))]
-pub(crate) struct Inquiry {
+pub(crate) struct PlanChoice {
     /// Compare with the merge base of this git revision
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
@@ -81,7 +82,7 @@ fn size(text: &str) -> Result<usize, String> {
     }
 }
 
-impl Inquiry {
+impl PlanChoice {
     pub fn refuse_conflicts(&self, has_file: bool) -> Result<(), Diagnostic> {
         let Self { base, offline, mode, planning } = self;
         let is_narrowed = planning.narrowing.is_given();

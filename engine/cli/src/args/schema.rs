@@ -2,6 +2,9 @@
 
 use clap::Subcommand;
 
+use super::installing::Lock;
+use super::values::VariableFlags;
+
 #[derive(Subcommand)]
 pub(crate) enum Schema {
     /// Document a provider, a type or a schema file, as Markdown
@@ -30,13 +33,13 @@ pub(crate) enum Schema {
 #[derive(Subcommand)]
 pub(crate) enum Providers {
     /// Add the checksums of packages for other platforms to .terraform.lock.hcl
-    Lock(super::Lock),
+    Lock(Lock),
     /// Print the schemas of the providers that the configuration and the state use
     Schema {
         /// Print Terraform's JSON, which is the only form
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        variables: super::VariableFlags,
+        variables: VariableFlags,
     },
 }

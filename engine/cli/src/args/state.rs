@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::LockFlags;
+use super::shared::LockFlags;
 
 #[derive(Args)]
 pub(crate) struct Taint {

@@ -2,7 +2,8 @@
 
 use clap::Args;
 
-use super::{VariableFlags, WarningFlags};
+use super::shared::WarningFlags;
+use super::values::VariableFlags;
 
 #[derive(Args)]
 pub(crate) struct Test {

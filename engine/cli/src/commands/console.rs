@@ -1,41 +1,26 @@
 //! `esker console`.
 
 use std::io::IsTerminal;
-use std::process::ExitCode;
 
-use esker_core::{Console, Missing, resolve_variables};
+use esker_core::Console;
 use esker_lang::parse_expression;
+use esker_project::{Project, Result, evaluate};
 use esker_value::Source;
 
-use crate::Outcome;
 use crate::args;
-use crate::loading::Loading;
-use crate::project::Project;
 use crate::terminal::Terminal;
 
 const HELP: &str = "Type an expression to see its value, `type(…)` to see its type, or `exit`.\n";
 
-pub(super) fn run(project: &Project<'_>, flags: &args::Console) -> Outcome<ExitCode> {
-    let (terminal, state) = (project.terminal, super::adoption::store_to_read(project)?.read()?);
-    let loading = Loading::new(project, &flags.variables, false);
-    let (config, mut problems) = loading.config()?;
-    let root = &config.modules[0].module;
-    let (inputs, input_problems) = loading.into_inputs(root);
-    problems.extend(input_problems);
-    let (variables, variable_problems) = resolve_variables(root, &inputs, Missing::Unknown);
-    problems.extend(variable_problems);
-    terminal.check(problems)?;
-    // What does not evaluate is unknown, so the console can help to find out why.
-    let (console, problems) = project.block_on(project.engine.console(config, variables, state))?;
-    terminal.report(problems);
-
+pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Console) -> Result {
+    let console = evaluate::console(project, &flags.variables.0)?;
     let is_interactive = std::io::stdin().is_terminal();
     while let Some(text) = read_expression(terminal, is_interactive)? {
         let answer = match text.trim() {
             "" => continue,
             "exit" => break,
             "help" => Ok(HELP.to_owned()),
-            _ => evaluate(&console, terminal, &text),
+            _ => answer(&console, terminal, &text),
         };
         match answer {
             Ok(answer) => terminal.print(&answer)?,
@@ -43,10 +28,10 @@ pub(super) fn run(project: &Project<'_>, flags: &args::Console) -> Outcome<ExitC
             Err(problems) => return Err(problems),
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
-fn evaluate(console: &Console, terminal: &Terminal, text: &str) -> Outcome<String> {
+fn answer(console: &Console, terminal: &Terminal, text: &str) -> Result<String> {
     let parse = |text: &str| parse_expression(Source::new("<console>", text));
     let call = text.trim().strip_prefix("type(").and_then(|rest| rest.strip_suffix(')'));
     if let Some(argument) = call.and_then(|argument| parse(argument).ok()) {
@@ -59,7 +44,7 @@ fn evaluate(console: &Console, terminal: &Terminal, text: &str) -> Outcome<Strin
 }
 
 /// Reads lines until every bracket is closed.
-fn read_expression(terminal: &Terminal, is_interactive: bool) -> Outcome<Option<String>> {
+fn read_expression(terminal: &Terminal, is_interactive: bool) -> Result<Option<String>> {
     let mut text = String::new();
     loop {
         let prompt = if text.is_empty() { "> " } else { "… " };

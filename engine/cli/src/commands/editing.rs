@@ -1,121 +1,130 @@
-//! `esker taint`, `esker untaint` and `esker state rm`, and what all edits of state share.
+//! The commands that edit the state: `taint`, `untaint`, and `state mv`, `rm`, `replace-provider`,
+//! `restore` and `push`.
 
-use std::sync::Arc;
+use std::io::Read;
+use std::path::Path;
 
-use esker_state::{Edit, ObjectKey, State, Status};
-use esker_value::{Address, Diagnostic, Mode, Region};
+use esker_project::manage::moving;
+use esker_project::manage::objects::{self, Instance, ProviderReplacement};
+use esker_project::manage::restore::{self, Effects, Restoration};
+use esker_project::manage::transfer::{self, StateFile};
+use esker_project::{Approval, Project, Result};
+use esker_state::ObjectKey;
+use esker_value::Region;
 
-use super::{adoption, state};
-use crate::Outcome;
-use crate::args::{LockFlags, Remove, Taint};
-use crate::project::Project;
+use crate::args::{LockFlags, Move, Remove, ReplaceProvider, Restore, Taint};
+use crate::diagnostics::tame;
+use crate::terminal::Terminal;
 
-/// Stores what `change` makes of the state, and only then prints the text that it gave.
-pub(super) fn edit(
-    project: &Project<'_>,
-    command: &str,
-    locking: &LockFlags,
-    change: impl FnOnce(&mut State) -> Outcome<String>,
-) -> Outcome {
-    let store = project.store()?;
-    let text = project.writing(&store, command, locking, |lock| {
-        let current = store.read()?;
-        adoption::refuse_other_states(&store, &current)?;
-        let mut edited = current.clone();
-        let text = change(&mut edited)?;
-        if edited != current {
-            store.rewrite(lock, &current, &edited)?;
-        }
-        Ok(text)
-    })?;
-    project.terminal.print(&text)
+pub(super) fn taint(project: &Project, terminal: &Terminal, flags: &Taint) -> Result {
+    let Some(key) = objects::taint(project, &instance(flags), flags.locking.options())? else {
+        return Ok(());
+    };
+    terminal.print(&format!("Resource instance {key} has been marked as tainted.\n"))
 }
 
-/// The addresses that have an object, be it only a deposed one.
-pub(super) fn addresses(state: &State) -> Vec<Address> {
-    let mut addresses: Vec<_> = state.objects.keys().map(|key| key.address.clone()).collect();
-    addresses.dedup();
-    addresses
+pub(super) fn untaint(project: &Project, terminal: &Terminal, flags: &Taint) -> Result {
+    let Some(key) = objects::untaint(project, &instance(flags), flags.locking.options())? else {
+        return Ok(());
+    };
+    terminal.print(&format!("Resource instance {key} has been successfully untainted.\n"))
 }
 
-pub(super) fn taint(project: &Project<'_>, flags: &Taint) -> Outcome {
-    edit_status(project, "taint", flags, |state, key| {
-        set_status(state, key, Status::Tainted);
-        Ok(format!("Resource instance {key} has been marked as tainted.\n"))
-    })
+fn instance(flags: &Taint) -> Instance<'_> {
+    Instance { address: &flags.address, may_be_missing: flags.allow_missing }
 }
 
-pub(super) fn untaint(project: &Project<'_>, flags: &Taint) -> Outcome {
-    edit_status(project, "untaint", flags, |state, key| {
-        if state.objects[key].status != Status::Tainted {
-            let error = Diagnostic::error("Resource instance is not tainted");
-            return Err(error.detail(format!("{key} has no mark to take off.")).into());
-        }
-        set_status(state, key, Status::Ready);
-        // If an interrupted create tainted it, the user now vouches for the result.
-        state.apply(Edit::End(key.clone()));
-        Ok(format!("Resource instance {key} has been successfully untainted.\n"))
-    })
-}
-
-fn set_status(state: &mut State, key: &ObjectKey, status: Status) {
-    state.objects.entry(key.clone()).and_modify(|object| Arc::make_mut(object).status = status);
-}
-
-/// `change` is called only if there is an object at the key.
-fn edit_status(
-    project: &Project<'_>,
-    command: &str,
-    flags: &Taint,
-    change: impl FnOnce(&mut State, &ObjectKey) -> Outcome<String>,
-) -> Outcome {
-    const MISSING: &str = "No such resource instance";
-    let key = ObjectKey::from(flags.address.parse::<Address>()?);
-    if key.address.resource.mode != Mode::Managed {
-        let error = Diagnostic::error(format!("Resource instance {key} cannot be tainted"));
-        return Err(error.detail("A data source is read, and never replaced.").into());
+pub(super) fn remove(project: &Project, terminal: &Terminal, flags: &Remove) -> Result {
+    let found = objects::remove(project, &flags.addresses, flags.dry_run, flags.locking.options())?;
+    let verb = if flags.dry_run { "Would remove" } else { "Removed" };
+    let mut text: String = found.iter().map(|address| format!("{verb} {address}\n")).collect();
+    if !flags.dry_run {
+        text += &format!("Successfully removed {} resource instance(s).\n", found.len());
+    } else if found.is_empty() {
+        text += "Would have removed nothing.\n";
     }
-    edit(project, command, &flags.locking, |state| {
-        if state.objects.contains_key(&key) {
-            return change(state, &key);
-        }
-        let all = addresses(state);
-        if all.contains(&key.address) {
-            return Err(Diagnostic::error(MISSING)
-                .detail(format!(
-                    "{key} has only a deposed object, as its replacement is half done."
-                ))
-                .help("run `esker apply` to finish that")
-                .into());
-        }
-        let problem = if flags.allow_missing { Diagnostic::warning } else { Diagnostic::error };
-        let problem = problem(MISSING).detail(format!("The state has nothing at {key}."));
-        project.terminal.check(state::hint(problem, &flags.address, &all).into())?;
-        Ok(String::new())
-    })
+    terminal.print(&text)
 }
 
-pub(super) fn remove(project: &Project<'_>, flags: &Remove) -> Outcome {
-    // A glob forgets too much too easily.
-    flags.addresses.iter().try_for_each(|text| text.parse::<Region>().map(drop))?;
-    edit(project, "state rm", &flags.locking, |state| {
-        let all = addresses(state);
-        let (found, unmatched) = state::within(&flags.addresses, &all)?;
-        let is_error = found.is_empty() && !flags.dry_run;
-        let problems = unmatched.into_iter().map(|text| {
-            let problem = if is_error { Diagnostic::error } else { Diagnostic::warning };
-            let detail = format!("No matching objects found at {text}.");
-            state::hint(problem("Invalid target address").detail(detail), text, &all)
-        });
-        project.terminal.check(problems.collect())?;
-        let verb = if flags.dry_run { "Would remove" } else { "Removed" };
-        let mut text: String = found.iter().map(|address| format!("{verb} {address}\n")).collect();
-        if !flags.dry_run {
-            text += &format!("Successfully removed {} resource instance(s).\n", found.len());
-            state.forget(&found.into_iter().collect());
-        } else if found.is_empty() {
-            text += "Would have removed nothing.\n";
+pub(super) fn rename(project: &Project, terminal: &Terminal, flags: &Move) -> Result {
+    let (from, to) = (flags.source.parse::<Region>()?, flags.destination.parse::<Region>()?);
+    let pairs = moving::run(project, &from, &to, flags.dry_run, flags.locking.options())?;
+    let verb = if flags.dry_run { "Would move" } else { "Move" };
+    let mut text: String = pairs.iter().map(|(a, b)| format!("{verb} {a:?} to {b:?}\n")).collect();
+    if !flags.dry_run {
+        text += &format!("Successfully moved {} object(s).\n", pairs.len());
+    }
+    terminal.print(&text)
+}
+
+pub(super) fn replace_provider(
+    project: &Project,
+    terminal: &Terminal,
+    flags: &ReplaceProvider,
+) -> Result {
+    let replacement @ ProviderReplacement { from, to, .. } =
+        &ProviderReplacement::parse(&flags.from, &flags.to)?;
+    let (approval, gap) =
+        if flags.auto_approve { (Approval::Given, "\n") } else { (Approval::Ask, "") };
+    let show = |keys: &[ObjectKey]| {
+        let listing =
+            String::from_iter(keys.iter().map(|it| format!("  {}\n", tame(&it.to_string()))));
+        terminal.print(&format!("These objects go from {from} to {to}:\n\n{listing}{gap}"))
+    };
+    match replacement.run(project, approval, flags.locking.options(), show)? {
+        0 => terminal.print("No matching resources found.\n"),
+        count => {
+            terminal.print(&format!("Successfully replaced provider for {count} resources.\n"))
         }
-        Ok(text)
-    })
+    }
+}
+
+pub(super) fn restore(project: &Project, terminal: &Terminal, flags: &Restore) -> Result {
+    let show = |restoration: &Restoration| terminal.print(&describe(restoration));
+    if flags.dry_run {
+        return show(&Restoration::new(project, flags.moment)?);
+    }
+    let approval = terminal.approval(flags.auto_approve, flags.input);
+    let Some(done) = restore::run(project, flags.moment, approval, flags.locking.options(), show)?
+    else {
+        return Ok(());
+    };
+    terminal.print(&format!(
+        "\nRestored serial {}. To undo that, run `esker state restore {}`.\n",
+        done.serial(),
+        done.replaced_serial()
+    ))
+}
+
+fn describe(restoration: &Restoration) -> String {
+    let serial = restoration.serial();
+    let Some(Effects { forgotten, returning, reverted }) = restoration.effects() else {
+        return format!("The state is already as it was at serial {serial}.\n");
+    };
+    let mut text =
+        format!("Restoring serial {serial} would forget {} object(s).\n", forgotten.len());
+    for (heading, lines) in [
+        ("Forgotten, though they may still exist", forgotten),
+        ("Back in the state", returning),
+        ("Given their earlier values", reverted),
+    ] {
+        text.extend(
+            (!lines.is_empty()).then(|| format!("\n{heading}:\n  {}\n", lines.join("\n  "))),
+        );
+    }
+    text
+}
+
+pub(super) fn push(project: &Project, path: &Path, force: bool, locking: &LockFlags) -> Result {
+    transfer::push(project, state_file(project, path)?, force, locking.options())
+}
+
+/// `-` is standard input.
+pub(super) fn state_file(project: &Project, path: &Path) -> Result<StateFile> {
+    let mut bytes = Vec::new();
+    let contents = match path == "-" {
+        true => std::io::stdin().read_to_end(&mut bytes).map(|_| bytes),
+        false => std::fs::read(project.environment().resolve(path)),
+    };
+    Ok(StateFile::new(project, path, contents)?)
 }

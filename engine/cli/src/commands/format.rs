@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use esker_lang::{is_hcl_file, is_terraform_file, parse_body, read_regular, unreadable};
+use esker_project::Result;
 use esker_value::limits::FILE_BYTES;
-use esker_value::{Diagnostic, Diagnostics, Source, decode_text};
+use esker_value::{Diagnostic, Diagnostics, Environment, Source, decode_text};
 use similar::TextDiff;
 
-use crate::Outcome;
 use crate::args::Format;
 use crate::terminal::Terminal;
 
@@ -24,21 +24,27 @@ const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest
 const DIFF_TIME: Duration = Duration::from_secs(1);
 
 struct Formatter<'a> {
+    environment: &'a Environment,
     terminal: &'a Terminal,
     flags: &'a Format,
     has_changes: bool,
     problems: Diagnostics,
 }
 
-pub(super) fn run(terminal: &Terminal, mut flags: Format) -> ExitCode {
+pub(super) fn run(environment: &Environment, terminal: &Terminal, mut flags: Format) -> ExitCode {
     let reads_input = flags.targets == [Path::new("-")];
     flags.list &= !reads_input;
     flags.write &= !reads_input && !flags.check;
     if flags.targets.is_empty() {
         flags.targets.push(".".into());
     }
-    let mut formatter =
-        Formatter { terminal, flags: &flags, has_changes: false, problems: Diagnostics::new() };
+    let mut formatter = Formatter {
+        environment,
+        terminal,
+        flags: &flags,
+        has_changes: false,
+        problems: Diagnostics::new(),
+    };
     for target in &flags.targets {
         let outcome = if reads_input { formatter.input() } else { formatter.target(target) };
         formatter.problems.keep(outcome);
@@ -52,7 +58,7 @@ pub(super) fn run(terminal: &Terminal, mut flags: Format) -> ExitCode {
 }
 
 impl Formatter<'_> {
-    fn input(&mut self) -> Outcome {
+    fn input(&mut self) -> Result {
         let mut bytes = Vec::new();
         io::stdin().take(FILE_BYTES + 1).read_to_end(&mut bytes)?;
         let size = bytes.len() as u64;
@@ -64,9 +70,10 @@ impl Formatter<'_> {
         self.format(Path::new(INPUT), text, size)
     }
 
-    fn target(&mut self, target: &Path) -> Outcome {
+    fn target(&mut self, target: &Path) -> Result {
         let name = target.to_string_lossy();
-        let metadata = fs::metadata(target).map_err(|error| unreadable(&name, &error))?;
+        let metadata = fs::metadata(self.environment.resolve(target))
+            .map_err(|error| unreadable(&name, &error))?;
         if metadata.is_dir() {
             return self.folder(target);
         }
@@ -78,21 +85,23 @@ impl Formatter<'_> {
         self.file(target)
     }
 
-    fn folder(&mut self, folder: &Path) -> Outcome {
-        let listing = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    fn folder(&mut self, folder: &Path) -> Result {
+        let listing = fs::read_dir(self.environment.resolve(folder))
+            .and_then(Iterator::collect::<io::Result<Vec<_>>>);
         let mut entries = listing.map_err(|error| unreadable(&folder.to_string_lossy(), &error))?;
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         let has_terraform_files = entries
             .iter()
             .any(|it| is_terraform_file(&it.file_name().to_string_lossy()) && !it.path().is_dir());
         for entry in entries {
-            let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+            let (name, path) =
+                (entry.file_name().to_string_lossy().into_owned(), folder.join(entry.file_name()));
             // A link to a folder is not followed, as it may lead in a circle.
             let is_folder = entry.file_type().is_ok_and(|it| it.is_dir());
             let outcome = match is_folder {
                 _ if name.starts_with('.') => continue,
                 true if self.flags.recursive => self.folder(&path),
-                _ if path.is_dir() => continue,
+                _ if entry.path().is_dir() => continue,
                 _ if has_known_ending(&name) => self.file(&path),
                 _ if is_hcl_file(&name) && !has_terraform_files => self.file(&path),
                 _ => continue,
@@ -102,15 +111,16 @@ impl Formatter<'_> {
         Ok(())
     }
 
-    fn file(&mut self, path: &Path) -> Outcome {
-        let path = shortened(path);
+    fn file(&mut self, path: &Path) -> Result {
+        let (name, path) =
+            (shortened(path, self.environment.folder()), self.environment.resolve(path));
         let text =
-            read_regular(&path).map_err(|error| unreadable(&path.to_string_lossy(), &error))?;
-        self.format(&path, text, path.metadata()?.len())
+            read_regular(&path).map_err(|error| unreadable(&name.to_string_lossy(), &error))?;
+        self.format(&name, text, path.metadata()?.len())
     }
 
     /// `size` is that of the file, which differs from the text's if it has a byte order mark.
-    fn format(&mut self, path: &Path, text: String, size: u64) -> Outcome {
+    fn format(&mut self, path: &Path, text: String, size: u64) -> Result {
         let (name, flags) = (path.to_string_lossy(), self.flags);
         let may_hold_secrets = name.ends_with(".tfvars") || name == INPUT;
         let source = match may_hold_secrets {
@@ -128,7 +138,7 @@ impl Formatter<'_> {
         }
         self.has_changes = true;
         if flags.write {
-            replace(path, &formatted).map_err(|error| {
+            replace(&self.environment.resolve(path), &formatted).map_err(|error| {
                 Diagnostic::error(format!("Cannot write `{name}`: {error}"))
                     .detail("The file is as it was.")
             })?;
@@ -150,10 +160,13 @@ fn has_known_ending(name: &str) -> bool {
     ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-/// The path from the current folder if it lies there, and with no `./`.
-fn shortened(path: &Path) -> PathBuf {
-    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
-    inside.unwrap_or(path).components().filter(|part| *part != Component::CurDir).collect()
+/// The path from `folder` if it lies there, and with no `./`.
+fn shortened(path: &Path, folder: &Path) -> PathBuf {
+    path.strip_prefix(folder)
+        .unwrap_or(path)
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .collect()
 }
 
 /// Puts a whole new file in the place of the old, so that a failure leaves the old one.

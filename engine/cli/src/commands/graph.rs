@@ -1,14 +1,13 @@
 //! `esker graph`.
 
+use esker_project::{Project, Result, evaluate};
 use serde_json::json;
 
-use crate::Outcome;
 use crate::args::Graph;
-use crate::project::Project;
+use crate::terminal::Terminal;
 
-pub(super) fn run(project: &Project<'_>, flags: &Graph) -> Outcome {
-    let (config, problems) = project.load(&flags.variables)?;
-    project.terminal.check(problems)?;
+pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Graph) -> Result {
+    let config = evaluate::config(project, &flags.variables.0)?;
     let diagram = esker_core::diagram(&config, flags.kind.is_none());
     if flags.json {
         let nodes: Vec<_> = diagram.nodes.iter().map(|node| &node.address).collect();
@@ -16,14 +15,12 @@ pub(super) fn run(project: &Project<'_>, flags: &Graph) -> Outcome {
             let (from, to) = (nodes[edge.dependant], nodes[edge.dependency]);
             json!({"from": from, "to": to, "on_cycle": edge.is_on_cycle})
         });
-        return project
-            .terminal
-            .print_json(&json!({"nodes": nodes, "edges": Vec::from_iter(edges)}));
+        return terminal.print_json(&json!({"nodes": nodes, "edges": Vec::from_iter(edges)}));
     }
     let draw = if flags.format == "mermaid" {
         esker_report::write_mermaid
     } else {
         esker_report::write_dot
     };
-    project.terminal.write(|out| draw(out, &diagram, flags.draw_cycles))
+    terminal.write(|out| draw(out, &diagram, flags.draw_cycles))
 }

@@ -1,118 +1,137 @@
-//! The commands, a file for each.
+//! The commands. Each turns its flags into a request to `esker_project`, and prints the answer.
 
-mod adoption;
 mod apply;
-mod backend_change;
 mod console;
 mod convert;
 mod editing;
-mod expectation;
 mod format;
 mod graph;
+mod history;
 mod import;
 mod init;
-mod inspection;
-mod installing;
 mod manual;
-mod moving;
 mod output;
 mod plan;
-mod prepare;
-mod replace_provider;
-mod rescue;
 mod review;
-mod saved;
 mod schema;
-mod schema_source;
 mod show;
 mod state;
 mod test;
-mod transfer;
-mod unlock;
+mod upkeep;
 mod validate;
 mod version;
+mod why;
 mod workspace;
 
 use std::process::ExitCode;
 
-use crate::args::{Apply, Command, Destroy, Mode, Providers, Refresh, State};
-use crate::project::Project;
-use crate::{Converter, Outcome};
+pub(crate) use convert::Converter;
+use esker_project::{Project, Result};
+
+use crate::args::{Apply, Command, Destroy, Inspection, Mode, Providers, Refresh, State};
+use crate::terminal::Terminal;
 
 pub(crate) fn run(
     command: Command,
-    project: &Project<'_>,
+    project: &Project,
+    terminal: &Terminal,
     converter: Option<Converter>,
-) -> Outcome<ExitCode> {
+) -> Result<ExitCode> {
+    let environment = project.environment();
     match command {
-        Command::Plan(flags) => return plan::run(project, &flags),
-        Command::Review(flags) => return review::run(project, flags),
-        Command::Validate(flags) => return validate::run(project, &flags),
-        Command::Init(flags) => return init::run(project, &flags),
-        Command::Test(flags) => return test::run(project, &flags),
-        Command::Fmt(flags) => return Ok(format::run(project.terminal, flags)),
-        Command::Console(flags) => return console::run(project, &flags),
-        Command::Schema(command) => return schema::run(project, command),
+        Command::Plan(flags) => return plan::run(project, terminal, &flags),
+        Command::Review(flags) => return review::run(project, terminal, flags),
+        Command::Validate(flags) => return validate::run(project, terminal, &flags),
+        Command::Init(flags) => return init::run(project, terminal, flags),
+        Command::Test(flags) => return test::run(project, terminal, flags),
+        Command::Fmt(flags) => return Ok(format::run(environment, terminal, flags)),
+        Command::Schema(command) => return schema::run(project, terminal, command),
+        Command::Console(flags) => console::run(project, terminal, &flags),
         Command::Providers(Providers::Schema { json, variables }) => {
-            schema::in_use(project, json, &variables)
+            schema::in_use(project, terminal, json, &variables)
         }
-        Command::Providers(Providers::Lock(flags)) => installing::lock(project, &flags),
-        Command::Apply(flags) => apply::run(project, &flags),
+        Command::Providers(Providers::Lock(flags)) => init::lock(project, terminal, &flags),
+        Command::Apply(flags) => apply::run(project, terminal, &flags),
         Command::Destroy(run) => {
             let mode = Mode { destroy: true, ..Mode::default() };
-            apply::run(project, &Apply { plan: None, mode, run })
+            apply::run(project, terminal, &Apply { plan: None, mode, run })
         }
         Command::Refresh(Refresh { stream, planning }) => {
             let mode = Mode { refresh_only: true, ..Mode::default() };
-            apply::run(
-                project,
-                &Apply {
-                    plan: None,
-                    mode,
-                    run: Destroy {
-                        auto_approve: true,
-                        expect: None,
-                        suppress_forget_errors: false,
-                        stream,
-                        planning,
-                    },
-                },
-            )
+            let run = Destroy {
+                auto_approve: true,
+                expect: None,
+                suppress_forget_errors: false,
+                stream,
+                planning,
+            };
+            apply::run(project, terminal, &Apply { plan: None, mode, run })
         }
-        Command::Why(flags) => review::why::run(project, &flags),
-        Command::Graph(flags) => graph::run(project, &flags),
-        Command::Import(flags) => import::run(project, &flags),
-        Command::Show(flags) => show::run(project, &flags),
-        Command::Output(flags) => output::run(project, &flags),
-        Command::State(State::List { addresses, id, json, at }) => {
-            state::list(project, &addresses, id.as_deref(), at.at, json)
-        }
-        Command::State(State::Show { address, at, showing }) => {
-            state::show(project, &address, at.at, showing)
-        }
-        Command::State(State::Inspection(command)) => inspection::run(project, command),
-        Command::Impact(flags) => inspection::impact::run(project, &flags),
-        Command::State(State::Pull { allow_incomplete, at, .. }) => {
-            transfer::pull(project, allow_incomplete, at.at)
-        }
-        Command::State(State::Push { file, force, locking }) => {
-            transfer::push(project, &file, force, &locking)
-        }
-        Command::State(State::Mv(flags)) => moving::run(project, &flags),
-        Command::State(State::Rm(flags)) => editing::remove(project, &flags),
-        Command::State(State::ReplaceProvider(flags)) => replace_provider::run(project, &flags),
-        Command::Taint(flags) => editing::taint(project, &flags),
-        Command::Untaint(flags) => editing::untaint(project, &flags),
-        Command::ForceUnlock(flags) => unlock::run(project, &flags),
-        Command::Workspace(command) => workspace::run(project, command),
-        Command::Convert(flags) => convert::run(project.terminal, converter, &flags),
-        Command::Completions { shell } => manual::completions(project.terminal, shell),
-        Command::Man { folder } => manual::man_pages(&folder),
-        Command::Version(flags) => version::run(project.terminal, &flags),
+        Command::Why(flags) => why::run(project, terminal, &flags),
+        Command::Graph(flags) => graph::run(project, terminal, &flags),
+        Command::Import(flags) => import::run(project, terminal, &flags),
+        Command::Show(flags) => show::run(project, terminal, &flags),
+        Command::Output(flags) => output::run(project, terminal, &flags),
+        Command::Impact(flags) => state::impact(project, terminal, &flags),
+        Command::State(command) => run_on_state(project, terminal, command),
+        Command::Taint(flags) => editing::taint(project, terminal, &flags),
+        Command::Untaint(flags) => editing::untaint(project, terminal, &flags),
+        Command::ForceUnlock(flags) => upkeep::force_unlock(project, terminal, &flags),
+        Command::Workspace(command) => workspace::run(project, terminal, command),
+        Command::Convert(flags) => convert::run(environment, terminal, converter, &flags),
+        Command::Completions { shell } => manual::completions(terminal, shell),
+        Command::Man { folder } => manual::man_pages(environment, &folder),
+        Command::Version(flags) => version::run(environment, terminal, &flags),
     }?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn status(is_success: bool) -> ExitCode {
-    if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+fn run_on_state(project: &Project, terminal: &Terminal, command: State) -> Result {
+    match command {
+        State::List { addresses, id, json, at } => {
+            state::list(project, terminal, &addresses, id.as_deref(), at.at, json)
+        }
+        State::Show { address, at, showing } => {
+            state::show(project, terminal, &address, at.at, showing)
+        }
+        State::Pull { allow_incomplete, at, .. } => {
+            state::pull(project, terminal, allow_incomplete, at.at)
+        }
+        State::Push { file, force, locking } => editing::push(project, &file, force, &locking),
+        State::Mv(flags) => editing::rename(project, terminal, &flags),
+        State::Rm(flags) => editing::remove(project, terminal, &flags),
+        State::ReplaceProvider(flags) => editing::replace_provider(project, terminal, &flags),
+        State::Inspection(command) => inspect(project, terminal, command),
+    }
+}
+
+fn inspect(project: &Project, terminal: &Terminal, command: Inspection) -> Result {
+    match command {
+        Inspection::Sql { query, csv, at, showing } => {
+            state::sql(project, terminal, &query, at.at, showing, csv)
+        }
+        Inspection::Status { json } => history::status::run(project, terminal, json),
+        Inspection::Log { address, limit, json } => {
+            history::log::run(project, terminal, address.as_deref(), limit, json)
+        }
+        Inspection::Diff { from, to, showing } => {
+            history::diff::run(project, terminal, from, to, showing)
+        }
+        Inspection::Blame { address, showing } => {
+            history::blame::run(project, terminal, &address, showing)
+        }
+        Inspection::Report { out, showing } => {
+            history::report::run(project, terminal, out.as_deref(), showing)
+        }
+        Inspection::Restore(flags) => editing::restore(project, terminal, &flags),
+        Inspection::Prune(flags) => upkeep::prune(project, terminal, &flags),
+        Inspection::Backup { file, json } => upkeep::backup(project, terminal, &file, json),
+        Inspection::Check { json } => upkeep::check(project, terminal, json),
+        Inspection::Rekey { decrypt, locking } => {
+            upkeep::rekey(project, terminal, decrypt, &locking)
+        }
+        Inspection::DiscardUnsaved { locking } => {
+            upkeep::discard_unsaved(project, terminal, &locking)
+        }
+    }
 }

@@ -2,23 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use esker_state::Store;
+use esker_project::{Project, Result, inspect};
 use esker_value::json::Plain;
 use esker_value::{Diagnostic, Text, Type, Value, convert};
 
-use crate::Outcome;
 use crate::args::Output;
-use crate::project::Project;
 use crate::terminal::Terminal;
 
 type Outputs = BTreeMap<Text, Value>;
 
-pub(super) fn run(project: &Project<'_>, flags: &Output) -> Outcome {
+pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Output) -> Result {
     if flags.raw && (flags.json || flags.name.is_none()) {
         return Err(Diagnostic::error("`-raw` takes the name of one output, and no `-json`").into());
     }
-    let (terminal, outputs) =
-        (project.terminal, stored(&super::adoption::store_to_read(project)?)?);
+    let outputs = inspect::outputs(project)?;
     let Some(name) = &flags.name else {
         if flags.json {
             return terminal.print_json(&esker_plan::json::outputs(&outputs));
@@ -53,20 +50,12 @@ pub(super) fn run(project: &Project<'_>, flags: &Output) -> Outcome {
     }
 }
 
-pub(super) fn stored(store: &Store) -> Outcome<Outputs> {
-    decoded(&store.reader()?.map(|reader| reader.outputs()).transpose()?.unwrap_or_default())
-}
-
-pub(super) fn decoded(outputs: &BTreeMap<Text, esker_state::Output>) -> Outcome<Outputs> {
-    outputs.iter().map(|(name, output)| Ok((name.clone(), output.value()?))).collect()
-}
-
 /// Prints the outputs under a heading, if there are any.
 pub(super) fn print_after_text(
     terminal: &Terminal,
     outputs: &Outputs,
     show_sensitive: bool,
-) -> Outcome {
+) -> Result {
     if outputs.is_empty() {
         return Ok(());
     }

@@ -1,148 +1,149 @@
-//! `esker state list` and `esker state show`.
+//! The commands that read one state: `state list`, `show`, `sql` and `pull`, and `impact`.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use esker_project::inspect::{self, Found, Moment, Redacted};
+use esker_project::manage::transfer::{self, Pull};
+use esker_project::{Project, Result};
+use esker_state::{Answer, Direction, Objects};
+use esker_value::{Diagnostic, Value};
+use serde::{Serialize, Serializer};
+use serde_json::{Value as Json, json};
 
-use esker_state::{Objects, Reader};
-use esker_value::{Address, Diagnostic, Pattern, Patterns, Region, Value};
-
-use super::inspection::reading;
-use super::inspection::veil::Veil;
 use super::show;
-use crate::Outcome;
-use crate::args::{Moment, Showing};
-use crate::project::Project;
+use crate::args::{Impact, Showing};
+use crate::table;
+use crate::terminal::Terminal;
 
 pub(super) fn list(
-    project: &Project<'_>,
+    project: &Project,
+    terminal: &Terminal,
     filters: &[String],
     id: Option<&str>,
     at: Option<Moment>,
     json: bool,
-) -> Outcome {
-    let (_, reader) = reading::state_at(project, at)?;
-    let all = reader.addresses()?;
-    let listed = if filters.is_empty() { all.iter().collect() } else { matching(filters, &all)? };
-    let with_id = id.map(|id| addresses_with_id(&reader, id)).transpose()?;
-    let mut lines = Vec::with_capacity(listed.len());
-    for address in listed {
-        if with_id.as_ref().is_none_or(|with_id| with_id.contains(address)) {
-            lines.push(address.to_string());
-        }
-    }
-    // A snapshot that waited on a pager would hold up a writer's checkpoint.
-    drop(reader);
+) -> Result {
+    let addresses = inspect::list(project, filters, id, at)?;
     match json {
-        true => project.terminal.print_json(&lines),
-        false => {
-            project.terminal.write(|out| lines.iter().try_for_each(|line| writeln!(out, "{line}")))
-        }
+        true => terminal.print_json(&Vec::from_iter(addresses.iter().map(ToString::to_string))),
+        false => terminal.write(|out| addresses.iter().try_for_each(|it| writeln!(out, "{it}"))),
     }
 }
 
 pub(super) fn show(
-    project: &Project<'_>,
+    project: &Project,
+    terminal: &Terminal,
     text: &str,
     at: Option<Moment>,
     showing: Showing,
-) -> Outcome {
-    let is_glob = text.parse::<Region>().is_err();
-    let (_, reader) = reading::state_at(project, at)?;
-    let mut objects = match is_glob {
-        true => {
-            let all = reader.addresses()?;
-            let (found, mut objects) = (matching(&[text], &all)?, reader.objects()?);
-            objects.retain(|key, _| found.binary_search(&&key.address).is_ok());
-            objects
-        }
-        false => text.parse().map_or(Ok(Objects::new()), |address| reader.objects_at(&address))?,
-    };
-    if objects.is_empty() {
-        return Err(absent(text, &reader.addresses()?).into());
-    }
-    let veil = Veil::new(project, &reader, &objects, showing.show_sensitive)?;
-    drop(reader);
+) -> Result {
+    let Found { objects: found, is_glob } =
+        inspect::find(project, text, at, showing.show_sensitive)?;
     if !showing.json {
-        let schemas = veil.objects(&mut objects)?;
-        return show::print_objects(project, &objects, &schemas, showing.show_sensitive);
+        return show::print_objects(
+            terminal,
+            &found.objects,
+            &found.schemas,
+            showing.show_sensitive,
+        );
     }
-    let values = reading::shown_values(&veil, &objects, showing.show_sensitive)?;
-    let resources = reading::resources(&objects, &values)?;
+    let values = shown_values(&found, showing.show_sensitive)?;
+    let resources = resources(&found.objects, &values)?;
     let json = if is_glob {
         serde_json::to_string(&resources)
     } else {
         serde_json::to_string(&resources[0])
     };
-    project.terminal.print(&(json? + "\n"))
+    terminal.print(&(json? + "\n"))
 }
 
-fn addresses_with_id(reader: &Reader, id: &str) -> Outcome<BTreeSet<Address>> {
-    let mut found = BTreeSet::new();
-    for (key, object) in reader.objects()? {
-        if key.deposed.is_none() && object.value()?.get("id").and_then(Value::as_str) == Some(id) {
-            found.insert(key.address);
+/// With placeholders for the secrets, unless they are asked for.
+pub(super) fn shown_values(objects: &Redacted, reveals: bool) -> Result<Vec<Value>> {
+    let values = objects.values()?;
+    Ok(if reveals { values } else { values.iter().map(Value::masked).collect() })
+}
+
+/// Each object as in `show -json`, with its value.
+pub(super) fn resources<'a>(
+    objects: &'a Objects,
+    values: &'a [Value],
+) -> Result<Vec<impl Serialize + 'a>> {
+    let all = objects.iter().zip(values);
+    all.map(|((key, object), value)| Ok(esker_plan::json::resource(key, object, value)?)).collect()
+}
+
+pub(super) fn pull(
+    project: &Project,
+    terminal: &Terminal,
+    allow_incomplete: bool,
+    at: Option<Moment>,
+) -> Result {
+    let which = match (allow_incomplete, at) {
+        (true, Some(_)) => {
+            let error = Diagnostic::error("`-allow-incomplete` and `-at` cannot be used together");
+            return Err(error.into());
         }
+        (true, None) => Pull::Salvage,
+        (false, at) => at.map_or(Pull::Current, Pull::At),
+    };
+    transfer::pull(project, which)?.map_or(Ok(()), |file| terminal.print_exact(&file))
+}
+
+pub(super) fn impact(project: &Project, terminal: &Terminal, flags: &Impact) -> Result {
+    let text = &flags.address;
+    let direction = if flags.reverse { Direction::ToDependencies } else { Direction::ToDependants };
+    let levels = inspect::impact(project, text, direction)?;
+    if flags.json {
+        let rows = levels.iter().zip(1..).flat_map(|(level, depth)| {
+            level.iter().map(move |address| json!({"address": address.to_string(), "depth": depth}))
+        });
+        return terminal.print_json(&rows.collect::<Vec<_>>());
     }
-    Ok(found)
+    terminal.write(|out| {
+        match levels.is_empty() {
+            true if flags.reverse => writeln!(out, "{text} depends on nothing in the state.")?,
+            true => writeln!(out, "Nothing in the state depends on {text}.")?,
+            false => {}
+        }
+        levels.iter().zip(1..).try_for_each(|(level, depth)| {
+            writeln!(out, "Depth {depth}:")?;
+            level.iter().try_for_each(|address| writeln!(out, "  {address}"))
+        })
+    })
 }
 
-/// The addresses that some filter takes in. It is an error if one takes in none.
-pub(super) fn matching<'a>(
-    filters: &[impl AsRef<str>],
-    all: &'a [Address],
-) -> Outcome<Vec<&'a Address>> {
-    let (found, unmatched) = within(filters, all)?;
-    unmatched.first().map_or(Ok(found), |text| Err(absent(text, all).into()))
-}
-
-pub(super) fn absent(text: &str, all: &[Address]) -> Diagnostic {
-    hint(Diagnostic::error(format!("The state has nothing at `{text}`")), text, all)
-}
-
-/// Adds what may have been meant by an address at which there is no object.
-pub(super) fn hint(problem: Diagnostic, text: &str, all: &[Address]) -> Diagnostic {
-    match within(&[text], all).ok().and_then(|(found, _)| found.first().copied()) {
-        Some(instance) => problem.help(format!("name one instance, such as `{instance}`")),
-        None => suggest_nearest(problem, text, all.iter().flat_map(|it| names_within(it, text))),
+pub(super) fn sql(
+    project: &Project,
+    terminal: &Terminal,
+    sql: &str,
+    at: Option<Moment>,
+    showing: Showing,
+    csv: bool,
+) -> Result {
+    if csv && showing.json {
+        return Err(Diagnostic::error("`-csv` and `-json` cannot be used together").into());
     }
+    let Answer { columns, rows } = inspect::query(project, sql, at, showing.show_sensitive)?;
+    if showing.json {
+        let records: Vec<_> = rows.iter().map(|row| Record(&columns, row)).collect();
+        return terminal.print_json(&records);
+    }
+    let text = |cell| match cell {
+        Json::Null => String::new(),
+        Json::String(text) if csv => table::csv_text(&text),
+        Json::String(text) => text,
+        number => number.to_string(),
+    };
+    let rows = rows.into_iter().map(|row| row.into_iter().map(text).collect());
+    let heading = columns.into_iter().map(Json::String).map(text).collect();
+    let rows: Vec<Vec<String>> = std::iter::once(heading).chain(rows).collect();
+    let write = if csv { table::write_csv } else { table::write_columns };
+    terminal.write(|out| write(out, &rows))
 }
 
-/// The address, and for a text that names something larger, the same part of it.
-fn names_within(address: &Address, text: &str) -> [String; 2] {
-    let whole = address.to_string();
-    let stem = text.trim_end_matches(['*', '.']);
-    let ends = whole.match_indices(['.', '[']).map(|(at, _)| at).chain([whole.len()]);
-    let end = ends.min_by_key(|end| end.abs_diff(stem.len())).unwrap_or_default();
-    [format!("{}{}", &whole[..end], &text[stem.len()..]), whole]
-}
+/// A row as an object, with its columns in their order.
+struct Record<'a>(&'a [String], &'a [Json]);
 
-/// Only so many candidates are compared in full, so those that begin and end alike come first.
-pub(super) fn suggest_nearest(
-    problem: Diagnostic,
-    text: &str,
-    known: impl Iterator<Item = String>,
-) -> Diagnostic {
-    let mut known = Vec::from_iter(known.collect::<BTreeSet<_>>());
-    known.sort_by_cached_key(|other| {
-        let start = other.bytes().zip(text.bytes()).take_while(|(a, b)| a == b);
-        let end = other.bytes().rev().zip(text.bytes().rev()).take_while(|(a, b)| a == b);
-        Reverse(start.count() + end.count())
-    });
-    problem.suggest(text, known)
-}
-
-/// The addresses that some filter takes in, and the filters that take in none.
-pub(super) fn within<'a, 'f>(
-    filters: &'f [impl AsRef<str>],
-    all: &'a [Address],
-) -> Outcome<(Vec<&'a Address>, Vec<&'f str>)> {
-    let patterns = filters.iter().map(|text| text.as_ref().parse::<Pattern>());
-    let patterns: Patterns = patterns.collect::<Result<_, _>>()?;
-    let mut unmatched: Vec<_> = filters.iter().map(|text| Some(text.as_ref())).collect();
-    let found = all.iter().filter(|address| {
-        let matching = patterns.matching(address);
-        matching.iter().for_each(|at| unmatched[*at] = None);
-        !matching.is_empty()
-    });
-    Ok((found.collect(), unmatched.into_iter().flatten().collect()))
+impl Serialize for Record<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().zip(self.1))
+    }
 }

@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
+use esker_project::{Project, Result, evaluate};
 use serde::Serialize;
 
-use crate::Outcome;
 use crate::args::Validate;
 use crate::diagnostics::json::{self, Problem};
-use crate::project::Project;
+use crate::terminal::Terminal;
 
 #[derive(Serialize)]
 struct Verdict {
@@ -18,29 +18,23 @@ struct Verdict {
     diagnostics: Vec<Problem>,
 }
 
-pub(super) fn run(project: &Project<'_>, flags: &Validate) -> Outcome<ExitCode> {
-    let problems = match project.load(&flags.variables) {
-        Ok((config, mut problems)) => {
-            problems.extend(project.block_on(project.engine.validate(config))?);
-            problems
-        }
-        Err(problems) => problems,
-    };
+pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Validate) -> Result<ExitCode> {
+    let problems = evaluate::validate(project, &flags.variables.0)?;
     if !flags.json {
         let remark = if problems.is_empty() { "" } else { ", but there were some warnings" };
-        project.terminal.check(problems)?;
-        project.terminal.print(&format!("Success! The configuration is valid{remark}.\n"))?;
+        terminal.check(problems)?;
+        terminal.print(&format!("Success! The configuration is valid{remark}.\n"))?;
         return Ok(ExitCode::SUCCESS);
     }
     let diagnostics = json::problems(problems.into_iter().collect());
     let error_count = diagnostics.iter().filter(|problem| problem.severity == "error").count();
     let (valid, warning_count) = (error_count == 0, diagnostics.len() - error_count);
-    project.terminal.print_json(&Verdict {
+    terminal.print_json(&Verdict {
         format_version: "1.0",
         valid,
         error_count,
         warning_count,
         diagnostics,
     })?;
-    Ok(super::status(valid))
+    Ok(ExitCode::from(u8::from(!valid)))
 }

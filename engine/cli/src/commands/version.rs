@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use esker_install::{LockFile, own_platform};
-use esker_value::LANGUAGE_VERSION;
+use esker_project::Result;
+use esker_value::{Environment, LANGUAGE_VERSION};
 use serde_json::json;
 
-use crate::Outcome;
 use crate::args::Version;
 use crate::terminal::Terminal;
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
-pub(super) fn run(terminal: &Terminal, flags: &Version) -> Outcome {
+pub(super) fn run(environment: &Environment, terminal: &Terminal, flags: &Version) -> Result {
     if flags.json {
-        let lock = LockFile::read(crate::environment()).unwrap_or_default();
+        let lock = LockFile::read(environment).unwrap_or_default();
         let selections = lock.versions().map(|(source, it)| (source.to_string(), it.to_string()));
         return terminal.print_json(&json!({
             "terraform_version": LANGUAGE_VERSION,

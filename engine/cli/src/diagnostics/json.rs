@@ -4,7 +4,7 @@ use esker_value::{Diagnostic, Span};
 use serde::Serialize;
 
 use super::excerpt::Excerpt;
-use super::{Group, group};
+use super::group::{Group, group};
 
 #[derive(Serialize)]
 pub(crate) struct Problem {

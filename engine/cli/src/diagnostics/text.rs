@@ -9,7 +9,7 @@ use miette::{
 };
 
 use super::excerpt::Excerpt;
-use super::{Group, group};
+use super::group::{Group, group};
 
 /// Past this many bytes, further problems are only counted.
 const MOST_BYTES: usize = 40_000;

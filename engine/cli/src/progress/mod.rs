@@ -1,5 +1,6 @@
 //! Progress: a line for each step, and on a terminal a live list of what is running.
 
+mod installing;
 mod lines;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use esker_core::{CancellationToken, Event, Observer, Provision, Step};
 use esker_state::ObjectKey;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+pub(crate) use installing::InstallProgress;
 use lines::{News, brief, words};
 
 /// How often lines are written, so that thousands of quick steps do not cost a write each.

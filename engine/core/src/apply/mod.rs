@@ -18,7 +18,7 @@ use applier::Applier;
 pub(crate) use departure::no_longer_has;
 use esker_lang::Config;
 use esker_plan::Plan;
-use esker_state::{Lock, Store, Version};
+use esker_state::{Journal, Version, Writer};
 use esker_value::Diagnostic;
 pub use options::{Applied, ApplyOptions};
 use recorder::Recorder;
@@ -35,10 +35,10 @@ impl Engine {
         &self,
         config: Arc<Config>,
         plan: Arc<Plan>,
-        (store, lock): (&Store, &Lock),
+        writer: Box<dyn Writer>,
         options: ApplyOptions,
     ) -> Applied {
-        match prepare(self, config, plan, (store, lock), &options).await {
+        match prepare(self, config, plan, writer, &options).await {
             Ok(applier) => Arc::new(applier).run(options.parallelism).await,
             Err(problems) => Applied { problems, ..Applied::default() },
         }
@@ -50,11 +50,10 @@ async fn prepare(
     engine: &Engine,
     config: Arc<Config>,
     plan: Arc<Plan>,
-    (store, lock): (&Store, &Lock),
+    writer: Box<dyn Writer>,
     options: &ApplyOptions,
 ) -> Result<Applier> {
-    let version = store.version()?;
-    refuse_stale(&plan.prior.version, &version)?;
+    refuse_stale(&plan.prior.version, writer.base())?;
     let (prepared, problems) = PreparedConfig::new(engine, config, &plan.prior).await;
     problems.or_ok(())?;
     if prepared
@@ -71,7 +70,7 @@ async fn prepare(
     if options.is_delayed {
         preflight::check(&prepared, &plan, options.parallelism).await?;
     }
-    let journal = store.journal_for(options.parallelism, lock, &version);
+    let journal = Journal::new(writer, options.parallelism);
     let recorder = Recorder::new(journal, options.observer.clone(), options.stop.clone());
     Ok(Applier::new(prepared, plan, order, recorder, options))
 }

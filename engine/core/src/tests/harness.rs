@@ -157,7 +157,7 @@ impl Project {
 
     fn engine(&self) -> Engine {
         let provider = cloud::provider(self.cloud.clone());
-        Engine::new(Functions::default(), vec![provider], Environment::new("/", []))
+        Engine::new(Arc::new(Functions::default()), vec![provider], Environment::new("/", []))
     }
 
     fn config(&self) -> Arc<Config> {

@@ -23,7 +23,7 @@ mod tree;
 mod variable;
 mod version;
 
-pub use backend::{Backend, BackendSettings, backend_settings};
+pub use backend::{Backend, evaluate_statically};
 pub use files::{is_hcl_file, is_terraform_file, read_regular, unreadable};
 pub use ignored::{IgnoredFile, refuse_ignored_backends};
 pub use loader::{Loaded, SavedSources, load, load_helper, load_root, load_saved};

@@ -54,12 +54,7 @@ fn misplaced(id: ModuleId, node: &ModuleNode) -> impl Iterator<Item = Diagnostic
             .at(import.span)
     });
     let outputs = node.module.outputs.values().filter(move |it| id == 0 && it.ephemeral);
-    let backend = node
-        .module
-        .backend
-        .iter()
-        .filter(move |it| id != 0 && super::Backend::refusal(&it.kind).is_none());
-    let backend = backend.map(|backend| {
+    let backend = node.module.backend.iter().filter(move |_| id != 0).map(|backend| {
         Diagnostic::warning("A `backend` block has no effect outside the root module")
             .at(backend.span)
     });

@@ -48,7 +48,7 @@ pub fn evaluate(expr: &Expr, runtime: &Runtime, scope: &dyn Scope) -> Result<Val
 }
 
 /// Evaluates where no references and no functions are allowed.
-pub(crate) fn evaluate_constant(expr: &Expr) -> Result<Value, Diagnostic> {
+pub fn evaluate_constant(expr: &Expr) -> Result<Value, Diagnostic> {
     let mut evaluator = Evaluator::with(None, Outside::Nothing);
     evaluator.discreet = !expr.span.source().is_quotable();
     let value = evaluator.eval(expr);

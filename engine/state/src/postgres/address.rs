@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use esker_value::Environment;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use tokio_postgres::Config;
@@ -47,10 +48,7 @@ const HANDED_ON: [&str; 13] = [
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What `conn_str` gives, then the environment, and then the defaults of Terraform's driver.
-pub(super) fn parameters(
-    conn_str: &str,
-    environment: &dyn Fn(&str) -> Option<String>,
-) -> Result<Parameters, String> {
+pub(super) fn parameters(conn_str: &str, environment: &Environment) -> Result<Parameters, String> {
     let text = conn_str.trim();
     let given = match text.strip_prefix("postgres://").or(text.strip_prefix("postgresql://")) {
         Some(rest) => from_url(rest),
@@ -61,7 +59,9 @@ pub(super) fn parameters(
     let mut fill = |name: &str, value: Option<String>| {
         value.map(|value| all.entry(name.into()).or_insert(value).clone())
     };
-    VARIABLES.iter().for_each(|(name, variable)| drop(fill(name, environment(variable))));
+    VARIABLES
+        .iter()
+        .for_each(|(name, variable)| drop(fill(name, environment.text(variable).map(Into::into))));
     for (name, value) in [("host", "localhost"), ("port", "5432"), ("sslmode", "require")] {
         fill(name, Some(value.into()));
     }
@@ -115,8 +115,9 @@ fn from_pairs(mut text: &str) -> Option<Parameters> {
 }
 
 /// Takes all that `tls` has left. As in Terraform, an unknown name is a setting for the server.
-pub(super) fn config(mut all: Parameters) -> Result<Config, String> {
-    let file = all.remove("passfile").map(PathBuf::from).or_else(|| in_home(".pgpass"));
+pub(super) fn config(mut all: Parameters, environment: &Environment) -> Result<Config, String> {
+    let file = all.remove("passfile").map(|path| environment.resolve(path));
+    let file = file.or_else(|| in_home(environment, ".pgpass"));
     if !all.contains_key("password") {
         let text = file.and_then(|path| esker_value::read_text(&path).ok()).unwrap_or_default();
         let password = filed_password(&text, &all);
@@ -139,8 +140,8 @@ pub(super) fn config(mut all: Parameters) -> Result<Config, String> {
     Ok(config)
 }
 
-pub(super) fn in_home(name: &str) -> Option<PathBuf> {
-    std::env::home_dir().map(|home| home.join(name)).filter(|path| path.exists())
+pub(super) fn in_home(environment: &Environment, name: &str) -> Option<PathBuf> {
+    environment.home().map(|home| home.join(name)).filter(|path| path.exists())
 }
 
 /// Each line is `host:port:dbname:user:password`, where `*` matches all and `\` escapes.
@@ -166,7 +167,8 @@ mod tests {
     use super::*;
 
     fn read(conn_str: &str) -> Result<String, String> {
-        let environment = |name: &str| ["PGUSER", "PGPORT"].contains(&name).then(|| "7".to_owned());
+        let environment =
+            Environment::new("/", ["PGUSER", "PGPORT"].map(|it| (it.into(), "7".into())));
         let all = parameters(conn_str, &environment)?.into_iter();
         Ok(all.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("|"))
     }
@@ -207,7 +209,7 @@ mod tests {
 
     #[test]
     fn the_first_line_that_fits_gives_the_password() {
-        let all = parameters("host=h user=u dbname=d", &|_| None).unwrap();
+        let all = parameters("host=h user=u dbname=d", &Environment::new("/", [])).unwrap();
         let file = "# h:*:*:u:no\nh:1:d:u:no\nh:*:d:u:a\\:b\n*:*:*:*:no";
         assert_eq!(filed_password(file, &all).unwrap(), "a:b");
     }

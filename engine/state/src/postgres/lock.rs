@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 
 use super::session::Session;
 use super::{FORMAT, Postgres, digest};
-use crate::database::{Held, Row, Stored, Traces, Transaction, Work, cells};
-use crate::{Holder, StateError};
+use crate::StateError;
+use crate::database::{Held, Row, Traces, Transaction, Work, cells};
+use crate::error::Result;
+use crate::holder::Holder;
 
 /// The server ends a connection that is silent for this long.
 pub(super) const SILENCE: &str = "60s";
@@ -46,7 +48,7 @@ pub(super) struct AdvisoryLock {
     /// What [`revisions_of_others`] gave when the lock was first taken.
     base: BTreeSet<(String, i64)>,
     /// The connection, or why the lock is lost.
-    link: Mutex<Stored<Session>>,
+    link: Mutex<Result<Session>>,
 }
 
 impl AdvisoryLock {
@@ -54,7 +56,7 @@ impl AdvisoryLock {
         server: &Postgres,
         workspace: Option<&str>,
         holder: &Holder,
-    ) -> Stored<Option<Arc<Self>>> {
+    ) -> Result<Option<Arc<Self>>> {
         let (keys, mut signature) = (Keys::new(server, workspace), holder.signature());
         signature.extend(whoami::hostname().map(|host| format!(" on {host}")));
         let session = server.session()?;
@@ -81,12 +83,12 @@ impl AdvisoryLock {
         Ok(Some(lock))
     }
 
-    fn link(&self) -> MutexGuard<'_, Stored<Session>> {
+    fn link(&self) -> MutexGuard<'_, Result<Session>> {
         self.link.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs `work`, and again if the connection breaks meanwhile.
-    fn with_session(&self, work: &mut dyn FnMut(&Session) -> Stored) -> Stored {
+    fn with_session(&self, work: &mut dyn FnMut(&Session) -> Result) -> Result {
         let (mut link, mut attempts) = (self.link(), 0);
         loop {
             let session = link.as_ref().map_err(Clone::clone)?;
@@ -98,7 +100,7 @@ impl AdvisoryLock {
         }
     }
 
-    fn reconnect(&self) -> Stored<Session> {
+    fn reconnect(&self) -> Result<Session> {
         let deadline = Instant::now() + RESTART;
         loop {
             match self.server.connect().and_then(|session| Ok((self.retake(&session)?, session))) {
@@ -110,7 +112,7 @@ impl AdvisoryLock {
         }
     }
 
-    fn retake(&self, session: &Session) -> Stored<bool> {
+    fn retake(&self, session: &Session) -> Result<bool> {
         let db: &dyn Transaction = session;
         begin_handover(db, self.keys)?;
         // Behind a proxy, the server may not have noticed that the old connection is gone.
@@ -128,7 +130,7 @@ impl AdvisoryLock {
 }
 
 /// Begins a transaction in which no other connection forces or retakes a lock of the project.
-fn begin_handover(db: &dyn Transaction, Keys { project, .. }: Keys) -> Stored {
+fn begin_handover(db: &dyn Transaction, Keys { project, .. }: Keys) -> Result {
     db.execute("BEGIN ISOLATION LEVEL READ COMMITTED", &[])?;
     db.execute(&format!("SET LOCAL idle_in_transaction_session_timeout = '{SILENCE}'"), &[])?;
     db.execute(&format!("SELECT pg_advisory_xact_lock({project}, -2)::text"), &[])
@@ -139,14 +141,14 @@ fn revisions_of_others(
     db: &dyn Transaction,
     workspace: Option<&str>,
     id: &str,
-) -> Stored<BTreeSet<(String, i64)>> {
+) -> Result<BTreeSet<(String, i64)>> {
     let query = "SELECT name, revision FROM #workspaces
         WHERE (name = ?1 OR ?1 = '') AND NOT starts_with(writer, ?2)";
     let read = |row: Row<'_>| Ok((row.text(0)?.to_owned(), row.integer(1)?));
     Ok(db.rows(query, cells![workspace.unwrap_or_default(), id], read)?.into_iter().collect())
 }
 
-fn take(session: &Session, Keys { project, workspace }: Keys, signature: &str) -> Stored<bool> {
+fn take(session: &Session, Keys { project, workspace }: Keys, signature: &str) -> Result<bool> {
     let db: &dyn Transaction = session;
     db.execute("SELECT set_config('application_name', ?1, false)", cells![signature])?;
     let query = format!(
@@ -160,7 +162,7 @@ fn take(session: &Session, Keys { project, workspace }: Keys, signature: &str) -
     Ok(is_taken)
 }
 
-fn release(session: &Session) -> Stored {
+fn release(session: &Session) -> Result {
     session.run("SELECT pg_advisory_unlock_all()::text")
 }
 
@@ -180,7 +182,7 @@ fn keep_alive(lock: &Weak<AdvisoryLock>) {
 }
 
 /// If a name is too long for the indexes of format 2, it migrates the schema and tries again.
-fn transact(session: &Session, work: Work<'_>) -> Stored {
+fn transact(session: &Session, work: Work<'_>) -> Result {
     match transact_once(session, work) {
         Err(_) if session.take_hit_limit() => {
             transact_once(session, &mut |_| migrate(session)).map_err(|error| match error {
@@ -197,7 +199,7 @@ fn transact(session: &Session, work: Work<'_>) -> Stored {
     }
 }
 
-fn migrate(session: &Session) -> Stored {
+fn migrate(session: &Session) -> Result {
     let db: &dyn Transaction = session;
     // The writer of another workspace may be doing the same.
     if db.row("SELECT format FROM #file FOR UPDATE", &[], |row| row.integer(0))? == Some(FORMAT) {
@@ -206,7 +208,7 @@ fn migrate(session: &Session) -> Stored {
     session.execute_script(include_str!("migrate-2.sql"))
 }
 
-fn transact_once(session: &Session, work: Work<'_>) -> Stored {
+fn transact_once(session: &Session, work: Work<'_>) -> Result {
     session.execute("BEGIN ISOLATION LEVEL READ COMMITTED", &[])?;
     session
         .execute(&format!("SET LOCAL idle_in_transaction_session_timeout = '{SILENCE}'"), &[])?;
@@ -215,16 +217,16 @@ fn transact_once(session: &Session, work: Work<'_>) -> Stored {
 }
 
 impl Held for AdvisoryLock {
-    fn commit(&self, work: Work<'_>) -> Stored {
+    fn commit(&self, work: Work<'_>) -> Result {
         self.with_session(&mut |session| transact(session, work))
     }
 
-    fn settle(&self) -> Stored {
+    fn settle(&self) -> Result {
         Ok(())
     }
 
     /// It is not run again on a new connection, as it may have been committed.
-    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Stored {
+    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Result {
         let link = self.link();
         let session = link.as_ref().map_err(Clone::clone)?;
         session.be_patient(true);
@@ -237,7 +239,7 @@ impl Held for AdvisoryLock {
     }
 }
 
-fn erase(session: &Session) -> Stored {
+fn erase(session: &Session) -> Result {
     let db: &dyn Transaction = session;
     let erase = || {
         // The server passes over another's table with a mere warning.
@@ -262,7 +264,7 @@ fn erase(session: &Session) -> Stored {
 }
 
 /// The server keeps each row that one of them could still ask for.
-fn outlast_older_transactions(db: &dyn Transaction) -> Stored {
+fn outlast_older_transactions(db: &dyn Transaction) -> Result {
     let now =
         db.row("SELECT pg_current_xact_id()::xid::text", &[], |row| Ok(row.text(0)?.to_owned()))?;
     let older = "SELECT pid::int8 FROM pg_stat_activity
@@ -291,7 +293,7 @@ impl Drop for AdvisoryLock {
 
 impl Postgres {
     /// Each holder, with the server's process for it.
-    pub(super) fn holders(&self, workspace: Option<&str>) -> Stored<Vec<(Holder, i64)>> {
+    pub(super) fn holders(&self, workspace: Option<&str>) -> Result<Vec<(Holder, i64)>> {
         let Keys { project, workspace } = Keys::new(self, workspace);
         let query = format!(
             "SELECT application_name, pid::int8 FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -307,7 +309,7 @@ impl Postgres {
 
     /// Ends the connection of a workspace's holder, if it is still that one. A new revision tells
     /// the holder that this was no accident.
-    pub fn force_unlock(&self, workspace: &str, holder: &Holder) -> Stored {
+    pub(super) fn end_lock(&self, workspace: &str, holder: &Holder) -> Result {
         for (_, process) in self.holders(Some(workspace))?.iter().filter(|(it, _)| it == holder) {
             self.briefly(|session| {
                 begin_handover(session, Keys::new(self, Some(workspace)))?;

@@ -3,18 +3,21 @@
 mod address;
 mod lock;
 mod session;
+mod settings;
 mod tls;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use aws_lc_rs::digest::{SHA256, digest as hash};
+use esker_value::Environment;
 use lock::AdvisoryLock;
 use session::Session;
+pub use settings::{PG_SETTING_NAMES, PgSettings, pg_setting};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::database::{Cell, Held, Place, Row, Stored, Transaction, again_if_disconnected, cells};
-use crate::{Holder, StateError, Store};
+use crate::database::{Cell, Database, Held, Row, Transaction, cells};
+use crate::error::{Result, StateError, again_if_disconnected};
+use crate::holder::Holder;
 
 /// The format of new schemas. One of format 2 is migrated only when a name is too long for it, so
 /// that a team can go on using both releases until then.
@@ -23,7 +26,7 @@ const USUAL_TABLE: &str = "states";
 /// The server cuts longer names short, so that two could be the same.
 const LONGEST_NAME: usize = 63;
 
-/// One project's place on a server. It connects when that is first needed.
+/// One root module's tables on a server. It connects when that is first needed.
 #[derive(Clone)]
 pub struct Postgres(Arc<Server>);
 
@@ -43,12 +46,9 @@ struct Server {
 
 impl Postgres {
     /// Takes Terraform's settings. One that is absent comes from `PG_` and its name in capitals.
-    pub fn new(settings: &BTreeMap<String, String>) -> Stored<Self> {
-        Server::new(settings).map(|server| Self(Arc::new(server))).map_err(StateError::Settings)
-    }
-
-    pub fn store(&self) -> Store {
-        Store::new(Arc::new(self.clone()))
+    pub fn new(settings: &PgSettings, environment: &Environment) -> Result<Self> {
+        let server = Server::new(settings, environment).map_err(StateError::Settings)?;
+        Ok(Self(Arc::new(server)))
     }
 
     /// Names the place, with no credentials.
@@ -57,7 +57,7 @@ impl Postgres {
     }
 
     /// Creates the schema and the tables, if they are missing.
-    pub fn prepare(&self) -> Stored {
+    pub fn prepare(&self) -> Result {
         let Server { schema, prefix, location, may_create_schema, may_create_tables, .. } =
             &*self.0;
         let forbidden = |setting: &str| {
@@ -91,12 +91,12 @@ impl Postgres {
     }
 
     /// The workspaces in Terraform's own table.
-    pub fn terraform_workspaces(&self) -> Stored<Vec<String>> {
+    pub fn terraform_workspaces(&self) -> Result<Vec<String>> {
         self.ask_terraforms_table("name", "name IS NOT NULL", &[])
     }
 
     /// The text of a workspace's state file in Terraform's own table.
-    pub fn terraform_state(&self, workspace: &str) -> Stored<Option<String>> {
+    pub fn terraform_state(&self, workspace: &str) -> Result<Option<String>> {
         Ok(self.ask_terraforms_table("data", "name = $1 AND data != ''", cells![workspace])?.pop())
     }
 
@@ -110,7 +110,7 @@ impl Postgres {
         column: &str,
         condition: &str,
         parameters: &[Cell<'_>],
-    ) -> Stored<Vec<String>> {
+    ) -> Result<Vec<String>> {
         let table = format!("{}.{}", quoted(&self.0.schema), quoted(&self.0.table));
         self.briefly(|session| {
             let mut found = Vec::new();
@@ -126,14 +126,14 @@ impl Postgres {
     }
 
     /// It asks the catalogue with a query, as a lookup by name may miss what another has just made.
-    fn has_table(&self, db: &dyn Transaction, table: &str) -> Stored<bool> {
+    fn has_table(&self, db: &dyn Transaction, table: &str) -> Result<bool> {
         let query =
             "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
             WHERE nspname = (parse_ident(?1))[1]::name AND relname = (parse_ident(?1))[2]::name";
         Ok(db.row(query, cells![table], |_| Ok(()))?.is_some())
     }
 
-    fn connect(&self) -> Stored<Session> {
+    fn connect(&self) -> Result<Session> {
         let Server { config, tls, prefix, location, .. } = &*self.0;
         let session = Session::connect(config, tls, prefix).map_err(|cause| {
             StateError::Storage(format!("cannot connect to {location}: {cause}"))
@@ -149,7 +149,7 @@ impl Postgres {
     }
 
     /// The connection that was last put back, or a new one.
-    fn session(&self) -> Stored<Session> {
+    fn session(&self) -> Result<Session> {
         let idle = self.0.idle.lock().unwrap_or_else(PoisonError::into_inner).take();
         idle.filter(Session::is_open).map_or_else(|| self.connect(), Ok)
     }
@@ -159,7 +159,7 @@ impl Postgres {
     }
 
     /// After an error the connection is closed, which ends any transaction. `work` may run twice.
-    fn briefly<T>(&self, work: impl Fn(&Session) -> Stored<T>) -> Stored<T> {
+    fn briefly<T>(&self, work: impl Fn(&Session) -> Result<T>) -> Result<T> {
         again_if_disconnected(|| {
             let session = self.session()?;
             work(&session).inspect(|_| self.put_back(session))
@@ -167,7 +167,7 @@ impl Postgres {
     }
 
     /// Missing tables are an error, since a wrong schema must not pass for an empty state.
-    fn begin_snapshot(&self) -> Stored<Box<dyn Transaction>> {
+    fn begin_snapshot(&self) -> Result<Box<dyn Transaction>> {
         let session = self.session()?;
         session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", &[])?;
         let snapshot: Box<dyn Transaction> =
@@ -188,13 +188,11 @@ impl Postgres {
 }
 
 impl Server {
-    fn new(settings: &BTreeMap<String, String>) -> Result<Self, String> {
-        let environment = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    fn new(settings: &PgSettings, environment: &Environment) -> Result<Self, String> {
         let get = |name: &str| {
-            settings
-                .get(name)
-                .cloned()
-                .or_else(|| environment(&format!("PG_{}", name.to_uppercase())))
+            settings.get(name).cloned().or_else(|| {
+                environment.text(&format!("PG_{}", name.to_uppercase())).map(Into::into)
+            })
         };
         let name = |setting: &str, usual: &str| match get(setting).unwrap_or(usual.into()) {
             name if (1..=LONGEST_NAME).contains(&name.len()) && !name.contains('\0') => Ok(name),
@@ -209,7 +207,7 @@ impl Server {
         let (schema, table) =
             (name("schema_name", "terraform_remote_state")?, name("table_name", USUAL_TABLE)?);
         let mut parameters =
-            address::parameters(&get("conn_str").unwrap_or_default(), &environment)?;
+            address::parameters(&get("conn_str").unwrap_or_default(), environment)?;
         let [host, port, database] = ["host", "port", "dbname"].map(|name| &parameters[name]);
         let mut location = format!("the schema {schema:?} at {host}:{port}/{database}");
         let mut prefix = format!("{}.esker_", quoted(&schema));
@@ -218,8 +216,8 @@ impl Server {
             prefix += &format!("{:08x}_", digest(&table));
             location += &format!(" (for the table {table:?})");
         }
-        let (mode, tls) = tls::connector(&mut parameters)?;
-        let mut config = address::config(parameters)?;
+        let (mode, tls) = tls::connector(&mut parameters, environment)?;
+        let mut config = address::config(parameters, environment)?;
         config.ssl_mode(mode);
         let (may_create_schema, may_create_tables) =
             (is_wanted("skip_schema_creation")?, is_wanted("skip_table_creation")?);
@@ -238,25 +236,33 @@ impl Server {
     }
 }
 
-impl Place for Postgres {
-    fn snapshot(&self, _: bool) -> Stored<Option<Box<dyn Transaction>>> {
+impl Database for Postgres {
+    fn snapshot(&self, _: bool) -> Result<Option<Box<dyn Transaction>>> {
         again_if_disconnected(|| self.begin_snapshot()).map(Some)
     }
 
-    fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Stored<Option<Arc<dyn Held>>> {
+    fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Result<Option<Arc<dyn Held>>> {
         Ok(again_if_disconnected(|| AdvisoryLock::try_acquire(self, workspace, holder))?
             .map(|lock| lock as _))
     }
 
-    fn holder(&self, workspace: Option<&str>) -> Stored<Option<Holder>> {
+    fn holder(&self, workspace: Option<&str>) -> Result<Option<Holder>> {
         Ok(self.holders(workspace)?.pop().map(|(holder, _)| holder))
     }
 
-    fn name(&self) -> String {
+    fn can_force_unlock(&self) -> bool {
+        true
+    }
+
+    fn force_unlock(&self, workspace: &str, holder: &Holder) -> Result {
+        self.end_lock(workspace, holder)
+    }
+
+    fn identity(&self) -> String {
         self.0.location.clone()
     }
 
-    fn rescue_note(&self, workspace: &str) -> Stored<Option<String>> {
+    fn rescue_note(&self, workspace: &str) -> Result<Option<String>> {
         self.briefly(|session| {
             let (db, query): (&dyn Transaction, _) =
                 (session, "SELECT command FROM #runs WHERE workspace = ?1");
@@ -264,7 +270,7 @@ impl Place for Postgres {
         })
     }
 
-    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Stored {
+    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Result {
         let key = rescue_key(workspace);
         self.briefly(|session| match note {
             None => session.query("DELETE FROM #runs WHERE workspace = ?1", cells![&*key], &mut |_| Ok(())),
@@ -294,12 +300,12 @@ impl Transaction for Snapshot {
         &self,
         statement: &str,
         parameters: &[Cell<'_>],
-        each: &mut dyn FnMut(Row<'_>) -> Stored,
-    ) -> Stored {
+        each: &mut dyn FnMut(Row<'_>) -> Result,
+    ) -> Result {
         self.session.iter().try_for_each(|session| session.query(statement, parameters, each))
     }
 
-    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Stored {
+    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Result {
         self.query(statement, parameters, &mut |_| Ok(()))
     }
 }

@@ -1,7 +1,7 @@
 //! One connection, behind calls that block. Statements wait in a queue until an answer is needed,
 //! so a commit takes two round trips however much it writes.
 
-use std::cell::{Cell as Setting, RefCell};
+use std::cell::{self, RefCell};
 use std::pin::pin;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, LazyLock};
@@ -17,7 +17,8 @@ use tokio_postgres::{Client, Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::StateError;
-use crate::database::{Cell, Row, Stored, Transaction, wrong_type};
+use crate::database::{Cell, Row, Transaction, wrong_type};
+use crate::error::Result;
 
 /// How long the server may send nothing while an answer is due.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -36,8 +37,8 @@ pub(super) struct Session {
     /// What takes the place of `#`.
     prefix: String,
     queue: RefCell<Vec<Request>>,
-    patience: Setting<Duration>,
-    has_hit_limit: Setting<bool>,
+    patience: cell::Cell<Duration>,
+    has_hit_limit: cell::Cell<bool>,
 }
 
 struct Request {
@@ -85,7 +86,7 @@ impl Session {
     }
 
     /// Queues statements that end with semicolons. `@` is like `#`, but without the schema.
-    pub fn execute_script(&self, script: &str) -> Stored {
+    pub fn execute_script(&self, script: &str) -> Result {
         let script =
             script.trim_end().replace('@', self.prefix.rsplit('.').next().unwrap_or_default());
         script.split_terminator(';').try_for_each(|statement| self.execute(statement, &[]))
@@ -98,12 +99,12 @@ impl Session {
     }
 
     /// Sends all that is queued and then this statement, and waits.
-    pub fn run(&self, statement: &str) -> Stored {
+    pub fn run(&self, statement: &str) -> Result {
         self.query(statement, &[], &mut |_| Ok(()))
     }
 
     /// Ends any transaction, and drops what it has queued.
-    pub fn roll_back(&self) -> Stored {
+    pub fn roll_back(&self) -> Result {
         self.queue.take();
         self.run("ROLLBACK")
     }
@@ -122,7 +123,7 @@ impl Session {
     }
 
     /// Sends all that is queued, and hands over the rows of the last statement.
-    pub fn flush(&self, each: &mut dyn FnMut(Row<'_>) -> Stored) -> Stored {
+    pub fn flush(&self, each: &mut dyn FnMut(Row<'_>) -> Result) -> Result {
         let (client, requests, (sender, answers)) =
             (self.client.clone(), self.queue.take(), mpsc::channel());
         if !self.is_open() {
@@ -189,7 +190,7 @@ async fn exchange(
     Ok(())
 }
 
-fn cells(row: &tokio_postgres::Row) -> Stored<Vec<Cell<'_>>> {
+fn cells(row: &tokio_postgres::Row) -> Result<Vec<Cell<'_>>> {
     let cell = |(at, column): (usize, &tokio_postgres::Column)| match *column.type_() {
         Type::INT8 => row.try_get::<_, Option<i64>>(at).map(Cell::from),
         Type::BOOL => row.try_get::<_, Option<bool>>(at).map(|it| it.map(i64::from).into()),
@@ -213,13 +214,13 @@ impl Transaction for Session {
         &self,
         statement: &str,
         parameters: &[Cell<'_>],
-        each: &mut dyn FnMut(Row<'_>) -> Stored,
-    ) -> Stored {
+        each: &mut dyn FnMut(Row<'_>) -> Result,
+    ) -> Result {
         self.enqueue(statement, parameters);
         self.flush(each)
     }
 
-    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Stored {
+    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Result {
         self.enqueue(statement, parameters);
         let is_full = self.queue.borrow().len() >= LONGEST_QUEUE;
         if is_full { self.flush(&mut |_| Ok(())) } else { Ok(()) }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use esker_value::Environment;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
@@ -16,9 +17,14 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::address::{Parameters, in_home};
 
 /// Takes its parameters out of the others.
-pub(super) fn connector(all: &mut Parameters) -> Result<(SslMode, MakeRustlsConnect), String> {
+pub(super) fn connector(
+    all: &mut Parameters,
+    environment: &Environment,
+) -> Result<(SslMode, MakeRustlsConnect), String> {
     let mut file = |name: &str, usual: &str| {
-        all.remove(name).map(PathBuf::from).or_else(|| in_home(&format!(".postgresql/{usual}")))
+        all.remove(name)
+            .map(PathBuf::from)
+            .or_else(|| in_home(environment, &format!(".postgresql/{usual}")))
     };
     let (roots, certificate) = (file("sslrootcert", "root.crt"), file("sslcert", "postgresql.crt"));
     let (key, word) = (file("sslkey", "postgresql.key"), all.remove("sslmode").unwrap_or_default());
@@ -41,7 +47,7 @@ pub(super) fn connector(all: &mut Parameters) -> Result<(SslMode, MakeRustlsConn
     let checks_name = word == "verify-full" || own_roots.is_none();
     let trusted = match own_roots {
         _ if !checks_chain => None,
-        Some(path) => Some(certificates(&path)?),
+        Some(path) => Some(certificates(&path, environment)?),
         None => Some(rustls_native_certs::load_native_certs().certs),
     };
     let provider = Arc::new(crypto::aws_lc_rs::default_provider());
@@ -55,9 +61,9 @@ pub(super) fn connector(all: &mut Parameters) -> Result<(SslMode, MakeRustlsConn
         (None, _) => builder.with_no_client_auth(),
         (Some(_), None) => return Err("`sslcert` needs `sslkey`".into()),
         (Some(path), Some(key)) => {
-            let key =
-                PrivateKeyDer::from_pem_file(&key).map_err(|error| unreadable(&key, &error))?;
-            let config = builder.with_client_auth_cert(certificates(&path)?, key);
+            let key = PrivateKeyDer::from_pem_file(environment.resolve(&key))
+                .map_err(|error| unreadable(&key, &error))?;
+            let config = builder.with_client_auth_cert(certificates(&path, environment)?, key);
             config.map_err(|error| unreadable(&path, &error))?
         }
     };
@@ -65,8 +71,12 @@ pub(super) fn connector(all: &mut Parameters) -> Result<(SslMode, MakeRustlsConn
     Ok((mode, MakeRustlsConnect::new(config)))
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let all: Result<Vec<_>, _> = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
+fn certificates(
+    path: &Path,
+    environment: &Environment,
+) -> Result<Vec<CertificateDer<'static>>, String> {
+    let all: Result<Vec<_>, _> =
+        CertificateDer::pem_file_iter(environment.resolve(path)).and_then(Iterator::collect);
     let all = Some(all.map_err(|error| unreadable(path, &error))?).filter(|all| !all.is_empty());
     all.ok_or_else(|| unreadable(path, &"it holds no certificate"))
 }

@@ -1,23 +1,24 @@
 //! Looking for damage in every row of every workspace.
 
 use super::history::{RUN_COLUMNS, run};
-use super::read::{OBJECT_COLUMNS, Shared, key};
+use super::read::{OBJECT_COLUMNS, Reader, Shared, key};
 use super::tally::Tallies;
 use super::{PAYLOAD_COLUMNS, Table};
-use crate::database::{Row, Stored};
+use crate::database::Row;
+use crate::error::Result;
 use crate::payload::split;
-use crate::{Output, Reader, StateError};
+use crate::{Output, StateError};
 
 impl Reader {
     /// Each fault, in words that quote no value.
-    pub fn check(&self) -> Stored<Vec<String>> {
+    pub fn check(&self) -> Result<Vec<String>> {
         let mut faults = Vec::new();
         let finished = self.find_faults(&mut faults);
         faults.extend(damage(finished)?);
         Ok(faults)
     }
 
-    fn find_faults(&self, faults: &mut Vec<String>) -> Stored {
+    fn find_faults(&self, faults: &mut Vec<String>) -> Result {
         faults.extend(self.db.faults(None)?);
         let mut shared = Shared::default();
         for table in Table::ALL {
@@ -48,7 +49,7 @@ impl Reader {
         Ok(())
     }
 
-    fn read_fully(&self, table: Table, row: Row<'_>, shared: &mut Shared) -> Stored {
+    fn read_fully(&self, table: Table, row: Row<'_>, shared: &mut Shared) -> Result {
         match table {
             Table::Objects => self.object_version(row, shared)?.object.value().map(drop),
             Table::Outputs => Output(self.codec.decode(table, row)?).value().map(drop),
@@ -57,7 +58,7 @@ impl Reader {
     }
 
     /// Versions that overlap the next one, or that no run began or ended.
-    fn misplaced_versions(&self, table: Table) -> Stored<Vec<String>> {
+    fn misplaced_versions(&self, table: Table) -> Result<Vec<String>> {
         let (name, key) = match table {
             Table::Objects => ("address", "address, deposed"),
             _ => ("name", "name"),
@@ -86,7 +87,7 @@ impl Reader {
     }
 }
 
-fn damage(result: Stored) -> Stored<Option<String>> {
+fn damage(result: Result) -> Result<Option<String>> {
     match result {
         Err(StateError::Damaged(cause)) => Ok(Some(cause)),
         other => other.map(|()| None),

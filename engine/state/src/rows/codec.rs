@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Table;
-use crate::database::{Cell, Row, Stored, Transaction, cells};
+use crate::database::{Cell, Row, Transaction, cells};
 use crate::encryption::Cipher;
+use crate::error::Result;
 use crate::{Key, KeyError, StateError};
 
 const PLAIN: &str = "json";
@@ -34,7 +35,7 @@ impl Encoded<'_> {
 
 impl Codec {
     /// That of the stored rows, or `None` while there are none.
-    pub fn stored(db: &dyn Transaction, key: Option<&Key>) -> Stored<Option<Self>> {
+    pub fn stored(db: &dyn Transaction, key: Option<&Key>) -> Result<Option<Self>> {
         let query = "SELECT key_header FROM #file WHERE EXISTS (SELECT 1 FROM #workspaces WHERE serial > 0)";
         db.row(query, &[], |row| match (row.optional(0, Row::bytes)?, key) {
             (None, None) => Ok(Self(None)),
@@ -44,25 +45,25 @@ impl Codec {
         })
     }
 
-    pub fn for_reading(db: &dyn Transaction, key: Option<&Key>) -> Stored<Self> {
+    pub fn for_reading(db: &dyn Transaction, key: Option<&Key>) -> Result<Self> {
         Ok(Self::stored(db, key)?.unwrap_or(Self(None)))
     }
 
     /// The first writer decides whether the state is encrypted.
-    pub fn for_writing(db: &dyn Transaction, key: Option<&Key>) -> Stored<Self> {
+    pub fn for_writing(db: &dyn Transaction, key: Option<&Key>) -> Result<Self> {
         // This makes the first writers of two workspaces take turns.
         db.execute("UPDATE #file SET key_header = key_header", &[])?;
         Self::stored(db, key)?.map_or_else(|| Self::install(db, key), Ok)
     }
 
-    pub fn install(db: &dyn Transaction, key: Option<&Key>) -> Stored<Self> {
+    pub fn install(db: &dyn Transaction, key: Option<&Key>) -> Result<Self> {
         let cipher = key.map(|key| key.cipher(None)).transpose()?;
         let header = cipher.as_ref().map(|cipher| cipher.header()).transpose()?;
         db.execute("UPDATE #file SET key_header = ?1", cells![header.as_deref()])?;
         Ok(Self(cipher))
     }
 
-    pub fn encode<'a>(&self, table: Table, of: Identity<'_>, json: &'a str) -> Stored<Encoded<'a>> {
+    pub fn encode<'a>(&self, table: Table, of: Identity<'_>, json: &'a str) -> Result<Encoded<'a>> {
         let context = context(table, of);
         let bytes = match &self.0 {
             Some(cipher) => cipher.seal(context.as_bytes(), json.as_bytes())?.into(),
@@ -72,7 +73,7 @@ impl Codec {
     }
 
     /// The row begins with [`Table::payload_columns`]. One from format 1 has no checksum.
-    pub fn decode(&self, table: Table, row: Row<'_>) -> Stored<Arc<str>> {
+    pub fn decode(&self, table: Table, row: Row<'_>) -> Result<Arc<str>> {
         let (identity, bytes) = (identity(row)?, row.bytes(4)?);
         let context = context(table, identity);
         let damaged = |what: &str| {
@@ -99,7 +100,7 @@ impl Codec {
     }
 }
 
-pub(super) fn identity(row: Row<'_>) -> Stored<Identity<'_>> {
+pub(super) fn identity(row: Row<'_>) -> Result<Identity<'_>> {
     Ok([row.text(0)?, row.text(1)?, row.text(2)?])
 }
 

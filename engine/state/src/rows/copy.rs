@@ -5,31 +5,28 @@ use foldhash::HashMap;
 
 use super::codec::{Codec, identity};
 use super::history::{RUN_COLUMNS, run};
-use super::read::OBJECT_COLUMNS;
+use super::read::{OBJECT_COLUMNS, Reader};
 use super::tally;
 use super::write::{TypeIds, type_id};
 use super::{PAYLOAD_COLUMNS, Table};
-use crate::database::{Cell, Row, Stored, Traces, Transaction, cells};
-use crate::{Lock, Reader, Store};
+use crate::Key;
+use crate::database::{Cell, Held, Row, Traces, Transaction, cells};
+use crate::error::Result;
 
-impl Store {
-    /// Takes all that `source` sees, in one transaction. A workspace of the same name is replaced,
-    /// and any other stays. The lock must be that of the store [as a whole](Self::as_a_whole).
-    pub fn copy_from(&self, lock: &Lock, source: &Reader) -> Stored {
-        source.confirm_tables(&tally::TABLES)?;
-        lock.held.overwrite(Traces::Stay, &mut |db| {
-            let codec = Codec::for_writing(db, self.key.as_ref())?;
-            source.copy_workspaces(db)?;
-            source.copy_plain(db, "runs", &format!("workspace, {RUN_COLUMNS}"))?;
-            source.copy_plain(db, "intents", "workspace, address, deposed, serial, operation")?;
-            Table::ALL.into_iter().try_for_each(|table| source.copy_versions(db, &codec, table))
-        })
-    }
+/// `key` is that of the target.
+pub(crate) fn copy(source: &Reader, target: &dyn Held, key: Option<&Key>) -> Result {
+    source.confirm_tables(&tally::TABLES)?;
+    target.overwrite(Traces::Stay, &mut |db| {
+        let codec = Codec::for_writing(db, key)?;
+        source.copy_workspaces(db)?;
+        source.copy_plain(db, "runs", &format!("workspace, {RUN_COLUMNS}"))?;
+        source.copy_plain(db, "intents", "workspace, address, deposed, serial, operation")?;
+        Table::ALL.into_iter().try_for_each(|table| source.copy_versions(db, &codec, table))
+    })
 }
 
 impl Reader {
-    /// The workspaces in which a copy from `source` would drop runs that `source` never saw.
-    pub fn diverged_from(&self, source: &Self) -> Stored<Vec<String>> {
+    pub fn diverged_from(&self, source: &Self) -> Result<Vec<String>> {
         let latest = format!(
             "SELECT workspace, {RUN_COLUMNS} FROM #runs
             WHERE (workspace, serial) IN (SELECT name, serial FROM #workspaces) ORDER BY workspace"
@@ -45,7 +42,7 @@ impl Reader {
         Ok(names.into_iter().flatten().collect())
     }
 
-    fn copy_workspaces(&self, db: &dyn Transaction) -> Stored {
+    fn copy_workspaces(&self, db: &dyn Transaction) -> Result {
         // Where a workspace is replaced, its revision must still rise.
         let put = "INSERT INTO #workspaces AS old (name, lineage, serial, revision, pruned)
             VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name) DO UPDATE
@@ -59,7 +56,7 @@ impl Reader {
         })
     }
 
-    fn copy_plain(&self, db: &dyn Transaction, table: &str, columns: &str) -> Stored {
+    fn copy_plain(&self, db: &dyn Transaction, table: &str, columns: &str) -> Result {
         // A rescue note in PostgreSQL belongs to no workspace.
         let query = format!(
             "SELECT {columns} FROM #{table} WHERE workspace IN (SELECT name FROM #workspaces)"
@@ -68,7 +65,7 @@ impl Reader {
         self.db.query(&query, &[], &mut |row| db.execute(&insert, row.0))
     }
 
-    fn copy_versions(&self, db: &dyn Transaction, codec: &Codec, table: Table) -> Stored {
+    fn copy_versions(&self, db: &dyn Transaction, codec: &Codec, table: Table) -> Result {
         let columns = match table {
             Table::Objects => format!("workspace, address, deposed, {OBJECT_COLUMNS}"),
             _ => "workspace, name, since, until".into(),

@@ -1,10 +1,12 @@
 //! The two changes to history itself: dropping its start, and giving it another key.
 
 use super::codec::{Codec, identity};
+use super::read::Reader;
 use super::tally;
 use super::{PAYLOAD_COLUMNS, Table};
-use crate::database::{Stored, Traces, Transaction, cells};
-use crate::{Key, Lock, Reader, Store};
+use crate::Key;
+use crate::database::{Held, Traces, Transaction, cells};
+use crate::error::Result;
 
 /// Bounds the memory that a change of key takes.
 const ROWS_AT_ONCE: i64 = 1_000;
@@ -22,8 +24,8 @@ fn old_versions(table: Table) -> String {
 }
 
 impl Reader {
-    /// What [`Store::prune`] would drop.
-    pub fn prunable(&self, oldest: u64) -> Stored<Pruned> {
+    /// What [`prune`] would drop.
+    pub fn prunable(&self, oldest: u64) -> Result<Pruned> {
         self.confirm_history()?;
         let count = |rows: &str| {
             let query = format!("SELECT count(*) FROM {rows}");
@@ -37,11 +39,9 @@ impl Reader {
     }
 }
 
-impl Store {
-    /// Erases all that only the states before the run `oldest` need.
-    pub fn prune(&self, lock: &Lock, oldest: u64) -> Stored {
-        let row = cells![self.workspace(), oldest];
-        lock.held.overwrite(Traces::Erased, &mut |db| {
+pub(crate) fn prune(lock: &dyn Held, workspace: &str, oldest: u64) -> Result {
+    let row = cells![workspace, oldest];
+    lock.overwrite(Traces::Erased, &mut |db| {
             refuse_damage(db)?;
             let mark = format!(
                 "UPDATE #workspaces SET pruned = ?2 WHERE name = ?1 AND EXISTS (SELECT 1 FROM {OLD_RUNS})"
@@ -50,29 +50,26 @@ impl Store {
             let mut rows = Table::ALL.map(old_versions).into_iter().chain([OLD_RUNS.into()]);
             rows.try_for_each(|rows| db.execute(&format!("DELETE FROM {rows}"), row))
         })
-    }
+}
 
-    /// Gives every row of every workspace a new key or none, in one transaction. The lock must be
-    /// that of the store [as a whole](Self::as_a_whole).
-    pub fn rekey(&self, lock: &Lock, key: Option<&Key>) -> Stored {
-        lock.held.overwrite(Traces::Erased, &mut |db| {
-            refuse_damage(db)?;
-            let old = Codec::for_reading(db, self.key.as_ref())?;
-            let new = Codec::install(db, key)?;
-            // A writer that has lost its lock must not go on with the old key.
-            db.execute("UPDATE #workspaces SET revision = revision + 1, writer = ''", &[])?;
-            Table::ALL.into_iter().try_for_each(|table| recode(db, table, &old, &new))
-        })
-    }
+pub(crate) fn rekey(lock: &dyn Held, old: Option<&Key>, new: Option<&Key>) -> Result {
+    lock.overwrite(Traces::Erased, &mut |db| {
+        refuse_damage(db)?;
+        let old = Codec::for_reading(db, old)?;
+        let new = Codec::install(db, new)?;
+        // A writer that has lost its lock must not go on with the old key.
+        db.execute("UPDATE #workspaces SET revision = revision + 1, writer = ''", &[])?;
+        Table::ALL.into_iter().try_for_each(|table| recode(db, table, &old, &new))
+    })
 }
 
 /// Damage could make a change to history erase or skip the wrong rows.
-fn refuse_damage(db: &dyn Transaction) -> Stored {
+fn refuse_damage(db: &dyn Transaction) -> Result {
     tally::refuse_faults(db, None)?;
     tally::confirm_tables(db, &tally::TABLES)
 }
 
-fn recode(db: &dyn Transaction, table: Table, old: &Codec, new: &Codec) -> Stored {
+fn recode(db: &dyn Transaction, table: Table, old: &Codec, new: &Codec) -> Result {
     let (columns, name) = (table.payload_columns(), table.name());
     let query = format!("SELECT {columns}, id FROM #{name} WHERE id > ?1 ORDER BY id LIMIT ?2");
     let update =

@@ -5,66 +5,20 @@ use std::sync::Arc;
 
 use esker_value::{Address, Text};
 
-use super::read::{Shared, key, named};
-use super::tally;
-use crate::database::{Row, Stored, cells};
-use crate::{Holder, Object, ObjectKey, Outcome, Provenance, Reader, Run, StateError, Version};
+use super::read::{Reader, Shared, key, named};
+use super::{Table, tally};
+use crate::database::{Row, cells};
+use crate::error::Result;
+use crate::{
+    Action, Change, History, Object, ObjectKey, ObjectVersion, Outcome, Output, Provenance, Run,
+    Snapshot, StateError, Subject, Version,
+};
 
 pub(super) const RUN_COLUMNS: &str =
     "serial, lineage, command, user_name, git_commit, ci_job, started, ended, outcome";
 
-/// An object as it was from the serial `since` up to, but not at, `until`.
-pub struct ObjectVersion {
-    pub key: ObjectKey,
-    pub since: u64,
-    pub until: Option<u64>,
-    pub object: Arc<Object>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    pub serial: u64,
-    pub subject: Subject,
-    pub action: Action,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Subject {
-    Object(ObjectKey),
-    Output(Text),
-}
-
-/// What happened to a record, whatever happened to the thing that it is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Create,
-    Update,
-    Delete,
-}
-
-impl Action {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Create => "create",
-            Self::Update => "update",
-            Self::Delete => "delete",
-        }
-    }
-}
-
-impl std::fmt::Display for Subject {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Object(key) => key.fmt(f),
-            Self::Output(name) => write!(f, "output.{name}"),
-        }
-    }
-}
-
-impl Reader {
-    /// From now on, reads the state that a run left, and the history up to it. Serial 0 is the
-    /// empty state before the first run.
-    pub fn rewind(&mut self, serial: u64) -> Stored {
+impl History for Reader {
+    fn after(&self, serial: u64) -> Result<Box<dyn Snapshot>> {
         self.confirm_history()?;
         let query = "SELECT lineage FROM #runs WHERE workspace = ?1 AND serial = ?2";
         let run = cells![self.workspace.as_str(), serial];
@@ -75,25 +29,16 @@ impl Reader {
             (None, oldest) if serial < oldest => return Err(StateError::Pruned { serial, oldest }),
             (None, _) => return Err(StateError::NoSuchRun(serial)),
         };
-        self.past = Some(Version { lineage, serial, ..Version::unwritten(&self.workspace) });
-        Ok(())
+        let past = Some(Version { lineage, serial, ..Version::unwritten(&self.workspace) });
+        Ok(Box::new(Self { past, ..self.clone() }))
     }
 
-    /// Reads all history once, however many questions about it follow.
-    pub(super) fn confirm_history(&self) -> Stored {
-        let tables = ["runs", "objects", "outputs", "foreign_fields"];
-        self.is_history_sound.get_or_init(|| self.confirm_tables(&tables)).clone()
-    }
-
-    /// The oldest serial that was kept when history was pruned, or 0. What that run changed is
-    /// no longer known.
-    pub fn pruned(&self) -> Stored<u64> {
+    fn pruned(&self) -> Result<u64> {
         let query = "SELECT pruned FROM #workspaces WHERE name = ?1";
         Ok(self.own_rows(query, |row| row.count(0))?.pop().unwrap_or_default())
     }
 
-    /// Sorted by serial, and then by subject.
-    pub fn changes(&self) -> Stored<Vec<Change>> {
+    fn changes(&self) -> Result<Vec<Change>> {
         self.confirm_history()?;
         let known = self.pruned()? + 1..=self.version()?.serial;
         let mut found = BTreeMap::new();
@@ -118,8 +63,7 @@ impl Reader {
         Ok(found.into_iter().map(change).collect())
     }
 
-    /// Each version that the object at an address has had, oldest first.
-    pub fn versions_of(&self, address: &Address) -> Stored<Vec<ObjectVersion>> {
+    fn versions_of(&self, address: &Address) -> Result<Vec<ObjectVersion>> {
         self.confirm_history()?;
         let query = format!(
             "SELECT {} FROM #objects
@@ -131,28 +75,62 @@ impl Reader {
         self.db.rows(&query, parameters, |row| self.object_version(row, &mut shared))
     }
 
-    /// A run with no end counts as interrupted here.
-    pub(crate) fn runs(&self) -> Stored<Vec<Run>> {
+    fn runs(&self) -> Result<Vec<Run>> {
         self.confirm_tables(&["runs"])?;
         let query = format!(
             "SELECT {RUN_COLUMNS} FROM #runs WHERE workspace = ?1 AND serial <= ?2 ORDER BY serial"
         );
-        self.db.rows(&query, cells![self.workspace.as_str(), self.version()?.serial], run)
+        let parameters = cells![self.workspace.as_str(), self.version()?.serial];
+        let mut runs = self.db.rows(&query, parameters, run)?;
+        if let Some(last) = runs.last_mut().filter(|run| run.outcome == Outcome::Interrupted)
+            && self.is_running(last.serial)?
+        {
+            last.outcome = Outcome::Running;
+        }
+        Ok(runs)
     }
 
-    pub(crate) fn has_writer_or_end(&self, serial: u64, holder: Option<&Holder>) -> Stored<bool> {
+    fn every_object(&self) -> Result<Vec<(ObjectKey, Arc<Object>)>> {
+        self.confirm_history()?;
+        let (columns, mut shared) = (tally::columns("objects"), Shared::default());
+        self.own_rows(&format!("SELECT {columns} FROM #objects WHERE workspace = ?1"), |row| {
+            self.object_version(row, &mut shared).map(|version| (version.key, version.object))
+        })
+    }
+
+    fn every_output(&self) -> Result<Vec<(Text, Output)>> {
+        self.confirm_history()?;
+        let columns = Table::Outputs.payload_columns();
+        self.own_rows(&format!("SELECT {columns} FROM #outputs WHERE workspace = ?1"), |row| {
+            Ok((row.text(1)?.into(), Output(self.codec.decode(Table::Outputs, row)?)))
+        })
+    }
+}
+
+impl Reader {
+    /// Reads all history once, however many questions about it follow.
+    pub(super) fn confirm_history(&self) -> Result {
+        let tables = ["runs", "objects", "outputs", "foreign_fields"];
+        self.is_history_sound.get_or_init(|| self.confirm_tables(&tables)).clone()
+    }
+
+    /// Whether a run that was seen to have no end is still going, or has come to its end since.
+    fn is_running(&self, serial: u64) -> Result<bool> {
+        // In this order, a run that ends meanwhile is caught by one test or the other.
+        let holder = self.database.holder(Some(&self.workspace))?;
+        let Some(now) = self.database.snapshot(false)? else { return Ok(false) };
         let query = "SELECT ended, (SELECT writer FROM #workspaces WHERE name = ?1 AND serial = ?2)
             FROM #runs WHERE workspace = ?1 AND serial = ?2";
-        let found = self.db.row(query, cells![self.workspace.as_str(), serial], |row| {
+        let found = now.row(query, cells![self.workspace.as_str(), serial], |row| {
             let lock = row.optional(1, Row::text)?.and_then(|writer| writer.split_once('/'));
-            let is_held = lock.zip(holder).is_some_and(|((id, _), holder)| id == holder.id);
+            let is_held = lock.zip(holder.as_ref()).is_some_and(|((id, _), it)| id == it.id);
             Ok(is_held || row.optional(0, Row::integer)?.is_some())
         });
         Ok(found?.unwrap_or_default())
     }
 }
 
-pub(super) fn run(row: Row<'_>) -> Stored<Run> {
+pub(super) fn run(row: Row<'_>) -> Result<Run> {
     let text = |column| Ok::<_, StateError>(row.optional(column, Row::text)?.map(str::to_owned));
     let recorded = [Outcome::Succeeded, Outcome::Failed];
     let outcome = row.optional(8, Row::text)?.map(|word| named(word, &recorded, Outcome::word));

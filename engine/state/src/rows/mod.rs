@@ -9,10 +9,11 @@ mod read;
 pub(crate) mod tally;
 mod write;
 
+pub(crate) use copy::copy;
 pub use erase::Pruned;
-pub use history::{Action, Change, ObjectVersion, Subject};
-pub use read::Reader;
-pub(crate) use write::Writer;
+pub(crate) use erase::{prune, rekey};
+pub(crate) use read::Reader;
+pub(crate) use write::{Author, RowWriter};
 
 /// A table whose rows are versions, each with a payload.
 #[derive(Clone, Copy, PartialEq, Eq)]

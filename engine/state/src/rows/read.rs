@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -11,22 +12,26 @@ use foldhash::HashMap;
 use super::codec::Codec;
 use super::tally::{self, Part};
 use super::{PAYLOAD_COLUMNS, Table};
-use crate::database::{Cell, Row, Stored, Transaction, cells};
+use crate::database::{Cell, Database, Row, Transaction, cells};
+use crate::error::Result;
 use crate::{
-    Intent, Key, Object, ObjectKey, ObjectVersion, Objects, Operation, Origin, Output, Payload,
-    State, StateError, Status, Version,
+    History, Intent, Key, Object, ObjectKey, ObjectVersion, Objects, Operation, Origin, Output,
+    Payload, Snapshot, State, StateError, Status, Version,
 };
 
-/// One snapshot of the state, whatever a writer does meanwhile.
-pub struct Reader {
-    pub(super) db: Box<dyn Transaction>,
+/// A transaction that only reads. Its clones share it, and it ends with the last of them.
+#[derive(Clone)]
+pub(crate) struct Reader {
+    pub(super) db: Rc<dyn Transaction>,
+    /// For what has happened since the transaction began.
+    pub(super) database: Arc<dyn Database>,
     pub(super) codec: Codec,
     pub(super) workspace: Text,
     /// The earlier state that is being read, if it is not the current one.
     pub(super) past: Option<Version>,
     /// If so, it uses no index and consults no tally, and so gives whatever rows are left.
-    is_salvage: bool,
-    pub(super) is_history_sound: OnceCell<Stored>,
+    pub(super) is_salvage: bool,
+    pub(super) is_history_sound: Rc<OnceCell<Result>>,
 }
 
 /// What the instances of a block have in common, and so share in memory.
@@ -41,28 +46,8 @@ pub(super) struct Shared {
 pub(super) const OBJECT_COLUMNS: &str =
     "since, until, provider, status, dependencies, create_before_destroy, prevent_destroy, type";
 
-impl Reader {
-    pub(crate) fn new(
-        db: Box<dyn Transaction>,
-        key: Option<&Key>,
-        workspace: &str,
-        is_salvage: bool,
-    ) -> Stored<Self> {
-        if !is_salvage {
-            tally::confirm_tables(&*db, &["file", "workspaces"])?;
-        }
-        let codec = Codec::for_reading(&*db, key)?;
-        Ok(Self {
-            db,
-            codec,
-            workspace: workspace.into(),
-            past: None,
-            is_salvage,
-            is_history_sound: OnceCell::new(),
-        })
-    }
-
-    pub fn state(&self) -> Stored<State> {
+impl Snapshot for Reader {
+    fn state(&self) -> Result<State> {
         Ok(State {
             version: self.version()?,
             objects: self.objects()?,
@@ -72,22 +57,11 @@ impl Reader {
         })
     }
 
-    /// The [`State::origin`], with no object read.
-    pub fn origin(&self) -> Stored<Option<Origin>> {
+    fn origin(&self) -> Result<Option<Origin>> {
         Ok(State { foreign_fields: self.foreign_fields()?, ..State::default() }.origin())
     }
 
-    fn foreign_fields(&self) -> Stored<String> {
-        let row = self.named_rows(Table::ForeignFields)?.pop();
-        Ok(row.map(|(_, json)| json.to_string()).unwrap_or_default())
-    }
-
-    pub(crate) fn workspaces(&self) -> Stored<BTreeSet<Text>> {
-        let query = "SELECT name FROM #workspaces WHERE lineage != ''";
-        Ok(self.db.rows(query, &[], |row| Ok(row.text(0)?.into()))?.into_iter().collect())
-    }
-
-    pub fn version(&self) -> Stored<Version> {
+    fn version(&self) -> Result<Version> {
         if let Some(past) = &self.past {
             return Ok(past.clone());
         }
@@ -99,8 +73,7 @@ impl Reader {
         Ok(found.pop().unwrap_or_else(|| Version::unwritten(&self.workspace)))
     }
 
-    /// The addresses that have an object, sorted. It reads no payload.
-    pub fn addresses(&self) -> Stored<Vec<Address>> {
+    fn addresses(&self) -> Result<Vec<Address>> {
         let query = format!("SELECT address FROM #objects WHERE {}", self.in_force());
         let mut addresses: Vec<Address> =
             self.current_rows(Part::Addresses(&self.workspace), &query, &[], |row| {
@@ -111,12 +84,11 @@ impl Reader {
         Ok(addresses)
     }
 
-    pub fn objects(&self) -> Stored<Objects> {
+    fn objects(&self) -> Result<Objects> {
         self.objects_where(Part::Current(Table::Objects, &self.workspace), "", &[], |_| Ok(true))
     }
 
-    /// The object at an address, and any deposed ones.
-    pub fn objects_at(&self, address: &Address) -> Stored<Objects> {
+    fn objects_at(&self, address: &Address) -> Result<Objects> {
         let address = address.to_string();
         let condition = "AND substr(address, 1, 400) = substr(?2, 1, 400) AND address = ?2";
         self.objects_where(
@@ -127,8 +99,7 @@ impl Reader {
         )
     }
 
-    /// The objects that are tainted, incomplete or deposed.
-    pub fn unsettled_objects(&self) -> Stored<Objects> {
+    fn unsettled_objects(&self) -> Result<Objects> {
         let (part, ready) = (Part::Current(Table::Objects, &self.workspace), Status::Ready.word());
         match self.db.has_tallies()? {
             // The tally is of all current objects, so all must be read.
@@ -145,35 +116,16 @@ impl Reader {
         }
     }
 
-    pub fn outputs(&self) -> Stored<BTreeMap<Text, Output>> {
+    fn outputs(&self) -> Result<BTreeMap<Text, Output>> {
         let rows = self.named_rows(Table::Outputs)?.into_iter();
         Ok(rows.map(|(name, json)| (name, Output(json))).collect())
     }
 
-    pub fn is_rewound(&self) -> bool {
+    fn is_past(&self) -> bool {
         self.past.is_some()
     }
 
-    /// Each version of each object that the history has, also those after a rewound state.
-    pub fn every_object(&self) -> Stored<Vec<(ObjectKey, Arc<Object>)>> {
-        self.confirm_history()?;
-        let (columns, mut shared) = (tally::columns("objects"), Shared::default());
-        self.own_rows(&format!("SELECT {columns} FROM #objects WHERE workspace = ?1"), |row| {
-            self.object_version(row, &mut shared).map(|version| (version.key, version.object))
-        })
-    }
-
-    /// Like [`Self::every_object`], for outputs.
-    pub fn every_output(&self) -> Stored<Vec<(Text, Output)>> {
-        self.confirm_history()?;
-        let columns = Table::Outputs.payload_columns();
-        self.own_rows(&format!("SELECT {columns} FROM #outputs WHERE workspace = ?1"), |row| {
-            Ok((row.text(1)?.into(), Output(self.codec.decode(Table::Outputs, row)?)))
-        })
-    }
-
-    /// Each with the serial of the run that began it. Past states have none.
-    pub fn intents(&self) -> Stored<Vec<(Intent, u64)>> {
+    fn intents(&self) -> Result<Vec<(Intent, u64)>> {
         if self.past.is_some() {
             return Ok(Vec::new());
         }
@@ -187,17 +139,55 @@ impl Reader {
         Ok(intents)
     }
 
+    fn history(&self) -> &dyn History {
+        self
+    }
+}
+
+impl Reader {
+    /// `None` if nothing was ever stored.
+    pub fn open(
+        database: &Arc<dyn Database>,
+        key: Option<&Key>,
+        workspace: &str,
+        is_salvage: bool,
+    ) -> Result<Option<Self>> {
+        let Some(db) = database.snapshot(is_salvage)? else { return Ok(None) };
+        if !is_salvage {
+            tally::confirm_tables(&*db, &["file", "workspaces"])?;
+        }
+        Ok(Some(Self {
+            codec: Codec::for_reading(&*db, key)?,
+            db: db.into(),
+            database: database.clone(),
+            workspace: workspace.into(),
+            past: None,
+            is_salvage,
+            is_history_sound: Rc::default(),
+        }))
+    }
+
+    fn foreign_fields(&self) -> Result<String> {
+        let row = self.named_rows(Table::ForeignFields)?.pop();
+        Ok(row.map(|(_, json)| json.to_string()).unwrap_or_default())
+    }
+
+    pub fn workspaces(&self) -> Result<BTreeSet<Text>> {
+        let query = "SELECT name FROM #workspaces WHERE lineage != ''";
+        Ok(self.db.rows(query, &[], |row| Ok(row.text(0)?.into()))?.into_iter().collect())
+    }
+
     /// For a query whose one parameter is the workspace.
     pub(super) fn own_rows<T>(
         &self,
         query: &str,
-        read: impl FnMut(Row<'_>) -> Stored<T>,
-    ) -> Stored<Vec<T>> {
+        read: impl FnMut(Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.db.rows(query, cells![self.workspace.as_str()], read)
     }
 
     /// What a query does first, if it reads only some rows or columns of these tables.
-    pub(super) fn confirm_tables(&self, tables: &[&str]) -> Stored {
+    pub(super) fn confirm_tables(&self, tables: &[&str]) -> Result {
         if self.is_salvage { Ok(()) } else { tally::confirm_tables(&*self.db, tables) }
     }
 
@@ -208,14 +198,14 @@ impl Reader {
         part: Part<'_>,
         query: &str,
         parameters: &[Cell<'_>],
-        mut read: impl FnMut(Row<'_>) -> Stored<T>,
-    ) -> Stored<Vec<T>> {
+        mut read: impl FnMut(Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let (parameters, mut sum) = ([cells![self.workspace.as_str()], parameters].concat(), 0);
         let rows = self.db.rows(query, &parameters, |row| {
             sum += tally::fingerprint(row);
             read(row)
         })?;
-        // For an earlier state, `rewind` has confirmed the whole tables.
+        // For an earlier state, `History::after` has confirmed the whole tables.
         if self.past.is_none() && !self.is_salvage {
             part.confirm(&*self.db, sum)?;
         }
@@ -237,7 +227,7 @@ impl Reader {
         }
     }
 
-    fn named_rows(&self, table: Table) -> Stored<Vec<(Text, Arc<str>)>> {
+    fn named_rows(&self, table: Table) -> Result<Vec<(Text, Arc<str>)>> {
         let (columns, name) = (tally::columns(table.name()), table.name());
         let query = format!("SELECT {columns} FROM #{name} WHERE {}", self.in_force());
         self.current_rows(Part::Current(table, &self.workspace), &query, &[], |row| {
@@ -250,8 +240,8 @@ impl Reader {
         part: Part<'_>,
         condition: &str,
         parameters: &[Cell<'_>],
-        is_wanted: fn(Row<'_>) -> Stored<bool>,
-    ) -> Stored<Objects> {
+        is_wanted: fn(Row<'_>) -> Result<bool>,
+    ) -> Result<Objects> {
         let (columns, mut shared) = (tally::columns("objects"), Shared::default());
         let query = format!("SELECT {columns} FROM #objects WHERE {} {condition}", self.in_force());
         let versions = self.current_rows(part, &query, parameters, |row| {
@@ -264,7 +254,7 @@ impl Reader {
         &self,
         whole: Row<'_>,
         known: &mut Shared,
-    ) -> Stored<ObjectVersion> {
+    ) -> Result<ObjectVersion> {
         let row = whole.skip(PAYLOAD_COLUMNS);
         let statuses = [Status::Ready, Status::Tainted, Status::Incomplete];
         let ty = row.optional(7, Row::integer)?.map(|id| self.ty(id, &mut known.types));
@@ -281,7 +271,7 @@ impl Reader {
         Ok(ObjectVersion { key: key(whole.skip(1))?, since, until, object: Arc::new(object) })
     }
 
-    pub(super) fn ty(&self, id: i64, known: &mut HashMap<i64, Type>) -> Stored<Type> {
+    pub(super) fn ty(&self, id: i64, known: &mut HashMap<i64, Type>) -> Result<Type> {
         if let Some(ty) = known.get(&id) {
             return Ok(*ty);
         }
@@ -295,11 +285,11 @@ impl Reader {
     }
 }
 
-fn parsed<T: FromStr<Err: ToString>>(text: &str) -> Stored<T> {
+fn parsed<T: FromStr<Err: ToString>>(text: &str) -> Result<T> {
     text.parse().map_err(StateError::damaged)
 }
 
-pub(super) fn named<T: Copy>(name: &str, all: &[T], name_of: fn(T) -> &'static str) -> Stored<T> {
+pub(super) fn named<T: Copy>(name: &str, all: &[T], name_of: fn(T) -> &'static str) -> Result<T> {
     let found = all.iter().copied().find(|candidate| name_of(*candidate) == name);
     found.ok_or_else(|| StateError::Damaged(format!("a row has the unknown word {name:?}")))
 }
@@ -307,8 +297,8 @@ pub(super) fn named<T: Copy>(name: &str, all: &[T], name_of: fn(T) -> &'static s
 fn shared<T: Clone>(
     known: &mut HashMap<String, T>,
     text: &str,
-    read: impl FnOnce(&str) -> Stored<T>,
-) -> Stored<T> {
+    read: impl FnOnce(&str) -> Result<T>,
+) -> Result<T> {
     match known.get(text) {
         Some(value) => Ok(value.clone()),
         None => Ok(known.entry(text.to_owned()).or_insert(read(text)?).clone()),
@@ -316,12 +306,12 @@ fn shared<T: Clone>(
 }
 
 /// The address and the deposed key, which are a row's first two columns.
-pub(super) fn key(row: Row<'_>) -> Stored<ObjectKey> {
+pub(super) fn key(row: Row<'_>) -> Result<ObjectKey> {
     let deposed = Some(row.text(1)?).filter(|key| !key.is_empty()).map(Text::from);
     Ok(ObjectKey { address: parsed(row.text(0)?)?, deposed })
 }
 
-fn blocks(json: &str) -> Stored<Arc<[BlockAddress]>> {
+fn blocks(json: &str) -> Result<Arc<[BlockAddress]>> {
     let addresses: Vec<String> = serde_json::from_str(json).map_err(StateError::damaged)?;
     addresses.iter().map(|address| parsed(address)).collect()
 }

@@ -10,7 +10,8 @@ use super::history::RUN_COLUMNS;
 use super::read::OBJECT_COLUMNS;
 use super::{PAYLOAD_COLUMNS, Table};
 use crate::StateError;
-use crate::database::{Cell, Row, Stored, Transaction, cells};
+use crate::database::{Cell, Row, Transaction, cells};
+use crate::error::Result;
 
 /// Every table that has tallies.
 pub(crate) const TABLES: [&str; 8] =
@@ -60,7 +61,7 @@ impl<'a> Part<'a> {
     }
 
     /// Fails unless `sum` is the tally. A database with no tallies can still check its index.
-    pub fn confirm(self, db: &dyn Transaction, sum: i64) -> Stored {
+    pub fn confirm(self, db: &dyn Transaction, sum: i64) -> Result {
         if !db.has_tallies()? {
             return match self {
                 Self::Current(Table::Objects, _) | Self::Addresses(_) => {
@@ -88,12 +89,12 @@ fn mismatch([workspace, _, name]: [&str; 3]) -> String {
     format!("the rows of {name:?}{within} are not those that were written")
 }
 
-pub(crate) fn refuse_faults(db: &dyn Transaction, table: Option<&str>) -> Stored {
+pub(crate) fn refuse_faults(db: &dyn Transaction, table: Option<&str>) -> Result {
     db.faults(table)?.into_iter().next().map_or(Ok(()), |fault| Err(StateError::Damaged(fault)))
 }
 
 /// Reads whole tables, and fails unless each has its tally.
-pub(super) fn confirm_tables(db: &dyn Transaction, tables: &[&str]) -> Stored {
+pub(super) fn confirm_tables(db: &dyn Transaction, tables: &[&str]) -> Result {
     if !db.has_tallies()? {
         return Ok(());
     }
@@ -107,7 +108,7 @@ pub(super) fn confirm_tables(db: &dyn Transaction, tables: &[&str]) -> Stored {
     })
 }
 
-fn each_row(db: &dyn Transaction, table: &str, each: &mut dyn FnMut(Row<'_>) -> Stored) -> Stored {
+fn each_row(db: &dyn Transaction, table: &str, each: &mut dyn FnMut(Row<'_>) -> Result) -> Result {
     db.query(&format!("SELECT {} FROM #{table}", columns(table)), &[], each)
 }
 
@@ -139,7 +140,7 @@ pub(crate) struct Tallies(BTreeMap<[String; 3], i64>);
 
 impl Tallies {
     /// What the tallies should be, going by the rows.
-    pub fn count(db: &dyn Transaction) -> Stored<Self> {
+    pub fn count(db: &dyn Transaction) -> Result<Self> {
         let mut tallies = Self::default();
         for table in TABLES {
             each_row(db, table, &mut |row| tallies.add(table, row, 1))?;
@@ -148,7 +149,7 @@ impl Tallies {
     }
 
     /// `row` has the table's [`columns`]. `sign` is 1 for a row that comes, and -1 for one that goes.
-    pub fn add(&mut self, table: &str, row: Row<'_>, sign: i64) -> Stored {
+    pub fn add(&mut self, table: &str, row: Row<'_>, sign: i64) -> Result {
         let mut add = |part: Part<'_>, fingerprint: i64| {
             *self.0.entry(part.key().map(str::to_owned)).or_default() += sign * fingerprint;
         };
@@ -168,7 +169,7 @@ impl Tallies {
     }
 
     /// Adds these sums to the stored tallies.
-    pub fn save(self, db: &dyn Transaction) -> Stored {
+    pub fn save(self, db: &dyn Transaction) -> Result {
         let add = "INSERT INTO #tallies VALUES (?1, ?2, ?3, ?4)
             ON CONFLICT DO UPDATE SET total = total + ?4";
         let drop_empty =
@@ -184,7 +185,7 @@ impl Tallies {
     }
 
     /// Each stored tally that the rows do not bear out.
-    pub fn faults(db: &dyn Transaction) -> Stored<Vec<String>> {
+    pub fn faults(db: &dyn Transaction) -> Result<Vec<String>> {
         if !db.has_tallies()? {
             return Ok(Vec::new());
         }

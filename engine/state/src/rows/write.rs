@@ -2,25 +2,35 @@
 //!
 //! Each commit can be made twice with the effect of once, as a lost connection may leave it in doubt.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::UNIX_EPOCH;
 
-use esker_value::{Text, Type};
+use esker_value::Type;
 use foldhash::HashMap;
 use uuid::Uuid;
 
 use super::codec::{Codec, Identity};
 use super::{AT_KEY, Table};
-use crate::database::{Cell, Stored, Transaction, cells};
-use crate::{Edit, Key, Lock, Object, ObjectKey, Outcome, State, StateError, Store, Version};
+use crate::database::{Cell, Held, Transaction, cells};
+use crate::error::Result;
+use crate::{
+    Edit, Key, Lineage, Object, ObjectKey, Outcome, Provenance, StateError, Version, Writer,
+};
 
 pub(super) type TypeIds = HashMap<Type, i64>;
 
-/// Writes one run.
-pub(crate) struct Writer {
-    lock: Lock,
+/// Whose a run is.
+#[derive(Clone)]
+pub(crate) struct Author {
+    pub lock_id: String,
+    pub provenance: Provenance,
+}
+
+pub(crate) struct RowWriter {
+    held: Arc<dyn Held>,
     key: Option<Key>,
-    workspace: Text,
+    provenance: Provenance,
+    base: Version,
     /// Tells this run's commits from all others. It begins with the id of the lock.
     token: String,
     lineage: String,
@@ -34,44 +44,17 @@ pub(crate) struct Writer {
     type_ids: TypeIds,
 }
 
-impl Writer {
-    pub fn new(store: &Store, lock: &Lock, base: &Version) -> Self {
-        let lineage = Some(base.lineage.clone()).filter(|lineage| !lineage.is_empty());
-        Self {
-            lock: lock.clone(),
-            key: store.key.clone(),
-            workspace: store.workspace().into(),
-            token: format!("{}/{}", lock.id, Uuid::new_v4()),
-            lineage: lineage.unwrap_or_else(|| Uuid::new_v4().to_string()),
-            serial: base.serial + 1,
-            revision: base.revision,
-            foreign_fields: None,
-            codec: None,
-            type_ids: TypeIds::default(),
-        }
+impl Writer for RowWriter {
+    fn base(&self) -> &Version {
+        &self.base
     }
 
-    /// Carries on the history of a state that comes from elsewhere.
-    pub fn adopt(&mut self, state: &State) {
-        if !state.version.lineage.is_empty() {
-            self.lineage.clone_from(&state.version.lineage);
-        }
-        self.serial = self.serial.max(state.version.serial);
-        self.foreign_fields = Some(state.foreign_fields.clone());
-    }
-
-    /// Ends the history, and so the workspace. Its row stays, as serials must never repeat.
-    pub fn end_lineage(&mut self) {
-        self.lineage.clear();
-    }
-
-    /// Returns once the edits are on disk.
-    pub fn commit(&mut self, edits: &[Edit]) -> Stored {
+    fn commit(&mut self, edits: &[Edit]) -> Result {
         if i64::try_from(self.serial).is_err() {
             return Err(StateError::Storage("its serial cannot rise any further".into()));
         }
         let mut learned = None;
-        self.lock.held.commit(&mut |db| {
+        self.held.commit(&mut |db| {
             let codec = match &self.codec {
                 Some(codec) => self.raise_revision(db).map(|()| codec.clone())?,
                 None => self.start(db)?,
@@ -86,18 +69,50 @@ impl Writer {
         Ok(())
     }
 
-    pub fn close(self, outcome: Outcome) -> Stored {
+    fn finish(self: Box<Self>, outcome: Outcome) -> Result {
         if self.codec.is_none() {
             return Ok(());
         }
         let end = "UPDATE #runs SET ended = ?3, outcome = ?4 WHERE workspace = ?1 AND serial = ?2";
-        let row = cells![self.workspace.as_str(), self.serial, now(), outcome.word()];
-        self.lock.held.commit(&mut |db| db.execute(end, row))?;
-        self.lock.held.settle()
+        let row = cells![self.base.workspace.as_str(), self.serial, now(), outcome.word()];
+        self.held.commit(&mut |db| db.execute(end, row))?;
+        self.held.settle()
+    }
+}
+
+impl RowWriter {
+    pub fn new(
+        held: Arc<dyn Held>,
+        key: Option<Key>,
+        Author { lock_id, provenance }: Author,
+        base: Version,
+        lineage: Lineage<'_>,
+    ) -> Self {
+        let adopted = if let Lineage::Adopt(state) = lineage { Some(state) } else { None };
+        let mut known = adopted.map(|it| &it.version).into_iter().chain(Some(&base));
+        let lineage = match (lineage, known.find(|version| !version.lineage.is_empty())) {
+            // The workspace's row stays, as serials must never repeat.
+            (Lineage::End, _) => String::new(),
+            (_, Some(version)) => version.lineage.clone(),
+            (_, None) => Uuid::new_v4().to_string(),
+        };
+        Self {
+            held,
+            key,
+            provenance,
+            token: format!("{lock_id}/{}", Uuid::new_v4()),
+            lineage,
+            serial: (base.serial + 1).max(adopted.map_or(0, |it| it.version.serial)),
+            revision: base.revision,
+            foreign_fields: adopted.map(|it| it.foreign_fields.clone()),
+            codec: None,
+            type_ids: TypeIds::default(),
+            base,
+        }
     }
 
-    fn start(&self, db: &dyn Transaction) -> Stored<Codec> {
-        let (workspace, who) = (self.workspace.as_str(), &self.lock.provenance);
+    fn start(&self, db: &dyn Transaction) -> Result<Codec> {
+        let (workspace, who) = (self.base.workspace.as_str(), &self.provenance);
         let codec = Codec::for_writing(db, self.key.as_ref())?;
         let create = "INSERT INTO #workspaces (name, lineage, serial, revision)
             VALUES (?1, '', 0, 0) ON CONFLICT DO NOTHING";
@@ -117,13 +132,13 @@ impl Writer {
     }
 
     /// Fails if anyone else has committed, as can happen if the lock was taken away.
-    fn raise_revision(&self, db: &dyn Transaction) -> Stored {
+    fn raise_revision(&self, db: &dyn Transaction) -> Result {
         let raise =
             "UPDATE #workspaces SET revision = ?2 + 1, lineage = ?3, serial = ?4, writer = ?5
             WHERE name = ?1 AND (revision = ?2 OR (revision = ?2 + 1 AND writer = ?5))
             RETURNING name";
-        let Self { workspace, revision, lineage, serial, token, .. } = self;
-        let row = cells![workspace.as_str(), *revision, &**lineage, *serial, &**token];
+        let Self { base, revision, lineage, serial, token, .. } = self;
+        let row = cells![base.workspace.as_str(), *revision, &**lineage, *serial, &**token];
         db.row(raise, row, |_| Ok(()))?.ok_or(StateError::LockLost)
     }
 
@@ -133,7 +148,7 @@ impl Writer {
         codec: &Codec,
         types: &mut TypeIds,
         edit: &Edit,
-    ) -> Stored {
+    ) -> Result {
         let key = match edit {
             Edit::Output(name, output) => {
                 return self.set(db, codec, Table::Outputs, name, output.as_ref().map(|it| &*it.0));
@@ -142,7 +157,8 @@ impl Writer {
             Edit::Begin(intent) => &intent.key,
         };
         let ObjectKey { address, deposed } = key;
-        let identity = [&*self.workspace, &address.to_string(), deposed.as_deref().unwrap_or("")];
+        let identity =
+            [&*self.base.workspace, &address.to_string(), deposed.as_deref().unwrap_or("")];
         let [workspace, address, deposed] = identity;
         let end_intent = || {
             static DELETE: LazyLock<String> =
@@ -171,7 +187,7 @@ impl Writer {
         &self,
         db: &dyn Transaction,
         [workspace, address, deposed]: Identity<'_>,
-    ) -> Stored {
+    ) -> Result {
         static STATEMENTS: LazyLock<[String; 2]> = LazyLock::new(|| {
             [
                 format!("DELETE FROM #objects WHERE {AT_KEY} AND until IS NULL AND since = ?4"),
@@ -189,7 +205,7 @@ impl Writer {
         types: &mut TypeIds,
         identity: Identity<'_>,
         object: &Object,
-    ) -> Stored {
+    ) -> Result {
         let dependencies: serde_json::Value =
             object.dependencies.iter().map(ToString::to_string).collect();
         let (provider, dependencies) = (object.provider.to_string(), dependencies.to_string());
@@ -217,8 +233,8 @@ impl Writer {
         table: Table,
         name: &str,
         json: Option<&str>,
-    ) -> Stored {
-        let (workspace, rows) = (self.workspace.as_str(), table.name());
+    ) -> Result {
+        let (workspace, rows) = (self.base.workspace.as_str(), table.name());
         let row = cells![workspace, name, self.serial];
         let current = "workspace = ?1 AND substr(name, 1, 400) = substr(?2, 1, 400) AND name = ?2 AND until IS NULL";
         db.execute(&format!("DELETE FROM #{rows} WHERE {current} AND since = ?3"), row)?;
@@ -233,7 +249,7 @@ impl Writer {
     }
 }
 
-pub(super) fn type_id(db: &dyn Transaction, ty: Type, known: &mut TypeIds) -> Stored<i64> {
+pub(super) fn type_id(db: &dyn Transaction, ty: Type, known: &mut TypeIds) -> Result<i64> {
     if let Some(id) = known.get(&ty) {
         return Ok(*id);
     }

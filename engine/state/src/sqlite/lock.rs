@@ -10,8 +10,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Sqlite;
 use super::writer::Writer;
-use crate::Holder;
-use crate::database::{Held, Stored, Traces, Work};
+use crate::database::{Held, Traces, Work};
+use crate::error::Result;
+use crate::holder::Holder;
 
 /// Commits between checkpoints, after which the write-ahead log is written over. Syncing a file that
 /// does not grow takes a third of the time, and a checkpoint takes four syncs.
@@ -27,7 +28,7 @@ pub(super) struct FileLock {
 }
 
 impl FileLock {
-    pub fn try_acquire(database: &Sqlite, signature: &str) -> Stored<Option<Self>> {
+    pub fn try_acquire(database: &Sqlite, signature: &str) -> Result<Option<Self>> {
         let folder = File::open(&database.folder).ok();
         if folder.as_ref().is_some_and(|it| matches!(it.try_lock(), Err(TryLockError::WouldBlock)))
         {
@@ -64,7 +65,7 @@ impl FileLock {
 }
 
 impl Held for FileLock {
-    fn commit(&self, work: Work<'_>) -> Stored {
+    fn commit(&self, work: Work<'_>) -> Result {
         let mut writer = self.writer();
         let (writer, commits) = match &mut *writer {
             Some(writer) => writer,
@@ -77,11 +78,11 @@ impl Held for FileLock {
         writer.commit(starts_log, work).map(|()| *commits += 1)
     }
 
-    fn settle(&self) -> Stored {
+    fn settle(&self) -> Result {
         self.writer().take().map_or(Ok(()), |(writer, _)| writer.close())
     }
 
-    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Stored {
+    fn overwrite(&self, traces: Traces, work: Work<'_>) -> Result {
         let mut writer = Writer::open(&self.database)?;
         writer.overwrite(work)?;
         if traces == Traces::Erased {

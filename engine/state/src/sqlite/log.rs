@@ -9,7 +9,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use crate::database::Stored;
+use crate::error::Result;
 
 pub(super) const RENEW_STAMP: &str = "
     UPDATE file SET older_stamp = newer_stamp, newer_stamp = random();
@@ -20,7 +20,7 @@ pub(super) const RENEW_STAMP: &str = "
 const HEADER_BYTES: usize = 32;
 const FRAME_HEADER_BYTES: usize = 24;
 
-pub(super) fn has_own_stamps(connection: &Connection) -> Stored<bool> {
+pub(super) fn has_own_stamps(connection: &Connection) -> Result<bool> {
     let query = "SELECT count(*) = 1 FROM file, stamp_a AS a, stamp_b AS b
         WHERE (a.stamp = older_stamp AND b.stamp = newer_stamp)
             OR (b.stamp = older_stamp AND a.stamp = newer_stamp)";

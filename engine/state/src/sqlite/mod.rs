@@ -15,10 +15,13 @@ use lock::FileLock;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::database::{Held, Place, Stored, Transaction};
+use crate::StateError;
+use crate::database::{Database, Held, Transaction};
+use crate::error::Result;
+use crate::holder::Holder;
 use crate::rows::tally::Tallies;
-use crate::{Holder, StateError, Store};
 
+pub(crate) const FILE_NAME: &str = "esker.db";
 /// The format that this release writes.
 const FORMAT: i64 = 3;
 /// "Eskr", in the header of every state database.
@@ -32,8 +35,8 @@ pub(crate) struct Sqlite {
     folder: PathBuf,
 }
 
-impl Place for Sqlite {
-    fn snapshot(&self, allow_incomplete: bool) -> Stored<Option<Box<dyn Transaction>>> {
+impl Database for Sqlite {
+    fn snapshot(&self, allow_incomplete: bool) -> Result<Option<Box<dyn Transaction>>> {
         if !self.exists() {
             return Ok(None);
         }
@@ -45,22 +48,30 @@ impl Place for Sqlite {
         Ok(Some(Box::new(connection)))
     }
 
-    fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Stored<Option<Arc<dyn Held>>> {
+    fn try_lock(&self, workspace: Option<&str>, holder: &Holder) -> Result<Option<Arc<dyn Held>>> {
         let signature = holder.working_in(workspace).signature();
         Ok(FileLock::try_acquire(self, &signature)?.map(|lock| Arc::new(lock) as _))
     }
 
-    fn holder(&self, _: Option<&str>) -> Stored<Option<Holder>> {
+    fn holder(&self, _: Option<&str>) -> Result<Option<Holder>> {
         Ok(FileLock::holder(self))
     }
 
-    fn name(&self) -> String {
+    fn can_force_unlock(&self) -> bool {
+        false
+    }
+
+    fn force_unlock(&self, _: &str, holder: &Holder) -> Result {
+        Err(StateError::Locked(holder.clone().into_info().info))
+    }
+
+    fn identity(&self) -> String {
         // The file itself may not exist yet.
         let folder = fs::canonicalize(folder_of(&self.path)).unwrap_or_default();
         folder.join(self.path.file_name().unwrap_or_default()).display().to_string()
     }
 
-    fn rescue_note(&self, workspace: &str) -> Stored<Option<String>> {
+    fn rescue_note(&self, workspace: &str) -> Result<Option<String>> {
         match fs::read(self.rescue_note_path(workspace)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             bytes => Ok(Some(String::from_utf8_lossy(&bytes?).into_owned())),
@@ -68,7 +79,7 @@ impl Place for Sqlite {
     }
 
     /// The note is a file of its own, as even a full disk usually has room for an empty one.
-    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Stored {
+    fn set_rescue_note(&self, workspace: &str, note: Option<&str>) -> Result {
         let path = self.rescue_note_path(workspace);
         let Some(note) = note else { return remove(&path) };
         let mut file = File::create(path)?;
@@ -82,7 +93,7 @@ impl Sqlite {
         // SQLite keeps its log beside a link's target, and all who share that need one lock.
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         // Under another name, the target may share its folder with other projects' states.
-        let folder = folder_of(if target.ends_with(Store::FILE_NAME) { &target } else { path });
+        let folder = folder_of(if target.ends_with(FILE_NAME) { &target } else { path });
         Self { path: target, folder }
     }
 
@@ -102,7 +113,7 @@ impl Sqlite {
     }
 
     /// The connection is within a transaction, so that what was checked stays true.
-    fn open(&self, allow_incomplete: bool) -> Stored<Connection> {
+    fn open(&self, allow_incomplete: bool) -> Result<Connection> {
         let connection = connect(&self.path)?;
         let keep_log =
             |keeps| connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keeps);
@@ -134,7 +145,7 @@ impl Sqlite {
     }
 
     /// Builds the file aside and then moves it into place, so that it is never seen half made.
-    fn create(&self) -> Stored {
+    fn create(&self) -> Result {
         let draft = self.sibling("-new");
         // A log that outlived its database would be replayed into the new one.
         for leftover in [&draft, &self.sibling("-wal"), &self.sibling("-shm")] {
@@ -161,7 +172,7 @@ impl Sqlite {
 }
 
 /// Begins a transaction, checks that this release can use the file, and gives its mark `open`.
-fn inspect(connection: &Connection, ignores_stamps: bool) -> Stored<bool> {
+fn inspect(connection: &Connection, ignores_stamps: bool) -> Result<bool> {
     // A temporary file could hold what has been erased or encrypted since.
     connection.execute_batch("PRAGMA temp_store = MEMORY; BEGIN")?;
     if pragma(connection, "application_id")? != APPLICATION_ID {
@@ -181,7 +192,7 @@ fn inspect(connection: &Connection, ignores_stamps: bool) -> Stored<bool> {
 }
 
 /// Brings an earlier format up to date, within the caller's transaction.
-fn upgrade(connection: &Connection) -> Stored {
+fn upgrade(connection: &Connection) -> Result {
     if format(connection)? == 1 {
         connection.execute_batch(include_str!("migrate-1.sql"))?;
     }
@@ -198,14 +209,14 @@ fn folder_of(file: &Path) -> PathBuf {
     Path::new(".").join(file.parent().unwrap_or(file))
 }
 
-fn remove(path: &Path) -> Stored {
+fn remove(path: &Path) -> Result {
     match fs::remove_file(path) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
     }
 }
 
-fn connect(path: &Path) -> Stored<Connection> {
+fn connect(path: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
@@ -213,10 +224,10 @@ fn connect(path: &Path) -> Stored<Connection> {
     Ok(connection)
 }
 
-fn pragma(connection: &Connection, name: &str) -> Stored<i64> {
+fn pragma(connection: &Connection, name: &str) -> Result<i64> {
     Ok(connection.pragma_query_value(None, name, |row| row.get(0))?)
 }
 
-fn format(connection: &Connection) -> Stored<i64> {
+fn format(connection: &Connection) -> Result<i64> {
     pragma(connection, "user_version")
 }

@@ -6,15 +6,16 @@ use rusqlite::{Connection, params_from_iter};
 
 use super::{FORMAT, format};
 use crate::StateError;
-use crate::database::{Cell, Row, Stored, Transaction, wrong_type};
+use crate::database::{Cell, Row, Transaction, wrong_type};
+use crate::error::Result;
 
 impl Transaction for Connection {
     fn query(
         &self,
         statement: &str,
         parameters: &[Cell<'_>],
-        each: &mut dyn FnMut(Row<'_>) -> Stored,
-    ) -> Stored {
+        each: &mut dyn FnMut(Row<'_>) -> Result,
+    ) -> Result {
         let result = run(self, statement, parameters, each);
         if matches!(result, Err(StateError::Damaged(_))) {
             // A damaged file is left as it is, also if it has a log.
@@ -23,11 +24,11 @@ impl Transaction for Connection {
         result
     }
 
-    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Stored {
+    fn execute(&self, statement: &str, parameters: &[Cell<'_>]) -> Result {
         self.query(statement, parameters, &mut |_| Ok(()))
     }
 
-    fn faults(&self, table: Option<&str>) -> Stored<Vec<String>> {
+    fn faults(&self, table: Option<&str>) -> Result<Vec<String>> {
         let db: &dyn Transaction = self;
         let check = format!("PRAGMA main.integrity_check({})", table.unwrap_or("100"));
         let mut lines = db.rows(&check, &[], |row| Ok(row.text(0)?.to_owned()))?;
@@ -35,7 +36,7 @@ impl Transaction for Connection {
         Ok(lines)
     }
 
-    fn has_tallies(&self) -> Stored<bool> {
+    fn has_tallies(&self) -> Result<bool> {
         Ok(format(self)? == FORMAT)
     }
 }
@@ -44,8 +45,8 @@ fn run(
     connection: &Connection,
     statement: &str,
     parameters: &[Cell<'_>],
-    each: &mut dyn FnMut(Row<'_>) -> Stored,
-) -> Stored {
+    each: &mut dyn FnMut(Row<'_>) -> Result,
+) -> Result {
     let mut statement = connection.prepare_cached(&statement.replace('#', ""))?;
     let width = statement.column_count();
     let mut rows = statement.query(params_from_iter(parameters.iter().map(parameter)))?;
@@ -59,7 +60,7 @@ fn run(
     Ok(())
 }
 
-pub(super) fn cell(value: ValueRef<'_>) -> Stored<Cell<'_>> {
+pub(super) fn cell(value: ValueRef<'_>) -> Result<Cell<'_>> {
     match value {
         ValueRef::Null => Ok(Cell::Null),
         ValueRef::Integer(number) => Ok(Cell::Integer(number)),

@@ -11,7 +11,8 @@ use super::log::RENEW_STAMP;
 use super::statements::cell;
 use super::{FORMAT, Sqlite, format, upgrade};
 use crate::StateError;
-use crate::database::{Row, Stored, Work};
+use crate::database::{Row, Work};
+use crate::error::Result;
 use crate::rows::tally::{self, Tallies};
 
 pub(super) struct Writer {
@@ -22,7 +23,7 @@ pub(super) struct Writer {
 
 impl Writer {
     /// Creates the file, or brings its format up to date.
-    pub fn open(database: &Sqlite) -> Stored<Self> {
+    pub fn open(database: &Sqlite) -> Result<Self> {
         if !database.exists() {
             database.create()?;
         }
@@ -45,7 +46,7 @@ impl Writer {
         writer.watch_tables().map(|()| writer)
     }
 
-    fn watch_tables(&self) -> Stored {
+    fn watch_tables(&self) -> Result {
         let changes = self.changes.clone();
         self.connection.create_scalar_function(
             "tally",
@@ -54,7 +55,7 @@ impl Writer {
             move |call| {
                 let add = || {
                     let cells: Vec<_> =
-                        (0..call.len()).map(|at| cell(call.get_raw(at))).collect::<Stored<_>>()?;
+                        (0..call.len()).map(|at| cell(call.get_raw(at))).collect::<Result<_>>()?;
                     let (row, mut changes) =
                         (Row(&cells), changes.lock().unwrap_or_else(PoisonError::into_inner));
                     changes.add(row.text(0)?, row.skip(2), row.integer(1)?)
@@ -82,13 +83,13 @@ impl Writer {
     }
 
     /// Folds the log into the main file, which then says "open" until it receives the next log.
-    pub fn start_log(&mut self) -> Stored {
+    pub fn start_log(&mut self) -> Result {
         self.transact(&format!("UPDATE file SET open = 1; {RENEW_STAMP}"), &mut |_| Ok(()))?;
         Ok(self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?)
     }
 
     /// `is_first` is for the first commit after [`Self::start_log`].
-    pub fn commit(&mut self, is_first: bool, work: Work<'_>) -> Stored {
+    pub fn commit(&mut self, is_first: bool, work: Work<'_>) -> Result {
         // With the header in the log, a file of an earlier format cannot evade the stamps.
         let opening =
             is_first.then(|| format!("UPDATE file SET open = 0; PRAGMA user_version = {FORMAT};"));
@@ -96,12 +97,12 @@ impl Writer {
     }
 
     /// A transaction by itself, which overwrites what it deletes.
-    pub fn overwrite(&mut self, work: Work<'_>) -> Stored {
+    pub fn overwrite(&mut self, work: Work<'_>) -> Result {
         self.connection.execute_batch("PRAGMA secure_delete = ON")?;
         self.transact(&format!("UPDATE file SET open = 0; {RENEW_STAMP}"), work)
     }
 
-    fn transact(&mut self, opening: &str, work: Work<'_>) -> Stored {
+    fn transact(&mut self, opening: &str, work: Work<'_>) -> Result {
         let take_changes =
             || std::mem::take(&mut *self.changes.lock().unwrap_or_else(PoisonError::into_inner));
         // Any that are left are of a transaction that failed.
@@ -115,7 +116,7 @@ impl Writer {
     }
 
     /// Rewrites the file and empties the log, so that no byte of a deleted row is left.
-    pub fn erase_traces(&self) -> Stored {
+    pub fn erase_traces(&self) -> Result {
         let erase = || {
             self.connection.execute_batch("VACUUM")?;
             self.connection.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
@@ -127,7 +128,7 @@ impl Writer {
         }
     }
 
-    pub fn close(self) -> Stored {
+    pub fn close(self) -> Result {
         self.connection.execute_batch("PRAGMA wal_checkpoint(FULL)")?;
         self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(self.connection.close().map_err(|(_, error)| error)?)

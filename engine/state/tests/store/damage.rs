@@ -4,22 +4,24 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use esker_state::{Edit, Intent, Key, Operation, Reader, State, StateError, Status, Store};
+use esker_state::{
+    Edit, Intent, Key, Operation, RowBackend, Snapshot, State, StateError, Status, Store,
+};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
-use crate::{commit, key, lock, output, put, run};
+use crate::{commit, default, faults, key, lock, lock_all, new_file, output, put, run, start};
 
 const PAGE: usize = 4096;
 
-type Question = fn(&Store, &mut Reader) -> Result<String, StateError>;
+type Question = fn(&Store, &dyn Snapshot) -> Result<String, StateError>;
 
 /// A state with something in every table, and with indexes of several pages.
 fn fill(store: &Store) {
     let mut pushed = State { foreign_fields: r#"{"novelty":1}"#.into(), ..State::default() };
     (0..120).for_each(|at| pushed.apply(put(&format!("server[{at}]"), at)));
-    store.replace(&lock(store), &State::default(), &pushed).unwrap();
+    lock(store).replace(&State::default(), &pushed).unwrap();
     let Edit::Put(mut deposed, mut object) = put("server[7]", 70) else { unreachable!() };
     deposed.deposed = Some("00ff00ff".into());
     let changed = Arc::make_mut(&mut object);
@@ -52,12 +54,12 @@ fn answers(store: &Store) -> Vec<Option<String>> {
         |_, it| Ok(serde_json::to_string(&it.outputs()?).unwrap()),
         |store, _| store.in_workspace("other").read().map(whole),
         |store, _| Ok(format!("{:?}", store.workspaces()?)),
-        |store, it| Ok(format!("{:?}", store.runs(it)?)),
-        |_, it| Ok(format!("{:?}", it.changes()?)),
-        |_, it| it.rewind(1).and_then(|()| it.state()).map(whole),
+        |_, it| Ok(format!("{:?}", it.history().runs()?)),
+        |_, it| Ok(format!("{:?}", it.history().changes()?)),
+        |_, it| it.history().after(1)?.state().map(whole),
     ];
-    let mut reader = store.reader().ok().map(|reader| reader.expect("the file exists"));
-    questions.iter().map(|ask| ask(store, reader.as_mut()?).ok()).collect()
+    let reader = store.snapshot().ok().map(|reader| reader.expect("the file exists"));
+    questions.iter().map(|ask| ask(store, reader.as_deref()?).ok()).collect()
 }
 
 /// Most of a small file is free space, so this aims at the headers of pages and at bytes in use.
@@ -91,10 +93,11 @@ fn damage(bytes: &mut Vec<u8>, random: &mut StdRng) {
 /// `ESKER_TEST_DAMAGED_FILES=100000` tries more of them.
 #[test]
 fn each_damaged_file_is_refused_or_reads_the_same() {
-    let count = std::env::var("ESKER_TEST_DAMAGED_FILES").map_or(300, |it| it.parse().unwrap());
+    let count = crate::variables().find(|(name, _)| name == "ESKER_TEST_DAMAGED_FILES");
+    let count = count.map_or(300, |(_, it)| it.to_string_lossy().parse().unwrap());
     let originals = [None, Some(Key::new("sesame".into()))].map(|key| {
         let folder = TempDir::new().unwrap();
-        let store = Store::in_folder(folder.path()).with_key(key.clone());
+        let store = default(&RowBackend::in_folder(folder.path()).with_key(key.clone()));
         fill(&store);
         let expected = answers(&store);
         assert!(expected.iter().all(Option::is_some));
@@ -107,7 +110,7 @@ fn each_damaged_file_is_refused_or_reads_the_same() {
         damage(&mut bytes, &mut StdRng::seed_from_u64(seed));
         let path = folder.path().join("esker.db");
         fs::write(&path, &bytes).unwrap();
-        let found = answers(&Store::in_file(&path).with_key(key.clone()));
+        let found = answers(&default(&RowBackend::in_file(&path).with_key(key.clone())));
         for (question, (found, expected)) in found.iter().zip(expected).enumerate() {
             assert!(
                 found.is_none() || found == expected,
@@ -126,25 +129,23 @@ fn alter(folder: &Path, statement: &str) {
 
 #[test]
 fn a_write_does_not_hide_damage_and_a_salvage_gives_what_is_left() {
-    let folder = TempDir::new().unwrap();
-    let store = Store::in_folder(folder.path());
+    let (rows, store, folder) = new_file();
     run(&store, vec![put("a", 1), put("b", 1), put("c", 1)]);
     alter(folder.path(), "DELETE FROM objects WHERE address = 'box.b'");
     run(&store, vec![put("a", 2)]);
     assert!(matches!(store.read(), Err(StateError::Damaged(_))));
-    assert!(matches!(store.prune(&lock(&store), 2), Err(StateError::Damaged(_))));
-    let (reader, other) = (store.reader().unwrap().unwrap(), TempDir::new().unwrap());
-    let copy = Store::in_folder(other.path());
-    assert!(matches!(copy.copy_from(&lock(&copy), &reader), Err(StateError::Damaged(_))));
-    assert!(reader.check().unwrap().iter().any(|fault| fault.contains("box.b")));
+    assert!(matches!(lock_all(&rows).prune("default", 2), Err(StateError::Damaged(_))));
+    let (reader, (copy, _, _other)) = (store.snapshot().unwrap().unwrap(), new_file());
+    assert!(matches!(lock_all(&copy).copy_from(&rows), Err(StateError::Damaged(_))));
+    assert!(faults(&rows).iter().any(|fault| fault.contains("box.b")));
     assert_eq!(reader.objects_at(&key("c").address).unwrap().len(), 1);
     assert_eq!(store.salvage().unwrap().objects.len(), 2);
 }
 
 #[test]
 fn a_damaged_index_is_refused_in_an_earlier_format_too() {
-    let folder = TempDir::new().unwrap();
-    let (store, path) = (Store::in_folder(folder.path()), folder.path().join("esker.db"));
+    let (_, store, folder) = new_file();
+    let path = folder.path().join("esker.db");
     let mut bytes = include_bytes!("../../../../fixtures/state/format-2.db").to_vec();
     fs::write(&path, &bytes).unwrap();
     let (base, query) = (
@@ -157,15 +158,15 @@ fn a_damaged_index_is_refused_in_an_earlier_format_too() {
     bytes[(page as usize - 1) * PAGE + 4] -= 1;
     fs::write(&path, &bytes).unwrap();
     assert!(matches!(store.read(), Err(StateError::Damaged(_))));
-    let written = commit(&store.journal(&lock(&store), &base.version), vec![put("a", 1)]);
+    let written = commit(&start(&store, &base.version), vec![put("a", 1)]);
     assert!(matches!(written, Err(StateError::Damaged(_))));
     assert_eq!(store.salvage().unwrap(), base);
 }
 
 /// The main file and the log that a crash would leave after each commit of a run.
 fn crashes(folder: &Path, commits: i64) -> Vec<[Vec<u8>; 2]> {
-    let store = Store::in_folder(folder);
-    let journal = store.journal(&lock(&store), &store.version().unwrap());
+    let store = default(&RowBackend::in_folder(folder));
+    let journal = start(&store, &store.version().unwrap());
     let after = |at| {
         commit(&journal, vec![put(&format!("late[{at}]"), at)]).unwrap();
         ["esker.db", "esker.db-wal"].map(|name| fs::read(folder.join(name)).unwrap())
@@ -179,22 +180,21 @@ fn read_pair(file: &[u8], log: &[u8]) -> Result<State, StateError> {
     let files = [("esker.db", file), ("esker.db-wal", log)]
         .map(|(name, bytes)| (folder.path().join(name), bytes));
     files.iter().for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
-    Store::in_folder(folder.path()).read().inspect_err(|_| {
+    default(&RowBackend::in_folder(folder.path())).read().inspect_err(|_| {
         assert!(files.iter().all(|(path, bytes)| fs::read(path).unwrap() == *bytes));
     })
 }
 
 #[test]
 fn a_log_is_read_only_with_its_own_file() {
-    let [folder, other] = [(); 2].map(|()| TempDir::new().unwrap());
-    let (store, backup) = (Store::in_folder(folder.path()), Store::in_folder(other.path()));
+    let [(rows, store, folder), (backup, _, other)] = [(); 2].map(|()| new_file());
     let bytes = |folder: &TempDir| fs::read(folder.path().join("esker.db")).unwrap();
     let mut copies = vec![include_bytes!("../../../../fixtures/state/format-2.db").to_vec()];
     for size in 0..3 {
         run(&store, vec![put("a", size)]);
         copies.push(bytes(&folder));
     }
-    backup.copy_from(&lock(&backup), &store.reader().unwrap().unwrap()).unwrap();
+    lock_all(&backup).copy_from(&rows).unwrap();
     copies.push(bytes(&other));
     let crashes = crashes(folder.path(), 36);
     for at in [0, 5, 31, 32, 35] {

@@ -1,16 +1,13 @@
 //! What only the SQLite file has.
 
-use std::time::Duration;
-
-use esker_state::{Edit, Key, Provenance, StateError, Store};
+use esker_state::{Edit, Key, RowBackend, StateError};
 use tempfile::TempDir;
 
-use crate::{key, lock, put, run, states};
+use crate::{default, faults, impatient, key, lock, lock_all, new_file, put, run, states};
 
 #[test]
 fn each_version_of_an_object_is_a_row_with_its_serials() {
-    let folder = TempDir::new().unwrap();
-    let store = Store::in_folder(folder.path());
+    let (_, store, folder) = new_file();
     run(&store, vec![put("a", 0), put("a", 1), put("b", 1)]);
     run(&store, vec![put("a", 2)]);
     run(&store, vec![Edit::Remove(key("a"))]);
@@ -33,15 +30,14 @@ fn each_version_of_an_object_is_a_row_with_its_serials() {
 #[cfg(unix)]
 #[test]
 fn deleting_the_lock_file_lets_no_second_writer_in() {
-    let [folder, other] = [(); 2].map(|()| TempDir::new().unwrap());
-    let store = Store::in_folder(folder.path());
+    let ((_, store, folder), other) = (new_file(), TempDir::new().unwrap());
     run(&store, vec![put("a", 1)]);
     std::os::unix::fs::symlink(folder.path().join("esker.db"), other.path().join("esker.db"))
         .unwrap();
     let held = lock(&store);
     std::fs::remove_file(folder.path().join("esker.db-lock")).unwrap();
-    for store in [&store, &Store::in_folder(other.path())] {
-        let second = store.lock("other", Provenance::default(), Duration::ZERO);
+    for store in [&store, &default(&RowBackend::in_folder(other.path()))] {
+        let second = store.lock(&impatient());
         assert!(matches!(second, Err(StateError::Locked(_))));
         assert!(store.lock_holder().unwrap().is_some());
     }
@@ -51,26 +47,26 @@ fn deleting_the_lock_file_lets_no_second_writer_in() {
 
 #[test]
 fn format_1_reads_the_same_before_and_after_its_migration() {
-    let (folder, fixture) =
-        (TempDir::new().unwrap(), include_bytes!("../../../../fixtures/state/format-1.db"));
+    let ((rows, store, folder), fixture) =
+        (new_file(), include_bytes!("../../../../fixtures/state/format-1.db"));
     let path = folder.path().join("esker.db");
     std::fs::write(&path, fixture).unwrap();
     let database = rusqlite::Connection::open(&path).unwrap();
     database.execute(r#"UPDATE workspaces SET foreign_fields = '{"novelty":1}'"#, []).unwrap();
     drop(database);
-    let (store, bytes) = (Store::in_folder(folder.path()), std::fs::read(&path).unwrap());
+    let bytes = std::fs::read(&path).unwrap();
     let (before, current) = (states(&store), store.read().unwrap());
     assert_eq!((before.len(), &*current.foreign_fields), (2, r#"{"novelty":1}"#));
-    assert_eq!(store.reader().unwrap().unwrap().check().unwrap(), [""; 0]);
+    assert_eq!(faults(&rows), [""; 0]);
     assert!(std::fs::read(&path).unwrap() == bytes, "a reader wrote");
 
     run(&store, vec![put("a", 1)]);
     assert_eq!(states(&store)[..2], before);
     assert_eq!(store.read().unwrap().intents, current.intents);
-    assert_eq!(store.reader().unwrap().unwrap().check().unwrap(), [""; 0]);
+    assert_eq!(faults(&rows), [""; 0]);
 
-    let fresh = TempDir::new().unwrap();
-    run(&Store::in_folder(fresh.path()), vec![put("a", 1)]);
+    let (_, store, fresh) = new_file();
+    run(&store, vec![put("a", 1)]);
     assert_eq!(layout(&folder), layout(&fresh));
 }
 
@@ -101,27 +97,28 @@ fn a_check_finds_rows_that_were_altered() {
         (Some("sesame"), "UPDATE objects SET codec = 'json' WHERE id = 1", "wrong codec"),
     ] {
         let folder = TempDir::new().unwrap();
-        let store = Store::in_folder(folder.path()).with_key(key.map(|it| Key::new(it.into())));
+        let rows = RowBackend::in_folder(folder.path()).with_key(key.map(|it| Key::new(it.into())));
+        let store = default(&rows);
         run(&store, vec![put("a", 1), put("b", 2)]);
         run(&store, vec![put("a", 2)]);
         run(&store, vec![put("b", 3)]);
         let database = rusqlite::Connection::open(folder.path().join("esker.db")).unwrap();
         database.execute_batch(damage).unwrap();
-        let faults = store.reader().unwrap().unwrap().check().unwrap();
+        let faults = faults(&rows);
         assert!(faults.iter().any(|it| it.contains(fault)), "{damage}: {faults:?}");
     }
 }
 
 #[test]
 fn a_change_of_key_that_fails_half_way_changes_nothing() {
-    let folder = TempDir::new().unwrap();
-    let (store, path) = (Store::in_folder(folder.path()), folder.path().join("esker.db"));
+    let (rows, store, folder) = new_file();
+    let path = folder.path().join("esker.db");
     run(&store, (0..1500).map(|at| put(&format!("n{at}"), at)).collect());
     let damage = "UPDATE objects SET checksum = 0 WHERE id = 1400";
     rusqlite::Connection::open(&path).unwrap().execute(damage, []).unwrap();
     let bytes = std::fs::read(&path).unwrap();
-    let failure = store.rekey(&lock(&store), Some(&Key::new("sesame".into())));
+    let failure = lock_all(&rows).rekey(None, Some(&Key::new("sesame".into())));
     assert!(matches!(failure, Err(StateError::Damaged(_))));
-    assert_eq!(store.reader().unwrap().unwrap().addresses().unwrap().len(), 1500);
+    assert_eq!(store.snapshot().unwrap().unwrap().addresses().unwrap().len(), 1500);
     assert!(std::fs::read(&path).unwrap() == bytes);
 }

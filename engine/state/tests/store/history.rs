@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use esker_state::{Action, Change, Edit, Key, Outcome, State, Status, Store, Subject};
+use esker_state::{Action, Change, Edit, Key, Outcome, RowBackend, State, Status, Subject};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
-use crate::{commit, key, lock, new_store, output, put, run, states};
+use crate::{
+    commit, default, faults, key, lock, lock_all, new_store, output, put, run, start, states,
+};
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -55,12 +57,19 @@ fn step() -> impl Strategy<Value = Step> {
 }
 
 /// Does it to the store, and to `seen`, which is what was current after each run that is kept.
-fn take(step: Step, store: &mut Store, seen: &mut Vec<State>, key: &Key) {
+fn take(
+    step: Step,
+    (plain, in_use): (&RowBackend, &mut Option<Key>),
+    seen: &mut Vec<State>,
+    key: &Key,
+) {
+    let rows = plain.with_key(in_use.clone());
+    let store = &default(&rows);
     let current = store.read().unwrap();
     let mut expected = current.clone();
     match step {
         Step::Apply(commits, is_finished) => {
-            let journal = store.journal(&lock(store), &current.version);
+            let journal = start(store, &current.version);
             for edits in commits {
                 edits.iter().for_each(|edit| expected.apply(edit.clone()));
                 commit(&journal, edits).unwrap();
@@ -72,25 +81,25 @@ fn take(step: Step, store: &mut Store, seen: &mut Vec<State>, key: &Key) {
             expected.version.lineage = format!("pushed-{jump}");
             expected.version.serial = current.version.serial + jump;
             edits.into_iter().for_each(|edit| expected.apply(edit));
-            store.replace(&lock(store), &current, &expected).unwrap();
+            lock(store).replace(&current, &expected).unwrap();
         }
         Step::Restore(which) => {
             expected = which.get(seen).clone();
-            store.replace(&lock(store), &current, &expected).unwrap();
+            lock(store).replace(&current, &expected).unwrap();
         }
         Step::Delete => {
             expected = State { foreign_fields: expected.foreign_fields, ..State::default() };
-            store.delete(&lock(store), &current).unwrap();
+            lock(store).delete(&current).unwrap();
         }
         Step::Prune(which) => {
             seen.drain(..which.index(seen.len()));
-            return store.prune(&lock(store), seen[0].version.serial).unwrap();
+            return lock_all(&rows).prune("default", seen[0].version.serial).unwrap();
         }
         Step::InAnotherWorkspace(edits) => return run(&store.in_workspace("other"), edits),
         Step::Rekey(is_on) => {
             let key = is_on.then(|| key.clone());
-            store.rekey(&lock(&store.as_a_whole()), key.as_ref()).unwrap();
-            return *store = store.with_key(key);
+            lock_all(&rows).rekey(in_use.as_ref(), key.as_ref()).unwrap();
+            return *in_use = key;
         }
     }
     let now = store.read().unwrap();
@@ -109,14 +118,17 @@ fn each_serial_gives_what_was_current_after_its_run() {
         TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let key = Key::new("sesame".into());
     let verdict = runner.run(&vec(step(), 4..14), |steps| {
-        let ((mut store, _folder), mut seen) = (new_store(), Vec::new());
+        let ((rows, _, _folder), mut in_use, mut seen) = (new_store(), None, Vec::new());
         let first = Step::Apply(vec![vec![put("a", 0)]], true);
-        std::iter::once(first).chain(steps).for_each(|it| take(it, &mut store, &mut seen, &key));
+        std::iter::once(first)
+            .chain(steps)
+            .for_each(|it| take(it, (&rows, &mut in_use), &mut seen, &key));
+        let rows = rows.with_key(in_use);
+        let store = default(&rows);
         assert_eq!(states(&store), seen);
 
-        let reader = store.reader().unwrap().unwrap();
-        assert_eq!(reader.check().unwrap(), [""; 0]);
-        let changes = reader.changes().unwrap();
+        assert_eq!(faults(&rows), [""; 0]);
+        let changes = store.snapshot().unwrap().unwrap().history().changes().unwrap();
         for [before, after] in seen.array_windows() {
             for change in differences(before, after) {
                 assert!(changes.contains(&change), "{change:?} is not among {changes:?}");

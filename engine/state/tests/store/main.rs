@@ -9,23 +9,44 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use esker_state::{
-    Edit, Journal, Lock, Object, ObjectKey, Outcome, Output, Payload, Postgres, Provenance, State,
-    StateError, Status, Store,
+    DEFAULT_WORKSPACE, Edit, Journal, Lineage, Lock, LockRequest, Object, ObjectKey, Outcome,
+    Output, Payload, Postgres, Provenance, RowBackend, RowLock, Run, State, StateError, Status,
+    Store, Version,
 };
 use esker_value::schema::{Attribute, Block, Shape};
-use esker_value::{Address, Schema, Type, Value};
+use esker_value::{Address, Environment, Schema, Type, Value};
 use tempfile::TempDir;
 
-/// An empty store, which lasts as long as the folder.
-fn new_store() -> (Store, TempDir) {
+/// An empty backend, which lasts as long as the folder, and its default workspace.
+fn new_store() -> (RowBackend, Store, TempDir) {
     let folder = TempDir::new().unwrap();
-    if std::env::var_os("ESKER_TEST_POSTGRES").is_none() {
-        return (Store::in_folder(folder.path()), folder);
-    }
-    let schema = folder.path().file_name().unwrap().to_string_lossy().into_owned();
-    let server = Postgres::new(&[("schema_name".into(), schema)].into()).unwrap();
-    server.prepare().unwrap();
-    (server.store(), folder)
+    let environment = Environment::new(folder.path(), variables());
+    let rows = match environment.variable("ESKER_TEST_POSTGRES") {
+        None => RowBackend::in_folder(folder.path()),
+        Some(_) => {
+            let schema = folder.path().file_name().unwrap().to_string_lossy().into_owned();
+            let settings = [("schema_name".into(), schema)].into();
+            let server = Postgres::new(&settings, &environment).unwrap();
+            server.prepare().unwrap();
+            RowBackend::on_server(&server)
+        }
+    };
+    (rows.clone(), default(&rows), folder)
+}
+
+#[expect(clippy::disallowed_methods, reason = "the caller of the tests names their server")]
+fn variables() -> std::env::VarsOs {
+    std::env::vars_os()
+}
+
+fn new_file() -> (RowBackend, Store, TempDir) {
+    let folder = TempDir::new().unwrap();
+    let rows = RowBackend::in_folder(folder.path());
+    (rows.clone(), default(&rows), folder)
+}
+
+fn default(rows: &RowBackend) -> Store {
+    rows.store(DEFAULT_WORKSPACE)
 }
 
 fn key(name: &str) -> ObjectKey {
@@ -52,9 +73,33 @@ fn output(name: &str, value: Option<i64>) -> Edit {
 }
 
 /// It waits, as a server takes a moment to see that the last holder has left.
-fn lock(store: &Store) -> Lock {
+fn patient() -> LockRequest {
     let provenance = Provenance { user: Some("ada".into()), ..Provenance::default() };
-    store.lock("test", provenance, Duration::from_secs(30)).unwrap()
+    LockRequest::new("test", provenance, Duration::from_secs(30))
+}
+
+fn impatient() -> LockRequest {
+    LockRequest::new("other", Provenance::default(), Duration::ZERO)
+}
+
+fn lock(store: &Store) -> Box<dyn Lock> {
+    store.lock(&patient()).unwrap()
+}
+
+fn lock_all(rows: &RowBackend) -> RowLock {
+    rows.lock(None, &patient()).unwrap()
+}
+
+fn start(store: &Store, base: &Version) -> Journal {
+    Journal::new(lock(store).writer(base, Lineage::Keep), usize::MAX)
+}
+
+fn faults(rows: &RowBackend) -> Vec<String> {
+    rows.check().unwrap().unwrap()
+}
+
+fn runs(store: &Store) -> Vec<Run> {
+    store.snapshot().unwrap().unwrap().history().runs().unwrap()
 }
 
 fn commit(journal: &Journal, edits: Vec<Edit>) -> Result<(), StateError> {
@@ -64,15 +109,14 @@ fn commit(journal: &Journal, edits: Vec<Edit>) -> Result<(), StateError> {
 }
 
 fn run(store: &Store, edits: Vec<Edit>) {
-    let journal = store.journal(&lock(store), &store.version().unwrap());
+    let journal = start(store, &store.version().unwrap());
     journal.submit(edits, drop);
     journal.finish(Outcome::Succeeded).unwrap();
 }
 
 /// What history gives for each run.
 fn states(store: &Store) -> Vec<State> {
-    let mut reader = store.reader().unwrap().unwrap();
-    let at = |serial| reader.rewind(serial).and_then(|()| reader.state()).unwrap();
-    let serials: Vec<_> = store.runs(&store.reader().unwrap().unwrap()).unwrap();
-    serials.into_iter().map(|run| run.serial).map(at).collect()
+    let snapshot = store.snapshot().unwrap().unwrap();
+    let after = |run: Run| snapshot.history().after(run.serial).unwrap().state().unwrap();
+    runs(store).into_iter().map(after).collect()
 }

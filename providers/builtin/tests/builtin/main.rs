@@ -9,7 +9,7 @@ use bench::{Bench, run};
 use esker_value::Mode;
 
 fn providers() -> Vec<esker_provider::Provider> {
-    esker_builtin::providers(|_, _, _, _| Ok(Default::default()))
+    esker_builtin::providers(std::sync::Arc::new(|_, _, _, _| Ok(Default::default())))
 }
 
 fn provider_of(type_name: &str) -> esker_provider::Provider {

@@ -1,0 +1,36 @@
+//! The flags that many commands have.
+
+use std::time::Duration;
+
+use clap::Args;
+use esker_project::LockOptions;
+use esker_value::Diagnostic;
+
+use super::values;
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct WarningFlags {
+    /// Show each warning on one line
+    #[arg(long)]
+    pub compact_warnings: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct LockFlags {
+    /// Writing always takes the lock, and reading never does
+    #[arg(long, hide = true, default_value_t = true)]
+    pub lock: bool,
+    /// How long to wait for another run's lock, such as 30s
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = values::duration)]
+    pub lock_timeout: Duration,
+}
+
+impl LockFlags {
+    pub fn options(&self) -> LockOptions {
+        LockOptions { timeout: self.lock_timeout, is_unwanted: !self.lock }
+    }
+}
+
+pub(super) fn conflict(one: &str, other: &str) -> Diagnostic {
+    Diagnostic::error(format!("`{one}` and `{other}` cannot be used together"))
+}

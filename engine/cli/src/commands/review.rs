@@ -1,0 +1,87 @@
+//! `esker review`.
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::ExitCode;
+
+use esker_project::review::{Comparison, Posting, Reviewed, Reviewer, Source};
+use esker_project::{Project, Result};
+use esker_report::review::{Input, Review};
+use esker_value::Diagnostic;
+
+use super::plan;
+use crate::args::{self, Layout, PlanChoice};
+use crate::diagnostics::tame;
+use crate::terminal::Terminal;
+
+/// GitHub's limit for a comment, less room for a line that a script may add.
+const USUAL_SIZE: usize = 65_000;
+const MOST_OBJECTIONS: usize = 20;
+
+pub(super) fn run(
+    project: &Project,
+    terminal: &Terminal,
+    mut flags: args::Review,
+) -> Result<ExitCode> {
+    // A question would land in the file or the pipe that is to get the review.
+    flags.choice.planning.input &= std::io::stdout().is_terminal();
+    let flags = &flags;
+    flags.choice.refuse_conflicts(flags.plan.is_some())?;
+    if flags.max_size.is_some() && flags.format != Layout::Markdown && !flags.post {
+        return Err(Diagnostic::error("`-max-size` is only for Markdown").into());
+    }
+    let input = if flags.choice.offline { Input::Offline } else { Input::Fresh };
+    let posting = flags.post.then_some(Posting { allows_no_state: flags.new_state });
+    let reviewer = Reviewer::new(project, flags.plan.is_none().then_some(input), posting)?;
+    let Reviewed { review, plan } =
+        reviewer.review(source(project, terminal, flags.plan.as_deref(), &flags.choice));
+    // The process is about to end, which frees a large plan much sooner.
+    let errors = plan.map(std::mem::forget).err();
+
+    let size = flags.max_size.into_iter().chain(reviewer.size_limit()).min().unwrap_or(USUAL_SIZE);
+    let is_needed = flags.post || flags.format == Layout::Markdown;
+    let markdown = if is_needed { review.markdown(size) } else { String::new() };
+    match flags.format {
+        Layout::Markdown => terminal.print(&markdown),
+        Layout::Html => terminal.print(&review.html()),
+        Layout::Json => terminal.print_json(&review),
+    }?;
+    let has_failed = errors.is_some() || review.has_failed();
+    terminal.report(errors.unwrap_or_default());
+    if let Some(request) = reviewer.post(&review.context, &markdown)? {
+        terminal.remark(&format!("Posted the review on {request}.\n"));
+    }
+    Ok(if has_failed { ExitCode::FAILURE } else { gate(terminal, &review, flags) })
+}
+
+pub(super) fn source(
+    project: &Project,
+    terminal: &Terminal,
+    file: Option<&Path>,
+    flags: &PlanChoice,
+) -> Result<Source> {
+    if let Some(file) = file {
+        return Ok(Source::File(file.into()));
+    }
+    let request = plan::request(project, terminal, &flags.mode, &flags.planning)?;
+    let comparison =
+        flags.base.clone().map(|revision| Comparison { revision, is_offline: flags.offline });
+    Ok(Source::Fresh(Box::new(request), comparison))
+}
+
+fn gate(terminal: &Terminal, review: &Review, flags: &args::Review) -> ExitCode {
+    let objections = review.objections(&flags.fail_on, &flags.allow.iter().cloned().collect());
+    if objections.is_empty() {
+        return ExitCode::SUCCESS;
+    }
+    let mut lines: Vec<String> =
+        objections.iter().take(MOST_OBJECTIONS).map(|it| tame(it).to_string()).collect();
+    lines.extend(
+        (objections.len() > lines.len())
+            .then(|| format!("and {} more", objections.len() - MOST_OBJECTIONS)),
+    );
+    let error =
+        Diagnostic::error("The plan has changes that `-fail-on` names").detail(lines.join("\n"));
+    terminal.report(error.help("let one that is intended through with `-allow=ADDRESS`").into());
+    ExitCode::from(3)
+}

@@ -1,0 +1,44 @@
+//! Looking at a configuration without planning it: `validate`, `graph` and `console`.
+
+use std::sync::Arc;
+
+use esker_core::{Console, Missing, resolve_variables};
+use esker_lang::{Config, InputFlag};
+use esker_value::Diagnostics;
+
+use crate::load::Loader;
+use crate::project::Project;
+use crate::result::Result;
+
+/// Loads the configuration and shows its warnings. Variables serve only to find modules.
+pub fn config(project: &Project, flags: &[InputFlag]) -> Result<Arc<Config>> {
+    let (config, problems) = Loader::new(project, flags).config_and_inputs()?;
+    project.prompter().check(problems).map(|()| config)
+}
+
+/// All that is wrong with the configuration, as far as that can be told with no state.
+pub fn validate(project: &Project, flags: &[InputFlag]) -> Result<Diagnostics> {
+    match Loader::new(project, flags).config_and_inputs() {
+        Ok((config, mut problems)) => {
+            problems.extend(project.block_on(project.engine().validate(config))?);
+            Ok(problems)
+        }
+        Err(problems) => Ok(problems),
+    }
+}
+
+pub fn console(project: &Project, flags: &[InputFlag]) -> Result<Console> {
+    let (state, loader) = (project.read_state()?.read()?, Loader::new(project, flags));
+    let (config, mut problems) = loader.config()?;
+    let root = &config.modules[0].module;
+    let (inputs, input_problems) = loader.into_inputs(root);
+    problems.extend(input_problems);
+    let (variables, variable_problems) = resolve_variables(root, &inputs, Missing::Unknown);
+    problems.extend(variable_problems);
+    project.prompter().check(problems)?;
+    // What does not evaluate is unknown, so the console can help to find out why.
+    let (console, problems) =
+        project.block_on(project.engine().console(config, variables, state))?;
+    project.prompter().report(problems);
+    Ok(console)
+}

@@ -1,0 +1,73 @@
+//! Finding the state of a moment in the history.
+
+use esker_state::{History, Run, Snapshot};
+use esker_value::Diagnostic;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::project::Project;
+use crate::result::Result;
+
+#[derive(Clone, Copy)]
+pub enum Moment {
+    Serial(u64),
+    Time(Timestamp),
+}
+
+impl std::str::FromStr for Moment {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let in_utc = || TimeZone::UTC.to_timestamp(text.parse().ok()?).ok();
+        let time = || text.parse().ok().or_else(in_utc).map(Self::Time);
+        let moment = text.parse().ok().map(Self::Serial).or_else(time);
+        moment.ok_or("write a serial, or a time such as 2026-03-01 or 2026-03-01T09:30:00Z")
+    }
+}
+
+pub(crate) fn no_state() -> Diagnostic {
+    Diagnostic::error("There is no state in this folder and workspace")
+        .help("`esker apply` or `esker state push` makes one")
+}
+
+/// The selected workspace, which must have a history, even if it has been deleted.
+pub(crate) fn with_history(project: &Project) -> Result<Box<dyn Snapshot>> {
+    match project.read_state()?.snapshot()? {
+        Some(snapshot) if snapshot.version()?.serial > 0 => Ok(snapshot),
+        _ => Err(no_state().into()),
+    }
+}
+
+/// The current state, which must exist, or an earlier one.
+pub(crate) fn state_at(project: &Project, at: Option<Moment>) -> Result<Box<dyn Snapshot>> {
+    let current = with_history(project)?;
+    match at {
+        Some(moment) => Ok(current.history().after(serial_of(current.history(), moment)?)?),
+        None if current.version()?.lineage.is_empty() => Err(no_state().into()),
+        None => Ok(current),
+    }
+}
+
+/// The last run that had ended by a time.
+pub(crate) fn run_at(runs: &[Run], time: Timestamp) -> Option<&Run> {
+    runs.iter().rfind(|run| run.time() <= time.as_second())
+}
+
+pub(crate) fn serial_of(history: &dyn History, moment: Moment) -> Result<u64> {
+    let time = match moment {
+        Moment::Serial(serial) => return Ok(serial),
+        Moment::Time(time) => time,
+    };
+    let runs = history.runs()?;
+    let too_early = || {
+        let first =
+            runs.iter().take(1).map(|run| format!("It begins at {}.", time_text(run.time())));
+        Diagnostic::error(format!("The history does not reach back to {time}"))
+            .detail(first.collect::<String>())
+    };
+    Ok(run_at(&runs, time).ok_or_else(too_early)?.serial)
+}
+
+pub fn time_text(seconds: i64) -> String {
+    Timestamp::from_second(seconds).map_or_else(|_| seconds.to_string(), |time| time.to_string())
+}

@@ -1,0 +1,106 @@
+//! One root module: its folder, its providers and its state.
+
+use std::sync::Arc;
+
+use esker_core::Engine;
+use esker_state::Store;
+use esker_value::Environment;
+
+use crate::keys::Keys;
+use crate::prompter::Prompter;
+use crate::providers::Binaries;
+use crate::result::Result;
+use crate::runtime::LazyRuntime;
+use crate::state::{LockOptions, LockedState, StateAccess};
+
+/// The provider processes that it starts end when it is dropped.
+pub struct Project {
+    engine: Engine,
+    binaries: Binaries,
+    state: Arc<StateAccess>,
+    keys: Keys,
+    prompter: Arc<dyn Prompter>,
+    runtime: Arc<LazyRuntime>,
+}
+
+impl Project {
+    pub(crate) fn new(
+        engine: Engine,
+        binaries: Binaries,
+        keys: Keys,
+        prompter: Arc<dyn Prompter>,
+        runtime: Arc<LazyRuntime>,
+        command_line: String,
+    ) -> Self {
+        let environment = engine.environment().clone();
+        let state =
+            Arc::new(StateAccess::new(environment, keys.clone(), prompter.clone(), command_line));
+        let engine = engine.with_plugins(Arc::new(binaries.clone()));
+        Self { engine, binaries, state, keys, prompter, runtime }
+    }
+
+    pub fn environment(&self) -> &Environment {
+        self.engine.environment()
+    }
+
+    /// The name of the selected workspace.
+    pub fn workspace(&self) -> Result<String> {
+        Ok(self.state.workspace()?)
+    }
+
+    /// Runs `work` on the session's runtime.
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.runtime.block_on(work)
+    }
+
+    /// The selected workspace's state, checked for a command that only reads.
+    pub(crate) fn read_state(&self) -> Result<Store> {
+        self.state.read()
+    }
+
+    /// The selected workspace's state, locked and checked for a command that changes it.
+    pub(crate) fn lock_state(
+        &self,
+        command: &str,
+        options: LockOptions,
+    ) -> Result<LockedState<'_>> {
+        self.state.lock(&self.state.unchecked()?, command, options)
+    }
+
+    pub(crate) fn state(&self) -> &StateAccess {
+        &self.state
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    pub(crate) fn binaries(&self) -> &Binaries {
+        &self.binaries
+    }
+
+    pub(crate) fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    pub(crate) fn prompter(&self) -> &dyn Prompter {
+        &*self.prompter
+    }
+
+    /// This project with its files from `files`, and with the providers that `base` installs as
+    /// well as its own. It keeps the same state, selection and provider processes.
+    pub(crate) fn for_review(&self, files: &Environment, base: &Environment) -> Self {
+        let binaries = self.binaries.with_fallback(base.clone());
+        Self {
+            engine: self
+                .engine
+                .in_environment(files.clone())
+                .with_plugins(Arc::new(binaries.clone())),
+            binaries,
+            state: self.state.clone(),
+            keys: self.keys.clone(),
+            prompter: self.prompter.clone(),
+            runtime: self.runtime.clone(),
+        }
+    }
+}

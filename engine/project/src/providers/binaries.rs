@@ -1,0 +1,97 @@
+//! The provider binaries that `init` has installed.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use esker_core::{Engine, Plugins};
+use esker_install::{Executable, Installed, LockFile};
+use esker_lang::Config;
+use esker_provider::Provider;
+use esker_state::State;
+use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
+
+use super::pins;
+use crate::data_folder;
+use crate::runtime::LazyRuntime;
+
+/// Makes a provider of an executable, the environment to run it in, and a file for its schemas.
+pub type Bridge = fn(ProviderSource, PathBuf, Environment, Option<PathBuf>) -> Provider;
+
+/// Nothing is read until a provider is asked for.
+#[derive(Clone)]
+pub(crate) struct Binaries {
+    environment: Environment,
+    /// A base revision, which has installed the providers that the work tree lacks.
+    fallback: Option<Environment>,
+    bridge: Bridge,
+    started: Arc<Started>,
+}
+
+/// The providers that have been asked for, and may be running. They end when this is dropped.
+struct Started {
+    providers: Mutex<Vec<Provider>>,
+    runtime: Arc<LazyRuntime>,
+}
+
+impl Binaries {
+    pub fn new(environment: Environment, bridge: Bridge, runtime: Arc<LazyRuntime>) -> Self {
+        let started = Arc::new(Started { providers: Mutex::default(), runtime });
+        Self { environment, fallback: None, bridge, started }
+    }
+
+    /// The same processes, and those of the providers that only `base` has installed.
+    pub fn with_fallback(&self, base: Environment) -> Self {
+        Self { fallback: Some(base), ..self.clone() }
+    }
+
+    pub fn executable(
+        &self,
+        source: &ProviderSource,
+    ) -> Result<(ProviderSource, Executable), Diagnostic> {
+        let look = |environment: &Environment, folder: PathBuf| {
+            let installed = Installed::read(environment, &folder);
+            let (locked, executable) = installed.find(&LockFile::read(environment)?, source)?;
+            Ok((locked, executable.clone()))
+        };
+        look(&self.environment, data_folder::terraforms(&self.environment)).or_else(|error| {
+            let in_base = self.fallback.as_ref().map(|base| look(base, data_folder::of_base(base)));
+            in_base.and_then(Result::ok).ok_or(error)
+        })
+    }
+
+    /// Errors for constraints that have changed since `init`, and no longer allow what it chose.
+    pub fn check_versions(&self, engine: &Engine, config: &Config) -> Diagnostics {
+        let needs = engine.needs(&[config], &State::default()).into_iter();
+        let errors = needs.filter(|need| !need.is_built_in).filter_map(|need| {
+            let (source, Executable { version, .. }) = self.executable(&need.source).ok()?;
+            let summary = format!("{source} {version} does not meet \"{}\"", need.constraints);
+            let error = Diagnostic::error(summary).help("run `esker init -upgrade`");
+            (!need.constraints.allows(&(&version).into()))
+                .then(|| need.span.into_iter().fold(error, Diagnostic::at))
+        });
+        errors.chain(pins::check(engine, config)).collect()
+    }
+}
+
+impl Plugins for Binaries {
+    fn find(&self, source: &ProviderSource) -> Result<Provider, Diagnostic> {
+        let mut started = self.started.providers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = started.iter().find(|it| it.source().is_same_provider(source)) {
+            return Ok(known.clone());
+        }
+        let (source, executable) = self.executable(source)?;
+        let (path, schemas) = (executable.path.clone(), executable.schema_cache(&self.environment));
+        let provider = (self.bridge)(source, path, self.environment.clone(), schemas);
+        started.push(provider.clone());
+        Ok(provider)
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        for provider in self.providers.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            // One that does not go by itself is killed.
+            let _ = self.runtime.block_on(provider.shut_down());
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Which code runs each provider: a built-in one, or a binary that `init` has installed.
+
+mod binaries;
+pub(crate) mod pins;
+
+pub(crate) use binaries::Binaries;
+pub use binaries::Bridge;

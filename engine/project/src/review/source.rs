@@ -1,0 +1,142 @@
+//! Getting the plan to explain: by planning, or from a file.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use esker_core::Offline;
+use esker_forge::Repository;
+use esker_plan::Foreign;
+use esker_report::review::{Input, Review};
+use esker_value::{Diagnostic, Diagnostics, Value, decode_text};
+
+use super::base::Revisions;
+use super::explained::ExplainedPlan;
+use crate::project::Project;
+use crate::result::Result;
+use crate::run::{PlanRequest, Planning, plan_file};
+
+pub enum Source {
+    /// A saved plan, the output of `show -json` for one, or a saved review.
+    File(PathBuf),
+    Fresh(Box<PlanRequest>, Option<Comparison>),
+}
+
+/// `-base` and `-offline`.
+pub struct Comparison {
+    /// A git revision. The base is where it and `HEAD` meet.
+    pub revision: String,
+    /// Takes the base as applied, and uses no state, credentials or network.
+    pub is_offline: bool,
+}
+
+pub(super) enum Found {
+    Plan(Box<ExplainedPlan>),
+    Review(Box<Review>),
+}
+
+/// For `why`.
+pub fn explained_plan(project: &Project, source: &Source) -> Result<ExplainedPlan> {
+    let repository = Repository::discover(project.environment());
+    match source.find(project, repository.as_ref(), &mut Vec::new())? {
+        Found::Plan(plan) => plan.problems().clone().or_ok(*plan),
+        Found::Review(_) => {
+            Err(Diagnostic::error("`why` needs a plan, and this is a saved review").into())
+        }
+    }
+}
+
+impl Source {
+    /// `values` gets those of the variables, whose secrets must stay out of the errors too.
+    pub(super) fn find(
+        &self,
+        project: &Project,
+        repository: Option<&Repository>,
+        values: &mut Vec<Value>,
+    ) -> Result<Found> {
+        let (request, comparison) = match self {
+            Self::File(path) => return read(project, path),
+            Self::Fresh(request, comparison) => (request, comparison.as_ref()),
+        };
+        let revisions =
+            comparison.map(|it| Revisions::new(project, request, repository, &it.revision));
+        let plan = match revisions.transpose()? {
+            Some(revisions) if comparison.is_some_and(|it| it.is_offline) => {
+                plan_offline(&revisions, values)
+            }
+            revisions => plan(project, request, revisions.as_ref(), values),
+        };
+        Ok(Found::Plan(Box::new(plan?)))
+    }
+}
+
+fn plan_offline(revisions: &Revisions<'_>, values: &mut Vec<Value>) -> Result<ExplainedPlan> {
+    let base = revisions.plan_base(None, values).map_err(|it| in_base(it, revisions.commit()))?;
+    let base = Arc::new(base);
+    let offline =
+        Offline::Branch { base: base.clone(), files_differ: revisions.other_files_differ() };
+    let (own, problems) = revisions.plan_branch_offline(offline, base.assumed_state(), values)?;
+    Ok(ExplainedPlan::own(own, Input::Offline, problems).against(base, revisions.commit()))
+}
+
+fn plan(
+    project: &Project,
+    request: &PlanRequest,
+    revisions: Option<&Revisions<'_>>,
+    values: &mut Vec<Value>,
+) -> Result<ExplainedPlan> {
+    let (mut planning, state) = Planning::without_lock(project, request)?;
+    values.extend(planning.variables().values().map(|it| it.value.clone()));
+    let (own, mut problems) = planning.evaluate(state)?;
+    let Some(revisions) = revisions else {
+        return Ok(ExplainedPlan::own(own, Input::Fresh, problems));
+    };
+    Ok(match revisions.plan_base(Some(own.refreshed_state()), values) {
+        Ok(base) => ExplainedPlan::own(own, Input::Fresh, problems)
+            .against(Arc::new(base), revisions.commit()),
+        // The branch may be what mends it.
+        Err(errors) => {
+            let first = errors.iter().find(|it| it.is_error()).map(|it| it.summary.clone());
+            let warning = Diagnostic::warning(
+                "The base cannot be planned, so what was pending is not told apart",
+            );
+            problems.push(warning.detail(first.unwrap_or_default()));
+            ExplainedPlan::own(own, Input::Fresh, problems)
+        }
+    })
+}
+
+fn in_base(problems: Diagnostics, commit: &str) -> Diagnostics {
+    problems.map(|mut problem| {
+        problem.summary = format!("In the base, {}: {}", &commit[..7], problem.summary);
+        problem
+    })
+}
+
+fn read(project: &Project, path: &Path) -> Result<Found> {
+    let bytes = plan_file::read_bytes(project, path)?;
+    let text = decode_text(&bytes).ok().filter(|text| text.trim_start().starts_with('{'));
+    let Some(text) = text else {
+        if bytes.starts_with(b"PK") {
+            let error =
+                Diagnostic::error(format!("`{}` is another engine's plan file", path.display()));
+            return Err(error
+                .help("give Esker the output of `terraform show -json` or `tofu show -json` for it")
+                .into());
+        }
+        let (config, plan) = plan_file::decode(path, &bytes)?;
+        let own = project.block_on(project.engine().replay(config, plan))??;
+        return Ok(Found::Plan(Box::new(ExplainedPlan::own(
+            own,
+            Input::SavedPlan,
+            Diagnostics::new(),
+        ))));
+    };
+    if let Some(review) = Review::from_json(&text) {
+        return Ok(Found::Review(Box::new(review?)));
+    }
+    let foreign = Foreign::read(&text).map_err(|error| {
+        plan_file::unreadable(path, &error)
+            .help("give a saved plan, or what `show -json` prints for one")
+    })?;
+    Ok(Found::Plan(Box::new(ExplainedPlan::foreign(foreign))))
+}

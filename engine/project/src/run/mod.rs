@@ -1,0 +1,16 @@
+//! Planning, saved plans, applying in rounds, and importing.
+
+mod apply;
+pub(crate) mod expectation;
+mod import;
+pub(crate) mod plan_file;
+mod planning;
+mod saved;
+
+pub use apply::{ApplyListener, ApplyRequest, PlanSource, Summary, Supervision, apply};
+pub use expectation::Expectation;
+pub use import::import;
+pub use plan_file::save_plan;
+pub(crate) use planning::Planning;
+pub use planning::{PlanRequest, Planned, plan};
+pub use saved::SavedPlanRequest;
