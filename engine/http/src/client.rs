@@ -16,6 +16,9 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 /// A service that asks for a longer pause has refused.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const LARGEST_ANSWER: usize = 64 << 20;
+const LARGEST_FILE: usize = 2 << 30;
+/// How many times the usual time-out a large request may take.
+const PATIENCE_FOR_FILES: u32 = 10;
 const MOST_PAGES: usize = 10_000;
 
 /// Certificates beyond the system's, as PEM.
@@ -140,10 +143,11 @@ impl Http {
         let mut answer = builder.send().await.map_err(failed)?;
         log::debug!("{name}: {} answered {method} with {}", origin(), answer.status());
         let (origin, mut body) = ((name, request.to_string()), Vec::new());
+        let limit = if request.is_large { LARGEST_FILE } else { LARGEST_ANSWER };
         while let Some(chunk) = answer.chunk().await.map_err(failed)? {
             body.extend_from_slice(&chunk);
-            if body.len() > LARGEST_ANSWER {
-                let cause = format!("it is larger than the limit of {} MiB", LARGEST_ANSWER >> 20);
+            if body.len() > limit {
+                let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
                 return Err((Error::unreadable(&origin, &cause), None));
             }
         }
@@ -159,8 +163,11 @@ impl Http {
             builder =
                 builder.header("Content-Length", request.body.len()).body(request.body.clone());
         }
+        if request.is_large {
+            builder = builder.timeout(self.timeout()?.saturating_mul(PATIENCE_FOR_FILES));
+        }
         let headers = request.headers.iter();
-        Ok(headers.fold(builder, |builder, (name, value)| builder.header(*name, value)))
+        Ok(headers.fold(builder, |builder, (name, value)| builder.header(name, value)))
     }
 
     fn client(&self, is_secure: bool) -> Result<Client, Diagnostic> {

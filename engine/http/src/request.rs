@@ -63,9 +63,10 @@ impl fmt::Display for Endpoint {
 pub struct Request {
     pub(crate) method: Method,
     pub(crate) url: Url,
-    pub(crate) headers: Vec<(&'static str, String)>,
+    pub(crate) headers: Vec<(String, String)>,
     pub(crate) body: Vec<u8>,
     pub(crate) is_repeatable: bool,
+    pub(crate) is_large: bool,
     pub(crate) secrets: Vec<String>,
     /// Why it cannot be sent.
     pub(crate) flaw: Option<String>,
@@ -82,10 +83,20 @@ impl Request {
             headers,
             body,
             is_repeatable: true,
+            is_large: false,
             secrets,
             flaw,
             shows_query: false,
         }
+    }
+
+    /// The same with any method. The caller has encoded each part of the address.
+    pub fn to(method: Method, url: Url) -> Self {
+        Self { is_repeatable: method.is_idempotent(), method, ..Self::get(url) }
+    }
+
+    pub fn bytes(self, body: Vec<u8>) -> Self {
+        Self { body, ..self }
     }
 
     /// Sets a query parameter, in place of any with that name. Errors show the query.
@@ -97,9 +108,9 @@ impl Request {
     }
 
     /// Sets a header, in place of any with that name.
-    pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
+    pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
         self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
-        self.headers.push((name, value.into()));
+        self.headers.push((name.into(), value.into()));
         self
     }
 
@@ -132,6 +143,11 @@ impl Request {
         Self { is_repeatable, ..self }
     }
 
+    /// For a state file, which may be larger and slower than any other body or answer.
+    pub fn large(self) -> Self {
+        Self { is_large: true, ..self }
+    }
+
     /// Keeps a secret out of errors, should the service repeat it.
     pub fn conceal(mut self, secret: &str) -> Self {
         self.secrets.push(secret.to_owned());
@@ -144,6 +160,14 @@ impl Request {
 
     pub fn url(&self) -> &Url {
         &self.url
+    }
+
+    pub fn headers(&self) -> &[(String, String)] {
+        &self.headers
+    }
+
+    pub fn body(&self) -> &[u8] {
+        &self.body
     }
 
     pub fn is_repeatable(&self) -> bool {

@@ -1,0 +1,1 @@
+//! The backend `s3`, and keys from AWS KMS. Internal.

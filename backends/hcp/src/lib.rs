@@ -1,0 +1,1 @@
+//! The backends `cloud` and `remote`. Internal.

@@ -1,0 +1,1 @@
+//! Credentials for the clouds' backends. Internal.

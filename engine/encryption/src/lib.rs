@@ -1,0 +1,1 @@
+//! OpenTofu's encryption of state and plans. Internal.

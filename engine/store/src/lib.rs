@@ -1,0 +1,20 @@
+//! What a backend does with Terraform's state file: get it, put it, lock it, and list its versions.
+//! Internal.
+//!
+//! A store knows nothing of what is in the file. Each one in `backends/` speaks the same protocol
+//! as Terraform's backend of that name, so that both programs can take turns on one state.
+
+mod blocking;
+mod key_service;
+mod lock_info;
+mod settings;
+mod store;
+
+pub use blocking::block_on;
+pub use key_service::{DataKey, KeyService, OpenKeyService};
+pub use lock_info::LockInfo;
+pub use settings::Settings;
+pub use store::{
+    Attempt, DEFAULT_WORKSPACE, FileLock, FileStore, FileVersion, OpenStore, Result, StoredFile,
+    Upload,
+};
