@@ -5,12 +5,14 @@
 //! as Terraform's backend of that name, so that both programs can take turns on one state.
 
 mod blocking;
+mod cipher;
 mod key_service;
 mod lock_info;
 mod settings;
 mod store;
 
 pub use blocking::block_on;
+pub use cipher::{Cipher, Opened};
 pub use key_service::{DataKey, KeyService, OpenKeyService};
 pub use lock_info::LockInfo;
 pub use settings::Settings;
