@@ -13,9 +13,20 @@
 pub use esker_cli::CommandLine;
 pub use esker_provider as provider;
 
-/// The whole command line, with the function library, the built-in providers and the plugin bridge.
+/// The whole command line, with the function library, the backends, the built-in providers and the plugin bridge.
 pub fn command_line() -> CommandLine {
     let bare = CommandLine::new(esker_stdlib::functions(), esker_plugin::provider)
+        .backend("azurerm", esker_backend_azure::open)
+        .backend("cloud", esker_backend_hcp::open_cloud)
+        .backend("consul", esker_backend_consul::open)
+        .backend("gcs", esker_backend_google::open)
+        .backend("http", esker_backend_http::open)
+        .backend("kubernetes", esker_backend_kubernetes::open)
+        .backend("remote", esker_backend_hcp::open_remote)
+        .backend("s3", esker_backend_aws::open)
+        .key_service("aws_kms", esker_backend_aws::open_kms)
+        .key_service("gcp_kms", esker_backend_google::open_kms)
+        .key_service("openbao", esker_backend_openbao::open)
         .converter(esker_tfc::convert);
     let services = [
         esker_kube::provider(),

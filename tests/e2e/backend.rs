@@ -36,9 +36,9 @@ fn nothing_is_taken_for_an_empty_state_before_init() {
 fn bad_settings_are_named_and_never_quoted() {
     for (settings, flags, cause) in [
         ("shema_name = 1", "", "did you mean `schema_name`?"),
-        ("skip_table_creation = \"hunter2\"", "", "must be bool"),
+        ("skip_table_creation = \"hunter2\"", "", "must be true or false"),
         ("schema_name = uuid()", "", "not known before a plan"),
-        ("schema_name = \"\"", "", "from 1 to 63 bytes"),
+        (&format!("schema_name = {:?}", "s".repeat(64)), "", "from 1 to 63 bytes"),
         ("", "-backend-config=con_str=hunter2", "did you mean `conn_str`?"),
         ("", "-backend-config=conn_str=hunter2", "neither a postgres:// URL"),
         ("", &format!("-backend-config={CLOSED}"), "takes NAME=VALUE, or a file"),
@@ -116,7 +116,7 @@ fn remote_state_reads_another_esker_state() {
 }
 
 #[test]
-fn remote_state_follows_a_file_to_the_state_that_adopted_it() {
+fn remote_state_follows_a_file_to_the_esker_db_that_came_from_it() {
     let file = |serial: u64| {
         let outputs = json!({"name": {"value": format!("file-{serial}"), "type": "string"}});
         json!({"version": 4, "serial": serial, "lineage": "l", "outputs": outputs}).to_string()
@@ -125,14 +125,16 @@ fn remote_state_follows_a_file_to_the_state_that_adopted_it() {
     upstream.write("terraform.tfstate", file(7));
     let project = reading(&upstream, "terraform.tfstate", "");
     project.run("plan").success().says(&["file-7"]);
-    upstream.run("init").success();
+    std::fs::remove_file(upstream.path("terraform.tfstate")).unwrap();
+    upstream.run_with_stdin("state push -", &file(7)).success();
+    upstream.write("terraform.tfstate", file(7));
     upstream.apply("");
     project.run("plan").success().says(&["net-default"]);
     upstream.write("terraform.tfstate", file(8));
     project.run("plan").success().says(&["file-8"]);
     upstream.write("terraform.tfstate", "{");
     project.run("plan").error(&["not a JSON object"]);
-    Project::new("data \"terraform_remote_state\" \"a\" { backend = \"s3\" }")
-        .run("validate")
-        .error(&["\"local\"", "\"pg\""]);
+    let project = Project::new("data \"terraform_remote_state\" \"a\" { backend = \"oss\" }");
+    project.run("validate").success();
+    project.run("plan").error(&["does not support the backend `oss`"]);
 }

@@ -8,10 +8,10 @@
     reason = "the environment says which servers and cases to use"
 )]
 
-mod adoption;
 mod applier;
 mod backend;
 mod batch;
+mod beside_terraform;
 mod command_line;
 mod convergence;
 mod corpus;
@@ -40,6 +40,9 @@ mod rescue;
 mod review;
 mod schemas;
 mod secrets;
+mod shared;
+mod shared_cloud;
+mod shared_encryption;
 mod signals;
 mod spot;
 mod state;

@@ -249,3 +249,32 @@ fn eskers_folder_keeps_itself_out_of_git() {
     project.run("plan").success();
     assert_eq!(untracked(), ".gitignore\nmain.tf");
 }
+
+#[cfg(unix)]
+#[test]
+fn state_can_be_read_in_a_folder_that_cannot_be_written() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::os::unix::process::CommandExt;
+
+    const NOBODY: u32 = 65534;
+    let project = Project::new("resource \"terraform_data\" \"a\" {}\noutput \"o\" { value = 1 }");
+    project.apply("");
+    // Root may write anywhere, so another user runs a copy of the program that it can reach.
+    let is_root = project.path("esker.db").metadata().unwrap().uid() == 0;
+    let (built, copy) = (env!("CARGO_BIN_EXE_esker"), project.path("esker"));
+    std::fs::hard_link(built, &copy).or_else(|_| std::fs::copy(built, &copy).map(drop)).unwrap();
+    let project = project.through(copy);
+    let set_mode = |name, mode| {
+        std::fs::set_permissions(project.path(name), PermissionsExt::from_mode(mode)).unwrap()
+    };
+    set_mode("esker.db", 0o444);
+    set_mode("main.tf", 0o444);
+    set_mode("", 0o555);
+    let runs =
+        ["output", "state list", "plan -detailed-exitcode", "taint terraform_data.a"].map(|line| {
+            let mut command = project.command(line);
+            project.finish(if is_root { command.uid(NOBODY) } else { &mut command }).status
+        });
+    set_mode("", 0o700);
+    assert_eq!(runs, [0, 0, 0, 1]);
+}

@@ -1,1 +1,6 @@
-//! The backend `http`. Internal.
+//! The backend `http`, which is also how GitLab keeps state. Internal.
+
+mod client;
+mod store;
+
+pub use store::open;

@@ -4,8 +4,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use esker_core::STACK_BYTES;
-use esker_project::{Bridge, RemoteStates, Result, Session};
+use esker_project::{Bridge, Invocation, RemoteStates, Result, Session};
 use esker_provider::Provider;
+use esker_store::{OpenKeyService, OpenStore};
 use esker_value::function::Functions;
 use esker_value::{Diagnostic, Diagnostics, Environment};
 
@@ -29,6 +30,20 @@ impl CommandLine {
     #[doc(hidden)]
     pub fn remote_states(&self) -> RemoteStates {
         self.session.remote_states()
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn backend(mut self, kind: &'static str, open: OpenStore) -> Self {
+        self.session.add_backend(kind, open);
+        self
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn key_service(mut self, kind: &'static str, open: OpenKeyService) -> Self {
+        self.session.add_key_service(kind, open);
+        self
     }
 
     /// Sets what `esker convert` runs.
@@ -88,7 +103,9 @@ impl CommandLine {
                 Diagnostic::error(format!("Cannot change to `{}`: {error}", folder.display()))
             })?;
         }
-        let project = self.session.open(environment, terminal.clone(), arguments.line)?;
+        let invocation =
+            Invocation { command_line: arguments.line, variables: arguments.variables };
+        let project = self.session.open(environment, terminal.clone(), invocation)?;
         commands::run(arguments.command, &project, terminal, self.converter)
     }
 }

@@ -1,12 +1,11 @@
 //! Stopping an apply on request.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use esker_core::CancellationToken;
-use esker_project::{Project, Result};
 
 /// How long an aborted apply has to kill its commands and close the state.
 const GRACE: Duration = Duration::from_millis(500);
@@ -22,18 +21,19 @@ pub(crate) struct Interrupts {
     pub can_abort: CancellationToken,
     pub abort: CancellationToken,
     is_applying: Arc<AtomicBool>,
+    clean_up: Arc<Mutex<Option<CleanUp>>>,
 }
 
-impl Interrupts {
-    /// Must be called only once.
-    pub fn listen(project: &Project) -> Result<Self> {
-        Ok(project.block_on(async { Self::listen_on_runtime() })??)
-    }
+type CleanUp = Box<dyn Fn() + Send>;
 
-    fn listen_on_runtime() -> io::Result<Self> {
-        let (mut signals, interrupts) = (Signals::new()?, Self::default());
+impl Interrupts {
+    /// Must be called only once. It listens on a thread of its own, whatever the others wait for.
+    pub fn listen() -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (mut signals, interrupts) =
+            (runtime.block_on(async { Signals::new() })?, Self::default());
         let this = interrupts.clone();
-        tokio::spawn(async move {
+        let listening = async move {
             signals.first().await;
             this.stop.cancel();
             if this.is_applying.load(Ordering::SeqCst) {
@@ -49,9 +49,17 @@ impl Interrupts {
                 tokio::time::sleep(GRACE).await;
             }
             esker_process::reclaim_terminal();
+            this.clean_up.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|it| it());
             std::process::exit(1);
-        });
+        };
+        // The thread never ends, and so is never joined.
+        std::mem::forget(std::thread::Builder::new().spawn(move || runtime.block_on(listening))?);
         Ok(interrupts)
+    }
+
+    /// Sets what is done before a signal ends the process.
+    pub fn before_exit(&self, clean_up: CleanUp) {
+        *self.clean_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(clean_up);
     }
 
     /// While this is set, the first signal lets the running operations end.

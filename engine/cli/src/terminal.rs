@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use esker_lang::Variable;
 use esker_project::{Approval, Prompter, Result};
@@ -11,7 +11,7 @@ use esker_value::{Diagnostic, Diagnostics, Environment};
 
 use crate::args::{Arguments, Command, switch};
 use crate::diagnostics::tame;
-use crate::interrupts::is_closed_terminal;
+use crate::interrupts::{Interrupts, is_closed_terminal};
 use crate::{diagnostics, inert, stream};
 
 #[derive(Default)]
@@ -28,6 +28,7 @@ pub(crate) struct Terminal {
     is_for_tools: bool,
     /// False under `TF_INPUT=false`.
     takes_input: bool,
+    interrupts: OnceLock<io::Result<Interrupts>>,
 }
 
 impl Terminal {
@@ -60,6 +61,7 @@ impl Terminal {
             prints_prose: warnings.is_some(),
             is_stream,
             shown_warnings: Mutex::default(),
+            interrupts: OnceLock::new(),
             is_for_tools: is_set("TF_IN_AUTOMATION"),
             takes_input: environment.text("TF_INPUT").is_none_or(|it| switch(it) != Ok(false)),
         }
@@ -72,6 +74,11 @@ impl Terminal {
 
     pub fn is_stream(&self) -> bool {
         self.is_stream
+    }
+
+    /// From the first call on, a signal no longer ends the process by itself.
+    pub fn interrupts(&self) -> Result<&Interrupts> {
+        Ok(self.interrupts.get_or_init(Interrupts::listen).as_ref()?)
     }
 
     pub fn is_for_tools(&self) -> bool {
@@ -210,6 +217,13 @@ impl Prompter for Terminal {
     fn show_unsaved_state(&self, file: &[u8]) {
         // If this stream fails too, nothing is left to try.
         let _ = self.write_exact(|out| out.write_all(file));
+    }
+
+    fn before_exit(&self, clean_up: Box<dyn Fn() + Send>) {
+        // Without a listener, the next run in this folder ends the lock.
+        if let Ok(interrupts) = self.interrupts() {
+            interrupts.before_exit(clean_up);
+        }
     }
 }
 

@@ -55,10 +55,12 @@ async fn packages_in_use(engine: &Engine, config: &Config, state: &State) -> Res
     let mut stored: Vec<&ProviderSource> =
         state.objects.values().map(|it| &it.provider.source).collect();
     stored.dedup();
+    let locked = Vec::from_iter(engine.locked_providers());
     let mut providers = Vec::new();
     for declared in &config.providers {
         let resolved =
-            ResolvedProvider::new(engine, config, declared, &stored, &mut problems).await;
+            ResolvedProvider::new(engine, config, declared, &[&stored, &locked], &mut problems)
+                .await;
         providers
             .extend(resolved.provider.map(|provider| (resolved.address.source.clone(), provider)));
     }

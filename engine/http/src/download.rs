@@ -22,7 +22,7 @@ impl Http {
     /// Gives the answer, and the address that it came from in the end. `service` authorizes each
     /// step by itself, so it can keep credentials to their host.
     pub async fn get(&self, service: &dyn Service, url: Url) -> Result<(Url, Response), Error> {
-        following(url, async |request| self.send(service, request).await).await
+        following(url, |request| async move { self.send(service, &request).await }).await
     }
 
     /// Puts the body into `file`. After a failure on the way, it starts again.
@@ -33,8 +33,8 @@ impl Http {
         file: &File,
         progress: Progress<'_>,
     ) -> Result<(), Error> {
-        let attempts = async |request: &Request| {
-            let (request, mut retries) = (service.authorize(request.clone()).await?, 0);
+        let attempts = |request| async move {
+            let (request, mut retries) = (service.authorize(request).await?, 0);
             loop {
                 match self.stream(service, &request, file, progress).await {
                     Err((_, Some(retry))) if retries < retry.most => {
@@ -92,13 +92,13 @@ impl Http {
     }
 }
 
-async fn following<T>(
+async fn following<T, F: Future<Output = Result<T, Error>>>(
     mut url: Url,
-    attempt: impl AsyncFn(&Request) -> Result<T, Error>,
+    attempt: impl Fn(Request) -> F,
 ) -> Result<(Url, T), Error> {
     for _ in 0..=MOST_REDIRECTS {
         let request = Request::get(url.clone());
-        let error = match attempt(&request).await {
+        let error = match attempt(request.clone()).await {
             Ok(answer) => return Ok((url, answer)),
             Err(error) => error,
         };

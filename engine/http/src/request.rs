@@ -45,7 +45,7 @@ impl Endpoint {
             is_repeatable: method.is_idempotent(),
             method,
             flaw: is_misdirected.then(|| "a name in its path is empty, `.` or `..`".to_owned()),
-            shows_query: true,
+            shown: Position::AfterQuery,
             ..Request::get(url)
         }
     }
@@ -70,7 +70,8 @@ pub struct Request {
     pub(crate) secrets: Vec<String>,
     /// Why it cannot be sent.
     pub(crate) flaw: Option<String>,
-    shows_query: bool,
+    /// How much of its address errors show.
+    shown: Position,
 }
 
 impl Request {
@@ -86,7 +87,7 @@ impl Request {
             is_large: false,
             secrets,
             flaw,
-            shows_query: false,
+            shown: Position::AfterPath,
         }
     }
 
@@ -148,6 +149,11 @@ impl Request {
         Self { is_large: true, ..self }
     }
 
+    /// For an address whose path is a signature. Errors show only its host.
+    pub fn unnamed(self) -> Self {
+        Self { shown: Position::AfterPort, ..self }
+    }
+
     /// Keeps a secret out of errors, should the service repeat it.
     pub fn conceal(mut self, secret: &str) -> Self {
         self.secrets.push(secret.to_owned());
@@ -185,13 +191,12 @@ impl Request {
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let end = if self.shows_query { Position::AfterQuery } else { Position::AfterPath };
         write!(
             f,
             "{} {}://{}",
             self.method,
             self.url.scheme(),
-            &self.url[Position::BeforeHost..end]
+            &self.url[Position::BeforeHost..self.shown]
         )
     }
 }

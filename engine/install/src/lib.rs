@@ -49,7 +49,9 @@ impl<'a> Installer<'a> {
 
     /// The user's settings are read only once there is something to fetch.
     fn network(&self) -> Result<&Network> {
-        let open = || Network::new(settings::Settings::load(&self.environment, self.reporter)?);
+        let open = || {
+            Network::new(settings::Settings::load(&self.environment, &|it| self.reporter.warn(it))?)
+        };
         self.network.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 
@@ -60,6 +62,25 @@ impl<'a> Installer<'a> {
             self.reporter.warn(Diagnostic::warning(summary).detail("That is not a valid version."));
         }
         parsed
+    }
+}
+
+/// What the CLI configuration, `terraform login` and `TF_TOKEN_*` say about one host.
+pub struct KnownHost {
+    pub token: Option<String>,
+    /// The address of a service, if a `host` block gives it in place of discovery.
+    pub service: Option<String>,
+}
+
+impl KnownHost {
+    pub fn find(environment: &Environment, host: &str, service: &str) -> Result<Self> {
+        // Only `init` reports the settings that Esker does not use.
+        let (mut settings, host) =
+            (settings::Settings::load(environment, &|_| ())?, settings::host_name(host));
+        Ok(Self {
+            token: settings.token(&host),
+            service: settings.services.remove(&(host, service.into())),
+        })
     }
 }
 

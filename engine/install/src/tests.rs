@@ -41,7 +41,7 @@ fn environment(top: &Path) -> Environment {
 fn settings_come_from_the_environment() {
     let top = tempfile::tempdir().unwrap();
     let environment = environment(top.path());
-    let settings = settings::Settings::load(&environment, &Silent).unwrap();
+    let settings = settings::Settings::load(&environment, &|_| ()).unwrap();
     assert_eq!(settings.cache().unwrap(), environment.folder().join("cache/esker"));
     assert_eq!(settings.token("registry.invalid").as_deref(), Some("token"));
 }

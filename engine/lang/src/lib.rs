@@ -28,7 +28,8 @@ pub use formula::{Formula, Term};
 pub use inputs::{Input, InputFlag, automatic_files, gather_inputs, parse_input};
 pub use reference::{AttributeUse, Reference, Target};
 pub use syntax::{
-    Attribute, Block, Body, Expr, Label, format, parse_body, parse_cli_json, parse_expression,
+    Attribute, Block, Body, Expr, Label, format, parse_body, parse_cli_json, parse_encryption_json,
+    parse_expression,
 };
 pub use unfinished::is_unfinished;
 

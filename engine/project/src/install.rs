@@ -128,7 +128,8 @@ pub fn lock_providers(
     let loader = Loader::new(project, request.variables).for_purpose(purpose);
     let (config, problems) = loader.config_and_inputs()?;
     project.prompter().check(problems)?;
-    let state = project.state().unchecked()?.read()?;
+    // It must work after `init -backend=false` too, and the state only adds providers that are on their way out.
+    let state = project.state().unchecked().and_then(|it| Ok(it.read()?)).unwrap_or_default();
     let lock = LockFile::read(project.environment())?;
     let engine = pins::obeyed(project.engine(), &[&config], &lock, false);
     let mut needs = engine.needs(&[&config], &state);

@@ -35,5 +35,5 @@ pub use project::Project;
 pub use prompter::{Approval, Prompter};
 pub use providers::Bridge;
 pub use result::Result;
-pub use session::Session;
+pub use session::{Invocation, Session};
 pub use state::{LockOptions, RemoteStates};

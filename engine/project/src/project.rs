@@ -6,19 +6,17 @@ use esker_core::Engine;
 use esker_state::Store;
 use esker_value::Environment;
 
-use crate::keys::Keys;
 use crate::prompter::Prompter;
 use crate::providers::Binaries;
 use crate::result::Result;
 use crate::runtime::LazyRuntime;
-use crate::state::{LockOptions, LockedState, StateAccess};
+use crate::state::{FileKeys, LockOptions, LockedState, StateAccess};
 
 /// The provider processes that it starts end when it is dropped.
 pub struct Project {
     engine: Engine,
     binaries: Binaries,
     state: Arc<StateAccess>,
-    keys: Keys,
     prompter: Arc<dyn Prompter>,
     runtime: Arc<LazyRuntime>,
 }
@@ -27,16 +25,12 @@ impl Project {
     pub(crate) fn new(
         engine: Engine,
         binaries: Binaries,
-        keys: Keys,
+        state: StateAccess,
         prompter: Arc<dyn Prompter>,
         runtime: Arc<LazyRuntime>,
-        command_line: String,
     ) -> Self {
-        let environment = engine.environment().clone();
-        let state =
-            Arc::new(StateAccess::new(environment, keys.clone(), prompter.clone(), command_line));
         let engine = engine.with_plugins(Arc::new(binaries.clone()));
-        Self { engine, binaries, state, keys, prompter, runtime }
+        Self { engine, binaries, state: Arc::new(state), prompter, runtime }
     }
 
     pub fn environment(&self) -> &Environment {
@@ -79,8 +73,8 @@ impl Project {
         &self.binaries
     }
 
-    pub(crate) fn keys(&self) -> &Keys {
-        &self.keys
+    pub(crate) fn keys(&self) -> &FileKeys {
+        self.state.keys()
     }
 
     pub(crate) fn prompter(&self) -> &dyn Prompter {
@@ -98,7 +92,6 @@ impl Project {
                 .with_plugins(Arc::new(binaries.clone())),
             binaries,
             state: self.state.clone(),
-            keys: self.keys.clone(),
             prompter: self.prompter.clone(),
             runtime: self.runtime.clone(),
         }

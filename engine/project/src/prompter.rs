@@ -18,6 +18,10 @@ pub trait Prompter: Send + Sync {
     /// Shows a whole state file, secrets included. This is the last resort, for when neither the
     /// backend nor any file can be written.
     fn show_unsaved_state(&self, file: &[u8]);
+
+    /// Asks that `clean_up` be called if the user ends the process early, as with Ctrl-C. It releases
+    /// the locks that would outlive the process.
+    fn before_exit(&self, clean_up: Box<dyn Fn() + Send>);
 }
 
 /// Where the approval for a change comes from.

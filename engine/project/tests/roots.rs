@@ -9,7 +9,9 @@ use esker_plan::{Goal, Plan};
 use esker_project::run::{
     self, ApplyListener, ApplyRequest, PlanRequest, PlanSource, Summary, Supervision,
 };
-use esker_project::{Approval, Project, Prompter, Result, Session, Variables, evaluate, inspect};
+use esker_project::{
+    Approval, Invocation, Project, Prompter, Result, Session, Variables, evaluate, inspect,
+};
 use esker_value::{Diagnostics, Environment};
 use tempfile::TempDir;
 
@@ -36,6 +38,8 @@ impl Prompter for User {
     fn show_unsaved_state(&self, _: &[u8]) {
         panic!("the state was not saved");
     }
+
+    fn before_exit(&self, _: Box<dyn Fn() + Send>) {}
 }
 
 struct Unwatched;
@@ -78,7 +82,7 @@ fn session() -> Session {
 
 fn open(session: &Session, folder: &Path, variables: &[(&str, &str)], user: Arc<User>) -> Project {
     let variables = variables.iter().map(|(name, value)| (name.into(), value.into()));
-    session.open(Environment::new(folder, variables), user, "test".into()).unwrap()
+    session.open(Environment::new(folder, variables), user, Invocation::default()).unwrap()
 }
 
 fn folder_with(files: &[(&str, &str)]) -> TempDir {
@@ -225,7 +229,7 @@ fn questions_go_to_the_prompter_and_only_a_yes_applies() {
 }
 
 #[test]
-fn only_the_root_modules_backend_is_checked() {
+fn only_the_root_modules_backend_counts() {
     let session = session();
     let check = |root: &str, inner: &str| {
         let root = format!("module \"inner\" {{ source = \"./inner\" }}\nterraform {{\n{root}\n}}");
@@ -239,12 +243,7 @@ fn only_the_root_modules_backend_is_checked() {
             Err(problems) => problems[0].summary.clone(),
         }
     };
-    assert_eq!(check("backend \"s3\" {}", ""), "Esker does not support the backend `s3` yet");
-    assert_eq!(check("cloud {}", ""), "Esker does not support `cloud` blocks yet");
-    assert_eq!(
-        check("backend \"pg\" { schema = 1 }", ""),
-        "Unsupported argument `schema` in a `backend` block"
-    );
+    assert_eq!(check("backend \"s3\" {}", ""), "");
     assert_eq!(
         check("", "backend \"s3\" {}"),
         "A `backend` block has no effect outside the root module"

@@ -24,14 +24,18 @@ pub trait Backend: Send + Sync {
     /// Reads what is left of a state that `snapshot` refuses as damaged or incomplete.
     fn salvage(&self, workspace: &str) -> Result<Option<State>>;
 
-    /// `None` if another run has the lock.
-    fn try_lock(&self, workspace: &str, request: &LockRequest) -> Result<Option<Box<dyn Lock>>>;
+    /// Tries once. If another run has the lock, the error names that run.
+    fn try_lock(&self, workspace: &str, request: &LockRequest) -> Result<Box<dyn Lock>>;
 
     /// Who would keep a writer of this workspace waiting.
     fn lock_holder(&self, workspace: &str) -> Result<Option<LockInfo>>;
 
     /// Whether the holder of the lock, if there is one, may be writing this very workspace.
+    /// It is false for a lock that may have outlived its process.
     fn has_writer(&self, workspace: &str) -> Result<bool>;
+
+    /// Whether Terraform uses the same state, and the same lock.
+    fn is_shared(&self) -> bool;
 
     /// False if only the end of its process ends a lock.
     fn can_force_unlock(&self) -> bool;

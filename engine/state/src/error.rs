@@ -2,6 +2,9 @@
 
 use std::io;
 
+use esker_store::LockInfo;
+use esker_value::Diagnostic;
+
 use crate::KeyError;
 
 pub type Result<T = (), E = StateError> = std::result::Result<T, E>;
@@ -11,6 +14,17 @@ pub type Result<T = (), E = StateError> = std::result::Result<T, E>;
 pub enum StateError {
     #[error("The state is locked by {0}. The lock ends when that process does")]
     Locked(String),
+    /// For a lock that only its holder, or `force-unlock`, can end.
+    #[error(
+        "The state is locked by {}{}. If that run has died, end its lock with `esker force-unlock {}`",
+        esker_value::printable(&holder.to_string()),
+        holder.age().map(|age| format!(", since {} ({} minutes ago)", holder.created.escape_debug(), age / 60)).unwrap_or_default(),
+        holder.id.escape_debug()
+    )]
+    LockHeld { holder: Box<LockInfo> },
+    /// `serial` is the highest that the run may have stored.
+    #[error("Cannot store the state: {cause}")]
+    NotUploaded { cause: String, serial: u64 },
     #[error("The state is damaged, and was left untouched: {0}")]
     Damaged(String),
     #[error("The state has format {0}, which a later release of Esker wrote. Upgrade Esker")]
@@ -34,9 +48,7 @@ pub enum StateError {
          another run took it while the connection was broken or silent"
     )]
     LockEnded,
-    #[error("Cannot use the backend `pg`: {0}")]
-    Settings(String),
-    #[error("Esker has no tables in {0}. If that is the right place, run `esker init`")]
+    #[error("Esker has no tables in {0}. If the state has been moved, run `esker init`")]
     NoTables(String),
     #[error("The state {0}")]
     Key(#[from] KeyError),
@@ -63,6 +75,30 @@ pub enum StateError {
 impl StateError {
     pub(crate) fn damaged(cause: impl ToString) -> Self {
         Self::Damaged(cause.to_string())
+    }
+}
+
+impl StateError {
+    /// For a message that has already said what failed.
+    pub fn cause(&self) -> String {
+        if let Self::Storage(cause) = self { cause.clone() } else { self.to_string() }
+    }
+}
+
+/// All that a store says of a failure, on one line.
+pub(crate) fn cause_of(error: &Diagnostic) -> String {
+    let detail = error.detail.iter().map(|it| format!(": {}", it.trim_end_matches('.')));
+    let help = error.help.iter().map(|it| format!("; {it}"));
+    [error.summary.clone()].into_iter().chain(detail).chain(help).collect()
+}
+
+impl From<Diagnostic> for StateError {
+    fn from(error: Diagnostic) -> Self {
+        let cause = cause_of(&error);
+        // A store may have failed with an error of this very type.
+        Self::Storage(
+            cause.strip_prefix(&Self::Storage(String::new()).to_string()).unwrap_or(&cause).into(),
+        )
     }
 }
 

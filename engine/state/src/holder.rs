@@ -1,6 +1,6 @@
 //! Who has the lock on a database. Its signature is the text that the database keeps of it.
 
-use crate::lock::LockInfo;
+use crate::lock::{LockInfo, LockRequest};
 
 const ID_LENGTH: usize = 8;
 const IN_WORKSPACE: &str = " in the workspace ";
@@ -14,8 +14,10 @@ pub(crate) struct Holder {
 
 impl Holder {
     /// PostgreSQL keeps only 63 bytes of a signature, so the id is cut short.
-    pub fn new(lock: &LockInfo) -> Self {
-        Self { id: lock.id.chars().take(ID_LENGTH).collect(), name: lock.info.clone() }
+    pub fn new(LockRequest { command, info, provenance, .. }: &LockRequest) -> Self {
+        let mut name = format!("`esker {command}` (process {})", std::process::id());
+        name.extend(provenance.user.iter().map(|user| format!(" of {user}")));
+        Self { id: info.id.chars().take(ID_LENGTH).collect(), name }
     }
 
     pub fn into_info(self) -> LockInfo {
@@ -40,7 +42,7 @@ impl Holder {
     pub fn from_signature(text: &str) -> Self {
         match text.split_once(' ').filter(|(id, _)| id.len() == ID_LENGTH) {
             Some((id, name)) => Self { id: id.into(), name: name.into() },
-            None => Self { id: String::new(), name: LockInfo::UNKNOWN.into() },
+            None => Self { id: String::new(), name: "another process".into() },
         }
     }
 }

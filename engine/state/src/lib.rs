@@ -1,7 +1,7 @@
 //! State: what Esker has created, where that is kept, and Terraform's state file. Internal.
 //!
 //! A [`Backend`] gives [`Snapshot`]s, and a [`Lock`] under which a [`Writer`] takes [`Edit`]s.
-//! [`RowBackend`] is the one that keeps versioned rows. `rows` holds all its SQL, which runs on any
+//! [`SharedBackend`] works in place on the file that Terraform uses. [`RowBackend`] is the one that keeps versioned rows. `rows` holds all its SQL, which runs on any
 //! `database`. `docs/state.md` describes the format.
 
 mod backend;
@@ -23,6 +23,7 @@ mod relocate;
 mod row_backend;
 mod rows;
 mod run;
+mod shared;
 mod snapshot;
 mod sqlite;
 mod store;
@@ -40,10 +41,11 @@ pub use model::{
 };
 pub use origin::Origin;
 pub use payload::{Contents, Output, Payload, decode_outputs};
-pub use postgres::{PG_SETTING_NAMES, PgSettings, Postgres, pg_setting};
+pub use postgres::{PgStore, Postgres};
 pub use query::{Answer, Query, QueryError};
 pub use row_backend::{RowBackend, RowLock};
 pub use rows::Pruned;
 pub use run::{Outcome, Provenance, Run};
+pub use shared::SharedBackend;
 pub use snapshot::{History, Snapshot};
 pub use store::Store;

@@ -1,31 +1,23 @@
 //! The right to write a workspace's state, and the runs that are written under it.
 
-use std::fmt;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
+
+pub use esker_store::LockInfo;
+use esker_value::LANGUAGE_VERSION;
 
 use crate::error::{Result, StateError};
-use crate::model::{Edit, State, Version};
+use crate::model::{Edit, ObjectKey, State, Version};
 use crate::run::{Outcome, Provenance};
 
 /// Long enough to outlast a reader that only asks whether the lock is held.
 const LEAST_WAIT: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_millis(50);
-
-/// Who holds a lock, in the fields that Terraform records. A backend that keeps only some of them
-/// gives the others back empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LockInfo {
-    pub id: String,
-    /// The command, such as `apply`.
-    pub operation: String,
-    /// Describes the holder to a person.
-    pub info: String,
-    pub who: String,
-    pub created: Option<SystemTime>,
-}
+const LONGEST_RETRY: Duration = Duration::from_secs(1);
 
 /// What a command asks for when it locks the state.
 pub struct LockRequest {
+    /// Such as `state rm`.
+    pub command: String,
     pub info: LockInfo,
     /// It is recorded with each run that is written under the lock.
     pub provenance: Provenance,
@@ -39,6 +31,12 @@ pub trait Lock: Send + Sync {
     /// Starts a run on top of `base`, which was read under this lock. A run takes a serial with
     /// its first commit, so a run with none leaves no trace.
     fn writer(&self, base: &Version, lineage: Lineage<'_>) -> Box<dyn Writer>;
+
+    /// Ends a lock that would outlive the process. No writer can commit afterwards. Dropping the
+    /// lock does the same, but cannot report a failure.
+    fn release(&self) -> Result {
+        Ok(())
+    }
 }
 
 /// What a run does to the workspace's lineage.
@@ -57,53 +55,50 @@ pub trait Writer: Send {
     /// The state that the run builds on. A commit fails if anyone else has written since.
     fn base(&self) -> &Version;
 
-    /// Returns once all the edits are durable. After a crash, all or none of them are stored.
+    /// Says which objects the run will create, in about that order. A backend whose writes are
+    /// slow can then record those intents ahead, so that no provider call waits for one.
+    fn expect_creates(&mut self, _keys: &mut dyn Iterator<Item = ObjectKey>) {}
+
+    /// Stores all of the edits or none. From the run's first [`Edit::Begin`] on, they are durable
+    /// when it returns. Earlier ones may wait for that, or for the run's end.
     fn commit(&mut self, edits: &[Edit]) -> Result;
 
     /// Records the run's end. A run that is dropped without it counts as interrupted.
     fn finish(self: Box<Self>, outcome: Outcome) -> Result;
 }
 
-impl LockInfo {
-    pub(crate) const UNKNOWN: &str = "another process";
-}
-
-impl fmt::Display for LockInfo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.info)
-    }
-}
-
 impl LockRequest {
     pub fn new(command: &str, provenance: Provenance, timeout: Duration) -> Self {
-        let mut description = format!("`esker {command}` (process {})", std::process::id());
-        description.extend(provenance.user.iter().map(|user| format!(" of {user}")));
+        let user = provenance.user.as_deref().unwrap_or_default();
+        // Terraform prints these fields when it finds the state locked.
         let info = LockInfo {
             id: uuid::Uuid::new_v4().to_string(),
-            operation: command.into(),
-            info: description,
-            who: provenance.user.clone().unwrap_or_default(),
-            created: Some(SystemTime::now()),
+            operation: match command {
+                "apply" | "destroy" | "refresh" => LockInfo::APPLY.into(),
+                other => other.into(),
+            },
+            info: format!(
+                "Held by `esker {command}`. If it was killed, run Esker again in that folder first"
+            ),
+            who: format!("{user}@{}", whoami::hostname().unwrap_or_default()),
+            version: LANGUAGE_VERSION.into(),
+            created: jiff::Timestamp::now().to_string(),
+            path: String::new(),
         };
-        Self { info, provenance, timeout }
+        Self { command: command.into(), info, provenance, timeout }
     }
 
     /// Repeats `attempt` until it gives the lock, or until the time is up.
-    pub(crate) fn wait<T>(
-        &self,
-        attempt: impl Fn() -> Result<Option<T>>,
-        holder: impl FnOnce() -> Result<Option<LockInfo>>,
-    ) -> Result<T> {
-        let start = Instant::now();
+    pub fn wait<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        let (start, mut pause) = (Instant::now(), RETRY);
         loop {
-            if let Some(lock) = attempt()? {
-                return Ok(lock);
+            let left = self.timeout.max(LEAST_WAIT).saturating_sub(start.elapsed());
+            match attempt() {
+                Err(StateError::Locked(_) | StateError::LockHeld { .. }) if !left.is_zero() => {}
+                result => return result,
             }
-            if start.elapsed() >= self.timeout.max(LEAST_WAIT) {
-                let name = holder()?.map_or(LockInfo::UNKNOWN.into(), |holder| holder.info);
-                return Err(StateError::Locked(name));
-            }
-            std::thread::sleep(RETRY);
+            std::thread::sleep(pause.min(left));
+            pause = (pause + pause / 4).min(LONGEST_RETRY);
         }
     }
 }

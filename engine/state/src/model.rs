@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+pub use esker_store::DEFAULT_WORKSPACE;
 use esker_value::{Address, BlockAddress, ProviderAddress, Text, Type, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::{Output, Payload, StateError};
-
-/// The workspace that always exists.
-pub const DEFAULT_WORKSPACE: &str = "default";
 
 pub type Objects = BTreeMap<ObjectKey, Arc<Object>>;
 
@@ -25,6 +23,8 @@ pub struct State {
     /// The fields of a pushed state file that Esker has no use for, and the state's
     /// [`origin`](Self::origin), as a JSON object or empty.
     pub foreign_fields: String,
+    /// Whether it was read from a backend that Terraform uses too. It is not stored.
+    pub is_shared: bool,
 }
 
 /// Tells one reading of state from every other.
@@ -123,6 +123,14 @@ impl State {
             Edit::Output(name, Some(output)) => drop(self.outputs.insert(name, output)),
             Edit::Output(name, None) => drop(self.outputs.remove(&name)),
         }
+    }
+
+    /// The same, but an object has at most one intent, so an edit may be made twice.
+    pub(crate) fn apply_once(&mut self, edit: Edit) {
+        if let Edit::Begin(intent) = &edit {
+            self.intents.retain(|other| other.key != intent.key);
+        }
+        self.apply(edit);
     }
 
     /// The fewest edits that give this state the objects and outputs of `target`.

@@ -9,7 +9,7 @@ use esker_value::Text;
 use crate::backend::Backend;
 use crate::database::{Database, Held};
 use crate::encryption::Key;
-use crate::error::Result;
+use crate::error::{Result, StateError};
 use crate::holder::Holder;
 use crate::lock::{Lineage, Lock, LockInfo, LockRequest, Writer};
 use crate::model::{DEFAULT_WORKSPACE, State, Version};
@@ -65,7 +65,7 @@ impl RowBackend {
 
     /// With no workspace, the lock keeps out the writers of all of them.
     pub fn lock(&self, workspace: Option<&str>, request: &LockRequest) -> Result<RowLock> {
-        request.wait(|| self.attempt_lock(workspace, request), || self.holder(workspace))
+        request.wait(|| self.attempt_lock(workspace, request))
     }
 
     /// Who keeps this workspace, or else any, from being locked.
@@ -93,16 +93,15 @@ impl RowBackend {
         Reader::open(&self.database, self.key.as_ref(), workspace, false)
     }
 
-    fn attempt_lock(
-        &self,
-        workspace: Option<&str>,
-        request: &LockRequest,
-    ) -> Result<Option<RowLock>> {
-        let holder = Holder::new(&request.info);
-        Ok(self.database.try_lock(workspace, &holder)?.map(|held| {
-            let author = Author { lock_id: holder.id, provenance: request.provenance.clone() };
-            RowLock { held, key: self.key.clone(), author }
-        }))
+    fn attempt_lock(&self, workspace: Option<&str>, request: &LockRequest) -> Result<RowLock> {
+        let holder = Holder::new(request);
+        let Some(held) = self.database.try_lock(workspace, &holder)? else {
+            return Err(StateError::Locked(
+                self.holder(workspace)?.unwrap_or_default().to_string(),
+            ));
+        };
+        let author = Author { lock_id: holder.id, provenance: request.provenance.clone() };
+        Ok(RowLock { held, key: self.key.clone(), author })
     }
 }
 
@@ -124,9 +123,9 @@ impl Backend for RowBackend {
         reader.map(|reader| reader.state()).transpose()
     }
 
-    fn try_lock(&self, workspace: &str, request: &LockRequest) -> Result<Option<Box<dyn Lock>>> {
+    fn try_lock(&self, workspace: &str, request: &LockRequest) -> Result<Box<dyn Lock>> {
         let lock = self.attempt_lock(Some(workspace), request)?;
-        Ok(lock.map(|lock| Box::new(WorkspaceLock { lock, workspace: workspace.into() }) as _))
+        Ok(Box::new(WorkspaceLock { lock, workspace: workspace.into() }))
     }
 
     fn lock_holder(&self, workspace: &str) -> Result<Option<LockInfo>> {
@@ -135,6 +134,10 @@ impl Backend for RowBackend {
 
     fn has_writer(&self, workspace: &str) -> Result<bool> {
         Ok(self.database.holder(Some(workspace))?.is_some_and(|it| it.may_write(workspace)))
+    }
+
+    fn is_shared(&self) -> bool {
+        false
     }
 
     fn can_force_unlock(&self) -> bool {

@@ -1,9 +1,11 @@
 //! The record of a run that changed the state.
 
+use serde::{Deserialize, Serialize};
+
 /// Who ran what.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Provenance {
-    /// It is stored in the clear, so it must hold no value.
+    /// It is stored in the clear, so it must hold no value. It is empty for a run outside Esker.
     pub command: String,
     pub user: Option<String>,
     pub git_commit: Option<String>,
@@ -22,7 +24,8 @@ pub struct Run {
     pub outcome: Outcome,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Succeeded,
     Failed,

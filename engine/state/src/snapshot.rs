@@ -49,6 +49,10 @@ pub trait History {
     /// Oldest first.
     fn runs(&self) -> Result<Vec<Run>>;
 
+    fn last_run(&self) -> Result<Option<Run>> {
+        Ok(self.runs()?.pop())
+    }
+
     /// The state that a run left. Serial 0 is the empty state before the first run.
     fn after(&self, serial: u64) -> Result<Box<dyn Snapshot>>;
 
@@ -62,7 +66,7 @@ pub trait History {
     /// Each version that the object at an address has had, oldest first.
     fn versions_of(&self, address: &Address) -> Result<Vec<ObjectVersion>>;
 
-    /// Each version of each object, also those that came after a past state.
+    /// Each version of each object that is at hand, the current ones included, even from a past state.
     fn every_object(&self) -> Result<Vec<(ObjectKey, Arc<Object>)>>;
 
     /// The same for outputs.

@@ -55,7 +55,10 @@ impl Store {
     }
 
     pub fn read(&self) -> Result<State> {
-        again_if_disconnected(|| self.snapshot()?.map_or(Ok(self.unwritten()), |it| it.state()))
+        let state = again_if_disconnected(|| {
+            self.snapshot()?.map_or(Ok(self.unwritten()), |it| it.state())
+        })?;
+        Ok(State { is_shared: self.backend.is_shared(), ..state })
     }
 
     /// The values of the outputs, with their marks. It reads no object.
@@ -73,7 +76,7 @@ impl Store {
     }
 
     pub fn lock(&self, request: &LockRequest) -> Result<Box<dyn Lock>> {
-        request.wait(|| self.backend.try_lock(&self.workspace, request), || self.lock_holder())
+        request.wait(|| self.backend.try_lock(&self.workspace, request))
     }
 
     pub fn lock_holder(&self) -> Result<Option<LockInfo>> {

@@ -4,19 +4,21 @@
 //! A store knows nothing of what is in the file. Each one in `backends/` speaks the same protocol
 //! as Terraform's backend of that name, so that both programs can take turns on one state.
 
+mod archive;
 mod blocking;
 mod cipher;
 mod key_service;
+pub mod local;
 mod lock_info;
 mod settings;
 mod store;
 
+pub use archive::{Archive, FileVersion};
 pub use blocking::block_on;
 pub use cipher::{Cipher, Opened};
 pub use key_service::{DataKey, KeyService, OpenKeyService};
 pub use lock_info::LockInfo;
 pub use settings::Settings;
 pub use store::{
-    Attempt, DEFAULT_WORKSPACE, FileLock, FileStore, FileVersion, OpenStore, Result, StoredFile,
-    Upload,
+    Attempt, DEFAULT_WORKSPACE, FileLock, FileStore, OpenStore, Result, StoredFile, Upload,
 };

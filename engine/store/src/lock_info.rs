@@ -24,6 +24,13 @@ pub struct LockInfo {
 }
 
 impl LockInfo {
+    /// The operation of a command that applies a plan.
+    pub const APPLY: &str = "OperationTypeApply";
+
+    pub fn is_for_apply(&self) -> bool {
+        self.operation == Self::APPLY
+    }
+
     /// The very bytes that Go's encoder gives, since OpenTofu compares them to unlock in DynamoDB.
     pub fn to_json(&self) -> String {
         let json = serde_json::to_string(self).unwrap_or_default();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use esker_value::Diagnostic;
 
+use crate::archive::{Archive, FileVersion};
 use crate::lock_info::LockInfo;
 use crate::settings::Settings;
 
@@ -25,6 +26,11 @@ pub trait FileStore: Send + Sync {
     /// differs for any two files, also for those of the same name on different servers.
     fn location(&self, workspace: &str) -> String;
 
+    /// What `init` does: it creates what Terraform's own `init` would, such as a table.
+    fn prepare(&self, _workspace: &str) -> Result {
+        Ok(())
+    }
+
     /// The workspaces that have a file. The default one may be left out.
     fn workspaces(&self) -> Result<BTreeSet<String>>;
 
@@ -41,8 +47,13 @@ pub trait FileStore: Send + Sync {
     /// that ask for no lock, it always succeeds.
     fn try_lock(&self, workspace: &str, info: &LockInfo) -> Result<Attempt>;
 
-    /// It writes nothing. So it is `None` too where the service tells only those who try to lock.
+    /// It writes nothing.
     fn lock_holder(&self, workspace: &str) -> Result<Option<LockInfo>>;
+
+    /// False if the service tells only those who try to lock, so that `lock_holder` is always `None`.
+    fn tells_lock_holder(&self) -> bool {
+        true
+    }
 
     /// False if a lock ends with the process or the connection that holds it.
     fn lock_outlives_process(&self) -> bool {
@@ -60,6 +71,11 @@ pub trait FileStore: Send + Sync {
     /// The bytes of one of [`Self::versions`], or `None` if that has been deleted since.
     fn get_version(&self, _workspace: &str, _id: &str) -> Result<Option<Vec<u8>>> {
         Ok(None)
+    }
+
+    /// Set if the whole team can share one. Otherwise each folder has an archive of its own.
+    fn archive(&self) -> Option<&dyn Archive> {
+        None
     }
 }
 
@@ -94,22 +110,16 @@ pub struct StoredFile {
     pub tag: Option<String>,
 }
 
+#[derive(Default)]
 pub struct Upload<'a> {
     pub bytes: &'a [u8],
     /// Both are in the file too, which may be encrypted.
     pub serial: u64,
     pub lineage: &'a str,
+    /// Whether it replaces a state of another lineage, as the user has asked.
+    pub is_forced: bool,
     /// The JSON of the file's `outputs`, or `None` if the file is encrypted.
     pub outputs: Option<&'a str>,
     /// The tag of the last `get` or `put` under this lock, if that gave one.
     pub replaces: Option<&'a str>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FileVersion {
-    pub id: String,
-    /// When it was stored, in Unix seconds.
-    pub time: i64,
-    /// Who stored it, if the service records that.
-    pub user: Option<String>,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use esker_provider::validator::{one_of, predicate};
+use esker_provider::validator::predicate;
 use esker_provider::{
     DataSource, Environment, Object, Op, Path, Result, SchemaBuilder, Value, any, async_trait,
     string,
@@ -12,6 +12,24 @@ use esker_provider::{
 /// Gives the outputs, with their marks, for a kind of backend, its settings and a workspace.
 pub type StateReader =
     Arc<dyn Fn(&Environment, &str, &Value, &str) -> Result<BTreeMap<String, Value>> + Send + Sync>;
+
+/// A backend's setting holds a credential if its name has one of these.
+const CREDENTIALS: [&str; 14] = [
+    "access_key",
+    "client_certificate",
+    "client_key",
+    "conn_str",
+    "credentials",
+    "customer_key",
+    "encryption_key",
+    "headers",
+    "http_auth",
+    "password",
+    "_secret",
+    "token",
+    "secret_key",
+    "private_key",
+];
 
 pub(crate) struct RemoteState;
 
@@ -24,7 +42,7 @@ impl DataSource for RemoteState {
             let is_object = predicate("must be an object", |value| value.as_fields().is_some());
             any().optional().validator(is_object).description(description)
         };
-        let backend = string().required().validator(one_of(["local", "pg"]));
+        let backend = string().required();
         SchemaBuilder::new("Reads the outputs of another state, be it Esker's or Terraform's.")
             .attr("backend", backend.description("Where that state is kept."))
             .attr("config", fields("The settings of that backend."))
@@ -44,7 +62,12 @@ impl DataSource for RemoteState {
             }
             let secret = outputs.iter().filter(|(_, value)| value.deep_marks().is_secret());
             let secret = secret.map(|(name, _)| Path::from("outputs").attr(name.as_str()));
-            let secret: Vec<_> = secret.chain([Path::from("config").attr("conn_str")]).collect();
+            let settings =
+                object["config"].as_fields().unwrap_or_default().iter().map(|it| it.0.as_str());
+            let credentials =
+                settings.filter(|name| CREDENTIALS.iter().any(|it| name.contains(it)));
+            let secret =
+                Vec::from_iter(secret.chain(credentials.map(|it| Path::from("config").attr(it))));
             Ok(object.with("outputs", Value::object(outputs))?.concealing(&secret))
         })
         .await

@@ -14,7 +14,7 @@ mod wait;
 
 use std::sync::Arc;
 
-pub use access::{Access, Cluster};
+pub use access::{Access, Choice, Cluster};
 
 pub fn provider() -> esker_provider::Provider {
     Arc::new(provider::Kube::default())

@@ -218,10 +218,11 @@ fn wrapper() -> Option<std::ffi::OsString> {
 
 fn new_project() -> Project {
     let Some(program) = wrapper() else { return Project::empty() };
-    let hand_on = |project: Project, name| project.env(name, &std::env::var(name).expect(name));
-    ["ESKER_UNDER_TEST", "PG_CONN_STR"]
-        .into_iter()
-        .fold(Project::empty().through(program.into()), hand_on)
+    let names = ["ESKER_UNDER_TEST", "PG_CONN_STR", "ESKER_TEST_S3"].into_iter();
+    let settings = names.filter_map(|name| Some((name, std::env::var(name).ok()?)));
+    settings.fold(Project::empty().through(program.into()), |project, (name, it)| {
+        project.env(name, &it)
+    })
 }
 
 fn first_failure(file: &Path) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Reaching the server, and what it gets to see.
 
-use super::{ONE, connected, declare, member, server_file, setting, tool};
+use super::{ONE, connected, declare, member, server_file, setting, sharer, tool};
 use crate::project::Project;
 
 #[test]
@@ -50,7 +50,7 @@ fn tls_is_checked_as_far_as_the_mode_asks() {
 #[ignore = "needs PostgreSQL"]
 fn a_team_shares_a_schema_and_other_projects_stay_apart() {
     let odd = "team \"a\"; #? $1";
-    let [ada, grace, other] = [odd, odd, "team_b"].map(|schema| member(schema, ONE));
+    let [ada, grace, other] = [odd, odd, "team_b"].map(|schema| sharer(schema, ONE));
     ada.apply("");
     grace.assert_no_changes("");
     assert_eq!(grace.run("state log").stdout, ada.run("state log").stdout);
@@ -65,7 +65,7 @@ fn a_team_shares_a_schema_and_other_projects_stay_apart() {
     other
         .env("PG_SCHEMA_NAME", "team_d")
         .run("plan")
-        .error(&["no tables in the schema \"team_d\""]);
+        .error(&["the table team_d.states does not exist"]);
 }
 
 #[test]

@@ -29,8 +29,24 @@ fn connected(hcl: &str) -> Project {
     Project::new(hcl).env("PG_CONN_STR", &setting("PG_CONN_STR"))
 }
 
-/// A folder that has been initialized in a schema. Each test has schemas of its own.
+/// Gives a schema the tables that the last release made, unless it exists.
+fn own_tables(schema: &str) {
+    let project = connected("");
+    if psql(&project, &format!("SELECT 1 FROM pg_namespace WHERE nspname = '{schema}'")).is_empty()
+    {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/own-tables");
+        tool(&project, script, &[schema]);
+    }
+}
+
+/// A folder whose state is in Esker's own tables. Each test has schemas of its own.
 fn member(schema: &str, hcl: &str) -> Project {
+    own_tables(schema);
+    sharer(schema, hcl)
+}
+
+/// In a new schema, its state is in Terraform's table.
+fn sharer(schema: &str, hcl: &str) -> Project {
     let project = connected(hcl);
     declare(&project, &format!("schema_name = {schema:?}"));
     project.run("init").success();

@@ -1,6 +1,6 @@
 //! Changing the backend, and taking over from Terraform.
 
-use super::{ONE, connected, declare, member, setting, tool};
+use super::{ONE, connected, declare, member, own_tables, psql, setting, sharer, tool};
 use crate::history::three_runs;
 use crate::project::Project;
 
@@ -18,6 +18,7 @@ fn state_moves_with_its_history_in_both_directions() {
     };
     let before = all();
 
+    ["moved", "moved_on"].into_iter().for_each(own_tables);
     declare(&project, "schema_name = \"moved\"");
     project.run("plan").error(&["has not been initialized"]);
     project.run("init").error(&["-migrate-state", "-reconfigure"]);
@@ -95,40 +96,33 @@ fn settings_come_from_variables_flags_and_files() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn terraforms_table_is_adopted_and_left_as_it_is() {
-    let early = member("adopted", ONE);
+fn a_new_schema_is_shared_with_terraform_and_has_a_history_for_the_team() {
     let project = connected(ONE);
     declare(&project, "");
     let tofu = |line: &str| tool(&project, "tofu", &line.split(' ').collect::<Vec<_>>());
-    for line in [
-        "init -backend-config=schema_name=adopted",
-        "apply -auto-approve",
-        "workspace new prod",
-        "apply -auto-approve",
-    ] {
+    for line in ["init -backend-config=schema_name=shared", "apply -auto-approve"] {
         tofu(line);
     }
-    let theirs = tofu("state pull");
-    early.run("plan").error(&["Terraform's state is in the table adopted.states", "esker init"]);
     project.run("plan").error(&["esker init"]);
-    project
-        .run("init")
-        .success()
-        .says(&["from the table adopted.states into the workspace \"prod\""]);
+    project.run("init").success().says(&["\"shared\""]);
     project.assert_no_changes("");
-    early.assert_no_changes("");
-    project.run("taint terraform_data.a").success();
-    assert_eq!(tofu("state pull"), theirs);
+    project.apply("-replace=terraform_data.a");
+    tofu("plan -detailed-exitcode");
+    let log = sharer("shared", ONE).run("state log").success();
+    log.says(&["(outside Esker)", "apply -auto-approve"]);
+    project.env("ESKER_STATE_KEY", "sesame").run("plan").error(&["`encryption` block"]);
+}
 
-    tofu("apply -auto-approve -replace=terraform_data.a");
-    project
-        .run("plan")
-        .success()
-        .says(&["has changes that Esker's lacks", "terraform state pull |"]);
-    project
-        .run("apply -auto-approve")
-        .error(&["has changes that Esker's lacks", "row in that table"]);
-    project.run_with_stdin("state push - -force", &tofu("state pull")).success();
-    project.apply("").never_says("Warning");
-    project.env("ESKER_STATE_KEY", "sesame").run("state rekey").says(&["the table adopted.states"]);
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn eskers_own_tables_stay_in_use_until_their_state_is_moved() {
+    let (project, colleague) = (member("leaving", ONE), member("leaving", ONE));
+    project.apply("");
+    let id = project.run("output -raw id").success().stdout;
+    project.run("init").success().says(&["Esker's own tables", "-migrate-state"]);
+    project.run("init -migrate-state").success().says(&["esker.db-moved-1"]);
+    assert!(psql(&project, "SELECT data FROM leaving.states").contains(&id));
+    colleague.run("plan").error(&["no tables", "esker init"]);
+    colleague.run("init").success();
+    colleague.assert_no_changes("");
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::disallowed_methods, reason = "tests set simulators up through the environment")]
 
 pub mod forge;
+pub mod hcp_state;
 pub mod maas;
 mod message;
 #[cfg(unix)]

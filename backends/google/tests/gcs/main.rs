@@ -77,7 +77,7 @@ fn lock(store: &dyn FileStore, workspace: &str, id: &str) -> Box<dyn FileLock> {
 
 fn put(lock: &mut dyn FileLock, text: &str, replaces: &Option<String>) -> Result<Option<String>> {
     let (bytes, replaces) = (text.as_bytes(), replaces.as_deref());
-    lock.put(&Upload { bytes, serial: 1, lineage: "", outputs: None, replaces })
+    lock.put(&Upload { bytes, serial: 1, replaces, ..Upload::default() })
 }
 
 fn text(store: &dyn FileStore, workspace: &str) -> Option<String> {

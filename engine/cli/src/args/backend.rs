@@ -10,10 +10,10 @@ pub(crate) struct BackendFlags {
     /// Use a changed backend as it is, and leave the state where it was
     #[arg(long)]
     pub reconfigure: bool,
-    /// Copy the state, with its history, to a changed backend
+    /// Move the state to a changed backend, or from Esker's own database to Terraform's file
     #[arg(long)]
     pub migrate_state: bool,
-    /// The same, even over a state that has runs of its own
+    /// Like -migrate-state, but overwrite any state already in the new backend
     #[arg(long)]
     pub force_copy: bool,
 }

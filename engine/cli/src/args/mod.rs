@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use backend::BackendFlags;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use esker_lang::InputFlag;
 use esker_value::{Diagnostic, Environment};
 pub(crate) use format::Format;
 pub(crate) use inspection::{At, Impact, Inspection, Prune, Restore, Showing};
@@ -49,11 +50,14 @@ pub(crate) struct Arguments {
     /// What history records.
     #[arg(skip)]
     pub line: String,
+    /// The `-var` and `-var-file` of whichever command it is.
+    #[arg(skip)]
+    pub variables: Vec<InputFlag>,
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Install modules and providers, and adopt Terraform's local state
+    /// Install modules and providers, and connect to the backend
     Init(Init),
     /// Check the configuration, with no state and no credentials
     Validate(Validate),
@@ -92,7 +96,7 @@ pub(crate) enum Command {
     Taint(Taint),
     /// Take that mark off again
     Untaint(Taint),
-    /// End the lock that another run holds in PostgreSQL
+    /// End a lock that another run has left on the state
     ForceUnlock(ForceUnlock),
     /// Keep several states for one configuration
     #[command(subcommand)]
@@ -295,18 +299,39 @@ impl Parsed {
 
 /// The commands with their examples, which only help needs.
 pub(crate) fn documented() -> clap::Command {
-    examples::add(Arguments::command(), "")
+    examples::add(commands(), "")
+}
+
+/// As in OpenTofu, all that open the state take variables, which an `encryption` block may need.
+fn commands() -> clap::Command {
+    fn with_variables(command: clap::Command) -> clap::Command {
+        match command.has_subcommands() {
+            true => command.mut_subcommands(with_variables),
+            false => VariableFlags::augment_args(command),
+        }
+    }
+    let names =
+        ["force-unlock", "impact", "output", "show", "state", "taint", "untaint", "workspace"];
+    Arguments::command()
+        .mut_subcommands(|it| if names.contains(&it.get_name()) { with_variables(it) } else { it })
 }
 
 /// `words` are the arguments after the program's name.
 pub(crate) fn parse(words: Vec<OsString>, environment: &Environment) -> Result<Parsed, Diagnostic> {
-    let command = go_style::accept_values_on_switches(Arguments::command());
+    let command = go_style::accept_values_on_switches(commands());
     let words = go_style::rewrite(&command, words, |name| environment.text(name).map(Into::into))?;
     let wants_help = words.last().is_some_and(|word| word == "--help");
     let command = if wants_help { go_style::lay_out(documented()) } else { command };
     let matches = command.no_binary_name(true).bin_name("esker").try_get_matches_from(&words);
-    match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
-        Ok(mut arguments) => {
+    match matches.and_then(|matches| Ok((Arguments::from_arg_matches(&matches)?, matches))) {
+        Ok((mut arguments, matches)) => {
+            let command =
+                std::iter::successors(Some(&matches), |it| Some(it.subcommand()?.1)).last();
+            let command = command.filter(|it| it.ids().any(|id| id == "var" || id == "var-file"));
+            arguments.variables = command
+                .and_then(|it| VariableFlags::from_arg_matches(it).ok())
+                .map(|it| it.0)
+                .unwrap_or_default();
             let id =
                 if let Command::Import(it) = &arguments.command { Some(&*it.id) } else { None };
             arguments.line = recorded::command_line(&words, id);

@@ -57,9 +57,8 @@ pub(crate) struct ReplaceProvider {
 
 #[derive(Args)]
 pub(crate) struct ForceUnlock {
-    /// What scripts pass. Locks have no ids to quote
-    #[arg(hide = true)]
-    _id: Option<String>,
+    /// The id that the refusal to lock has named; whichever lock there is if left out
+    pub id: Option<String>,
     /// Do not ask first
     #[arg(long)]
     pub force: bool,

@@ -12,18 +12,14 @@ use esker_value::Diagnostic;
 
 use super::{output, plan};
 use crate::args::{self, Apply};
-use crate::interrupts::Interrupts;
 use crate::progress::{Detail, Progress};
 use crate::stream;
 use crate::terminal::Terminal;
 
 /// Shows each stage of an apply.
 struct Display<'a> {
-    project: &'a Project,
     terminal: &'a Terminal,
     flags: &'a Apply,
-    /// From the first apply on.
-    interrupts: Option<Interrupts>,
     progress: Option<Progress>,
 }
 
@@ -51,7 +47,7 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Apply) -> Resu
         allows_kept_objects: flags.run.suppress_forget_errors,
         is_in_ci: project.environment().text("CI").is_some_and(|it| args::switch(it) != Ok(false)),
     };
-    let mut display = Display { project, terminal, flags, interrupts: None, progress: None };
+    let mut display = Display { terminal, flags, progress: None };
     // The process is about to end, which frees a large plan much sooner.
     run::apply(project, &request, &mut display).map(std::mem::forget)
 }
@@ -77,10 +73,7 @@ impl ApplyListener for Display<'_> {
             None if !plan.changes.is_empty() => terminal.print("\n")?,
             _ => {}
         }
-        let interrupts = match &mut self.interrupts {
-            Some(interrupts) => interrupts,
-            unset => unset.insert(Interrupts::listen(self.project)?),
-        };
+        let interrupts = terminal.interrupts()?;
         let detail = match (self.flags.run.planning.concise, terminal.is_lively()) {
             _ if terminal.is_stream() => Detail::Json,
             (true, _) => Detail::Concise,
@@ -95,7 +88,7 @@ impl ApplyListener for Display<'_> {
     }
 
     fn applied(&mut self) {
-        self.interrupts.iter().for_each(|it| it.set_applying(false));
+        self.terminal.interrupts().iter().for_each(|it| it.set_applying(false));
         self.progress.take().into_iter().for_each(Progress::finish);
     }
 

@@ -126,5 +126,5 @@ pub(super) fn state_file(project: &Project, path: &Path) -> Result<StateFile> {
         true => std::io::stdin().read_to_end(&mut bytes).map(|_| bytes),
         false => std::fs::read(project.environment().resolve(path)),
     };
-    Ok(StateFile::new(project, path, contents)?)
+    StateFile::new(project, path, contents)
 }

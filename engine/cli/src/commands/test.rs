@@ -12,7 +12,6 @@ use serde_json::{Value as Json, json};
 
 use crate::args::{Test, plain_path};
 use crate::diagnostics::tame;
-use crate::interrupts::Interrupts;
 use crate::stream;
 use crate::terminal::Terminal;
 
@@ -24,10 +23,10 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: Test) -> Result
     };
     let tests = Tests::load(project, &request)?;
     let mut results = Results::start(terminal, tests.files())?;
-    let interrupts = Interrupts::listen(project)?;
+    let interrupts = terminal.interrupts()?;
     // The clean-up must follow the first interrupt, whenever that comes.
     interrupts.set_applying(true);
-    let stopping = Stopping { stop: interrupts.stop, abort: interrupts.abort };
+    let stopping = Stopping { stop: interrupts.stop.clone(), abort: interrupts.abort.clone() };
     tests.run(&stopping, flags.verbose.then(|| terminal.style(false)), &mut results)?;
     let is_success = results.finish()? && !stopping.stop.is_cancelled();
     Ok(ExitCode::from(u8::from(!is_success)))

@@ -8,7 +8,7 @@ use esker_project::manage::unlock;
 use esker_project::manage::upkeep::{self, Keep, Pruning};
 use esker_project::{Project, Result};
 use esker_state::Pruned;
-use esker_value::{Diagnostic, printable};
+use esker_value::Diagnostic;
 use serde_json::json;
 
 use crate::args::{ForceUnlock, LockFlags, Prune};
@@ -85,9 +85,10 @@ pub(super) fn discard_unsaved(
 }
 
 pub(super) fn force_unlock(project: &Project, terminal: &Terminal, flags: &ForceUnlock) -> Result {
-    let Some(holder) = unlock::run(project, terminal.approval(flags.force, true))? else {
-        return terminal.print("The state is not locked. A lock ends with its process.\n");
+    let Some(name) =
+        unlock::run(project, flags.id.as_deref(), terminal.approval(flags.force, true))?
+    else {
+        return terminal.print("The state is not locked.\n");
     };
-    let name = printable(&holder.to_string());
-    terminal.print(&format!("The state has been unlocked. {name} can write nothing more.\n"))
+    terminal.print(&format!("The state has been unlocked. The lock was held by {name}.\n"))
 }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use applier::Applier;
 pub(crate) use departure::no_longer_has;
 use esker_lang::Config;
-use esker_plan::Plan;
+use esker_plan::{Action, Plan};
 use esker_state::{Journal, Version, Writer};
 use esker_value::Diagnostic;
 pub use options::{Applied, ApplyOptions};
@@ -50,7 +50,7 @@ async fn prepare(
     engine: &Engine,
     config: Arc<Config>,
     plan: Arc<Plan>,
-    writer: Box<dyn Writer>,
+    mut writer: Box<dyn Writer>,
     options: &ApplyOptions,
 ) -> Result<Applier> {
     refuse_stale(&plan.prior.version, writer.base())?;
@@ -70,6 +70,14 @@ async fn prepare(
     if options.is_delayed {
         preflight::check(&prepared, &plan, options.parallelism).await?;
     }
+    // Only some backends ask for them.
+    let writes =
+        std::iter::once_with(|| order.writes_in_turn()).flatten().map(|at| &plan.changes[at]);
+    writer.expect_creates(
+        &mut writes
+            .filter(|it| !matches!(it.action, Action::Read | Action::Update))
+            .map(|it| it.key.clone()),
+    );
     let journal = Journal::new(writer, options.parallelism);
     let recorder = Recorder::new(journal, options.observer.clone(), options.stop.clone());
     Ok(Applier::new(prepared, plan, order, recorder, options))

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use esker_plan::{Counts, Plan};
 use esker_provider::protocol::CancellationToken;
-use esker_state::{Edit, Intent, Journal, ObjectKey, Outcome, State};
+use esker_state::{Edit, Intent, Journal, ObjectKey, Outcome, State, StateError};
 use esker_value::{Diagnostic, Value};
 use tokio::sync::oneshot;
 
@@ -157,17 +157,23 @@ impl Recorder {
             ..Applied::default()
         };
         if let Err(error) = finished {
+            let last_upload = if let StateError::NotUploaded { serial, .. } = error {
+                Some(serial)
+            } else {
+                None
+            };
             applied.problems.push(Diagnostic::from(error));
             let log = std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner));
-            applied.unsaved = (self.has_failed() && !log.is_empty()).then(|| {
-                let mut state = prior.clone();
-                log.into_iter().for_each(|edit| state.apply(edit));
-                let intents = self.intents.lock().unwrap_or_else(PoisonError::into_inner);
-                state.intents = intents.values().cloned().collect();
-                // Past the serial that this run may have taken, so that it can be pushed.
-                state.version.serial += 2;
-                state
-            });
+            applied.unsaved = ((self.has_failed() || last_upload.is_some()) && !log.is_empty())
+                .then(|| {
+                    let mut state = prior.clone();
+                    log.into_iter().for_each(|edit| state.apply(edit));
+                    let intents = self.intents.lock().unwrap_or_else(PoisonError::into_inner);
+                    state.intents = intents.values().cloned().collect();
+                    // Past the serial that this run may have taken, so that it can be pushed.
+                    state.version.serial = last_upload.unwrap_or(state.version.serial + 1) + 1;
+                    state
+                });
         }
         applied
     }

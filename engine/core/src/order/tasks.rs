@@ -4,6 +4,7 @@
 //! A destroy waits for the destroys of its dependants. It comes before the creates and updates of
 //! both its dependencies and its dependants, or if it goes last, after them.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use esker_plan::{Action, Change, Destruction, Plan};
@@ -69,6 +70,26 @@ impl Order {
         }
         let order = Self::build(prepared, plan, true)?;
         order.refuse_cycle(plan).map(|()| order)
+    }
+
+    /// The positions of the changes that write, in about the order in which they will start.
+    pub fn writes_in_turn(&self) -> Vec<usize> {
+        let tasks = &self.tasks;
+        let mut waiting = Vec::from_iter(
+            tasks.node_indices().map(|it| tasks.neighbors_directed(it, petgraph::Incoming).count()),
+        );
+        let mut ready = VecDeque::from_iter(tasks.externals(petgraph::Incoming));
+        let mut writes = Vec::new();
+        while let Some(task) = ready.pop_front() {
+            if let Task::Write(_, change) = tasks[task] {
+                writes.push(change);
+            }
+            for next in tasks.neighbors(task) {
+                waiting[next.index()] -= 1;
+                ready.extend((waiting[next.index()] == 0).then_some(next));
+            }
+        }
+        writes
     }
 
     /// A destroy needs its provider, whose settings may need an update that would follow that

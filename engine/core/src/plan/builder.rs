@@ -62,6 +62,7 @@ impl PlanBuilder {
             outputs: stored.outputs.clone(),
             intents: stored.intents.clone(),
             foreign_fields: stored.foreign_fields.clone(),
+            is_shared: stored.is_shared,
         };
         let mut state_edits = stored.edits_to(&prior);
         // An intent stays open until a plan has looked at its object.

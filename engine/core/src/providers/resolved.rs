@@ -23,12 +23,12 @@ pub(crate) struct ResolvedProvider {
 
 impl ResolvedProvider {
     /// The address keeps the registry that the state or the lock file names, so that Terraform or
-    /// OpenTofu can still use the state. `stored` are the sources in the state.
+    /// OpenTofu can still use the state. `known` are the sources of those, in order of precedence.
     pub async fn new(
         engine: &Engine,
         config: &Config,
         declared: &ProviderConfig,
-        stored: &[&ProviderSource],
+        known: &[&[&ProviderSource]],
         problems: &mut Diagnostics,
     ) -> Self {
         let mut address = declared.address.clone();
@@ -43,8 +43,7 @@ impl ResolvedProvider {
             specialized(engine, provider, config, declared).map(Some)
         };
         let ready = ready.await.map_err(|errors| errors.map(|error| error.or_at(declared.span)));
-        let locked: Vec<_> = engine.locked_providers().iter().collect();
-        address.source = address.source.as_among(&[stored, &locked]);
+        address.source = address.source.as_among(known);
         Self {
             address: Arc::new(address),
             provider: problems.keep(ready).flatten(),

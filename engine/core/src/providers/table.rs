@@ -60,11 +60,13 @@ impl Providers {
         let mut stored_sources: Vec<&ProviderSource> =
             state.objects.values().map(|it| &it.provider.source).collect();
         stored_sources.dedup();
+        let locked = Vec::from_iter(engine.locked_providers());
+        // OpenTofu reads Terraform's addresses too, but not the other way round.
+        let readable_by_both = state.is_shared.then(ProviderSource::any_of_terraforms);
+        let known = [&stored_sources[..], &locked, &Vec::from_iter(&readable_by_both)];
         let mut resolved = Vec::new();
         for declared in &config.providers {
-            resolved.push(
-                ResolvedProvider::new(engine, config, declared, &stored_sources, problems).await,
-            );
+            resolved.push(ResolvedProvider::new(engine, config, declared, &known, problems).await);
         }
         let (types, stored, overridden) = Default::default();
         let mut providers = Self { resolved, types, stored, overridden };

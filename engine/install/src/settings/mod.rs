@@ -11,9 +11,9 @@ use esker_value::{
 };
 use serde_json::Value as Json;
 
+use crate::Result;
 use crate::files::{ShownPath, failed, path_in, read_record, user_cache};
 use crate::providers::{Origin, folders_of};
-use crate::{Reporter, Result};
 
 /// These concern only what Esker never does.
 const WITHOUT_EFFECT: [&str; 2] = ["disable_checkpoint", "disable_checkpoint_signature"];
@@ -38,21 +38,21 @@ struct Method {
 }
 
 impl Settings {
-    pub fn load(environment: &Environment, reporter: &dyn Reporter) -> Result<Self> {
+    pub fn load(environment: &Environment, warn: &dyn Fn(Diagnostic)) -> Result<Self> {
         let (methods, overridden, cache, tokens, services) = Default::default();
         let mut settings =
             Self { environment: environment.clone(), methods, overridden, cache, tokens, services };
         let files = match places::named_file(environment) {
             Some(named) if named.try_exists().is_ok_and(|exists| !exists) => {
                 let summary = format!("The CLI configuration `{}` does not exist", named.display());
-                reporter.warn(Diagnostic::warning(summary));
+                warn(Diagnostic::warning(summary));
                 Vec::new()
             }
             Some(named) => vec![named],
             None => places::usual_files(environment),
         };
         for path in files {
-            settings.read(&parse(&path)?, reporter)?;
+            settings.read(&parse(&path)?, warn)?;
         }
         // These count even where the environment names the file.
         let logins: Json =
@@ -66,11 +66,11 @@ impl Settings {
     }
 
     /// As in Terraform, a later file's hosts and tokens win, and an earlier file's other settings.
-    fn read(&mut self, body: &Body, reporter: &dyn Reporter) -> Result<()> {
+    fn read(&mut self, body: &Body, warn: &dyn Fn(Diagnostic)) -> Result<()> {
         let unused = |name: &str, span| {
             if !WITHOUT_EFFECT.contains(&name) {
                 let summary = format!("Esker does not use the setting `{name}`");
-                reporter.warn(Diagnostic::warning(summary).at(span));
+                warn(Diagnostic::warning(summary).at(span));
             }
         };
         for attribute in &body.attributes {
@@ -93,7 +93,7 @@ impl Settings {
             match (block.type_name.as_str(), host) {
                 ("provider_installation", _) if self.methods.is_some() => {
                     let summary = "Only the first `provider_installation` block is used";
-                    reporter.warn(Diagnostic::warning(summary).at(block.span));
+                    warn(Diagnostic::warning(summary).at(block.span));
                 }
                 ("provider_installation", _) => {
                     self.overridden = overridden(&block.body)?;
@@ -187,7 +187,7 @@ fn parse(path: &Path) -> Result<Body> {
     body.map_err(|mut errors| errors.remove(0))
 }
 
-fn host_name(written: &str) -> String {
+pub fn host_name(written: &str) -> String {
     written.strip_suffix(":443").unwrap_or(written).to_lowercase()
 }
 

@@ -1,6 +1,5 @@
 //! `backend` and `cloud` blocks, which say where a configuration's state is kept.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_value::{Diagnostic, Diagnostics, ModulePath, Span, Text, Value};
@@ -8,41 +7,15 @@ use esker_value::{Diagnostic, Diagnostics, ModulePath, Span, Text, Value};
 use super::arguments::{Arguments, labels};
 use super::statics::{Level, Statics};
 use super::{Module, Surroundings};
-use crate::{Block, Expr};
+use crate::{Body, Expr};
 
-/// Its settings are left as written, since only the backend knows which it has.
 #[derive(Clone)]
 pub struct Backend {
     /// The label of a `backend` block, or `cloud`.
     pub kind: Text,
     pub span: Span,
-    block: Block,
-}
-
-impl Backend {
-    /// The settings that are given. Any that is not among `names` is an error.
-    pub fn settings<const N: usize>(
-        &self,
-        names: [&'static str; N],
-        errors: &mut Diagnostics,
-    ) -> BTreeMap<&'static str, Expr> {
-        let mut arguments = Arguments::new(self.block.clone(), errors);
-        let given = names.map(|name| Some((name, arguments.take(name)?)));
-        arguments.finish();
-        given.into_iter().flatten().collect()
-    }
-
-    /// The same for settings that must be constant strings.
-    pub fn constant_settings<const N: usize>(
-        &self,
-        names: [&'static str; N],
-        errors: &mut Diagnostics,
-    ) -> [Option<Text>; N] {
-        let mut arguments = Arguments::new(self.block.clone(), errors);
-        let given = names.map(|name| Some(arguments.text(name)?.0));
-        arguments.finish();
-        given
-    }
+    /// As written, since only the backend knows which settings it has.
+    pub settings: Body,
 }
 
 /// Evaluates expressions of the root module that may use its variables and locals, before any plan.
@@ -68,7 +41,7 @@ pub(super) fn decode(settings: &mut Arguments<'_>, declared: &mut Option<Backend
             _ => settings.errors.keep(labels(&block, ["TYPE"])),
         };
         let Some([kind]) = kind else { continue };
-        let backend = Backend { kind, span: block.span, block };
+        let backend = Backend { kind, span: block.span, settings: block.body };
         match declared {
             None => *declared = Some(backend),
             Some(first) => settings.report(

@@ -68,6 +68,19 @@ pub fn load_root(environment: &Environment) -> Module {
     module::assemble(parsed(&sources, errors), errors)
 }
 
+/// Like [`load_root`], but sure only of the `backend`, `cloud` and `encryption` blocks. It parses no
+/// file that cannot have one, since every command that uses state asks.
+pub fn load_state_settings(environment: &Environment) -> Module {
+    let errors = &mut Diagnostics::new();
+    let mut sources = files::read_folder(&environment.working_folder(), ".", errors).sources;
+    let may_declare = |text: &str| {
+        text.contains("terraform")
+            && ["backend", "cloud", "encryption"].iter().any(|it| text.contains(it))
+    };
+    sources.retain(|source| may_declare(source.text()));
+    module::assemble(parsed(&sources, errors), errors)
+}
+
 /// Loads what [`Config::saved_sources`] gave, without touching the disk.
 pub fn load_saved(sources: &SavedSources) -> Loaded {
     Loader::new(Origin::Saved(sources)).load(".")

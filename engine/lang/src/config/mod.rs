@@ -26,7 +26,9 @@ mod version;
 pub use backend::{Backend, evaluate_statically};
 pub use files::{is_hcl_file, is_terraform_file, read_regular, unreadable};
 pub use ignored::{IgnoredFile, refuse_ignored_backends};
-pub use loader::{Loaded, SavedSources, load, load_helper, load_root, load_saved};
+pub use loader::{
+    Loaded, SavedSources, load, load_helper, load_root, load_saved, load_state_settings,
+};
 pub use model::*;
 pub use statics::Surroundings;
 pub use suite::{Checkable, Expectation, Mock, TestFile, TestRun, TestValues, Values, read_tests};

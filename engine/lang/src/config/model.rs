@@ -71,6 +71,8 @@ pub struct Module {
     pub provider_blocks: BTreeMap<ProviderName, Arc<ProviderBlock>>,
     pub required_providers: BTreeMap<Text, RequiredProvider>,
     pub backend: Option<super::Backend>,
+    /// OpenTofu's `encryption` blocks, as written.
+    pub encryption: Vec<crate::Block>,
     /// The `provider_meta` blocks, by the provider's local name.
     pub provider_metas: BTreeMap<Text, crate::Block>,
 }

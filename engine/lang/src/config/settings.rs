@@ -21,7 +21,7 @@ pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Di
         required_providers(block, module, arguments.errors);
     }
     super::backend::decode(&mut arguments, &mut module.backend);
-    arguments.refuse_blocks("encryption", "remove it, and set ESKER_STATE_KEY to a passphrase");
+    module.encryption.extend(arguments.plain_blocks("encryption"));
     for block in arguments.blocks("provider_meta") {
         let declared = provider_meta(block, module, arguments.errors);
         arguments.errors.keep(declared);

@@ -161,7 +161,6 @@ fn what_is_not_supported_is_refused_with_a_hint() {
         &resource("provisioner \"file\" {}"),
         "variable \"a\" { deprecated = \"x\" }",
         "provider \"a\" { for_each = {} }",
-        "terraform {;encryption {};}",
         "terraform { experiments = [] }",
     ] {
         let error = errors(text);

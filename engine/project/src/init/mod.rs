@@ -1,6 +1,5 @@
 //! `init`. It installs what the configuration needs, and starts no provider binary.
 
-mod adoption;
 mod backend;
 mod migration;
 mod overrides;
@@ -58,24 +57,20 @@ fn initialize(
     (config, *problems) = loader.config_and_inputs()?;
     let engine = installing.engine(project, &[&config])?;
     problems.extend(project.block_on(engine.check_providers(&config))?);
+    let mut state = State::default();
     if let Some(options) = request.backend.as_ref().filter(|_| !problems.has_errors()) {
         let root = &config.modules[0].module;
-        lines.extend(backend::take_up(
-            project,
-            root,
-            declared::pg_settings(root, &loader)?,
-            options,
-        )?);
-        problems.extend(adoption::adopt_all(project, root, options.locking, lines));
+        let backend =
+            backend::take_up(project, root, declared::evaluate(root, &loader)?, options, lines)?;
+        // A workspace that these settings do not have is an error only once it is used.
+        if let Ok(store) = backend.store(&project.workspace()?) {
+            state = store.read()?;
+        }
     }
     if problems.has_errors() {
         return Ok(());
     }
     let suite = tests(project, installer, &config, request, problems);
-    let state = match request.backend {
-        Some(_) => project.state().unchecked()?.read()?,
-        None => State::default(),
-    };
     let engine = installing.install_providers(project, installer, &suite.configs(), &state)?;
     lines.extend(summary(&engine, &config));
     Ok(())

@@ -1,19 +1,20 @@
 //! The backend's settings that `-backend-config` gives.
 
-use esker_lang::{parse_body, unreadable};
-use esker_state::{PgSettings, pg_setting};
-use esker_value::{Diagnostic, Environment, Source, is_identifier, read_text};
+use esker_lang::{Expr, parse_body, parse_expression, unreadable};
+use esker_value::{Diagnostic, Environment, Source, Value, is_identifier, read_text};
 
 use crate::result::Result;
+use crate::state::declared::{self, BackendSettings};
 use crate::state::record::Record;
-use crate::state::terraform;
 
-pub(super) fn from_flags(environment: &Environment, flags: &[String]) -> Result<PgSettings> {
-    let mut settings = PgSettings::new();
+pub(super) fn from_flags(environment: &Environment, flags: &[String]) -> Result<BackendSettings> {
+    let mut settings = BackendSettings::new();
     for flag in flags.iter().filter(|it| !it.is_empty()) {
         match flag.split_once('=') {
             Some((name, text)) if is_identifier(name) => {
-                settings.extend(pg_setting(name, &text.into())?.map(|it| (name.into(), it)));
+                settings.extend(
+                    declared::setting(name, &flag_value(name, text))?.map(|it| (name.into(), it)),
+                );
             }
             _ if !environment.resolve(flag).exists() && flag.contains(['=', '@']) => {
                 return Err(
@@ -26,51 +27,28 @@ pub(super) fn from_flags(environment: &Environment, flags: &[String]) -> Result<
     Ok(settings)
 }
 
-/// With no flag, those of the last `init` stay, be it Esker's or Terraform's. One goes if the block
-/// has since been given another value for it.
-pub(super) fn of_last_init(
-    environment: &Environment,
-    old: Option<&Record>,
-    configured: &PgSettings,
-) -> Result<PgSettings, Diagnostic> {
-    let Some(old) = old else { return of_terraform(environment, configured) };
+/// With no flag, those of the last `init` stay. One goes if the block has since been given another
+/// value for it.
+pub(super) fn still_valid(old: &Record, configured: &BackendSettings) -> BackendSettings {
     let mut kept = old.overriding.clone();
     kept.retain(|name, _| old.configured.get(name) == configured.get(name));
-    Ok(kept)
+    kept
 }
 
-/// Terraform's record does not tell a value of `-backend-config` from one that the block once had.
-fn of_terraform(
-    environment: &Environment,
-    configured: &PgSettings,
-) -> Result<PgSettings, Diagnostic> {
-    let mut recorded = terraform::recorded_pg_settings(environment)?;
-    recorded.retain(|name, value| configured.get(name) != Some(value));
-    match recorded.keys().find(|name| configured.contains_key(*name)) {
-        None => Ok(recorded),
-        Some(name) => Err(Diagnostic::error(format!(
-            "`terraform init` was given another `{name}` than the block has"
-        ))
-        .help("give the same with `-backend-config`, or add `-reconfigure` to go by the block")),
-    }
+/// A list or an object is written as in a block. Google's `credentials` are JSON, and still a string.
+fn flag_value(name: &str, text: &str) -> Value {
+    let is_collection = text.trim_start().starts_with(['{', '[']) && name != "credentials";
+    let parsed =
+        is_collection.then(|| parse_expression(Source::confidential(name, text)).ok()?.constant());
+    parsed.flatten().unwrap_or_else(|| text.into())
 }
 
-fn settings_in(environment: &Environment, file: &str) -> Result<PgSettings> {
+fn settings_in(environment: &Environment, file: &str) -> Result<BackendSettings> {
     let text = read_text(&environment.resolve(file)).map_err(|error| unreadable(file, &error))?;
-    let (body, mut settings) = (parse_body(Source::confidential(file, text))?, PgSettings::new());
-    if let Some(block) = body.blocks.first() {
-        return Err(Diagnostic::error("A file of backend settings holds no blocks")
-            .at(block.span)
-            .into());
-    }
-    for attribute in &body.attributes {
-        let value = attribute
-            .value
-            .constant()
-            .ok_or_else(|| Diagnostic::error("A setting in this file must be a constant"));
-        let text = value.and_then(|value| pg_setting(&attribute.name, &value));
-        let text = text.map_err(|error| error.at(attribute.value.span()))?;
-        settings.extend(text.map(|text| (attribute.name.to_string(), text)));
-    }
-    Ok(settings)
+    let constant = |expr: &Expr| {
+        let refusal =
+            || Diagnostic::error("A setting in this file must be a constant").at(expr.span());
+        Ok(expr.constant().ok_or_else(refusal)?)
+    };
+    declared::of_body(&parse_body(Source::confidential(file, text))?, &constant)
 }

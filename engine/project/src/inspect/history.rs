@@ -1,6 +1,7 @@
 //! Finding the state of a moment in the history.
 
-use esker_state::{History, Run, Snapshot};
+use esker_state::{History, Run, Snapshot, Version};
+use esker_store::FileVersion;
 use esker_value::Diagnostic;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -33,9 +34,13 @@ pub(crate) fn no_state() -> Diagnostic {
 /// The selected workspace, which must have a history, even if it has been deleted.
 pub(crate) fn with_history(project: &Project) -> Result<Box<dyn Snapshot>> {
     match project.read_state()?.snapshot()? {
-        Some(snapshot) if snapshot.version()?.serial > 0 => Ok(snapshot),
+        Some(snapshot) if is_written(&snapshot.version()?) => Ok(snapshot),
         _ => Err(no_state().into()),
     }
+}
+
+fn is_written(version: &Version) -> bool {
+    version.serial > 0 || !version.lineage.is_empty()
 }
 
 /// The current state, which must exist, or an earlier one.
@@ -59,6 +64,12 @@ pub(crate) fn serial_of(history: &dyn History, moment: Moment) -> Result<u64> {
         Moment::Time(time) => time,
     };
     let runs = history.runs()?;
+    if runs.iter().any(|run| run.time() == FileVersion::UNKNOWN_TIME) {
+        let error = Diagnostic::error(
+            "This backend does not say when each version of the state was stored",
+        );
+        return Err(error.help("give a serial, which `esker state log` shows").into());
+    }
     let too_early = || {
         let first =
             runs.iter().take(1).map(|run| format!("It begins at {}.", time_text(run.time())));
@@ -69,5 +80,8 @@ pub(crate) fn serial_of(history: &dyn History, moment: Moment) -> Result<u64> {
 }
 
 pub fn time_text(seconds: i64) -> String {
+    if seconds == FileVersion::UNKNOWN_TIME {
+        return "unknown".into();
+    }
     Timestamp::from_second(seconds).map_or_else(|_| seconds.to_string(), |time| time.to_string())
 }

@@ -27,10 +27,10 @@ pub struct OpenOperation {
 pub fn status(project: &Project) -> Result<Status> {
     let store = project.read_state()?;
     let snapshot = store.snapshot()?;
-    let runs = snapshot.as_ref().map(|it| it.history().runs()).transpose()?;
+    let last_run = snapshot.as_ref().map(|it| it.history().last_run()).transpose()?;
     let mut status = Status {
         workspace: store.workspace().into(),
-        last_run: runs.and_then(|mut runs| runs.pop()),
+        last_run: last_run.flatten(),
         lock: store.lock_holder()?,
         ..Status::default()
     };

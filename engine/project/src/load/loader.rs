@@ -15,7 +15,6 @@ use super::variables;
 use crate::data_folder;
 use crate::project::Project;
 use crate::result::Result;
-use crate::state::declared::DeclaredBackend;
 
 type Inputs = (BTreeMap<Text, Input>, Diagnostics);
 
@@ -82,7 +81,11 @@ impl<'a> Loader<'a> {
         let Loaded { config, mut diagnostics } = loaded;
         let Some(config) = config else { return Err(diagnostics) };
         log::debug!("loaded {} modules", config.modules.len());
-        DeclaredBackend::checked(&config.modules[0].module, &mut diagnostics);
+        esker_encryption::Encryption::check(
+            &config.modules[0].module,
+            self.project.environment(),
+            &mut diagnostics,
+        );
         if let Purpose::Using = self.purpose {
             diagnostics
                 .extend(self.project.binaries().check_versions(self.project.engine(), &config));

@@ -29,7 +29,7 @@ impl Prepared {
         let loader = Loader::new(project, &given.flags).asking(given.may_ask);
         let (config, mut problems) = loader.config()?;
         let root = &config.modules[0].module;
-        let settings = problems.keep(declared::pg_settings(root, &loader));
+        let settings = problems.keep(declared::evaluate(root, &loader));
         problems.extend(project.state().problems_for(root, settings.as_ref(), state, applies));
         let (mut inputs, input_problems) = loader.into_inputs(root);
         // A value may be missing only because its file could not be read.

@@ -5,13 +5,16 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use esker_state::{DEFAULT_WORKSPACE, RowBackend, StateError, Store};
+use esker_state::{DEFAULT_WORKSPACE, PgStore, RowBackend, StateError, Store};
+use esker_store::FileStore;
+use esker_store::local::STATE_FILE;
 use esker_value::{Diagnostic, Environment, printable};
 
 use crate::files;
 use crate::project::Project;
-use crate::state::terraform::{STATE_FILE, TerraformStates};
-use crate::state::{TEST_FOLDER_PREFIX, record};
+use crate::state::TEST_FOLDER_PREFIX;
+use crate::state::root_backend::RootBackend;
+use crate::state::terraform::TerraformStates;
 
 /// Enough for the fields that come before the values in a state file.
 const START_BYTES: u64 = 1024;
@@ -24,7 +27,7 @@ pub(super) fn warning(project: &Project, store: &Store) -> Option<Diagnostic> {
     let folders =
         files.iter().filter(|path| path.to_string_lossy().starts_with(TEST_FOLDER_PREFIX));
     files.extend(Vec::from_iter(folders.map(|folder| folder.join(RowBackend::FILE_NAME))));
-    let folders = TerraformStates::folders(environment);
+    let folders = TerraformStates::folders(environment, project.state().declared());
     files.extend(folders.iter().flat_map(|folder| files::entries(environment, folder)));
     for name in store.workspaces().unwrap_or_default() {
         files.extend(project.state().unsaved_work(&store.in_workspace(&name)).files());
@@ -34,10 +37,11 @@ pub(super) fn warning(project: &Project, store: &Store) -> Option<Diagnostic> {
         .filter(|path| is_clear_copy(environment, path))
         .map(|path| path.display().to_string())
         .collect();
-    if let Ok(Some(server)) = record::server(environment)
-        && server.terraform_workspaces().is_ok_and(|names| !names.is_empty())
+    if let Ok(RootBackend::Own(_, Some(server))) = project.state().backend()
+        && let table = PgStore::new(server.clone())
+        && table.workspaces().is_ok_and(|names| !names.is_empty())
     {
-        copies.push(format!("{}, which is Terraform's", server.terraform_table()));
+        copies.push(format!("{}, which is Terraform's", table.table_name()));
     }
     let lines: Vec<String> = copies.iter().map(|copy| format!("  - {}", printable(copy))).collect();
     (!lines.is_empty()).then(|| {

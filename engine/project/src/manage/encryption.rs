@@ -9,6 +9,7 @@ use crate::keys::Keys;
 use crate::project::Project;
 use crate::result::Result;
 use crate::state::LockOptions;
+use crate::state::root_backend::RootBackend;
 
 pub struct Rekeyed {
     pub key: KeyInUse,
@@ -27,14 +28,18 @@ pub enum KeyInUse {
 
 pub fn rekey(project: &Project, decrypts: bool, locking: LockOptions) -> Result<Rekeyed> {
     const NEW: &str = Keys::NEW;
-    let (state, keys) = (project.state(), project.keys());
+    let (state, keys) = (project.state(), project.keys().own());
     let (current, new) = (keys.current()?, keys.in_variable(NEW)?);
     if decrypts && new.is_some() {
         return Err(Diagnostic::error(format!("`-decrypt` is given, but {NEW} is set")).into());
     }
     state.refuse_changed_backend()?;
-    let backend = state.backend()?;
-    let lock = state.lock_history(&backend, None, "state rekey", locking)?;
+    let RootBackend::Own(backend, _) = state.backend()? else {
+        return Err(Diagnostic::error("`state rekey` is for Esker's own state, and this one is shared with Terraform")
+            .help("give the `encryption` block a new method, keep the old one as its `fallback`, and apply")
+            .into());
+    };
+    let lock = state.lock_history(backend, None, "state rekey", locking)?;
     let old = match backend.store(DEFAULT_WORKSPACE).version() {
         Err(StateError::NotEncrypted) => None,
         version => version.map(|_| current.clone())?,

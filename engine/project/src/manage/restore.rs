@@ -61,6 +61,13 @@ impl Restoration {
         let mut restored = Objects::from_iter(target.objects.extract_if(.., is_restored));
         redactor.known_secrets(&mut restored)?;
         target.objects.extend(restored);
+        // Terraform and Esker spell the same output differently.
+        for (name, output) in &mut target.outputs {
+            let same = current.outputs.get(name).filter(|it| {
+                it.value().is_ok_and(|it| output.value().is_ok_and(|other| it == other))
+            });
+            *output = same.unwrap_or(output).clone();
+        }
         let is_restored = |name: &_, output: &mut _| current.outputs.get(name) != Some(output);
         let restored = redactor.outputs(target.outputs.extract_if(.., is_restored).collect())?;
         target.outputs.extend(restored);

@@ -8,7 +8,7 @@ use esker_value::{Diagnostic, decode_text};
 use crate::inspect::{Moment, state_at};
 use crate::project::Project;
 use crate::result::Result;
-use crate::state::{LockOptions, adoption};
+use crate::state::{LockOptions, divergence};
 
 /// Which state to pull.
 pub enum Pull {
@@ -35,6 +35,7 @@ pub fn pull(project: &Project, which: Pull) -> Result<Option<String>> {
 }
 
 pub fn push(project: &Project, file: StateFile, force: bool, locking: LockOptions) -> Result {
+    project.state().refuse_changed_backend()?;
     let store = project.state().unchecked()?;
     let lock = project.state().lock_unchecked(&store, "state push", locking)?;
     let current = store.read()?;
@@ -56,11 +57,7 @@ pub fn push(project: &Project, file: StateFile, force: bool, locking: LockOption
 
 impl StateFile {
     /// `contents` may be encrypted with the state's key.
-    pub fn new(
-        project: &Project,
-        name: &Path,
-        contents: std::io::Result<Vec<u8>>,
-    ) -> Result<Self, Diagnostic> {
+    pub fn new(project: &Project, name: &Path, contents: std::io::Result<Vec<u8>>) -> Result<Self> {
         let refusal = |cause: &dyn std::error::Error| {
             Diagnostic::error(format!("Cannot push `{}`: {cause}", name.display()))
         };
@@ -80,8 +77,22 @@ impl StateFile {
         own: &State,
         force: bool,
     ) -> Result<State> {
-        project.state().refuse_changed_backend()?;
-        Ok(adoption::admit(project.environment(), store, own, self.state, force)?)
+        let access = project.state();
+        let Some(theirs) = access.terraforms_states(access.declared()) else {
+            return Ok(self.state);
+        };
+        let state = divergence::note_origin(theirs.ok(), own, self.state)?;
+        // Without `force`, it must not hide a state of Terraform's that it does not follow from.
+        let follows_terraforms = || {
+            let theirs = access.terraforms_states(access.declared()).filter(Result::is_ok);
+            theirs
+                .and_then(|it| divergence::problem(it, store, &state, true))
+                .is_none_or(|it| !it.is_error())
+        };
+        match access.hidden_state(store, own) {
+            Some(error) if !force && !follows_terraforms() => Err(error.into()),
+            _ => Ok(state),
+        }
     }
 }
 

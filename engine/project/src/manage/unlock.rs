@@ -1,35 +1,52 @@
 //! `force-unlock`.
 
-use esker_state::LockInfo;
 use esker_value::{Diagnostic, printable};
 
 use crate::project::Project;
 use crate::prompter::Approval;
 use crate::result::Result;
+use crate::state::root_backend::RootBackend;
 
-/// Gives the lock that it ended, or `None` if the state is not locked.
-pub fn run(project: &Project, approval: Approval) -> Result<Option<LockInfo>> {
+/// Gives the name of whoever had the lock, or `None` if the state is not locked. `id` is the one
+/// that the refusal to lock has named, if the user gives it.
+pub fn run(project: &Project, id: Option<&str>, approval: Approval) -> Result<Option<String>> {
     let store = project.state().unchecked()?;
     let backend = store.backend();
     if !backend.can_force_unlock() {
         project.state().refuse_changed_backend()?;
     }
-    let Some(holder) = store.lock_holder()? else { return Ok(None) };
+    // A lock that ends with its process has no id to quote. And not every store tells who holds its lock.
+    let shared = if let RootBackend::Shared(it) = project.state().backend()? {
+        Some(it.store())
+    } else {
+        None
+    };
+    let has_ids = shared.is_some_and(|it| it.lock_outlives_process());
+    let (id, name) = match (id.filter(|_| has_ids), store.lock_holder()?) {
+        (id, Some(holder)) => (id.unwrap_or(&holder.id).to_owned(), printable(&holder.to_string())),
+        (Some(id), None) => (id.to_owned(), "another run".to_owned()),
+        (None, None) if shared.is_some_and(|it| !it.tells_lock_holder()) => {
+            let error = Diagnostic::error("This backend does not tell who holds its lock");
+            return Err(error.help("give the lock's ID, which a refused `apply` prints").into());
+        }
+        (None, None) => return Ok(None),
+    };
     if !backend.can_force_unlock() {
         return Err(Diagnostic::error(format!(
-            "The state is locked by {holder}, which is still running"
+            "The state is locked by {name}, which is still running"
         ))
         .detail("The lock on esker.db ends with its process, and cannot be taken from it.")
         .help("wait for that process, or interrupt it")
         .into());
     }
-    let name = printable(&holder.to_string());
     let question = format!("Do you want to end the lock of {name}? It may still be at work.");
     if project.prompter().approves(approval, &question)? != Some(true) {
         return Err(Diagnostic::error("The lock was left as it is")
             .help("answer `yes`, or add `-force`")
             .into());
     }
-    backend.force_unlock(store.workspace(), &holder.id)?;
-    Ok(Some(holder))
+    backend
+        .force_unlock(store.workspace(), &id)
+        .map_err(|error| Diagnostic::error("Cannot end the lock").detail(error.cause()))?;
+    Ok(Some(name))
 }

@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use esker_state::{LockRequest, Provenance, Pruned, RowBackend, StateError};
+use esker_state::{LockRequest, Provenance, Pruned, RowBackend, StateError, Store};
 use esker_value::Diagnostic;
 
 use crate::inspect::{Moment, no_state, run_at, with_history};
 use crate::project::Project;
 use crate::result::Result;
 use crate::state::LockOptions;
+use crate::state::root_backend::RootBackend;
 
 /// How much history to keep.
 #[derive(Clone, Copy)]
@@ -34,12 +35,23 @@ pub fn prune(
 ) -> Result<Pruning> {
     let state = project.state();
     state.refuse_changed_backend()?;
-    let (backend, workspace) = (state.backend()?, state.workspace()?);
-    let lock = (!is_dry_run)
-        .then(|| state.lock_history(&backend, Some(&workspace), "state prune", locking));
+    let store = state.unchecked()?;
+    let (backend, workspace) = match state.backend()? {
+        RootBackend::Own(rows, _) => (rows, store.workspace()),
+        RootBackend::Shared(shared) => {
+            let oldest = oldest_to_keep(project, keep)?;
+            let count = shared.prune(store.workspace(), oldest, is_dry_run)?.ok_or_else(|| {
+                Diagnostic::error("The history of this state is the store's own versions, which Esker does not erase")
+                    .help("set a rule on the bucket or the container that expires old versions")
+            })?;
+            return Ok(Pruning { oldest, erased: Pruned { runs: count, versions: count } });
+        }
+    };
+    let lock =
+        (!is_dry_run).then(|| state.lock_history(backend, Some(workspace), "state prune", locking));
     let (lock, oldest) = (lock.transpose()?, oldest_to_keep(project, keep)?);
-    let erased = backend.prunable(&workspace, oldest)?;
-    lock.iter().try_for_each(|lock| lock.prune(&workspace, oldest))?;
+    let erased = backend.prunable(workspace, oldest)?;
+    lock.iter().try_for_each(|lock| lock.prune(workspace, oldest))?;
     Ok(Pruning { oldest, erased })
 }
 
@@ -57,14 +69,32 @@ fn oldest_to_keep(project: &Project, keep: Keep) -> Result<u64> {
     Ok(oldest.or(runs.first()).map_or(0, |run| run.serial))
 }
 
-/// Writes a consistent copy of all workspaces, with their history.
+/// Writes a consistent copy of all workspaces. That of Esker's own state has its history too.
 pub fn backup(project: &Project, file: &Path) -> Result {
     project.state().unchecked()?.snapshot()?.ok_or_else(no_state)?;
-    write_backup(project, &project.state().backend()?, file)
+    let request = LockRequest::new("state backup", Provenance::default(), Duration::ZERO);
+    write_backup(project, file, |copy| match project.state().backend()? {
+        RootBackend::Own(rows, _) => Ok(copy.lock(None, &request)?.copy_from(rows)?),
+        RootBackend::Shared(shared) if shared.is_encrypted() => {
+            let error = Diagnostic::error("A backup would hold the encrypted state in the clear");
+            Err(error.help("copy the stored file itself").into())
+        }
+        shared => {
+            for store in shared.stores()? {
+                let target = copy.store(store.workspace());
+                target.lock(&request)?.replace(&target.read()?, &store.read()?)?;
+            }
+            Ok(true)
+        }
+    })
 }
 
-/// The file appears whole or not at all, and never in place of another.
-pub(crate) fn write_backup(project: &Project, source: &RowBackend, name: &Path) -> Result {
+/// The file appears whole or not at all, and never in place of another. `fill` says whether it had anything to copy.
+pub(crate) fn write_backup(
+    project: &Project,
+    name: &Path,
+    fill: impl FnOnce(&RowBackend) -> Result<bool>,
+) -> Result {
     let path = project.environment().resolve(name);
     let refusal = |cause: &dyn std::fmt::Display| {
         Diagnostic::error(format!("Cannot save a copy in `{}`: {cause}", name.display()))
@@ -74,9 +104,8 @@ pub(crate) fn write_backup(project: &Project, source: &RowBackend, name: &Path) 
     }
     let beside = path.with_file_name("");
     let folder = tempfile::tempdir_in(beside).map_err(|error| refusal(&error.kind()))?;
-    let copy = RowBackend::in_folder(folder.path()).with_key(project.keys().current()?);
-    let request = LockRequest::new("state backup", Provenance::default(), Duration::ZERO);
-    if !copy.lock(None, &request)?.copy_from(source)? {
+    let copy = RowBackend::in_folder(folder.path()).with_key(project.keys().own().current()?);
+    if !fill(&copy)? {
         return Err(no_state().into());
     }
     let moved = std::fs::rename(folder.path().join(RowBackend::FILE_NAME), path);
@@ -85,10 +114,18 @@ pub(crate) fn write_backup(project: &Project, source: &RowBackend, name: &Path) 
 
 /// Each fault in any workspace or its history.
 pub fn check(project: &Project) -> Result<Vec<String>> {
-    match project.state().backend()?.check() {
+    let faults = match project.state().backend()? {
+        RootBackend::Own(rows, _) => rows.check(),
+        shared => shared.stores()?.iter().try_for_each(read_fully).map(|()| Some(Vec::new())),
+    };
+    match faults {
         Err(StateError::Damaged(cause)) => Ok(vec![cause]),
         faults => Ok(faults?.ok_or_else(no_state)?),
     }
+}
+
+fn read_fully(store: &Store) -> Result<(), StateError> {
+    store.read()?.objects.values().try_for_each(|object| object.value().map(drop))
 }
 
 /// Stops waiting for work that a run could not save. It deletes no file, as that may be the only

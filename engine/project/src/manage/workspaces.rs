@@ -6,7 +6,7 @@ use esker_value::{Diagnostic, Mode, Text};
 use super::transfer::StateFile;
 use crate::project::Project;
 use crate::result::Result;
-use crate::state::{LockOptions, adoption, workspace};
+use crate::state::{LockOptions, workspace};
 
 /// How many of a workspace's objects a refusal to delete it names.
 const OBJECTS_NAMED: usize = 20;
@@ -24,15 +24,21 @@ pub struct Candidate<'a> {
 }
 
 pub fn list(project: &Project) -> Result<Workspaces> {
-    let store = project.read_state()?;
-    let mut names = Vec::from_iter(store.workspaces()?);
+    // The selected workspace may be one that the backend cannot have.
+    let selected = match project.state().backend()?.store(&project.workspace()?) {
+        Ok(_) => project.read_state()?.workspace().into(),
+        Err(_) => String::new(),
+    };
+    let mut names = Vec::from_iter(
+        project.state().backend()?.stores()?.iter().map(|it| Text::from(it.workspace())),
+    );
     names.sort_by_key(|name| name != DEFAULT_WORKSPACE);
     if workspace::overriding(project.environment()).is_some() {
         project
             .prompter()
             .warn(Diagnostic::warning("TF_WORKSPACE overrides the selected workspace"));
     }
-    Ok(Workspaces { names, selected: store.workspace().into() })
+    Ok(Workspaces { names, selected })
 }
 
 impl<'a> Candidate<'a> {
@@ -44,7 +50,7 @@ impl<'a> Candidate<'a> {
             ))
             .help("unset it, or change it")
             .into()),
-            None => Ok(Self { project, store: project.state().backend()?.store(name) }),
+            None => Ok(Self { project, store: project.state().backend()?.store(name)? }),
         }
     }
 
@@ -64,16 +70,24 @@ impl<'a> Candidate<'a> {
     /// Creates it, empty or with the state of a file, and selects it.
     pub fn create(&self, file: Option<StateFile>, locking: LockOptions) -> Result {
         let (Self { project, store }, name) = (self, self.store.workspace());
-        let lock = project.state().lock_unchecked(store, "workspace new", locking)?;
-        if self.exists()? {
+        let exists = || {
             let error = Diagnostic::error(format!("Workspace {name:?} already exists"));
-            return Err(error.help("`esker workspace select` switches to it").into());
+            Err(error.help("`esker workspace select` switches to it").into())
+        };
+        // Some stores make an empty file in order to lock it, so this cannot wait for the lock.
+        if self.exists()? {
+            return exists();
         }
-        let current = store.read()?;
+        let access = project.state();
+        access.refuse_changed_backend()?;
+        let (lock, current) =
+            (access.lock_unchecked(store, "workspace new", locking)?, store.read()?);
         match file {
+            _ if !current.version.lineage.is_empty() => return exists(),
             Some(file) => lock.replace(&current, &file.admit(project, store, &current, false)?)?,
             None => {
-                project.state().refuse_other_states(store, &current)?;
+                access.unsaved_work(store).refuse(&current.version)?;
+                access.hidden_state(store, &current).map_or(Ok(()), Err)?;
                 lock.rewrite(&current, &current)?;
             }
         }
@@ -87,7 +101,7 @@ fn refuse_missing(project: &Project, store: &Store, help: &str) -> Result {
         return Ok(());
     }
     project.state().refuse_changed_backend()?;
-    adoption::refuse_unadopted(project.environment(), store, &store.read()?)?;
+    project.state().hidden_state(store, &store.read()?).map_or(Ok(()), Err)?;
     let error = Diagnostic::error(format!("Workspace {name:?} doesn't exist"));
     Err(error.help(help).suggest(name, &names).into())
 }
@@ -96,18 +110,17 @@ fn refuse_missing(project: &Project, store: &Store, help: &str) -> Result {
 pub fn delete(project: &Project, name: &str, force: bool, locking: LockOptions) -> Result {
     workspace::check_name(name)?;
     project.state().refuse_changed_backend()?;
-    let selected = project.state().unchecked()?;
-    let store = selected.in_workspace(name);
-    let lock = project.state().lock_unchecked(&store, "workspace delete", locking)?;
+    let store = project.state().backend()?.store(name)?;
     let unsaved = project.state().unsaved_work(&store);
     refuse_missing(project, &store, "`esker workspace list` shows those that do")?;
     if name == DEFAULT_WORKSPACE {
         return Err(Diagnostic::error("The default workspace cannot be deleted").into());
     }
-    if name == selected.workspace() {
+    if name == project.workspace()? {
         let error = Diagnostic::error(format!("Workspace {name:?} is your active workspace"));
         return Err(error.help("select another one first").into());
     }
+    let lock = project.state().lock_unchecked(&store, "workspace delete", locking)?;
     let current = store.read()?;
     let held = held_objects(&current);
     if !force {

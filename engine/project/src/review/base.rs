@@ -132,10 +132,7 @@ impl<'a> Revisions<'a> {
 impl<'a> Revision<'a> {
     fn load(project: &'a Project, flags: &'a [InputFlag], purpose: Purpose<'a>) -> Result<Self> {
         let loader = Loader::new(project, flags).for_purpose(purpose);
-        let (config, mut problems) = loader.config()?;
-        // No state is read here, so it does not matter where that is kept.
-        let backend = config.modules[0].module.backend.as_ref().map(|it| it.span);
-        problems.retain(|it| it.span.is_none() || it.span != backend);
+        let (config, problems) = loader.config()?;
         Ok(Self { project, loader, engine: project.engine().clone(), config, problems })
     }
 

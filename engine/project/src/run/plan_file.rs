@@ -12,12 +12,12 @@ use crate::project::Project;
 use crate::result::Result;
 
 pub fn save_plan(project: &Project, plan: &Plan, file: &OutputFile) -> Result {
-    let saved = match project.keys().current()? {
-        None => file.create().and_then(|mut file| plan.write_to(&mut file)),
-        Some(_) => {
+    let saved = match project.keys().encrypts_plans()? {
+        false => file.create().and_then(|mut file| plan.write_to(&mut file)),
+        true => {
             let mut bytes = Vec::new();
             plan.write_to(&mut bytes)?;
-            file.write(&project.keys().seal(bytes)?)
+            file.write(&project.keys().seal_plan(bytes)?)
         }
     };
     Ok(saved.map_err(|error| {
@@ -26,7 +26,7 @@ pub fn save_plan(project: &Project, plan: &Plan, file: &OutputFile) -> Result {
 }
 
 /// The decrypted contents of a file that may be a saved plan.
-pub(crate) fn read_bytes(project: &Project, name: &Path) -> Result<Vec<u8>, Diagnostic> {
+pub(crate) fn read_bytes(project: &Project, name: &Path) -> Result<Vec<u8>> {
     let path = project.environment().resolve(name);
     let is_endless = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
     let bytes = if is_endless {

@@ -1,76 +1,71 @@
-//! The one way to a root module's state. It refuses a state that may not be the true one: the
-//! backend has changed, Terraform's state has not been adopted, or a run could not save its work.
+//! The one way to a root module's state. It refuses a state that may not be the true one: the backend
+//! has changed, Terraform has a state that Esker's own lacks, or a run could not save its work.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use esker_lang::Module;
-use esker_state::{
-    Lock, LockInfo, LockRequest, PgSettings, Postgres, RowBackend, RowLock, State, StateError,
-    Store,
-};
+use esker_lang::{Backend, Module};
+use esker_state::{Lock, LockInfo, LockRequest, RowBackend, RowLock, State, StateError, Store};
 use esker_value::{Diagnostic, Diagnostics, Environment};
 
-use super::declared::DeclaredBackend;
+use super::catalog::{Catalog, LOCAL};
+use super::declared::{self, BackendSettings};
+use super::file_keys::FileKeys;
+use super::held::{self, Held, LastingLocks, LockOptions};
+use super::record::{self, Record};
+use super::root_backend::RootBackend;
+use super::root_values::RootValues;
+use super::terraform::{self, TerraformStates};
 use super::unsaved::UnsavedWork;
-use super::{adoption, provenance, record, workspace};
+use super::{divergence, provenance, workspace};
 use crate::gitignore;
-use crate::keys::Keys;
 use crate::prompter::Prompter;
 use crate::result::Result;
 
-#[derive(Clone, Copy, Default)]
-pub struct LockOptions {
-    /// How long to wait for another run's lock.
-    pub timeout: Duration,
-    /// `-lock=false`, which only gives a warning.
-    pub is_unwanted: bool,
-}
-
 pub(crate) struct StateAccess {
-    environment: Environment,
-    keys: Keys,
+    values: Arc<RootValues>,
+    keys: Arc<FileKeys>,
+    catalog: Arc<Catalog>,
     prompter: Arc<dyn Prompter>,
     /// What history records of the command.
     command_line: String,
-    /// From its first use on.
-    backend: Mutex<Option<RowBackend>>,
-}
-
-/// A lock that is held. When it ends, it warns if it has made an `esker.db` that git would pick up.
-pub(crate) struct Held<'a, L> {
-    lock: L,
-    access: &'a StateAccess,
-    had_file: bool,
+    backend: OnceLock<Result<RootBackend>>,
+    lasting: LastingLocks,
 }
 
 /// A workspace that is locked, and that has passed all checks.
 pub(crate) struct LockedState<'a> {
-    pub lock: Held<'a, Box<dyn Lock>>,
+    pub lock: Held<'a, Arc<dyn Lock>>,
     pub current: State,
 }
 
 impl StateAccess {
     pub fn new(
-        environment: Environment,
-        keys: Keys,
+        values: Arc<RootValues>,
+        keys: Arc<FileKeys>,
+        catalog: Arc<Catalog>,
         prompter: Arc<dyn Prompter>,
         command_line: String,
     ) -> Self {
-        Self { environment, keys, prompter, command_line, backend: Mutex::default() }
+        let (backend, lasting) = Default::default();
+        Self { values, keys, catalog, prompter, command_line, backend, lasting }
+    }
+
+    pub fn keys(&self) -> &FileKeys {
+        &self.keys
     }
 
     pub fn workspace(&self) -> Result<String, Diagnostic> {
-        workspace::selected(&self.environment, &*self.prompter)
+        workspace::selected(self.environment(), &*self.prompter)
     }
 
     /// The selected workspace, for a command that only reads. It warns a reader who finds nothing
-    /// only because the state is still Terraform's.
+    /// only because Terraform has the state.
     pub fn read(&self) -> Result<Store> {
         let store = self.unchecked()?;
-        if store.version()?.lineage.is_empty() {
+        if matches!(self.backend()?, RootBackend::Own(..)) && store.version()?.lineage.is_empty() {
             self.refuse_changed_backend()?;
-            self.prompter.warn_of(adoption::pending(&self.environment, &store, &store.read()?));
+            self.prompter.warn_of(self.hidden_state(&store, &store.read()?));
         }
         Ok(store)
     }
@@ -82,15 +77,17 @@ impl StateAccess {
         command: &str,
         options: LockOptions,
     ) -> Result<LockedState<'_>> {
+        self.refuse_changed_backend()?;
         let (lock, current) = (self.lock_unchecked(store, command, options)?, store.read()?);
-        self.refuse_other_states(store, &current)?;
-        Ok(LockedState { lock, current })
+        self.unsaved_work(store).refuse(&current.version)?;
+        self.hidden_state(store, &current)
+            .map_or(Ok(LockedState { lock, current }), |it| Err(it.into()))
     }
 
     /// The selected workspace, for a command that checks it against a configuration with
     /// [`Self::problems_for`], or that is the remedy for what the checks find.
     pub fn unchecked(&self) -> Result<Store> {
-        Ok(self.backend()?.store(&self.workspace()?))
+        Ok(self.backend()?.store(&self.workspace()?)?)
     }
 
     /// A lock for such a command.
@@ -99,59 +96,85 @@ impl StateAccess {
         store: &Store,
         command: &str,
         options: LockOptions,
-    ) -> Result<Held<'_, Box<dyn Lock>>> {
-        self.hold(command, options, || store.lock_holder(), |request| store.lock(request))
+    ) -> Result<Held<'_, Arc<dyn Lock>>> {
+        let is_shared = store.backend().is_shared();
+        let request = self.announce_lock(command, options, || store.lock_holder())?;
+        if is_shared {
+            record::protect_work_folder(self.environment());
+            let (lasting, prompter) = (self.lasting.clone(), Arc::downgrade(&self.prompter));
+            self.prompter.before_exit(Box::new(move || {
+                prompter.upgrade().iter().for_each(|it| lasting.release_for_good(&**it))
+            }));
+        }
+        let attempt = || store.backend().try_lock(store.workspace(), &request).map(Arc::from);
+        let lock = request.wait(|| self.lasting.add(attempt))?;
+        Ok(Held::new(lock.clone(), Some(lock), self.environment(), &*self.prompter))
     }
 
-    /// A lock for changing history itself. With no workspace, it is for all of them.
+    /// A lock for changing the history in Esker's own database. With no workspace, it is for all of them.
     pub fn lock_history(
         &self,
-        backend: &RowBackend,
+        rows: &RowBackend,
         workspace: Option<&str>,
         command: &str,
         options: LockOptions,
     ) -> Result<Held<'_, RowLock>> {
-        self.hold(command, options, || backend.holder(workspace), |it| backend.lock(workspace, it))
+        let lock = rows
+            .lock(workspace, &self.announce_lock(command, options, || rows.holder(workspace))?)?;
+        Ok(Held::new(lock, None, self.environment(), &*self.prompter))
     }
 
-    /// The backend that `init` has recorded.
-    pub fn backend(&self) -> Result<RowBackend> {
-        let mut known = self.backend.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(backend) = &*known {
-            return Ok(backend.clone());
-        }
-        let tracked = self.has_file().then(|| gitignore::warn_if_tracked(&self.environment));
-        self.prompter.warn_of(tracked.flatten());
-        // An earlier release made its folder with no `.gitignore`.
-        self.prompter.warn_of(record::protect_old_folder(&self.environment));
-        let backend = self.backend_on(record::server(&self.environment)?.as_ref())?;
-        Ok(known.insert(backend).clone())
+    /// The backend in use.
+    pub fn backend(&self) -> Result<&RootBackend> {
+        let backend = self.backend.get_or_init(|| {
+            let environment = self.environment();
+            let tracked = self.has_file().then(|| gitignore::warn_if_tracked(environment));
+            self.prompter.warn_of(tracked.flatten());
+            // An earlier release made its folder with no `.gitignore`.
+            self.prompter.warn_of(record::protect_old_folder(environment));
+            let record = match Record::read(environment)? {
+                None if !self.has_file() => self.implied_record()?,
+                record => record,
+            };
+            let backend = self.open(record.as_ref())?;
+            // For Esker's own state, that would make every command read the configuration.
+            if matches!(backend, RootBackend::Shared(_)) {
+                backend.refuse_other_encryption(&self.keys)?;
+            }
+            Ok(backend)
+        });
+        backend.as_ref().map_err(Diagnostics::clone)
     }
 
-    /// With no server, it is the `esker.db` in the root module's folder.
-    pub fn backend_on(&self, server: Option<&Postgres>) -> Result<RowBackend, Diagnostic> {
-        let local = || RowBackend::in_folder(self.environment.folder());
-        Ok(server.map_or_else(local, RowBackend::on_server).with_key(self.keys.current()?))
+    pub fn open(&self, record: Option<&Record>) -> Result<RootBackend> {
+        RootBackend::open(record, self.environment(), &self.catalog, &self.keys)
     }
 
-    /// For when `init` has recorded another backend.
-    pub fn forget_backend(&self) {
-        self.backend.lock().unwrap_or_else(PoisonError::into_inner).take();
+    /// The backend `local` with no settings, if a folder with no block for it has signs of Terraform.
+    pub fn implied_local(&self) -> Result<Option<Record>> {
+        let is_implied =
+            terraform::has_local_state(self.environment()) || self.keys.state_cipher()?.is_some();
+        let (configured, overriding) = Default::default();
+        Ok(is_implied.then(|| Record { shared: Some(LOCAL.into()), configured, overriding }))
     }
 
-    /// Whether the root module's folder has an `esker.db`.
     pub fn has_file(&self) -> bool {
-        self.environment.resolve(RowBackend::FILE_NAME).symlink_metadata().is_ok()
+        held::has_file(self.environment())
+    }
+
+    /// The root module's block, even where the rest of the configuration is broken.
+    pub fn declared(&self) -> Option<&Backend> {
+        self.values.settings().backend.as_ref()
     }
 
     pub fn unsaved_work(&self, store: &Store) -> UnsavedWork<'_> {
-        UnsavedWork::new(&self.environment, &self.keys, store.clone())
+        UnsavedWork::new(self.environment(), &self.keys, store.clone())
     }
 
     pub fn lock_request(&self, command: &str, timeout: Duration) -> LockRequest {
         LockRequest::new(
             command,
-            provenance::gather(&self.environment, &self.command_line),
+            provenance::gather(self.environment(), &self.command_line),
             timeout,
         )
     }
@@ -161,80 +184,91 @@ impl StateAccess {
     pub fn problems_for(
         &self,
         root: &Module,
-        settings: Option<&PgSettings>,
+        settings: Option<&BackendSettings>,
         own: &State,
         applies: bool,
     ) -> Diagnostics {
-        let (environment, declared) = (&self.environment, DeclaredBackend::of(root));
-        if let Err(change) = record::refuse_change(environment, declared.as_ref(), settings) {
-            return change.into();
-        }
-        let store = match self.backend() {
-            Ok(backend) => backend.store(&own.version.workspace),
-            Err(problems) => return problems,
+        let check = || {
+            record::refuse_change(self.environment(), root.backend.as_ref(), settings)?;
+            let backend = self.backend()?;
+            if esker_encryption::Encryption::is_configured(root, self.environment()) {
+                backend.refuse_other_encryption(&self.keys)?;
+            }
+            let store = backend.listed(&own.version.workspace);
+            let unsaved = self.unsaved_work(&store).refuse(&own.version).err();
+            let theirs = self.terraforms_states(root.backend.as_ref());
+            let terraforms =
+                theirs.and_then(|theirs| divergence::problem(theirs, &store, own, applies));
+            Ok(unsaved.into_iter().chain(terraforms).collect())
         };
-        // Loading has reported a backend that Esker lacks.
-        let is_supported = declared.as_ref().and_then(DeclaredBackend::refusal).is_none();
-        let terraforms = is_supported
-            .then(|| adoption::problem(environment, declared.as_ref(), &store, own, applies));
-        let unsaved = self.unsaved_work(&store).refuse(&own.version).err();
-        unsaved.into_iter().chain(terraforms.flatten()).collect()
+        check().unwrap_or_else(|problems| problems)
     }
 
     /// For after a question to the user, during which Terraform may have run.
     pub fn refuse_diverged(&self, store: &Store) -> Result {
-        let (declared, own) = (DeclaredBackend::in_folder(&self.environment), store.read()?);
-        let problem = adoption::problem(&self.environment, declared.as_ref(), store, &own, true);
+        let Some(theirs) = self.terraforms_states(self.declared()) else { return Ok(()) };
+        let problem = divergence::problem(theirs, store, &store.read()?, true);
         problem.filter(Diagnostic::is_error).map_or(Ok(()), |error| Err(error.into()))
     }
 
     pub fn refuse_changed_backend(&self) -> Result {
-        esker_lang::refuse_ignored_backends(&self.environment)?;
-        let declared = DeclaredBackend::in_folder(&self.environment);
-        Ok(record::refuse_change(&self.environment, declared.as_ref(), None)?)
+        esker_lang::refuse_ignored_backends(self.environment())?;
+        Ok(record::refuse_change(self.environment(), self.declared(), None)?)
     }
 
-    pub fn refuse_other_states(&self, store: &Store, own: &State) -> Result {
-        self.refuse_changed_backend()?;
-        self.unsaved_work(store).refuse(&own.version)?;
-        adoption::pending(&self.environment, store, own).map_or(Ok(()), |error| Err(error.into()))
+    /// The error for a workspace that is empty in Esker's own state, and not in Terraform's.
+    pub fn hidden_state(&self, store: &Store, own: &State) -> Option<Diagnostic> {
+        let theirs = own.objects.is_empty().then(|| self.terraforms_states(self.declared()))??;
+        divergence::problem(theirs, store, own, false).filter(Diagnostic::is_error)
     }
 
-    fn hold<L>(
+    /// `None` if the state is shared with Terraform, so that there is no second one.
+    pub fn terraforms_states(
+        &self,
+        declared: Option<&Backend>,
+    ) -> Option<Result<TerraformStates, Diagnostic>> {
+        let Ok(RootBackend::Own(_, server)) = self.backend() else { return None };
+        Some(TerraformStates::find(self.environment(), declared, server.as_ref()))
+    }
+
+    fn environment(&self) -> &Environment {
+        self.values.environment()
+    }
+
+    /// For a folder in which `init` has recorded nothing, and which has no `esker.db`.
+    fn implied_record(&self) -> Result<Option<Record>> {
+        let environment = self.environment();
+        match self.declared() {
+            Some(block) if block.kind == LOCAL => {
+                let configured = declared::evaluate(self.values.root(), &*self.values)?;
+                let overriding = terraform::recorded_overrides(environment, LOCAL, &configured)?;
+                Ok(Some(Record { shared: Some(LOCAL.into()), configured, overriding }))
+            }
+            Some(block) => Err(record::not_initialized(block).into()),
+            None => match terraform::recorded_backend(environment)? {
+                Some(record) if record.kind() != LOCAL || !record.overriding.is_empty() => {
+                    Err(terraform::elsewhere(environment, record.kind()).into())
+                }
+                _ => self.implied_local(),
+            },
+        }
+    }
+
+    fn announce_lock(
         &self,
         command: &str,
         options: LockOptions,
         holder: impl FnOnce() -> Result<Option<LockInfo>, StateError>,
-        take: impl FnOnce(&LockRequest) -> Result<L, StateError>,
-    ) -> Result<Held<'_, L>> {
+    ) -> Result<LockRequest> {
         if options.is_unwanted {
             let warning = Diagnostic::warning("`-lock=false` has no effect");
-            self.prompter.warn(warning.detail(
-                "Esker always locks the state to write it. A lock never outlives its process.",
-            ));
+            self.prompter.warn(warning.detail("Esker always locks the state to write it."));
         }
         if !options.timeout.is_zero()
             && let Some(holder) = holder()?
         {
             self.prompter.warn(Diagnostic::warning(format!("Waiting for the lock of {holder}")));
         }
-        let lock = take(&self.lock_request(command, options.timeout))?;
-        Ok(Held { lock, access: self, had_file: self.has_file() })
-    }
-}
-
-impl<L> std::ops::Deref for Held<'_, L> {
-    type Target = L;
-
-    fn deref(&self) -> &L {
-        &self.lock
-    }
-}
-
-impl<L> Drop for Held<'_, L> {
-    fn drop(&mut self) {
-        if !self.had_file && self.access.has_file() {
-            self.access.prompter.warn_of(gitignore::warn_unless_ignored(&self.access.environment));
-        }
+        Ok(self.lock_request(command, options.timeout))
     }
 }

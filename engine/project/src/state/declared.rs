@@ -1,109 +1,117 @@
-//! What the root module's `backend` or `cloud` block asks for.
+//! The settings of a `backend` or `cloud` block, in the form in which `init` records them.
+//!
+//! A number or a bool becomes a string, so that it equals the same text from `-backend-config`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use esker_lang::{Expr, Module, Surroundings, evaluate_constant, evaluate_statically};
-use esker_state::{PG_SETTING_NAMES, PgSettings, pg_setting};
-use esker_value::{Diagnostic, Diagnostics, Environment, Span, Text, Value};
+use esker_lang::{
+    Backend, Body, Expr, Module, Surroundings, evaluate_constant, evaluate_statically,
+};
+use esker_value::{Diagnostic, Type, Value, convert};
+use serde_json::Value as Json;
 
 use crate::result::Result;
 
-pub(crate) const PG: &str = "pg";
-pub(crate) const LOCAL: &str = "local";
-pub(crate) const LOCAL_SETTING_NAMES: [&str; 2] = ["path", "workspace_dir"];
+/// The settings that are not null.
+pub(crate) type BackendSettings = BTreeMap<String, Json>;
 
-pub(crate) struct DeclaredBackend {
-    pub kind: Kind,
-    pub span: Span,
-}
-
-pub(crate) enum Kind {
-    /// It only says where Terraform's state is.
-    Local {
-        path: Option<Text>,
-        workspace_dir: Option<Text>,
-    },
-    Pg(BTreeMap<&'static str, Expr>),
-    /// With the label of the `backend` block, or `cloud`.
-    Unsupported(Text),
-}
-
-impl DeclaredBackend {
-    /// Adds to `problems` all that is wrong with the block.
-    pub fn checked(root: &Module, problems: &mut Diagnostics) -> Option<Self> {
-        let block = root.backend.as_ref()?;
-        let kind = match block.kind.as_str() {
-            PG => Kind::Pg(block.settings(PG_SETTING_NAMES, problems)),
-            LOCAL => {
-                let [path, workspace_dir] = block.constant_settings(LOCAL_SETTING_NAMES, problems);
-                Kind::Local { path, workspace_dir }
-            }
-            _ => Kind::Unsupported(block.kind.clone()),
-        };
-        let declared = Self { kind, span: block.span };
-        problems.extend(declared.refusal());
-        Some(declared)
-    }
-
-    pub fn of(root: &Module) -> Option<Self> {
-        Self::checked(root, &mut Diagnostics::new())
-    }
-
-    /// For commands that need no configuration, and so must work where that is broken.
-    pub fn in_folder(environment: &Environment) -> Option<Self> {
-        Self::of(&esker_lang::load_root(environment))
-    }
-
-    pub fn is_pg(&self) -> bool {
-        matches!(self.kind, Kind::Pg(_))
-    }
-
-    pub fn refusal(&self) -> Option<Diagnostic> {
-        let Kind::Unsupported(kind) = &self.kind else { return None };
-        Some(unsupported(kind).at(self.span))
-    }
-
-    /// Whether these may be its settings, as far as that can be told with no variables.
-    pub fn may_have(&self, settings: &PgSettings) -> bool {
-        let Kind::Pg(written) = &self.kind else { return false };
-        PG_SETTING_NAMES.into_iter().all(|name| {
-            let value = written.get(name).map_or(Ok(Value::NULL), evaluate_constant);
-            let text = value.and_then(|value| pg_setting(name, &value));
-            text.ok().is_none_or(|text| text.as_ref() == settings.get(name))
-        })
-    }
-}
-
-/// Evaluates the settings of the root module's backend `pg`. Any other backend has none.
-pub(crate) fn pg_settings(
+/// Those of the root module's block, or none if it has no block.
+pub(crate) fn evaluate(
     root: &Arc<Module>,
     surroundings: &dyn Surroundings,
-) -> Result<PgSettings> {
-    let mut settings = PgSettings::new();
-    if let Some(Kind::Pg(written)) = DeclaredBackend::of(root).map(|it| it.kind) {
-        let values = evaluate_statically(root, surroundings, written.values())?;
-        for ((name, expr), value) in written.into_iter().zip(values) {
-            let text = pg_setting(name, &value).map_err(|error| error.at(expr.span()))?;
-            settings.extend(text.map(|text| (name.into(), text)));
+) -> Result<BackendSettings> {
+    let value =
+        |expr: &Expr| Ok(evaluate_statically(root, surroundings, [expr].into_iter())?.remove(0));
+    root.backend.as_ref().map_or(Ok(BackendSettings::new()), |it| of_body(&it.settings, &value))
+}
+
+/// Whether these may be the block's settings, as far as that can be told with no variables.
+pub(crate) fn may_have(block: &Backend, settings: &BackendSettings) -> bool {
+    let Body { attributes, blocks } = &block.settings;
+    let constant = |expr: &Expr| Ok(evaluate_constant(expr)?);
+    let fits = |name: &str, part: Body| {
+        of_body(&part, &constant).ok().is_none_or(|it| it.get(name) == settings.get(name))
+    };
+    let named =
+        |name: &str| Vec::from_iter(blocks.iter().filter(|it| it.type_name == name).cloned());
+    settings
+        .keys()
+        .all(|name| attributes.iter().any(|it| it.name == name.as_str()) || !named(name).is_empty())
+        && attributes
+            .iter()
+            .all(|it| fits(&it.name, Body { attributes: vec![it.clone()], blocks: Vec::new() }))
+        && blocks.iter().all(|it| {
+            fits(&it.type_name, Body { attributes: Vec::new(), blocks: named(&it.type_name) })
+        })
+}
+
+pub(crate) fn of_body(
+    body: &Body,
+    value: &dyn Fn(&Expr) -> Result<Value>,
+) -> Result<BackendSettings> {
+    let mut settings = BackendSettings::new();
+    for attribute in &body.attributes {
+        let json = setting(&attribute.name, &value(&attribute.value)?)
+            .map_err(|it| it.at(attribute.value.span()))?;
+        settings.extend(json.map(|json| (attribute.name.to_string(), json)));
+    }
+    for block in &body.blocks {
+        let nested = Json::from_iter(of_body(&block.body, value)?);
+        if settings.insert(block.type_name.to_string(), nested).is_some() {
+            let summary = format!("The backend's `{}` is given twice", block.type_name);
+            return Err(Diagnostic::error(summary).at(block.span).into());
         }
     }
     Ok(settings)
 }
 
-/// The error for a kind of backend that Esker lacks.
-pub(crate) fn unsupported(kind: &str) -> Diagnostic {
-    let what = match kind {
-        "cloud" => "`cloud` blocks".to_owned(),
-        _ => format!("the backend `{}`", kind.escape_debug()),
+/// No error quotes the value.
+pub(crate) fn setting(name: &str, value: &Value) -> Result<Option<Json>, Diagnostic> {
+    let cause = match () {
+        () if value.deep_marks().is_ephemeral() => "it is ephemeral, and `init` must record it",
+        () if value.has_unknown() => "it is not known before a plan",
+        () => return Ok(to_json(&value.unmarked_deep())),
     };
-    Diagnostic::error(format!("Esker does not support {what} yet"))
-        .detail(
-            "Esker keeps state in `esker.db` or with the backend `pg`. Without the state that is in \
-             this one, a plan would offer to create every object a second time.",
-        )
-        .help(
-            "to move over, run `terraform state pull > FILE` in each workspace, remove the \
-             block, and run `esker state push FILE` in each",
-        )
+    Err(Diagnostic::error(format!("Invalid value for the backend's `{name}`: {cause}")))
+}
+
+fn to_json(value: &Value) -> Option<Json> {
+    if let Ok(text) = convert(value, Type::STRING) {
+        return text.as_str().map(Into::into);
+    }
+    (!value.is_null()).then(|| match value.as_fields() {
+        Some(fields) => {
+            fields.iter().filter_map(|(name, it)| Some((name.to_string(), to_json(it)?))).collect()
+        }
+        None => value.items().iter().filter_map(to_json).collect(),
+    })
+}
+
+/// The same for what `terraform init` recorded, in which an absent block is an empty list.
+pub(crate) fn from_terraforms(json: &Json) -> Option<Json> {
+    match json {
+        Json::Null => None,
+        Json::String(_) => Some(json.clone()),
+        Json::Array(items) => {
+            (!items.is_empty()).then(|| items.iter().filter_map(from_terraforms).collect())
+        }
+        Json::Object(fields) => Some(
+            fields
+                .iter()
+                .filter_map(|(name, it)| Some((name.clone(), from_terraforms(it)?)))
+                .collect(),
+        ),
+        other => Some(other.to_string().into()),
+    }
+}
+
+pub(crate) fn to_value(json: &Json) -> Value {
+    match json {
+        Json::Array(items) => Value::tuple(items.iter().map(to_value)),
+        Json::Object(fields) => {
+            Value::object(fields.iter().map(|(name, it)| (name.as_str(), to_value(it))))
+        }
+        other => other.as_str().map_or(Value::NULL, Into::into),
+    }
 }

@@ -1,24 +1,30 @@
 //! Which backend is in use. `init` records that, so that commands which read no configuration, or
-//! have no variables, find the same state. With no record, state is in `esker.db`.
+//! have no variables, find the same state.
 
 use std::path::PathBuf;
 
-use esker_state::{PgSettings, Postgres};
-use esker_value::{Diagnostic, Environment};
+use esker_lang::Backend;
+use esker_value::{Diagnostic, Environment, Value};
 use serde::{Deserialize, Serialize};
 
-use super::declared::DeclaredBackend;
+use super::catalog::{LOCAL, PG, describe};
+use super::declared::{self, BackendSettings};
 use crate::{data_folder, files, gitignore};
 
 const RECORD: &str = "esker-backend.json";
+/// Within the data folder, for the journals and the archives of shared states.
+const WORK_FOLDER: &str = "esker-shared";
 
-/// The settings of the backend `pg`. What comes from the environment is never recorded.
-#[derive(Default, Serialize, Deserialize)]
+/// What comes from the environment is never recorded.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
+    /// Absent for a state in Esker's own tables in PostgreSQL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared: Option<String>,
     /// Those of the block.
-    pub configured: PgSettings,
+    pub configured: BackendSettings,
     /// Those of `-backend-config`.
-    pub overriding: PgSettings,
+    pub overriding: BackendSettings,
 }
 
 impl Record {
@@ -61,10 +67,23 @@ impl Record {
         })
     }
 
-    pub fn server(&self, environment: &Environment) -> Result<Postgres, Diagnostic> {
-        let settings = self.configured.clone().into_iter().chain(self.overriding.clone());
-        Ok(Postgres::new(&settings.collect(), environment)?)
+    pub fn kind(&self) -> &str {
+        self.shared.as_deref().unwrap_or(PG)
     }
+
+    pub fn settings(&self) -> Value {
+        let all = self.configured.clone().into_iter().chain(self.overriding.clone());
+        declared::to_value(&all.collect())
+    }
+}
+
+pub(crate) fn work_folder(environment: &Environment) -> PathBuf {
+    environment.resolve(data_folder::own(environment)).join(WORK_FOLDER)
+}
+
+/// For before a run writes there. A folder that cannot be written fails that run with a clearer error.
+pub(crate) fn protect_work_folder(environment: &Environment) {
+    let _ = gitignore::ignore(&work_folder(environment), "*");
 }
 
 /// Keeps what Esker's folder already holds out of git, or warns if that comes too late. A folder
@@ -80,31 +99,30 @@ pub(crate) fn protect_old_folder(environment: &Environment) -> Option<Diagnostic
         .flatten()
 }
 
-/// `None` while state is in `esker.db`.
-pub(crate) fn server(environment: &Environment) -> Result<Option<Postgres>, Diagnostic> {
-    Record::read(environment)?.map(|record| record.server(environment)).transpose()
-}
-
 /// Fails unless the backend in use is the one declared. Without `settings`, only what the block
 /// has as constants is compared.
 pub(crate) fn refuse_change(
     environment: &Environment,
-    declared: Option<&DeclaredBackend>,
-    settings: Option<&PgSettings>,
+    declared: Option<&Backend>,
+    settings: Option<&BackendSettings>,
 ) -> Result<(), Diagnostic> {
     const EITHER: &str =
         "run `esker init -migrate-state` to take the state along, or `-reconfigure` to leave it";
-    Err(match (declared.filter(|it| it.is_pg()), Record::read(environment)?) {
+    Err(match (declared, Record::read(environment)?) {
         (None, None) => return Ok(()),
-        (Some(block), None) => Diagnostic::error("The backend `pg` has not been initialized here")
-            .help("run `esker init`")
-            .at(block.span),
-        (None, Some(_)) => {
-            Diagnostic::error("The backend `pg`, which has the state, has been removed")
-                .help(EITHER)
-        }
-        (Some(block), Some(Record { configured, .. })) => {
-            if settings.map_or_else(|| block.may_have(&configured), |it| *it == configured) {
+        (Some(block), None) if block.kind == LOCAL => return Ok(()),
+        (Some(block), None) => not_initialized(block),
+        (None, Some(record)) => Diagnostic::error(format!(
+            "The state is in {}, which has been removed",
+            describe(record.kind())
+        ))
+        .help(EITHER),
+        (Some(block), Some(record)) => {
+            let configured = &record.configured;
+            if block.kind == record.kind()
+                && settings
+                    .map_or_else(|| declared::may_have(block, configured), |it| it == configured)
+            {
                 return Ok(());
             }
             Diagnostic::error("The backend's settings have changed since `esker init`")
@@ -112,4 +130,10 @@ pub(crate) fn refuse_change(
                 .at(block.span)
         }
     })
+}
+
+pub(crate) fn not_initialized(block: &Backend) -> Diagnostic {
+    Diagnostic::error(format!("Esker has not been initialized here for {}", describe(&block.kind)))
+        .help("run `esker init`")
+        .at(block.span)
 }

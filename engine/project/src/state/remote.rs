@@ -3,81 +3,98 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use esker_lang::{read_regular, unreadable};
 use esker_state::{
-    DEFAULT_WORKSPACE, Key, Origin, Output, PgSettings, Postgres, RowBackend, Snapshot, StateError,
-    pg_setting, tfstate,
+    DEFAULT_WORKSPACE, Key, PgStore, Postgres, RowBackend, SharedBackend, Snapshot, StateError,
+    Store,
 };
-use esker_value::{Diagnostic, Environment, Text, Value};
+use esker_store::local::{STATE_FILE, WORKSPACE_FOLDER};
+use esker_value::{Diagnostic, Environment, Value};
 
-use super::declared::{LOCAL_SETTING_NAMES, PG};
-use super::terraform::{STATE_FILE, WORKSPACE_FOLDER};
-use super::workspace;
-use crate::files::has_content;
-use crate::keys::{KeyCache, Keys};
+use super::catalog::{self, Catalog, LOCAL, PG};
+use super::file_keys::FileKeys;
+use super::{record, workspace};
 
-type Outputs = BTreeMap<Text, Output>;
-
-/// Esker's own setting, for a state that has another key than this one.
+/// Esker's own setting, for an `esker.db` that has another key than this root module's.
 const KEY_FILE: &str = "key_file";
 
+type Found = Result<Option<Box<dyn Snapshot>>, Diagnostic>;
+
+/// It knows each open project by its folder, since a provider is given only the environment.
+#[derive(Clone, Default)]
+pub struct RemoteStates(Arc<Mutex<Vec<Reader>>>);
+
 #[derive(Clone)]
-pub struct RemoteStates {
-    keys: KeyCache,
+struct Reader {
+    folder: PathBuf,
+    keys: Weak<FileKeys>,
+    catalog: Arc<Catalog>,
 }
 
 impl RemoteStates {
-    pub(crate) fn new(keys: KeyCache) -> Self {
-        Self { keys }
+    pub(crate) fn add_reader(&self, folder: &Path, keys: &Arc<FileKeys>, catalog: &Arc<Catalog>) {
+        let mut readers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        readers.retain(|it| it.keys.strong_count() > 0);
+        readers.push(Reader {
+            folder: folder.into(),
+            keys: Arc::downgrade(keys),
+            catalog: catalog.clone(),
+        });
     }
 
     /// Gives the outputs with their marks. `config` is an object, a map or null.
     pub fn outputs(
         &self,
         environment: &Environment,
-        backend: &str,
+        kind: &str,
         config: &Value,
         workspace: &str,
     ) -> Result<BTreeMap<String, Value>, Diagnostic> {
         workspace::check_name(workspace)?;
-        let keys = Keys::new(environment, &self.keys);
+        let (keys, catalog) = self.reader(environment)?;
         let key = match text_of(config, KEY_FILE)? {
-            Some(path) => Some(keys.in_file(Path::new(path), "`key_file`")?),
-            None => keys.current()?,
+            Some(path) => Some(keys.own().in_file(Path::new(path), "`key_file`")?),
+            None => keys.own().current()?,
         };
-        let mut settings =
-            config.as_fields().unwrap_or_default().iter().filter(|it| it.0 != KEY_FILE);
-        let (outputs, place) = if backend == PG {
-            let mut all = PgSettings::new();
-            for (name, value) in settings {
-                all.extend(pg_setting(name, value)?.map(|text| (name.to_string(), text)));
-            }
-            let server = Postgres::new(&all, environment)?;
-            (on_server(&server, workspace, key)?, server.location().to_owned())
-        } else {
-            if let Some((name, _)) =
-                settings.find(|it| !LOCAL_SETTING_NAMES.contains(&it.0.as_str()))
-            {
-                let error =
-                    Diagnostic::error(format!("The backend `local` has no setting `{name}`"));
-                return Err(error.suggest(name, LOCAL_SETTING_NAMES));
-            }
-            let path = Path::new(text_of(config, "path")?.unwrap_or(STATE_FILE));
-            let folder = Path::new(text_of(config, "workspace_dir")?.unwrap_or(WORKSPACE_FOLDER));
-            let file = match workspace == DEFAULT_WORKSPACE || is_eskers(&environment.resolve(path))
-            {
-                true => path.to_owned(),
-                false => folder.join(workspace).join(STATE_FILE),
-            };
-            (on_disk(environment, &file, workspace, key)?, format!("`{}`", file.display()))
+        let settings = config.as_fields().unwrap_or_default().iter().filter(|it| it.0 != KEY_FILE);
+        let settings = Value::object(settings.map(|(name, value)| (name.clone(), value.clone())));
+        let store = catalog.store(kind, &settings, environment)?;
+        let (name, encryption) =
+            (store.resolve_workspace(workspace)?, keys.encryption().map_err(|it| it[0].clone())?);
+        let place = store.location(&name);
+        let cipher = encryption.and_then(|it| it.remote_states());
+        // No run of this root module writes that state, so it has no journal here.
+        let shared =
+            SharedBackend::new(store, cipher, record::work_folder(environment).join("others"));
+        let shared = || Ok(Store::new(Arc::new(shared), &name).snapshot()?);
+        let found = match kind {
+            PG => on_server(
+                &Postgres::new(catalog::settings(PG, &settings, environment))?,
+                workspace,
+                key,
+                shared,
+            ),
+            LOCAL => on_disk(environment, &settings, workspace, key, shared),
+            _ => shared(),
         };
-        let outputs = outputs.ok_or_else(|| {
+        let outputs = found?.map(|it| it.outputs()).transpose()?.ok_or_else(|| {
             Diagnostic::error("Unable to find remote state")
                 .detail(format!("There is no state of the workspace {workspace:?} in {place}."))
         })?;
         outputs.into_iter().map(|(name, output)| Ok((name.to_string(), output.value()?))).collect()
+    }
+
+    fn reader(
+        &self,
+        environment: &Environment,
+    ) -> Result<(Arc<FileKeys>, Arc<Catalog>), Diagnostic> {
+        let readers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = readers.iter().rev().filter(|it| it.folder == environment.folder());
+        let mut live = own.filter_map(|it| Some((it.keys.upgrade()?, it.catalog.clone())));
+        live.next()
+            .ok_or_else(|| Diagnostic::error("No open project reads remote states in this folder"))
     }
 }
 
@@ -88,14 +105,9 @@ fn text_of<'a>(config: &'a Value, name: &str) -> Result<Option<&'a str>, Diagnos
 }
 
 /// A snapshot of a workspace that exists. Another's state need not be encrypted.
-fn open(
-    backend: &RowBackend,
-    workspace: &str,
-    key: Option<Key>,
-) -> Result<Option<Box<dyn Snapshot>>, Diagnostic> {
+fn open(backend: &RowBackend, workspace: &str, key: Option<Key>) -> Found {
     let snapshot = match backend.with_key(key).store(workspace).snapshot() {
         Err(StateError::NotEncrypted) => backend.store(workspace).snapshot(),
-        Err(StateError::NoTables(_)) => Ok(None),
         Err(error @ StateError::Key(_)) => {
             return Err(Diagnostic::from(error)
                 .help("name the file with its passphrase as `key_file` in `config`"));
@@ -106,21 +118,18 @@ fn open(
     Ok((!snapshot.version()?.lineage.is_empty()).then_some(snapshot))
 }
 
-fn terraforms(text: &str, place: &str) -> Result<Outputs, Diagnostic> {
-    let refusal = |error| Diagnostic::error(format!("Cannot use the state in {place}: {error}"));
-    Ok(tfstate::read(text).map_err(refusal)?.outputs)
-}
-
 fn on_server(
     server: &Postgres,
     workspace: &str,
     key: Option<Key>,
-) -> Result<Option<Outputs>, Diagnostic> {
-    if let Some(snapshot) = open(&RowBackend::on_server(server), workspace, key)? {
-        return Ok(Some(snapshot.outputs()?));
+    shared: impl FnOnce() -> Found,
+) -> Found {
+    if server.has_own_tables()?
+        && let Some(own) = open(&RowBackend::on_server(server), workspace, key)?
+    {
+        return Ok(Some(own));
     }
-    let text = server.terraform_state(workspace)?;
-    text.map(|text| terraforms(&text, &server.terraform_table())).transpose()
+    if PgStore::new(server.clone()).has_table()? { shared() } else { Ok(None) }
 }
 
 fn is_eskers(path: &Path) -> bool {
@@ -129,36 +138,35 @@ fn is_eskers(path: &Path) -> bool {
     path.is_dir() || (path.is_file() && read().is_ok() && start == *b"SQLite")
 }
 
-/// A project that has moved to Esker leaves its state file behind, and that goes out of date. So
-/// the `esker.db` that adopted the file is read in its place, until Terraform writes it again.
+/// A root module that keeps its state in `esker.db` may have left a state file behind, which is out
+/// of date. So the `esker.db` that came from the file is read in its place, until Terraform writes it again.
 fn on_disk(
     environment: &Environment,
-    name: &Path,
+    settings: &Value,
     workspace: &str,
     key: Option<Key>,
-) -> Result<Option<Outputs>, Diagnostic> {
-    let (path, name) = (&environment.resolve(name), name.to_string_lossy());
-    let outputs =
-        |snapshot: Option<Box<dyn Snapshot>>| Ok(snapshot.map(|it| it.outputs()).transpose()?);
-    if is_eskers(path) {
-        let backend =
-            if path.is_dir() { RowBackend::in_folder(path) } else { RowBackend::in_file(path) };
-        return outputs(open(&backend, workspace, key)?);
+    shared: impl FnOnce() -> Found,
+) -> Found {
+    let mut path = environment.resolve(text_of(settings, "path")?.unwrap_or(STATE_FILE));
+    if is_eskers(&path) {
+        let rows =
+            if path.is_dir() { RowBackend::in_folder(&path) } else { RowBackend::in_file(&path) };
+        return open(&rows, workspace, key);
     }
-    let (folder, workspace) = owner_of(path);
+    if workspace != DEFAULT_WORKSPACE {
+        let folder =
+            environment.resolve(text_of(settings, "workspace_dir")?.unwrap_or(WORKSPACE_FOLDER));
+        path = folder.join(workspace).join(STATE_FILE);
+    }
+    let (folder, workspace) = owner_of(&path);
     let successor = open(&RowBackend::in_folder(folder), workspace, key)?;
-    if !has_content(path) {
-        return outputs(successor.filter(|_| path.ends_with(STATE_FILE)));
-    }
-    let text = read_regular(path).map_err(|error| unreadable(&name, &error))?;
-    let adopted = successor.as_ref().map(|it| it.origin()).transpose()?.flatten();
-    let is_superseded = |(file, adopted): (Origin, Origin)| {
-        file.lineage == adopted.lineage && file.serial <= adopted.serial
-    };
-    match tfstate::origin(&text).ok().zip(adopted).is_some_and(is_superseded) {
-        true => outputs(successor),
-        false => terraforms(&text, &format!("`{name}`")).map(Some),
-    }
+    let Some(file) = shared()? else { return Ok(successor.filter(|_| path.ends_with(STATE_FILE))) };
+    let (version, origin) =
+        (file.version()?, successor.as_ref().map(|it| it.origin()).transpose()?);
+    let is_superseded = origin
+        .flatten()
+        .is_some_and(|it| it.lineage == version.lineage && version.serial <= it.serial);
+    Ok(if is_superseded { successor } else { Some(file) })
 }
 
 /// The folder and the workspace in which Esker would keep the state that Terraform has in a file.

@@ -5,22 +5,22 @@
 use std::path::{Path, PathBuf};
 
 use esker_state::{DEFAULT_WORKSPACE, RowBackend, State, Store, Version, tfstate};
-use esker_value::{Diagnostic, Environment, printable};
+use esker_value::{Diagnostic, Diagnostics, Environment, printable};
 
+use super::file_keys::FileKeys;
 use crate::files::{self, has_content};
-use crate::keys::Keys;
 use crate::prompter::Prompter;
 use crate::result::Result;
 
 /// The work that runs in one workspace could not save, if there is any.
 pub(crate) struct UnsavedWork<'a> {
     environment: &'a Environment,
-    keys: &'a Keys,
+    keys: &'a FileKeys,
     store: Store,
 }
 
 impl<'a> UnsavedWork<'a> {
-    pub fn new(environment: &'a Environment, keys: &'a Keys, store: Store) -> Self {
+    pub fn new(environment: &'a Environment, keys: &'a FileKeys, store: Store) -> Self {
         Self { environment, keys, store }
     }
 
@@ -128,10 +128,10 @@ impl<'a> UnsavedWork<'a> {
         state: &State,
     ) -> (Diagnostic, Option<PathBuf>) {
         let error = Diagnostic::error("The latest changes are not in the stored state");
-        let text = tfstate::write(state).map_err(Diagnostic::from);
-        let bytes = match text.and_then(|text| self.keys.seal(text.into())) {
+        let text = tfstate::write(state).map_err(Diagnostics::from);
+        let bytes = match text.and_then(|text| self.keys.seal_state(text.into(), &state.version)) {
             Ok(bytes) => bytes,
-            Err(cause) => return (error.detail(&cause.summary), None),
+            Err(cause) => return (error.detail(&cause[0].summary), None),
         };
         let workspace = &state.version.workspace;
         let saved = paths

@@ -25,7 +25,8 @@ impl Scratch {
         let folder = folder.map_err(|error| {
             Diagnostic::error(format!("Cannot make a folder for the test's state: {error}"))
         })?;
-        let backend = RowBackend::in_folder(folder.path()).with_key(project.keys().current()?);
+        let backend =
+            RowBackend::in_folder(folder.path()).with_key(project.keys().own().current()?);
         let store = backend.store(DEFAULT_WORKSPACE);
         let lock = store.lock(&project.state().lock_request("test", Duration::ZERO))?;
         Ok(Self { store, lock, folder: folder.keep() })

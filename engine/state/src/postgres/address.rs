@@ -45,6 +45,9 @@ const HANDED_ON: [&str; 13] = [
     "application_name",
 ];
 
+const FOR_THE_DRIVER: [&str; 5] =
+    ["binary_parameters", "disable_prepared_binary_result", "krbspn", "krbsrvname", "sslsni"];
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What `conn_str` gives, then the environment, and then the defaults of Terraform's driver.
@@ -122,6 +125,14 @@ pub(super) fn config(mut all: Parameters, environment: &Environment) -> Result<C
         let text = file.and_then(|path| esker_value::read_text(&path).ok()).unwrap_or_default();
         let password = filed_password(&text, &all);
         all.extend(password.map(|password| ("password".into(), password)));
+    }
+    // These only tune Terraform's driver, or name a way of signing in that Esker never offers.
+    all.retain(|name, _| !FOR_THE_DRIVER.contains(&name.as_str()));
+    if all.remove("sslinline").is_some_and(|it| it == "true") {
+        return Err("Esker does not support `sslinline` yet; give the certificates as files".into());
+    }
+    if let Some(name) = all.remove("fallback_application_name") {
+        all.entry("application_name".into()).or_insert(name);
     }
     let escaped = |text: &str, c: char| text.replace('\\', "\\\\").replace(c, &format!("\\{c}"));
     let pairs = HANDED_ON.iter().filter_map(|name| all.remove_entry(*name));

@@ -15,11 +15,11 @@ use crate::holder::Holder;
 
 /// The server ends a connection that is silent for this long.
 pub(super) const SILENCE: &str = "60s";
-const HEARTBEAT: Duration = Duration::from_secs(10);
-const WATCH: Duration = Duration::from_millis(200);
+pub(super) const HEARTBEAT: Duration = Duration::from_secs(10);
+pub(super) const WATCH: Duration = Duration::from_millis(200);
 const OLDER_TRANSACTIONS: Duration = Duration::from_secs(20);
 /// How long a server may take to restart.
-const RESTART: Duration = Duration::from_secs(30);
+pub(super) const RESTART: Duration = Duration::from_secs(30);
 /// How often one transaction is sent, in case it is what breaks the connection.
 const ATTEMPTS: usize = 5;
 
@@ -119,9 +119,15 @@ impl AdvisoryLock {
         let end_old = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
             WHERE starts_with(application_name, ?1) AND usename = session_user AND pid != pg_backend_pid()";
         db.execute(end_old, cells![&*format!("{} ", self.id)])?;
-        let is_taken = take(session, self.keys, &self.signature)?
-            && revisions_of_others(session, self.workspace.as_deref(), &self.id)?
-                .is_subset(&self.base);
+        let is_untouched = || {
+            Result::<bool>::Ok(
+                revisions_of_others(session, self.workspace.as_deref(), &self.id)?
+                    .is_subset(&self.base),
+            )
+        };
+        // A lock that was forced is not taken even for a moment, as `force-unlock` checks that it is free.
+        let is_taken =
+            is_untouched()? && take(session, self.keys, &self.signature)? && is_untouched()?;
         if !is_taken {
             release(session)?;
         }

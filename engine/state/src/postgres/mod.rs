@@ -1,18 +1,20 @@
-//! The backend `pg`: the same rows, in a schema of a PostgreSQL database.
+//! The backend `pg`. New states share Terraform's table, in `shared`. A state that earlier releases
+//! put into Esker's own tables stays there, in the same rows as in SQLite, until it is moved.
 
 mod address;
 mod lock;
 mod session;
-mod settings;
+mod shared;
 mod tls;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use aws_lc_rs::digest::{SHA256, digest as hash};
-use esker_value::Environment;
+use esker_store::Settings;
+use esker_value::Diagnostic;
 use lock::AdvisoryLock;
 use session::Session;
-pub use settings::{PG_SETTING_NAMES, PgSettings, pg_setting};
+pub use shared::PgStore;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::database::{Cell, Database, Held, Row, Transaction, cells};
@@ -41,14 +43,15 @@ struct Server {
     location: String,
     may_create_schema: bool,
     may_create_tables: bool,
+    /// `None` if it must not be created.
+    index: Option<String>,
     idle: Mutex<Option<Session>>,
 }
 
 impl Postgres {
     /// Takes Terraform's settings. One that is absent comes from `PG_` and its name in capitals.
-    pub fn new(settings: &PgSettings, environment: &Environment) -> Result<Self> {
-        let server = Server::new(settings, environment).map_err(StateError::Settings)?;
-        Ok(Self(Arc::new(server)))
+    pub fn new(settings: Settings) -> Result<Self, Diagnostic> {
+        Server::new(settings).map(|server| Self(Arc::new(server)))
     }
 
     /// Names the place, with no credentials.
@@ -56,73 +59,15 @@ impl Postgres {
         &self.0.location
     }
 
-    /// Creates the schema and the tables, if they are missing.
-    pub fn prepare(&self) -> Result {
-        let Server { schema, prefix, location, may_create_schema, may_create_tables, .. } =
-            &*self.0;
-        let forbidden = |setting: &str| {
-            StateError::Settings(format!(
-                "Esker's tables are not in {location} yet, and `{setting}` is set. Run `esker init` once without it"
-            ))
-        };
-        self.briefly(|session| {
-            let db: &dyn Transaction = session;
-            db.execute("BEGIN ISOLATION LEVEL READ COMMITTED", &[])?;
-            // Others may be doing the same.
-            db.execute(
-                &format!("SELECT pg_advisory_xact_lock({}, -1)::text", digest(schema) >> 1),
-                &[],
-            )?;
-            if !self.has_table(session, &format!("{prefix}file"))? {
-                let query = "SELECT nspname FROM pg_namespace WHERE nspname = ?1";
-                match db.row(query, cells![&**schema], |_| Ok(()))? {
-                    _ if !may_create_tables => return Err(forbidden("skip_table_creation")),
-                    None if !may_create_schema => return Err(forbidden("skip_schema_creation")),
-                    None => {
-                        session.execute_verbatim(format!("CREATE SCHEMA {}", quoted(schema)), &[])
-                    }
-                    Some(()) => {}
-                }
-                session.execute_script(include_str!("format.sql"))?;
-                session.execute_script(include_str!("migrate-2.sql"))?;
-            }
-            session.run("COMMIT")
-        })
+    pub fn has_own_tables(&self) -> Result<bool> {
+        self.briefly(|session| self.has_table(session, &format!("{}file", self.0.prefix)))
     }
 
-    /// The workspaces in Terraform's own table.
-    pub fn terraform_workspaces(&self) -> Result<Vec<String>> {
-        self.ask_terraforms_table("name", "name IS NOT NULL", &[])
-    }
-
-    /// The text of a workspace's state file in Terraform's own table.
-    pub fn terraform_state(&self, workspace: &str) -> Result<Option<String>> {
-        Ok(self.ask_terraforms_table("data", "name = $1 AND data != ''", cells![workspace])?.pop())
-    }
-
-    /// The name of that table, for messages.
-    pub fn terraform_table(&self) -> String {
-        format!("the table {}.{}", self.0.schema, self.0.table)
-    }
-
-    fn ask_terraforms_table(
-        &self,
-        column: &str,
-        condition: &str,
-        parameters: &[Cell<'_>],
-    ) -> Result<Vec<String>> {
-        let table = format!("{}.{}", quoted(&self.0.schema), quoted(&self.0.table));
-        self.briefly(|session| {
-            let mut found = Vec::new();
-            if self.has_table(session, &table)? {
-                session.execute_verbatim(
-                    format!("SELECT {column} FROM {table} WHERE {condition}"),
-                    parameters,
-                );
-                session.flush(&mut |row| row.text(0).map(|text| found.push(text.to_owned())))?;
-            }
-            Ok(found)
-        })
+    /// For when their state has been moved. Others in the team then find out at their next command.
+    pub fn drop_own_tables(&self) -> Result {
+        let tables =
+            "#file, #workspaces, #runs, #types, #objects, #outputs, #foreign_fields, #intents";
+        self.briefly(|session| session.run(&format!("DROP TABLE IF EXISTS {tables}")))
     }
 
     /// It asks the catalogue with a query, as a lookup by name may miss what another has just made.
@@ -188,26 +133,29 @@ impl Postgres {
 }
 
 impl Server {
-    fn new(settings: &PgSettings, environment: &Environment) -> Result<Self, String> {
-        let get = |name: &str| {
-            settings.get(name).cloned().or_else(|| {
-                environment.text(&format!("PG_{}", name.to_uppercase())).map(Into::into)
-            })
-        };
-        let name = |setting: &str, usual: &str| match get(setting).unwrap_or(usual.into()) {
-            name if (1..=LONGEST_NAME).contains(&name.len()) && !name.contains('\0') => Ok(name),
-            _ => Err(format!("`{setting}` must have from 1 to {LONGEST_NAME} bytes")),
-        };
-        let is_wanted = |skip: &str| match get(skip).unwrap_or_default().to_lowercase().as_str() {
-            "" | "0" | "f" | "false" => Ok(true),
-            "1" | "t" | "true" => Ok(false),
-            _ => Err(format!("`{skip}` must be true or false")),
-        };
-        is_wanted("skip_index_creation")?;
-        let (schema, table) =
-            (name("schema_name", "terraform_remote_state")?, name("table_name", USUAL_TABLE)?);
-        let mut parameters =
-            address::parameters(&get("conn_str").unwrap_or_default(), environment)?;
+    fn new(mut settings: Settings) -> Result<Self, Diagnostic> {
+        let mut name =
+            |setting, variable, usual: &str| match settings
+                .text(setting, &[variable])?
+                .unwrap_or(usual.into())
+            {
+                name if name.len() <= LONGEST_NAME && !name.contains('\0') => Ok(name),
+                _ => Err(settings
+                    .invalid(setting, &format!("it must have from 1 to {LONGEST_NAME} bytes"))),
+            };
+        let schema = name("schema_name", "PG_SCHEMA_NAME", "terraform_remote_state")?;
+        let table = name("table_name", "PG_TABLE_NAME", USUAL_TABLE)?;
+        let index = name("index_name", "PG_INDEX_NAME", "states_by_name")?;
+        let mut is_wanted =
+            |skip, variable| settings.flag(skip, &[variable]).map(|it| it != Some(true));
+        let may_create_schema = is_wanted("skip_schema_creation", "PG_SKIP_SCHEMA_CREATION")?;
+        let may_create_tables = is_wanted("skip_table_creation", "PG_SKIP_TABLE_CREATION")?;
+        let index = is_wanted("skip_index_creation", "PG_SKIP_INDEX_CREATION")?.then_some(index);
+        let conn_str = settings.text("conn_str", &["PG_CONN_STR"])?.unwrap_or_default();
+        let environment = &settings.environment().clone();
+        settings.finish()?;
+        let unusable = |cause| Diagnostic::error(format!("Cannot use the backend `pg`: {cause}"));
+        let mut parameters = address::parameters(&conn_str, environment).map_err(unusable)?;
         let [host, port, database] = ["host", "port", "dbname"].map(|name| &parameters[name]);
         let mut location = format!("the schema {schema:?} at {host}:{port}/{database}");
         let mut prefix = format!("{}.esker_", quoted(&schema));
@@ -216,11 +164,9 @@ impl Server {
             prefix += &format!("{:08x}_", digest(&table));
             location += &format!(" (for the table {table:?})");
         }
-        let (mode, tls) = tls::connector(&mut parameters, environment)?;
-        let mut config = address::config(parameters, environment)?;
+        let (mode, tls) = tls::connector(&mut parameters, environment).map_err(unusable)?;
+        let mut config = address::config(parameters, environment).map_err(unusable)?;
         config.ssl_mode(mode);
-        let (may_create_schema, may_create_tables) =
-            (is_wanted("skip_schema_creation")?, is_wanted("skip_table_creation")?);
         let idle = Mutex::default();
         Ok(Self {
             config,
@@ -231,6 +177,7 @@ impl Server {
             location,
             may_create_schema,
             may_create_tables,
+            index,
             idle,
         })
     }

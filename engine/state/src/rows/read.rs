@@ -49,6 +49,7 @@ pub(super) const OBJECT_COLUMNS: &str =
 impl Snapshot for Reader {
     fn state(&self) -> Result<State> {
         Ok(State {
+            is_shared: false,
             version: self.version()?,
             objects: self.objects()?,
             outputs: self.outputs()?,

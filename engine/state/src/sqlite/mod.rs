@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use lock::FileLock;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::StateError;
 use crate::database::{Database, Held, Transaction};
@@ -114,7 +114,7 @@ impl Sqlite {
 
     /// The connection is within a transaction, so that what was checked stays true.
     fn open(&self, allow_incomplete: bool) -> Result<Connection> {
-        let connection = connect(&self.path)?;
+        let connection = self.connect_even_if_read_only()?;
         let keep_log =
             |keeps| connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keeps);
         // Closing the connection would fold the log into the file, even one that is refused.
@@ -138,6 +138,26 @@ impl Sqlite {
         // The log is all that tells a writer's brief mark from an incomplete copy.
         keep_log(is_broken || (is_open && self.has_log()))?;
         Ok(connection)
+    }
+
+    /// SQLite makes files beside the database even to read it. Where it cannot, and no writer has
+    /// made them either, the file is read with no locks. The checksums refuse it if a writer comes.
+    fn connect_even_if_read_only(&self) -> Result<Connection> {
+        let connection = connect(&self.path)?;
+        let is_refused = || {
+            let probe = connection.pragma_query_value(None, "schema_version", |_| Ok(()));
+            matches!(
+                probe.err().and_then(|it| it.sqlite_error_code()),
+                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)
+            )
+        };
+        match url::Url::from_file_path(&self.path) {
+            Ok(address) if !self.has_log() && is_refused() => {
+                let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+                Ok(Connection::open_with_flags(format!("{address}?immutable=1"), flags)?)
+            }
+            _ => Ok(connection),
+        }
     }
 
     fn has_log(&self) -> bool {

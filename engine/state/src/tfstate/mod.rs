@@ -7,11 +7,17 @@ mod read;
 mod write;
 
 pub use compare::have_same_objects;
+pub(crate) use compare::{is_same_object, would_be_same_file};
+pub(crate) use read::read_shared;
 pub use read::{StateFileError, origin, read};
 use serde::{Deserialize, Serialize};
 pub use write::write;
+pub(crate) use write::{outputs_json, write_shared};
 
 const FILE_VERSION: u64 = 4;
+pub(crate) const VERSION_FIELD: &str = "terraform_version";
+/// Describes the run of Esker that wrote a shared file.
+const RUN_FIELD: &str = "esker_run";
 /// The payload field that keeps the unknown fields of the resource around an instance.
 pub(crate) const RESOURCE_FIELD: &str = "esker_resource";
 

@@ -6,7 +6,7 @@ use esker_value::{Address, BlockAddress, InstanceKey, Mode, ResourceId, Text, is
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD};
+use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD, RUN_FIELD, VERSION_FIELD};
 use crate::payload::{RawFields, bad_field, split, take};
 use crate::{
     Intent, Object, ObjectKey, Operation, Origin, Output, Payload, State, StateError, Status,
@@ -21,7 +21,20 @@ type Read<T> = Result<T, StateError>;
 pub struct StateFileError(String);
 
 pub fn read(text: &str) -> Result<State, StateFileError> {
-    parse(text, state)
+    parse(text, |mut fields| {
+        fields.remove(VERSION_FIELD);
+        fields.remove(RUN_FIELD);
+        state(fields)
+    })
+}
+
+/// For a file that is changed in place. The state keeps the file's `terraform_version`, and comes
+/// with the JSON of the run that wrote it, if that was Esker's.
+pub(crate) fn read_shared(text: &str) -> Result<(State, Option<String>), StateFileError> {
+    parse(text, |mut fields| {
+        let run = fields.remove(RUN_FIELD).map(|raw| raw.get().to_owned());
+        Ok((state(fields)?, run))
+    })
 }
 
 /// Reads only the lineage and the serial, which an encrypted file has in the clear too.
@@ -51,7 +64,7 @@ fn parse<T>(text: &str, read: fn(RawFields<'_>) -> Read<T>) -> Result<T, StateFi
 fn state(mut fields: RawFields<'_>) -> Read<State> {
     if fields.contains_key("encrypted_data") {
         return Err(StateError::damaged(
-            "it is encrypted; `tofu state pull` prints it in the clear",
+            "it is encrypted, and no `encryption` block or TF_ENCRYPTION says how",
         ));
     }
     match take(&mut fields, "version")? {
@@ -75,7 +88,7 @@ fn state(mut fields: RawFields<'_>) -> Read<State> {
         add_resource(&mut state, split(resource.get())?)?;
     }
     state.intents = take_intents(&mut fields)?;
-    fields.retain(|name, raw| name != "terraform_version" && raw.get() != "null");
+    fields.retain(|_, raw| raw.get() != "null");
     if !fields.is_empty() {
         state.foreign_fields = joined(&fields)?;
     }
@@ -98,6 +111,10 @@ fn add_resource(state: &mut State, mut fields: RawFields<'_>) -> Read<()> {
         _ => Err(bad_field(field)),
     };
     let (type_name, name) = (name("type")?, name("name")?);
+    // OpenTofu lists ephemeral resources, which have no object to keep.
+    if fields.get("mode").is_some_and(|mode| mode.get() == "\"ephemeral\"") {
+        return Ok(());
+    }
     let mode = take::<Option<Mode>>(&mut fields, "mode")?.ok_or_else(|| bad_field("mode"))?;
     let module = take::<String>(&mut fields, "module")?.parse().map_err(StateError::damaged)?;
     let base =
@@ -149,7 +166,8 @@ fn object(provider: &Arc<esker_value::ProviderAddress>, mut fields: RawFields<'_
         _ => return Err(bad_field("status")),
     };
     let dependencies = take::<Vec<String>>(&mut fields, "dependencies")?;
-    let dependencies = dependencies.iter().map(|text| text.parse().map_err(StateError::damaged));
+    let dependencies = dependencies.iter().filter(|text| !is_ephemeral(text));
+    let dependencies = dependencies.map(|text| text.parse().map_err(StateError::damaged));
     let mut dependencies: Vec<BlockAddress> = dependencies.collect::<Read<_>>()?;
     dependencies.sort();
     dependencies.dedup();
@@ -164,6 +182,14 @@ fn object(provider: &Arc<esker_value::ProviderAddress>, mut fields: RawFields<'_
     };
     object.payload.contents()?;
     Ok(object)
+}
+
+/// Whether a dependency is on an ephemeral resource, which no destroy has to wait for.
+fn is_ephemeral(mut address: &str) -> bool {
+    while let Some((_, rest)) = address.strip_prefix("module.").and_then(|it| it.split_once('.')) {
+        address = rest;
+    }
+    address.strip_prefix("ephemeral.").is_some_and(|rest| rest.contains('.'))
 }
 
 /// Removes a field that holds further raw JSON.

@@ -7,8 +7,8 @@ use esker_value::{BlockAddress, InstanceKey, LANGUAGE_VERSION, Mode};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD};
-use crate::payload::{RawFields, split};
+use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD, VERSION_FIELD};
+use crate::payload::{RawFields, split, take};
 use crate::{Intent, Object, ObjectKey, State, StateError, Status};
 
 type Written<T> = Result<T, StateError>;
@@ -16,13 +16,15 @@ type Written<T> = Result<T, StateError>;
 #[derive(Serialize)]
 struct File<'a> {
     version: u64,
-    terraform_version: &'a str,
+    terraform_version: String,
     serial: u64,
     lineage: &'a str,
     outputs: BTreeMap<&'a str, RawFields<'a>>,
     resources: Vec<Resource<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     esker_interrupted: Vec<Interrupted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    esker_run: Option<serde_json::Value>,
     #[serde(flatten)]
     foreign: RawFields<'a>,
 }
@@ -62,25 +64,41 @@ struct Instance<'a> {
 }
 
 pub fn write(state: &State) -> Written<String> {
+    write_shared(state, None)
+}
+
+/// `run` describes the run that stores the file.
+pub(crate) fn write_shared(state: &State, run: Option<serde_json::Value>) -> Written<String> {
+    let mut foreign = state.fields_of_others()?;
+    let terraform_version: Option<String> = take(&mut foreign, VERSION_FIELD)?;
     let mut closure = Closure::new(state);
     let objects: Vec<(&ObjectKey, &Arc<Object>)> = state.objects.iter().collect();
     let resources = objects.chunk_by(|(a, _), (b, _)| {
         (&a.address.module, &a.address.resource) == (&b.address.module, &b.address.resource)
     });
-    let outputs = state.outputs.iter().map(|(name, output)| Ok((name.as_str(), split(&output.0)?)));
     let file = File {
         version: FILE_VERSION,
-        terraform_version: LANGUAGE_VERSION,
+        terraform_version: terraform_version.unwrap_or(LANGUAGE_VERSION.into()),
         serial: state.version.serial,
         lineage: &state.version.lineage,
-        outputs: outputs.collect::<Written<_>>()?,
+        outputs: outputs(state)?,
         resources: resources
             .map(|objects| resource(objects, &mut closure))
             .collect::<Written<_>>()?,
         esker_interrupted: state.intents.iter().map(interrupted).collect(),
-        foreign: state.fields_of_others()?,
+        esker_run: run,
+        foreign,
     };
     Ok(serde_json::to_string_pretty(&file).map_err(StateError::damaged)? + "\n")
+}
+
+fn outputs(state: &State) -> Written<BTreeMap<&str, RawFields<'_>>> {
+    state.outputs.iter().map(|(name, output)| Ok((name.as_str(), split(&output.0)?))).collect()
+}
+
+/// The file's `outputs` alone.
+pub(crate) fn outputs_json(state: &State) -> Written<String> {
+    serde_json::to_string(&outputs(state)?).map_err(StateError::damaged)
 }
 
 fn interrupted(Intent { key, operation }: &Intent) -> Interrupted {
@@ -126,7 +144,7 @@ fn resource<'a>(
     Ok(resource)
 }
 
-/// Rows hold direct dependencies, and the peers expect indirect ones too.
+/// Rows hold direct dependencies, and Terraform expects indirect ones too.
 struct Closure<'a> {
     direct: HashMap<BlockAddress, HashSet<&'a BlockAddress>>,
     known: HashMap<(BlockAddress, &'a [BlockAddress]), Arc<[String]>>,

@@ -13,6 +13,7 @@ use esker_state::{
     Output, Payload, Postgres, Provenance, RowBackend, RowLock, Run, State, StateError, Status,
     Store, Version,
 };
+use esker_store::Settings;
 use esker_value::schema::{Attribute, Block, Shape};
 use esker_value::{Address, Environment, Schema, Type, Value};
 use tempfile::TempDir;
@@ -25,9 +26,10 @@ fn new_store() -> (RowBackend, Store, TempDir) {
         None => RowBackend::in_folder(folder.path()),
         Some(_) => {
             let schema = folder.path().file_name().unwrap().to_string_lossy().into_owned();
-            let settings = [("schema_name".into(), schema)].into();
-            let server = Postgres::new(&settings, &environment).unwrap();
-            server.prepare().unwrap();
+            let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../.ci/own-tables");
+            assert!(environment.command(script).arg(&schema).status().unwrap().success());
+            let settings = Value::object([("schema_name", schema.into())]);
+            let server = Postgres::new(Settings::new("the test", &settings, &environment)).unwrap();
             RowBackend::on_server(&server)
         }
     };

@@ -29,6 +29,11 @@ impl ProviderSource {
         Self { host: host.into(), namespace: namespace.into(), name: name.into() }
     }
 
+    /// For a group in [`Self::as_among`] that speaks only for Terraform's registry.
+    pub fn any_of_terraforms() -> Self {
+        Self { host: Self::TERRAFORM_HOST.into(), namespace: "*".into(), name: "*".into() }
+    }
+
     /// Whether both name one provider. The two public registries serve the same ones.
     pub fn is_same_provider(&self, other: &Self) -> bool {
         self.namespace == other.namespace

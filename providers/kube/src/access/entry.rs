@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use esker_provider::{Diagnostic, Environment, Result};
 use esker_value::read_text;
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 pub struct Entry {
     pub environment: Environment,
@@ -19,6 +19,13 @@ pub fn text(value: &Json) -> Option<&str> {
 }
 
 impl Entry {
+    pub fn with(mut self, fields: Map<String, Json>) -> Self {
+        if self.fields.is_null() || self.fields.is_object() {
+            fields.into_iter().for_each(|(name, value)| self.fields[name] = value);
+        }
+        self
+    }
+
     pub fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(&self.file)
     }

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use esker_http::{Endpoint, Tls};
 use esker_provider::{Diagnostic, Environment, Result};
 use esker_value::read_text;
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 
 use super::entry::{Entry, text};
 use super::login::Login;
@@ -29,29 +29,49 @@ pub struct Context {
     pub user: User,
 }
 
-pub fn load(
-    environment: &Environment,
-    path: Option<String>,
-    context: Option<String>,
-) -> Result<Context> {
-    let files = paths(environment, path)?.into_iter().map(|path| parse(environment, path));
-    let files: Vec<File> = files.collect::<Result<_>>()?;
-    let current = files.iter().find_map(|file| text(&file.content["current-context"]));
-    let name = context.as_deref().or(current).ok_or_else(|| {
-        Diagnostic::error("The kubeconfig has no current context")
-            .help("set the provider's `context`")
-    })?;
-    let context = find(environment, &files, "context", name)?;
-    let cluster =
-        find(environment, &files, "cluster", context.text("cluster").unwrap_or_default())?;
-    let user = match context.text("user") {
-        Some(name) => find(environment, &files, "user", name)?,
-        None => Entry {
+/// Which parts of which kubeconfig files to use, and what to put in place of their fields.
+#[derive(Default)]
+pub struct Choice {
+    /// With none, the fields must say everything.
+    pub files: Vec<PathBuf>,
+    pub context: Option<String>,
+    /// These names take the place of those in the context.
+    pub cluster: Option<String>,
+    pub user: Option<String>,
+    pub cluster_fields: Map<String, Json>,
+    pub user_fields: Map<String, Json>,
+}
+
+pub fn load(environment: &Environment, choice: Choice) -> Result<Context> {
+    // As with kubectl, not every file in a list has to exist.
+    let (found, absent): (Vec<_>, _) =
+        choice.files.into_iter().partition(|it| environment.resolve_setting(it).exists());
+    let paths = if found.is_empty() && !choice.cluster_fields.contains_key("server") {
+        absent
+    } else {
+        found
+    };
+    let files: Vec<File> =
+        paths.into_iter().map(|path| parse(environment, path)).collect::<Result<_>>()?;
+    let entry = |kind, name: Option<&str>| match name {
+        Some(name) => find(environment, &files, kind, name),
+        None => Ok(Entry {
             environment: environment.clone(),
             fields: Json::Null,
-            file: context.file.clone(),
-        },
+            file: "./settings".into(),
+        }),
     };
+    let current = files.iter().find_map(|file| text(&file.content["current-context"]));
+    let name = choice.context.as_deref().or(current);
+    if name.is_none() && choice.cluster.is_none() && !choice.cluster_fields.contains_key("server") {
+        return Err(Diagnostic::error("The kubeconfig has no current context")
+            .help("name a context in the settings"));
+    }
+    let context = entry("context", name)?;
+    let cluster = entry("cluster", choice.cluster.as_deref().or(context.text("cluster")))?
+        .with(choice.cluster_fields);
+    let user =
+        entry("user", choice.user.as_deref().or(context.text("user")))?.with(choice.user_fields);
     let tls = Tls {
         authorities: cluster.pem("certificate-authority")?,
         identity: None,
@@ -86,15 +106,11 @@ fn cluster_info(Entry { fields, .. }: &Entry, tls: &Tls) -> Json {
     info
 }
 
-fn paths(environment: &Environment, setting: Option<String>) -> Result<Vec<PathBuf>> {
+/// The files that kubectl would read, unless a setting names one.
+pub fn paths(environment: &Environment, setting: Option<String>) -> Result<Vec<PathBuf>> {
     let path = match (setting, environment.variable("KUBECONFIG")) {
         (Some(path), _) => path,
-        (None, Some(list)) => {
-            // As with kubectl, not every file in the list has to exist.
-            let (found, absent): (Vec<_>, _) = std::env::split_paths(list)
-                .partition(|it| environment.resolve_setting(it).exists());
-            return Ok(if found.is_empty() { absent } else { found });
-        }
+        (None, Some(list)) => return Ok(std::env::split_paths(list).collect()),
         (None, None) => "~/.kube/config".into(),
     };
     let Some(rest) = path.strip_prefix("~/") else { return Ok(vec![path.into()]) };

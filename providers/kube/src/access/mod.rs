@@ -15,6 +15,7 @@ use serde_json::Value as Json;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::task::spawn_blocking;
 
+pub use self::kubeconfig::Choice;
 use self::kubeconfig::Context;
 use self::user::{Credentials, User};
 
@@ -50,15 +51,24 @@ impl Cluster {
         let (path, context) = (self.config_path.clone(), self.context.clone());
         let access = || async {
             let environment = environment.clone();
-            let Context { server, namespace, tls, user } =
-                spawn_blocking(move || kubeconfig::load(&environment, path, context)).await??;
-            Ok(Access { server, namespace, tls, user: user.into(), session: Mutex::default() })
+            let choice = Choice {
+                files: kubeconfig::paths(&environment, path)?,
+                context,
+                ..Choice::default()
+            };
+            spawn_blocking(move || Access::new(&environment, choice)).await?
         };
         self.access.get_or_try_init(access).await
     }
 }
 
 impl Access {
+    /// Reads the kubeconfig. It runs no login command yet.
+    pub fn new(environment: &Environment, choice: Choice) -> Result<Self> {
+        let Context { server, namespace, tls, user } = kubeconfig::load(environment, choice)?;
+        Ok(Self { server, namespace, tls, user: user.into(), session: Mutex::default() })
+    }
+
     pub(crate) fn environment(&self) -> &Environment {
         &self.user.entry.environment
     }

@@ -3,7 +3,7 @@
 
 mod deletion;
 mod items;
-mod protocol;
+pub(crate) mod protocol;
 mod workspaces;
 
 use std::collections::{BTreeMap, VecDeque};

@@ -4,6 +4,8 @@ use esker_project::inspect::{Log, time_text};
 use esker_state::{Action, Change, Run};
 use serde::{Serialize, Serializer};
 
+/// In place of the command of a run that Terraform or OpenTofu made.
+const OUTSIDE: &str = "(outside Esker)";
 const SHORT_COMMIT: usize = 10;
 
 #[derive(Serialize)]
@@ -26,7 +28,7 @@ impl<'a> RunView<'a> {
             git_commit: run.provenance.git_commit.as_deref(),
             ci_job: run.provenance.ci_job.as_deref(),
             outcome: run.outcome.word(),
-            command: &run.provenance.command,
+            command: Some(&*run.provenance.command).filter(|it| !it.is_empty()).unwrap_or(OUTSIDE),
         }
     }
 
@@ -43,7 +45,7 @@ impl std::fmt::Display for RunView<'_> {
             .iter()
             .try_for_each(|_| write!(f, ", from commit {}", self.short_commit()))?;
         self.ci_job.iter().try_for_each(|job| write!(f, ", in {job}"))?;
-        write!(f, ": esker {}", self.command)
+        write!(f, ": {}{}", if self.command == OUTSIDE { "" } else { "esker " }, self.command)
     }
 }
 

@@ -24,6 +24,9 @@ pub(super) enum Inside {
     Removed,
     Import,
     Check,
+    /// An `encryption` block, and the blocks in it that choose a method.
+    Encryption,
+    EncryptionTarget,
     /// A block that holds only ordinary arguments.
     Plain,
     /// A CLI configuration file, its `provider_installation` block, and its other blocks.
@@ -71,6 +74,10 @@ pub(super) fn meaning(inside: Inside, property: &Property) -> Meaning {
         (Resource | Data | Call | Removed, "lifecycle") => Blocks(0, Lifecycle),
         (Resource | Removed, "provisioner") => Blocks(1, Provisioner),
         (Resource | Data | Provider | Provisioner, "_") | (Dynamic, "content") => Blocks(0, Schema),
+        (Settings, "encryption") => Blocks(0, Encryption),
+        (Encryption, "key_provider" | "method") => Blocks(2, Plain),
+        (Encryption, _) | (EncryptionTarget, "fallback" | "default") => Blocks(0, EncryptionTarget),
+        (EncryptionTarget, "remote_state_data_source") => Blocks(1, EncryptionTarget),
         (Settings, "required_providers") => Blocks(0, RequiredProviders),
         (Settings, "backend" | "provider_meta") => Blocks(1, Plain),
         (Resource | Removed | Provisioner, "connection")
@@ -78,7 +85,7 @@ pub(super) fn meaning(inside: Inside, property: &Property) -> Meaning {
         | (Output, "precondition")
         | (Variable, "validation")
         | (Check, "assert")
-        | (Settings, "cloud" | "encryption")
+        | (Settings, "cloud")
         | (Call, "_") => Blocks(0, Plain),
 
         (Resource | Data | Call | Output, "depends_on")

@@ -36,6 +36,11 @@ pub fn parse_cli_json(source: &'static Source) -> Result<Body, Diagnostics> {
     body(&node::read(source)?, Inside::CliFile)
 }
 
+/// Parses the contents of an `encryption` block that are written in JSON.
+pub fn parse_encryption_json(source: &'static Source) -> Result<Body, Diagnostics> {
+    body(&node::read(source)?, Inside::Encryption)
+}
+
 #[derive(Clone)]
 struct Property {
     name: Text,

@@ -1,11 +1,11 @@
-//! Comparing Terraform's state with Esker's, so that Esker never offers to create what Terraform has.
+//! Comparing two states of one workspace, where only one can be in use: Esker's own beside a file of
+//! Terraform's, or the two ends of a migration. The one that is left behind must have nothing new.
 
 use std::path::Path;
 
 use esker_state::{Origin, State, Store, Version, tfstate};
-use esker_value::{Diagnostic, Environment};
+use esker_value::Diagnostic;
 
-use super::declared::DeclaredBackend;
 use super::terraform::{TerraformState, TerraformStates};
 use super::unsaved::push_command;
 use crate::prompter::as_warning;
@@ -15,7 +15,7 @@ pub(crate) enum Standing {
     /// There is none, or Esker knows all that it says.
     Settled,
     /// Esker has no state of its own. This says where Terraform's is.
-    Unadopted(String, Box<State>),
+    OnlyTerraforms(String),
     /// Both have a state, and Terraform's may have something new. This is the error for an apply.
     Diverged(Diagnostic),
 }
@@ -25,21 +25,21 @@ pub(crate) fn is_established(state: &State) -> bool {
     !state.objects.is_empty() || state.origin().is_some()
 }
 
-pub(crate) fn origin_of(file: &State) -> Origin {
+fn origin_of(file: &State) -> Origin {
     Origin { lineage: file.version.lineage.clone(), serial: file.version.serial }
 }
 
-pub(crate) fn standing(
-    theirs: &TerraformStates,
-    store: &Store,
-    own: &State,
-) -> Result<Standing, Diagnostic> {
+fn standing(theirs: &TerraformStates, store: &Store, own: &State) -> Result<Standing, Diagnostic> {
     let mut all =
         theirs.states(&own.version.workspace).into_iter().map(|it| standing_of(it, store, own));
     all.find(|it| !matches!(it, Ok(Standing::Settled))).unwrap_or(Ok(Standing::Settled))
 }
 
-fn standing_of(found: TerraformState, store: &Store, own: &State) -> Result<Standing, Diagnostic> {
+pub(crate) fn standing_of(
+    found: TerraformState,
+    store: &Store,
+    own: &State,
+) -> Result<Standing, Diagnostic> {
     let TerraformState { name, path, text } = found;
     let unusable = |cause: &dyn std::fmt::Display| {
         Diagnostic::error(format!("Cannot use Terraform's state in {name}: {cause}"))
@@ -80,7 +80,7 @@ fn standing_of(found: TerraformState, store: &Store, own: &State) -> Result<Stan
         return Ok(Standing::Settled);
     }
     if !is_related && own.objects.is_empty() {
-        return Ok(Standing::Unadopted(name, Box::new(file)));
+        return Ok(Standing::OnlyTerraforms(name));
     }
     let cause = match adopted {
         Some(adopted) => format!("It has serial {serial}, and Esker adopted it at {adopted}."),
@@ -120,81 +120,46 @@ fn is_in_history(store: &Store, file: &State) -> Option<bool> {
     Some(earlier.any(|state| tfstate::have_same_objects(&state, file)))
 }
 
-fn unadopted(workspace: &str, place: &str) -> Diagnostic {
-    Diagnostic::error(format!(
-        "Terraform's state is in {place}, and Esker has none yet in the workspace {workspace:?}"
-    ))
-    .detail("A plan would offer to create its objects a second time.")
-    .help("run `esker init`, which adopts it and leaves it as it is")
-}
-
-/// What is wrong with going on from `own`, given Terraform's state. A state that has moved on is an
-/// error only for a command that `applies` a plan.
+/// What is wrong with going on from `own`, given Terraform's states. One that has moved on is an error
+/// only for a command that `applies` a plan.
 pub(crate) fn problem(
-    environment: &Environment,
-    declared: Option<&DeclaredBackend>,
+    theirs: Result<TerraformStates, Diagnostic>,
     store: &Store,
     own: &State,
     applies: bool,
 ) -> Option<Diagnostic> {
-    let theirs = match TerraformStates::find(environment, declared) {
+    let theirs = match theirs {
         Ok(theirs) => theirs,
         Err(refusal) => return (!is_established(own)).then_some(refusal),
     };
     match standing(&theirs, store, own) {
         Ok(Standing::Settled) => None,
-        Ok(Standing::Unadopted(place, _)) => Some(unadopted(&own.version.workspace, &place)),
+        Ok(Standing::OnlyTerraforms(place)) => Some(
+            Diagnostic::error(format!(
+                "Terraform's state is in {place}, and Esker's own has nothing in the workspace {:?}",
+                own.version.workspace.as_str()
+            ))
+            .detail("A plan would offer to create its objects a second time.")
+            .help("run `esker init -migrate-state`, after which both programs use Terraform's state"),
+        ),
         Ok(Standing::Diverged(error)) => Some(if applies { error } else { as_warning(error) }),
         Err(error) => Some(if is_established(own) { as_warning(error) } else { error }),
     }
 }
 
-/// The error for a workspace whose state is still Terraform's.
-pub(crate) fn pending(environment: &Environment, store: &Store, own: &State) -> Option<Diagnostic> {
-    if !own.objects.is_empty() {
-        return None;
-    }
-    let declared = DeclaredBackend::in_folder(environment);
-    let refusal = declared.as_ref().and_then(DeclaredBackend::refusal);
-    refusal.or_else(|| {
-        problem(environment, declared.as_ref(), store, own, false).filter(Diagnostic::is_error)
-    })
-}
-
-/// An error if Terraform has a state file for a workspace, and Esker has yet to adopt it.
-pub(crate) fn refuse_unadopted(
-    environment: &Environment,
-    store: &Store,
-    own: &State,
-) -> Result<(), Diagnostic> {
-    let theirs =
-        TerraformStates::find(environment, DeclaredBackend::in_folder(environment).as_ref());
-    match theirs.ok().map(|theirs| standing(&theirs, store, own)).transpose()? {
-        Some(Standing::Unadopted(place, _)) => Err(unadopted(&own.version.workspace, &place)),
-        _ => Ok(()),
-    }
-}
-
-/// Readies a file that the user pushes to take the place of `own`. Without `force`, it must not
-/// hide a state of Terraform's that has yet to be adopted.
-pub(crate) fn admit(
-    environment: &Environment,
-    store: &Store,
+/// Notes in a file that the user pushes into Esker's own state which of Terraform's files it is, so
+/// that Terraform's later work on that file is noticed.
+pub(crate) fn note_origin(
+    theirs: Option<TerraformStates>,
     own: &State,
     mut file: State,
-    force: bool,
 ) -> Result<State, Diagnostic> {
-    let (workspace, pushed) = (&own.version.workspace, origin_of(&file));
-    let found =
-        TerraformStates::find(environment, DeclaredBackend::in_folder(environment).as_ref())
-            .map(|it| it.states(workspace));
-    let theirs = found.into_iter().flatten().filter_map(|it| tfstate::origin(&it.text.ok()?).ok());
+    let pushed = origin_of(&file);
+    let found = theirs.into_iter().flat_map(|it| it.states(&own.version.workspace));
     // Terraform may have both a row and a file, and either may be the one that is pushed.
-    let theirs = theirs.min_by_key(|origin| *origin != pushed);
+    let theirs =
+        found.filter_map(|it| tfstate::origin(&it.text.ok()?).ok()).min_by_key(|it| *it != pushed);
     let follows = |it: &Origin| it.lineage == pushed.lineage && it.serial <= pushed.serial;
-    if !force && !is_established(own) && !theirs.as_ref().is_some_and(follows) {
-        refuse_unadopted(environment, store, own)?;
-    }
     let origin = match own.origin() {
         _ if theirs.as_ref() == Some(&pushed) => Some(pushed),
         None if own.objects.is_empty() => Some(theirs.filter(follows).unwrap_or(pushed)),
