@@ -126,3 +126,9 @@ fn a_key_can_be_derived_from_another_but_not_from_itself() {
         .run("output")
         .error(&["leads back"]);
 }
+
+#[test]
+fn rekey_names_the_shared_file_that_it_leaves_alone() {
+    let run = crate::shared::left_by_terraform().run("state rekey");
+    run.error(&["terraform.tfstate", "`encryption` block"]);
+}

@@ -35,8 +35,8 @@ pub fn rekey(project: &Project, decrypts: bool, locking: LockOptions) -> Result<
     }
     state.refuse_changed_backend()?;
     let RootBackend::Own(backend, _) = state.backend()? else {
-        return Err(Diagnostic::error("`state rekey` is for Esker's own state, and this one is shared with Terraform")
-            .help("give the `encryption` block a new method, keep the old one as its `fallback`, and apply")
+        return Err(Diagnostic::error(format!("`state rekey` cannot encrypt {}, which is shared with Terraform", state.backend()?.place()))
+            .help("give OpenTofu's `encryption` block a new method, keep the old one as its `fallback`, and apply")
             .into());
     };
     let lock = state.lock_history(backend, None, "state rekey", locking)?;

@@ -92,7 +92,7 @@ impl RootBackend {
     pub fn refuse_other_encryption(&self, keys: &FileKeys) -> Result {
         let error = match self {
             Self::Shared(_) if keys.own().current()?.is_some() => {
-                Diagnostic::error("ESKER_STATE_KEY cannot encrypt a state that is shared with Terraform")
+                Diagnostic::error(format!("ESKER_STATE_KEY cannot encrypt {}, which is shared with Terraform", self.place()))
                     .help("unset it, and use OpenTofu's `encryption` block or TF_ENCRYPTION")
             }
             Self::Own(..) if keys.state_cipher()?.is_some_and(|it| it.encrypts()) => {
