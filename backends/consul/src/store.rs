@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use esker_backend_signing::{Refusal, Uploads};
+use esker_backend_signing::{Uploads, Written};
 use esker_store::{
     Attempt, DEFAULT_WORKSPACE, FileLock, FileStore, LockInfo, Result, Settings, StoredFile,
     Upload, block_on,
@@ -118,37 +118,20 @@ struct Lock {
     uploads: Uploads,
 }
 
-impl Lock {
-    async fn write(&self, upload: &Upload<'_>) -> Result<Option<String>> {
-        let mut expected = upload.replaces.map(String::from);
-        loop {
-            let error = match self.state.put(upload.bytes, expected.as_deref()).await {
-                Err(error) if error.status() == Some(409) => error,
-                outcome => return Ok(Some(outcome?)),
-            };
-            match self.uploads.explain(
-                self.state.get().await?,
-                expected.as_deref(),
-                &self.state.location(),
-            )? {
-                Refusal::AlreadyStored(tag) => return Ok(tag),
-                Refusal::OwnEarlierWrite(tag) => expected = tag,
-                Refusal::Unchanged => return Err(error.into()),
-            }
-        }
-    }
-}
-
 impl FileLock for Lock {
     fn id(&self) -> String {
         self.id.clone()
     }
 
     fn put(&mut self, upload: &Upload<'_>) -> Result<Option<String>> {
-        self.uploads.begin(upload.bytes);
-        let tag = block_on(self.write(upload))?;
-        self.uploads.confirm();
-        Ok(tag)
+        let state = &self.state;
+        let write = |expected: Option<String>| async move {
+            match state.put(upload.bytes, expected.as_deref()).await {
+                Err(error) if error.status() == Some(409) => Ok(Written::Refused(error.into())),
+                outcome => Ok(Written::Stored(outcome?)),
+            }
+        };
+        block_on(self.uploads.put(upload, &state.location(), write, || state.get()))
     }
 
     fn delete(&mut self) -> Result {

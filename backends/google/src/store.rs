@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use esker_backend_signing::{Refusal, Uploads};
+use esker_backend_signing::{Uploads, Written};
 use esker_store::{
     Attempt, FileLock, FileStore, FileVersion, LockInfo, Result, Settings, StoredFile, Upload,
     block_on,
@@ -157,38 +157,27 @@ struct Lock {
     next_write: Instant,
 }
 
-impl Lock {
-    async fn write(&mut self, upload: &Upload<'_>) -> Result<Option<String>> {
-        let Backend { bucket, key, .. } = &*self.backend;
-        let object = self.backend.object(&self.workspace, STATE);
-        let mut expected = upload.replaces.map(String::from);
-        loop {
-            tokio::time::sleep_until(self.next_write.into()).await;
-            self.next_write = Instant::now() + WRITE_INTERVAL;
-            let error = match bucket.put(&object, upload.bytes, expected.as_deref(), key).await {
-                Err(error) if error.status() == Some(412) => error,
-                outcome => return Ok(Some(outcome?)),
-            };
-            let current = bucket.get(&object, None, key).await?;
-            match self.uploads.explain(current, expected.as_deref(), &bucket.location(&object))? {
-                Refusal::AlreadyStored(tag) => return Ok(tag),
-                Refusal::OwnEarlierWrite(tag) => expected = tag,
-                Refusal::Unchanged => return Err(error.into()),
-            }
-        }
-    }
-}
-
 impl FileLock for Lock {
     fn id(&self) -> String {
         self.generation.clone()
     }
 
     fn put(&mut self, upload: &Upload<'_>) -> Result<Option<String>> {
-        self.uploads.begin(upload.bytes);
-        let tag = block_on(self.write(upload))?;
-        self.uploads.confirm();
-        Ok(tag)
+        let Backend { bucket, key, .. } = &*self.backend;
+        let object = &self.backend.object(&self.workspace, STATE);
+        let write = |expected: Option<String>| {
+            let turn = self.next_write.max(Instant::now());
+            self.next_write = turn + WRITE_INTERVAL;
+            async move {
+                tokio::time::sleep_until(turn.into()).await;
+                match bucket.put(object, upload.bytes, expected.as_deref(), key).await {
+                    Err(error) if error.status() == Some(412) => Ok(Written::Refused(error.into())),
+                    outcome => Ok(Written::Stored(outcome?)),
+                }
+            }
+        };
+        let read = || bucket.get(object, None, key);
+        block_on(self.uploads.put(upload, &bucket.location(object), write, read))
     }
 
     fn delete(&mut self) -> Result {

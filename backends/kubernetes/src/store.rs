@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use esker_backend_signing::{Refusal, Uploads};
+use esker_backend_signing::{Uploads, Written};
 use esker_kube::Access;
 use esker_store::{
     Attempt, FileLock, FileStore, LockInfo, Result, Settings, StoredFile, Upload, block_on,
@@ -114,36 +114,22 @@ struct Lock {
     uploads: Uploads,
 }
 
-impl Lock {
-    async fn write(&self, upload: &Upload<'_>) -> Result<Option<String>> {
-        let (mut expected, location) = (upload.replaces.map(String::from), self.secret.location());
-        loop {
-            if let Some(tag) = self.secret.put(upload.bytes, expected.as_deref()).await? {
-                return Ok(Some(tag));
-            }
-            match self.uploads.explain(self.secret.get().await?, expected.as_deref(), &location)? {
-                Refusal::AlreadyStored(tag) => return Ok(tag),
-                Refusal::OwnEarlierWrite(tag) => expected = tag,
-                Refusal::Unchanged => {
-                    return Err(Diagnostic::error(format!(
-                        "Kubernetes reports a conflict for {location}"
-                    )));
-                }
-            }
-        }
-    }
-}
-
 impl FileLock for Lock {
     fn id(&self) -> String {
         self.id.clone()
     }
 
     fn put(&mut self, upload: &Upload<'_>) -> Result<Option<String>> {
-        self.uploads.begin(upload.bytes);
-        let tag = block_on(self.write(upload))?;
-        self.uploads.confirm();
-        Ok(tag)
+        let (secret, location) = (&self.secret, &self.secret.location());
+        let write = |expected: Option<String>| async move {
+            Ok(match secret.put(upload.bytes, expected.as_deref()).await? {
+                Some(tag) => Written::Stored(tag),
+                None => Written::Refused(Diagnostic::error(format!(
+                    "Kubernetes reports a conflict for {location}"
+                ))),
+            })
+        };
+        block_on(self.uploads.put(upload, location, write, || secret.get()))
     }
 
     fn delete(&mut self) -> Result {

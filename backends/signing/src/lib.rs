@@ -13,4 +13,4 @@ pub use context::context;
 pub use crypto::Crypto;
 pub use sending::{RETRIES, Unsigned, metadata_client, retry, send};
 pub use system::{read_file, run, user_path};
-pub use uploads::{Refusal, Uploads};
+pub use uploads::{Refusal, Uploads, Written};

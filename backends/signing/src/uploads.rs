@@ -1,7 +1,7 @@
 //! Telling a run's own write from another's, after a conditional write was refused.
 
 use aws_lc_rs::digest::{SHA256, digest};
-use esker_store::{Result, StoredFile};
+use esker_store::{Result, StoredFile, Upload};
 use esker_value::Diagnostic;
 
 /// The hashes of the uploads since the last one that is known to be stored. Any of them may have
@@ -19,7 +19,45 @@ pub enum Refusal {
     Unchanged,
 }
 
+/// The answer to one conditional write.
+pub enum Written {
+    /// With the file's new tag.
+    Stored(String),
+    /// The condition did not hold. This is the error if the file turns out to be unchanged.
+    Refused(Diagnostic),
+}
+
 impl Uploads {
+    /// Stores a file and gives its tag, for a service that heeds conditions. `write` gets the tag to expect.
+    pub async fn put<W, R>(
+        &mut self,
+        upload: &Upload<'_>,
+        location: &str,
+        mut write: impl FnMut(Option<String>) -> W,
+        read: impl Fn() -> R,
+    ) -> Result<Option<String>>
+    where
+        W: Future<Output = Result<Written>>,
+        R: Future<Output = Result<Option<StoredFile>>>,
+    {
+        self.begin(upload.bytes);
+        let mut expected = upload.replaces.map(String::from);
+        let tag = loop {
+            let refusal = match write(expected.clone()).await? {
+                Written::Stored(tag) => break Some(tag),
+                Written::Refused(refusal) => refusal,
+            };
+            let current = read().await?;
+            match self.explain(current, expected.as_deref(), location)? {
+                Refusal::AlreadyStored(tag) => break tag,
+                Refusal::OwnEarlierWrite(tag) => expected = tag,
+                Refusal::Unchanged => return Err(refusal),
+            }
+        };
+        self.confirm();
+        Ok(tag)
+    }
+
     pub fn begin(&mut self, bytes: &[u8]) {
         self.0.push(hash(bytes));
     }
