@@ -42,11 +42,8 @@ impl Agent {
         {
             return Err(Diagnostic::error(format!("Esker does not support {name} yet")));
         }
-        let switch = |name| {
-            environment
-                .text(name)
-                .map(|it| matches!(it, "1" | "t" | "T" | "true" | "True" | "TRUE"))
-        };
+        let switch =
+            |name| environment.text(name).map(|it| esker_value::parse_go_bool(it) == Some(true));
         let read = |path: String| {
             std::fs::read(environment.resolve_setting(&path))
                 .map_err(|error| Diagnostic::error(format!("Cannot read `{path}`: {error}")))

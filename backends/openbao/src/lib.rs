@@ -65,10 +65,9 @@ fn tls(environment: &Environment) -> Result<Tls> {
         identity: file("CLIENT_CERT")?
             .zip(file("CLIENT_KEY")?)
             .map(|(certificate, key)| [certificate, key].join(&b'\n')),
-        skips_verification: matches!(
-            variable(environment, "SKIP_VERIFY"),
-            Some("1" | "t" | "T" | "true" | "True" | "TRUE")
-        ),
+        skips_verification: variable(environment, "SKIP_VERIFY")
+            .and_then(esker_value::parse_go_bool)
+            == Some(true),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use esker_plan::{Action, Change, Counts, Goal, Plan, Reason};
+use esker_plan::{Action, Change, Counts, Plan, Reason};
 use esker_value::json::Plain;
 use esker_value::{Address, Diagnostic, LANGUAGE_VERSION, Text, Value};
 use serde::Serialize;
@@ -132,8 +132,8 @@ pub(crate) fn plan(plan: &Plan) -> impl Iterator<Item = String> {
     drift.chain(planned_changes(plan)).chain(deferred).chain([summary]).chain(outputs)
 }
 
-pub(crate) fn applied(goal: Goal, text: &str, counts: Counts) -> String {
-    summary(if goal == Goal::Destroy { "destroy" } else { "apply" }, text, counts)
+pub(crate) fn applied(is_destroy_command: bool, text: &str, counts: Counts) -> String {
+    summary(if is_destroy_command { "destroy" } else { "apply" }, text, counts)
 }
 
 fn summary(operation: &str, text: &str, counts: Counts) -> String {

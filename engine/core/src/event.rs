@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use esker_lang::ProvisionerKind;
 use esker_state::ObjectKey;
 use esker_value::Value;
 
@@ -35,6 +36,7 @@ pub enum Event {
     },
     Provisioner {
         key: ObjectKey,
+        kind: ProvisionerKind,
         news: Provision,
     },
 }

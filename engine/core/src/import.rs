@@ -1,5 +1,6 @@
 //! Taking an object that exists already into the state.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -15,7 +16,7 @@ use crate::prepared::PreparedConfig;
 use crate::problems::Result;
 use crate::refactor::{Moves, duplicate_imports, undeclared_import};
 use crate::resource::{self, Block};
-use crate::walk::{ErrorPolicy, StateWalk, Visitor, Walk};
+use crate::walk::{ErrorPolicy, StateWalk, Visitor, Walk, block_for};
 
 impl Engine {
     /// Reads the object with `id`, and gives the edit that stores it at `address`, unless there is
@@ -89,13 +90,16 @@ async fn read_object(
     address: &Address,
     id: &str,
 ) -> Result<Edit> {
-    let (walk, Block { resource, ty, .. }) = (stored.walk(), block);
+    let (walk, resource) = (stored.walk(), &block.resource);
     let instances = walk.expand(block)?.instances;
     let instance = instances.iter().find(|instance| walk.address(block, instance) == *address);
     let is_certain = instances.iter().all(|it| walk.modules().is_real(block.module, it));
     if instance.is_none() && is_certain {
         return Err(undeclared_import(address).at(resource.span).into());
     }
+    let block =
+        &*instance.map_or(Ok(Cow::Borrowed(block)), |it| block_for(walk, block, it, address))?;
+    let ty = &block.ty;
     // What is secret in the configuration is secret in the object too, from the start.
     let config = instance.and_then(|it| {
         walk.instance_scope(block.module, it).decode(&resource.body, &ty.schema, resource.span).ok()

@@ -4,7 +4,7 @@
 //! command says what a resource's node does. A module uses only those on the lines above it:
 //!
 //! 1. `problems`, `schedule`, `event`, `engine`, `variables`, `assumptions`
-//! 2. `graph`, `refactor`, `provisioner`, `needs`
+//! 2. `graph`, `refactor`,  `needs`
 //! 3. `providers`
 //! 4. `resource`, `schemas`
 //! 5. `prepared`
@@ -30,7 +30,7 @@ mod plan;
 mod prepared;
 mod problems;
 mod providers;
-mod provisioner;
+
 mod refactor;
 mod resource;
 mod schedule;
@@ -54,5 +54,5 @@ pub use needs::Need;
 pub use offline::Offline;
 pub use plan::{PlanOptions, Selection};
 pub use schedule::STACK_BYTES;
-pub use testing::{Aftermath, is_failed_check, sift_failures};
+pub use testing::{Aftermath, is_failed_check, sift_failures, untested_checks};
 pub use variables::{Missing, resolve_variables};

@@ -11,10 +11,11 @@ use esker_value::{Code, Diagnostic, Diagnostics, Type, Value};
 use petgraph::graph::NodeIndex;
 
 use crate::engine::Engine;
+use crate::graph::{Kind, Node, Read};
 use crate::prepared::PreparedConfig;
 use crate::problems::Result;
 use crate::providers::Providers;
-use crate::refactor::Moves;
+use crate::refactor::{Moves, undeclared_imports};
 use crate::resource::{Block, ignoring};
 use crate::walk::{self, ErrorPolicy, Instance, Visitor, Walk};
 
@@ -24,17 +25,19 @@ impl Engine {
         validate(self, config).await
     }
 
-    /// Checks that the built-in providers have the types that a configuration uses.
+    /// Warns of the types that a configuration uses, and the built-in providers lack.
     pub async fn check_providers(&self, config: &Config) -> Diagnostics {
         let (engine, mut problems) = (self.without_plugins(), Diagnostics::new());
         Providers::new(&engine, config, &State::default(), &mut problems).await;
-        problems
+        problems.into_warnings()
     }
 }
 
 async fn validate(engine: &Engine, config: Arc<Config>) -> Diagnostics {
     let (prepared, mut problems) = PreparedConfig::new(engine, config, &State::default()).await;
     Moves::new(&prepared.config, &mut problems);
+    // OpenTofu lets it pass, for a plan that is to write the missing block.
+    problems.extend(undeclared_imports(&prepared.config).into_warnings());
     problems.extend(check(&prepared).await);
     // A repeated block is a tuple or an object, which no unknown's type can say. Taking it for
     // a list or a map finds wrong attributes in loops, but other errors that it gives may be false.
@@ -46,9 +49,10 @@ async fn validate(engine: &Engine, config: Arc<Config>) -> Diagnostics {
 
 /// The checks that come before every plan.
 pub(crate) async fn check(prepared: &Arc<PreparedConfig>) -> Diagnostics {
-    let uses = prepared.graph.attribute_uses.iter();
+    let reads = prepared.graph.reads.iter();
     let mut problems: Diagnostics =
-        uses.filter_map(|(node, used)| wrong_attribute(prepared, *node, used)).collect();
+        reads.clone().filter_map(|it| wrong_attribute(prepared, it.source, &it.used)).collect();
+    problems.extend(reads.filter_map(|it| deprecation(prepared, it)));
     add_unreported(&mut problems, Validator::run(prepared, false).await);
     problems
 }
@@ -80,6 +84,40 @@ fn wrong_attribute(
             .at(used.span)
             .suggest(&used.name, ty.schema.block.names().iter())
     })
+}
+
+/// An output that is deprecated itself may pass on what is deprecated.
+fn deprecation(
+    prepared: &PreparedConfig,
+    Read { reader, source, used }: &Read,
+) -> Option<Diagnostic> {
+    let (PreparedConfig { config, graph, .. }, name) = (prepared, &used.name);
+    let (subject, advice) = match (&graph.nodes[*source], prepared.block(*source)) {
+        (_, Some(Block { ty, .. })) => (
+            format!("The attribute `{name}` of `{}`", ty.name),
+            ty.schema.block.get(name)?.deprecated.clone()?,
+        ),
+        (Node { module, kind: Kind::Output(_) | Kind::Finish }, _) => {
+            let node = &config.modules[*module];
+            (
+                format!("The output `{name}` of {}", node.path),
+                node.module.outputs.get(name)?.deprecated.as_ref()?.to_string(),
+            )
+        }
+        _ => return None,
+    };
+    let Node { module, kind } = &graph.nodes[*reader];
+    if config.ignores_deprecations(*module)
+        || matches!(kind, Kind::Output(it) if it.deprecated.is_some())
+    {
+        return None;
+    }
+    let advice = if advice.is_empty() {
+        "The provider's documentation says what to use instead.".into()
+    } else {
+        advice
+    };
+    Some(Diagnostic::warning(format!("{subject} is deprecated")).detail(advice).at(used.span))
 }
 
 struct Validator {

@@ -39,7 +39,7 @@ pub enum Target {
 pub struct Reference {
     pub target: Target,
     pub span: Span,
-    /// For a resource or `self`: the attribute that is read, directly (`a.b.id`) or after one
+    /// For a resource, a module or `self`: the attribute that is read, directly (`a.b.id`) or after one
     /// index or splat (`a.b[i].id`, `a.b[*].id`).
     pub attribute: Option<AttributeUse>,
 }
@@ -176,8 +176,9 @@ impl Split<'_> {
     }
 
     pub fn into_reference(self) -> Reference {
-        let has_schema = matches!(self.target, Target::Resource(_) | Target::SelfObject);
-        let attribute = if has_schema { self.attribute_use() } else { None };
+        let has_attributes =
+            matches!(self.target, Target::Resource(_) | Target::SelfObject | Target::Module(_));
+        let attribute = if has_attributes { self.attribute_use() } else { None };
         Reference { target: self.target, span: self.span, attribute }
     }
 }

@@ -8,6 +8,7 @@ mod foreign;
 pub mod json;
 mod model;
 mod remarks;
+mod stored_checks;
 
 pub use diagram::{Diagram, DiagramEdge, DiagramNode};
 pub use digest::{Digest, Fingerprint, Instructions};

@@ -35,6 +35,10 @@ pub struct Plan {
     pub unchanged: Vec<Address>,
     /// Whether `-target` or `-exclude` narrowed it.
     pub is_targeted: bool,
+    /// Its `-target`, `-exclude` and `-replace` flags, each with its address. Sorted.
+    pub address_flags: Vec<String>,
+    /// Planning failed, and this is what it had found by then. It can be shown, but not applied.
+    pub is_errored: bool,
     /// Sorted by label.
     pub deferred: Vec<Deferral>,
     /// Says of each deferred block which change its `replace_triggered_by` names. Only a plan that
@@ -273,7 +277,7 @@ impl Plan {
 
     /// Whether it covers every block and every stored object.
     pub fn is_complete(&self) -> bool {
-        !self.is_targeted && self.deferred.is_empty()
+        !self.is_targeted && self.deferred.is_empty() && !self.is_errored
     }
 
     pub fn counts(&self) -> Counts {

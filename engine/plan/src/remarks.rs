@@ -39,6 +39,8 @@ pub enum Obstacle {
     Import(Location),
     /// Its objects must be read through this provider, whose settings are not known.
     Provider(String),
+    /// Its provider has asked for the deferral.
+    Requested,
     /// It depends on this, which is deferred.
     After(String),
     /// Its destroy waits for this deferred object, which uses it.
@@ -121,6 +123,7 @@ impl fmt::Display for Obstacle {
             }
             Self::Import(location) => write!(f, "the `import` at {location} is not known yet"),
             Self::Provider(name) => write!(f, "the settings of {name} are not known yet"),
+            Self::Requested => f.write_str("its provider needs other changes to be applied first"),
             Self::After(other) => write!(f, "it depends on {other}"),
             Self::UsedBy(other) => write!(f, "{other} may still use it"),
             Self::Untold => f.write_str("something that it needs is not known yet"),

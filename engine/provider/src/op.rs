@@ -110,7 +110,9 @@ impl<'a> Op<'a> {
         let value = self.stored(&object);
         self.saved = Some(value.clone());
         let Some(checkpoint) = self.checkpoint else { return Ok(()) };
-        let result = checkpoint.save(Instance { value, private: self.private.clone() }).await;
+        let result = checkpoint
+            .save(Instance { value, private: self.private.clone(), identity: None })
+            .await;
         result.map_err(|mut errors| {
             let last =
                 errors.pop().unwrap_or_else(|| Diagnostic::error("The object was not saved"));
@@ -173,6 +175,9 @@ impl<'a> Op<'a> {
         };
         let incomplete = self.incomplete && self.diagnostics.has_errors() && !value.is_null();
         let private = if value.is_null() { Vec::new() } else { self.private };
-        Answer { incomplete, ..Answer::new(Instance { value, private }, self.diagnostics) }
+        Answer {
+            incomplete,
+            ..Answer::new(Instance { value, private, identity: None }, self.diagnostics)
+        }
     }
 }

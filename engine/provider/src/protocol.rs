@@ -4,13 +4,14 @@
 //! Only `validate` sees marks, so that its messages can leave secrets out. Everywhere else the
 //! engine lifts marks off, and puts them back on the answer.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use esker_value::function::Function;
 use esker_value::{
-    Diagnostic, Diagnostics, Environment, Mode, Path, ProviderAddress, ProviderSource, Schema,
-    Text, Value,
+    Diagnostic, Diagnostics, Environment, Identity, Mode, Path, ProviderAddress, ProviderSource,
+    Schema, Text, Value,
 };
 pub use tokio_util::sync::CancellationToken;
 
@@ -66,10 +67,7 @@ pub trait Provider: Send + Sync {
 
     /// Turns the stored attributes of another type into a current object, or gives `None` if it
     /// does not know that type.
-    async fn move_object(
-        &self,
-        _request: MoveRequest<'_>,
-    ) -> Result<Option<Instance>, Diagnostics> {
+    async fn move_object(&self, _request: MoveRequest<'_>) -> Result<Option<Answer>, Diagnostics> {
         Ok(None)
     }
 
@@ -98,6 +96,10 @@ pub trait Provider: Send + Sync {
         .await
     }
 
+    /// Called before each plan and each apply. A provider binary keeps what it has learnt of its
+    /// service, so it ends the processes that were configured for the one before.
+    async fn start_afresh(&self) {}
+
     /// Called once, when the command has no more use for it.
     async fn shut_down(&self) {}
 }
@@ -120,7 +122,12 @@ pub trait Connection: Send + Sync {
     }
 
     /// Takes the place of [`Provider::upgrade`], for a provider that may ask its service.
-    async fn upgrade(&self, _request: UpgradeRequest<'_>) -> Option<Result<Value, Diagnostics>> {
+    async fn upgrade(&self, _request: UpgradeRequest<'_>) -> Option<Answer> {
+        None
+    }
+
+    /// Takes the place of [`Provider::validate`], for a provider that may go by its settings.
+    async fn validate(&self, _request: ValidateRequest<'_>) -> Option<Diagnostics> {
         None
     }
 
@@ -141,9 +148,10 @@ pub trait Connection: Send + Sync {
     /// with no prior object. It plans once more at apply, when the configuration is known.
     async fn plan(&self, request: PlanRequest<'_>) -> Answer;
 
-    /// What it has to say to a plan that deletes an object.
-    async fn check_delete(&self, _request: ReadRequest<'_>) -> Diagnostics {
-        Diagnostics::new()
+    /// Plans a delete that is not part of a replacement. The object is null, with the private data
+    /// that `apply` is to get.
+    async fn plan_delete(&self, request: ReadRequest<'_>) -> Answer {
+        Answer::new(request.prior.deleted(), Diagnostics::new())
     }
 
     /// Creates (null `prior`), deletes (null `planned`) or updates. The answer's object is whatever
@@ -162,11 +170,26 @@ pub trait Lease: Send + Sync {
 pub struct Instance {
     pub value: Value,
     pub private: Vec<u8>,
+    pub identity: Option<Identity>,
+}
+
+impl Instance {
+    /// The same object, with other attributes.
+    #[must_use]
+    pub fn with_value(&self, value: Value) -> Self {
+        Self { value, private: self.private.clone(), identity: self.identity.clone() }
+    }
+
+    /// As a delete plans it.
+    #[must_use]
+    pub fn deleted(&self) -> Self {
+        self.with_value(Value::null(self.value.ty()))
+    }
 }
 
 impl From<Value> for Instance {
     fn from(value: Value) -> Self {
-        Self { value, private: Vec::new() }
+        Self { value, private: Vec::new(), identity: None }
     }
 }
 
@@ -199,6 +222,21 @@ impl Answer {
             is_approximate: false,
         }
     }
+}
+
+impl From<Value> for Answer {
+    fn from(value: Value) -> Self {
+        Self::new(value.into(), Diagnostics::new())
+    }
+}
+
+/// Where a provider that is not built in runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Launch {
+    /// Esker starts it. The name of the file for its schemas changes whenever the executable does.
+    Executable { path: PathBuf, schema_cache: Option<PathBuf> },
+    /// Someone else has started it, as `TF_REATTACH_PROVIDERS` says.
+    Running { protocol: u8, network: String, address: String },
 }
 
 /// A rule of the provider that changed a plan.
@@ -258,7 +296,7 @@ requests! {
         source: &'a ProviderSource,
         /// The object as its old type stored it.
         stored: UpgradeRequest<'a>,
-        private: &'a [u8],
+        private: &'a [u8], identity: Option<&'a Identity>,
     }
     ConfigureRequest {
         address: &'a ProviderAddress,

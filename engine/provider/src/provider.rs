@@ -16,7 +16,7 @@ use crate::declare::Upgrader;
 use crate::function::UnaryFunction;
 use crate::guard::{as_error, guarded, providers_fault};
 use crate::protocol::{
-    self, ConfigureRequest, Instance, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
+    self, ConfigureRequest, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
 };
 use crate::validate::validate;
 use crate::{DataSource, Object, Resource, Result, SchemaBuilder, StoredAttributes};
@@ -233,7 +233,10 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
         Ok(decode(&rewritten(attributes, steps).await?, type_name, spec.schema.ty())?)
     }
 
-    async fn move_object(&self, request: MoveRequest<'_>) -> Result<Option<Instance>, Diagnostics> {
+    async fn move_object(
+        &self,
+        request: MoveRequest<'_>,
+    ) -> Result<Option<protocol::Answer>, Diagnostics> {
         let MoveRequest { type_name, source, stored, .. } = request;
         let spec = self.catalog()?.spec(Mode::Managed, type_name)?;
         let Some(mover) = spec.movers.iter().find(|it| {

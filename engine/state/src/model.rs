@@ -20,7 +20,7 @@ pub struct State {
     pub outputs: BTreeMap<Text, Output>,
     /// Operations that began and have no recorded end.
     pub intents: Vec<Intent>,
-    /// The fields of a pushed state file that Esker has no use for, and the state's
+    /// The other fields of the state file, such as the results of checks, and the state's
     /// [`origin`](Self::origin), as a JSON object or empty.
     pub foreign_fields: String,
     /// Whether it was read from a backend that Terraform uses too. It is not stored.
@@ -95,6 +95,8 @@ pub enum Edit {
     End(ObjectKey),
     /// Sets or removes an output.
     Output(Text, Option<Output>),
+    /// Replaces [`State::foreign_fields`].
+    Fields(String),
 }
 
 impl Default for Version {
@@ -122,6 +124,7 @@ impl State {
             Edit::End(key) => self.intents.retain(|intent| intent.key != key),
             Edit::Output(name, Some(output)) => drop(self.outputs.insert(name, output)),
             Edit::Output(name, None) => drop(self.outputs.remove(&name)),
+            Edit::Fields(json) => self.foreign_fields = json,
         }
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use esker_value::json::{self, JsonError, Plain, Typed};
-use esker_value::{Marks, Path, Schema, Step, Text, Type, Value};
+use esker_value::{Identity, Marks, Path, Schema, Step, Text, Type, Value};
 use serde::de::DeserializeOwned;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
@@ -21,8 +21,9 @@ const CONCEALED_FIELD: &str = "esker_concealed";
 /// OpenTofu's record of `lifecycle { destroy = false }`.
 const SKIP_DESTROY_FIELD: &str = "skip_destroy";
 /// The other fields of an instance in Terraform 1.15 and OpenTofu 1.11, which Esker only keeps.
-const KEPT_FIELDS: [&str; 5] =
-    ["attributes_flat", "depends_on", "identity", "identity_schema_version", "provider"];
+const KEPT_FIELDS: [&str; 3] = ["attributes_flat", "depends_on", "provider"];
+const IDENTITY_FIELD: &str = "identity";
+const IDENTITY_VERSION_FIELD: &str = "identity_schema_version";
 
 /// A JSON object, split into its fields and no further.
 pub(crate) type RawFields<'a> = BTreeMap<String, &'a RawValue>;
@@ -41,6 +42,7 @@ pub struct Contents<'a> {
     /// JSON in the shape of that version of the schema.
     pub attributes: &'a str,
     pub private: Vec<u8>,
+    pub identity: Option<Identity>,
     sensitive: Vec<Path>,
     concealed: Vec<Path>,
     foreign: RawFields<'a>,
@@ -52,6 +54,7 @@ impl Payload {
         value: &Value,
         schema: &Schema,
         private: &[u8],
+        identity: Option<&Identity>,
         earlier: Option<&Self>,
     ) -> Result<Self, JsonError> {
         let foreign = earlier.and_then(|earlier| earlier.contents().ok()).map(|it| it.foreign);
@@ -62,6 +65,10 @@ impl Payload {
                 .serialize_entry("sensitive_attributes", &stored_paths(value, Marks::SENSITIVE))?;
             if !private.is_empty() {
                 fields.serialize_entry("private", &BASE64_STANDARD.encode(private))?;
+            }
+            if let Some(Identity { version, json }) = identity {
+                fields.serialize_entry(IDENTITY_VERSION_FIELD, version)?;
+                fields.serialize_entry(IDENTITY_FIELD, serde_json::from_str::<&RawValue>(json)?)?;
             }
             write_concealed(value, fields)?;
             foreign.iter().flatten().try_for_each(|(name, raw)| fields.serialize_entry(name, raw))
@@ -86,8 +93,16 @@ impl Payload {
         let (schema_version, rest) = self.own_start()?;
         let attributes = rest.strip_prefix("\"attributes\":").filter(|it| it.starts_with('{'))?;
         let attributes = attributes.strip_suffix(",\"sensitive_attributes\":[]}")?;
-        let (private, sensitive, concealed, foreign) = Default::default();
-        Some(Contents { schema_version, attributes, private, sensitive, concealed, foreign })
+        let (private, identity, sensitive, concealed, foreign) = Default::default();
+        Some(Contents {
+            schema_version,
+            attributes,
+            private,
+            identity,
+            sensitive,
+            concealed,
+            foreign,
+        })
     }
 
     /// Whether the object's block had `destroy = false` when it was last applied.
@@ -148,7 +163,10 @@ impl Payload {
         let private: String = take(&mut fields, "private")?;
         let attributes =
             fields.remove("attributes").map(RawValue::get).filter(|it| it.starts_with('{'));
+        let version = take(&mut fields, IDENTITY_VERSION_FIELD)?;
+        let identity = fields.remove(IDENTITY_FIELD).map(RawValue::get).filter(|it| *it != "null");
         Ok(Contents {
+            identity: identity.map(|json| Identity { version, json: json.into() }),
             schema_version: take(&mut fields, "schema_version")?,
             attributes: attributes
                 .ok_or_else(|| StateError::damaged("an object has no `attributes`"))?,

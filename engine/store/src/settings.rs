@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use esker_value::{Diagnostic, Environment, Type, Value, convert};
+use esker_value::{Diagnostic, Environment, Type, Value, convert, parse_go_bool};
 
 use crate::store::Result;
 
@@ -51,10 +51,8 @@ impl Settings {
 
     /// It takes the spellings of Go's `strconv.ParseBool`.
     pub fn flag(&mut self, name: &'static str, variables: &[&str]) -> Result<Option<bool>> {
-        let parse = |text: String, this: &Self| match text.as_str() {
-            "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
-            "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
-            _ => Err(this.invalid(name, "it must be true or false")),
+        let parse = |text: String, this: &Self| {
+            parse_go_bool(&text).ok_or_else(|| this.invalid(name, "it must be true or false"))
         };
         self.text(name, variables)?.map(|text| parse(text, self)).transpose()
     }

@@ -19,6 +19,8 @@ pub enum Code {
     NoSuchAttribute,
     /// The text ends inside a bracket, a heredoc or a comment, which more lines could close.
     Unfinished,
+    /// A provider asks to plan the object after other changes have been applied.
+    Deferred,
 }
 
 /// An error or a warning. Any `std::error::Error` converts into one, so `?` works.
@@ -182,6 +184,14 @@ pub struct Diagnostics(Vec<Diagnostic>);
 impl Diagnostics {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    #[must_use]
+    pub fn into_warnings(self) -> Self {
+        self.map(|mut problem| {
+            problem.severity = Severity::Warning;
+            problem
+        })
     }
 
     pub fn has_errors(&self) -> bool {

@@ -8,6 +8,7 @@ mod diagnostic;
 mod duration;
 mod environment;
 pub mod function;
+mod identity;
 pub mod json;
 pub mod limits;
 mod marks;
@@ -16,6 +17,7 @@ mod path;
 pub mod schema;
 mod secrets;
 mod source;
+mod switch;
 mod text;
 mod types;
 mod value;
@@ -28,15 +30,19 @@ pub use convert::{ConvertError, convert, convert_strictly, converted_type, unify
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Report, Severity, did_you_mean};
 pub use duration::parse_go_duration;
 pub use environment::Environment;
+pub use identity::Identity;
 pub use marks::Marks;
 pub use number::{Number, NumberError, Precision};
 pub use path::{Path, Step};
 pub use schema::Schema;
 pub use secrets::{HIDDEN, Search, SecretFinder, Secrets};
 pub use source::{Position, Source, Span, decode_text, read_text};
+pub use switch::parse_go_bool;
 pub use text::{Quoted, Text, is_identifier, is_printable, printable, quote_as_go};
 pub use types::{Names, ObjectType, Type, TypeKind};
 pub use value::{Bound, Fields, Refinement, Symbol, Value, View};
 
 /// The version of Terraform's language that Esker implements, which is what tools ask for.
-pub const LANGUAGE_VERSION: &str = "1.11.0";
+pub const LANGUAGE_VERSION: &str = "1.15.0";
+/// The same for OpenTofu's language.
+pub const OPENTOFU_VERSION: &str = "1.11.0";

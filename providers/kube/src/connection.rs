@@ -82,7 +82,7 @@ impl Connection {
         let stored = to_json(&kind.manifest, &prior.value);
         let known = known_part(&live, &stored, &kind.open_api, owned_fields(&live));
         let value = with_reported(kind, &kind.to_object(&known, &prior.value)?, &live)?;
-        Ok(Instance { value, private: prior.private.clone() })
+        Ok(prior.with_value(value))
     }
 
     async fn imported(&self, type_name: &str, id: &str) -> Result<Instance> {
@@ -147,7 +147,13 @@ impl Connection {
         );
         if prior.value.is_null() && wait::unmet(config, &applied).is_some() {
             problems.keep(
-                checkpoint.save(Instance { value: start.clone(), private: private.clone() }).await,
+                checkpoint
+                    .save(Instance {
+                        value: start.clone(),
+                        private: private.clone(),
+                        identity: None,
+                    })
+                    .await,
             );
         }
         let mut latest = Some(applied);
@@ -159,7 +165,10 @@ impl Connection {
             until(config, cancel, (&remote, &mut latest), unmet).await.map_err(|it| it.on("wait")),
         );
         let value = latest.and_then(|live| problems.keep(with_reported(kind, &start, &live)));
-        let mut answer = Answer::new(Instance { value: value.unwrap_or(start), private }, problems);
+        let mut answer = Answer::new(
+            Instance { value: value.unwrap_or(start), private, identity: None },
+            problems,
+        );
         answer.incomplete = answer.diagnostics.has_errors();
         Ok(answer)
     }

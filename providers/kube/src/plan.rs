@@ -1,6 +1,6 @@
 //! Plans an object from its CRD alone.
 
-use esker_provider::protocol::{Answer, Effect, Instance, PlanRequest};
+use esker_provider::protocol::{Answer, Effect, PlanRequest};
 use esker_value::schema::{Attribute, Block, Nesting, Rule};
 use esker_value::{Diagnostic, Diagnostics, Path, Type, Value};
 use serde_json::Value as Json;
@@ -57,8 +57,7 @@ pub fn plan(kind: &Kind, request: PlanRequest<'_>) -> Answer {
         replaces: true,
     });
     let effects = effects.collect();
-    let mut answer =
-        Answer::new(Instance { value: planned, private: request.prior.private.clone() }, warnings);
+    let mut answer = Answer::new(request.prior.with_value(planned), warnings);
     answer.effects = effects;
     answer
 }

@@ -136,7 +136,10 @@ impl protocol::Provider for Kube {
     }
 
     /// To another version of its kind. The server converts it, so it is read anew.
-    async fn move_object(&self, request: MoveRequest<'_>) -> Result<Option<Instance>, Diagnostics> {
+    async fn move_object(
+        &self,
+        request: MoveRequest<'_>,
+    ) -> Result<Option<protocol::Answer>, Diagnostics> {
         let kind = self.kinds.get(request.type_name)?;
         let unversioned = |name: &str| name.rsplit_once('_').map(|(kind, _)| kind.to_owned());
         if !request.source.is_same_provider(&self.source())
@@ -150,7 +153,8 @@ impl protocol::Provider for Kube {
         let whole = json::decode(request.stored.attributes, kind.schema.ty());
         let value = whole
             .or_else(|_| json::decode(&Plain(&Value::object(kept)).to_json()?, kind.schema.ty()))?;
-        Ok(Some(Instance { value, private: request.private.into() }))
+        let object = Instance { value, private: request.private.into(), identity: None };
+        Ok(Some(protocol::Answer::new(object, Diagnostics::new())))
     }
 
     async fn configure(

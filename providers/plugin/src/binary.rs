@@ -1,37 +1,33 @@
 //! A provider's executable: its schemas, and the process that answers for it.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use esker_provider::Result;
+use esker_provider::protocol::Launch;
 use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 use crate::catalog::Catalog;
 use crate::process::{BACKGROUND, Conditions, Process};
-use crate::wire::{Method, Nothing, problems, schema::Schemas};
+use crate::schema_cache::SchemaCache;
+use crate::wire::schema::{IdentitySchemas, Schemas};
+use crate::wire::{Method, Nothing, problems};
 
 pub struct Binary {
     pub source: ProviderSource,
-    executable: PathBuf,
+    launch: Launch,
     /// Those of the first process.
     pub conditions: Conditions,
-    schema_cache: Option<PathBuf>,
     catalog: OnceCell<Result<Catalog, Diagnostics>>,
     /// Serves all that needs no configuration, and the first configuration too.
-    pub first: OnceCell<Result<Arc<Process>>>,
+    first: Mutex<Option<Result<Arc<Process>>>>,
 }
 
 impl Binary {
-    pub fn new(
-        source: ProviderSource,
-        executable: PathBuf,
-        environment: Environment,
-        schema_cache: Option<PathBuf>,
-    ) -> Self {
+    pub fn new(source: ProviderSource, launch: Launch, environment: Environment) -> Self {
         let (conditions, (catalog, first)) =
             (Conditions { environment, is_offline: false }, Default::default());
-        Self { source, executable, conditions, schema_cache, catalog, first }
+        Self { source, launch, conditions, catalog, first }
     }
 
     pub async fn catalog(self: &Arc<Self>) -> Result<&Catalog, Diagnostics> {
@@ -45,33 +41,37 @@ impl Binary {
     }
 
     async fn load(&self) -> Result<Catalog, Diagnostics> {
-        if let Some(cached) = self.schema_cache.as_deref().and_then(Catalog::read) {
-            return Ok(cached);
+        let cache = match &self.launch {
+            Launch::Executable { schema_cache: Some(path), .. } => {
+                Some(SchemaCache::new(path.clone(), &self.conditions.environment))
+            }
+            _ => None,
+        };
+        if let Some((protocol, schemas)) = cache.as_ref().and_then(SchemaCache::read) {
+            return Ok(Catalog::new(protocol, schemas));
         }
-        let process =
-            self.first.get_or_init(|| self.start(&self.conditions, None)).await.clone()?;
+        let process = self.first(None).await?;
         let mut schemas: Schemas = process.call(Method::GET_SCHEMA, Nothing {}).await?;
         problems(std::mem::take(&mut schemas.diagnostics)).or_ok(())?;
-        let catalog = Catalog::new(process.protocol, schemas);
+        let IdentitySchemas { identities, diagnostics } =
+            process.call_if_known(Method::GET_IDENTITY_SCHEMAS, Nothing {}).await?;
+        schemas.identities = problems(diagnostics).or_ok(identities)?;
         // Without a cache, the next command asks again.
-        let _ = self.schema_cache.as_deref().map(|path| catalog.write(path));
-        Ok(catalog)
+        let _ = cache.map(|cache| cache.write(process.protocol, &schemas));
+        Ok(Catalog::new(process.protocol, schemas))
     }
 
     pub async fn first_process(self: &Arc<Self>) -> Result<Arc<Process>, Diagnostics> {
-        if let Some(started) = self.first.get() {
-            return Ok(started.clone()?);
+        if let Some(started) = self.first.try_lock().ok().and_then(|first| first.clone()) {
+            return Ok(started?);
         }
         let this = self.clone();
-        let starting = BACKGROUND.spawn(async move {
-            let catalog = this.catalog().await?;
-            Ok(this
-                .first
-                .get_or_init(|| this.start(&this.conditions, Some(catalog)))
-                .await
-                .clone()?)
-        });
-        starting.await?
+        BACKGROUND.spawn(async move { Ok(this.first(Some(this.catalog().await?)).await?) }).await?
+    }
+
+    /// The first process, if it has been started. The next call that needs one starts another.
+    pub async fn take_first(&self) -> Option<Arc<Process>> {
+        self.first.lock().await.take()?.ok()
     }
 
     pub async fn another_process(
@@ -84,13 +84,34 @@ impl Binary {
             .await?
     }
 
+    /// It holds the lock only on [`BACKGROUND`], where no function call can block its holder.
+    async fn first(&self, known: Option<&Catalog>) -> Result<Arc<Process>> {
+        let mut first = self.first.lock().await;
+        match &*first {
+            Some(started) => started.clone(),
+            None => first.insert(self.start(&self.conditions, known).await).clone(),
+        }
+    }
+
     /// An older provider sets itself up when it is asked for its schemas, known or not.
     async fn start(
         &self,
         conditions: &Conditions,
         known: Option<&Catalog>,
     ) -> Result<Arc<Process>> {
-        let process = Process::start(&self.source.name, &self.executable, conditions).await?;
+        let name = &self.source.name;
+        let process = match &self.launch {
+            Launch::Executable { path, .. } => Process::start(name, path, conditions).await?,
+            Launch::Running { .. } if conditions.is_offline => {
+                return Err(Diagnostic::error(format!(
+                    "An offline review cannot use the running provider `{name}`"
+                ))
+                .help("it may have credentials, so unset TF_REATTACH_PROVIDERS"));
+            }
+            Launch::Running { protocol, network, address } => {
+                Process::attach(name, *protocol, network, address).await?
+            }
+        };
         if known.is_some_and(|catalog| !catalog.capabilities.is_schema_call_optional) {
             process.call::<Nothing>(Method::GET_SCHEMA, Nothing {}).await?;
         }

@@ -1,20 +1,16 @@
-//! All of a provider's schemas, each decoded on first use, and the file that keeps them.
+//! All of a provider's schemas, each decoded on first use.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
-use std::path::Path;
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use esker_provider::Result;
-use esker_value::{Diagnostic, Mode, Schema, Text};
+use esker_value::{Diagnostic, Mode, Schema, Text, Type};
 use prost::Message;
 
 use crate::schema;
 use crate::wire::Protocol;
 use crate::wire::schema::{Function, Schemas, ServerCapabilities};
-
-/// Follows the protocol's number at the start of the file. Raise it when `Schemas` gains a field.
-const FORMAT: u8 = 1;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject {
@@ -36,28 +32,15 @@ impl Catalog {
         Self { protocol, capabilities, encoded, decoded: Mutex::default() }
     }
 
-    /// `None` if the file is missing or damaged.
-    pub fn read(path: &Path) -> Option<Self> {
-        let bytes = std::fs::read(path).ok()?;
-        let (rest, sum) = bytes.split_last_chunk()?;
-        let (protocol, encoded) = match rest {
-            _ if crc32fast::hash(rest).to_le_bytes() != *sum => return None,
-            [5, FORMAT, encoded @ ..] => (Protocol::Five, encoded),
-            [6, FORMAT, encoded @ ..] => (Protocol::Six, encoded),
-            _ => return None,
-        };
-        Some(Self::new(protocol, Schemas::decode(encoded).ok()?))
-    }
-
-    pub fn write(&self, path: &Path) -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        std::fs::create_dir_all(folder)?;
-        let mut bytes = vec![self.protocol as u8, FORMAT];
-        self.encoded.encode(&mut bytes)?;
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&bytes)?;
-        Ok(draft.persist(path).map(drop)?)
+    /// The version and the type of a resource type's identity, if it has one.
+    pub fn identity(&self, type_name: &str) -> Result<Option<(u64, Type)>> {
+        let Some(schema) = self.encoded.identities.get(type_name) else { return Ok(None) };
+        let attributes =
+            schema.attributes.iter().map(|it| Ok((it.name.as_str(), Type::from_json(&it.ty)?)));
+        Ok(Some((
+            schema.version.try_into()?,
+            Type::object(attributes.collect::<Result<Vec<_>>>()?),
+        )))
     }
 
     fn types(&self, mode: Mode) -> &BTreeMap<String, Vec<u8>> {

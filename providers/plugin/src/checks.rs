@@ -42,7 +42,7 @@ fn departure_at(attribute: &Attribute, [prior, config, planned]: [&Value; 3]) ->
         || planned == config
         || (planned.is_unknown() && config.is_unknown())
         || (planned.is_null() && config.is_null())
-        || (attribute.computed && config.is_null())
+        || (attribute.computed && (config.is_null() || !attribute.optional))
         || (planned == prior && !prior.is_null() && !config.is_null());
     if is_settled {
         return None;
@@ -54,6 +54,8 @@ fn departure_at(attribute: &Attribute, [prior, config, planned]: [&Value; 3]) ->
     let (wanted, given) = (within(nested, config), within(nested, planned));
     match nested.nesting {
         Nesting::Single => departure(&nested.block, [prior, config, planned]),
+        // A default may make two blocks alike.
+        Nesting::Set if nested.syntax == Syntax::Blocks => None,
         // The elements of a set cannot be paired, and unknown ones may merge.
         Nesting::Set => (wanted.len() != given.len() && !config.has_unknown()).then(Path::root),
         _ if wanted.len() != given.len() => Some(Path::root()),

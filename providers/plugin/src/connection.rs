@@ -4,27 +4,44 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use esker_provider::protocol::{
-    self, Answer, ApplyRequest, DataRequest, ImportRequest, Instance, Lease, MoveRequest,
-    PlanRequest, ReadRequest, UpgradeRequest,
+    self, Answer, ApplyRequest, CancellationToken, DataRequest, ImportRequest, Instance, Lease,
+    MoveRequest, PlanRequest, ReadRequest, UpgradeRequest, ValidateRequest,
 };
 use esker_value::json::{self, Typed};
-use esker_value::{Diagnostic, Diagnostics, Mode, Schema, Value};
+use esker_value::{Diagnostic, Diagnostics, LANGUAGE_VERSION, Mode, Schema, Value};
+use tokio::sync::OnceCell;
 
 use crate::binary::Binary;
+use crate::identity::IdentitySchema;
 use crate::msgpack::{decode, encode};
 use crate::objects::{without_null_blocks, without_write_only};
-use crate::process::Process;
+use crate::process::{Conditions, Process};
 use crate::proposal::propose;
-use crate::wire::{self, CAPABILITIES, DynamicValue, Method, problems};
-use crate::{Result, checks, ephemeral};
+use crate::wire::{self, CAPABILITIES, DynamicValue, Method, capabilities, problems};
+use crate::{Result, checks, deferral, ephemeral};
 
 #[derive(Clone)]
 pub struct Connection {
-    pub binary: Arc<Binary>,
+    binary: Arc<Binary>,
     pub process: Arc<Process>,
-    pub warnings: Diagnostics,
+    warnings: Diagnostics,
     /// The `provider_meta` of the module that the calls come from.
-    pub meta: Option<DynamicValue>,
+    meta: Option<DynamicValue>,
+    unknown_settings: Option<Arc<UnknownSettings>>,
+}
+
+/// A provider decides while it is configured whether to defer all its objects. So it takes a second
+/// process to ask whether it would, which starts only if the first cannot plan.
+struct UnknownSettings {
+    settings: Value,
+    conditions: Conditions,
+    deferring: OnceCell<Result<Connection>>,
+}
+
+/// A resource type's schemas.
+struct Kind<'a> {
+    schema: Arc<Schema>,
+    identity: IdentitySchema<'a>,
 }
 
 /// Answers with the unchanged object if the work fails.
@@ -33,29 +50,104 @@ async fn or_unchanged(prior: &Instance, work: impl Future<Output = Result<Answer
 }
 
 /// An object that cannot be read is no news beside the provider's own error.
-fn answer(schema: &Schema, reply: wire::Object) -> Result<Answer> {
-    let mut problems = problems(reply.diagnostics);
-    let value = match decode(reply.state, schema.ty()) {
-        Ok(value) => without_write_only(&schema.block, &value),
-        Err(_) if problems.has_errors() => return Err(problems),
+fn answer(
+    schema: &Schema,
+    state: Option<DynamicValue>,
+    diagnostics: Vec<wire::Diagnostic>,
+) -> Result<Answer> {
+    let mut problems = problems(diagnostics);
+    match decode(state, schema.ty()) {
+        Ok(value) => Ok(Answer::new(without_write_only(&schema.block, &value).into(), problems)),
+        Err(_) if problems.has_errors() => Err(problems),
         Err(error) => {
             problems.push(error);
-            return Err(problems);
+            Err(problems)
         }
-    };
-    Ok(Answer::new(Instance { value, private: reply.private }, problems))
+    }
+}
+
+impl Kind<'_> {
+    /// An identity that cannot be read is an error, but does not lose the object.
+    fn answer(&self, reply: wire::Converted, prior: Option<&Instance>) -> Result<Answer> {
+        let mut answer = answer(&self.schema, reply.state, reply.diagnostics)?;
+        let identity =
+            self.identity.decode(reply.identity, prior.and_then(|it| it.identity.as_ref()));
+        answer.object.identity = answer.diagnostics.keep(identity).flatten();
+        answer.object.private = reply.private;
+        Ok(answer)
+    }
 }
 
 impl Connection {
-    pub fn new(binary: Arc<Binary>, process: Arc<Process>) -> Self {
-        Self { binary, process, warnings: Diagnostics::new(), meta: None }
+    pub fn unconfigured(binary: Arc<Binary>, process: Arc<Process>) -> Self {
+        Self { binary, process, warnings: Diagnostics::new(), meta: None, unknown_settings: None }
+    }
+
+    pub async fn configured(self, settings: &Value, conditions: Conditions) -> Result<Self> {
+        let unknown = (settings.has_unknown() && !conditions.is_offline).then(|| {
+            Arc::new(UnknownSettings {
+                settings: settings.clone(),
+                conditions,
+                deferring: OnceCell::new(),
+            })
+        });
+        let this = Self { unknown_settings: unknown, ..self };
+        match this.clone().configure(settings, false).await {
+            Ok(connection) => Ok(connection),
+            Err(problems) => this.deferring().await.cloned().ok_or(problems),
+        }
+    }
+
+    async fn configure(self, settings: &Value, may_defer: bool) -> Result<Self> {
+        let request = wire::Configure {
+            terraform_version: LANGUAGE_VERSION.into(),
+            config: encode(settings, self.binary.catalog().await?.settings()?.ty()),
+            capabilities: capabilities(may_defer),
+        };
+        let reply: wire::Verdict = self.process.call(Method::CONFIGURE, request).await?;
+        let warnings = problems(reply.diagnostics);
+        warnings.clone().or_ok(Self { warnings, ..self })
+    }
+
+    /// The same configuration in a process that may defer all its objects, if a setting is unknown.
+    async fn deferring(&self) -> Option<&Self> {
+        let UnknownSettings { settings, conditions, deferring } =
+            &**self.unknown_settings.as_ref()?;
+        let start = || async {
+            let process = self.binary.another_process(conditions.clone()).await?;
+            Self::unconfigured(self.binary.clone(), process).configure(settings, true).await
+        };
+        deferring.get_or_init(start).await.as_ref().ok()
     }
 
     pub async fn schema(&self, mode: Mode, type_name: &str) -> Result<Arc<Schema>> {
         Ok(self.binary.catalog().await?.schema(mode, type_name)?)
     }
 
-    pub async fn upgraded(&self, request: UpgradeRequest<'_>) -> Result<Value> {
+    async fn kind<'a>(&self, type_name: &'a str) -> Result<Kind<'a>> {
+        let catalog = self.binary.catalog().await?;
+        let identity = IdentitySchema::of(catalog, type_name)?;
+        Ok(Kind { schema: catalog.schema(Mode::Managed, type_name)?, identity })
+    }
+
+    pub async fn validated(&self, request: ValidateRequest<'_>) -> Result<Diagnostics> {
+        let schema = self.schema(request.mode, request.type_name).await?;
+        checks::block_counts(&schema.block, request.config).or_ok(())?;
+        let method = match request.mode {
+            Mode::Managed => Method::VALIDATE,
+            Mode::Data => Method::VALIDATE_DATA,
+            Mode::Ephemeral => Method::VALIDATE_EPHEMERAL,
+        };
+        let request = wire::Configuration {
+            type_name: request.type_name.into(),
+            config: encode(request.config, schema.ty()),
+            capabilities: CAPABILITIES,
+        };
+        let reply: wire::Verdict = self.process.call(method, request).await?;
+        Ok(problems(reply.diagnostics))
+    }
+
+    pub async fn upgraded(&self, request: UpgradeRequest<'_>) -> Result<Answer> {
         let UpgradeRequest { type_name, version, attributes, .. } = request;
         let schema = self.schema(Mode::Managed, type_name).await?;
         // A provider may drop an attribute without a new version, and then refuses to see it.
@@ -69,13 +161,12 @@ impl Connection {
             version: version.try_into()?,
             state: Some(wire::RawState { json }),
         };
-        let answer = answer(&schema, self.process.call(Method::UPGRADE, request).await?)?;
-        answer.diagnostics.or_ok(answer.object.value)
+        let reply: wire::Converted = self.process.call(Method::UPGRADE, request).await?;
+        answer(&schema, reply.state, reply.diagnostics)
     }
 
-    pub async fn moved(&self, request: MoveRequest<'_>) -> Result<Instance> {
-        let MoveRequest { type_name, source, stored, private, .. } = request;
-        let schema = self.schema(Mode::Managed, type_name).await?;
+    pub async fn moved(&self, request: MoveRequest<'_>) -> Result<Answer> {
+        let MoveRequest { type_name, source, stored, private, identity, .. } = request;
         let request = wire::Move {
             source_provider: source.to_string(),
             source_type: stored.type_name.into(),
@@ -83,35 +174,47 @@ impl Connection {
             state: Some(wire::RawState { json: stored.attributes.into() }),
             target_type: type_name.into(),
             private: private.into(),
+            identity: identity.map(|it| wire::RawState { json: it.json.clone().into() }),
+            identity_version: identity.map_or(0, |it| it.version).try_into()?,
         };
-        let answer = answer(&schema, self.process.call(Method::MOVE, request).await?)?;
-        answer.diagnostics.or_ok(answer.object)
+        self.kind(type_name).await?.answer(self.process.call(Method::MOVE, request).await?, None)
     }
 
-    fn change(&self, type_name: &str, schema: &Schema, values: [&Value; 3]) -> wire::Change {
-        let [prior, next, config] = values.map(|value| encode(value, schema.ty()));
-        wire::Change {
+    async fn plan_request(
+        &self,
+        type_name: &str,
+        kind: &Kind<'_>,
+        prior: &Instance,
+        [proposed, config]: [&Value; 2],
+    ) -> Result<wire::Plan> {
+        let identity = kind.identity.encode(prior.identity.as_ref(), &self.process).await?;
+        let [old, proposed, config] =
+            [&prior.value, proposed, config].map(|it| encode(it, kind.schema.ty()));
+        Ok(wire::Plan {
             type_name: type_name.into(),
-            prior,
-            next,
+            prior: old,
+            proposed,
             config,
-            private: Vec::new(),
+            private: prior.private.clone(),
             provider_meta: self.meta.clone(),
             capabilities: CAPABILITIES,
-        }
+            identity,
+        })
     }
 
-    /// Gives the private data with which to delete.
-    async fn planned_delete(&self, type_name: &str, prior: &Instance) -> Result<Answer> {
-        let schema = self.schema(Mode::Managed, type_name).await?;
-        let (nothing, private) = (Value::null(schema.ty()), prior.private.clone());
-        if !self.binary.catalog().await?.capabilities.plans_deletes {
-            return Ok(Answer::new(Instance { value: nothing, private }, Diagnostics::new()));
+    async fn planned(&self, request: wire::Plan) -> Result<wire::Planned> {
+        let with = |capabilities| wire::Plan { capabilities, ..request.clone() };
+        let reply: wire::Planned =
+            deferral::call(&self.process, Method::PLAN, with, &CancellationToken::new()).await?;
+        let problems = problems(reply.diagnostics.clone());
+        if problems.has_errors()
+            && let Some(other) = self.deferring().await
+            && let Ok(wire::Planned { deferred: Some(_), .. }) =
+                other.process.call(Method::PLAN, with(capabilities(true))).await
+        {
+            return Err(deferral::deferred(problems));
         }
-        let change = self.change(type_name, &schema, [&prior.value, &nothing, &nothing]);
-        let wire::Planned { private, diagnostics, .. } =
-            self.process.call(Method::PLAN, wire::Change { private, ..change }).await?;
-        Ok(Answer::new(Instance { value: nothing, private }, problems(diagnostics)))
+        Ok(reply)
     }
 }
 
@@ -125,24 +228,33 @@ impl protocol::Connection for Connection {
         Some(Arc::new(Self { meta: encode(meta, schema.ty()), ..self.clone() }))
     }
 
-    async fn upgrade(&self, request: UpgradeRequest<'_>) -> Option<Result<Value>> {
-        Some(self.upgraded(request).await)
+    async fn upgrade(&self, request: UpgradeRequest<'_>) -> Option<Answer> {
+        Some(or_unchanged(&Value::NULL.into(), self.upgraded(request)).await)
+    }
+
+    async fn validate(&self, request: ValidateRequest<'_>) -> Option<Diagnostics> {
+        let (Ok(verdict) | Err(verdict)) = self.validated(request).await;
+        Some(verdict)
     }
 
     async fn read(&self, request: ReadRequest<'_>) -> Answer {
         let ReadRequest { type_name, prior, cancel, .. } = request;
         or_unchanged(prior, async {
-            let schema = self.schema(Mode::Managed, type_name).await?;
-            let request = wire::Read {
+            let kind = self.kind(type_name).await?;
+            let identity = kind.identity.encode(prior.identity.as_ref(), &self.process).await?;
+            let request = |capabilities| wire::Read {
                 type_name: type_name.into(),
-                state: encode(&prior.value, schema.ty()),
+                state: encode(&prior.value, kind.schema.ty()),
                 private: prior.private.clone(),
                 provider_meta: self.meta.clone(),
-                capabilities: CAPABILITIES,
+                capabilities,
+                identity: identity.clone(),
             };
-            let reply = self.process.call_until(Method::READ, request, cancel).await?;
-            let mut answer = answer(&schema, reply)?;
-            answer.object.value = without_null_blocks(&schema.block, &answer.object.value);
+            let wire::Refreshed { state, diagnostics, private, identity, .. } =
+                deferral::call(&self.process, Method::READ, request, cancel).await?;
+            let mut answer = kind
+                .answer(wire::Converted { state, diagnostics, private, identity }, Some(prior))?;
+            answer.object.value = without_null_blocks(&kind.schema.block, &answer.object.value);
             Ok(answer)
         })
         .await
@@ -152,15 +264,15 @@ impl protocol::Connection for Connection {
         let DataRequest { type_name, config, cancel, .. } = request;
         or_unchanged(&Value::NULL.into(), async {
             let schema = self.schema(Mode::Data, type_name).await?;
-            let request = wire::ReadData {
+            let request = |capabilities| wire::ReadData {
                 type_name: type_name.into(),
                 config: encode(config, schema.ty()),
                 provider_meta: self.meta.clone(),
-                capabilities: CAPABILITIES,
+                capabilities,
             };
-            let reply: wire::Object =
-                self.process.call_until(Method::READ_DATA, request, cancel).await?;
-            answer(&schema, wire::Object { private: Vec::new(), ..reply })
+            let reply: wire::Data =
+                deferral::call(&self.process, Method::READ_DATA, request, cancel).await?;
+            answer(&schema, reply.state, reply.diagnostics)
         })
         .await
     }
@@ -173,20 +285,22 @@ impl protocol::Connection for Connection {
     async fn import(&self, request: ImportRequest<'_>) -> Answer {
         let ImportRequest { type_name, id, cancel, .. } = request;
         or_unchanged(&Value::NULL.into(), async {
-            let schema = self.schema(Mode::Managed, type_name).await?;
-            let request = wire::Import {
+            let request = |capabilities| wire::Import {
                 type_name: type_name.into(),
                 id: id.into(),
-                capabilities: CAPABILITIES,
+                capabilities,
             };
-            let wire::Imported { mut objects, diagnostics } =
-                self.process.call_until(Method::IMPORT, request, cancel).await?;
+            let wire::Imported { mut objects, diagnostics, .. } =
+                deferral::call(&self.process, Method::IMPORT, request, cancel).await?;
             problems(diagnostics.clone()).or_ok(())?;
             let at = objects.iter().position(|object| object.type_name == type_name);
             let nothing = || Diagnostic::error(format!("The provider found no `{type_name}`"));
-            let wire::ImportedObject { state, private, .. } =
+            let wire::ImportedObject { state, private, identity, .. } =
                 objects.remove(at.ok_or_else(nothing)?);
-            let mut answer = answer(&schema, wire::Object { state, diagnostics, private })?;
+            let mut answer = self
+                .kind(type_name)
+                .await?
+                .answer(wire::Converted { state, diagnostics, private, identity }, None)?;
             answer.diagnostics.extend(objects.iter().map(|other| {
                 Diagnostic::warning(format!(
                     "A `{}` that goes with it is left out",
@@ -202,14 +316,22 @@ impl protocol::Connection for Connection {
     async fn plan(&self, request: PlanRequest<'_>) -> Answer {
         let PlanRequest { type_name, prior, config, .. } = request;
         or_unchanged(prior, async {
-            let schema = self.schema(Mode::Managed, type_name).await?;
-            let (block, old) = (&schema.block, &prior.value);
-            let change =
-                self.change(type_name, &schema, [old, &propose(block, old, config), config]);
-            let change = wire::Change { private: prior.private.clone(), ..change };
-            let wire::Planned { state, requires_replace, private, diagnostics, is_legacy } =
-                self.process.call(Method::PLAN, change).await?;
-            let mut answer = answer(&schema, wire::Object { state, diagnostics, private })?;
+            let kind = self.kind(type_name).await?;
+            let (block, old) = (&kind.schema.block, &prior.value);
+            let request = self
+                .plan_request(type_name, &kind, prior, [&propose(block, old, config), config])
+                .await?;
+            let wire::Planned {
+                state,
+                requires_replace,
+                private,
+                diagnostics,
+                is_legacy,
+                identity,
+                ..
+            } = self.planned(request).await?;
+            let mut answer = kind
+                .answer(wire::Converted { state, diagnostics, private, identity }, Some(prior))?;
             let planned = &answer.object.value;
             if !is_legacy
                 && !answer.diagnostics.has_errors()
@@ -228,28 +350,44 @@ impl protocol::Connection for Connection {
         .await
     }
 
-    async fn check_delete(&self, request: ReadRequest<'_>) -> Diagnostics {
-        let planned = self.planned_delete(request.type_name, request.prior);
-        or_unchanged(request.prior, planned).await.diagnostics
+    async fn plan_delete(&self, request: ReadRequest<'_>) -> Answer {
+        let (ReadRequest { type_name, prior, .. }, deleted) = (request, request.prior.deleted());
+        or_unchanged(prior, async {
+            if !self.binary.catalog().await?.capabilities.plans_deletes {
+                return Ok(Answer::new(deleted, Diagnostics::new()));
+            }
+            let request = self
+                .plan_request(type_name, &self.kind(type_name).await?, prior, [&deleted.value; 2])
+                .await?;
+            let wire::Planned { private, diagnostics, .. } =
+                self.process.call(Method::PLAN, request).await?;
+            Ok(Answer::new(Instance { private, ..deleted }, problems(diagnostics)))
+        })
+        .await
     }
 
     async fn apply(&self, request: ApplyRequest<'_>) -> Answer {
         let ApplyRequest { type_name, prior, planned, config, cancel, .. } = request;
         or_unchanged(prior, async {
-            let schema = self.schema(Mode::Managed, type_name).await?;
-            let private = if planned.value.is_null() {
-                let Answer { object, diagnostics, .. } =
-                    self.planned_delete(type_name, prior).await?;
-                diagnostics.or_ok(object.private)?
-            } else {
-                planned.private.clone()
+            let kind = self.kind(type_name).await?;
+            let [old, new, config] =
+                [&prior.value, &planned.value, config].map(|it| encode(it, kind.schema.ty()));
+            let request = wire::Apply {
+                type_name: type_name.into(),
+                prior: old,
+                planned: new,
+                config,
+                private: planned.private.clone(),
+                provider_meta: self.meta.clone(),
+                identity: kind.identity.encode(planned.identity.as_ref(), &self.process).await?,
             };
-            let change = self.change(type_name, &schema, [&prior.value, &planned.value, config]);
-            let change = wire::Change { private, capabilities: None, ..change };
             let applied = async {
-                let wire::Applied { state, private, diagnostics, is_legacy } =
-                    self.process.call_until(Method::APPLY, change, cancel).await?;
-                let mut answer = answer(&schema, wire::Object { state, diagnostics, private })?;
+                let wire::Applied { state, private, diagnostics, is_legacy, identity } =
+                    self.process.call_until(Method::APPLY, request, cancel).await?;
+                let mut answer = kind.answer(
+                    wire::Converted { state, diagnostics, private, identity },
+                    Some(prior),
+                )?;
                 answer.is_approximate = is_legacy;
                 Ok(answer)
             };

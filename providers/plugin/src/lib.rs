@@ -5,8 +5,10 @@ mod binary;
 mod catalog;
 mod checks;
 mod connection;
+mod deferral;
 mod ephemeral;
 mod function;
+mod identity;
 mod msgpack;
 mod objects;
 mod offline;
@@ -14,31 +16,21 @@ mod process;
 mod proposal;
 mod provider;
 mod schema;
+mod schema_cache;
 mod wire;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use esker_provider::Provider;
+use esker_provider::protocol::Launch;
 use esker_value::{Diagnostics, Environment, ProviderSource};
 // For fuzzing.
 pub use {msgpack::decode, msgpack::encode, wire::DynamicValue};
 
 type Result<T> = std::result::Result<T, Diagnostics>;
 
-/// The provider in `executable`, which starts when it is first needed, in `environment`. A
-/// configuration from another environment gets a process of its own. The schemas are kept in the
-/// file `schema_cache`, whose name must change whenever the executable does.
-pub fn provider(
-    source: ProviderSource,
-    executable: PathBuf,
-    environment: Environment,
-    schema_cache: Option<PathBuf>,
-) -> Provider {
-    Arc::new(provider::Plugin::new(binary::Binary::new(
-        source,
-        executable,
-        environment,
-        schema_cache,
-    )))
+/// A provider that starts when it is first needed, in `environment`. A configuration from another
+/// environment gets a process of its own.
+pub fn provider(source: ProviderSource, launch: Launch, environment: Environment) -> Provider {
+    Arc::new(provider::Plugin::new(binary::Binary::new(source, launch, environment)))
 }

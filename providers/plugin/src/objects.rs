@@ -1,7 +1,7 @@
 //! Walking the objects of a value beside its schema.
 
-use esker_value::schema::{Attribute, Block, Nested, Nesting, Syntax};
-use esker_value::{Path, Type, Value};
+use esker_value::schema::{Attribute, Block, Nested, Nesting};
+use esker_value::{Path, Value};
 
 pub static NULL: Value = Value::NULL;
 
@@ -68,15 +68,9 @@ pub fn visit(
 
 /// The older SDK reads no blocks as null, which a configuration never gives.
 pub fn without_null_blocks(block: &Block, object: &Value) -> Value {
-    map(block, object, &|attribute, value| {
-        let is_blocks = |it: &&Nested| it.syntax == Syntax::Blocks && value.is_null();
-        let nested = attribute.nested().filter(is_blocks);
-        let element = nested.map_or(Type::DYNAMIC, |nested| nested.block.ty());
-        match nested.map(|nested| nested.nesting) {
-            Some(Nesting::List) => Value::list(element, []),
-            Some(Nesting::Set) => Value::set(element, []),
-            _ => value.clone(),
-        }
+    map(block, object, &|attribute, value| match value.is_null() && !attribute.ty().is_dynamic() {
+        true => attribute.absent(),
+        false => value.clone(),
     })
 }
 

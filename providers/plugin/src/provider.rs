@@ -4,19 +4,18 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use esker_provider::protocol::{
-    self, ConfigureRequest, Instance, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
+    self, Answer, ConfigureRequest, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
 };
 use esker_value::function::Function;
-use esker_value::{
-    Diagnostics, LANGUAGE_VERSION, Mode, ProviderAddress, ProviderSource, Schema, Text, Value,
-};
+use esker_value::{Diagnostics, Mode, ProviderAddress, ProviderSource, Schema, Text, Value};
 use tokio::sync::Mutex;
+use tokio::task::JoinSet;
 
 use crate::binary::Binary;
 use crate::connection::Connection;
 use crate::msgpack::encode;
-use crate::process::{Conditions, Process};
-use crate::wire::{self, CAPABILITIES, Method, problems};
+use crate::process::{BACKGROUND, Conditions, Process};
+use crate::wire::{self, Method, problems};
 use crate::{Result, checks, function, offline};
 
 /// A configuration's latest settings, and the process that has them.
@@ -32,15 +31,18 @@ pub struct Plugin {
     /// Each walk asks again, and some providers take seconds to answer.
     verdicts: Mutex<Vec<(Value, Diagnostics)>>,
     configured: Mutex<Vec<Configured>>,
+    /// The processes that are being shut down, which nothing waits for until the command ends.
+    ending: Mutex<JoinSet<()>>,
 }
 
 impl Plugin {
     pub fn new(binary: Binary) -> Self {
-        Self { binary: Arc::new(binary), verdicts: Mutex::default(), configured: Mutex::default() }
+        let (verdicts, configured, ending) = Default::default();
+        Self { binary: Arc::new(binary), verdicts, configured, ending }
     }
 
     async fn unconfigured(&self) -> Result<Connection> {
-        Ok(Connection::new(self.binary.clone(), self.binary.first_process().await?))
+        Ok(Connection::unconfigured(self.binary.clone(), self.binary.first_process().await?))
     }
 
     /// A provider may keep a client that it made from earlier settings, so other settings get
@@ -48,10 +50,9 @@ impl Plugin {
     async fn process_for(
         &self,
         request: ConfigureRequest<'_>,
-        is_offline: bool,
+        conditions: Conditions,
     ) -> Result<Arc<Process>> {
         let (binary, mut configured) = (&self.binary, self.configured.lock().await);
-        let conditions = Conditions { environment: request.environment.clone(), is_offline };
         let is_first = conditions == binary.conditions
             && configured.iter().all(|it| it.conditions != conditions);
         let is_same =
@@ -69,22 +70,22 @@ impl Plugin {
         Ok(process)
     }
 
+    /// With no `settings`, the process is left unconfigured.
     async fn connect(
         &self,
-        process: Arc<Process>,
+        request: ConfigureRequest<'_>,
         settings: Option<&Value>,
+        is_offline: bool,
     ) -> Result<Arc<dyn protocol::Connection>> {
-        let mut connection = Connection::new(self.binary.clone(), process);
-        if let Some(settings) = settings {
-            let request = wire::Configure {
-                terraform_version: LANGUAGE_VERSION.into(),
-                config: encode(settings, self.binary.catalog().await?.settings()?.ty()),
-                capabilities: CAPABILITIES,
-            };
-            let reply: wire::Verdict = connection.process.call(Method::CONFIGURE, request).await?;
-            connection.warnings = problems(reply.diagnostics);
-        }
-        connection.warnings.clone().or_ok(Arc::new(connection))
+        let conditions = Conditions { environment: request.environment.clone(), is_offline };
+        let connection = Connection::unconfigured(
+            self.binary.clone(),
+            self.process_for(request, conditions.clone()).await?,
+        );
+        Ok(Arc::new(match settings {
+            Some(settings) => connection.configured(settings, conditions).await?,
+            None => connection,
+        }))
     }
 
     async fn judge_settings(&self, settings: &Value) -> Result<Diagnostics> {
@@ -93,23 +94,6 @@ impl Plugin {
         let request = wire::ValidateSettings { config: encode(settings, schema.ty()) };
         let process = self.binary.first_process().await?;
         let reply: wire::SettingsVerdict = process.call(Method::VALIDATE_SETTINGS, request).await?;
-        Ok(problems(reply.diagnostics))
-    }
-
-    async fn judge(&self, request: ValidateRequest<'_>) -> Result<Diagnostics> {
-        let schema = self.binary.catalog().await?.schema(request.mode, request.type_name)?;
-        checks::block_counts(&schema.block, request.config).or_ok(())?;
-        let method = match request.mode {
-            Mode::Managed => Method::VALIDATE,
-            Mode::Data => Method::VALIDATE_DATA,
-            Mode::Ephemeral => Method::VALIDATE_EPHEMERAL,
-        };
-        let request = wire::Configuration {
-            type_name: request.type_name.into(),
-            config: encode(request.config, schema.ty()),
-            capabilities: CAPABILITIES,
-        };
-        let reply: wire::Verdict = self.binary.first_process().await?.call(method, request).await?;
         Ok(problems(reply.diagnostics))
     }
 }
@@ -151,15 +135,17 @@ impl protocol::Provider for Plugin {
     }
 
     async fn validate(&self, request: ValidateRequest<'_>) -> Diagnostics {
-        let (Ok(verdict) | Err(verdict)) = self.judge(request).await;
+        let (Ok(verdict) | Err(verdict)) =
+            async { self.unconfigured().await?.validated(request).await }.await;
         verdict
     }
 
     async fn upgrade(&self, request: UpgradeRequest<'_>) -> Result<Value> {
-        self.unconfigured().await?.upgraded(request).await
+        let answer = self.unconfigured().await?.upgraded(request).await?;
+        answer.diagnostics.or_ok(answer.object.value)
     }
 
-    async fn move_object(&self, request: MoveRequest<'_>) -> Result<Option<Instance>> {
+    async fn move_object(&self, request: MoveRequest<'_>) -> Result<Option<Answer>> {
         if !self.binary.catalog().await?.capabilities.moves_objects {
             return Ok(None);
         }
@@ -170,7 +156,7 @@ impl protocol::Provider for Plugin {
         &self,
         request: ConfigureRequest<'_>,
     ) -> Result<Arc<dyn protocol::Connection>> {
-        self.connect(self.process_for(request, false).await?, Some(request.settings)).await
+        self.connect(request, Some(request.settings), false).await
     }
 
     async fn configure_offline(
@@ -179,14 +165,25 @@ impl protocol::Provider for Plugin {
     ) -> Result<Arc<dyn protocol::Connection>> {
         let schema = self.binary.catalog().await?.settings()?;
         let settings = offline::harmless_settings(&schema, request.settings, request.environment);
-        self.connect(self.process_for(request, true).await?, settings.as_ref()).await
+        self.connect(request, settings.as_ref(), true).await
+    }
+
+    async fn start_afresh(&self) {
+        let configured = std::mem::take(&mut *self.configured.lock().await);
+        if configured.iter().any(|it| it.conditions == self.binary.conditions) {
+            self.binary.take_first().await;
+        }
+        let mut ending = self.ending.lock().await;
+        for Configured { process, .. } in configured {
+            ending.spawn_on(async move { process.shut_down().await }, BACKGROUND.handle());
+        }
     }
 
     async fn shut_down(&self) {
-        let configured = std::mem::take(&mut *self.configured.lock().await);
-        let first = self.binary.first.get().and_then(|started| started.clone().ok());
-        for process in configured.into_iter().map(|it| it.process).chain(first) {
-            process.shut_down().await;
+        self.start_afresh().await;
+        if let Some(first) = self.binary.take_first().await {
+            first.shut_down().await;
         }
+        std::mem::take(&mut *self.ending.lock().await).join_all().await;
     }
 }

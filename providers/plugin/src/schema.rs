@@ -9,6 +9,8 @@ use prost::Message;
 
 use crate::wire::{Protocol, schema as wire};
 
+const GROUP: i32 = 5;
+
 type NamedAttribute = (Text, Attribute);
 
 pub fn decode(encoded: &[u8], protocol: Protocol) -> Result<Schema> {
@@ -16,7 +18,7 @@ pub fn decode(encoded: &[u8], protocol: Protocol) -> Result<Schema> {
     let top = top.unwrap_or_default();
     let mut schema = Schema::new(block(&top, protocol)?);
     schema.version = version.try_into()?;
-    schema.deprecated = top.deprecated.then(String::new);
+    schema.deprecated = top.deprecated.then_some(top.deprecation);
     schema.description = top.description;
     Ok(schema)
 }
@@ -96,7 +98,8 @@ fn nested_block(nested: &wire::NestedBlock, protocol: Protocol) -> Result<Attrib
     let mut attribute =
         Attribute::new(Shape::Nested(Nested { nesting, syntax: Syntax::Blocks, block }));
     attribute.description.clone_from(&inner.description);
-    attribute.deprecated = inner.deprecated.then(String::new);
+    attribute.deprecated = inner.deprecated.then(|| inner.deprecation.clone());
+    attribute.is_group = nested.nesting == GROUP;
     attribute.required = nested.min_items > 0;
     attribute.optional = !attribute.required;
     let [least, most] = [nested.min_items, nested.max_items].map(|it| (it > 0).then(|| it.into()));
@@ -106,10 +109,9 @@ fn nested_block(nested: &wire::NestedBlock, protocol: Protocol) -> Result<Attrib
     Ok(attribute)
 }
 
-/// The protocol also has 5, "group", which none of the SDKs for providers can declare.
 fn nesting(number: i32, name: &str) -> Result<Nesting> {
     Ok(match number {
-        1 => Nesting::Single,
+        1 | GROUP => Nesting::Single,
         2 => Nesting::List,
         3 => Nesting::Set,
         4 => Nesting::Map,

@@ -64,6 +64,9 @@ pub(crate) struct Apply {
     pub mode: Mode,
     #[command(flatten)]
     pub run: Destroy,
+    /// Scripts read another last line from `destroy` than from `apply -destroy`.
+    #[arg(skip)]
+    pub is_destroy_command: bool,
 }
 
 #[derive(Args)]

@@ -1,5 +1,7 @@
 //! The flags of `test`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::shared::WarningFlags;
@@ -15,8 +17,14 @@ pub(crate) struct Test {
     #[command(flatten)]
     pub variables: VariableFlags,
     /// Show each run's plan, or its state after the apply
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long)]
     pub verbose: bool,
+    /// Also write the results to a file, as JUnit's XML
+    #[arg(long, value_name = "FILE")]
+    pub junit_xml: Option<PathBuf>,
+    /// The most operations at once within a run
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    pub parallelism: u32,
     /// Print a line of JSON for each result
     #[arg(long)]
     pub json: bool,

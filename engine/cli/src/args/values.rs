@@ -47,11 +47,6 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     nanoseconds.map(Duration::from_nanos).ok_or("write a duration such as 30s or 5m")
 }
 
-/// The spellings of Go's `strconv.ParseBool`.
 pub(crate) fn switch(text: &str) -> Result<bool, &'static str> {
-    match text {
-        "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
-        "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
-        _ => Err("write true or false"),
-    }
+    esker_value::parse_go_bool(text).ok_or("write true or false")
 }

@@ -34,7 +34,7 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Apply) -> Resu
         Some(file) => PlanSource::Saved(SavedPlanRequest {
             file,
             goal: mode.goal(),
-            names_addresses: planning.narrowing.is_given() || !mode.replace.is_empty(),
+            address_flags: planning.options(mode, project.environment())?.address_flags(),
             variables: plan::variables(terminal, planning),
         }),
     };
@@ -100,14 +100,14 @@ impl ApplyListener for Display<'_> {
         let (terminal, Counts { add, change, destroy, import, forget }) = (self.terminal, counts);
         let imported = if import > 0 { format!("{import} imported, ") } else { String::new() };
         let forgotten = if forget > 0 { format!(", {forget} forgotten") } else { String::new() };
-        let text = match self.flags.mode.destroy {
+        let text = match self.flags.is_destroy_command {
             true => format!("Destroy complete! Resources: {destroy} destroyed{forgotten}."),
             false => format!(
                 "Apply complete! Resources: {imported}{add} added, {change} changed, {destroy} destroyed{forgotten}."
             ),
         };
         terminal.emit(&match terminal.is_stream() {
-            true => stream::applied(self.flags.mode.goal(), &text, counts),
+            true => stream::applied(self.flags.is_destroy_command, &text, counts),
             false => format!("\n{text}\n"),
         })?;
         if self.flags.mode.destroy {

@@ -54,7 +54,11 @@ pub(crate) fn run(
         Command::Apply(flags) => apply::run(project, terminal, &flags),
         Command::Destroy(run) => {
             let mode = Mode { destroy: true, ..Mode::default() };
-            apply::run(project, terminal, &Apply { plan: None, mode, run })
+            apply::run(
+                project,
+                terminal,
+                &Apply { plan: None, mode, run, is_destroy_command: true },
+            )
         }
         Command::Refresh(Refresh { stream, planning }) => {
             let mode = Mode { refresh_only: true, ..Mode::default() };
@@ -65,7 +69,11 @@ pub(crate) fn run(
                 stream,
                 planning,
             };
-            apply::run(project, terminal, &Apply { plan: None, mode, run })
+            apply::run(
+                project,
+                terminal,
+                &Apply { plan: None, mode, run, is_destroy_command: false },
+            )
         }
         Command::Why(flags) => why::run(project, terminal, &flags),
         Command::Graph(flags) => graph::run(project, terminal, &flags),

@@ -19,11 +19,13 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) ->
     request.options.observer = reads.as_ref().map(Progress::observer);
     let planned = run::plan(project, &request);
     reads.into_iter().for_each(Progress::finish);
-    let Planned { config, plan, problems } = planned?;
+    let Planned { config, plan, mut problems } = planned?;
     show(terminal, &plan, flags.planning.show_sensitive)?;
+    if let Some(file) = &file {
+        problems.keep(run::save_plan(project, &plan, file));
+    }
     terminal.check(problems)?;
     if let Some(file) = file {
-        run::save_plan(project, &plan, &file)?;
         if plan.has_changes() && !terminal.is_for_tools() {
             let name = file.name().to_string_lossy();
             let word = shlex::try_quote(&name).unwrap_or_else(|_| name.clone());
@@ -58,6 +60,9 @@ pub(super) fn watch_reads(terminal: &Terminal) -> Option<Progress> {
 }
 
 pub(super) fn show(terminal: &Terminal, plan: &Plan, show_sensitive: bool) -> Result {
+    if plan.is_errored && !plan.has_changes() {
+        return Ok(());
+    }
     terminal.write(|out| match terminal.is_stream() {
         true => stream::plan(plan).try_for_each(|line| out.write_all(line.as_bytes())),
         false => esker_report::write_plan(out, plan, terminal.style(show_sensitive)),

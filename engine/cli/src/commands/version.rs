@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use esker_install::{LockFile, own_platform};
 use esker_project::Result;
-use esker_value::{Environment, LANGUAGE_VERSION};
+use esker_value::{Environment, LANGUAGE_VERSION, OPENTOFU_VERSION};
 use serde_json::json;
 
 use crate::args::Version;
@@ -24,7 +24,7 @@ pub(super) fn run(environment: &Environment, terminal: &Terminal, flags: &Versio
         }));
     }
     terminal.print(&format!(
-        "Esker v{LANGUAGE_VERSION} (release {RELEASE})\nReads the language of OpenTofu v{LANGUAGE_VERSION}\non {}\n",
+        "Esker v{LANGUAGE_VERSION} (release {RELEASE})\nReads the language of Terraform v{LANGUAGE_VERSION} and OpenTofu v{OPENTOFU_VERSION}\non {}\n",
         own_platform()
     ))
 }

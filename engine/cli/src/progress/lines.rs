@@ -26,14 +26,14 @@ impl News<'_> {
             Self::Of(Event::Failed { key, step, .. }) => {
                 format!("{key}: {} failed", words(*step).1)
             }
-            Self::Of(Event::Provisioner { key, news }) => {
+            Self::Of(Event::Provisioner { key, kind, news }) => {
                 let line = match news {
                     Provision::Started => "Provisioning...",
                     Provision::Line(line) => line,
                     Provision::Finished => "Provisioning complete",
                     Provision::Failed => "Provisioning failed",
                 };
-                format!("{key} (local-exec): {}", tame(line))
+                format!("{key} ({}): {}", kind.name(), tame(line))
             }
             Self::Still(key, step, elapsed) => {
                 let doing = words(*step).0.to_lowercase();
@@ -61,8 +61,8 @@ impl News<'_> {
                 (key, "apply_errored", timed(step, elapsed))
             }
             Self::Still(key, step, elapsed) => (*key, "apply_progress", timed(step, elapsed)),
-            Self::Of(Event::Provisioner { key, news }) => {
-                let mut hook = json!({ "provisioner": "local-exec" });
+            Self::Of(Event::Provisioner { key, kind, news }) => {
+                let mut hook = json!({ "provisioner": kind.name() });
                 let kind = match news {
                     Provision::Started => "provision_start",
                     Provision::Line(line) => {

@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::blocks::BlockProgress;
 use super::failure::Failure;
+use super::fields::StateFields;
 use super::operation::{Interrupts, ObjectOperation};
 use super::options::{Applied, ApplyOptions};
 use super::record::ObjectRecord;
@@ -25,7 +26,7 @@ use crate::problems::Result;
 use crate::providers::ResourceType;
 use crate::resource::{Block, refuse_infinite, storable};
 use crate::schedule::{self, Job};
-use crate::walk::{ErrorPolicy, Walk, evaluate_node};
+use crate::walk::{ErrorPolicy, Walk, block_for, evaluate_node};
 
 pub(super) struct Applier {
     walk: Arc<Walk>,
@@ -64,6 +65,8 @@ impl Applier {
 
     pub async fn run(self: Arc<Self>, parallelism: usize) -> Applied {
         let plan = &self.plan;
+        let (fields, first_edit) = self.walk.keep(StateFields::start(&self.walk, plan)).unzip();
+        self.recorder.record(Vec::from_iter(first_edit.flatten()));
         self.recorder.record_refresh(plan);
         self.walk.keep(self.record_what_needs_no_work());
         block_deferred(&self.walk, plan);
@@ -74,6 +77,9 @@ impl Applier {
                 plan.prior.objects.keys().filter(|key| key.address.resource.mode == Mode::Data);
             self.recorder.record(data.cloned().map(Edit::Remove).collect());
         }
+        let last_edit =
+            fields.and_then(|it| self.walk.keep(it.finish(&self.walk, plan, is_complete)));
+        self.recorder.record(Vec::from_iter(last_edit.flatten()));
         self.walk.close_ephemerals().await;
         let mut problems = self.walk.take_problems();
         let mut applied = self.recorder.finish(&plan.prior, is_complete);
@@ -143,6 +149,7 @@ impl Applier {
     async fn write(&self, block: &Block, at: usize) -> Result<(), Failure> {
         let (walk, change) = (&*self.walk, &self.plan.changes[at]);
         let (instance, lifecycle) = self.blocks.instance_of(block, at).ok_or(Failure::Skipped)?;
+        let block = &*block_for(walk, block, instance, &change.key.address)?;
         walk.require_preconditions(block, instance, &change.key.address)?;
         let stored = self.plan.prior.objects.get(&change.key);
         let pending = PendingChange::new(walk, block, instance, change, stored).await?;
@@ -177,7 +184,9 @@ impl Applier {
         let deposed = self.deposed(change);
         let key = deposed.as_ref().unwrap_or(&change.key);
         let record = ObjectRecord::to_delete(&self.recorder, ty, key, stored, &change.before);
-        ObjectOperation::new(&self.walk, &self.interrupts, record).delete(stored).await
+        ObjectOperation::new(&self.walk, &self.interrupts, record)
+            .delete(stored, change.action == Action::Replace)
+            .await
     }
 
     /// The key that the old object gets, if the change is a replacement that creates first.

@@ -4,6 +4,7 @@ mod applier;
 mod blocks;
 mod departure;
 mod failure;
+mod fields;
 mod lifecycle;
 mod operation;
 mod options;
@@ -70,6 +71,7 @@ async fn prepare(
     if options.is_delayed {
         preflight::check(&prepared, &plan, options.parallelism).await?;
     }
+    prepared.providers.start_afresh().await;
     // Only some backends ask for them.
     let writes =
         std::iter::once_with(|| order.writes_in_turn()).flatten().map(|at| &plan.changes[at]);

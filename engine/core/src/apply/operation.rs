@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use esker_lang::Provisioner;
-use esker_provider::protocol::{self, Answer, ApplyRequest, CancellationToken};
+use esker_provider::protocol::{self, Answer, ApplyRequest, CancellationToken, ReadRequest};
 use esker_state::{Edit, Object, Operation, Status};
 use esker_value::{Diagnostic, Diagnostics, Severity, Value};
 
@@ -13,7 +13,7 @@ use super::replan::PendingChange;
 use crate::event::{Event, Provision, Step};
 use crate::problems::Result;
 use crate::providers::ResourceType;
-use crate::provisioner;
+
 use crate::resource::{Block, ConfiguredInstance, contradiction, load, storable, unmarked};
 use crate::walk::{EvalScope, Instance, Walk};
 
@@ -80,10 +80,7 @@ impl<'a> ObjectOperation<'a> {
             let (configured, planned) = (pending.configured(), pending.replan().await?);
             // Only the marks differ, or what was unknown has turned out as it was.
             let object = if planned.value == prior.value && self.record.was_ready() {
-                protocol::Instance {
-                    value: configured.mark(planned.value),
-                    private: prior.private.clone(),
-                }
+                prior.with_value(configured.mark(planned.value))
             } else {
                 self.change_object(configured, Operation::Update, prior, &planned).await?
             };
@@ -120,12 +117,27 @@ impl<'a> ObjectOperation<'a> {
         self.observed(Step::Create, work).await
     }
 
-    pub async fn delete(&self, object: &Object) -> Result<(), Failure> {
+    /// As in Terraform, a provider is not asked to plan the delete that is part of a replacement.
+    pub async fn delete(&self, object: &Object, is_replaced: bool) -> Result<(), Failure> {
         let (record, prepared) = (&self.record, &self.walk.prepared);
         let (key, ty) = (record.key(), record.ty());
         let work = async {
             let block = prepared.config.declaration(&key.address);
             let prior = load(ty, object).await?;
+            let located = |problems| {
+                ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[&prior.value])
+            };
+            let planned = match is_replaced {
+                true => prior.deleted(),
+                false => {
+                    let bare = unmarked(&prior);
+                    let answer = ty
+                        .connection()?
+                        .plan_delete(ReadRequest::new(&ty.name, &bare, &self.interrupts.stop))
+                        .await;
+                    answer.diagnostics.or_ok(answer.object).map_err(located)?
+                }
+            };
             if let Some((module, provisioners)) = prepared.destroy_provisioners(key, object.status)
             {
                 let instance = Instance::new(0, key.address.key.clone());
@@ -133,13 +145,12 @@ impl<'a> ObjectOperation<'a> {
                     self.walk.instance_scope(module, &instance).with_self(None, &prior.value);
                 self.provision(&scope, provisioners, true).await?;
             }
-            let absent = ty.absent();
             let call = Call {
                 operation: Operation::Delete,
                 prior: &prior,
-                planned: &absent,
-                config: &absent.value,
-                written: &absent.value,
+                planned: &planned,
+                config: &planned.value,
+                written: &planned.value,
             };
             let mut answer = self.call(call).await?;
             if !answer.diagnostics.has_errors() && !answer.object.value.is_null() {
@@ -147,9 +158,7 @@ impl<'a> ObjectOperation<'a> {
                     .diagnostics
                     .push(ty.fault("reported a delete as done, but returned the object"));
             }
-            let located = |problems| {
-                ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[&prior.value])
-            };
+
             if answer.diagnostics.has_errors() {
                 return Err(located(record.record_failure(&answer)).into());
             }
@@ -202,7 +211,7 @@ impl<'a> ObjectOperation<'a> {
             return Err(configured.locate(self.record.record_failure(&answer), &seen).into());
         }
         self.walk.report(configured.locate(answer.diagnostics, &seen));
-        Ok(protocol::Instance { value: storable(&value), private: answer.object.private })
+        Ok(protocol::Instance { value: storable(&value), ..answer.object })
     }
 
     /// Calls the provider, once the intent is on disk.
@@ -236,12 +245,24 @@ impl<'a> ObjectOperation<'a> {
         let about = |problems: Diagnostics| problems.map(|problem| problem.about(key));
         for declared in provisioners.iter().filter(|it| it.at_destroy == at_destroy) {
             let arguments = scope.provisioner_arguments(declared).map_err(about)?;
-            let tell = |news| recorder.announce(Event::Provisioner { key: key.clone(), news });
+            let tell = |news| {
+                recorder.announce(Event::Provisioner {
+                    key: key.clone(),
+                    kind: declared.kind,
+                    news,
+                })
+            };
             tell(Provision::Started);
             let say =
                 |line: String| tell(Provision::Line(self.walk.variable_secrets().hide(&line)));
-            let result =
-                provisioner::run(&self.walk.runtime().environment, &arguments, say, abort).await;
+            let result = esker_provision::run(
+                declared.kind,
+                &self.walk.runtime().environment,
+                &arguments,
+                &say,
+                abort,
+            )
+            .await;
             tell(if result.is_ok() { Provision::Finished } else { Provision::Failed });
             let Err(error) = result else { continue };
             let mut error = error.at(declared.span).about(key);

@@ -17,7 +17,7 @@ use crate::order::{block_deferred, nodes_in_use};
 use crate::prepared::PreparedConfig;
 use crate::problems::Result;
 use crate::resource::{Block, load};
-use crate::walk::{self, Visitor, Walk};
+use crate::walk::{self, Visitor, Walk, block_for};
 
 struct Preflight {
     walk: Walk,
@@ -33,6 +33,7 @@ pub(super) async fn check(
     if !plan.changes.iter().any(|change| change.action == Action::Replace) {
         return Ok(());
     }
+    prepared.providers.start_afresh().await;
     let walk = Walk::of_plan(prepared.clone(), plan);
     block_deferred(&walk, plan);
     let wanted = nodes_in_use(prepared, plan);
@@ -76,6 +77,7 @@ impl Visitor for Preflight {
             objects.push(match (change, plan.prior.objects.get(&key)) {
                 (Some(change), stored) => {
                     if matches!(change.action, Action::Create | Action::Update | Action::Replace) {
+                        let block = block_for(walk, &block, instance, &key.address)?;
                         PendingChange::new(walk, &block, instance, change, stored)
                             .await?
                             .replan()

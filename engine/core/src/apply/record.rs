@@ -145,7 +145,7 @@ impl<'a> ObjectRecord<'a> {
             None => Status::Tainted,
         };
         let value = self.ty.schema.block.mark_secrets(value);
-        let instance = protocol::Instance { value, private: instance.private.clone() };
+        let instance = instance.with_value(value);
         self.put_with(&instance, status, self.unfinished_lifecycle())
     }
 

@@ -15,10 +15,17 @@ use super::references;
 pub(crate) struct Graph {
     pub nodes: DiGraph<Node, Edge>,
     pub modules: Vec<ModuleNodes>,
-    /// Each attribute that is read from a resource by name.
-    pub attribute_uses: Vec<(NodeIndex, AttributeUse)>,
+    pub reads: Vec<Read>,
     providers: Vec<NodeIndex>,
     resources_before: Vec<OnceLock<Arc<[NodeIndex]>>>,
+}
+
+/// An attribute of a resource, or an output of a module, that is read by name.
+pub(crate) struct Read {
+    pub reader: NodeIndex,
+    /// The resource, or a node in the module.
+    pub source: NodeIndex,
+    pub used: AttributeUse,
 }
 
 pub(crate) struct ModuleNodes {
@@ -28,6 +35,7 @@ pub(crate) struct ModuleNodes {
     pub named: HashMap<Target, NodeIndex>,
     pub outputs: HashMap<Text, NodeIndex>,
     pub prevent_destroy: HashMap<ResourceId, NodeIndex>,
+    pub checks: HashMap<Text, NodeIndex>,
     validations: HashMap<Text, NodeIndex>,
 }
 
@@ -47,8 +55,7 @@ impl Graph {
         };
         let providers = (0..provider_count).map(provider).collect();
         let resources_before = nodes.node_indices().map(|_| OnceLock::new()).collect();
-        let mut graph =
-            Self { nodes, modules, attribute_uses: Vec::new(), providers, resources_before };
+        let mut graph = Self { nodes, modules, reads: Vec::new(), providers, resources_before };
         graph.nodes.node_indices().for_each(|node| graph.connect(config, node));
         graph
     }
@@ -216,9 +223,17 @@ impl Graph {
                 Target::SelfObject => None,
                 _ => self.target(config, module, &target),
             };
-            if let Some(used) = attribute.filter(|_| earlier.is_some()) {
-                self.attribute_uses.extend(earlier.map(|resource| (resource, used)));
-            }
+            let used = match &target {
+                Target::ModuleOutput { output, .. } => {
+                    Some(AttributeUse { name: output.clone(), span, after_index: false })
+                }
+                _ => attribute,
+            };
+            self.reads.extend(earlier.zip(used).map(|(source, used)| Read {
+                reader: node,
+                source,
+                used,
+            }));
             // Validations see each other's variables unchecked, so two can refer to each other.
             if let (Target::Variable(name), false) = (&target, is_validation) {
                 earlier = self.modules[module].validations.get(name).copied().or(earlier);
@@ -295,6 +310,7 @@ fn add_module(nodes: &mut DiGraph<Node, Edge>, config: &Config, module: ModuleId
         named: HashMap::default(),
         outputs: HashMap::default(),
         prevent_destroy: HashMap::default(),
+        checks: HashMap::default(),
         validations: HashMap::default(),
     };
     for (name, variable) in &declared.variables {
@@ -313,9 +329,11 @@ fn add_module(nodes: &mut DiGraph<Node, Edge>, config: &Config, module: ModuleId
             added.prevent_destroy.insert(id.clone(), add(Kind::PreventDestroy(resource.clone())));
         }
     }
-    let checks = declared.checks.values().cloned().map(Kind::Check);
-    for kind in checks.chain(declared.imports.iter().cloned().map(Kind::Import)) {
-        add(kind);
+    for (name, check) in &declared.checks {
+        added.checks.insert(name.clone(), add(Kind::Check(check.clone())));
+    }
+    for import in &declared.imports {
+        add(Kind::Import(import.clone()));
     }
     for (name, output) in &declared.outputs {
         added.outputs.insert(name.clone(), add(Kind::Output(output.clone())));

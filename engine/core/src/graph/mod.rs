@@ -7,7 +7,7 @@ mod node;
 mod references;
 
 pub(crate) use cycle::cycles;
-pub(crate) use dependency_graph::Graph;
+pub(crate) use dependency_graph::{Graph, Read};
 pub use diagram::diagram;
 pub(crate) use node::{Edge, Kind, Node, ProviderId};
 pub(crate) use references::{names_itself, provisioner_references};

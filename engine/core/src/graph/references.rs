@@ -9,7 +9,15 @@ pub(super) fn of(config: &Config, node: &Node) -> (ModuleId, Vec<Reference>) {
     let caller = config.modules[node.module].caller.as_ref();
     let own = match (&node.kind, caller) {
         (Kind::Expand, Some((parent, call))) => {
-            return (*parent, [of_repetition(&call.repetition), call.depends_on.clone()].concat());
+            return (
+                *parent,
+                [
+                    of_repetition(&call.repetition),
+                    of_all(call.provider_keys()),
+                    call.depends_on.clone(),
+                ]
+                .concat(),
+            );
         }
         (Kind::Variable(variable), Some((parent, call))) => {
             return (*parent, of_all(call.arguments.get(&variable.name)));
@@ -24,7 +32,9 @@ pub(super) fn of(config: &Config, node: &Node) -> (ModuleId, Vec<Reference>) {
         (Kind::Provider(provider_id), _) => {
             let block =
                 config.providers.get(*provider_id).and_then(|provider| provider.block.as_ref());
-            block.map(|block| block.body.references()).unwrap_or_default()
+            block
+                .map(|it| [it.body.references(), of_repetition(&it.repetition)].concat())
+                .unwrap_or_default()
         }
         (Kind::Resource(resource) | Kind::Ephemeral(resource), _) => of_resource(resource),
         (Kind::PreventDestroy(resource), _) => of_all(&resource.lifecycle.prevent_destroy),
@@ -49,7 +59,10 @@ fn of_repetition(repetition: &Repetition) -> Vec<Reference> {
 fn of_resource(resource: &Resource) -> Vec<Reference> {
     let mut references = resource.body.references();
     references.extend(of_repetition(&resource.repetition));
-    references.extend(resource.depends_on.iter().cloned());
+    references.extend(of_all(&resource.provider_key));
+    references.extend(
+        resource.depends_on.iter().filter(|it| !names_itself(resource, &it.target)).cloned(),
+    );
     references.extend(of_conditions(resource.lifecycle.conditions()));
     references.extend(of_all(resource.lifecycle.replace_triggered_by.iter().map(|it| &it.expr)));
     references
@@ -61,7 +74,7 @@ pub(crate) fn provisioner_references(resource: &Resource) -> impl Iterator<Item 
     resource.provisioners.iter().flat_map(|provisioner| provisioner.body.references())
 }
 
-/// Whether a provisioner's reference is to its own resource.
+/// Whether a reference in a resource's block is to that resource.
 pub(crate) fn names_itself(resource: &Resource, target: &Target) -> bool {
     matches!(target, Target::Resource(id) if *id == resource.id)
 }

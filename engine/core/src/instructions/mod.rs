@@ -21,7 +21,7 @@ use crate::graph::ProviderId;
 use crate::prepared::PreparedConfig;
 use crate::problems::Result;
 use crate::resource::Block;
-use crate::walk::{Instance, Replay, Visitor};
+use crate::walk::{Instance, ProviderSetup, Replay, Visitor};
 
 impl Engine {
     /// `config` is the one that was planned.
@@ -68,7 +68,7 @@ fn provider_id(prepared: &PreparedConfig, plan: &Plan, change: &Change) -> Optio
         Some(node) => prepared.block(node)?.ty,
         None => {
             let object = plan.prior.objects.get(&change.key)?;
-            prepared.providers.of_object(&prepared.config, &change.key, object)?.clone()
+            prepared.providers.of_object(&prepared.config, &change.key, object)?
         }
     };
     (change.action != Action::Forget).then_some(ty.provider_id)
@@ -101,20 +101,23 @@ async fn provider_settings(replay: &Replay, mut pending: Vec<ProviderId>) -> Res
         else {
             continue;
         };
-        let (schema, scope) = (provider.settings_schema().await?, walk.scope(module, 0));
-        let settings = scope.decode(&block.body, &schema, block.span);
-        let settings =
-            settings.map_or(Value::UNKNOWN, |it| sign_in::omit(&schema.block.mark_secrets(it)));
-        if settings.is_unknown() || !settings.items().is_empty() {
-            tracer.word(format_args!(
-                "{} {:?}",
-                resolved.address.source.name, resolved.address.alias
-            ));
-            tracer.value(&settings);
-            let is_open = |name: &str| settings.get(name).unwrap_or(&settings).has_unknown();
-            let is_set = |name: &str| settings.is_unknown() || settings.get(name).is_some();
-            tracer.body(&scope, None, &block.body, &|name| is_set(name) && is_open(name));
-            pending.extend(tracer.drain());
+        let schema = provider.settings_schema().await?;
+        for instance in ProviderSetup::new(walk, at).instances()? {
+            let scope = walk.instance_scope(module, &instance);
+            let settings = scope.decode(&block.body, &schema, block.span);
+            let settings =
+                settings.map_or(Value::UNKNOWN, |it| sign_in::omit(&schema.block.mark_secrets(it)));
+            if settings.is_unknown() || !settings.items().is_empty() {
+                tracer.word(format_args!(
+                    "{} {:?}{}",
+                    resolved.address.source.name, resolved.address.alias, instance.key
+                ));
+                tracer.value(&settings);
+                let is_open = |name: &str| settings.get(name).unwrap_or(&settings).has_unknown();
+                let is_set = |name: &str| settings.is_unknown() || settings.get(name).is_some();
+                tracer.body(&scope, None, &block.body, &|name| is_set(name) && is_open(name));
+                pending.extend(tracer.drain());
+            }
         }
     }
     Ok(tracer.finish().0)

@@ -93,9 +93,10 @@ impl<'a> Tracer<'a> {
         object: impl Display,
         scope: &EvalScope<'_>,
         repeater: Option<NodeIndex>,
-        Provisioner { at_destroy, continues_on_failure, body, .. }: &Provisioner,
+        Provisioner { kind, at_destroy, continues_on_failure, body, .. }: &Provisioner,
     ) {
         self.word(format_args!("{object} {at_destroy} {continues_on_failure}"));
+        self.word(kind.name());
         self.body(scope, repeater, body, &|_| true);
     }
 

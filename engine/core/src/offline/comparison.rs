@@ -51,7 +51,7 @@ pub(super) fn changed_providers(walk: &Walk, base: &Evaluated) -> Diagnostics {
     let earlier = &base.walk().prepared.providers.resolved();
     let changed = walk.prepared.providers.resolved().iter().filter(|provider| {
         let old = earlier.iter().find(|old| old.address == provider.address);
-        in_use.contains(&provider.address)
+        in_use.iter().any(|it| it.is_same_block(&provider.address))
             && old.is_some_and(|old| old.settings() != provider.settings())
     });
     let warnings = changed.map(|provider| {

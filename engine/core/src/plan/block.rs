@@ -5,7 +5,7 @@ use std::sync::Arc;
 use esker_lang::Resource;
 use esker_plan::{Goal, Obstacle};
 use esker_state::{Object, ObjectKey};
-use esker_value::{Address, Diagnostic, Diagnostics, Mode, Value};
+use esker_value::{Address, Code, Diagnostic, Diagnostics, Mode, Value};
 use foldhash::HashMap;
 
 use super::context::Context;
@@ -16,7 +16,7 @@ use super::orphan::OrphanPlanner;
 use super::prior::StoredObject;
 use crate::graph::{Kind, names_itself, provisioner_references};
 use crate::problems::Result;
-use crate::refactor::undeclared_import;
+use crate::refactor::{imported_twice, undeclared_import};
 use crate::resource::Block;
 use crate::walk::{Expansion, ImportTarget, Instance};
 
@@ -78,15 +78,71 @@ impl BlockPlanner {
         decider: &impl Decider,
         at: usize,
     ) -> Result<Finding> {
-        let block = &self.block;
-        let Some(Pair { key, stored }) = self.pairs.get(at) else {
-            let StoredObject { key, object } = &self.orphans[at - self.pairs.len()];
-            let orphan = OrphanPlanner::new(cx, decider, key, object);
-            return orphan.plan(Some(block.node), Some(&block.ty)).await;
+        let (block, (key, stored)) = (&self.block, self.object(at));
+        let found = match (self.expansion.instances.get(at), stored) {
+            (None, Some(object)) => {
+                let prepared = &cx.walk.prepared;
+                let ty = prepared.providers.of_object(&prepared.config, key, object);
+                OrphanPlanner::new(cx, decider, key, object)
+                    .plan(Some(block.node), ty.as_deref())
+                    .await
+            }
+            _ => {
+                let planner = InstancePlanner::new(
+                    cx,
+                    decider,
+                    block,
+                    &self.expansion.instances[at],
+                    key,
+                    stored,
+                );
+                planner.plan(self.imports.get(&key.address)).await
+            }
         };
-        let instance = &self.expansion.instances[at];
-        let planner = InstancePlanner::new(cx, decider, block, instance, key, stored.as_ref());
-        planner.plan(self.imports.get(&key.address)).await
+        match found {
+            Err(problems)
+                if cx.options.goal == Goal::Converge
+                    && problems.iter().any(|it| it.code == Some(Code::Deferred)) =>
+            {
+                cx.deferrals.defer(block.node, &key.address.module, Obstacle::Requested);
+                Ok(self.deferred(cx, at))
+            }
+            found => found,
+        }
+    }
+
+    /// A block is deferred with all its instances, so a deferral that a provider asked for takes
+    /// back what was planned for the others.
+    pub fn withdraw_deferred(&self, cx: &Context, findings: &mut [Finding]) {
+        if !cx.walk.blocked().contains_node(self.block.node) {
+            return;
+        }
+        for (at, finding) in findings.iter_mut().enumerate() {
+            if matches!(
+                cx.reason_to_skip(Some(self.block.node), &finding.key.address),
+                Some(Coverage::Deferred(_))
+            ) {
+                *finding = self.deferred(cx, at);
+            }
+        }
+    }
+
+    fn object(&self, at: usize) -> (&ObjectKey, Option<&Arc<Object>>) {
+        match self.pairs.get(at) {
+            Some(Pair { key, stored }) => (key, stored.as_ref()),
+            None => {
+                let StoredObject { key, object } = &self.orphans[at - self.pairs.len()];
+                (key, Some(object))
+            }
+        }
+    }
+
+    fn deferred(&self, cx: &Context, at: usize) -> Finding {
+        let (key, stored) = self.object(at);
+        Finding {
+            value: Value::unknown(self.block.ty.schema.ty()),
+            ..cx.prior.kept(key, stored, Coverage::Deferred(None))
+        }
     }
 
     /// Makes the block's value and its changes known to the nodes after it. `findings` has one
@@ -144,8 +200,7 @@ impl BlockPlanner {
             for target in all {
                 let (address, span) = (target.address.clone(), target.span);
                 if let Some(other) = imports.insert(address.clone(), target) {
-                    let error = Diagnostic::error(format!("{address} is imported twice"));
-                    problems.push(error.at(span).also(other.span, "also imported here"));
+                    problems.push(imported_twice(&address, span, other.span));
                 }
             }
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use esker_plan::{Change, Deferral, Plan};
 use esker_state::{Edit, Object, ObjectKey, State};
 use esker_value::{Address, Mode};
+use foldhash::HashSet;
 
 use super::context::Context;
 use super::finding::{Coverage, Finding};
@@ -49,14 +50,14 @@ impl PlanBuilder {
         }
     }
 
-    /// `stored` is the state before any move or refresh.
-    pub fn build(self, cx: &Context, stored: &State) -> Result<Draft> {
+    /// `stored` is the state before any move or refresh. `is_whole` is false if planning has failed.
+    pub fn build(self, cx: &Context, stored: &State, is_whole: bool) -> Result<Draft> {
         let Self { refreshed, mut drift, mut changes, mut unchanged, mut waiting, deferred } = self;
         drift.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         changes.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         unchanged.sort_unstable();
         waiting.sort_unstable();
-        let prior = State {
+        let mut prior = State {
             version: stored.version.clone(),
             objects: refreshed.into_iter().collect(),
             outputs: stored.outputs.clone(),
@@ -64,6 +65,19 @@ impl PlanBuilder {
             foreign_fields: stored.foreign_fields.clone(),
             is_shared: stored.is_shared,
         };
+        if !is_whole {
+            // What was not reached stays as it is stored.
+            let known = changes
+                .iter()
+                .chain(&drift)
+                .map(|it| it.previous_address.as_ref().unwrap_or(&it.key.address));
+            let known: HashSet<&Address> = known.collect();
+            for (key, object) in
+                stored.objects.iter().filter(|(key, _)| !known.contains(&key.address))
+            {
+                prior.objects.entry(key.clone()).or_insert_with(|| object.clone());
+            }
+        }
         let mut state_edits = stored.edits_to(&prior);
         // An intent stays open until a plan has looked at its object.
         let looked_at = stored.intents.iter().filter(|intent| {
@@ -75,7 +89,8 @@ impl PlanBuilder {
         });
         state_edits.extend(looked_at.map(|intent| Edit::End(intent.key.clone())));
         let prepared = &cx.walk.prepared;
-        let is_whole = |node| cx.targeting.wants(node) && !cx.walk.blocked().contains_node(node);
+        let is_planned =
+            |node| is_whole && cx.targeting.wants(node) && !cx.walk.blocked().contains_node(node);
         let plan = Plan {
             goal: cx.options.goal,
             time: cx.walk.runtime().plan_time,
@@ -88,11 +103,13 @@ impl PlanBuilder {
             changes,
             unchanged,
             is_targeted: cx.targeting.is_narrowed(),
+            address_flags: cx.options.address_flags(),
+            is_errored: !is_whole,
             deferred,
             pending_triggers: cx.deferrals.take_pending_triggers(),
-            checks: cx.walk.verdicts().take_checks(prepared, is_whole),
+            checks: cx.walk.verdicts().take_checks(prepared, is_planned),
             suggestions: Vec::new(),
-            outputs: outputs::changes(cx, stored)?,
+            outputs: if is_whole { outputs::changes(cx, stored)? } else { Default::default() },
             schemas: prepared.providers.schemas(),
         };
         Ok(Draft { plan, waiting })

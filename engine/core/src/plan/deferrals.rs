@@ -188,6 +188,8 @@ impl Deferrals {
         let follows_a_change = prepared.graph.following(written);
         let mut stuck: Vec<_> =
             obstacles.iter().filter(|((node, _), _)| !follows_a_change[node.index()]).collect();
+        // What a provider waits for need not be among the block's dependencies.
+        stuck.retain(|(_, obstacle)| **obstacle != Obstacle::Requested);
         stuck.sort_by_key(|(key, _)| *key);
         let stuck = stuck.into_iter().map(|((node, _), obstacle)| {
             let error = never_known(&prepared.graph.name(&prepared.config, *node), obstacle);
@@ -217,7 +219,13 @@ fn roots<'a>(all: impl Iterator<Item = &'a Deferral>) -> impl Iterator<Item = &'
 }
 
 fn never_known(name: &str, obstacle: &Obstacle) -> Diagnostic {
-    Diagnostic::error(format!("{name} cannot be planned, because {obstacle}"))
+    let error = Diagnostic::error(format!("{name} cannot be planned, because {obstacle}"));
+    if *obstacle == Obstacle::Requested {
+        return error
+            .detail("No change is left that could give it what it needs.")
+            .help("check that what the object needs exists, such as its CRD");
+    }
+    error
         .detail("Nothing that this plan does would make that known, so another would fare no better.")
         .help("`timestamp()` and `uuid()` are never known in a plan, nor is what `-target` leaves out")
 }

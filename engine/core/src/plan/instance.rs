@@ -17,7 +17,7 @@ use super::refresh::{Current, Refreshed};
 use super::triggers::{Fired, ForcedReplacement, TriggerUse};
 use crate::problems::Result;
 use crate::resource::{Block, have_same_marks, load};
-use crate::walk::{ImportTarget, Instance};
+use crate::walk::{ImportTarget, Instance, block_for};
 
 pub(super) struct InstancePlanner<'a, D> {
     cx: &'a Context,
@@ -58,12 +58,15 @@ impl<'a, D: Decider> InstancePlanner<'a, D> {
             };
             return Ok(finding);
         }
+        if !walk.modules().is_real(block.module, instance) {
+            return Ok(Finding::new(key.clone(), unknown()));
+        }
+        let block = &*block_for(walk, block, instance, &key.address)?;
+        let (this, ty) =
+            (InstancePlanner::new(cx, decider, block, instance, key, stored), &block.ty);
         match (ty.mode, cx.options.goal, stored) {
-            _ if !walk.modules().is_real(block.module, instance) => {
-                Ok(Finding::new(key.clone(), unknown()))
-            }
-            (Mode::Data, ..) => self.plan_data().await,
-            (_, Goal::Converge, _) => self.plan_managed(import).await,
+            (Mode::Data, ..) => this.plan_data().await,
+            (_, Goal::Converge, _) => this.plan_managed(import).await,
             (_, _, None) => Ok(Finding::new(key.clone(), unknown())),
             (_, Goal::Destroy, Some(object)) => {
                 OrphanPlanner::new(cx, decider, key, object).plan(Some(block.node), Some(ty)).await

@@ -21,6 +21,8 @@ pub struct PlanOptions {
     /// The earlier rounds of the same apply, each of which deferred something. What they wrote is
     /// left as it is, so that a change which shows in every plan is made only once.
     pub earlier: Vec<Arc<Plan>>,
+    /// Whether to give what was found by a plan that fails, as a plan with `is_errored`.
+    pub keeps_errored: bool,
     /// Is told of each object and data source that is read.
     pub observer: Option<Arc<dyn Observer>>,
 }
@@ -29,7 +31,33 @@ impl PlanOptions {
     /// For all objects, with a refresh.
     pub fn new(goal: Goal, parallelism: usize) -> Self {
         let (selection, replace, earlier, observer) = Default::default();
-        Self { goal, refresh: true, parallelism, selection, replace, earlier, observer }
+        Self {
+            goal,
+            refresh: true,
+            parallelism,
+            selection,
+            replace,
+            earlier,
+            keeps_errored: false,
+            observer,
+        }
+    }
+
+    /// See [`Plan::address_flags`].
+    pub fn address_flags(&self) -> Vec<String> {
+        let mut flags = Vec::from_iter(self.replace.iter().map(|it| format!("-replace={it}")));
+        match &self.selection {
+            Selection::All => {}
+            Selection::Only(patterns) => {
+                flags.extend(patterns.texts().map(|it| format!("-target={it}")))
+            }
+            Selection::Except(patterns) => {
+                flags.extend(patterns.texts().map(|it| format!("-exclude={it}")))
+            }
+        }
+        flags.sort_unstable();
+        flags.dedup();
+        flags
     }
 
     pub(super) fn earlier_changes(&self) -> impl Iterator<Item = &Change> {

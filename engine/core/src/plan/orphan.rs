@@ -55,6 +55,7 @@ impl<'a, D: Decider> OrphanPlanner<'a, D> {
             let entry = Box::new(deferrals::of_object(key, obstacle));
             return Ok(cx.prior.kept(key, Some(object), Coverage::Deferred(Some(entry))));
         }
+        ty.require_provider_instance().map_err(|error| error.about(key))?;
         let mut finding = self.only_refresh(ty).await?;
         if finding.refreshed.is_some() && cx.options.goal != Goal::Refresh {
             let prepared = &cx.walk.prepared;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use esker_plan::{Change, Goal, Plan};
-use esker_state::State;
+use esker_state::{ObjectKey, State};
 use esker_value::{Address, Diagnostics};
 use petgraph::graph::NodeIndex;
 use tokio::sync::Semaphore;
@@ -38,37 +38,50 @@ impl<D: Decider> Planner<D> {
         Self { cx, decider, permits, builder: Mutex::default() }
     }
 
-    /// Problems go to the walk. The plan counts only if none of them is an error.
+    /// Problems go to the walk. After an error, the plan has what was found by then.
     pub async fn run(self: &Arc<Self>, stored: &State) -> Option<Plan> {
-        let Self { cx, decider, .. } = &**self;
-        let (walk, prepared) = (&cx.walk, &cx.walk.prepared);
-        walk::run(self, cx.options.parallelism).await.then_some(())?;
-        walk.keep(self.plan_unclaimed().await)?;
+        let walk = &self.cx.walk;
+        // A block that was not reached has claimed no objects, which would all look like orphans.
+        let is_whole = walk::run(self, self.cx.options.parallelism).await
+            && walk.keep(self.plan_unclaimed().await).is_some();
         let builder =
             std::mem::take(&mut *self.builder.lock().unwrap_or_else(PoisonError::into_inner));
-        let Draft { mut plan, waiting } = walk.keep(builder.build(cx, stored))?;
+        let Draft { mut plan, waiting } = walk.keep(builder.build(&self.cx, stored, is_whole))?;
+        plan.is_errored =
+            !is_whole || self.check_whole(&mut plan, &waiting, stored).await.is_none();
+        Some(plan)
+    }
 
-        decider.finish(cx, &mut plan);
-        destruction::spread_create_before_destroy(prepared, &mut plan);
-        walk.report(destruction::protected(walk, &plan, |it| decider.judge_protected(it)));
-        walk.keep(walk.problems().check(cx.deferrals.finish(&cx.targeting, &mut plan, &waiting)))?;
-        plan.suggestions = suggestions::moves(&prepared.config, &plan);
+    /// Applies the rules that need all of the plan.
+    async fn check_whole(
+        &self,
+        plan: &mut Plan,
+        waiting: &[ObjectKey],
+        stored: &State,
+    ) -> Option<()> {
+        let Self { cx, decider, .. } = self;
+        let (walk, prepared) = (&cx.walk, &cx.walk.prepared);
+        decider.finish(cx, plan);
+        destruction::spread_create_before_destroy(prepared, plan);
+        walk.report(destruction::protected(walk, plan, |it| decider.judge_protected(it)));
+        walk.keep(walk.problems().check(cx.deferrals.finish(&cx.targeting, plan, waiting)))?;
+        plan.suggestions = suggestions::moves(&prepared.config, plan);
         let imported = plan.changes.iter().filter(|it| it.import_id.is_some());
         let imported: Vec<&Address> = imported.map(|it| &it.key.address).collect();
         if !imported.is_empty() {
             walk.report(duplicate_imports(&plan.prior.objects, &imported));
         }
         walk.report(cx.targeting.warnings());
-        walk.report(warnings::about_changes(&prepared.config, &plan));
-        walk.report(warnings::not_replaced(&plan, &cx.options, &cx.prior));
+        walk.report(warnings::about_changes(&prepared.config, plan));
+        walk.report(warnings::not_replaced(plan, &cx.options, &cx.prior));
         if plan.goal == Goal::Destroy && cx.options.refresh && !plan.outputs.is_empty() {
-            outputs::refresh(&mut plan, prepared, stored.clone()).await;
+            outputs::refresh(plan, prepared, stored.clone()).await;
         }
         // Only destroys can leave a plan with no order in which to apply it.
         if plan.changes.iter().any(Change::destroys) {
-            walk.report(walk.keep(Order::new(prepared, &plan))?.warnings);
+            walk.report(walk.keep(Order::new(prepared, plan))?.warnings);
         }
-        Some(plan)
+        Some(())
     }
 
     /// Plans each object that no block has claimed.
@@ -82,14 +95,15 @@ impl<D: Decider> Planner<D> {
                 let prepared = &cx.walk.prepared;
                 let ty = prepared.providers.of_object(&prepared.config, key, object);
                 let orphan = OrphanPlanner::new(cx, &*planner.decider, key, object);
-                orphan.plan(prepared.node_of(&key.address), ty.map(Arc::as_ref)).await
+                orphan.plan(prepared.node_of(&key.address), ty.as_deref()).await
             }
         });
         self.record(findings.await?);
         Ok(())
     }
 
-    /// Runs `find` for each of `0..count`, side by side, and gives the findings in order.
+    /// Runs `find` for each of `0..count`, side by side, and gives the findings in order. If one
+    /// fails, the others are recorded.
     async fn find_each<F>(
         self: &Arc<Self>,
         count: usize,
@@ -109,7 +123,11 @@ impl<D: Decider> Planner<D> {
         let mut problems = Diagnostics::new();
         let findings: Vec<Finding> =
             results.await?.into_iter().filter_map(|result| problems.keep(result)).collect();
-        if findings.len() == count { Ok(findings) } else { Err(problems) }
+        if findings.len() == count {
+            return Ok(findings);
+        }
+        self.record(findings);
+        Err(problems)
     }
 
     fn record(&self, findings: Vec<Finding>) {
@@ -154,7 +172,8 @@ impl<D: Decider> Visitor for Planner<D> {
             let (planner, block) = (planner.clone(), shared.clone());
             async move { block.plan_object(&planner.cx, &*planner.decider, at).await }
         });
-        let findings = findings.await?;
+        let mut findings = findings.await?;
+        block.withdraw_deferred(&self.cx, &mut findings);
         block.publish(&self.cx, &findings);
         self.record(findings);
         Ok(())

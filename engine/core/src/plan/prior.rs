@@ -150,12 +150,13 @@ pub(super) async fn change_types(
         if let Some((old_type, ty)) =
             old_type.zip(prepared.providers.of_object(&prepared.config, key, object))
         {
-            let converted = change_type(ty, old_type, object).await;
+            let converted = change_type(&ty, old_type, object).await;
             let located = |errors| {
                 let block = prepared.config.declaration(&key.address).map(|(_, it)| it.as_ref());
                 ty.locate(errors, block, key, &[&object.value().unwrap_or(Value::NULL)])
             };
-            if let Some(converted) = problems.keep(converted.map_err(located)) {
+            if let Some((converted, warnings)) = problems.keep(converted.map_err(located)) {
+                problems.extend(located(warnings));
                 *object = Arc::new(converted);
             }
         }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use esker_plan::{Action, Change};
 use esker_provider::protocol::{self, CancellationToken, ReadRequest};
-use esker_state::{Object, ObjectKey};
+use esker_state::{Contents, Object, ObjectKey};
 use esker_value::{Diagnostics, Value};
 
 use super::causes;
@@ -14,7 +14,7 @@ use super::prior::PriorState;
 use crate::event::{Event, Observer, Step, shown_id};
 use crate::problems::Result;
 use crate::providers::ResourceType;
-use crate::resource::{self, Block, ConfiguredInstance, load};
+use crate::resource::{self, Block, ConfiguredInstance, load_with_warnings};
 use crate::walk::Walk;
 
 /// An object that exists.
@@ -58,9 +58,10 @@ impl Refresher {
             let block = self.walk.prepared.config.declaration(&key.address);
             ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[value])
         };
-        let stored = load(ty, object)
+        let (stored, warnings) = load_with_warnings(ty, object)
             .await
             .map_err(|errors| located(errors, &object.value().unwrap_or(Value::NULL)))?;
+        self.walk.report(located(warnings, &stored.value));
         let now = match prior.must_read(key) {
             true => {
                 let finish = self.announce(key, Step::Refresh);
@@ -109,10 +110,15 @@ impl Refresher {
         let (Some(object), Ok(connection)) = (&finding.refreshed, ty.connection()) else {
             return Ok(());
         };
-        let private = object.payload.contents()?.private;
-        let prior = protocol::Instance { value: finding.value.unmarked_deep(), private };
-        let problems = connection.check_delete(ReadRequest::new(&ty.name, &prior, &self.cancel));
-        self.walk.problems().check(ty.locate(problems.await, None, &finding.key, &[&finding.value]))
+        let Contents { private, identity, .. } = object.payload.contents()?;
+        let prior = protocol::Instance { value: finding.value.unmarked_deep(), private, identity };
+        let answer = connection.plan_delete(ReadRequest::new(&ty.name, &prior, &self.cancel)).await;
+        self.walk.problems().check(ty.locate(
+            answer.diagnostics,
+            None,
+            &finding.key,
+            &[&finding.value],
+        ))
     }
 
     /// Tells the observer that a read begins, and gives a function to call with the result.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_lang::{Config, Runtime};
-use esker_plan::Variable;
+use esker_plan::{Goal, Plan, Variable};
 use esker_state::State;
 use esker_value::{Diagnostics, Text};
 
@@ -19,7 +19,7 @@ use crate::engine::Engine;
 use crate::evaluated::Evaluated;
 use crate::prepared::PreparedConfig;
 use crate::problems::Result;
-use crate::refactor::{Moves, Origins};
+use crate::refactor::{Moves, Origins, undeclared_imports};
 use crate::walk::{ErrorPolicy, Walk};
 use crate::{schedule, validate};
 
@@ -51,6 +51,10 @@ impl PlanSetup {
         config.refuse_ignored_blocks(addresses).or_ok(())?;
         let (prepared, more) = PreparedConfig::new(engine, config, &state).await;
         problems.extend(more);
+        prepared.providers.start_afresh().await;
+        if options.goal == Goal::Converge {
+            problems.extend(undeclared_imports(&prepared.config));
+        }
         problems.extend(stored.intents.iter().map(|intent| warnings::interrupted(&stored, intent)));
         problems.extend(prepared.config.unconfigured_aliases());
         problems.extend(validate::check(&prepared).await);
@@ -68,7 +72,7 @@ impl PlanSetup {
         &self.prior
     }
 
-    /// There is a plan unless there is an error.
+    /// There is a plan unless there is an error. See also [`PlanOptions::keeps_errored`].
     pub async fn plan<D: Decider>(
         self,
         runtime: Runtime,
@@ -77,13 +81,16 @@ impl PlanSetup {
     ) -> (Option<Evaluated>, Diagnostics) {
         let Self { prepared, stored, prior, targeting, options, warnings: mut problems } = self;
         let walk = Walk::new(prepared, runtime, ErrorPolicy::for_goal(options.goal), variables);
+        let keeps_errored = options.keeps_errored;
         let cx = Context::new(walk, prior, targeting, options);
         let walk = cx.walk.clone();
         let planner = Arc::new(Planner::new(cx, decider));
         let plan = planner.run(&stored).await;
         walk.close_ephemerals().await;
         problems.extend(walk.take_problems());
-        let plan = plan.filter(|_| !problems.has_errors());
+        let plan =
+            plan.map(|plan| Plan { is_errored: plan.is_errored || problems.has_errors(), ..plan });
+        let plan = plan.filter(|plan| keeps_errored || !plan.is_errored);
         schedule::dispose((planner, stored));
         (plan.map(|plan| Evaluated::new(plan, walk)), problems)
     }

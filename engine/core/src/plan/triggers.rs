@@ -44,6 +44,8 @@ pub(crate) struct Triggers {
     requested: HashSet<Address>,
     /// The updates and replacements so far. Kept only if some block has `replace_triggered_by`.
     changed: Option<RwLock<BTreeMap<Address, Changed>>>,
+    /// The instances that leave the state. A trigger may still name one, and does not fire.
+    removed: RwLock<HashSet<Address>>,
 }
 
 impl Triggers {
@@ -51,7 +53,11 @@ impl Triggers {
         let mut resources = graph.nodes.node_indices().filter_map(|node| graph.resource(node));
         let has_triggers = resources.any(|it| !it.lifecycle.replace_triggered_by.is_empty());
         let requested = options.replace.iter().cloned().collect();
-        let triggers = Self { requested, changed: has_triggers.then(RwLock::default) };
+        let triggers = Self {
+            requested,
+            changed: has_triggers.then(RwLock::default),
+            removed: RwLock::default(),
+        };
         triggers.note(options.earlier_changes());
         triggers
     }
@@ -63,7 +69,13 @@ impl Triggers {
 
     pub(super) fn note<'a>(&self, changes: impl Iterator<Item = &'a Change>) {
         let Some(changed) = &self.changed else { return };
-        let changes = changes.filter(|it| {
+        let (removed, changes): (Vec<_>, Vec<_>) =
+            changes.partition(|it| matches!(it.action, Action::Delete | Action::Forget));
+        self.removed
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(removed.iter().map(|it| it.key.address.clone()));
+        let changes = changes.into_iter().filter(|it| {
             matches!(it.action, Action::Update | Action::Replace)
                 || matches!(it.doubt, Some(Doubt::Existence | Doubt::Import))
         });
@@ -105,7 +117,9 @@ impl Triggers {
                 Step::Index(index) => InstanceKey::Index(index as u64),
                 Step::Attr(key) | Step::Key(key) => InstanceKey::Key(key),
             };
-            if is_absent {
+            if is_absent
+                && !self.removed.read().unwrap_or_else(PoisonError::into_inner).contains(&source)
+            {
                 let summary =
                     format!("`replace_triggered_by` names {source}, which does not exist");
                 return Err(Diagnostic::error(summary).at(trigger.expr.span()).into());

@@ -1,4 +1,4 @@
-//! The connection of a block that a test mocks or overrides. It calls no provider, and makes up
+//! The connection of an object that a test mocks or overrides. It calls no provider, and makes up
 //! what is computed, the same each time.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,92 +9,137 @@ use esker_lang::Values;
 use esker_provider::protocol::{
     Answer, ApplyRequest, Connection, DataRequest, ImportRequest, Lease, PlanRequest, ReadRequest,
 };
-use esker_value::schema::{Attribute, Block, Nested, Nesting, Syntax};
-use esker_value::{Diagnostic, Diagnostics, Schema, Text, Type, TypeKind, Value, convert};
+use esker_value::schema::{Attribute, Block, Nested, Nesting};
+use esker_value::{Address, Diagnostic, Diagnostics, Schema, Text, Type, TypeKind, Value, convert};
 
 pub(super) struct Mock {
     schema: Arc<Schema>,
-    values: Option<Values>,
+    values: Values,
+    /// Each object gets other made-up strings.
+    address: String,
 }
+
+/// A computed attribute that has no value yet.
+struct Gap<'a> {
+    attribute: &'a Attribute,
+    path: &'a str,
+    /// What the test, or the prior object, has there.
+    model: Option<&'a Value>,
+}
+
+type Fill<'a> = &'a dyn Fn(Gap<'_>) -> Result<Value, Diagnostic>;
 
 impl Mock {
-    pub fn new(schema: Arc<Schema>, values: Option<Values>) -> Self {
-        Self { schema, values }
+    pub fn new(schema: Arc<Schema>, values: Values, address: &Address) -> Self {
+        Self { schema, values, address: address.to_string() }
     }
 
-    fn answer(&self, type_name: &str, config: &Value) -> Answer {
-        let given = self.values.as_ref();
-        match object(&self.schema.block, config, given.map(|it| &it.object), type_name) {
-            Ok(value) => Answer::new(value.into(), Diagnostics::new()),
-            Err(error) => refusal(given.iter().fold(error, |error, it| error.at(it.span))),
+    /// As in Terraform, values for anything but a gap are passed over.
+    fn with_values(&self, object: &Value) -> Answer {
+        let mut answer = self.filled(object, Some(&self.values.object), &given_or_made_up);
+        let (block, names) =
+            (&self.schema.block, self.values.object.as_fields().unwrap_or_default());
+        answer.diagnostics.extend(names.keys().iter().filter(|it| block.get(it).is_none()).map(
+            |stray| {
+                Diagnostic::warning(format!(
+                    "The test gives a value for `{}`, which this type lacks",
+                    stray.escape_debug()
+                ))
+                .suggest(stray, block.names().iter())
+                .at(self.values.span)
+            },
+        ));
+        answer
+    }
+
+    fn filled(&self, object: &Value, model: Option<&Value>, fill: Fill<'_>) -> Answer {
+        match fill_gaps(&self.schema.block, object, model, &self.address, fill) {
+            Ok(value) => value.into(),
+            Err(error) => Answer::new(Value::NULL.into(), error.at(self.values.span).into()),
         }
     }
 }
 
-fn refusal(error: Diagnostic) -> Answer {
-    Answer::new(Value::NULL.into(), error.into())
-}
-
-fn object(
+fn fill_gaps(
     block: &Block,
-    config: &Value,
-    given: Option<&Value>,
+    object: &Value,
+    model: Option<&Value>,
     path: &str,
+    fill: Fill<'_>,
 ) -> Result<Value, Diagnostic> {
-    if config.as_fields().is_none() {
-        return Ok(config.clone());
-    }
-    let mut names = given.and_then(Value::as_fields).unwrap_or_default().keys().iter();
-    if let Some(stray) = names.find(|name| block.get(name).is_none()) {
-        let error = Diagnostic::error(format!("`{path}` has no `{}`", stray.escape_debug()));
-        return Err(error.suggest(stray, block.names().iter()));
-    }
-    let items = block.iter().zip(config.items()).map(|((name, attribute), written)| {
-        let (given, path) = (given.and_then(|it| it.get(name)), format!("{path}.{name}"));
-        match attribute.nested().filter(|it| it.syntax == Syntax::Blocks) {
-            Some(nested) => blocks(nested, written, given, &path),
-            None => plain(attribute, written, given, &path),
+    let items = block.iter().zip(object.items()).map(|((name, attribute), item)| {
+        let (model, path) = (model.and_then(|it| it.get(name)), &format!("{path}.{name}"));
+        match attribute.nested() {
+            _ if attribute.write_only => Ok(Value::null(attribute.ty())),
+            _ if attribute.computed
+                && (item.is_null() || item.is_unknown() && !attribute.optional) =>
+            {
+                fill(Gap { attribute, path, model })
+            }
+            Some(nested) => fill_nested(nested, item, model, path, fill),
+            None => Ok(item.clone()),
         }
     });
-    Ok(config.with_items(items.collect::<Result<_, _>>()?))
+    Ok(object.with_items(items.collect::<Result<_, _>>()?))
 }
 
-/// One object of values stands for all the blocks of a type.
-fn blocks(
+/// One object of values stands for all the nested objects, and a collection gives each its own.
+fn fill_nested(
     nested: &Nested,
-    written: &Value,
-    given: Option<&Value>,
+    value: &Value,
+    model: Option<&Value>,
     path: &str,
+    fill: Fill<'_>,
 ) -> Result<Value, Diagnostic> {
-    match given {
-        Some(given) if given.as_fields().is_none() => {
-            Err(Diagnostic::error(format!("The blocks `{path}` take one object of values")))
-        }
-        Some(_) if written.items().is_empty() && !written.is_unknown() => Err(Diagnostic::error(
-            format!("The configuration has no block `{path}` to give values to"),
-        )),
-        _ if nested.nesting == Nesting::Single => object(&nested.block, written, given, path),
-        _ => {
-            let items = written.items().iter().map(|it| object(&nested.block, it, given, path));
-            Ok(written.with_items(items.collect::<Result<_, _>>()?))
-        }
+    if nested.nesting == Nesting::Single {
+        return fill_gaps(&nested.block, value, model, path, fill);
     }
+    let items = value.items().iter().enumerate().map(|(at, item)| {
+        let model = model.and_then(|it| {
+            if it.ty().as_object().is_some() { Some(it) } else { it.items().get(at) }
+        });
+        fill_gaps(&nested.block, item, model, &format!("{path}[{at}]"), fill)
+    });
+    Ok(value.with_items(items.collect::<Result<_, _>>()?))
 }
 
-fn plain(
-    attribute: &Attribute,
-    written: &Value,
-    given: Option<&Value>,
-    path: &str,
-) -> Result<Value, Diagnostic> {
-    let refused = |why: &str| Diagnostic::error(format!("A test cannot set `{path}`: {why}"));
-    match given {
-        _ if attribute.write_only => Ok(Value::null(attribute.ty())),
-        Some(_) if !written.is_null() => Err(refused("the configuration sets it")),
-        Some(_) if !attribute.computed => Err(refused("it is not computed")),
-        Some(given) => convert(given, attribute.ty()).map_err(|error| refused(&error.message)),
-        None if attribute.computed && written.is_null() => Ok(made_up(attribute.ty(), path)),
-        None => Ok(written.clone()),
+fn given_or_made_up(Gap { attribute, path, model }: Gap<'_>) -> Result<Value, Diagnostic> {
+    let (ty, Some(given)) = (attribute.ty(), model) else {
+        return Ok(made_up(attribute.ty(), path));
+    };
+    convert(&completed(given, ty, path), ty).or_else(|error| match attribute.nested() {
+        // Terraform takes one object for the elements of a collection, and then makes none.
+        Some(nested) if nested.nesting != Nesting::Single && given.as_fields().is_some() => {
+            Ok(made_up(ty, path))
+        }
+        _ => Err(Diagnostic::error(format!("A test cannot set `{path}`: {}", error.message))),
+    })
+}
+
+/// A given value, with made-up attributes for those that its objects leave out.
+fn completed(given: &Value, ty: Type, path: &str) -> Value {
+    match (ty.kind(), given.as_fields(), given.as_sequence()) {
+        (TypeKind::Object(object), Some(fields), _) => {
+            Value::object(object.iter().map(|(name, ty)| {
+                let path = format!("{path}.{name}");
+                (
+                    name,
+                    fields
+                        .get(name)
+                        .map_or_else(|| made_up(ty, &path), |it| completed(it, ty, &path)),
+                )
+            }))
+        }
+        (TypeKind::Map(element), Some(fields), _) => Value::object(
+            fields.iter().map(|(key, it)| (key, completed(it, element, &format!("{path}.{key}")))),
+        ),
+        (TypeKind::List(element) | TypeKind::Set(element), _, Some(items)) => Value::tuple(
+            items
+                .iter()
+                .enumerate()
+                .map(|(at, it)| completed(it, element, &format!("{path}[{at}]"))),
+        ),
+        _ => given.clone(),
     }
 }
 
@@ -125,22 +170,31 @@ impl Connection for Mock {
     }
 
     async fn read_data(&self, request: DataRequest<'_>) -> Answer {
-        self.answer(request.type_name, request.config)
+        self.with_values(request.config)
     }
 
     async fn open(&self, request: DataRequest<'_>) -> (Answer, Option<Box<dyn Lease>>) {
-        (self.answer(request.type_name, request.config), None)
+        (self.with_values(request.config), None)
     }
 
     async fn import(&self, _: ImportRequest<'_>) -> Answer {
-        refusal(Diagnostic::error("A mocked or overridden resource cannot be imported"))
+        self.with_values(&self.schema.block.empty())
     }
 
-    async fn plan(&self, request: PlanRequest<'_>) -> Answer {
-        self.answer(request.type_name, request.config)
+    /// An update keeps what was computed.
+    async fn plan(&self, PlanRequest { prior, config, .. }: PlanRequest<'_>) -> Answer {
+        let kept = |gap: Gap<'_>| Ok(gap.model.cloned().unwrap_or(Value::null(gap.attribute.ty())));
+        match prior.value.is_null() {
+            true if self.values.is_for_plan => self.with_values(config),
+            true => self.filled(config, None, &|gap| Ok(Value::unknown(gap.attribute.ty()))),
+            false => self.filled(config, Some(&prior.value), &kept),
+        }
     }
 
-    async fn apply(&self, request: ApplyRequest<'_>) -> Answer {
-        Answer::new(request.planned.clone(), Diagnostics::new())
+    async fn apply(&self, ApplyRequest { planned, config, .. }: ApplyRequest<'_>) -> Answer {
+        match planned.value.has_unknown() {
+            true => self.with_values(config),
+            false => Answer::new(planned.clone(), Diagnostics::new()),
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use esker_lang::{Config, ProviderConfig};
 use esker_provider::protocol::{Connection, Provider};
-use esker_value::{Diagnostics, ProviderAddress, ProviderSource, Value};
+use esker_value::{Diagnostics, ProviderAddress, ProviderSource, Text, Value};
 
 use super::connection::SharedConnection;
 use super::messages::locate;
@@ -17,8 +17,9 @@ pub(crate) struct ResolvedProvider {
     pub address: Arc<ProviderAddress>,
     /// `None` if Esker lacks it, which has been reported.
     pub provider: Option<Arc<dyn Provider>>,
-    is_mocked: bool,
-    connection: SharedConnection,
+    /// Whether its block has `for_each`.
+    pub(super) has_keys: bool,
+    pub(super) connection: SharedConnection,
 }
 
 impl ResolvedProvider {
@@ -47,7 +48,7 @@ impl ResolvedProvider {
         Self {
             address: Arc::new(address),
             provider: problems.keep(ready).flatten(),
-            is_mocked: declared.block.as_ref().is_some_and(|block| block.mock.is_some()),
+            has_keys: declared.block.as_ref().is_some_and(|block| block.repetition.has_keys()),
             connection: SharedConnection::default(),
         }
     }
@@ -55,9 +56,9 @@ impl ResolvedProvider {
     /// An empty configuration, for a provider that only the state still uses.
     pub(super) fn implied(address: Arc<ProviderAddress>, provider: Arc<dyn Provider>) -> Self {
         Self {
-            address,
+            address: Arc::new(ProviderAddress { key: None, ..(*address).clone() }),
             provider: Some(provider),
-            is_mocked: false,
+            has_keys: false,
             connection: SharedConnection::default(),
         }
     }
@@ -67,13 +68,11 @@ impl ResolvedProvider {
         self.connection.settings()
     }
 
-    pub fn connect(&self, connection: Arc<dyn Connection>, settings: Value) {
-        self.connection.set(connection, settings);
-    }
-
-    /// `None` if a test mocks the provider.
-    pub(super) fn shared_connection(&self) -> Option<SharedConnection> {
-        (!self.is_mocked).then(|| self.connection.clone())
+    pub fn connect(&self, key: Option<&Text>, connection: Arc<dyn Connection>, settings: Value) {
+        match key {
+            Some(key) => self.connection.instance(key).set(connection, settings),
+            None => self.connection.set(connection, settings),
+        }
     }
 }
 

@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use esker_lang::{Resource, Values, decode_body};
-use esker_provider::protocol::{self, Connection, Provider, SchemaRequest};
+use esker_provider::protocol::{self, Connection, Provider, SchemaRequest, ValidateRequest};
 use esker_state::{Object, Payload, Status};
 use esker_value::{
-    Diagnostic, Diagnostics, Mode, ProviderAddress, ResourceId, Schema, Text, Value,
+    Address, Diagnostic, Diagnostics, Mode, ProviderAddress, ResourceId, Schema, Text, Value,
 };
 
 use super::connection::SharedConnection;
@@ -29,6 +29,8 @@ pub(crate) struct ResourceType {
     pub provider: Arc<dyn Provider>,
     /// The version of the built-in provider, if a pin makes `provider` run in its place.
     pub pinned_out_version: Option<&'static str>,
+    /// Whether its provider has `for_each`, and no instance has been chosen yet.
+    pub has_keys: bool,
     /// The `provider_meta` of its blocks' module, and the schema of that.
     meta: Option<(Value, Arc<Schema>)>,
     connection: SharedConnection,
@@ -55,9 +57,10 @@ impl ResourceType {
             }
             _ => None,
         };
-        let mock = || SharedConnection::to(Mock::new(schema.clone(), None));
+
         Ok(Some(Self {
-            connection: resolved.shared_connection().unwrap_or_else(mock),
+            connection: resolved.connection.clone(),
+            has_keys: resolved.has_keys,
             meta,
             name: id.type_name.clone(),
             mode: id.mode,
@@ -69,10 +72,42 @@ impl ResourceType {
         }))
     }
 
-    /// The same type, for a block to which a test gives values.
-    pub(super) fn overridden(&self, values: &Values) -> Self {
-        let mock = Mock::new(self.schema.clone(), Some(values.clone()));
-        Self { connection: SharedConnection::to(mock), ..self.clone() }
+    /// The same type, for an object to which a test gives values.
+    pub(super) fn faked(&self, values: Values, address: &Address) -> Self {
+        let mock = Mock::new(self.schema.clone(), values, address);
+        Self { connection: SharedConnection::to(mock), has_keys: false, ..self.clone() }
+    }
+
+    /// The same type, under one instance of its provider.
+    pub fn with_provider_key(&self, key: &Text) -> Self {
+        let address =
+            Arc::new(ProviderAddress { key: Some(key.clone()), ..(*self.address).clone() });
+        Self { address, connection: self.connection.instance(key), has_keys: false, ..self.clone() }
+    }
+
+    /// The instances of its provider that have been configured.
+    pub fn provider_keys(&self) -> Vec<Text> {
+        self.connection.keys()
+    }
+
+    /// Fails if a stored object's instance of a provider with `for_each` is gone, or not known.
+    pub fn require_provider_instance(&self) -> Result<(), Diagnostic> {
+        let address = &self.address;
+        match address.key {
+            _ if self.has_keys => Err(Diagnostic::error(format!("{address} has `for_each`, and the state does not say which instance has this object"))
+                .help("put back the configuration that it was made with, and apply to destroy it")),
+            Some(_) if self.connection.get().is_none() => Err(Diagnostic::error(format!("The configuration {address} is gone, but its objects are not"))
+                .help("put the key back in the provider's `for_each`, apply to destroy the objects, and then remove it")),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn validate(&self, config: &Value) -> Diagnostics {
+        let request = ValidateRequest::new(self.mode, &self.name, config);
+        match self.connection.get() {
+            Some(connection) if let Some(verdict) = connection.validate(request).await => verdict,
+            _ => self.provider.validate(request).await,
+        }
     }
 
     pub fn connection(&self) -> Result<Arc<dyn Connection>, Diagnostic> {
@@ -146,7 +181,13 @@ impl ResourceType {
             create_before_destroy: earlier.is_some_and(|earlier| earlier.create_before_destroy),
             prevent_destroy: earlier.is_some_and(|earlier| earlier.prevent_destroy),
             ty: Some(self.schema.ty()),
-            payload: Payload::new(&instance.value, &self.schema, &instance.private, payload)?,
+            payload: Payload::new(
+                &instance.value,
+                &self.schema,
+                &instance.private,
+                instance.identity.as_ref(),
+                payload,
+            )?,
         })
     }
 }

@@ -7,7 +7,8 @@ use esker_lang::{Config, ModuleId, Resource};
 use esker_plan::Plan;
 use esker_state::{Object, ObjectKey, State};
 use esker_value::{
-    Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceId, Schema, Text,
+    Address, Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceId, Schema,
+    Text,
 };
 use foldhash::HashMap;
 
@@ -24,8 +25,6 @@ pub(crate) struct Providers {
     types: HashMap<TypeKey, Option<Arc<ResourceType>>>,
     /// The configurations that serve objects whose blocks are gone, by their address in the state.
     stored: HashMap<Arc<ProviderAddress>, Option<ProviderId>>,
-    /// The types of the blocks to which a test gives values.
-    overridden: HashMap<(ModuleId, ResourceId), Arc<ResourceType>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -68,8 +67,8 @@ impl Providers {
         for declared in &config.providers {
             resolved.push(ResolvedProvider::new(engine, config, declared, &known, problems).await);
         }
-        let (types, stored, overridden) = Default::default();
-        let mut providers = Self { resolved, types, stored, overridden };
+        let (types, stored) = Default::default();
+        let mut providers = Self { resolved, types, stored };
 
         for (id, module) in config.modules.iter().enumerate() {
             for resource in module.module.resources.values() {
@@ -79,7 +78,6 @@ impl Providers {
                     problems.keep(
                         loaded.map_err(|errors| errors.map(|error| error.or_at(resource.span))),
                     );
-                    providers.add_override(config, id, resource);
                 }
             }
         }
@@ -105,29 +103,47 @@ impl Providers {
         module: ModuleId,
         resource: &Resource,
     ) -> Option<&Arc<ResourceType>> {
-        let overridden = (!self.overridden.is_empty())
-            .then(|| self.overridden.get(&(module, resource.id.clone())));
-        overridden.flatten().or_else(|| self.find(&TypeKey::of_block(config, module, resource)?))
+        self.find(&TypeKey::of_block(config, module, resource)?)
     }
 
-    fn add_override(&mut self, config: &Config, module: ModuleId, resource: &Resource) {
-        let Some(values) = config.faked(module, resource) else { return };
-        let Some(real) = self.of_block(config, module, resource) else { return };
-        let ty = Arc::new(real.overridden(values));
-        self.overridden.insert((module, resource.id.clone()), ty);
+    /// The type for one object, if a test gives it values.
+    pub fn faked(
+        config: &Config,
+        ty: &ResourceType,
+        address: &Address,
+    ) -> Option<Arc<ResourceType>> {
+        Some(Arc::new(ty.faked(config.faked(ty.provider_id, address)?, address)))
     }
 
-    /// The type of a stored object, whether or not its block is still there.
+    /// The type of a stored object, whether or not its block is still there. Where the provider has
+    /// `for_each`, it is that of the instance which the state names.
     pub fn of_object(
         &self,
         config: &Config,
         key: &ObjectKey,
         object: &Object,
-    ) -> Option<&Arc<ResourceType>> {
-        match config.declaration(&key.address) {
+    ) -> Option<Arc<ResourceType>> {
+        let ty = match config.declaration(&key.address) {
             Some((module, resource)) => self.of_block(config, module, resource),
             None => self
                 .find(&TypeKey::new((*self.stored.get(&object.provider)?)?, &key.address.resource)),
+        }?;
+        let provider_key =
+            object.provider.key.as_ref().filter(|_| object.provider.is_same_block(&ty.address));
+        let instance =
+            || provider_key.map_or_else(|| ty.clone(), |it| Arc::new(ty.with_provider_key(it)));
+        Some(Self::faked(config, ty, &key.address).unwrap_or_else(instance))
+    }
+
+    /// Whether any block or stored object has this provider configuration.
+    pub fn is_used(&self, provider_id: ProviderId) -> bool {
+        self.types.keys().any(|key| key.provider_id == provider_id)
+    }
+
+    /// Ends the provider processes that were configured for an earlier plan or apply.
+    pub async fn start_afresh(&self) {
+        for provider in self.resolved.iter().filter_map(|it| it.provider.as_ref()) {
+            provider.start_afresh().await;
         }
     }
 
@@ -184,10 +200,7 @@ impl Providers {
         engine: &Engine,
         stored: &Arc<ProviderAddress>,
     ) -> Result<ProviderId, Diagnostic> {
-        let is_same = |it: &ResolvedProvider| {
-            (&it.address.module, &it.address.alias) == (&stored.module, &stored.alias)
-                && it.address.source.is_same_provider(&stored.source)
-        };
+        let is_same = |it: &ResolvedProvider| it.address.is_same_block(stored);
         if let Some(provider_id) = self.resolved.iter().position(is_same) {
             return Ok(provider_id);
         }

@@ -3,28 +3,63 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use esker_lang::Config;
+use esker_lang::{Config, Expr, Import};
 use esker_state::{Object, ObjectKey};
-use esker_value::{Address, Diagnostic, Diagnostics, Mode, ResourceId, Text};
+use esker_value::{
+    Address, Diagnostic, Diagnostics, InstanceKey, Mode, ModuleStep, ResourceId, Span, Text,
+};
 use foldhash::{HashMap, HashSet};
 
-/// Checks that each `import` block leads to a resource.
+/// Checks each `import` block's provider, and that no two plainly lead to one instance.
 pub(crate) fn check_imports(config: &Config) -> Diagnostics {
-    let faults = config.modules[0].module.imports.iter().filter_map(|import| {
-        let address = import.block().without_keys();
-        let error = match (config.declaration(&address), &import.provider) {
-            (None, _) => undeclared_import(&address),
-            (Some((module, resource)), Some(named))
-                if module != 0 || *named != resource.provider =>
-            {
-                Diagnostic::error(format!("This `provider` is not that of {address}"))
+    let (mut problems, mut spans) = (Diagnostics::new(), HashMap::default());
+    for import in &config.modules[0].module.imports {
+        let block = import.block().without_keys();
+        if let Some(((module, resource), named)) =
+            config.declaration(&block).zip(import.provider.as_ref())
+            && (module != 0 || *named != resource.provider)
+        {
+            let error = Diagnostic::error(format!("This `provider` is not that of {block}"));
+            problems.push(
+                error
                     .help("remove it; an object is imported through its resource's provider")
-            }
-            _ => return None,
-        };
-        Some(error.at(import.span))
-    });
-    faults.collect()
+                    .at(import.span),
+            );
+        }
+        if let Some(address) = plain_address(import)
+            && let Some(other) = spans.insert(address.clone(), import.span)
+        {
+            problems.push(imported_twice(&address, import.span, other));
+        }
+    }
+    problems
+}
+
+/// `None` if it takes evaluation to tell.
+fn plain_address(import: &Import) -> Option<Address> {
+    let key = |expr: &Option<Expr>| {
+        expr.as_ref().map_or(Some(InstanceKey::None), |it| InstanceKey::from_value(&it.constant()?))
+    };
+    let steps = import
+        .calls
+        .iter()
+        .map(|(name, expr)| Some(ModuleStep { name: name.clone(), key: key(expr)? }));
+    let (module, resource) = (steps.collect::<Option<_>>()?, import.resource.clone());
+    import.for_each.is_none().then_some(Address { module, resource, key: key(&import.key)? })
+}
+
+pub(crate) fn imported_twice(address: &Address, span: Span, other: Span) -> Diagnostic {
+    Diagnostic::error(format!("{address} is imported twice"))
+        .at(span)
+        .also(other, "also imported here")
+}
+
+/// An error for each `import` block that leads to no resource.
+pub(crate) fn undeclared_imports(config: &Config) -> Diagnostics {
+    let imports =
+        config.modules[0].module.imports.iter().map(|it| (it.block().without_keys(), it.span));
+    let undeclared = imports.filter(|(address, _)| config.declaration(address).is_none());
+    undeclared.map(|(address, span)| undeclared_import(&address).at(span)).collect()
 }
 
 pub(crate) fn undeclared_import(address: &Address) -> Diagnostic {

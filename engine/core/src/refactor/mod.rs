@@ -5,6 +5,8 @@ mod moves;
 mod regions;
 mod removals;
 
-pub(crate) use imports::{check_imports, duplicate_imports, undeclared_import};
+pub(crate) use imports::{
+    check_imports, duplicate_imports, imported_twice, undeclared_import, undeclared_imports,
+};
 pub(crate) use moves::{Moves, Origins};
 pub(crate) use removals::Removals;

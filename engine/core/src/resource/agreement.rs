@@ -6,7 +6,9 @@ use foldhash::HashSet;
 /// The first place where `actual` differs from a known part of `planned`. The path stops at a
 /// secret or a set. A part of `actual` that is still unknown contradicts nothing.
 pub(crate) fn contradiction(planned: &Value, actual: &Value) -> Option<Path> {
-    if planned.is_unknown() || actual.is_unknown() || planned == actual {
+    // As in Terraform, a null with no type promises nothing.
+    if planned.is_unknown() || planned.ty().is_dynamic() || actual.is_unknown() || planned == actual
+    {
         return None;
     }
     let is_alike = match (planned.view(), actual.view()) {

@@ -1,11 +1,7 @@
 //! One resource instance and its provider: the steps that planning and applying share.
 
-use esker_provider::protocol::{
-    self, Answer, CancellationToken, DataRequest, Effect, PlanRequest, ValidateRequest,
-};
-use esker_value::{
-    Address, Diagnostic, Diagnostics, Marks, Mode, SecretFinder, Secrets, Severity, Value,
-};
+use esker_provider::protocol::{self, Answer, CancellationToken, DataRequest, Effect, PlanRequest};
+use esker_value::{Address, Diagnostic, Diagnostics, Marks, Mode, SecretFinder, Secrets, Value};
 use std::sync::Arc;
 
 use super::agreement::{refuse_infinite, storable};
@@ -60,8 +56,7 @@ impl<'a> ConfiguredInstance<'a> {
         let (prior, refreshes) = (Value::NULL, false);
         let configured =
             Self { warnings, block, address, config, bare_config, written, prior, refreshes };
-        let mut problems =
-            ty.provider.validate(ValidateRequest::new(ty.mode, &ty.name, &configured.config)).await;
+        let mut problems = ty.validate(&configured.config).await;
         problems.keep(refuse_infinite(&configured.config));
         let mut stored = configured.config.marked_paths(Marks::EPHEMERAL);
         stored.retain(|path| ty.mode != Mode::Ephemeral && !ty.schema.block.is_write_only(path));
@@ -188,10 +183,7 @@ impl<'a> ConfiguredInstance<'a> {
     ) -> Result<Option<Value>> {
         match self.read_data(cancel, secrets).await {
             Err(problems) if self.block.resource.check.is_some() => {
-                self.warnings.report(problems.map(|mut problem| {
-                    problem.severity = Severity::Warning;
-                    problem
-                }));
+                self.warnings.report(problems.into_warnings());
                 Ok(None)
             }
             read => read.map(Some),

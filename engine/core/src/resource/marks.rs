@@ -4,7 +4,7 @@ use esker_provider::protocol;
 use esker_value::{Marks, Value};
 
 pub(crate) fn unmarked(object: &protocol::Instance) -> protocol::Instance {
-    protocol::Instance { value: object.value.unmarked_deep(), private: object.private.clone() }
+    object.with_value(object.value.unmarked_deep())
 }
 
 /// An upgrade may move a secret away from its stored path, so it is found again by its value.

@@ -14,4 +14,4 @@ pub(crate) use block::Block;
 pub(crate) use configured::ConfiguredInstance;
 pub(crate) use marks::{have_same_marks, unmarked};
 pub(crate) use reading::{import, read};
-pub(crate) use stored::{change_type, load};
+pub(crate) use stored::{change_type, load, load_with_warnings};

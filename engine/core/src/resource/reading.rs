@@ -20,15 +20,15 @@ pub(crate) async fn read(
 ) -> Result<protocol::Instance> {
     let answer = ty.connection()?.read(ReadRequest::new(&ty.name, &unmarked(stored), cancel)).await;
     warnings.check(located(answer.diagnostics))?;
-    let protocol::Instance { value, private } = answer.object;
-    if value == stored.value {
-        return Ok(protocol::Instance { value: stored.value.clone(), private });
+    let value = &answer.object.value;
+    if *value == stored.value {
+        return Ok(protocol::Instance { value: stored.value.clone(), ..answer.object });
     }
     if !value.is_null() {
-        ty.check_object(&value).map_err(|error| located(error.into()))?;
+        ty.check_object(value).map_err(|error| located(error.into()))?;
     }
-    let value = ty.schema.block.mark_secrets(storable(&value).with_marks_of(&stored.value));
-    Ok(protocol::Instance { value, private })
+    let value = ty.schema.block.mark_secrets(storable(value).with_marks_of(&stored.value));
+    Ok(protocol::Instance { value, ..answer.object })
 }
 
 /// Reads the object with an id, and gives it with the marks of its schema and of `config`.
@@ -46,12 +46,12 @@ pub(crate) async fn import(
     warnings.check(located(found.diagnostics))?;
     let read = connection.read(ReadRequest::new(&ty.name, &found.object, &cancel)).await;
     warnings.check(located(read.diagnostics))?;
-    let protocol::Instance { value, private } = read.object;
+    let value = &read.object.value;
     if value.is_null() {
         let error = Diagnostic::error(format!("There is no `{}` with the id {id}", ty.name));
         return Err(error.about(address).into());
     }
-    ty.check_object(&value)?;
-    let value = ty.schema.block.mark_secrets(storable(&value).with_marks_of(config));
-    Ok(protocol::Instance { value, private })
+    ty.check_object(value)?;
+    let value = ty.schema.block.mark_secrets(storable(value).with_marks_of(config));
+    Ok(protocol::Instance { value, ..read.object })
 }

@@ -1,6 +1,6 @@
 //! From an object in the state to the value that its provider's current schema gives it.
 
-use esker_provider::protocol::{self, MoveRequest, UpgradeRequest};
+use esker_provider::protocol::{self, Answer, MoveRequest, UpgradeRequest};
 use esker_state::Object;
 use esker_value::{Diagnostic, Diagnostics, Mode};
 
@@ -10,11 +10,19 @@ use crate::providers::ResourceType;
 
 /// Decodes a stored object through its provider's upgraders, and gives it with its marks.
 pub(crate) async fn load(ty: &ResourceType, object: &Object) -> Result<protocol::Instance> {
+    Ok(load_with_warnings(ty, object).await?.0)
+}
+
+/// The same, with what the provider has to say about the upgrade.
+pub(crate) async fn load_with_warnings(
+    ty: &ResourceType,
+    object: &Object,
+) -> Result<(protocol::Instance, Diagnostics)> {
     let contents = object.payload.contents()?;
     if ty.mode == Mode::Data {
         // Data sources have no upgraders, as every plan reads them anew.
         let value = contents.value(Some(ty.schema.ty()))?;
-        return Ok(ty.schema.block.mark_secrets(value).into());
+        return Ok((ty.schema.block.mark_secrets(value).into(), Diagnostics::new()));
     }
     let (stored, current) = (contents.schema_version, ty.schema.version);
     if stored > current {
@@ -29,17 +37,23 @@ pub(crate) async fn load(ty: &ResourceType, object: &Object) -> Result<protocol:
         return Err(with_pin_advice(ty, error.into()));
     }
     let request = UpgradeRequest::new(&ty.name, stored, contents.attributes);
-    let value = match ty.connection() {
-        Ok(connection) if let Some(upgraded) = connection.upgrade(request).await => upgraded,
-        _ => ty.provider.upgrade(request).await,
+    let upgraded = match ty.connection() {
+        Ok(connection)
+            if let Some(Answer { object, diagnostics, .. }) = connection.upgrade(request).await =>
+        {
+            diagnostics.clone().or_ok((object.value, diagnostics))
+        }
+        _ => ty.provider.upgrade(request).await.map(|value| (value, Diagnostics::new())),
     };
-    let value = value.map_err(|errors| with_pin_advice(ty, errors))?;
+    let (value, warnings) = upgraded.map_err(|errors| with_pin_advice(ty, errors))?;
     ty.check_object(&value)?;
     let mut value = contents.mark(value);
     if stored < current && contents.has_secrets() {
         value = mark_repeated_secrets(value, &object.value()?);
     }
-    Ok(protocol::Instance { value: ty.schema.block.mark_secrets(value), private: contents.private })
+    let (value, private, identity) =
+        (ty.schema.block.mark_secrets(value), contents.private, contents.identity);
+    Ok((protocol::Instance { value, private, identity }, warnings))
 }
 
 /// A binary may be pinned to a version that cannot read what the built-in provider stored.
@@ -53,16 +67,23 @@ fn with_pin_advice(ty: &ResourceType, errors: Diagnostics) -> Diagnostics {
     })
 }
 
-/// Has the provider convert an object that a `moved` block takes from `old_type` to `ty`.
+/// Has the provider convert an object that a `moved` block takes from `old_type` to `ty`, and gives
+/// it with the provider's warnings.
 pub(crate) async fn change_type(
     ty: &ResourceType,
     old_type: &str,
     object: &Object,
-) -> Result<Object> {
+) -> Result<(Object, Diagnostics)> {
     let contents = object.payload.contents()?;
     let stored = UpgradeRequest::new(old_type, contents.schema_version, contents.attributes);
-    let request = MoveRequest::new(&ty.name, &object.provider.source, stored, &contents.private);
-    let protocol::Instance { value, private } =
+    let request = MoveRequest::new(
+        &ty.name,
+        &object.provider.source,
+        stored,
+        &contents.private,
+        contents.identity.as_ref(),
+    );
+    let Answer { object: moved, diagnostics, .. } =
         ty.provider.move_object(request).await?.ok_or_else(|| {
             Diagnostic::error(format!("A `{old_type}` cannot move to a `{}`", ty.name))
                 .detail("The provider does not know how to convert it.")
@@ -70,7 +91,11 @@ pub(crate) async fn change_type(
                     "forget it with a `removed` block, and take it up again with an `import` block",
                 )
         })?;
-    ty.check_object(&value)?;
-    let value = ty.schema.block.mark_secrets(mark_repeated_secrets(value, &object.value()?));
-    Ok(ty.store(&protocol::Instance { value, private }, object.status, Some(object))?)
+    diagnostics.clone().or_ok(())?;
+    ty.check_object(&moved.value)?;
+    let value = ty.schema.block.mark_secrets(mark_repeated_secrets(moved.value, &object.value()?));
+    Ok((
+        ty.store(&protocol::Instance { value, ..moved }, object.status, Some(object))?,
+        diagnostics,
+    ))
 }

@@ -1,13 +1,13 @@
 //! Evaluating the `assert` blocks of a test run.
 
-use esker_lang::{Condition, Scope, Target, TestValues};
+use esker_lang::{Condition, ProviderName, Scope, Target, TestValues};
 use esker_plan::Verdict;
 use esker_value::function::Function;
 use esker_value::{Diagnostic, Diagnostics, Mode, Span, Value};
 
 use crate::console::Console;
 use crate::evaluated::Evaluated;
-use crate::resource::storable;
+
 use crate::walk::{Walk, judge};
 
 /// The root module after a run, as its assertions see it.
@@ -16,20 +16,11 @@ pub struct Aftermath<'a> {
     values: &'a TestValues,
     /// As an object.
     outputs: Value,
-    /// For a false assertion about an output.
-    hint: Option<&'static str>,
 }
 
 impl<'a> Aftermath<'a> {
-    /// As in OpenTofu, what is unknown in an output is null.
     pub fn of_plan(planned: &'a Evaluated, values: &'a TestValues) -> Self {
-        let this = Self::new(planned.walk(), values);
-        let hint = "an output that a plan does not know yet is null here";
-        Self {
-            outputs: storable(&this.outputs),
-            hint: this.outputs.has_unknown().then_some(hint),
-            ..this
-        }
+        Self::new(planned.walk(), values)
     }
 
     /// Outputs are as they were stored, since evaluating them again may give another time or id.
@@ -46,7 +37,7 @@ impl<'a> Aftermath<'a> {
         let outputs = walk.prepared.graph.modules[0].outputs.iter().map(|(name, node)| {
             (name, walk.values(*node).and_then(<[_]>::first).cloned().unwrap_or(Value::UNKNOWN))
         });
-        Self { walk, values, outputs: Value::object(outputs), hint: None }
+        Self { walk, values, outputs: Value::object(outputs) }
     }
 
     pub fn outputs(&self) -> Value {
@@ -61,22 +52,15 @@ impl<'a> Aftermath<'a> {
         let evaluate = |expr: &_| esker_lang::evaluate(expr, self.walk.runtime(), self);
         match judge(evaluate, rule)? {
             (Verdict::Unknown, _) => Err(Diagnostic::error("The condition's value is not known")
-                .help("use `command = apply`, or give the value in an override")
+                .help("use `command = apply`, or give the value in a mock or an override with `override_during = plan`")
                 .at(span)
                 .into()),
             (_, message) => Ok(message.map(|message| {
                 let left = rule.condition.compared().and_then(|left| evaluate(left).ok());
                 let label =
                     left.map_or("this is false".into(), |it| format!("the left side is {it}"));
-                let error = Diagnostic::error("Test assertion failed")
-                    .detail(message)
-                    .at(span)
-                    .label(label);
-                self.hint
-                    .filter(|_| span.text().contains("output."))
-                    .into_iter()
-                    .fold(error, Diagnostic::help)
-            })),
+                Diagnostic::error("Test assertion failed").detail(message).at(span).label(label)
+})),
         }
     }
 }
@@ -87,13 +71,6 @@ impl Scope for Aftermath<'_> {
         match target {
             Target::Variable(name) if !declared.contains_key(name) => {
                 self.values.resolve(target, span)
-            }
-            // Text from a flag or the environment has no type but the declared one.
-            Target::Variable(name)
-                if let Some(given) = self.values.variables.get(name)
-                    && given.origin.source().is_file() =>
-            {
-                Ok(declared[name].as_written(&given.value))
             }
             Target::Resource(id) if id.mode == Mode::Managed && id.type_name == "run" => {
                 self.values.resolve(target, span)
@@ -109,7 +86,11 @@ impl Scope for Aftermath<'_> {
         }
     }
 
-    fn function(&self, provider: &str, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+    fn function(
+        &self,
+        provider: &ProviderName,
+        name: &str,
+    ) -> Result<Box<dyn Function>, Diagnostics> {
         self.walk.scope(0, 0).function(provider, name)
     }
 }

@@ -1,9 +1,12 @@
 //! Comparing the conditions that failed with a run's `expect_failures`.
 
 use esker_lang::{Checkable, Condition, Config, Expectation, Module};
+use esker_plan::{Checked, Plan, Subject, Verdict};
 use esker_value::{Diagnostic, Diagnostics, InstanceKey, Severity};
 
 use crate::walk::FALSE_LABEL;
+
+const UNKNOWN_LABEL: &str = "a condition of this check is unknown";
 
 /// Takes out the failures that are expected, and adds an error for each that did not come. In a
 /// test, a failed `check` is an error.
@@ -24,13 +27,32 @@ pub fn sift_failures(config: &Config, expected: &[Expectation], all: Diagnostics
     rest.chain(missing).collect()
 }
 
+/// A failure for each check that a plan cannot decide. A run that only plans has not tested those.
+pub fn untested_checks(config: &Config, plan: &Plan) -> Diagnostics {
+    let failures =
+        plan.checks.iter().filter_map(|Checked { module, subject, instances, .. }| {
+            let Subject::Check(name) = subject else { return None };
+            let undecided = instances.iter().find(|it| it.verdict == Verdict::Unknown)?;
+            let check =
+                config.modules[config.module_at(&undecided.module)?].module.checks.get(name)?;
+            let warning = Diagnostic::warning(format!(
+                "The result of {} is not known until apply",
+                subject.within(module)
+            ));
+            let warning =
+                warning.help("use `command = apply`, or list the check in `expect_failures`");
+            Some(warning.at(check.assertions.first()?.condition.span()).label(UNKNOWN_LABEL))
+        });
+    failures.collect()
+}
+
 pub fn is_failed_check(config: &Config, problem: &Diagnostic) -> bool {
     let mut checks = config.modules.iter().flat_map(|node| node.module.checks.values());
     checks.any(|check| is_failure_of(&check.assertions, problem))
 }
 
 fn is_failure_of<'a>(rules: impl IntoIterator<Item = &'a Condition>, it: &Diagnostic) -> bool {
-    it.label.as_deref() == Some(FALSE_LABEL)
+    matches!(it.label.as_deref(), Some(FALSE_LABEL | UNKNOWN_LABEL))
         && rules.into_iter().any(|rule| it.span == Some(rule.condition.span()))
 }
 

@@ -4,4 +4,4 @@ mod assertions;
 mod expectations;
 
 pub use assertions::Aftermath;
-pub use expectations::{is_failed_check, sift_failures};
+pub use expectations::{is_failed_check, sift_failures, untested_checks};

@@ -20,14 +20,14 @@ pub(crate) const FALSE_LABEL: &str = "this is false";
 
 /// What the conditions of each instance gave.
 pub(crate) struct Verdicts {
-    /// Only a plan keeps them.
+    /// Only a plan and an apply keep them.
     are_kept: bool,
     kept: Mutex<BTreeMap<(NodeIndex, ModuleInstanceId, InstanceKey), CheckedInstance>>,
 }
 
 impl Verdicts {
     pub(super) fn new(phase: Phase) -> Self {
-        Self { are_kept: phase == Phase::Plan, kept: Mutex::default() }
+        Self { are_kept: matches!(phase, Phase::Plan | Phase::Apply), kept: Mutex::default() }
     }
 
     /// Evaluates conditions, and gives a problem, begun by `describe`, for each that is false.
@@ -51,7 +51,14 @@ impl Verdicts {
         problems
     }
 
-    fn keep_verdict(
+    pub(super) fn has_failed(&self, node: NodeIndex, module_instance: ModuleInstanceId) -> bool {
+        let verdicts = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        verdicts
+            .get(&(node, module_instance, InstanceKey::None))
+            .is_some_and(|it| it.verdict == Verdict::Fail)
+    }
+
+    pub(super) fn keep_verdict(
         &self,
         node: NodeIndex,
         scope: &EvalScope<'_>,
@@ -118,10 +125,14 @@ pub(crate) fn judge(
             || Diagnostic::error(format!("`{name}` must be a {}", ty.describe())).at(expr.span());
         Ok(convert(&evaluate(expr)?, ty).ok().filter(|value| !value.is_null()).ok_or_else(wrong)?)
     };
-    match typed(&rule.condition, Type::BOOL, "condition")?.as_bool() {
-        Some(true) => return Ok((Verdict::Pass, None)),
-        None => return Ok((Verdict::Unknown, None)),
-        Some(false) => {}
+    let verdict = match typed(&rule.condition, Type::BOOL, "condition")?.as_bool() {
+        Some(true) => Verdict::Pass,
+        None => Verdict::Unknown,
+        Some(false) => Verdict::Fail,
+    };
+    if verdict != Verdict::Fail {
+        // A broken message is found before the day on which it is needed.
+        return evaluate(&rule.error_message).map(|_| (verdict, None));
     }
     let message = typed(&rule.error_message, Type::STRING, "error_message")?;
     let message = match message.as_str() {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use esker_lang::{Condition, ModuleId, Repetition, Resource, Runtime};
-use esker_plan::{Plan, Variable};
+use esker_plan::{Plan, Variable, Verdict};
 use esker_provider::protocol::CancellationToken;
 use esker_value::function::Phase;
 use esker_value::{
@@ -212,9 +212,20 @@ impl Walk {
         configured: &ConfiguredInstance<'_>,
         cancel: &CancellationToken,
     ) -> Result<Option<Value>> {
-        configured
+        let read = configured
             .read_or_warn(cancel, || self.finders.for_data_source(&self.values, block.node))
-            .await
+            .await?;
+        if let (None, Some(check), Some(id)) =
+            (&read, &block.resource.check, self.modules().find(&configured.address.module))
+        {
+            let (node, scope) = (
+                self.prepared.graph.modules[block.module].checks[check],
+                self.scope(block.module, id),
+            );
+            let message = format!("{} could not be read.", configured.address);
+            self.verdicts.keep_verdict(node, &scope, Verdict::Fail, Some(message));
+        }
+        Ok(read)
     }
 
     /// Evaluates preconditions or postconditions. The walk's policy says what a false one does.

@@ -6,6 +6,8 @@ use std::ops::Range;
 use esker_lang::Repetition;
 use esker_value::{InstanceKey, Marks, Symbol, Type, Value};
 
+const REPRESENTATIVE_KEY: &str = "(each)";
+
 /// A position among the instances of one module. The root module has only instance 0.
 pub(crate) type ModuleInstanceId = usize;
 
@@ -46,11 +48,15 @@ impl Instance {
         let key = if argument == "enabled" {
             InstanceKey::None
         } else {
-            InstanceKey::Key("(each)".into())
+            InstanceKey::Key(REPRESENTATIVE_KEY.into())
         };
         let value = Value::unknown(repetition.ty().element().unwrap_or(Type::DYNAMIC));
         let value = value.with_symbol(symbol.and("value")).with_marks(repetition.deep_marks());
         Self { value, symbol: Some(symbol), ..Self::new(module_instance, key) }
+    }
+
+    pub(super) fn is_representative_key(key: &str) -> bool {
+        key == REPRESENTATIVE_KEY
     }
 
     /// `count.index` or `each.key`.

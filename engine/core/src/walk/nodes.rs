@@ -1,23 +1,25 @@
 //! The nodes that every command treats alike: modules, variables, locals, outputs, checks,
 //! providers and ephemeral resources.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use esker_lang::{Body, Check, Expr, ModuleId, Output, Resource, Variable};
+use esker_lang::{Check, Expr, ModuleId, Output, Resource, Variable};
 use esker_plan::Subject;
-use esker_provider::protocol::ConfigureRequest;
+
 use esker_value::function::Phase;
-use esker_value::{Diagnostic, Diagnostics, Marks, Names, Source, Symbol, Value};
+use esker_value::{Diagnostic, Diagnostics, Marks, Names, Span, Symbol, Value};
 use petgraph::graph::NodeIndex;
 
 use super::evaluation::{Walk, within};
 use super::expansion::{Expansion, Instance, ModuleInstanceId};
 use super::imports::import_targets;
 use super::policy::ErrorPolicy;
+use super::providers::{ProviderSetup, block_for};
 use super::repetition::plain_switch;
-use crate::graph::{Kind, Node, ProviderId};
+use crate::graph::{Kind, Node};
 use crate::problems::Result;
-use crate::providers::locate;
+
 use crate::resource::Block;
 
 /// Evaluates a node that is no resource or data source, and publishes its values.
@@ -48,7 +50,7 @@ pub(crate) async fn evaluate_node(walk: &Walk, node: NodeIndex) -> Result {
             import_targets(walk, import).map(drop)
         }
         Kind::Import(_) => Ok(()),
-        Kind::Provider(id) => it.configure_provider(*id).await,
+        Kind::Provider(id) => ProviderSetup::new(walk, *id).run().await,
         Kind::Ephemeral(resource) => it.ephemeral(resource).await,
         // Its provider or its type is missing, which has been reported.
         Kind::Resource(_) => Ok(()),
@@ -119,7 +121,12 @@ impl NodeEvaluator<'_> {
         let walk = self.walk;
         let Some((parent, call, instance)) = walk.modules().caller(self.module, id) else {
             return Ok(match walk.variables().get(&variable.name) {
-                Some(given) => given.value.clone(),
+                Some(given) => {
+                    if given.origin.is_some() {
+                        self.warn_if_deprecated(0, variable, &given.value, variable.span);
+                    }
+                    given.value.clone()
+                }
                 None if walk.runtime().revision.is_some() => {
                     let placeholder = Value::UNKNOWN.with_symbol(Symbol::of(&variable.name));
                     variable.finish(Some(placeholder), variable.span)?
@@ -130,12 +137,27 @@ impl NodeEvaluator<'_> {
         Ok(match call.arguments.get(&variable.name) {
             Some(expr) => {
                 let given = walk.instance_scope(parent, instance).evaluate(expr)?;
+                self.warn_if_deprecated(parent, variable, &given, expr.span());
                 variable.finish(Some(given), expr.span())?
             }
             // The loader has reported that it is missing.
             None if variable.default.is_none() => Value::UNKNOWN,
             None => variable.finish(None, call.span)?,
         })
+    }
+
+    /// A module that wraps another passes on every variable, so a null does not count.
+    fn warn_if_deprecated(self, caller: ModuleId, variable: &Variable, given: &Value, span: Span) {
+        let Some(advice) = &variable.deprecated else { return };
+        let is_set = match self.walk.runtime().phase {
+            Phase::Validate => !given.is_null() && !given.is_unknown(),
+            phase => phase == Phase::Plan && !given.is_null(),
+        };
+        if is_set && !self.walk.prepared.config.ignores_deprecations(caller) {
+            let warning =
+                Diagnostic::warning(format!("The variable `{}` is deprecated", variable.name));
+            self.walk.report(warning.detail(advice.as_str()).at(span));
+        }
     }
 
     fn validate_variable(self, id: ModuleInstanceId, variable: &Variable) -> Result<Value> {
@@ -160,11 +182,15 @@ impl NodeEvaluator<'_> {
     fn output(self, id: ModuleInstanceId, output: &Output) -> Result<Value> {
         let Self { walk, node, module } = self;
         let scope = walk.scope(module, id);
+        if let Some(faked) = walk.prepared.config.faked_outputs(scope.module_address()) {
+            let value = faked.object.get(&output.name).cloned().unwrap_or(Value::NULL);
+            return Ok(if output.sensitive { value.with_marks(Marks::SENSITIVE) } else { value });
+        }
         if !output.preconditions.is_empty() {
             let name = Subject::Output(output.name.clone()).within(scope.module_address());
             walk.require(node, &scope, "precondition", &output.preconditions, &name)?;
         }
-        let mut value = scope.evaluate(&output.value)?;
+        let mut value = output.converted(scope.evaluate(&output.value)?)?;
         if module == 0 {
             value = value.with_stored_numbers();
         }
@@ -199,9 +225,12 @@ impl NodeEvaluator<'_> {
         Ok(value)
     }
 
-    /// A failed assertion is a warning.
+    /// A failed assertion is a warning. If the check's data source could not be read, none is tried.
     fn check(self, id: ModuleInstanceId, check: &Check) -> Result<Value> {
         let (walk, scope) = (self.walk, self.walk.scope(self.module, id));
+        if walk.verdicts().has_failed(self.node, id) {
+            return Ok(Value::NULL);
+        }
         let name = Subject::Check(check.name.clone()).within(scope.module_address());
         let describe = || Diagnostic::warning(format!("An assertion of {name} failed"));
         let mut problems = walk.verdicts().evaluate(self.node, &scope, &check.assertions, describe);
@@ -213,44 +242,6 @@ impl NodeEvaluator<'_> {
         let value = self.walk.scope(self.module, id).evaluate(expr)?;
         let switch = plain_switch("prevent_destroy", &value);
         Ok(switch.map_err(|error| error.at(expr.span()))?.map_or(Value::UNKNOWN, Value::from))
-    }
-
-    async fn configure_provider(self, id: ProviderId) -> Result {
-        let Self { walk, module, .. } = self;
-        let declared = walk.prepared.config.providers.get(id);
-        let resolved = &walk.prepared.providers.resolved()[id];
-        let Some(provider) = &resolved.provider else { return Ok(()) };
-        let block = declared.and_then(|declared| declared.block.as_ref());
-        let connects = matches!(walk.runtime().phase, Phase::Plan | Phase::Apply);
-        // A module on its own is valid without the settings that its caller will give.
-        if block.map_or(!connects, |block| block.mock.is_some()) {
-            return Ok(());
-        }
-        let empty = Body::default();
-        let body = block.map_or(&empty, |block| &block.body);
-        let header =
-            declared.map_or_else(|| Source::setting("the state", "").span(0..0), |it| it.span);
-        let about =
-            |problems: Diagnostics| problems.map(|problem| problem.about(&resolved.address));
-        let schema = provider.settings_schema().await.map_err(about)?;
-        let settings = walk.scope(module, 0).decode(body, &schema, header).map_err(about)?;
-        let secrets = schema.block.mark_secrets(settings.clone());
-        let located = |problems| about(locate(problems, Some((body, header)), &[&secrets]));
-        walk.problems().check(located(provider.validate_settings(&settings).await))?;
-        if connects {
-            log::debug!("configuring {}", resolved.address);
-            let bare = settings.unmarked_deep();
-            let request =
-                ConfigureRequest::new(&resolved.address, &bare, &walk.runtime().environment);
-            let connection = match walk.runtime().revision {
-                Some(_) => provider.configure_offline(request).await,
-                None => provider.configure(request).await,
-            };
-            let connection = connection.map_err(located)?;
-            walk.report(located(connection.warnings()));
-            resolved.connect(connection, secrets);
-        }
-        Ok(())
     }
 
     async fn ephemeral(self, resource: &Arc<Resource>) -> Result {
@@ -276,15 +267,21 @@ impl NodeEvaluator<'_> {
     }
 
     async fn open_ephemeral(self, block: &Block, instance: &Instance) -> Result<Value> {
-        let (walk, ty) = (self.walk, &block.ty);
-        let address = walk.address(block, instance);
+        let (walk, address) = (self.walk, self.walk.address(block, instance));
+        let is_real = walk.modules().is_real(block.module, instance);
+        let block = &*if is_real {
+            block_for(walk, block, instance, &address)?
+        } else {
+            Cow::Borrowed(block)
+        };
+        let ty = &block.ty;
         walk.require_preconditions(block, instance, &address)?;
         let configured = walk.configure(block, instance, &address).await?;
         let is_ready = matches!(walk.runtime().phase, Phase::Plan | Phase::Apply)
             && walk.runtime().revision.is_none()
             && ty.connection().is_ok()
             && !walk.ephemerals().is_postponed(block.node)
-            && walk.modules().is_real(block.module, instance)
+            && is_real
             && !(configured.config.has_unknown() || ty.settings().has_unknown());
         let object = match is_ready {
             true => walk.ephemerals().open(block, &configured).await?,

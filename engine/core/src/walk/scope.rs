@@ -1,7 +1,10 @@
 //! What a reference means at one place in the configuration.
 
+use std::sync::Arc;
+
 use esker_lang::{
-    Body, Expr, ModuleId, Provisioner, Reference, Repetition, Resource, Scope, Target,
+    Body, Expr, ModuleCall, ModuleId, ProviderName, Provisioner, Reference, Repetition, Resource,
+    Scope, Target,
 };
 use esker_value::function::{Function, Phase};
 use esker_value::{
@@ -14,7 +17,6 @@ use super::values::Values;
 use crate::graph::{Kind, names_itself};
 use crate::prepared::PreparedConfig;
 use crate::problems::Result;
-use crate::provisioner;
 
 /// One instance of a module, and within it perhaps one instance of a block.
 #[derive(Clone, Copy)]
@@ -91,7 +93,11 @@ impl<'a> EvalScope<'a> {
 
     /// A provisioner's arguments, as one object.
     pub fn provisioner_arguments(&self, declared: &Provisioner) -> Result<Value> {
-        self.decode(&declared.body, provisioner::schema(), declared.span)
+        let arguments =
+            self.decode(&declared.body, esker_provision::schema(declared.kind), declared.span)?;
+        esker_provision::check(declared.kind, &arguments)
+            .map_err(|error| error.at(declared.span))?;
+        Ok(arguments)
     }
 
     /// `self`, or its resource by name, which the planner allows only where it has one instance.
@@ -198,13 +204,24 @@ fn as_key_of(repetition: &Repetition, key: &InstanceKey) -> InstanceKey {
 }
 
 impl Scope for EvalScope<'_> {
-    fn function(&self, provider: &str, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+    /// A function does not depend on a provider's settings, so every alias has the same ones.
+    fn function(&self, named: &ProviderName, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+        let provider = &named.local_name;
         let PreparedConfig { config, engine, .. } = self.values.prepared();
         let module = &config.modules[self.module].module;
         let required = module.required_providers.get(provider).ok_or_else(|| {
             Diagnostic::error(format!("This module does not require a provider `{provider}`"))
                 .help("add it to `required_providers`, and run `esker init`")
         })?;
+        let is_passed = |(_, call): &(_, Arc<ModuleCall>)| call.providers.contains_key(named);
+        if named.alias.is_some()
+            && !module.provider_blocks.contains_key(named)
+            && !required.configuration_aliases.contains(named)
+            && !config.modules[self.module].caller.as_ref().is_some_and(is_passed)
+        {
+            let error = Diagnostic::error(format!("There is no provider configuration `{named}`"));
+            return Err(error.help(format!("write `provider::{provider}::{name}(…)`")).into());
+        }
         let source = engine.source_meant(module.source_named(provider), required.source.is_some());
         engine.provider(&source)?.function(name)
     }

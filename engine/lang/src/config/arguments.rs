@@ -70,26 +70,32 @@ pub(super) fn as_named(expr: &Expr) -> Option<Named> {
 
 /// `aws` or `aws.east`.
 pub(super) fn provider_name(expr: &Expr) -> Result<ProviderName, Diagnostic> {
-    let named = as_named(expr);
-    let alias = match named.as_ref().map(|named| &*named.steps) {
-        Some([]) => Some(None),
-        Some([alias]) => alias.as_attribute().cloned().map(Some),
-        Some([_, Access { kind: AccessKind::Index(_), .. }]) => {
-            return Err(provider_for_each().at(expr.span));
+    match provider_instance(expr)? {
+        (name, None) => Ok(name),
+        (_, Some(key)) => {
+            Err(Diagnostic::error("A provider configuration takes no key here").at(key.span))
         }
-        _ => None,
-    };
-    let name =
-        named.zip(alias).map(|(named, alias)| ProviderName { local_name: named.root, alias });
-    name.ok_or_else(|| {
-        Diagnostic::error("Expected the name of a provider configuration")
-            .help("write `NAME` or `NAME.ALIAS`; it cannot be computed")
-            .at(expr.span)
-    })
+    }
 }
 
-pub(super) fn provider_for_each() -> Diagnostic {
-    not_supported("`for_each` in providers", "write a `provider` block with an `alias` for each")
+/// The same, or `aws.regional[KEY]`.
+pub(super) fn provider_instance(expr: &Expr) -> Result<(ProviderName, Option<Expr>), Diagnostic> {
+    let instance = as_named(expr).and_then(|Named { root: local_name, steps }| {
+        let (alias, key) = match &*steps {
+            [] => (None, None),
+            [alias] => (Some(alias.as_attribute()?), None),
+            [alias, Access { kind: AccessKind::Index(key), .. }] => {
+                (Some(alias.as_attribute()?), Some(Expr::clone(key)))
+            }
+            _ => return None,
+        };
+        Some((ProviderName { local_name, alias: alias.cloned() }, key))
+    });
+    instance.ok_or_else(|| {
+        Diagnostic::error("Expected the name of a provider configuration")
+            .help("write `NAME`, `NAME.ALIAS` or `NAME.ALIAS[KEY]`; only the key can be computed")
+            .at(expr.span)
+    })
 }
 
 /// The elements of a list that must be written out.
@@ -182,13 +188,17 @@ impl<'d> Arguments<'d> {
 
     /// The one block of a type, if there is any.
     pub fn single(&mut self, type_name: &'static str) -> Option<Arguments<'_>> {
+        Some(Arguments::new(self.single_block(type_name)?, self.errors))
+    }
+
+    pub fn single_block(&mut self, type_name: &'static str) -> Option<Block> {
         let mut blocks = self.plain_blocks(type_name).into_iter();
         let first = blocks.next()?;
         for other in blocks {
             let error = Diagnostic::error(format!("There is more than one `{type_name}` block"));
             self.report(error.also(first.span, "move its settings into this one"), other.span);
         }
-        Some(Arguments::new(first, self.errors))
+        Some(first)
     }
 
     pub fn refuse_argument(&mut self, name: &'static str, error: impl FnOnce() -> Diagnostic) {
@@ -203,10 +213,15 @@ impl<'d> Arguments<'d> {
         }
     }
 
-    pub fn refuse_deprecated(&mut self) {
-        self.refuse_argument("deprecated", || {
-            not_supported("`deprecated`", "say it in `description`")
-        });
+    pub fn deprecated(&mut self) -> Option<Text> {
+        let (text, span) = self.text("deprecated")?;
+        if text.trim().is_empty() {
+            self.report(
+                Diagnostic::error("`deprecated` is empty").help("say what to use instead"),
+                span,
+            );
+        }
+        Some(text)
     }
 
     /// `enabled` is that of the block's `lifecycle`.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use esker_value::{Diagnostic, Diagnostics, Span, Text, Type, Value};
+use esker_value::{Diagnostic, Diagnostics, Text, Type, Value};
 
-use super::arguments::{Arguments, constant, labels, provider_name};
+use super::arguments::{Arguments, constant, labels, provider_instance, provider_name};
 use super::module::declare;
-use super::{Module, ModuleCall, ProviderName};
+use super::{Module, ModuleCall, PassedProvider, ProviderName};
 use crate::{Block, Expr};
 
 pub(super) fn is_local(source: &str) -> bool {
@@ -26,6 +26,7 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCal
     let providers = arguments.take("providers");
     let providers =
         providers.map(|expr| passed_providers(&expr, arguments.errors)).unwrap_or_default();
+    let ignores_deprecations = arguments.flag("ignore_nested_deprecations").unwrap_or(false);
     let body = arguments.rest();
     for block in body.blocks {
         let help = format!("to set a variable, write `{} = {{ … }}`", block.generated_type());
@@ -40,11 +41,17 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCal
         depends_on,
         arguments: body.attributes.into_iter().map(|it| (it.name, it.value)).collect(),
         providers,
+        ignores_deprecations,
         span: arguments.span,
     })
 }
 
 impl ModuleCall {
+    /// The expressions that choose an instance of a provider for the module.
+    pub fn provider_keys(&self) -> impl Iterator<Item = &Expr> {
+        self.providers.values().filter_map(|passed| passed.key.as_ref())
+    }
+
     /// Whether the module that it calls may differ with the variables, or with anything else.
     pub(super) fn is_computed(&self) -> bool {
         std::iter::once(&self.source).chain(&self.version).any(|expr| expr.folded().is_none())
@@ -79,7 +86,7 @@ impl ModuleCall {
 pub(super) fn passed_providers(
     expr: &Expr,
     errors: &mut Diagnostics,
-) -> BTreeMap<ProviderName, (ProviderName, Span)> {
+) -> BTreeMap<ProviderName, PassedProvider> {
     let items = expr.as_object().ok_or_else(|| {
         Diagnostic::error("`providers` takes an object in braces, which cannot be computed")
             .help("write it as in `{ aws = aws.east }`")
@@ -88,10 +95,10 @@ pub(super) fn passed_providers(
     let mut passed = BTreeMap::new();
     for item in errors.keep(items).unwrap_or_default() {
         let names =
-            errors.keep(provider_name(&item.key)).zip(errors.keep(provider_name(&item.value)));
-        if let Some((inside, outside)) = names {
-            let entry = (outside, item.key.span.to(item.value.span));
-            errors.keep(declare(&mut passed, "passed provider", inside, entry, |it| it.1));
+            errors.keep(provider_name(&item.key)).zip(errors.keep(provider_instance(&item.value)));
+        if let Some((inside, (name, key))) = names {
+            let entry = PassedProvider { name, key, span: item.key.span.to(item.value.span) };
+            errors.keep(declare(&mut passed, "passed provider", inside, entry, |it| it.span));
         }
     }
     passed

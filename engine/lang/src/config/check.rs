@@ -63,11 +63,17 @@ pub(super) fn check_module<'a>(
     let plain = Allowed::default();
     module.variables.values().for_each(|it| checker.conditions(&it.validations, plain));
     module.locals.values().for_each(|local| checker.expr(&local.value, plain));
-    module.provider_blocks.values().for_each(|block| checker.body(&block.body, plain));
+    for block in module.provider_blocks.values() {
+        let allowed = checker.repeated(&block.repetition, &[]);
+        checker.body(&block.body, allowed);
+    }
     module.resources.values().for_each(|resource| checker.resource(resource));
     for call in module.calls.values() {
         let allowed = checker.repeated(&call.repetition, &call.depends_on);
-        call.arguments.values().for_each(|argument| checker.expr(argument, allowed));
+        call.arguments
+            .values()
+            .chain(call.provider_keys())
+            .for_each(|argument| checker.expr(argument, allowed));
     }
     for output in module.outputs.values() {
         checker.expr(&output.value, plain);
@@ -131,6 +137,7 @@ impl<'a> Checker<'a> {
     fn resource(&mut self, resource: &Resource) {
         let allowed = self.repeated(&resource.repetition, &resource.depends_on);
         self.body(&resource.body, allowed);
+        resource.provider_key.iter().for_each(|key| self.expr(key, allowed));
         self.provisioners(&resource.provisioners, allowed);
         let lifecycle = &resource.lifecycle;
         lifecycle.prevent_destroy.iter().for_each(|expr| self.expr(expr, Allowed::default()));

@@ -50,6 +50,7 @@ pub(super) fn of_resource(mode: Mode, mut arguments: Arguments<'_>) -> (Lifecycl
                 .help("it is only read, and never changed or destroyed")
         });
     }
+    arguments.refuse_blocks("action_trigger", super::module::ACTIONS_HELP);
     let ignored = arguments.take("ignore_changes");
     let triggers = arguments.take("replace_triggered_by");
     let triggers = triggers.iter().flat_map(|it| each(it, "replace_triggered_by", trigger));

@@ -281,13 +281,20 @@ impl<'a> Loader<'a> {
         if !self.checked.insert(std::iter::once(dir).chain(dirs).cloned().collect()) {
             return;
         }
+        let mut misuses = Diagnostics::new();
         for (name, (_, child)) in children {
-            calls::match_arguments(&module.calls[name], &child.module, &mut self.diagnostics);
+            calls::match_arguments(&module.calls[name], &child.module, &mut misuses);
         }
         if is_whole {
             let child = |name: &str| children.get(name).map(|(_, child)| &*child.module);
-            self.diagnostics.extend(check::check_module(module, &child));
+            misuses.extend(check::check_module(module, &child));
         }
+        self.diagnostics.extend(match self.origin {
+            Origin::Disk(_, surroundings) if surroundings.only_installs() => {
+                misuses.into_warnings()
+            }
+            _ => misuses,
+        });
     }
 
     /// The module, and whether every file of it could be read and parsed.

@@ -12,7 +12,9 @@ mod model;
 mod module;
 mod overrides;
 mod providers;
+mod provisioner;
 mod refactoring;
+mod release;
 mod resource;
 mod settings;
 mod statics;
@@ -30,6 +32,8 @@ pub use loader::{
     Loaded, SavedSources, load, load_helper, load_root, load_saved, load_state_settings,
 };
 pub use model::*;
+pub use provisioner::{Provisioner, ProvisionerKind};
+pub use release::RequiredVersion;
 pub use statics::Surroundings;
 pub use suite::{Checkable, Expectation, Mock, TestFile, TestRun, TestValues, Values, read_tests};
 pub use version::{Constraints, Version};

@@ -8,6 +8,7 @@ use esker_value::{
     Text, Type, Value,
 };
 
+use super::Provisioner;
 use crate::{Body, Defaults, Expr, Reference};
 
 /// A position in [`Config::modules`].
@@ -22,7 +23,7 @@ pub struct Config {
     /// For each folder, the `.hcl` files that are ignored because it also has Terraform files.
     pub ignored_files: BTreeMap<String, Vec<super::IgnoredFile>>,
     /// The blocks that a test overrides.
-    pub(super) overridden: BTreeMap<Region, super::Values>,
+    pub(super) overridden: super::suite::Overrides,
 }
 
 /// One call of a module. Calls of the same folder share its `Module`.
@@ -39,6 +40,9 @@ pub struct ModuleNode {
     pub children: BTreeMap<Text, ModuleId>,
     /// For each provider that its resources name, a position in [`Config::providers`].
     pub providers: BTreeMap<ProviderName, usize>,
+    /// For each of those that is one instance of a provider with `for_each`: the module whose call
+    /// chooses the instance, and the key in that call.
+    pub provider_keys: BTreeMap<ProviderName, (ModuleId, Expr)>,
 }
 
 pub struct ProviderConfig {
@@ -70,6 +74,7 @@ pub struct Module {
     pub imports: Vec<Arc<Import>>,
     pub provider_blocks: BTreeMap<ProviderName, Arc<ProviderBlock>>,
     pub required_providers: BTreeMap<Text, RequiredProvider>,
+    pub required_versions: Vec<super::RequiredVersion>,
     pub backend: Option<super::Backend>,
     /// OpenTofu's `encryption` blocks, as written.
     pub encryption: Vec<crate::Block>,
@@ -91,6 +96,8 @@ pub struct Variable {
     pub sensitive: bool,
     pub ephemeral: bool,
     pub nullable: bool,
+    /// What to use instead.
+    pub deprecated: Option<Text>,
     pub validations: Vec<Condition>,
     /// The block's header, as are the spans of all blocks.
     pub span: Span,
@@ -122,11 +129,16 @@ pub struct Output {
     pub value: Expr,
     pub sensitive: bool,
     pub ephemeral: bool,
+    /// What its value is converted to.
+    pub(super) constraint: Option<(Type, Defaults)>,
+    /// What to use instead.
+    pub deprecated: Option<Text>,
     pub preconditions: Vec<Condition>,
     pub depends_on: Vec<Reference>,
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub enum Repetition {
     Single,
     Count(Expr),
@@ -163,6 +175,8 @@ pub struct Resource {
     pub id: ResourceId,
     /// From the `provider` argument, or else from the type's name.
     pub provider: ProviderName,
+    /// Chooses the instance, if the provider has `for_each`.
+    pub provider_key: Option<Expr>,
     pub repetition: Repetition,
     pub depends_on: Vec<Reference>,
     /// Without the arguments and blocks above and below.
@@ -279,17 +293,6 @@ impl Import {
     }
 }
 
-/// A `local-exec` provisioner. One that runs at destroy refers only to `self`, `count.index`,
-/// `each.key`, `path` and `terraform`.
-#[derive(Clone)]
-pub struct Provisioner {
-    pub at_destroy: bool,
-    pub continues_on_failure: bool,
-    /// Without `when` and `on_failure`.
-    pub body: Body,
-    pub span: Span,
-}
-
 pub struct ModuleCall {
     pub name: Text,
     pub(super) source: Expr,
@@ -298,8 +301,19 @@ pub struct ModuleCall {
     pub depends_on: Vec<Reference>,
     /// Unless loading gave an error, each names a variable, and no required one is left out.
     pub arguments: BTreeMap<Text, Expr>,
-    /// The module's name for a provider configuration, and the caller's.
-    pub providers: BTreeMap<ProviderName, (ProviderName, Span)>,
+    /// By the module's name for the configuration.
+    pub providers: BTreeMap<ProviderName, PassedProvider>,
+    /// Whether to keep quiet about what is deprecated inside the module.
+    pub ignores_deprecations: bool,
+    pub span: Span,
+}
+
+/// The right side of an entry in `providers`.
+#[derive(Clone)]
+pub struct PassedProvider {
+    pub name: ProviderName,
+    /// Chooses the instance, if the provider has `for_each`.
+    pub key: Option<Expr>,
     pub span: Span,
 }
 
@@ -315,7 +329,9 @@ pub struct ProviderBlock {
     pub name: ProviderName,
     /// The deprecated place for a constraint.
     pub version: Option<Text>,
-    /// Without `alias` and `version`.
+    /// `Single` or `ForEach`.
+    pub repetition: Repetition,
+    /// Without `alias`, `for_each` and `version`.
     pub body: Body,
     /// Set for a test's `mock_provider`, which is never configured.
     pub mock: Option<Arc<super::Mock>>,

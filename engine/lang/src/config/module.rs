@@ -5,14 +5,15 @@ use std::collections::btree_map::Entry;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use esker_value::{Diagnostic, Diagnostics, Mode, Source, Span, is_identifier};
+use esker_value::{Diagnostic, Diagnostics, Marks, Mode, Source, Span, Value, is_identifier};
 
 use super::arguments::{Arguments, invalid_name, labels};
 use super::{
     Local, Module, Output, Resource, calls, files, lifecycle, overrides, refactoring, resource,
     settings, variable,
 };
-use crate::{Block, Body};
+use crate::constraint::mismatch;
+use crate::{Block, Body, not_supported};
 
 const BLOCK_TYPES: [&str; 13] = [
     "check",
@@ -29,6 +30,8 @@ const BLOCK_TYPES: [&str; 13] = [
     "terraform",
     "variable",
 ];
+
+pub(super) const ACTIONS_HELP: &str = "a `terraform_data` with a provisioner can do the same work";
 
 pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnostics) -> Module {
     let mut module = Module::default();
@@ -126,6 +129,7 @@ impl Module {
                 declare(&mut self.checks, "check", it.name.clone(), Arc::new(it), |it| it.span)
             }
             "ephemeral" => self.add_resource(resource::decode(Mode::Ephemeral, block, errors)?),
+            "action" => Err(not_supported("actions", ACTIONS_HELP)),
             other => Err(Diagnostic::error(format!("Unsupported block type `{other}`"))
                 .suggest(other, BLOCK_TYPES)),
         }
@@ -166,11 +170,28 @@ fn output(block: Block, errors: &mut Diagnostics) -> Result<Output, Diagnostic> 
         value: arguments.required("value"),
         sensitive: arguments.flag("sensitive").unwrap_or(false),
         ephemeral: arguments.flag("ephemeral").unwrap_or(false),
+        constraint: arguments
+            .take("type")
+            .and_then(|it| arguments.errors.keep(variable::variable_type(&it))),
+        deprecated: arguments.deprecated(),
         preconditions: arguments.conditions("precondition"),
         depends_on: arguments.depends_on(),
         span: arguments.span,
     };
-    arguments.refuse_deprecated();
+
     arguments.finish();
     Ok(output)
+}
+
+impl Output {
+    /// The value as the output's `type`, if it has one.
+    pub fn converted(&self, value: Value) -> Result<Value, Diagnostic> {
+        let Some((ty, defaults)) = &self.constraint else { return Ok(value) };
+        // The mark keeps the keys of the value out of the error.
+        let value = if self.sensitive { value.with_marks(Marks::SENSITIVE) } else { value };
+        defaults.convert(&value, *ty).map_err(|error| {
+            mismatch(&format!("Invalid value for the output `{}`", self.name), error)
+                .at(self.value.span)
+        })
+    }
 }

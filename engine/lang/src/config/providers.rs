@@ -12,10 +12,10 @@ use esker_value::{
 };
 
 use super::{
-    Config, Module, ModuleCall, ModuleId, ModuleNode, ProviderConfig, ProviderName, Repetition,
-    Resource,
+    Config, Module, ModuleCall, ModuleId, ModuleNode, PassedProvider, ProviderConfig, ProviderName,
+    Repetition, Resource,
 };
-use crate::Block;
+use crate::{Block, Expr};
 
 impl fmt::Display for ProviderName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -80,6 +80,8 @@ struct Offer {
     config: Option<usize>,
     /// The alias of that empty one.
     root_alias: Option<Text>,
+    /// Set once a call has chosen one of its instances. See [`ModuleNode::provider_keys`].
+    key: Option<(ModuleId, Expr)>,
 }
 
 struct Resolver<'a> {
@@ -100,17 +102,24 @@ pub(super) fn resolve(modules: &mut [ModuleNode], errors: &mut Diagnostics) -> V
             None => resolver.expect_aliases(),
         }
         resolver.add_blocks(id);
-        let mut providers = BTreeMap::new();
+        let (mut providers, mut keys) = (BTreeMap::new(), BTreeMap::new());
         for resource in node.module.resources.values() {
-            if !providers.contains_key(&resource.provider) {
-                let config = resolver.config_for(id, &resource.provider, resource.span);
-                providers.extend(config.map(|config| (resource.provider.clone(), config)));
+            let (name, span) = (&resource.provider, resource.span);
+            let found = resolver.find(id, name, span);
+            let Some(offer) = resolver.errors.keep(found) else { continue };
+            let fit = resolver.check_key(&offer, name, resource.provider_key.as_ref(), span);
+            resolver.errors.keep(fit);
+            if !providers.contains_key(name) {
+                keys.extend(offer.key.clone().map(|key| (name.clone(), key)));
+                providers.insert(name.clone(), resolver.config_for(id, name, offer, span));
             }
         }
-        chosen.push(providers);
+        chosen.push((providers, keys));
     }
     let configs = resolver.configs;
-    modules.iter_mut().zip(chosen).for_each(|(node, providers)| node.providers = providers);
+    for (node, chosen) in modules.iter_mut().zip(chosen) {
+        (node.providers, node.provider_keys) = chosen;
+    }
     configs
 }
 
@@ -121,7 +130,7 @@ fn no_such_configuration(name: &ProviderName) -> Diagnostic {
 
 impl Offer {
     fn empty(source: ProviderSource, alias: Option<Text>) -> Self {
-        Self { source, root_alias: alias.clone(), alias, config: None }
+        Self { source, root_alias: alias.clone(), alias, config: None, key: None }
     }
 }
 
@@ -140,6 +149,31 @@ impl Resolver<'_> {
         }
     }
 
+    /// A configuration with `for_each` needs a key where it is first used, and no other takes one.
+    fn check_key(
+        &self,
+        offer: &Offer,
+        name: &ProviderName,
+        key: Option<&Expr>,
+        span: Span,
+    ) -> Result<(), Diagnostic> {
+        let block = offer.config.and_then(|at| self.configs[at].block.as_ref());
+        let needs_key = block.is_some_and(|it| it.repetition.has_keys()) && offer.key.is_none();
+        match key {
+            _ if block.is_some_and(|it| it.mock.is_some()) => Ok(()),
+            None if needs_key => Err(Diagnostic::error(format!(
+                "The provider `{name}` has `for_each`, so it needs a key"
+            ))
+            .help(format!("name one instance, as in `{name}[each.key]`"))
+            .at(span)),
+            Some(key) if !needs_key => Err(Diagnostic::error(format!(
+                "The provider `{name}` has no `for_each` here, so it takes no key"
+            ))
+            .at(key.span)),
+            _ => Ok(()),
+        }
+    }
+
     fn expect_aliases(&mut self) {
         let root = &self.modules[0].module;
         let offer =
@@ -152,7 +186,7 @@ impl Resolver<'_> {
         let module = &self.modules[id].module;
         self.offers[id] =
             self.offers[parent].iter().filter(|it| it.alias.is_none()).cloned().collect();
-        for (inside, (outside, span)) in &call.providers {
+        for (inside, PassedProvider { name: outside, key, span }) in &call.providers {
             let (wanted, given) =
                 (module.source_of(inside), self.modules[parent].module.source_of(outside));
             if !wanted.is_same_provider(&given) {
@@ -164,7 +198,15 @@ impl Resolver<'_> {
             let found = self.errors.keep(self.find(parent, outside, *span));
             // After an error it is an empty placeholder, so that its uses give no more errors.
             let offer = found.unwrap_or_else(|| Offer::empty(given, None));
-            self.offers[id].push(Offer { source: wanted, alias: inside.alias.clone(), ..offer });
+            let fit = self.check_key(&offer, outside, key.as_ref(), *span);
+            self.errors.keep(fit);
+            let key = key.clone().map(|key| (id, key)).or(offer.key);
+            self.offers[id].push(Offer {
+                source: wanted,
+                alias: inside.alias.clone(),
+                key,
+                ..offer
+            });
         }
         for (name, span) in module.expected_aliases() {
             if !call.providers.contains_key(name) && !module.provider_blocks.contains_key(name) {
@@ -193,7 +235,7 @@ impl Resolver<'_> {
                 it.address.source.is_same_provider(&source) && it.address.alias == name.alias
             });
             let conflict = match (passed, twin) {
-                (Some((_, span)), _) => Some((*span, "this passes another")),
+                (Some(passed), _) => Some((passed.span, "this passes another")),
                 (_, Some(twin)) => Some((twin.span, "this configures it under another name")),
                 _ => None,
             };
@@ -219,6 +261,7 @@ impl Resolver<'_> {
                     module: node.path.clone(),
                     source,
                     alias: name.alias.clone(),
+                    key: None,
                 },
                 local_name: name.local_name.clone(),
                 has_source: node.module.written_source(&name.local_name).is_some(),
@@ -239,10 +282,9 @@ impl Resolver<'_> {
         calls.find(|(_, call)| !is_plain(call)).map(|(_, call)| call.span)
     }
 
-    fn config_for(&mut self, id: ModuleId, name: &ProviderName, span: Span) -> Option<usize> {
-        let offer = self.errors.keep(self.find(id, name, span))?;
-        if offer.config.is_some() {
-            return offer.config;
+    fn config_for(&mut self, id: ModuleId, name: &ProviderName, offer: Offer, span: Span) -> usize {
+        if let Some(config) = offer.config {
+            return config;
         }
         let has_source = self.modules[id].module.written_source(&name.local_name).is_some();
         let in_root = self.modules[0].module.written_source(&name.local_name);
@@ -258,7 +300,7 @@ impl Resolver<'_> {
         }
         let at = self.empty_config(offer, &name.local_name, span);
         self.configs[at].has_source |= has_source;
-        Some(at)
+        at
     }
 
     /// The configuration without a block that `offer` stands for.
@@ -280,6 +322,7 @@ impl Resolver<'_> {
                     module: ModulePath::root(),
                     source: source.clone(),
                     alias,
+                    key: None,
                 },
                 local_name: local_name.clone(),
                 has_source: in_root.is_some(),

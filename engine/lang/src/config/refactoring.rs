@@ -6,7 +6,7 @@ use esker_value::{
 
 use super::arguments::{Arguments, as_named, labels, provider_name};
 use super::lifecycle::selector;
-use super::{Import, Moved, Removed, Selector, resource};
+use super::{Import, Moved, Removed, Selector, provisioner};
 use crate::{Block, Expr};
 
 /// An address as it is written, in which a key may be any expression.
@@ -107,7 +107,7 @@ pub(super) fn removed(
         lifecycle.finish();
         destroy
     });
-    let (provisioners, span) = (resource::provisioners(&mut arguments), arguments.span);
+    let (provisioners, span) = (provisioner::decode_all(&mut arguments), arguments.span);
     arguments.finish();
     let Some(from) = from else { return Ok(None) };
 

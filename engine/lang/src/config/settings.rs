@@ -1,13 +1,12 @@
 //! `terraform` and `provider` blocks.
 
-use esker_value::{Diagnostic, Diagnostics, LANGUAGE_VERSION, Span, Text, Type, is_identifier};
+use esker_value::{Diagnostic, Diagnostics, Span, Text, Type, is_identifier};
 
-use super::arguments::{
-    Arguments, constant, invalid_name, labels, provider_for_each, provider_name, written_list,
-};
+use super::arguments::{Arguments, constant, invalid_name, labels, provider_name, written_list};
 use super::module::declare;
+use super::release::RequiredVersion;
 use super::version::{self, Constraint};
-use super::{Module, ProviderBlock, ProviderName, RequiredProvider};
+use super::{Module, ProviderBlock, ProviderName, Repetition, RequiredProvider};
 use crate::eval::evaluate_constant;
 use crate::syntax::Item;
 use crate::{Attribute, Block, Expr, not_supported};
@@ -15,7 +14,7 @@ use crate::{Attribute, Block, Expr, not_supported};
 pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Diagnostics) {
     let mut arguments = Arguments::new(block, errors);
     if let Some((text, span)) = arguments.text("required_version") {
-        arguments.errors.keep(check_required_version(&text, span));
+        module.required_versions.extend(arguments.errors.keep(required_version(&text, span)));
     }
     for block in arguments.plain_blocks("required_providers") {
         required_providers(block, module, arguments.errors);
@@ -62,18 +61,12 @@ fn constraints(text: &str, span: Span) -> Result<Vec<Constraint>, Diagnostic> {
     })
 }
 
-fn check_required_version(text: &str, span: Span) -> Result<(), Diagnostic> {
+fn required_version(text: &str, span: Span) -> Result<RequiredVersion, Diagnostic> {
     let constraints = constraints(text, span)?;
-    let error = if constraints.iter().any(|constraint| constraint.is_prerelease()) {
-        Diagnostic::error("`required_version` cannot name a prerelease")
-    } else if constraints.iter().all(|constraint| constraint.allows(LANGUAGE_VERSION)) {
-        return Ok(());
-    } else {
-        Diagnostic::error(format!("`required_version` does not allow {LANGUAGE_VERSION}"))
-            .detail(format!("Esker reads the language of version {LANGUAGE_VERSION}."))
-            .help("widen the constraint, if the module needs nothing from another version")
-    };
-    Err(error.at(span))
+    match constraints.iter().any(Constraint::is_prerelease) {
+        true => Err(Diagnostic::error("`required_version` cannot name a prerelease").at(span)),
+        false => Ok(RequiredVersion { constraints, span }),
+    }
 }
 
 fn required_providers(block: Block, module: &mut Module, errors: &mut Diagnostics) {
@@ -178,12 +171,24 @@ pub(super) fn provider_block(
         arguments.report(warning.help("move it to `required_providers`"), version.span);
         arguments.errors.keep(version_of(&version))
     });
-    arguments.refuse_argument("for_each", provider_for_each);
+    let for_each = arguments.take("for_each");
+    if let Some(expr) = for_each.as_ref().filter(|_| alias.is_none()) {
+        let error = Diagnostic::error("A `provider` block with `for_each` needs an `alias`");
+        arguments.report(error.help("a default configuration always has one instance"), expr.span);
+    }
+    let repetition = for_each.map_or(Repetition::Single, Repetition::ForEach);
     for name in ["count", "depends_on", "source"] {
         arguments.refuse_argument(name, || {
             Diagnostic::error(format!("A `provider` block takes no `{name}`"))
         });
     }
     let name = ProviderName { local_name, alias: alias.map(|(alias, _)| alias) };
-    Ok(ProviderBlock { name, version, body: arguments.rest(), mock: None, span: arguments.span })
+    Ok(ProviderBlock {
+        name,
+        version,
+        repetition,
+        body: arguments.rest(),
+        mock: None,
+        span: arguments.span,
+    })
 }

@@ -7,7 +7,7 @@ use esker_value::limits::{MODULE_CALLS, MODULE_DEPTH};
 use esker_value::{Address, Diagnostic, Diagnostics, ModulePath, ModuleStep, Text};
 
 use super::loader::Folder;
-use super::{Config, IgnoredFile, ModuleCall, ModuleId, ModuleNode, Resource, providers};
+use super::{Config, IgnoredFile, ModuleCall, ModuleId, ModuleNode, Resource, providers, release};
 
 impl Config {
     /// The module that some steps lead to, whatever their keys, if the configuration has it.
@@ -15,6 +15,14 @@ impl Config {
         steps
             .iter()
             .try_fold(0, |module, step| self.modules[module].children.get(&step.name).copied())
+    }
+
+    /// Whether a call on the way to a module has `ignore_nested_deprecations`.
+    pub fn ignores_deprecations(&self, module: ModuleId) -> bool {
+        let caller = self.modules[module].caller.as_ref();
+        caller.is_some_and(|(parent, call)| {
+            call.ignores_deprecations || self.ignores_deprecations(*parent)
+        })
     }
 
     /// The block that an address belongs to, and its module, if the configuration has it.
@@ -42,6 +50,7 @@ pub(super) fn build(
     for (id, node) in modules.iter().enumerate() {
         errors.extend(misplaced(id, node));
     }
+    errors.keep(release::choose(&modules));
     let providers = providers::resolve(&mut modules, errors);
     Some(Config { modules, providers, ignored_files, overridden: BTreeMap::new() })
 }
@@ -80,6 +89,7 @@ fn add(
         caller,
         children: BTreeMap::new(),
         providers: BTreeMap::new(),
+        provider_keys: BTreeMap::new(),
     });
     for (call, (source, child)) in folder.module.calls.values().zip(folder.children.values()) {
         if path.len() >= MODULE_DEPTH {

@@ -54,6 +54,7 @@ pub(super) fn decode(
         sensitive: arguments.flag("sensitive").unwrap_or(false),
         ephemeral: arguments.flag("ephemeral").unwrap_or(false),
         nullable: arguments.flag("nullable").unwrap_or(true),
+        deprecated: arguments.deprecated(),
         span: arguments.span,
     };
     if let Some(expr) = arguments.take("default") {
@@ -62,12 +63,16 @@ pub(super) fn decode(
         let default = arguments.errors.keep(variable.default_from(&expr));
         variable.default = Some(default.unwrap_or(Value::unknown(variable.constraint())));
     }
-    arguments.refuse_deprecated();
+    // Any variable may be used in a module's `source`, so `const` only rules out secrets.
+    if arguments.flag("const") == Some(true) && variable.is_secret() {
+        let error = Diagnostic::error("A `const` variable cannot be sensitive or ephemeral");
+        arguments.report(error, arguments.span);
+    }
     arguments.finish();
     Ok(variable)
 }
 
-fn variable_type(expr: &Expr) -> Result<(Type, Defaults), Diagnostic> {
+pub(super) fn variable_type(expr: &Expr) -> Result<(Type, Defaults), Diagnostic> {
     match expr.as_keyword().map(Text::as_str) {
         Some("list") => Ok((Type::list(Type::DYNAMIC), Defaults::default())),
         Some("map") => Ok((Type::map(Type::DYNAMIC), Defaults::default())),
@@ -100,6 +105,7 @@ impl Variable {
             sensitive,
             ephemeral,
             nullable,
+            deprecated: None,
             validations,
             span,
         }
@@ -146,11 +152,6 @@ impl Variable {
             },
         };
         Ok(value.with_marks(self.marks()))
-    }
-
-    /// As OpenTofu's assertions see a value: with the defaults of `optional()`, but not converted.
-    pub fn as_written(&self, given: &Value) -> Value {
-        self.defaults.fill(given).with_marks(self.marks())
     }
 
     /// What stands for its value where that is not known.

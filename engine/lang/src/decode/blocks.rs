@@ -29,17 +29,6 @@ struct Dynamic<'b> {
     content: &'b Block,
 }
 
-/// The value of no blocks.
-pub(super) fn none(nested: &Nested) -> Value {
-    let ty = nested.block.ty();
-    match nested.nesting {
-        Nesting::Single => Value::null(ty),
-        Nesting::List => Value::list(ty, []),
-        Nesting::Set => Value::set(ty, []),
-        Nesting::Map => Value::map(ty, [] as [(Text, Value); 0]),
-    }
-}
-
 /// How the schema lets blocks of this type be written.
 fn nested_for<'s>(name: &str, block: &'s schema::Block) -> Result<&'s Nested, Diagnostic> {
     let attribute = block.get(name).ok_or_else(|| unsupported("block", name, block))?;
@@ -183,19 +172,23 @@ impl Decoder<'_, '_> {
         let collection = collection
             .filter(|it| self.evaluator.check_iterable(it, span))
             .unwrap_or(Value::UNKNOWN);
-        let (strict, content) = (self.strict, dynamic.content);
+        let (strict, is_tentative, content) = (self.strict, self.is_tentative, dynamic.content);
         if collection.is_unknown() {
             *objects.unknown.get_or_insert_default() |= collection.marks();
             let iterator = Value::object_of(*ITERATOR_NAMES, vec![Value::UNKNOWN; 2]);
             self.evaluator.binding(written.iterator(), iterator, |evaluator| {
                 dynamic.label.and_then(|label| evaluator.checked(label));
-                Decoder { evaluator, strict }.object(&content.body, &nested.block, written.span);
+                Decoder { evaluator, strict, is_tentative: true }.object(
+                    &content.body,
+                    &nested.block,
+                    written.span,
+                );
             });
         }
         self.evaluator.for_each_element(&collection, span, |evaluator, key, value| {
             let iterator = Value::object_of(*ITERATOR_NAMES, vec![key, value]);
             evaluator.binding(written.iterator(), iterator, |evaluator| {
-                let mut decoder = Decoder { evaluator, strict };
+                let mut decoder = Decoder { evaluator, strict, is_tentative };
                 let label = dynamic
                     .label
                     .and_then(|label| decoder.label(label, collection.marks(), objects));

@@ -25,17 +25,16 @@ pub fn decode_body(
     scope: &dyn Scope,
 ) -> Result<Value, Diagnostics> {
     let mut evaluator = Evaluator::new(runtime, scope);
-    let value = Decoder { evaluator: &mut evaluator, strict: schema.strict }.object(
-        body,
-        &schema.block,
-        header,
-    );
+    let value = Decoder { evaluator: &mut evaluator, strict: schema.strict, is_tentative: false }
+        .object(body, &schema.block, header);
     evaluator.finish(value)
 }
 
 struct Decoder<'e, 'a> {
     evaluator: &'e mut Evaluator<'a>,
     strict: bool,
+    /// Inside a `dynamic` block whose `for_each` is unknown, and which may give no blocks at all.
+    is_tentative: bool,
 }
 
 fn is_read_only(attribute: &schema::Attribute) -> bool {
@@ -59,6 +58,10 @@ fn unsupported(noun: &str, name: &str, block: &schema::Block) -> Diagnostic {
 impl Decoder<'_, '_> {
     fn report(&mut self, error: Diagnostic, span: Span) {
         self.evaluator.faults.add(error.at(span));
+    }
+
+    fn may_be_null(&self, value: &Value) -> bool {
+        value.is_null() || (self.is_tentative && value.is_unknown())
     }
 
     fn object(&mut self, body: &Body, block: &schema::Block, header: Span) -> Value {
@@ -99,9 +102,7 @@ impl Decoder<'_, '_> {
                 );
             }
             let value = value.map(|value| self.evaluator.name_blocks(value, &blocks, name));
-            value.unwrap_or_else(|| {
-                as_blocks.map_or_else(|| Value::null(attribute.ty()), blocks::none)
-            })
+            value.unwrap_or_else(|| attribute.absent())
         });
         Value::object_of(names, items.collect())
     }
@@ -127,7 +128,7 @@ impl Decoder<'_, '_> {
             return None;
         }
         let value = self.evaluator.checked(expr)?;
-        if is_read_only(attribute) && !value.is_null() {
+        if is_read_only(attribute) && !self.may_be_null(&value) {
             self.report(read_only(name), *name_span);
             return None;
         }
@@ -196,7 +197,7 @@ impl Decoder<'_, '_> {
                 if attribute.required {
                     self.report(null_required(name), expr.span_of(path));
                 }
-            } else if is_read_only(attribute) {
+            } else if is_read_only(attribute) && !self.may_be_null(value) {
                 self.report(read_only(name), expr.span_of(path));
             } else if let Some(nested) = attribute.nested() {
                 self.check_nested(value, nested, expr, path);

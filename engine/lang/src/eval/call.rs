@@ -8,9 +8,9 @@ use esker_value::{Diagnostic, Diagnostics, Span, Type, TypeKind, Value};
 
 use super::access::describe;
 use super::runtime::Caller;
-use super::{Evaluator, Outside, Runtime};
+use super::{Evaluator, Runtime};
+use crate::ProviderName;
 use crate::constraint::{mismatch, parse_constraint};
-use crate::not_supported;
 use crate::syntax::{Call, Expr};
 
 /// What a call counts towards the limit on steps.
@@ -19,7 +19,7 @@ const SPECIAL_FORMS: [&str; 3] = ["try", "can", "convert"];
 
 pub(super) fn no_provider_functions() -> Diagnostic {
     Diagnostic::error("A provider function cannot be called here")
-        .help("templates, and what is needed to load a configuration, have only the built-in ones")
+        .help("what is needed to load a configuration has only the built-in functions")
 }
 
 impl Evaluator<'_> {
@@ -59,16 +59,16 @@ impl Evaluator<'_> {
     }
 
     fn provider_function(&self, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
-        let Outside::Scope(scope) = self.outside else {
-            return Err(no_provider_functions().into());
-        };
-        match name.split("::").collect::<Vec<_>>()[..] {
-            [provider, name] => scope.function(provider, name),
+        let scope = self.function_scope.ok_or_else(no_provider_functions)?;
+        let (provider, alias, name) = match name.split("::").collect::<Vec<_>>()[..] {
+            [provider, name] => (provider, None, name),
+            [provider, alias, name] => (provider, Some(alias.into()), name),
             _ => {
-                let help = "write `provider::PROVIDER::FUNCTION(…)`";
-                Err(not_supported("this form of a provider function's name", help).into())
+                let error = Diagnostic::error("Invalid name for a provider's function");
+                return Err(error.help("write `provider::PROVIDER::FUNCTION(…)`").into());
             }
-        }
+        };
+        scope.function(&ProviderName { local_name: provider.into(), alias }, name)
     }
 
     fn function(
@@ -83,7 +83,14 @@ impl Evaluator<'_> {
         let is_secret = |argument: &Value| argument.marks().is_secret();
         let discreet = self.discreet || arguments.iter().any(is_secret);
         let (template_depth, depth) = (self.template_depth, self.depth);
-        let caller = Caller { runtime, steps, template_depth, depth, discreet };
+        let caller = Caller {
+            runtime,
+            function_scope: self.function_scope,
+            steps,
+            template_depth,
+            depth,
+            discreet,
+        };
         let log = runtime.files_read.as_ref().and_then(|log| Some((log, function.file_use()?)));
         let path = log.and_then(|_| arguments.first().cloned());
         let result = function.call(arguments, &caller);

@@ -21,8 +21,8 @@ use faults::Faults;
 pub use runtime::Runtime;
 pub use symbols::Revision;
 
-use crate::Target;
 use crate::syntax::{Expr, Kind, Named};
+use crate::{ProviderName, Target};
 
 /// The work that one expression or one block may take, where each part of an expression that is evaluated counts
 /// one. It ends a product of loops that would run for hours.
@@ -35,8 +35,12 @@ pub trait Scope {
     /// `try` and `can` catch the error.
     fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic>;
 
-    /// The function `provider::PROVIDER::NAME`.
-    fn function(&self, _provider: &str, _name: &str) -> Result<Box<dyn Function>, Diagnostics> {
+    /// The function `provider::PROVIDER::NAME`, or `provider::PROVIDER::ALIAS::NAME`.
+    fn function(
+        &self,
+        _provider: &ProviderName,
+        _name: &str,
+    ) -> Result<Box<dyn Function>, Diagnostics> {
         Err(call::no_provider_functions().into())
     }
 }
@@ -74,6 +78,8 @@ enum Outside<'a> {
 pub(crate) struct Evaluator<'a> {
     runtime: Option<&'a Runtime>,
     outside: Outside<'a>,
+    /// Gives providers' functions, to templates too.
+    function_scope: Option<&'a dyn Scope>,
     /// The names that loops bind, innermost last.
     bound: Vec<(Text, Value)>,
     pub faults: Faults,
@@ -90,7 +96,7 @@ pub(crate) struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(runtime: &'a Runtime, scope: &'a dyn Scope) -> Self {
-        Self::with(Some(runtime), Outside::Scope(scope))
+        Self { function_scope: Some(scope), ..Self::with(Some(runtime), Outside::Scope(scope)) }
     }
 
     fn with(runtime: Option<&'a Runtime>, outside: Outside<'a>) -> Self {
@@ -98,6 +104,7 @@ impl<'a> Evaluator<'a> {
         Self {
             runtime,
             outside,
+            function_scope: None,
             bound,
             faults,
             discreet: false,

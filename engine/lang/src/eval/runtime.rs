@@ -8,7 +8,7 @@ use esker_value::function::{CallError, Functions, Host, Phase};
 use esker_value::{Diagnostic, Environment, Fields, Secrets, Source, Span, Text, Value};
 use foldhash::HashMap;
 
-use super::{Evaluator, Outside, Revision};
+use super::{Evaluator, Outside, Revision, Scope};
 use crate::syntax::{Expr, parse_template};
 use crate::walk::FreeNames;
 
@@ -110,6 +110,7 @@ impl Template {
 /// The evaluator as one call sees it.
 pub(super) struct Caller<'a> {
     pub runtime: &'a Runtime,
+    pub function_scope: Option<&'a dyn Scope>,
     pub steps: Cell<u64>,
     pub template_depth: usize,
     pub depth: usize,
@@ -157,6 +158,7 @@ impl Host for Caller<'_> {
             return Err(CallError::new(explain(&error)));
         }
         let mut evaluator = Evaluator::with(Some(self.runtime), Outside::Variables(variables));
+        evaluator.function_scope = self.function_scope;
         evaluator.discreet = secret || self.discreet;
         evaluator.steps = self.steps.get() + TEMPLATE_STEPS;
         evaluator.template_depth = self.template_depth + 1;

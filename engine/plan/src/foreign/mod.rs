@@ -181,6 +181,8 @@ impl Foreign {
         let (unchanged, changes): (Vec<_>, _) = changes.into_iter().partition(is_idle);
         secrets.extend(unchanged.iter().flat_map(|it| [it.before.clone(), it.after.clone()]));
         let plan = Plan {
+            address_flags: Vec::new(),
+            is_errored: false,
             goal: Goal::Converge,
             time: SystemTime::UNIX_EPOCH,
             sources: Default::default(),
@@ -271,8 +273,12 @@ impl Entry {
         let source = ProviderSource::implied_by(
             key.address.resource.type_name.split('_').next().unwrap_or_default(),
         );
-        let provider =
-            Arc::new(ProviderAddress { module: ModulePath::root(), source, alias: None });
+        let provider = Arc::new(ProviderAddress {
+            module: ModulePath::root(),
+            source,
+            alias: None,
+            key: None,
+        });
         let step = |step: &Json| {
             step.as_u64()
                 .map(|at| Step::Index(at as usize))

@@ -3,16 +3,7 @@
 use esker_value::json::Plain;
 use serde_json::{Value as Json, json};
 
-use crate::{Checked, Deferral, Obstacle, Subject, Verdict};
-
-fn status(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Pass => "pass",
-        Verdict::Unknown => "unknown",
-        Verdict::Fail => "fail",
-        Verdict::Error => "error",
-    }
-}
+use crate::{Checked, Deferral, Obstacle, Subject};
 
 /// The fields that name a subject within its module.
 fn identity(subject: &Subject) -> Json {
@@ -44,7 +35,7 @@ pub(super) fn check(checked: &Checked) -> Json {
         if let Some(key) = it.key.to_value() {
             address["instance_key"] = json!(Plain(&key));
         }
-        let mut entry = json!({ "address": address, "status": status(it.verdict) });
+        let mut entry = json!({ "address": address, "status": it.verdict.word() });
         if !it.messages.is_empty() {
             entry["problems"] = it.messages.iter().map(|text| json!({ "message": text })).collect();
         }
@@ -52,7 +43,7 @@ pub(super) fn check(checked: &Checked) -> Json {
     });
     let mut address = with_module(identity(subject), "module", module);
     address["to_display"] = subject.within(module).into();
-    let mut entry = json!({ "address": address, "status": status(*verdict) });
+    let mut entry = json!({ "address": address, "status": verdict.word() });
     if instances.len() > 0 {
         entry["instances"] = instances.collect();
     }
@@ -66,6 +57,7 @@ pub(super) fn deferred_change(deferral: &Deferral) -> Option<Json> {
         Obstacle::Unknown { .. } => "instance_count_unknown",
         Obstacle::Import(_) => "resource_config_unknown",
         Obstacle::Provider(_) => "provider_config_unknown",
+        Obstacle::Requested => "absent_prereq",
         Obstacle::After(_) | Obstacle::UsedBy(_) | Obstacle::Untold => "deferred_prereq",
     };
     let change = json!({ "address": deferral.label, "mode": id.mode, "type": id.type_name, "name": id.name });

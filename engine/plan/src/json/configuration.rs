@@ -64,14 +64,14 @@ impl Json {
     }
 }
 
-pub(super) fn document(plan: &Plan) -> Json {
-    let Some(config) = esker_lang::load_saved(&plan.sources).config else {
+pub(super) fn document(plan: &Plan, config: Option<&Config>) -> Json {
+    let Some(config) = config else {
         return Json::record([]);
     };
-    let providers = config.providers.iter().map(|it| (provider_key(it), provider(&config, it)));
+    let providers = config.providers.iter().map(|it| (provider_key(it), provider(config, it)));
     Json::record([
         ("provider_config", Json::table(providers)),
-        ("root_module", Json::kept(&module(plan, &config, 0))),
+        ("root_module", Json::kept(&module(plan, config, 0))),
     ])
 }
 
@@ -153,8 +153,8 @@ fn resource(plan: &Plan, resource: &Resource, provider: Option<&ProviderConfig>)
     let (id, schema) = (&resource.id, plan.schema(&resource.id));
     let provisioners = resource.provisioners.iter().map(|provisioner| {
         Json::record([
-            ("type", Json::text(Some("local-exec"))),
-            ("expressions", body(&provisioner.body, None)),
+            ("type", Json::text(Some(provisioner.kind.name()))),
+            ("expressions", body(&provisioner.own_arguments(), None)),
         ])
     });
     let [count, for_each] = repetition(&resource.repetition);

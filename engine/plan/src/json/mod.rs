@@ -5,6 +5,7 @@ mod changes;
 mod checks;
 mod configuration;
 mod masks;
+mod relevant;
 mod values;
 
 use std::collections::BTreeMap;
@@ -19,7 +20,7 @@ use esker_value::{LANGUAGE_VERSION, Text, Value};
 use serde::Serialize;
 use values::{Module, Output, Resource, Values};
 
-use crate::{Action, Change, Goal, Plan};
+use crate::{Action, Change, Checked, Goal, Plan};
 
 #[derive(Serialize)]
 struct StateDocument<'a> {
@@ -28,6 +29,8 @@ struct StateDocument<'a> {
     terraform_version: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     values: Option<Values<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -49,6 +52,8 @@ struct PlanDocument<'a> {
     prior_state: Option<StateDocument<'a>>,
     configuration: configuration::Json,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    relevant_attributes: Vec<serde_json::Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     checks: Vec<serde_json::Value>,
     timestamp: String,
     applyable: bool,
@@ -65,6 +70,7 @@ struct Variable<'a> {
 struct Decoded<'a> {
     objects: BTreeMap<&'a ObjectKey, (&'a Object, u64, Value)>,
     outputs: BTreeMap<Text, Value>,
+    checks: Vec<Checked>,
 }
 
 impl<'a> Decoded<'a> {
@@ -76,6 +82,7 @@ impl<'a> Decoded<'a> {
         let outputs =
             state.outputs.iter().map(|(name, output)| Ok((name.clone(), output.value()?)));
         Ok(Self {
+            checks: state.check_results().into_iter().filter_map(Checked::from_stored).collect(),
             objects: objects.collect::<io::Result<_>>()?,
             outputs: outputs
                 .collect::<Result<_, esker_state::StateError>>()
@@ -88,14 +95,17 @@ impl<'a> Decoded<'a> {
             .objects
             .iter()
             .map(|(key, (object, version, value))| Resource::stored(key, object, *version, value));
-        (!self.objects.is_empty() || !self.outputs.is_empty()).then(|| StateDocument {
-            format_version: "1.0",
-            terraform_version: Some(LANGUAGE_VERSION),
-            values: Some(Values {
-                outputs: values::outputs(self.outputs.iter()),
-                root_module: Module::of(resources),
-            }),
-        })
+        (!self.objects.is_empty() || !self.outputs.is_empty() || !self.checks.is_empty()).then(
+            || StateDocument {
+                checks: self.checks.iter().map(checks::check).collect(),
+                format_version: "1.0",
+                terraform_version: Some(LANGUAGE_VERSION),
+                values: Some(Values {
+                    outputs: values::outputs(self.outputs.iter()),
+                    root_module: Module::of(resources),
+                }),
+            },
+        )
     }
 }
 
@@ -128,7 +138,12 @@ pub fn resource<'a>(
 }
 
 pub fn write_state(out: &mut dyn Write, state: &State) -> io::Result<()> {
-    let empty = StateDocument { format_version: "1.0", terraform_version: None, values: None };
+    let empty = StateDocument {
+        format_version: "1.0",
+        terraform_version: None,
+        values: None,
+        checks: Vec::new(),
+    };
     write_line(out, &Decoded::new(state)?.document().unwrap_or(empty))
 }
 
@@ -154,6 +169,7 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
     };
     // Terraform refreshes before it starts a plan to destroy, so such a plan has no drift.
     let drift = plan.drift.iter().filter(|_| plan.goal != Goal::Destroy);
+    let config = esker_lang::load_saved(&plan.sources).config;
     let timestamp = jiff::Timestamp::try_from(plan.time).map_err(io::Error::other)?;
     write_line(
         out,
@@ -177,11 +193,15 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
                 .map(|(name, change)| (name, ChangeBody::of_output(change)))
                 .collect(),
             prior_state: prior.document(),
-            configuration: configuration::document(plan),
+            configuration: configuration::document(plan, config.as_ref()),
+            relevant_attributes: config
+                .iter()
+                .flat_map(|it| relevant::attributes(plan, it))
+                .collect(),
             timestamp: format!("{timestamp:.0}"),
-            applyable: plan.has_changes(),
+            applyable: plan.has_changes() && !plan.is_errored,
             complete: plan.is_complete(),
-            errored: false,
+            errored: plan.is_errored,
         },
     )
 }

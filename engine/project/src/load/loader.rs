@@ -152,6 +152,10 @@ impl Surroundings for Loader<'_> {
         Ok(folder?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
     }
 
+    fn only_installs(&self) -> bool {
+        matches!(self.purpose, Purpose::Installing { .. })
+    }
+
     fn stands_for_copy(&self, link: &Path) -> bool {
         self.modules.borrow().as_ref().is_some_and(|modules| modules.stands_for_copy(link))
     }

@@ -103,7 +103,7 @@ impl Restoration {
                     }
                 },
                 Edit::Output(name, _) => reverted.push(format!("output.{}", name.escape_debug())),
-                Edit::Begin(_) | Edit::End(_) => {}
+                Edit::Begin(_) | Edit::End(_) | Edit::Fields(_) => {}
             }
         }
         Some(Effects { forgotten, returning, reverted })

@@ -7,6 +7,7 @@ use esker_core::{Engine, Plugins};
 use esker_install::{Executable, Installed, LockFile};
 use esker_lang::Config;
 use esker_provider::Provider;
+use esker_provider::protocol::Launch;
 use esker_state::State;
 use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
 
@@ -14,8 +15,8 @@ use super::pins;
 use crate::data_folder;
 use crate::runtime::LazyRuntime;
 
-/// Makes a provider of an executable, the environment to run it in, and a file for its schemas.
-pub type Bridge = fn(ProviderSource, PathBuf, Environment, Option<PathBuf>) -> Provider;
+/// Makes a provider of a binary, which is to run in an environment.
+pub type Bridge = fn(ProviderSource, Launch, Environment) -> Provider;
 
 /// Nothing is read until a provider is asked for.
 #[derive(Clone)]
@@ -80,8 +81,11 @@ impl Plugins for Binaries {
             return Ok(known.clone());
         }
         let (source, executable) = self.executable(source)?;
-        let (path, schemas) = (executable.path.clone(), executable.schema_cache(&self.environment));
-        let provider = (self.bridge)(source, path, self.environment.clone(), schemas);
+        let launch = Launch::Executable {
+            schema_cache: executable.schema_cache(&self.environment),
+            path: executable.path,
+        };
+        let provider = (self.bridge)(source, launch, self.environment.clone());
         started.push(provider.clone());
         Ok(provider)
     }

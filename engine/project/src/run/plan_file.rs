@@ -46,6 +46,13 @@ pub(crate) fn unreadable(path: &Path, cause: &dyn std::error::Error) -> Diagnost
 /// A plan, and the configuration that it holds.
 pub(crate) fn decode(name: &Path, bytes: &[u8]) -> Result<(Arc<Config>, Plan)> {
     let plan = Plan::from_bytes(bytes).map_err(|error| unreadable(name, &error))?;
+    if plan.is_errored {
+        let error = Diagnostic::error(format!(
+            "The plan in `{}` is incomplete, as planning failed",
+            name.display()
+        ));
+        return Err(error.help("fix what `esker plan` reports, and plan again").into());
+    }
     let Loaded { config, diagnostics } = esker_lang::load_saved(&plan.sources);
     let config = config.filter(|_| !diagnostics.has_errors()).ok_or(diagnostics)?;
     Ok((Arc::new(config), plan))

@@ -22,7 +22,7 @@ pub struct PlanRequest {
 pub struct Planned {
     pub config: Arc<Config>,
     pub plan: Plan,
-    /// A plan with an error here may be shown, but neither saved nor applied.
+    /// A plan with an error here may be shown and saved, but not applied.
     pub problems: Diagnostics,
 }
 
@@ -83,7 +83,7 @@ impl<'a> Planning<'a> {
     }
 
     pub fn plan(&mut self, state: State, observer: Option<Arc<dyn Observer>>) -> Result<Planned> {
-        self.options.observer = observer;
+        (self.options.observer, self.options.keeps_errored) = (observer, true);
         let (evaluated, problems) = self.evaluate(state)?;
         Ok(Planned { config: self.config.clone(), plan: evaluated.into_plan(), problems })
     }

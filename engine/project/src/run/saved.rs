@@ -17,17 +17,19 @@ use crate::result::Result;
 pub struct SavedPlanRequest {
     pub file: PathBuf,
     pub goal: Goal,
-    /// Whether there is a `-target`, an `-exclude` or a `-replace`.
-    pub names_addresses: bool,
+    /// As in [`Plan::address_flags`].
+    pub address_flags: Vec<String>,
     pub variables: Variables,
 }
 
 pub(super) fn open(project: &Project, request: &SavedPlanRequest) -> Result<(Arc<Config>, Plan)> {
-    let SavedPlanRequest { file, goal, names_addresses, variables } = request;
+    let SavedPlanRequest { file, goal, address_flags, variables } = request;
     let (config, mut plan) = plan_file::decode(file, &plan_file::read_bytes(project, file)?)?;
     let root = &config.modules[0].module;
     let refusal = match goal {
-        _ if *names_addresses => Some("A saved plan takes no `-target`, `-exclude` or `-replace`"),
+        _ if !address_flags.is_empty() && *address_flags != plan.address_flags => {
+            Some("The saved plan was made with another `-target`, `-exclude` or `-replace`")
+        }
         _ if *goal == plan.goal => None,
         Goal::Destroy => Some("`-destroy` is given, but the saved plan is not one to destroy"),
         Goal::Refresh => Some("`-refresh-only` is given, but the saved plan does more"),

@@ -5,6 +5,6 @@ mod scratch;
 mod selection;
 mod suite;
 
-pub use runner::{Ran, Status, Stopping};
+pub use runner::{Ran, Status, Stopping, Verbose};
 pub use selection::{TestListener, TestRequest, Tests};
 pub(crate) use suite::Suite;

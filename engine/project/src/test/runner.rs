@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use esker_core::{
     Aftermath, ApplyOptions, CancellationToken, Evaluated, Missing, PlanOptions, Selection,
-    is_failed_check, resolve_variables, sift_failures,
+    is_failed_check, resolve_variables, sift_failures, untested_checks,
 };
 use esker_lang::{Config, Input, TestFile, TestRun, TestValues};
 use esker_plan::{Goal, Plan, Variable};
@@ -18,8 +19,6 @@ use super::scratch::Scratch;
 use super::suite::Suite;
 use crate::project::Project;
 use crate::result::Result;
-
-const PARALLELISM: usize = 10;
 
 /// Of several, the greatest counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -42,8 +41,9 @@ pub(super) struct Runner<'a> {
     suite: &'a Suite,
     file: &'a TestFile,
     stopping: &'a Stopping,
+    parallelism: usize,
     values: TestValues,
-    /// One for each module that has been applied, the latest last.
+    /// One for each state that has been applied, the latest last.
     applied: Vec<(Scratch, Stage)>,
 }
 
@@ -52,6 +52,23 @@ pub(super) struct Runner<'a> {
 struct Stage {
     config: Arc<Config>,
     variables: BTreeMap<Text, Variable>,
+    state_key: StateKey,
+}
+
+/// Runs with the same key share a state.
+#[derive(Clone, PartialEq)]
+enum StateKey {
+    Main,
+    /// The folder of the module that a run names.
+    Helper(String),
+    Written(Text),
+}
+
+/// How `-verbose` shows a run's plan or state.
+#[derive(Clone, Copy)]
+pub enum Verbose {
+    Text(Style),
+    Json,
 }
 
 pub struct Ran {
@@ -59,11 +76,18 @@ pub struct Ran {
     pub problems: Diagnostics,
     /// What `-verbose` shows.
     pub detail: Vec<u8>,
+    /// When it began, and how long it took. `None` if it was skipped.
+    pub timing: Option<(SystemTime, Duration)>,
 }
 
 impl Ran {
     pub(super) fn skipped() -> Self {
-        Self { status: Status::Skip, problems: Diagnostics::new(), detail: Vec::new() }
+        Self {
+            status: Status::Skip,
+            problems: Diagnostics::new(),
+            detail: Vec::new(),
+            timing: None,
+        }
     }
 
     /// Keeps warnings, and hands on errors.
@@ -76,16 +100,6 @@ impl Ran {
     }
 }
 
-impl Stage {
-    fn folder(&self) -> &str {
-        &self.config.modules[0].dir
-    }
-}
-
-fn options(goal: Goal) -> PlanOptions {
-    PlanOptions::new(goal, PARALLELISM)
-}
-
 impl<'a> Runner<'a> {
     pub fn new(
         project: &'a Project,
@@ -93,23 +107,26 @@ impl<'a> Runner<'a> {
         file: &'a TestFile,
         variables: BTreeMap<Text, Input>,
         stopping: &'a Stopping,
+        parallelism: usize,
     ) -> Self {
         let values = TestValues { variables, runs: BTreeMap::new() };
-        Self { project, suite, file, stopping, values, applied: Vec::new() }
+        Self { project, suite, file, stopping, parallelism, values, applied: Vec::new() }
     }
 
-    pub fn run(&mut self, run: &TestRun, verbose: Option<Style>) -> Ran {
+    /// `at` is the position of a run in the file.
+    pub fn run(&mut self, at: usize, verbose: Option<Verbose>) -> Ran {
+        let start = SystemTime::now();
         let mut ran = Ran { status: Status::Pass, ..Ran::skipped() };
-        if let Err(problems) = self.try_run(run, verbose, &mut ran) {
+        if let Err(problems) = self.try_run(at, verbose, &mut ran) {
             ran.status = Status::Error;
             ran.problems.extend(problems);
         }
-        ran
+        Ran { timing: Some((start, start.elapsed().unwrap_or_default())), ..ran }
     }
 
-    fn try_run(&mut self, run: &TestRun, verbose: Option<Style>, ran: &mut Ran) -> Result {
-        let project = self.project;
-        let (stage, values) = self.stage(run, ran)?;
+    fn try_run(&mut self, at: usize, verbose: Option<Verbose>, ran: &mut Ran) -> Result {
+        let (project, run) = (self.project, &self.file.runs[at]);
+        let (stage, values) = self.stage(at, ran)?;
         let targets = run.targets.iter().map(|it| it.to_string().parse());
         let options = PlanOptions {
             refresh: run.refreshes,
@@ -118,27 +135,43 @@ impl<'a> Runner<'a> {
                 [] => Selection::All,
                 _ => Selection::Only(targets.collect::<Result<_, _>>()?),
             },
-            ..options(if run.only_refreshes { Goal::Refresh } else { Goal::Converge })
+            // Assertions may read what was planned before a failure that is expected.
+            keeps_errored: run.only_plans,
+            ..PlanOptions::new(
+                if run.only_refreshes { Goal::Refresh } else { Goal::Converge },
+                self.parallelism,
+            )
         };
-        let (planned, problems) = match run.only_plans {
+        let (planned, mut problems) = match run.only_plans {
             true => self.plan(&stage, options)?,
             false => (None, self.converge(run, &stage, options)?),
         };
+        problems.extend(planned.iter().flat_map(|it| untested_checks(&stage.config, &it.plan)));
         ran.check(sift_failures(&stage.config, &run.expected_failures, problems))?;
         let console;
         let aftermath = match &planned {
             Some(planned) => {
-                if let Some(style) = verbose {
-                    esker_report::write_plan(&mut ran.detail, &planned.plan, style)?;
+                match verbose {
+                    Some(Verbose::Text(style)) => {
+                        esker_report::write_plan(&mut ran.detail, &planned.plan, style)?
+                    }
+                    Some(Verbose::Json) => {
+                        esker_plan::json::write_plan(&mut ran.detail, &planned.plan)?
+                    }
+                    None => {}
                 }
                 Aftermath::of_plan(planned, &values)
             }
             None => {
                 let state = self.state(&stage)?;
-                if let Some(style) = verbose {
-                    for (key, object) in &state.objects {
-                        esker_report::write_object(&mut ran.detail, key, object, None, style)?;
+                match verbose {
+                    Some(Verbose::Text(style)) => {
+                        state.objects.iter().try_for_each(|(key, object)| {
+                            esker_report::write_object(&mut ran.detail, key, object, None, style)
+                        })?
                     }
+                    Some(Verbose::Json) => esker_plan::json::write_state(&mut ran.detail, &state)?,
+                    None => {}
                 }
                 // What does not evaluate has been reported, or was expected to fail.
                 (console, _) = project.block_on(project.engine().console(
@@ -162,20 +195,26 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn stage(&self, run: &TestRun, ran: &mut Ran) -> Result<(Stage, TestValues)> {
+    fn stage(&self, at: usize, ran: &mut Ran) -> Result<(Stage, TestValues)> {
+        let run = &self.file.runs[at];
         let (config, runtime) =
-            (self.suite.config(self.file, run), self.project.engine().test_runtime());
+            (self.suite.config(self.file, at), self.project.engine().test_runtime());
         let root = &config.modules[0].module;
         let values = self.file.values_for((run, root), &self.values, &runtime)?;
         let (variables, problems) = resolve_variables(root, &values.variables, Missing::Error);
         ran.check(problems)?;
         let (config, problems) = config.staged((self.file, run), &values, &runtime);
         ran.check(problems)?;
-        Ok((Stage { config: Arc::new(config), variables }, values))
+        let state_key = match (&run.state_key, &run.helper) {
+            (Some(key), _) if !key.is_empty() => StateKey::Written(key.clone()),
+            (None, Some(_)) => StateKey::Helper(config.modules[0].dir.clone()),
+            _ => StateKey::Main,
+        };
+        Ok((Stage { config: Arc::new(config), variables, state_key }, values))
     }
 
     fn position(&self, stage: &Stage) -> Option<usize> {
-        self.applied.iter().position(|(_, other)| other.folder() == stage.folder())
+        self.applied.iter().position(|(_, other)| other.state_key == stage.state_key)
     }
 
     fn state(&self, stage: &Stage) -> Result<State> {
@@ -188,7 +227,7 @@ impl<'a> Runner<'a> {
         stage: &Stage,
         options: PlanOptions,
     ) -> Result<(Option<Evaluated>, Diagnostics)> {
-        let Stage { config, variables } = stage.clone();
+        let Stage { config, variables, .. } = stage.clone();
         self.project.block_on(self.project.engine().plan(
             config,
             variables,
@@ -237,7 +276,7 @@ impl<'a> Runner<'a> {
     fn apply_latest(&self, plan: Arc<Plan>, stop: CancellationToken) -> Result<Diagnostics> {
         let (scratch, stage) = &self.applied[self.applied.len() - 1];
         let options = ApplyOptions {
-            parallelism: PARALLELISM,
+            parallelism: self.parallelism,
             is_delayed: false,
             stop,
             abort: self.stopping.abort.clone(),
@@ -257,8 +296,9 @@ impl<'a> Runner<'a> {
     pub fn clean_up(mut self) -> (Vec<ObjectKey>, Diagnostics) {
         let (mut left, mut problems) = (Vec::new(), Diagnostics::new());
         while let Some((_, stage)) = self.applied.last() {
-            let destroyed =
-                self.plan(stage, options(Goal::Destroy)).and_then(|(planned, problems)| {
+            let destroyed = self
+                .plan(stage, PlanOptions::new(Goal::Destroy, self.parallelism))
+                .and_then(|(planned, problems)| {
                     let plan = Arc::new(planned.ok_or(problems)?.plan);
                     self.apply_latest(plan, self.stopping.abort.clone())?.or_ok(())
                 });

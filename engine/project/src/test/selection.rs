@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use esker_lang::{Input, InputFlag, TestFile};
-use esker_report::Style;
+
 use esker_state::ObjectKey;
 use esker_value::{Diagnostic, Diagnostics, Text};
 
-use super::runner::{Ran, Runner, Status, Stopping};
+use super::runner::{Ran, Runner, Status, Stopping, Verbose};
 use super::scratch;
 use super::suite::Suite;
 use crate::load::Loader;
@@ -59,18 +59,25 @@ impl<'a> Tests<'a> {
         self.suite.files()
     }
 
-    /// With a style for `verbose`, each result has its run's plan or state as text.
+    /// With `verbose`, each result has its run's plan or state.
     pub fn run(
         &self,
         stopping: &Stopping,
-        verbose: Option<Style>,
+        verbose: Option<Verbose>,
+        parallelism: usize,
         listener: &mut dyn TestListener,
     ) -> Result {
         for file in self.files() {
-            let mut runner =
-                Runner::new(self.project, &self.suite, file, self.inputs.clone(), stopping);
+            let mut runner = Runner::new(
+                self.project,
+                &self.suite,
+                file,
+                self.inputs.clone(),
+                stopping,
+                parallelism,
+            );
             let mut runs = Vec::new();
-            for run in &file.runs {
+            for run in 0..file.runs.len() {
                 let has_erred = runs.iter().any(|it: &Ran| it.status == Status::Error);
                 runs.push(match has_erred || stopping.stop.is_cancelled() {
                     true => Ran::skipped(),

@@ -12,8 +12,8 @@ use crate::load::Loader;
 pub(crate) struct Suite {
     files: Vec<TestFile>,
     main: Arc<Config>,
-    /// By the names of the file and the run.
-    helpers: BTreeMap<(String, Text), Arc<Config>>,
+    /// By the file's name and the run's position in it.
+    helpers: BTreeMap<(String, usize), Arc<Config>>,
 }
 
 impl Suite {
@@ -26,10 +26,11 @@ impl Suite {
         let mut helpers = BTreeMap::new();
         let files_to_load = files.iter().filter(|_| !problems.has_errors()).collect::<Vec<_>>();
         for file in files_to_load {
-            for (run, call) in file.runs.iter().filter_map(|it| Some((it, it.helper.as_ref()?))) {
+            for (at, run) in file.runs.iter().enumerate() {
+                let Some(call) = &run.helper else { continue };
                 if let Some((config, more)) = problems.keep(loader().helper(key(file, run), call)) {
                     problems.extend(more);
-                    helpers.insert((file.name.clone(), run.name.clone()), config);
+                    helpers.insert((file.name.clone(), at), config);
                 }
             }
         }
@@ -44,8 +45,8 @@ impl Suite {
         std::iter::once(&self.main).chain(self.helpers.values()).map(Arc::as_ref).collect()
     }
 
-    pub(super) fn config(&self, file: &TestFile, run: &TestRun) -> &Config {
-        self.helpers.get(&(file.name.clone(), run.name.clone())).unwrap_or(&self.main)
+    pub(super) fn config(&self, file: &TestFile, run: usize) -> &Config {
+        self.helpers.get(&(file.name.clone(), run)).unwrap_or(&self.main)
     }
 
     /// The values from outside the test files, for any variable that a module or a file has.
@@ -60,7 +61,11 @@ impl Suite {
         let read = read.map(|(name, span)| (name.clone(), Arc::new(Variable::untyped(name, span))));
         let declared =
             self.configs().into_iter().rev().flat_map(|it| it.modules[0].module.variables.clone());
-        let all = Module { variables: read.chain(declared).collect(), ..Module::default() };
+        let in_files = self.files.iter().flat_map(|file| file.declared.clone());
+        let all = Module {
+            variables: read.chain(in_files).chain(declared).collect(),
+            ..Module::default()
+        };
         let beside = esker_lang::automatic_files(environment, Path::new(folder)).into_iter();
         let beside = beside.map(|name| InputFlag::File(Path::new(folder).join(name)));
         let flags = Vec::from_iter(beside.chain(flags.iter().cloned()));
@@ -72,7 +77,7 @@ impl Suite {
 
 /// Where Terraform and OpenTofu install a run's module, and those that it calls.
 fn key(file: &TestFile, run: &TestRun) -> ModulePath {
-    let stem = file.name.trim_end_matches(".tftest.hcl").trim_end_matches(".tofutest.hcl");
+    let stem = file.name.rsplitn(3, '.').last().unwrap_or_default();
     let parts = stem.split('/').filter(|part| !["", ".", ".."].contains(part));
     ["test"].into_iter().chain(parts).chain([run.name.as_str()]).map(Text::from).collect()
 }

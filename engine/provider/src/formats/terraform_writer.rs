@@ -107,7 +107,7 @@ fn attribute(it: &Attribute, options @ Options { detail, is_strict }: Options) -
         }
         Shape::Nested(nested) => {
             let mut inner = block(&nested.block, false, options)?;
-            inner["nesting_mode"] = nesting_mode(nested);
+            inner["nesting_mode"] = nesting_mode(it, nested);
             json!({"nested_type": inner})
         }
     };
@@ -132,7 +132,7 @@ fn block_type(
 ) -> Result<Json> {
     let mut inner = block(&nested.block, true, options)?;
     describe(&mut inner, &it.description, it.deprecated.as_deref(), detail);
-    let mut json = json!({"nesting_mode": nesting_mode(nested), "block": inner});
+    let mut json = json!({"nesting_mode": nesting_mode(it, nested), "block": inner});
     if it.required {
         json["min_items"] = 1.into();
         if nested.nesting == Nesting::Single {
@@ -153,8 +153,9 @@ fn block_type(
     Ok(json)
 }
 
-fn nesting_mode(nested: &Nested) -> Json {
+fn nesting_mode(it: &Attribute, nested: &Nested) -> Json {
     Json::from(match nested.nesting {
+        Nesting::Single if it.is_group => "group",
         Nesting::Single => "single",
         Nesting::List => "list",
         Nesting::Set => "set",

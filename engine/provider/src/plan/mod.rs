@@ -15,7 +15,7 @@ use esker_value::{Path, Step, Value};
 
 use crate::guard::providers_fault;
 use crate::layout::{Field, Layout, NULL, is_present, item};
-use crate::protocol::{Answer, Instance, PlanRequest};
+use crate::protocol::{Answer, PlanRequest};
 use crate::{Plan, Result, storing};
 
 /// The plan before the author's hook has seen it.
@@ -68,7 +68,7 @@ pub(crate) fn conclude(
         effects.extend(replacements);
     }
     let value = if is_unchanged { prior.clone() } else { planned.value };
-    let object = Instance { value, private: request.prior.private.clone() };
+    let object = request.prior.with_value(value);
     Ok(Answer { effects, ..Answer::new(object, warnings) })
 }
 

@@ -105,7 +105,7 @@ impl Bench {
         let schema = run(provider.schema(SchemaRequest::new(mode, name))).unwrap().unwrap();
         let settings = configured(&run(provider.settings_schema()).unwrap(), &settings);
         let (module, source) = (Default::default(), provider.source());
-        let address = esker_value::ProviderAddress { module, source, alias: None };
+        let address = esker_value::ProviderAddress { module, source, alias: None, key: None };
         let connection =
             run(provider.configure(ConfigureRequest::new(&address, &settings, environment)))
                 .unwrap();

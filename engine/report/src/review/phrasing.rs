@@ -259,6 +259,7 @@ pub(super) fn obstacle(obstacle: &Obstacle) -> Sentence {
             say("the `import`").at(" at ", Some(location)).say(" is not known yet")
         }
         Obstacle::Provider(name) => say("the settings of ").code(name).say(" are not known yet"),
+        Obstacle::Requested => say("its provider needs other changes to be applied first"),
         Obstacle::After(other) => say("it depends on ").code(other),
         Obstacle::UsedBy(other) => code(other).say(" may still use it"),
         Obstacle::Untold => say("something that it needs is not known yet"),

@@ -51,7 +51,17 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan, style: Style) -> io::Result<
         writer.outputs();
         writer.deferred();
         writer.suggestions();
-    } else {
+        if plan.is_errored {
+            writer.page.end_line();
+            writer
+                .page
+                .paint(
+                    Color::BOLD,
+                    "Planning failed, so this plan is incomplete and cannot be applied.",
+                )
+                .end_line();
+        }
+    } else if !plan.is_errored {
         let sentence = match plan.goal {
             Goal::Converge => " Your infrastructure matches the configuration.",
             Goal::Refresh => " Your infrastructure still matches the configuration.",

@@ -46,6 +46,8 @@ fn replace(before: Value, after: Value, paths: &[Path]) -> Change {
 
 fn plan(changes: impl IntoIterator<Item = Change>) -> Plan {
     Plan {
+        address_flags: Vec::new(),
+        is_errored: false,
         goal: Goal::Converge,
         time: SystemTime::UNIX_EPOCH,
         sources: Default::default(),

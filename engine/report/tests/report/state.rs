@@ -30,7 +30,7 @@ fn an_object_with_and_without_its_schema() {
         create_before_destroy: false,
         prevent_destroy: false,
         ty: Some(schema.ty()),
-        payload: Payload::new(&value, &schema, &[], None).unwrap(),
+        payload: Payload::new(&value, &schema, &[], None, None).unwrap(),
     };
     assert_snapshot!(shown(&object, Some(&schema)).unwrap(), @r#"
     # box.a[0]: (tainted)

@@ -153,6 +153,7 @@ impl RowWriter {
             Edit::Output(name, output) => {
                 return self.set(db, codec, Table::Outputs, name, output.as_ref().map(|it| &*it.0));
             }
+            Edit::Fields(json) => return self.set(db, codec, Table::ForeignFields, "", Some(json)),
             Edit::Put(key, _) | Edit::Remove(key) | Edit::End(key) => key,
             Edit::Begin(intent) => &intent.key,
         };

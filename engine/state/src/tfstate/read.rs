@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use esker_value::{Address, BlockAddress, InstanceKey, Mode, ResourceId, Text, is_identifier};
+use esker_value::{
+    Address, BlockAddress, InstanceKey, Mode, ProviderAddress, ResourceId, Text, is_identifier,
+};
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -121,13 +123,7 @@ fn add_resource(state: &mut State, mut fields: RawFields<'_>) -> Read<()> {
         Address { module, resource: ResourceId { mode, type_name, name }, key: InstanceKey::None };
     let context = |error| within(&base.to_string(), error);
 
-    let provider = match take::<String>(&mut fields, "provider")?.as_str() {
-        "" => Err(StateError::damaged(
-            "it names no provider; Esker does not support `for_each` on providers yet",
-        )),
-        provider => provider.parse().map(Arc::new).map_err(StateError::damaged),
-    };
-    let provider = provider.map_err(context)?;
+    let provider = take_provider(&mut fields).map_err(context)?;
     let instances = nested::<Vec<&RawValue>>(&mut fields, "instances").map_err(context)?;
     // The keys of the instances say the same.
     fields.remove("each");
@@ -139,7 +135,10 @@ fn add_resource(state: &mut State, mut fields: RawFields<'_>) -> Read<()> {
         let mut fields = split(instance.get()).map_err(context)?;
         fields.extend(foreign.as_deref().map(|raw| (RESOURCE_FIELD.to_owned(), raw)));
         let key = object_key(&base, &mut fields).map_err(context)?;
-        let object = object(&provider, fields).map_err(context)?;
+        // OpenTofu names the provider in each instance if that has `for_each`.
+        let own = take_provider(&mut fields).map_err(context)?.or_else(|| provider.clone());
+        let own = own.ok_or_else(|| context(StateError::damaged("it names no provider")))?;
+        let object = object(own, fields).map_err(context)?;
         if state.objects.insert(key.clone(), Arc::new(object)).is_some() {
             return Err(StateError::Damaged(format!("{key} is listed twice")));
         }
@@ -157,7 +156,12 @@ fn object_key(base: &Address, fields: &mut RawFields<'_>) -> Read<ObjectKey> {
     Ok(ObjectKey { address: base.with_key(key), deposed })
 }
 
-fn object(provider: &Arc<esker_value::ProviderAddress>, mut fields: RawFields<'_>) -> Read<Object> {
+fn take_provider(fields: &mut RawFields<'_>) -> Read<Option<Arc<ProviderAddress>>> {
+    let text = Some(take::<String>(fields, "provider")?).filter(|it| !it.is_empty());
+    text.map(|text| text.parse().map(Arc::new).map_err(StateError::damaged)).transpose()
+}
+
+fn object(provider: Arc<ProviderAddress>, mut fields: RawFields<'_>) -> Read<Object> {
     let is_incomplete: bool = take(&mut fields, "esker_incomplete")?;
     let status = match take::<String>(&mut fields, "status")?.as_str() {
         "" if is_incomplete => Status::Incomplete,
@@ -172,7 +176,7 @@ fn object(provider: &Arc<esker_value::ProviderAddress>, mut fields: RawFields<'_
     dependencies.sort();
     dependencies.dedup();
     let object = Object {
-        provider: provider.clone(),
+        provider,
         status,
         dependencies: dependencies.into(),
         create_before_destroy: take(&mut fields, "create_before_destroy")?,

@@ -36,7 +36,8 @@ struct Resource<'a> {
     mode: Mode,
     r#type: &'a str,
     name: &'a str,
-    provider: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provider: Option<String>,
     #[serde(flatten)]
     foreign: RawFields<'a>,
     instances: Vec<Instance<'a>>,
@@ -50,6 +51,9 @@ struct Instance<'a> {
     status: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     deposed: Option<&'a str>,
+    /// Set in place of the resource's, if the provider has `for_each`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provider: Option<String>,
     #[serde(flatten)]
     payload: RawFields<'a>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -112,17 +116,19 @@ fn resource<'a>(
     closure: &mut Closure<'a>,
 ) -> Written<Resource<'a>> {
     let (ObjectKey { address, .. }, first) = objects[0];
+    let has_keys = objects.iter().any(|(_, it)| it.provider.key.is_some());
     let mut resource = Resource {
         module: address.module.to_string(),
         mode: address.resource.mode,
         r#type: &address.resource.type_name,
         name: &address.resource.name,
-        provider: first.provider.to_string(),
+        provider: (!has_keys).then(|| first.provider.to_string()),
         foreign: RawFields::new(),
         instances: Vec::new(),
     };
     for (key, object) in objects {
         let mut payload = split(&object.payload.0)?;
+        payload.remove("provider");
         if let Some(foreign) = payload.remove(RESOURCE_FIELD) {
             resource.foreign = split(foreign.get())?;
         }
@@ -134,6 +140,7 @@ fn resource<'a>(
             },
             status: (object.status == Status::Tainted).then_some("tainted"),
             deposed: key.deposed.as_deref(),
+            provider: has_keys.then(|| object.provider.to_string()),
             payload,
             dependencies: closure.of(key.address.block(), &object.dependencies),
             create_before_destroy: object.create_before_destroy,

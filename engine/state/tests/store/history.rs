@@ -147,7 +147,7 @@ fn differences(before: &State, after: &State) -> Vec<Change> {
             Edit::Output(name, it) => {
                 (before.outputs.contains_key(&name), it.is_some(), Subject::Output(name))
             }
-            Edit::Begin(_) | Edit::End(_) => unreachable!(),
+            Edit::Begin(_) | Edit::End(_) | Edit::Fields(_) => unreachable!(),
         };
         let action = match (was, is) {
             (false, _) => Action::Create,

@@ -65,7 +65,8 @@ fn put(name: &str, size: i64) -> Edit {
         create_before_destroy: false,
         prevent_destroy: false,
         ty: Some(schema.ty()),
-        payload: Payload::new(&Value::object([("size", size.into())]), &schema, &[], None).unwrap(),
+        payload: Payload::new(&Value::object([("size", size.into())]), &schema, &[], None, None)
+            .unwrap(),
     };
     Edit::Put(key(name), Arc::new(object))
 }

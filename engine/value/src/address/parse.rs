@@ -140,14 +140,16 @@ impl FromStr for ProviderAddress {
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
         parse(text, "the address of a provider configuration", |module, rest| {
-            let (source, alias) = match rest {
-                [("provider", InstanceKey::Key(source))] => (source, None),
-                [("provider", InstanceKey::Key(source)), (alias, InstanceKey::None)] => {
-                    (source, Some(Text::from(*alias)))
-                }
+            let ([("provider", InstanceKey::Key(source))], rest) = rest.split_first_chunk()? else {
+                return None;
+            };
+            let (alias, key) = match rest {
+                [] => (None, None),
+                [(alias, InstanceKey::None)] => (Some(Text::from(*alias)), None),
+                [(alias, InstanceKey::Key(key))] => (Some(Text::from(*alias)), Some(key.clone())),
                 _ => return None,
             };
-            Some(Self { module: module.path(), source: source.parse().ok()?, alias })
+            Some(Self { module: module.path(), source: source.parse().ok()?, alias, key })
         })
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModulePath, dot};
+use super::{InstanceKey, ModulePath, dot};
 use crate::Text;
 
 /// Where a provider comes from: `registry.opentofu.org/hashicorp/random`.
@@ -70,6 +70,16 @@ pub struct ProviderAddress {
     pub module: ModulePath,
     pub source: ProviderSource,
     pub alias: Option<Text>,
+    /// The instance, if the `provider` block has `for_each`.
+    pub key: Option<Text>,
+}
+
+impl ProviderAddress {
+    /// Whether both name one `provider` block, whatever their keys.
+    pub fn is_same_block(&self, other: &Self) -> bool {
+        (&self.module, &self.alias) == (&other.module, &other.alias)
+            && self.source.is_same_provider(&other.source)
+    }
 }
 
 impl fmt::Display for ProviderSource {
@@ -81,6 +91,7 @@ impl fmt::Display for ProviderSource {
 impl fmt::Display for ProviderAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}provider[\"{}\"]", self.module, dot(self.module.len()), self.source)?;
-        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))?;
+        self.key.iter().try_for_each(|key| InstanceKey::Key(key.clone()).fmt(f))
     }
 }

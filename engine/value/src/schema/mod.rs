@@ -60,6 +60,8 @@ pub struct Attribute {
     pub sensitive: bool,
     /// The provider gets its value and never gives it back, so it may be ephemeral.
     pub write_only: bool,
+    /// A single block that counts as empty, and not as null, where it is left out.
+    pub is_group: bool,
     /// What to use instead.
     pub deprecated: Option<String>,
     pub default: Option<Value>,
@@ -127,6 +129,7 @@ impl Attribute {
             computed: false,
             sensitive: false,
             write_only: false,
+            is_group: false,
             deprecated: None,
             default: None,
             copy_of: None,
@@ -139,6 +142,20 @@ impl Attribute {
         match &self.shape {
             Shape::Nested(nested) => Some(nested),
             Shape::Plain(_) => None,
+        }
+    }
+
+    /// Its value where the configuration leaves it out.
+    pub fn absent(&self) -> Value {
+        let Some(Nested { nesting, syntax: Syntax::Blocks, block }) = self.nested() else {
+            return Value::null(self.ty());
+        };
+        match nesting {
+            Nesting::Single if self.is_group => block.empty(),
+            Nesting::Single => Value::null(block.ty()),
+            Nesting::List => Value::list(block.ty(), []),
+            Nesting::Set => Value::set(block.ty(), []),
+            Nesting::Map => Value::map(block.ty(), [] as [(Text, Value); 0]),
         }
     }
 
@@ -183,6 +200,11 @@ impl Attribute {
 }
 
 impl Block {
+    /// The object of a block with nothing in it.
+    pub fn empty(&self) -> Value {
+        Value::object_of(self.names(), self.attributes.iter().map(Attribute::absent).collect())
+    }
+
     pub fn new(attributes: impl IntoIterator<Item = (Text, Attribute)>) -> Self {
         let (names, attributes) = sorted_by_name(attributes.into_iter().collect());
         let types: Vec<Type> = attributes.iter().map(Attribute::ty).collect();

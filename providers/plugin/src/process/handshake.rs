@@ -1,14 +1,24 @@
 //! The line with which a provider says where it listens.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStdout;
 
+use super::transport::Address;
 use crate::wire::Protocol;
 
-const LONGEST_LINE: u64 = 4096;
+const LONGEST_LINE: u64 = 16 << 10;
 
-/// The protocol, and the address as a URI.
-pub async fn read(stdout: Option<ChildStdout>) -> Result<(Protocol, String), String> {
+#[derive(Debug, PartialEq)]
+pub struct Greeting {
+    pub protocol: Protocol,
+    pub address: Address,
+    /// In DER, if the provider serves TLS.
+    pub certificate: Option<Vec<u8>>,
+}
+
+pub async fn read(stdout: Option<ChildStdout>) -> Result<Greeting, String> {
     let (mut stdout, mut line) = (BufReader::new(stdout.ok_or("it has no output")?), Vec::new());
     let read = (&mut stdout).take(LONGEST_LINE).read_until(b'\n', &mut line).await;
     read.map_err(|error| error.to_string())?;
@@ -16,7 +26,7 @@ pub async fn read(stdout: Option<ChildStdout>) -> Result<(Protocol, String), Str
     parse(String::from_utf8_lossy(&line).trim())
 }
 
-fn parse(line: &str) -> Result<(Protocol, String), String> {
+fn parse(line: &str) -> Result<Greeting, String> {
     let fields: Vec<&str> = line.split('|').collect();
     let ["1", version, network, address, ref rest @ ..] = fields[..] else {
         return Err(match line {
@@ -29,11 +39,11 @@ fn parse(line: &str) -> Result<(Protocol, String), String> {
         ("6", Some(&"grpc")) => Protocol::Six,
         _ => return Err(format!("it speaks plugin protocol {version}, and Esker 5 and 6")),
     };
-    match network {
-        "unix" => Ok((protocol, format!("unix://{address}"))),
-        "tcp" => Ok((protocol, format!("http://{address}"))),
-        _ => Err(format!("it listens on the unknown kind of network {network:?}")),
-    }
+    let certificate = rest.get(1).filter(|it| !it.is_empty());
+    let certificate =
+        certificate.map(|it| BASE64_STANDARD_NO_PAD.decode(it.trim_end_matches('='))).transpose();
+    let certificate = certificate.map_err(|_| "it named a certificate that is not Base64")?;
+    Ok(Greeting { protocol, address: Address::new(network, address)?, certificate })
 }
 
 #[cfg(test)]
@@ -42,7 +52,13 @@ mod tests {
 
     #[test]
     fn only_protocols_five_and_six_are_taken() {
-        assert_eq!(parse("1|6|unix|/s|grpc||more"), Ok((Protocol::Six, "unix:///s".into())));
+        let greeting = |certificate| Greeting {
+            protocol: Protocol::Six,
+            address: Address::Unix("/s".into()),
+            certificate,
+        };
+        assert_eq!(parse("1|6|unix|/s|grpc||more"), Ok(greeting(None)));
+        assert_eq!(parse("1|6|unix|/s|grpc|AQI"), Ok(greeting(Some(vec![1, 2]))));
         assert!(parse("1|4|unix|/s|netrpc").unwrap_err().contains("protocol 4"));
         assert!(parse("usage: x").unwrap_err().contains("no provider"));
     }

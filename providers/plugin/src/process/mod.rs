@@ -2,6 +2,7 @@
 
 mod handshake;
 mod output;
+mod transport;
 
 use std::path::Path;
 use std::process::Stdio;
@@ -20,10 +21,11 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::client::Grpc;
-use tonic::transport::{Channel, Endpoint};
-use tonic::{Request, Status};
+use tonic::transport::Channel;
+use tonic::{Code, Request, Status};
 use tonic_prost::ProstCodec;
 
+use self::transport::{Address, ClientIdentity};
 use crate::wire::{Method, Nothing, Protocol};
 
 /// A public constant, by which a provider knows that no person has started it.
@@ -50,7 +52,7 @@ pub struct Conditions {
     pub is_offline: bool,
 }
 
-/// The process is killed when this is dropped.
+/// If Esker has started the process, it is killed when this is dropped.
 pub struct Process {
     name: Text,
     is_offline: bool,
@@ -59,7 +61,7 @@ pub struct Process {
     /// Once it has ended: how, and its last words.
     ending: watch::Receiver<Option<String>>,
     was_stopped: AtomicBool,
-    _life: DropGuard,
+    life: Option<DropGuard>,
 }
 
 impl Process {
@@ -69,8 +71,11 @@ impl Process {
             Diagnostic::error(format!("The provider `{name}` does not start"))
                 .detail(format!("`{}`: {cause}", executable.display()))
         };
+        let uses_tls = conditions.environment.text("TF_DISABLE_PLUGIN_TLS").is_none();
+        let identity = uses_tls.then(ClientIdentity::generate).transpose()?;
         let (mut child, group, socket_folder) =
-            spawn(name, executable, conditions).map_err(|error| unstarted(error.to_string()))?;
+            spawn(name, executable, conditions, identity.as_ref())
+                .map_err(|error| unstarted(error.to_string()))?;
         let greeting = handshake::read(child.stdout.take());
         let (life, (ended, mut ending)) = (CancellationToken::new(), watch::channel(None));
         let is_logged = output::log_level(&conditions.environment).is_some();
@@ -79,26 +84,53 @@ impl Process {
         let life = life.drop_guard();
 
         let greeting = timeout(START_TIME, greeting).await;
-        let (protocol, address) = match greeting.unwrap_or(Err("it gave no sign of life".into())) {
-            Ok(greeting) => greeting,
-            Err(cause) => {
-                let ending = last_words(&mut ending).await.map(|words| format!("\n{words}"));
-                return Err(unstarted(format!("{cause}.{}", ending.unwrap_or_default())));
-            }
+        let handshake::Greeting { protocol, address, certificate } =
+            match greeting.unwrap_or(Err("it gave no sign of life".into())) {
+                Ok(greeting) => greeting,
+                Err(cause) => {
+                    let ending = last_words(&mut ending).await.map(|words| format!("\n{words}"));
+                    return Err(unstarted(format!("{cause}.{}", ending.unwrap_or_default())));
+                }
+            };
+        let tls = certificate.map(|it| transport::tls(it, identity.as_ref())).transpose()?;
+        let channel = transport::connect(address, tls).await.map_err(unstarted)?;
+        let process = Self::over(channel, name, protocol, ending);
+        tokio::spawn(discard_prints(process.client.clone()));
+        Ok(Self { is_offline: conditions.is_offline, life: Some(life), ..process })
+    }
+
+    /// Connects to a provider that someone else has started. Must run on [`BACKGROUND`].
+    pub async fn attach(name: &Text, protocol: u8, network: &str, address: &str) -> Result<Self> {
+        let unreached = |cause: String| {
+            Diagnostic::error(format!("Cannot reach the running provider `{name}` at {address}"))
+                .detail(cause)
+                .help("start it again and copy its TF_REATTACH_PROVIDERS, or unset that")
         };
-        let channel = async { Endpoint::from_shared(address)?.connect().await };
-        let channel = channel.await.map_err(|error| unstarted(error.to_string()))?;
+        let protocol = Protocol::from_number(protocol).ok_or_else(|| {
+            unreached(format!("it speaks plugin protocol {protocol}, and Esker 5 and 6"))
+        })?;
+        let address = Address::new(network, address).map_err(unreached)?;
+        let channel = transport::connect(address, None).await.map_err(unreached)?;
+        Ok(Self::over(channel, name, protocol, watch::channel(None).1))
+    }
+
+    fn over(
+        channel: Channel,
+        name: &Text,
+        protocol: Protocol,
+        ending: watch::Receiver<Option<String>>,
+    ) -> Self {
         let client = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
-        tokio::spawn(discard_prints(client.clone()));
-        Ok(Self {
+        let was_stopped = AtomicBool::new(false);
+        Self {
             name: name.clone(),
-            is_offline: conditions.is_offline,
+            is_offline: false,
             protocol,
             client,
             ending,
-            was_stopped: AtomicBool::new(false),
-            _life: life,
-        })
+            was_stopped,
+            life: None,
+        }
     }
 
     /// There is no deadline, as an apply can take an hour.
@@ -107,12 +139,37 @@ impl Process {
         method: Method,
         request: impl Message + 'static,
     ) -> Result<R> {
+        match self.send(method, request).await {
+            Ok(reply) => Ok(reply),
+            Err(status) => self.explain(method, status).await,
+        }
+    }
+
+    /// For a call that older providers lack. Their reply is empty.
+    pub async fn call_if_known<R: Message + Default + 'static>(
+        &self,
+        method: Method,
+        request: impl Message + 'static,
+    ) -> Result<R> {
+        match self.send(method, request).await {
+            Ok(reply) => Ok(reply),
+            Err(status) if status.code() == Code::Unimplemented => Ok(R::default()),
+            Err(status) => self.explain(method, status).await,
+        }
+    }
+
+    async fn send<R: Message + Default + 'static>(
+        &self,
+        method: Method,
+        request: impl Message + 'static,
+    ) -> Result<R, Status> {
         let path = method.path(self.protocol);
         log::trace!("{}: calling {path}", self.name);
-        let status = match unary(self.client.clone(), &path, request).await {
-            Ok(reply) => return Ok(reply),
-            Err(status) => status,
-        };
+        unary(self.client.clone(), &path, request).await
+    }
+
+    /// Always an error.
+    async fn explain<R>(&self, method: Method, status: Status) -> Result<R> {
         let (name, mut ending) = (&self.name, self.ending.clone());
         Err(match BACKGROUND.spawn(async move { last_words(&mut ending).await }).await? {
             Some(words) => Diagnostic::error(format!("The provider `{name}` crashed"))
@@ -124,7 +181,7 @@ impl Process {
                     false => "this is a fault in the provider; please report it",
                 }),
             None => Diagnostic::error(format!("The provider `{name}` failed to answer"))
-                .detail(format!("{path}: {}", status.message())),
+                .detail(format!("{}: {}", method.path(self.protocol), status.message())),
         })
     }
 
@@ -152,6 +209,9 @@ impl Process {
 
     /// Lets it clean up. The call itself fails, as the server ends within it.
     pub async fn shut_down(&self) {
+        if self.life.is_none() {
+            return;
+        }
         let (client, mut ending) = (self.client.clone(), self.ending.clone());
         let farewell = unary::<Nothing>(client, "/plugin.GRPCController/Shutdown", Nothing {});
         let _ = tokio::join!(timeout(EXIT_TIME, farewell), last_words(&mut ending));
@@ -162,11 +222,12 @@ fn spawn(
     name: &str,
     executable: &Path,
     conditions: &Conditions,
+    identity: Option<&ClientIdentity>,
 ) -> std::io::Result<(Child, Group, TempDir)> {
     let usual = std::env::temp_dir();
     let is_too_long = cfg!(unix) && usual.as_os_str().len() > LONGEST_TEMPORARY_FOLDER;
     let mut builder = tempfile::Builder::new();
-    // The socket has no other guard.
+    // Without TLS, the socket has no other guard.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let folder =
@@ -184,6 +245,7 @@ fn spawn(
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env("PLUGIN_UNIX_SOCKET_DIR", folder.path())
         .env_remove("PLUGIN_CLIENT_CERT")
+        .envs(identity.map(|it| ("PLUGIN_CLIENT_CERT", it.certificate_pem())))
         .env("TF_LOG_SDK", logs)
         .env(format!("TF_LOG_PROVIDER_{}", name.to_uppercase().replace('-', "_")), logs)
         .stdin(Stdio::null())

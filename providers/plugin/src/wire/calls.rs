@@ -1,6 +1,8 @@
 //! The request and the reply of each call.
 
-use super::{Capabilities, Diagnostic, DynamicValue, Path, RawState, Timestamp};
+use super::{
+    Capabilities, Diagnostic, DynamicValue, IdentityData, Nothing, Path, RawState, Timestamp,
+};
 
 messages! {
     /// The reply of each call that gives nothing else.
@@ -24,6 +26,7 @@ messages! {
         config: Option<DynamicValue> [message, optional] = "2",
         capabilities: Option<Capabilities> [message, optional] = "3",
     }
+    /// Upgrades attributes or an identity.
     Upgrade {
         type_name: String [string] = "1",
         version: i64 [int64] = "2",
@@ -36,12 +39,31 @@ messages! {
         state: Option<RawState> [message, optional] = "4",
         target_type: String [string] = "5",
         private: Vec<u8> [bytes = "vec"] = "6",
+        identity: Option<RawState> [message, optional] = "7",
+        identity_version: i64 [int64] = "8",
     }
-    /// The reply to an upgrade, a move or a read.
-    Object {
+    /// The reply to an upgrade or a move.
+    Converted {
         state: Option<DynamicValue> [message, optional] = "1",
         diagnostics: Vec<Diagnostic> [message, repeated] = "2",
         private: Vec<u8> [bytes = "vec"] = "3",
+        identity: Option<IdentityData> [message, optional] = "4",
+    }
+    UpgradedIdentity {
+        identity: Option<IdentityData> [message, optional] = "1",
+        diagnostics: Vec<Diagnostic> [message, repeated] = "2",
+    }
+    Refreshed {
+        state: Option<DynamicValue> [message, optional] = "1",
+        diagnostics: Vec<Diagnostic> [message, repeated] = "2",
+        private: Vec<u8> [bytes = "vec"] = "3",
+        deferred: Option<Nothing> [message, optional] = "4",
+        identity: Option<IdentityData> [message, optional] = "5",
+    }
+    Data {
+        state: Option<DynamicValue> [message, optional] = "1",
+        diagnostics: Vec<Diagnostic> [message, repeated] = "2",
+        deferred: Option<Nothing> [message, optional] = "3",
     }
     Read {
         type_name: String [string] = "1",
@@ -49,6 +71,7 @@ messages! {
         private: Vec<u8> [bytes = "vec"] = "3",
         provider_meta: Option<DynamicValue> [message, optional] = "4",
         capabilities: Option<Capabilities> [message, optional] = "5",
+        identity: Option<IdentityData> [message, optional] = "6",
     }
     ReadData {
         type_name: String [string] = "1",
@@ -56,15 +79,24 @@ messages! {
         provider_meta: Option<DynamicValue> [message, optional] = "3",
         capabilities: Option<Capabilities> [message, optional] = "4",
     }
-    /// Plans or applies. `next` is the proposed or the planned object.
-    Change {
+    Plan {
         type_name: String [string] = "1",
         prior: Option<DynamicValue> [message, optional] = "2",
-        next: Option<DynamicValue> [message, optional] = "3",
+        proposed: Option<DynamicValue> [message, optional] = "3",
         config: Option<DynamicValue> [message, optional] = "4",
         private: Vec<u8> [bytes = "vec"] = "5",
         provider_meta: Option<DynamicValue> [message, optional] = "6",
         capabilities: Option<Capabilities> [message, optional] = "7",
+        identity: Option<IdentityData> [message, optional] = "8",
+    }
+    Apply {
+        type_name: String [string] = "1",
+        prior: Option<DynamicValue> [message, optional] = "2",
+        planned: Option<DynamicValue> [message, optional] = "3",
+        config: Option<DynamicValue> [message, optional] = "4",
+        private: Vec<u8> [bytes = "vec"] = "5",
+        provider_meta: Option<DynamicValue> [message, optional] = "6",
+        identity: Option<IdentityData> [message, optional] = "7",
     }
     Planned {
         state: Option<DynamicValue> [message, optional] = "1",
@@ -72,12 +104,15 @@ messages! {
         private: Vec<u8> [bytes = "vec"] = "3",
         diagnostics: Vec<Diagnostic> [message, repeated] = "4",
         is_legacy: bool [bool] = "5",
+        deferred: Option<Nothing> [message, optional] = "6",
+        identity: Option<IdentityData> [message, optional] = "7",
     }
     Applied {
         state: Option<DynamicValue> [message, optional] = "1",
         private: Vec<u8> [bytes = "vec"] = "2",
         diagnostics: Vec<Diagnostic> [message, repeated] = "3",
         is_legacy: bool [bool] = "4",
+        identity: Option<IdentityData> [message, optional] = "5",
     }
     Import {
         type_name: String [string] = "1",
@@ -87,11 +122,13 @@ messages! {
     Imported {
         objects: Vec<ImportedObject> [message, repeated] = "1",
         diagnostics: Vec<Diagnostic> [message, repeated] = "2",
+        deferred: Option<Nothing> [message, optional] = "3",
     }
     ImportedObject {
         type_name: String [string] = "1",
         state: Option<DynamicValue> [message, optional] = "2",
         private: Vec<u8> [bytes = "vec"] = "3",
+        identity: Option<IdentityData> [message, optional] = "4",
     }
     Opened {
         diagnostics: Vec<Diagnostic> [message, repeated] = "1",

@@ -14,7 +14,11 @@ messages! {
         json: Vec<u8> [bytes = "vec"] = "1",
     }
     Capabilities {
+        deferral_allowed: bool [bool] = "1",
         write_only_attributes_allowed: bool [bool] = "2",
+    }
+    IdentityData {
+        data: Option<DynamicValue> [message, optional] = "1",
     }
     Diagnostic {
         severity: i32 [int32] = "1",
@@ -37,8 +41,12 @@ messages! {
     }
 }
 
-pub const CAPABILITIES: Option<Capabilities> =
-    Some(Capabilities { write_only_attributes_allowed: true });
+/// Those of Terraform and OpenTofu.
+pub const CAPABILITIES: Option<Capabilities> = capabilities(false);
+
+pub const fn capabilities(deferral_allowed: bool) -> Option<Capabilities> {
+    Some(Capabilities { deferral_allowed, write_only_attributes_allowed: true })
+}
 
 impl From<Path> for esker_value::Path {
     fn from(path: Path) -> Self {

@@ -27,6 +27,12 @@ pub enum Protocol {
     Six = 6,
 }
 
+impl Protocol {
+    pub fn from_number(number: u8) -> Option<Self> {
+        [Self::Five, Self::Six].into_iter().find(|it| *it as u8 == number)
+    }
+}
+
 /// The name of a call in protocols 5 and 6.
 #[derive(Clone, Copy)]
 pub struct Method(&'static str, &'static str);
@@ -39,6 +45,8 @@ impl Method {
     pub const VALIDATE_DATA: Self = Self("ValidateDataSourceConfig", "ValidateDataResourceConfig");
     pub const VALIDATE_EPHEMERAL: Self = Self::in_both("ValidateEphemeralResourceConfig");
     pub const UPGRADE: Self = Self::in_both("UpgradeResourceState");
+    pub const GET_IDENTITY_SCHEMAS: Self = Self::in_both("GetResourceIdentitySchemas");
+    pub const UPGRADE_IDENTITY: Self = Self::in_both("UpgradeResourceIdentity");
     pub const MOVE: Self = Self::in_both("MoveResourceState");
     pub const READ: Self = Self::in_both("ReadResource");
     pub const PLAN: Self = Self::in_both("PlanResourceChange");

@@ -14,6 +14,20 @@ messages! {
         capabilities: Option<ServerCapabilities> [message, optional] = "6",
         functions: BTreeMap<String, Vec<u8>> [btree_map = "string, bytes"] = "7",
         ephemeral_resources: BTreeMap<String, Vec<u8>> [btree_map = "string, bytes"] = "8",
+        /// Esker's own field, which it fills from another call.
+        identities: BTreeMap<String, IdentitySchema> [btree_map = "string, message"] = "1000",
+    }
+    IdentitySchemas {
+        identities: BTreeMap<String, IdentitySchema> [btree_map = "string, message"] = "1",
+        diagnostics: Vec<Diagnostic> [message, repeated] = "2",
+    }
+    IdentitySchema {
+        version: i64 [int64] = "1",
+        attributes: Vec<IdentityAttribute> [message, repeated] = "2",
+    }
+    IdentityAttribute {
+        name: String [string] = "1",
+        ty: String [string] = "2",
     }
     ServerCapabilities {
         plans_deletes: bool [bool] = "1",
@@ -29,6 +43,7 @@ messages! {
         blocks: Vec<NestedBlock> [message, repeated] = "3",
         description: String [string] = "4",
         deprecated: bool [bool] = "6",
+        deprecation: String [string] = "7",
     }
     NestedBlock {
         name: String [string] = "1",

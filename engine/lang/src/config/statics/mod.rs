@@ -30,6 +30,12 @@ pub trait Surroundings {
         Err(Diagnostic::error(format!("`{path}` is not installed")))
     }
 
+    /// If so, a wrong reference or module argument is only a warning. It does not matter to what is
+    /// installed, and Terraform's `init` does not look.
+    fn only_installs(&self) -> bool {
+        false
+    }
+
     /// Whether `link` is a symbolic link that `init` made where Terraform makes a copy, and that
     /// `path.module` therefore does not follow.
     fn stands_for_copy(&self, _link: &std::path::Path) -> bool {

@@ -3,64 +3,77 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use esker_value::{
-    Address, Diagnostic, Diagnostics, InstanceKey, Mode, Region, ResourceId, Source, Text, Value,
-};
+use esker_value::{Address, Diagnostic, Diagnostics, Environment, Region, Text};
 
-use super::{Checkable, Expectation, Mock, Override, TestFile, TestRun, Values};
+use super::{Checkable, Expectation, Mock, TestFile, TestRun, fakes};
 use crate::config::arguments::{Arguments, as_named, labels, written_list};
 use crate::config::module::declare;
 use crate::config::refactoring::region;
-use crate::config::{ModuleCall, ProviderBlock, Repetition, calls, lifecycle, settings};
-use crate::eval::evaluate_constant;
-use crate::{Block, Body, Expr, Target};
+use crate::config::{ModuleCall, ProviderBlock, Repetition, calls, lifecycle, settings, variable};
+use crate::{Block, Expr, Target};
 
-pub(super) fn file(source: &'static Source, body: Body, errors: &mut Diagnostics) -> TestFile {
-    let whole =
-        Block { type_name: "test".into(), labels: Vec::new(), body, span: source.span(0..0) };
+/// In a file that only OpenTofu reads, a plan knows the mocked values, as it does there.
+pub(super) fn file(
+    whole: Block,
+    is_for_plan: bool,
+    environment: &Environment,
+    errors: &mut Diagnostics,
+) -> TestFile {
+    let name = whole.span.source().name().into();
     let mut arguments = Arguments::new(whole, errors);
-    let (mut providers, mut names, mut runs) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let (mut providers, mut declared) = (BTreeMap::new(), BTreeMap::new());
     for block in [arguments.blocks("provider"), arguments.blocks("mock_provider")].concat() {
-        let declared = provider(block, arguments.errors).map(Arc::new).and_then(|it| {
-            declare(&mut providers, "provider configuration", it.name.clone(), it, |it| it.span)
-        });
-        arguments.errors.keep(declared);
+        let added = provider(block, is_for_plan, environment, arguments.errors)
+            .map(Arc::new)
+            .and_then(|it| {
+                declare(&mut providers, "provider configuration", it.name.clone(), it, |it| it.span)
+            });
+        arguments.errors.keep(added);
     }
-    for block in arguments.blocks("run") {
-        let span = block.span;
-        let declared = run(block, arguments.errors).and_then(|it| {
-            declare(&mut names, "run", it.name.clone(), span, |span| *span).map(|()| it)
-        });
-        runs.extend(arguments.errors.keep(declared));
+    for block in arguments.blocks("variable") {
+        let added = variable::decode(block, &Default::default(), arguments.errors)
+            .map(Arc::new)
+            .and_then(|it| declare(&mut declared, "variable", it.name.clone(), it, |it| it.span));
+        arguments.errors.keep(added);
     }
-    let (variables, overrides) = (arguments.variables(), arguments.overrides(true));
+    if let Some(mut settings) = arguments.single("test") {
+        settings.allow_parallel();
+        settings.finish();
+    }
+    let runs = arguments.blocks("run").into_iter().filter_map(|block| {
+        let decoded = run(block, is_for_plan, arguments.errors);
+        arguments.errors.keep(decoded)
+    });
+    let runs = runs.collect();
+    let (variables, overrides) =
+        (arguments.variables(), fakes::overrides(&mut arguments, true, is_for_plan));
     arguments.finish();
-    TestFile { name: source.name().into(), runs, variables, providers, overrides }
+    TestFile { name, runs, declared, variables, providers, overrides }
 }
 
-fn provider(mut block: Block, errors: &mut Diagnostics) -> Result<ProviderBlock, Diagnostic> {
+fn provider(
+    mut block: Block,
+    is_for_plan: bool,
+    environment: &Environment,
+    errors: &mut Diagnostics,
+) -> Result<ProviderBlock, Diagnostic> {
     if block.type_name == "provider" {
         return settings::provider_block(block, errors);
     }
     let mut inside = Block { body: std::mem::take(&mut block.body), ..block.clone() };
-    block.body.attributes.extend(inside.body.attributes.extract_if(.., |it| it.name == "alias"));
-    let mut arguments = Arguments::new(inside, errors);
-    let mut mock = Mock { overrides: arguments.overrides(false), ..Mock::default() };
-    for (type_name, mode) in [("mock_resource", Mode::Managed), ("mock_data", Mode::Data)] {
-        for inner in arguments.blocks(type_name) {
-            let [type_name] = labels(&inner, ["TYPE"])?;
-            let mut inner = Arguments::new(inner, arguments.errors);
-            let (id, values) =
-                (ResourceId { mode, type_name, name: Text::default() }, inner.values("defaults"));
-            inner.finish();
-            declare(&mut mock.defaults, "mock", id, values, |it| it.span)?;
-        }
-    }
-    arguments.finish();
-    Ok(ProviderBlock { mock: Some(Arc::new(mock)), ..settings::provider_block(block, errors)? })
+    let own =
+        inside.body.attributes.extract_if(.., |it| it.name == "alias" || it.name == "for_each");
+    block.body.attributes.extend(own);
+    let mock = Some(Arc::new(Mock::decode(inside, is_for_plan, environment, errors)));
+    // One mock serves every key.
+    Ok(ProviderBlock {
+        mock,
+        repetition: Repetition::Single,
+        ..settings::provider_block(block, errors)?
+    })
 }
 
-fn run(block: Block, errors: &mut Diagnostics) -> Result<TestRun, Diagnostic> {
+fn run(block: Block, is_for_plan: bool, errors: &mut Diagnostics) -> Result<TestRun, Diagnostic> {
     let [name] = labels(&block, ["NAME"])?;
     let mut arguments = Arguments::new(block, errors);
     let assertions = arguments.plain_blocks("assert").into_iter();
@@ -78,9 +91,11 @@ fn run(block: Block, errors: &mut Diagnostics) -> Result<TestRun, Diagnostic> {
         helper: arguments.single("module").map(|inner| helper(name.clone(), inner)),
         expected_failures: arguments.list("expect_failures", expectation),
         variables: arguments.variables(),
-        overrides: arguments.overrides(true),
+        overrides: fakes::overrides(&mut arguments, true, is_for_plan),
+        state_key: arguments.text("state_key").map(|(key, _)| key),
         name,
     };
+    arguments.allow_parallel();
     if let Some(mut options) = arguments.single("plan_options") {
         run.only_refreshes = options.choice("mode", "normal", "refresh-only");
         run.refreshes = options.flag("refresh").unwrap_or(true);
@@ -102,7 +117,17 @@ fn helper(name: Text, mut arguments: Arguments<'_>) -> ModuleCall {
     arguments.finish();
     let (depends_on, arguments, providers) = Default::default();
     let repetition = Repetition::Single;
-    ModuleCall { name, source, version, repetition, depends_on, arguments, providers, span }
+    ModuleCall {
+        name,
+        source,
+        version,
+        repetition,
+        depends_on,
+        arguments,
+        providers,
+        ignores_deprecations: false,
+        span,
+    }
 }
 
 fn instance(expr: &Expr, name: &str) -> Result<Address, Diagnostic> {
@@ -150,44 +175,8 @@ impl Arguments<'_> {
         body.attributes.into_iter().map(|it| (it.name, it.value)).collect()
     }
 
-    fn values(&mut self, name: &'static str) -> Values {
-        let expr = self.take(name);
-        let object = expr.as_ref().and_then(|expr| {
-            let wrong = Diagnostic::error(format!("`{name}` takes an object")).at(expr.span);
-            let value = evaluate_constant(expr);
-            self.errors.keep(value.and_then(|it| it.as_fields().map(|_| it.clone()).ok_or(wrong)))
-        });
-        Values {
-            object: object.unwrap_or_else(|| Value::object(Vec::<(Text, Value)>::new())),
-            span: expr.map_or(self.span, |expr| expr.span),
-        }
-    }
-
-    fn overrides(&mut self, takes_modules: bool) -> Vec<Override> {
-        let kinds = [
-            ("override_resource", Some(Mode::Managed), "values", "a resource"),
-            ("override_data", Some(Mode::Data), "values", "a data source"),
-            ("override_module", None, "outputs", "a module"),
-        ];
-        let mut all = BTreeMap::new();
-        for (type_name, mode, argument, noun) in kinds {
-            let is_allowed = mode.is_some() || takes_modules;
-            for block in is_allowed.then(|| self.plain_blocks(type_name)).into_iter().flatten() {
-                let mut inner = Arguments::new(block, self.errors);
-                let (expr, values) = (inner.required("target"), inner.values(argument));
-                inner.finish();
-                let declared = region(&expr, "target").and_then(|target| {
-                    let has_keys =
-                        target.clone().and_outwards().any(|it| *it.key() != InstanceKey::None);
-                    if has_keys || target.resource.as_ref().map(|(id, _)| id.mode) != mode {
-                        let summary = format!("`{type_name}` takes {noun}, with all its instances");
-                        return Err(Diagnostic::error(summary).at(expr.span));
-                    }
-                    declare(&mut all, "override of", target, values, |it| it.span)
-                });
-                self.errors.keep(declared);
-            }
-        }
-        all.into_iter().map(|(target, values)| Override { target, values }).collect()
+    /// `parallel` lets runs overlap, and running them in turn gives the same results.
+    fn allow_parallel(&mut self) {
+        self.flag("parallel");
     }
 }

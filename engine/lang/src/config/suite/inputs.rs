@@ -1,6 +1,6 @@
 //! What `var` and `run` mean in a test file, and the values that a run gives to its module.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use esker_value::{Diagnostic, Diagnostics, Mode, Span, Text, Value};
 
@@ -57,32 +57,63 @@ impl TestFile {
         outside: &TestValues,
         runtime: &Runtime,
     ) -> Result<TestValues, Diagnostics> {
-        // As in OpenTofu, an expression sees a default sooner than the file's value.
-        let (mut visible, mut given) = (outside.clone(), outside.clone());
+        let (mut given, mut errors) = (outside.clone(), Diagnostics::new());
+        for (name, variable) in &self.declared {
+            let input = given.variables.get(name);
+            if input.is_some() || variable.default.is_some() {
+                let origin = input.map_or(variable.span, |it| it.origin);
+                let value = errors.keep(variable.finish(input.map(|it| it.value.clone()), origin));
+                given.variables.extend(value.map(|value| (name.clone(), Input { value, origin })));
+            }
+        }
+        // OpenTofu lets an expression read a default of the module, and Terraform refuses that.
+        let mut visible = given.clone();
         for (name, variable) in &module.variables {
             if let Some(value) = variable.default.clone() {
-                let default = Input { value, origin: variable.span };
-                visible.variables.entry(name.clone()).or_insert(default);
+                visible
+                    .variables
+                    .entry(name.clone())
+                    .or_insert(Input { value, origin: variable.span });
             }
         }
-        let mut errors = Diagnostics::new();
-        let of_file = self.variables.iter().filter(|(name, _)| !run.variables.contains_key(*name));
-        for (name, expr) in &self.variables {
-            if let Ok(value) = evaluate(expr, runtime, outside) {
-                visible.variables.entry(name.clone()).or_insert(Input { value, origin: expr.span });
+        for (name, expr) in self.variables_in_order() {
+            match evaluate(expr, runtime, &visible) {
+                Ok(value) => {
+                    let input = Input { value, origin: expr.span };
+                    visible.variables.insert(name.clone(), input.clone());
+                    given.variables.insert(name.clone(), input);
+                }
+                // The file's value may come from a later run, and be meant for another module.
+                Err(_)
+                    if !module.variables.contains_key(name) || run.variables.contains_key(name) => {
+                }
+                Err(more) => errors.extend(more),
             }
         }
-        for (name, expr) in of_file.chain(&run.variables) {
-            let value = evaluate(expr, runtime, &visible);
-            // The file's value may come from a later run, and be meant for another module.
-            if value.is_ok()
-                || module.variables.contains_key(name)
-                || run.variables.contains_key(name)
-            {
-                let input = errors.keep(value).map(|value| Input { value, origin: expr.span });
-                given.variables.extend(input.map(|input| (name.clone(), input)));
-            }
+        for (name, expr) in &run.variables {
+            let value = errors.keep(evaluate(expr, runtime, &visible));
+            given
+                .variables
+                .extend(value.map(|value| (name.clone(), Input { value, origin: expr.span })));
         }
         errors.or_ok(given)
+    }
+
+    /// The file's variables, each after those of the file that it reads, unless they form a cycle.
+    fn variables_in_order(&self) -> Vec<(&Text, &Expr)> {
+        let (mut ordered, mut met) = (Vec::new(), BTreeSet::new());
+        let mut pending = Vec::from_iter(self.variables.iter().rev().map(|entry| (entry, false)));
+        while let Some((entry @ (name, expr), is_ready)) = pending.pop() {
+            if is_ready {
+                ordered.push(entry);
+            } else if met.insert(name) {
+                pending.push((entry, true));
+                pending.extend(expr.references().iter().filter_map(|it| match &it.target {
+                    Target::Variable(read) => Some((self.variables.get_key_value(read)?, false)),
+                    _ => None,
+                }));
+            }
+        }
+        ordered
     }
 }

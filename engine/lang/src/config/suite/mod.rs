@@ -1,24 +1,31 @@
 //! Test files, and the configuration that each of their runs works on.
 
 mod decode;
+mod fakes;
 mod inputs;
+mod reading;
 mod staging;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use esker_value::{Diagnostics, Environment, Region, ResourceId, Source, Span, Text, Value};
+use esker_value::{Diagnostics, Environment, Region, Span, Text};
+pub(super) use fakes::Overrides;
+pub use fakes::{Mock, Values};
 pub use inputs::TestValues;
 
-use super::{Condition, ModuleCall, ProviderBlock, ProviderName, files};
-use crate::{Expr, not_supported, parse_body};
+use super::{Condition, ModuleCall, PassedProvider, ProviderBlock, ProviderName, Variable};
+use crate::Expr;
+use crate::syntax::parse_test_json;
 
 pub struct TestFile {
     pub name: String,
     pub runs: Vec<TestRun>,
+    /// Its `variable` blocks, which are for its own expressions.
+    pub declared: BTreeMap<Text, Arc<Variable>>,
     variables: BTreeMap<Text, Expr>,
     providers: BTreeMap<ProviderName, Arc<ProviderBlock>>,
-    overrides: Vec<Override>,
+    overrides: Overrides,
 }
 
 pub struct TestRun {
@@ -30,12 +37,14 @@ pub struct TestRun {
     pub targets: Vec<Region>,
     /// A module to run in place of the one under test.
     pub helper: Option<ModuleCall>,
+    /// Runs with the same key share a state, whatever their modules are.
+    pub state_key: Option<Text>,
     pub assertions: Vec<Condition>,
     pub expected_failures: Vec<Expectation>,
     variables: BTreeMap<Text, Expr>,
-    /// The module's name for a provider configuration, and the file's.
-    providers: BTreeMap<ProviderName, (ProviderName, Span)>,
-    overrides: Vec<Override>,
+    /// By the module's name for the configuration.
+    providers: BTreeMap<ProviderName, PassedProvider>,
+    overrides: Overrides,
 }
 
 /// An element of `expect_failures`.
@@ -53,57 +62,24 @@ pub enum Checkable {
     Resource(esker_value::Address),
 }
 
-/// What a `mock_provider` block gives to computed attributes.
-#[derive(Default)]
-pub struct Mock {
-    /// For each type, by an id with an empty name.
-    defaults: BTreeMap<ResourceId, Values>,
-    overrides: Vec<Override>,
-}
-
-/// An object of values for computed attributes, or for a module's outputs.
-#[derive(Clone)]
-pub struct Values {
-    pub object: Value,
-    pub span: Span,
-}
-
-struct Override {
-    /// It has no keys.
-    target: Region,
-    values: Values,
-}
-
 /// The test files of the root module's folder and of `folder`, by name.
 pub fn read_tests(
     environment: &Environment,
     folder: &str,
     errors: &mut Diagnostics,
 ) -> Vec<TestFile> {
-    let mut names = std::collections::BTreeSet::new();
-    for dir in [".", folder] {
-        let entries = std::fs::read_dir(environment.resolve(dir)).into_iter().flatten().flatten();
-        let listed = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
-        names.extend(listed.filter(|it| !it.starts_with('.')).map(|it| files::within(dir, &it)));
-    }
-    let is_test = |name: &&String| {
-        let (stem, kind) = match name.strip_suffix(".hcl").or(name.strip_suffix(".json")) {
-            Some(rest) => rest.rsplit_once('.').unwrap_or_default(),
-            None => return false,
+    let listed = [".", folder].into_iter().flat_map(|it| reading::file_names(environment, it));
+    let names: BTreeSet<String> = listed.flatten().collect();
+    let read = |name: &String| {
+        let (rest, ending) =
+            name.rsplit_once('.').filter(|(_, it)| ["hcl", "json"].contains(it))?;
+        let is_for_opentofu = match rest.rsplit_once('.')? {
+            (_, "tofutest") => true,
+            (stem, "tftest") if !names.contains(&format!("{stem}.tofutest.{ending}")) => false,
+            _ => return None,
         };
-        kind == "tofutest" || kind == "tftest" && !names.contains(&format!("{stem}.tofutest.hcl"))
+        let whole = errors.keep(reading::read_body(environment, name, "test", parse_test_json))?;
+        Some(decode::file(whole, is_for_opentofu, environment, errors))
     };
-    names.iter().filter(is_test).filter_map(|name| read(environment, name, errors)).collect()
-}
-
-fn read(environment: &Environment, name: &str, errors: &mut Diagnostics) -> Option<TestFile> {
-    if name.ends_with(".json") {
-        errors.push(not_supported("tests in JSON", &format!("write `{name}` as a `.hcl` file")));
-        return None;
-    }
-    let text =
-        files::read_regular(&environment.resolve(name)).map_err(|it| files::unreadable(name, &it));
-    let source = Source::new(name, errors.keep(text)?);
-    let body = errors.keep(parse_body(source))?;
-    Some(decode::file(source, body, errors))
+    names.iter().filter_map(read).collect()
 }

@@ -3,36 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use esker_value::{Diagnostic, Diagnostics, Region, ResourceId, Text, Value};
+use esker_value::{Diagnostic, Diagnostics, Region, Value};
 
-use super::{Override, TestFile, TestRun, TestValues, Values};
+use super::{Overrides, TestFile, TestRun, TestValues, Values};
 use crate::config::{
-    Config, Module, ModuleId, ModuleNode, Output, ProviderBlock, ProviderName, Resource, providers,
+    Config, Module, ModuleId, ModuleNode, Output, PassedProvider, ProviderBlock, ProviderName,
+    Repetition, providers,
 };
-use crate::{Body, Expr, Input, Runtime, evaluate};
+use crate::{Body, Expr, Input, Runtime, Target, evaluate};
 
 type Blocks = BTreeMap<ProviderName, Arc<ProviderBlock>>;
 
 impl Config {
-    /// The values that an override or a mock gives to a block, whose provider is then not called.
-    pub fn faked(&self, module: ModuleId, resource: &Resource) -> Option<&Values> {
-        let node = &self.modules[module];
-        let provider = &self.providers[*node.providers.get(&resource.provider)?];
-        let mock = provider.block.as_ref().and_then(|block| block.mock.as_deref());
-        if mock.is_none() && self.overridden.is_empty() {
-            return None;
-        }
-        let key = esker_value::InstanceKey::None;
-        let own =
-            Region { module: (&node.path).into(), resource: Some((resource.id.clone(), key)) };
-        if let Some(values) = self.overridden.get(&own) {
-            return Some(values);
-        }
-        let overriding = mock?.overrides.iter().find(|it| it.target == own).map(|it| &it.values);
-        let ty = ResourceId { name: Text::default(), ..resource.id.clone() };
-        overriding.or(mock?.defaults.get(&ty))
-    }
-
     pub fn staged(
         &self,
         (file, run): (&TestFile, &TestRun),
@@ -40,10 +22,14 @@ impl Config {
         runtime: &Runtime,
     ) -> (Self, Diagnostics) {
         let mut errors = Diagnostics::new();
-        let overrides = file.overrides.iter().chain(&run.overrides);
-        errors.extend(overrides.clone().filter_map(|it| self.misfit(it)));
-        let overridden: BTreeMap<_, _> =
-            overrides.map(|it| (it.target.clone(), it.values.clone())).collect();
+        let mut overridden = file.overrides.clone();
+        // The file's overrides are for the module under test, which a helper need not resemble.
+        overridden.retain(|target, _| run.helper.is_none() || self.module_with(target).is_some());
+        overridden.extend(run.overrides.clone());
+        for (target, given) in &mut overridden {
+            errors.keep(given.evaluate(runtime, values));
+            errors.extend(self.misfit(target, given));
+        }
         let mut modules = Vec::new();
         self.copy_tree(0, None, &overridden, &mut modules);
 
@@ -56,7 +42,7 @@ impl Config {
         let used: BTreeSet<&ProviderName> = used.collect();
         let root = &self.modules[0].module;
         let is_passed = |name: &ProviderName| {
-            root.calls.values().flat_map(|it| it.providers.values()).any(|(it, _)| it == name)
+            root.calls.values().flat_map(|it| it.providers.values()).any(|it| it.name == *name)
         };
         blocks.retain(|name, _| {
             used.contains(name) || is_passed(name) || root.provider_blocks.contains_key(name)
@@ -69,33 +55,44 @@ impl Config {
             }
         }
         for block in blocks.values_mut() {
-            settle(&mut Arc::make_mut(block).body, &values, runtime, &mut errors);
+            let ProviderBlock { body, repetition, mock, .. } = Arc::make_mut(block);
+            settle_body(body, &values, runtime, &mut errors);
+            if let Repetition::ForEach(expr) = repetition {
+                settle(expr, &values, runtime, &mut errors);
+            }
+            for given in mock.iter_mut().flat_map(|mock| Arc::make_mut(mock).all_values()) {
+                errors.keep(given.evaluate(runtime, &values));
+            }
         }
         let (modules, providers) = with_providers(modules, &blocks, &mut errors);
         (Self { modules, providers, ignored_files: Default::default(), overridden }, errors)
     }
 
-    fn misfit(&self, Override { target, values }: &Override) -> Option<Diagnostic> {
-        let step = |id: ModuleId, name: &Text| self.modules[id].children.get(name).copied();
-        let found = target.module.iter().try_fold(0, |id, it| step(id, &it.name));
-        let problem = match (found.map(|id| &self.modules[id].module), &target.resource) {
-            (Some(module), Some((id, _))) if module.resources.contains_key(id) => return None,
-            (Some(module), None) => {
+    /// The module that is an override's target, or declares it.
+    fn module_with(&self, target: &Region) -> Option<&Module> {
+        let module = &self.modules[self.module_at(&target.module)?].module;
+        target.resource.iter().all(|(id, _)| module.resources.contains_key(id)).then_some(module)
+    }
+
+    fn misfit(&self, target: &Region, values: &Values) -> Option<Diagnostic> {
+        let warning = match self.module_with(target) {
+            Some(_) if target.resource.is_some() => return None,
+            Some(module) => {
                 let mut names = values.object.as_fields()?.keys().iter();
                 let stray = names.find(|name| !module.outputs.contains_key(*name))?;
                 Diagnostic::warning(format!("`{target}` has no output `{}`", stray.escape_debug()))
                     .suggest(stray, module.outputs.keys())
             }
-            _ => Diagnostic::error(format!("There is no `{target}` to override")),
+            None => Diagnostic::warning(format!("There is no `{target}` to override")),
         };
-        Some(problem.at(values.span))
+        Some(warning.at(values.span))
     }
 
     fn copy_tree(
         &self,
         id: ModuleId,
         parent: Option<ModuleId>,
-        overridden: &BTreeMap<Region, Values>,
+        overridden: &Overrides,
         copies: &mut Vec<ModuleNode>,
     ) -> ModuleId {
         let (mut node, own) = (self.modules[id].clone(), copies.len());
@@ -117,7 +114,7 @@ impl Config {
 }
 
 /// The module with nothing but its variables, and the given outputs.
-fn hollowed(module: &Module, Values { object, span }: &Values) -> Module {
+fn hollowed(module: &Module, Values { object, span, .. }: &Values) -> Module {
     let outputs = module.outputs.iter().map(|(name, output)| {
         let value = Expr::literal(object.get(name).cloned().unwrap_or(Value::NULL), *span);
         let (preconditions, depends_on) = Default::default();
@@ -141,15 +138,16 @@ fn chosen_providers(file: &TestFile, run: &TestRun, errors: &mut Diagnostics) ->
     if run.providers.is_empty() {
         return file.providers.clone();
     }
-    let passed = run.providers.iter().filter_map(|(inside, (outside, span))| {
-        let missing =
-            || Diagnostic::error(format!("The file has no provider `{outside}`")).at(*span);
-        let block = errors.keep(file.providers.get(outside).ok_or_else(missing))?;
-        Some((
-            inside.clone(),
-            Arc::new(ProviderBlock { name: inside.clone(), ..(**block).clone() }),
-        ))
-    });
+    let passed =
+        run.providers.iter().filter_map(|(inside, PassedProvider { name: outside, span, .. })| {
+            let missing =
+                || Diagnostic::error(format!("The file has no provider `{outside}`")).at(*span);
+            let block = errors.keep(file.providers.get(outside).ok_or_else(missing))?;
+            Some((
+                inside.clone(),
+                Arc::new(ProviderBlock { name: inside.clone(), ..(**block).clone() }),
+            ))
+        });
     passed.collect()
 }
 
@@ -164,10 +162,16 @@ fn with_providers(
 }
 
 /// Puts values in place of expressions, as the module knows nothing of `run`.
-fn settle(body: &mut Body, values: &TestValues, runtime: &Runtime, errors: &mut Diagnostics) {
-    for attribute in &mut body.attributes {
-        let value = errors.keep(evaluate(&attribute.value, runtime, values));
-        attribute.value = Expr::literal(value.unwrap_or(Value::UNKNOWN), attribute.value.span);
+fn settle_body(body: &mut Body, values: &TestValues, runtime: &Runtime, errors: &mut Diagnostics) {
+    body.attributes.iter_mut().for_each(|it| settle(&mut it.value, values, runtime, errors));
+    body.blocks.iter_mut().for_each(|block| settle_body(&mut block.body, values, runtime, errors));
+}
+
+/// What reads `each` is left to the module, which evaluates it for each instance.
+fn settle(expr: &mut Expr, values: &TestValues, runtime: &Runtime, errors: &mut Diagnostics) {
+    if !expr.references().iter().any(|it| matches!(it.target, Target::EachKey | Target::EachValue))
+    {
+        let value = errors.keep(evaluate(expr, runtime, values));
+        *expr = Expr::literal(value.unwrap_or(Value::UNKNOWN), expr.span);
     }
-    body.blocks.iter_mut().for_each(|block| settle(&mut block.body, values, runtime, errors));
 }

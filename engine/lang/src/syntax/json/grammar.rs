@@ -33,6 +33,11 @@ pub(super) enum Inside {
     CliFile,
     Installation,
     Literals,
+    /// A test file, a `mock_provider` block or a file of mock data, and the other blocks in a test.
+    TestFile,
+    Run,
+    Mock,
+    TestSettings,
 }
 
 pub(super) enum Meaning {
@@ -56,6 +61,20 @@ pub(super) fn meaning(inside: Inside, property: &Property) -> Meaning {
         (CliFile, "credentials" | "host") => Blocks(1, Literals),
         (CliFile | Literals, _) | (Installation, "dev_overrides") => Argument(Literal),
         (Installation, _) => Blocks(0, Literals),
+
+        (TestFile, "run") => Blocks(1, Run),
+        (TestFile, "provider") => Blocks(1, Provider),
+        (TestFile, "mock_provider") => Blocks(1, Mock),
+        (TestFile, "variable") => Blocks(1, Variable),
+        (TestFile | Run, "variables") | (Run, "assert" | "module") => Blocks(0, Plain),
+        (Mock, "mock_resource" | "mock_data") => Blocks(1, TestSettings),
+        (TestFile | Run | Mock, "override_resource" | "override_data" | "override_module")
+        | (TestFile, "test")
+        | (Run, "plan_options") => Blocks(0, TestSettings),
+        (TestFile, _) => Meaning::Unknown,
+        (Run, "providers" | "expect_failures") | (TestSettings, "target" | "replace") => {
+            Argument(Code)
+        }
 
         (File, "resource") => Blocks(2, Resource),
         (File | Check, "data") | (File, "ephemeral") => Blocks(2, Data),

@@ -31,6 +31,16 @@ pub(crate) fn parse_json(source: &'static Source) -> Result<Body, Diagnostics> {
     body(&root, Inside::File)
 }
 
+/// Parses a `.tftest.json` file.
+pub(crate) fn parse_test_json(source: &'static Source) -> Result<Body, Diagnostics> {
+    body(&node::read(source)?, Inside::TestFile)
+}
+
+/// Parses a `.tfmock.json` file.
+pub(crate) fn parse_mock_json(source: &'static Source) -> Result<Body, Diagnostics> {
+    body(&node::read(source)?, Inside::Mock)
+}
+
 /// Parses a CLI configuration file that is written in JSON.
 pub fn parse_cli_json(source: &'static Source) -> Result<Body, Diagnostics> {
     body(&node::read(source)?, Inside::CliFile)

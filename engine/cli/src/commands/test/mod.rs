@@ -1,13 +1,15 @@
 //! `esker test`. Its verdicts are in Terraform's words, as text or as a stream of JSON.
 
+mod junit;
+
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use esker_lang::TestFile;
-use esker_project::test::{Ran, Status, Stopping, TestListener, TestRequest, Tests};
-use esker_project::{Project, Result};
+use esker_project::test::{Ran, Status, Stopping, TestListener, TestRequest, Tests, Verbose};
+use esker_project::{OutputFile, Project, Result};
 use esker_state::ObjectKey;
-use esker_value::Diagnostics;
+use esker_value::{Diagnostic, Diagnostics};
 use serde_json::{Value as Json, json};
 
 use crate::args::{Test, plain_path};
@@ -21,13 +23,26 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: Test) -> Result
         only: flags.filter.iter().flat_map(|it| plain_path(it)).collect(),
         variables: flags.variables.0,
     };
+    let junit_file = flags
+        .junit_xml
+        .as_ref()
+        .map(|it| OutputFile::new(project.environment(), it))
+        .transpose()?;
     let tests = Tests::load(project, &request)?;
     let mut results = Results::start(terminal, tests.files())?;
     let interrupts = terminal.interrupts()?;
     // The clean-up must follow the first interrupt, whenever that comes.
     interrupts.set_applying(true);
     let stopping = Stopping { stop: interrupts.stop.clone(), abort: interrupts.abort.clone() };
-    tests.run(&stopping, flags.verbose.then(|| terminal.style(false)), &mut results)?;
+    let verbose = flags.verbose.then(|| {
+        if terminal.is_stream() { Verbose::Json } else { Verbose::Text(terminal.style(false)) }
+    });
+    tests.run(&stopping, verbose, flags.parallelism as usize, &mut results)?;
+    if let Some(file) = junit_file {
+        file.write(results.junit.to_xml()?.as_bytes()).map_err(|error| {
+            Diagnostic::error(format!("Cannot write `{}`: {error}", file.name().display()))
+        })?;
+    }
     let is_success = results.finish()? && !stopping.stop.is_cancelled();
     Ok(ExitCode::from(u8::from(!is_success)))
 }
@@ -36,6 +51,7 @@ struct Results<'a> {
     terminal: &'a Terminal,
     runs: Vec<Status>,
     overall: Status,
+    junit: junit::Report,
 }
 
 impl<'a> Results<'a> {
@@ -54,7 +70,12 @@ impl<'a> Results<'a> {
                 json!({ "test_abstract": all }),
             ))?;
         }
-        Ok(Self { terminal, runs: Vec::new(), overall: Status::Pass })
+        Ok(Self {
+            terminal,
+            runs: Vec::new(),
+            overall: Status::Pass,
+            junit: junit::Report::default(),
+        })
     }
 
     fn verdict(
@@ -85,6 +106,26 @@ impl<'a> Results<'a> {
         }
     }
 
+    /// `document` is the JSON of a plan or a state. As there, sensitive values are in the clear.
+    fn stream_detail(&self, is_plan: bool, document: &[u8], mut context: Json) -> Result {
+        let mut document: Json = serde_json::from_slice(document)?;
+        let version = document["format_version"].take();
+        let (kind, body) = if is_plan {
+            let names =
+                ["output_changes", "resource_changes", "resource_drift", "relevant_attributes"];
+            let mut body: Json =
+                names.iter().filter_map(|it| Some((*it, document.get(it)?.clone()))).collect();
+            body["plan_format_version"] = version;
+            ("test_plan", body)
+        } else {
+            let mut body = document["values"].take();
+            body["state_format_version"] = version;
+            ("test_state", body)
+        };
+        context[kind] = body;
+        self.say(kind, "-verbose flag enabled, printing the result of the run", &context)
+    }
+
     /// Says whether all went well.
     fn finish(self) -> Result<bool> {
         let count = |status| self.runs.iter().filter(|it| **it == status).count();
@@ -104,12 +145,13 @@ impl<'a> Results<'a> {
 
 impl TestListener for Results<'_> {
     fn ran(&mut self, file: &TestFile, runs: Vec<Ran>) -> Result {
+        self.junit.add(file, &runs);
         let status = runs.iter().map(|it| it.status).fold(Status::Pass, Status::max);
         self.overall = self.overall.max(status);
         self.runs.extend(runs.iter().map(|it| it.status));
         let (path, context) = (&file.name, json!({ "@testfile": file.name }));
         self.verdict("test_file", (path, status), context, json!({ "path": path }))?;
-        for (run, Ran { status, problems, detail }) in file.runs.iter().zip(runs) {
+        for (run, Ran { status, problems, detail, .. }) in file.runs.iter().zip(runs) {
             let context = json!({ "@testfile": path, "@testrun": run.name });
             let body = json!({ "path": path, "run": run.name });
             self.verdict(
@@ -118,7 +160,10 @@ impl TestListener for Results<'_> {
                 context.clone(),
                 body,
             )?;
-            self.terminal.write(|out| out.write_all(&detail))?;
+            match self.terminal.is_stream() && !detail.is_empty() {
+                true => self.stream_detail(run.only_plans, &detail, context.clone())?,
+                false => self.terminal.write(|out| out.write_all(&detail))?,
+            }
             self.terminal.report_within(problems, &context);
         }
         Ok(())
@@ -130,6 +175,7 @@ impl TestListener for Results<'_> {
         if problems.has_errors() {
             self.overall = Status::Error;
         }
+        self.junit.add_clean_up(&problems);
         self.terminal.report_within(problems, &context);
         if self.terminal.is_stream() && !left.is_empty() {
             let left = left.iter().map(|key| json!({ "instance": key.address.to_string() }));
