@@ -27,6 +27,8 @@ pub fn command_line() -> CommandLine {
         .key_service("aws_kms", esker_backend_aws::open_kms)
         .key_service("gcp_kms", esker_backend_google::open_kms)
         .key_service("openbao", esker_backend_openbao::open)
+        .module_source("gcs", esker_backend_google::open_objects)
+        .module_source("s3", esker_backend_aws::open_objects)
         .converter(esker_tfc::convert);
     let services = [
         esker_kube::provider(),

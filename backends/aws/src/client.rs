@@ -149,6 +149,7 @@ fn http(settings: &mut Settings, profile: Option<&Section>) -> Result<Http> {
     let pem =
         bundle.map(|path| read_file(&environment, path, "`custom_ca_bundle` or AWS_CA_BUNDLE"));
     let tls = Tls {
+        server_name: None,
         authorities: pem.transpose()?.map(String::into_bytes),
         skips_verification: settings.flag("insecure", &[])?.unwrap_or(false),
         ..Tls::default()

@@ -1,4 +1,4 @@
-//! The backend `s3`, and keys from AWS KMS. Internal.
+//! The backend `s3`, modules from its buckets, and keys from AWS KMS. Internal.
 
 mod bucket;
 mod client;
@@ -6,6 +6,7 @@ mod credentials;
 mod endpoints;
 mod kms;
 mod locks;
+mod objects;
 mod profiles;
 mod protocol;
 mod sso;
@@ -14,4 +15,5 @@ mod sts;
 mod table;
 
 pub use kms::open_kms;
+pub use objects::open_objects;
 pub use store::open;

@@ -59,6 +59,7 @@ impl Agent {
             _ => return Err(settings.invalid("cert_file", "it must come together with `key_file`")),
         };
         let tls = Tls {
+            server_name: None,
             authorities,
             identity,
             skips_verification: switch("CONSUL_HTTP_SSL_VERIFY") == Some(false),

@@ -116,6 +116,7 @@ fn tls(settings: &mut Settings) -> Result<Tls> {
         }
     };
     Ok(Tls {
+        server_name: None,
         authorities: settings
             .text("client_ca_certificate_pem", &["TF_HTTP_CLIENT_CA_CERTIFICATE_PEM"])?
             .map(Into::into),

@@ -61,6 +61,7 @@ fn tls(environment: &Environment) -> Result<Tls> {
     };
     let file = |name| variable(environment, name).map(read).transpose();
     Ok(Tls {
+        server_name: None,
         authorities: file("CACERT")?.or(variable(environment, "CACERT_BYTES").map(Into::into)),
         identity: file("CLIENT_CERT")?
             .zip(file("CLIENT_KEY")?)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use esker_core::STACK_BYTES;
 use esker_project::{Bridge, Invocation, RemoteStates, Result, Session};
 use esker_provider::Provider;
-use esker_store::{OpenKeyService, OpenStore};
+use esker_store::{OpenKeyService, OpenObjects, OpenStore};
 use esker_value::function::Functions;
 use esker_value::{Diagnostic, Diagnostics, Environment};
 
@@ -43,6 +43,13 @@ impl CommandLine {
     #[must_use]
     pub fn key_service(mut self, kind: &'static str, open: OpenKeyService) -> Self {
         self.session.add_key_service(kind, open);
+        self
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn module_source(mut self, kind: &'static str, open: OpenObjects) -> Self {
+        self.session.add_module_source(kind, open);
         self
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use esker_lang::{ProviderConfig, Runtime};
+use esker_lang::{Module, ProviderConfig, Runtime};
 use esker_provider::protocol::Provider;
 use esker_value::function::{Functions, Phase};
 use esker_value::{Diagnostic, Environment, ProviderSource};
@@ -147,6 +147,16 @@ impl Engine {
             }),
             (None, None) => Err(Diagnostic::error(format!("Esker has no provider {source}"))),
         }
+    }
+
+    /// The provider that a module means by a local name.
+    pub fn source_in(&self, module: &Module, name: &str) -> ProviderSource {
+        let is_written = module.required_providers.get(name).is_some_and(|it| it.source.is_some());
+        self.source_meant(module.source_named(name), is_written)
+    }
+
+    pub fn functions(&self) -> &Functions {
+        &self.functions
     }
 
     /// A name with no written source means the built-in provider of that name, if there is one.

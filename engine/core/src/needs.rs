@@ -35,8 +35,7 @@ fn collect(engine: &Engine, configs: &[&Config], state: &State) -> Vec<Need> {
     };
     for module in configs.iter().flat_map(|it| &it.modules).map(|node| &node.module) {
         for (name, required) in &module.required_providers {
-            let source = engine.source_meant(module.source_named(name), required.source.is_some());
-            add(source, required.version.as_deref(), Some(required.span));
+            add(engine.source_in(module, name), required.version.as_deref(), Some(required.span));
         }
     }
     for declared in configs.iter().flat_map(|it| &it.providers) {

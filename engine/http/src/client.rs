@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use esker_value::{Diagnostic, Environment};
-use reqwest::{Certificate, Client, Identity, RequestBuilder, redirect};
+use reqwest::{Client, RequestBuilder, redirect};
 use tokio::sync::OnceCell;
+use url::{Position, Url};
 
-use crate::{Error, Request, Response, Retry, Service, environment};
+use crate::proxy::Proxy;
+use crate::{Error, Request, Response, Retry, Service, Tls, environment};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -21,19 +23,9 @@ const LARGEST_FILE: usize = 2 << 30;
 const PATIENCE_FOR_FILES: u32 = 10;
 const MOST_PAGES: usize = 10_000;
 
-/// Certificates beyond the system's, as PEM.
-#[derive(Clone, Default)]
-pub struct Tls {
-    /// The only authorities to trust.
-    pub authorities: Option<Vec<u8>>,
-    /// A client's certificate and its private key.
-    pub identity: Option<Vec<u8>>,
-    pub skips_verification: bool,
-}
-
 /// A pool of connections. It costs nothing until its first request.
 ///
-/// Proxies come from `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, and authorities from
+/// Proxies come from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, and authorities from
 /// `SSL_CERT_FILE` and `SSL_CERT_DIR` or else the system.
 pub struct Http {
     environment: Environment,
@@ -156,9 +148,16 @@ impl Http {
 
     pub(crate) async fn builder(&self, request: &Request) -> Result<RequestBuilder, Diagnostic> {
         let is_secure = request.url.scheme() == "https";
-        let client = self.clients[usize::from(is_secure)]
-            .get_or_try_init(|| async { self.client(is_secure) });
-        let mut builder = client.await?.request(request.method.clone(), request.url.clone());
+        let client =
+            self.clients[usize::from(is_secure)].get_or_try_init(|| self.client(&request.url));
+        let mut url = request.url.clone();
+        let name = self.name_for(&url);
+        name.map(|name| url.set_host(Some(name))).transpose()?;
+        let mut builder = client.await?.request(request.method.clone(), url);
+        if name.is_some() {
+            builder =
+                builder.header("Host", &request.url[Position::BeforeHost..Position::AfterPort]);
+        }
         if !request.method.is_safe() {
             builder =
                 builder.header("Content-Length", request.body.len()).body(request.body.clone());
@@ -170,27 +169,41 @@ impl Http {
         Ok(headers.fold(builder, |builder, (name, value)| builder.header(name, value)))
     }
 
-    fn client(&self, is_secure: bool) -> Result<Client, Diagnostic> {
-        let timeout = self.timeout()?;
+    /// The client takes the name to ask for from the address. So with a `server_name`, that takes the
+    /// host's place and is resolved to it, which cannot be done through a proxy.
+    fn name_for(&self, url: &Url) -> Option<&str> {
+        let name =
+            self.tls.server_name.as_deref().filter(|it| it.parse::<std::net::IpAddr>().is_err())?;
+        let is_direct = !Proxy::of(&self.environment, true).is_some_and(|proxy| proxy.serves(url));
+        (url.scheme() == "https" && is_direct).then_some(name)
+    }
+
+    async fn client(&self, first: &Url) -> Result<Client, Diagnostic> {
+        let (timeout, is_secure) = (self.timeout()?, first.scheme() == "https");
         let mut builder = Client::builder()
             .user_agent(concat!("esker/", env!("CARGO_PKG_VERSION")))
             .timeout(timeout)
             .connect_timeout(CONNECT_TIMEOUT.min(timeout / 2))
             .no_proxy()
             .redirect(redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .tls_danger_accept_invalid_certs(self.tls.skips_verification);
-        if let Some(proxy) = environment::proxy(&self.environment, is_secure) {
-            builder = builder.proxy(proxy);
-        }
-        if let Some(pem) = &self.tls.identity {
-            builder = builder.identity(Identity::from_pem(pem)?);
-        }
-        builder = match &self.tls.authorities {
-            _ if !is_secure => builder.tls_certs_only([]),
-            Some(pem) => builder.tls_certs_only(Certificate::from_pem_bundle(pem)?),
-            None => environment::with_authorities(builder, &self.environment)?,
+            .retry(reqwest::retry::never());
+        let proxy = Proxy::of(&self.environment, is_secure);
+        builder = match is_secure || proxy.as_ref().is_some_and(|it| it.address.scheme() == "https")
+        {
+            true => builder.tls_backend_preconfigured(self.tls.config(&self.environment)?),
+            false => builder.tls_certs_only([]),
         };
+        if let Some(name) = self.name_for(first) {
+            let host = first.host_str().unwrap_or_default().trim_matches(['[', ']']);
+            let addresses = tokio::net::lookup_host((host, 0)).await.map_err(|error| {
+                Diagnostic::error(format!("Cannot find the host {host}: {error}"))
+            })?;
+            builder = builder.resolve_to_addrs(name, &Vec::from_iter(addresses));
+        } else if let Some(proxy) = proxy {
+            builder = builder.proxy(reqwest::Proxy::custom(move |url| {
+                proxy.serves(url).then(|| proxy.address.clone())
+            }));
+        }
         Ok(builder.build()?)
     }
 

@@ -18,23 +18,49 @@ pub enum Format {
     Zip,
     Tar,
     TarGz,
+    TarBz2,
+    TarXz,
+}
+
+impl Format {
+    /// For a registry that sends a package itself, and need not say in which format.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        let mut start = Vec::new();
+        File::open(path)?.take(2).read_to_end(&mut start)?;
+        Ok(match &start[..] {
+            b"PK" => Self::Zip,
+            b"\x1f\x8b" => Self::TarGz,
+            b"BZ" => Self::TarBz2,
+            b"\xfd7" => Self::TarXz,
+            _ => Self::Tar,
+        })
+    }
 }
 
 /// Makes `folder`, and fills it.
 pub fn unpack(archive: &Path, format: Format, folder: &Path) -> Result<()> {
     let unpack = || {
-        fs::create_dir(folder)?;
-        let file = BufReader::new(File::open(archive)?);
-        let root = folder.canonicalize()?;
-        let mut target = Target { root, links: Vec::new(), entries: 0, bytes: 0 };
+        let (mut target, file) = (Target::new(folder)?, BufReader::new(File::open(archive)?));
         match format {
             Format::Zip => zip(file, &mut target),
             Format::Tar => tar(file, &mut target),
             Format::TarGz => tar(flate2::bufread::MultiGzDecoder::new(file), &mut target),
+            Format::TarBz2 => tar(bzip2::bufread::MultiBzDecoder::new(file), &mut target),
+            Format::TarXz => tar(lzma_rust2::XzReader::new(file, true), &mut target),
         }?;
         target.make_links()
     };
     unpack().map_err(|error| Diagnostic::error(format!("Cannot unpack the archive: {error}")))
+}
+
+/// Makes `folder`, and fills it with files that come one by one, such as a bucket's objects.
+pub fn gather(files: impl Iterator<Item = Result<(String, Vec<u8>)>>, folder: &Path) -> Result<()> {
+    let mut target = Target::new(folder)?;
+    for file in files {
+        let (name, bytes) = file?;
+        target.write(Path::new(&name), 0, &mut &bytes[..])?;
+    }
+    Ok(())
 }
 
 fn zip(file: BufReader<File>, target: &mut Target) -> io::Result<()> {
@@ -90,6 +116,11 @@ fn escape(name: &Path) -> io::Error {
 }
 
 impl Target {
+    fn new(folder: &Path) -> io::Result<Self> {
+        fs::create_dir(folder)?;
+        Ok(Self { root: folder.canonicalize()?, links: Vec::new(), entries: 0, bytes: 0 })
+    }
+
     /// Where an entry goes. The folders on the way are made.
     fn place(&mut self, name: &Path) -> io::Result<PathBuf> {
         self.entries += 1;

@@ -5,6 +5,7 @@
 
 mod archive;
 mod files;
+mod login;
 mod modules;
 mod network;
 mod providers;
@@ -13,8 +14,12 @@ mod settings;
 mod tests;
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use esker_value::{Diagnostic, Environment};
+use esker_store::OpenObjects;
+use esker_value::{Diagnostic, Environment, ProviderSource};
+pub use login::{Dialogue, log_out};
 pub use modules::{Call, Modules};
 pub use providers::{
     Executable, Installed, LockFile, Origin, ProviderOptions, Wanted, own_platform,
@@ -36,15 +41,29 @@ pub trait Reporter {
     fn progress(&self, done: u64, total: Option<u64>);
 }
 
+/// By the name that a module's source gives them, such as `s3`.
+pub type ModuleSources = BTreeMap<&'static str, OpenObjects>;
+
 pub struct Installer<'a> {
     reporter: &'a dyn Reporter,
     environment: Environment,
     network: OnceCell<Result<Network>>,
+    module_sources: ModuleSources,
 }
 
 impl<'a> Installer<'a> {
     pub fn new(reporter: &'a dyn Reporter, environment: &Environment) -> Self {
-        Self { reporter, environment: environment.clone(), network: OnceCell::new() }
+        Self {
+            reporter,
+            environment: environment.clone(),
+            network: OnceCell::new(),
+            module_sources: ModuleSources::new(),
+        }
+    }
+
+    #[must_use]
+    pub fn with_module_sources(self, module_sources: ModuleSources) -> Self {
+        Self { module_sources, ..self }
     }
 
     /// The user's settings are read only once there is something to fetch.
@@ -75,12 +94,21 @@ pub struct KnownHost {
 impl KnownHost {
     pub fn find(environment: &Environment, host: &str, service: &str) -> Result<Self> {
         // Only `init` reports the settings that Esker does not use.
-        let (mut settings, host) =
+        let (settings, host) =
             (settings::Settings::load(environment, &|_| ())?, settings::host_name(host));
-        Ok(Self {
-            token: settings.token(&host),
-            service: settings.services.remove(&(host, service.into())),
-        })
+        let service = settings.hosts.get(&host).and_then(|services| services[service].as_str());
+        Ok(Self { token: settings.credentials.token(&host)?, service: service.map(Into::into) })
+    }
+}
+
+/// The providers in the CLI configuration's `dev_overrides`, each with the folder of its binary.
+pub fn development_overrides(environment: &Environment) -> Result<Vec<(ProviderSource, PathBuf)>> {
+    // Every command asks, and only `init` is to fail over a fault in some other setting.
+    let is_mentioned =
+        |path: &PathBuf| esker_value::read_text(path).is_ok_and(|it| it.contains("dev_overrides"));
+    match settings::files(environment).iter().any(is_mentioned) {
+        true => Ok(settings::Settings::load(environment, &|_| ())?.overrides),
+        false => Ok(Vec::new()),
     }
 }
 

@@ -6,14 +6,17 @@ use std::fs::File;
 use std::path::Path;
 
 use async_trait::async_trait;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use esker_http::{Http, Request, Response, Service};
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment, read_text};
+use netrc::Netrc;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use tokio::runtime::{Builder, Runtime};
 use url::{Position, Url};
 
-use crate::files::failed;
+use crate::files::{failed, path_in};
 use crate::settings::Settings;
 use crate::{Reporter, Result};
 
@@ -30,8 +33,16 @@ pub struct Api {
     token: Option<String>,
 }
 
-/// Sends a token to one origin.
-struct Caller(Option<(url::Origin, String)>);
+/// Sends a login to one origin, and to no other that a request is redirected to.
+#[derive(Clone, Default)]
+pub struct Caller(Option<(url::Origin, Login)>);
+
+#[derive(Clone)]
+enum Login {
+    Token(String),
+    /// A user and a password, encoded for the header.
+    Basic(String),
+}
 
 #[async_trait]
 impl Service for Caller {
@@ -40,16 +51,52 @@ impl Service for Caller {
     }
 
     async fn authorize(&self, request: Request) -> Result<Request> {
-        Ok(match &self.0 {
-            Some((origin, token)) if request.url().origin() == *origin => request.bearer(token),
-            _ => request,
+        Ok(match self.0.as_ref().filter(|(origin, _)| request.url().origin() == *origin) {
+            Some((_, Login::Token(token))) => request.bearer(token),
+            Some((_, Login::Basic(encoded))) => {
+                request.conceal(encoded).header("Authorization", format!("Basic {encoded}"))
+            }
+            None => request,
         })
     }
 }
 
+impl Caller {
+    pub fn with_token(url: &Url, token: Option<String>) -> Self {
+        Self(token.map(|token| (url.origin(), Login::Token(token))))
+    }
+
+    /// With the login that `.netrc` has for the address, unless the address has its own.
+    pub fn from_netrc(environment: &Environment, url: &Url) -> Result<Self> {
+        let usual = environment
+            .home()
+            .map(|home| home.join(if cfg!(windows) { "_netrc" } else { ".netrc" }));
+        let path =
+            path_in(environment, "NETRC").or(usual).map(|it| environment.resolve_setting(it));
+        let Some(path) = path.filter(|it| it.is_file() && url.username().is_empty()) else {
+            return Ok(Self(None));
+        };
+        // The parser's own message quotes the file.
+        let netrc: Netrc =
+            read_text(&path).map_err(failed("read", &path))?.parse().map_err(|_| {
+                Diagnostic::error(format!("`{}` is not valid", path.display()))
+                    .help("write each entry as `machine HOST login USER password PASSWORD`")
+            })?;
+        let names = [host_of(url), url.host_str().unwrap_or_default(), "default"];
+        let entry = names.iter().find_map(|name| netrc.hosts.get(*name));
+        Ok(Self(entry.map(|it| {
+            (
+                url.origin(),
+                Login::Basic(BASE64_STANDARD.encode(format!("{}:{}", it.login, it.password))),
+            )
+        })))
+    }
+}
+
 impl Api {
-    fn caller(&self) -> Caller {
-        Caller(self.token.clone().map(|token| (self.base.origin(), token)))
+    /// Sends the token of this service's host to `url`, which may be elsewhere.
+    pub fn caller_for(&self, url: &Url) -> Caller {
+        Caller::with_token(url, self.token.clone())
     }
 }
 
@@ -75,25 +122,40 @@ impl Network {
         Ok(Self { settings, http, runtime, discovered: RefCell::default() })
     }
 
-    pub fn api_at(&self, base: &Url) -> Api {
-        Api { token: self.settings.token(host_of(base)), base: base.clone() }
+    pub fn api_at(&self, base: &Url) -> Result<Api> {
+        Ok(Api { token: self.settings.credentials.token(host_of(base))?, base: base.clone() })
+    }
+
+    /// A host's discovery document and its address, or `None` if it has none.
+    pub fn services(&self, host: &str) -> Result<Option<(Url, Json)>> {
+        if let Some(written) = self.settings.hosts.get(host) {
+            return Ok(Some((format!("https://{host}/").parse()?, written.clone())));
+        }
+        if !self.discovered.borrow().contains_key(host) {
+            let root = self.api_at(&format!("https://{host}/").parse()?)?;
+            self.discovered.borrow_mut().extend(
+                self.json(&root, &[".well-known", "terraform.json"])?.map(|it| (host.into(), it)),
+            );
+        }
+        Ok(self.discovered.borrow().get(host).cloned())
+    }
+
+    /// An address among a host's services. Only one in the user's own `host` block may be plain http.
+    pub fn service_address(&self, host: &str, document: &Url, address: &str) -> Result<Url> {
+        if self.settings.hosts.contains_key(host) {
+            Ok(document.join(address)?)
+        } else {
+            resolve(document, address)
+        }
     }
 
     /// Finds a service of a registry, such as `providers.v1`.
     pub fn discover(&self, host: &str, service: &str) -> Result<Api> {
-        let token = self.settings.token(host);
-        if let Some(address) = self.settings.services.get(&(host.into(), service.into())) {
-            return Ok(Api { base: address.parse()?, token });
-        }
         let lacking = || Diagnostic::error(format!("{host} is no registry: it lacks `{service}`"));
-        if !self.discovered.borrow().contains_key(host) {
-            let root = Api { base: format!("https://{host}/").parse()?, token: token.clone() };
-            let found =
-                self.json(&root, &[".well-known", "terraform.json"])?.ok_or_else(lacking)?;
-            self.discovered.borrow_mut().insert(host.into(), found);
-        }
-        let (document, services) = &self.discovered.borrow()[host];
-        Ok(Api { base: resolve(document, services[service].as_str().ok_or_else(lacking)?)?, token })
+        let (document, services) = self.services(host)?.ok_or_else(lacking)?;
+        let base =
+            self.service_address(host, &document, services[service].as_str().ok_or_else(lacking)?)?;
+        Ok(Api { base, token: self.settings.credentials.token(host)? })
     }
 
     /// The answer and its address, or `None` if there is no such thing.
@@ -102,11 +164,11 @@ impl Network {
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
         }
-        match self.runtime.block_on(self.http.get(&api.caller(), url)) {
+        match self.runtime.block_on(self.http.get(&api.caller_for(&api.base), url)) {
             Ok(answer) => Ok(Some(answer)),
             Err(error) if error.status() == Some(404) => Ok(None),
             Err(error) if matches!(error.status(), Some(401 | 403)) => Err(error
-                .help("give its token in TF_TOKEN_<host> or in a `credentials` block")
+                .help("run `esker login HOST`, or give its token in TF_TOKEN_<host> or in a `credentials` block")
                 .into()),
             Err(error) => Err(error.into()),
         }
@@ -121,14 +183,23 @@ impl Network {
         answer.map(|(url, response)| Ok((url, response.json()?))).transpose()
     }
 
-    /// Sends no token, as Terraform sends none for files.
-    pub fn get(&self, url: Url) -> Result<(Url, Response)> {
-        Ok(self.runtime.block_on(self.http.get(&Caller(None), url))?)
+    pub fn get(&self, caller: &Caller, url: Url) -> Result<(Url, Response)> {
+        Ok(self.runtime.block_on(self.http.get(caller, url))?)
     }
 
-    pub fn download(&self, url: Url, path: &Path, reporter: &dyn Reporter) -> Result<()> {
+    pub fn send(&self, request: &Request) -> Result<Response> {
+        Ok(self.runtime.block_on(self.http.send(&Caller(None), request))?)
+    }
+
+    pub fn download(
+        &self,
+        caller: &Caller,
+        url: Url,
+        path: &Path,
+        reporter: &dyn Reporter,
+    ) -> Result<()> {
         let file = File::create(path).map_err(failed("write", path))?;
         let progress = |done, total| reporter.progress(done, total);
-        Ok(self.runtime.block_on(self.http.download(&Caller(None), url, &file, &progress))?)
+        Ok(self.runtime.block_on(self.http.download(caller, url, &file, &progress))?)
     }
 }

@@ -43,7 +43,7 @@ fn settings_come_from_the_environment() {
     let environment = environment(top.path());
     let settings = settings::Settings::load(&environment, &|_| ()).unwrap();
     assert_eq!(settings.cache().unwrap(), environment.folder().join("cache/esker"));
-    assert_eq!(settings.token("registry.invalid").as_deref(), Some("token"));
+    assert_eq!(settings.credentials.token("registry.invalid").unwrap().as_deref(), Some("token"));
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Looking at a configuration without planning it: `validate`, `graph` and `console`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_core::{Console, Missing, resolve_variables};
 use esker_lang::{Config, InputFlag};
 use esker_value::Diagnostics;
+use esker_value::function::Signature;
 
 use crate::load::Loader;
 use crate::project::Project;
@@ -41,4 +43,12 @@ pub fn console(project: &Project, flags: &[InputFlag]) -> Result<Console> {
         project.block_on(project.engine().console(config, variables, state))?;
     project.prompter().report(problems);
     Ok(console)
+}
+
+/// The signature of each function that a configuration can call without a provider.
+pub fn functions(project: &Project) -> BTreeMap<&'static str, Signature> {
+    let functions = project.engine().functions();
+    let declared =
+        functions.names().filter_map(|name| Some((name, functions.get(name)?.signature()?)));
+    declared.chain(esker_lang::special_forms()).collect()
 }

@@ -1,6 +1,6 @@
 //! Installing the providers that a configuration needs, and locking their versions.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use esker_core::{Engine, Need};
 use esker_install::{Installer, LockFile, Origin, ProviderOptions, Reporter, Wanted, own_platform};
@@ -9,9 +9,10 @@ use esker_state::State;
 use esker_value::{Diagnostic, ProviderSource};
 
 use crate::data_folder;
-use crate::load::{Loader, Purpose};
+use crate::load::Purpose;
 use crate::project::Project;
 use crate::providers::pins;
+use crate::requirements::Requirements;
 use crate::result::Result;
 
 /// How `init` installs.
@@ -31,6 +32,16 @@ pub struct LockFileRequest<'a> {
     /// With none, it is this machine's.
     pub platforms: &'a [String],
     pub origin: Origin,
+    pub variables: &'a [InputFlag],
+}
+
+/// What `providers mirror` asks for.
+pub struct MirrorRequest<'a> {
+    pub folder: &'a Path,
+    /// With none, it is this machine's.
+    pub platforms: &'a [String],
+    /// Otherwise it takes the newest versions that the constraints allow.
+    pub obeys_lock_file: bool,
     pub variables: &'a [InputFlag],
 }
 
@@ -58,14 +69,21 @@ impl InstallOptions {
         state: &State,
     ) -> Result<Engine> {
         let (environment, engine) = (project.environment(), self.engine(project, configs)?);
-        let needs = engine.needs(configs, state).into_iter().filter(|need| !need.is_built_in);
+        let needs = engine
+            .needs(configs, state)
+            .into_iter()
+            .filter(|need| project.binaries().is_to_install(need));
         let origins: Vec<Origin> =
             self.plugin_folders.iter().cloned().map(Origin::Folder).collect();
         let (upgrades, may_write_lock) = (self.upgrades, self.may_write_lock_file);
         let options = ProviderOptions { origins: &origins, upgrades, may_write_lock };
         // The project's engine has a provider built in only if the lock file's entry agrees with that.
         // With no configuration, as in the wrong folder, nothing says that an entry is unused.
-        let is_kept = |source: &_| project.engine().is_built_in(source) || is_empty(configs[0]);
+        let is_kept = |source: &_| {
+            project.engine().is_built_in(source)
+                || project.binaries().is_unmanaged(source)
+                || is_empty(configs[0])
+        };
         let wanted = with_hosts(needs, &LockFile::read(environment)?, state);
         installer.install_providers(
             &wanted,
@@ -91,8 +109,9 @@ pub(crate) fn providers_of_base(
     let (lock, state) = (LockFile::read(base.environment())?, State::default());
     let engine = pins::obeyed_in_base(base.engine(), config, &lock);
     let needs = engine.needs(&[config], &state).into_iter();
-    let lacking =
-        needs.filter(|it| !it.is_built_in && base.binaries().executable(&it.source).is_err());
+    let lacking = needs.filter(|it| {
+        base.binaries().is_to_install(it) && base.binaries().executable(&it.source).is_err()
+    });
     let wanted = with_hosts(lacking, &lock, &state);
     let options = ProviderOptions { origins: &[], upgrades: false, may_write_lock: true };
     installer.install_providers(
@@ -124,15 +143,8 @@ pub fn lock_providers(
     request: LockFileRequest<'_>,
     reporter: &dyn Reporter,
 ) -> Result {
-    let purpose = Purpose::Installing { installer: None, upgrades: false };
-    let loader = Loader::new(project, request.variables).for_purpose(purpose);
-    let (config, problems) = loader.config_and_inputs()?;
-    project.prompter().check(problems)?;
-    // It must work after `init -backend=false` too, and the state only adds providers that are on their way out.
-    let state = project.state().unchecked().and_then(|it| Ok(it.read()?)).unwrap_or_default();
-    let lock = LockFile::read(project.environment())?;
-    let engine = pins::obeyed(project.engine(), &[&config], &lock, false);
-    let mut needs = engine.needs(&[&config], &state);
+    let Requirements { mut needs, lock, state, .. } =
+        Requirements::find(project, request.variables)?;
     let named = request.providers.iter().map(|text| text.parse());
     let named: Vec<ProviderSource> = named.collect::<Result<_, _>>()?;
     let is_needed =
@@ -150,6 +162,24 @@ pub fn lock_providers(
     let platforms =
         if request.platforms.is_empty() { &[own_platform()] } else { request.platforms };
     let wanted = with_hosts(needs.into_iter(), &lock, &state);
-    let installer = Installer::new(reporter, project.environment());
-    installer.lock_providers(&wanted, platforms, &options)
+    project.installer(reporter).lock_providers(&wanted, platforms, &options)
+}
+
+/// Downloads the providers that the configuration needs into a folder.
+pub fn mirror_providers(
+    project: &Project,
+    request: MirrorRequest<'_>,
+    reporter: &dyn Reporter,
+) -> Result {
+    let Requirements { engine, mut needs, lock, state, .. } =
+        Requirements::find(project, request.variables)?;
+    // A binary that Esker stands in for is mirrored too, for Terraform and for other versions.
+    needs.retain(|need| {
+        !need.is_built_in || engine.stand_ins().any(|(it, _)| it.is_same_provider(&need.source))
+    });
+    let wanted = with_hosts(needs.into_iter(), &lock, &state);
+    let platforms =
+        if request.platforms.is_empty() { &[own_platform()] } else { request.platforms };
+    let lock = if request.obeys_lock_file { lock } else { LockFile::default() };
+    project.installer(reporter).mirror_providers(&wanted, &lock, platforms, request.folder)
 }

@@ -20,6 +20,7 @@ pub mod manage;
 mod project;
 mod prompter;
 mod providers;
+pub mod requirements;
 mod result;
 pub mod review;
 pub mod run;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use esker_core::Engine;
+use esker_install::{Installer, ModuleSources, Reporter};
 use esker_state::Store;
 use esker_value::Environment;
 
@@ -16,6 +17,7 @@ use crate::state::{FileKeys, LockOptions, LockedState, StateAccess};
 pub struct Project {
     engine: Engine,
     binaries: Binaries,
+    module_sources: ModuleSources,
     state: Arc<StateAccess>,
     prompter: Arc<dyn Prompter>,
     runtime: Arc<LazyRuntime>,
@@ -25,12 +27,13 @@ impl Project {
     pub(crate) fn new(
         engine: Engine,
         binaries: Binaries,
+        module_sources: ModuleSources,
         state: StateAccess,
         prompter: Arc<dyn Prompter>,
         runtime: Arc<LazyRuntime>,
     ) -> Self {
         let engine = engine.with_plugins(Arc::new(binaries.clone()));
-        Self { engine, binaries, state: Arc::new(state), prompter, runtime }
+        Self { engine, binaries, module_sources, state: Arc::new(state), prompter, runtime }
     }
 
     pub fn environment(&self) -> &Environment {
@@ -73,6 +76,11 @@ impl Project {
         &self.binaries
     }
 
+    pub(crate) fn installer<'a>(&self, reporter: &'a dyn Reporter) -> Installer<'a> {
+        Installer::new(reporter, self.environment())
+            .with_module_sources(self.module_sources.clone())
+    }
+
     pub(crate) fn keys(&self) -> &FileKeys {
         self.state.keys()
     }
@@ -91,6 +99,7 @@ impl Project {
                 .in_environment(files.clone())
                 .with_plugins(Arc::new(binaries.clone())),
             binaries,
+            module_sources: self.module_sources.clone(),
             state: self.state.clone(),
             prompter: self.prompter.clone(),
             runtime: self.runtime.clone(),

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use esker_core::Engine;
-use esker_install::LockFile;
+use esker_install::{LockFile, ModuleSources};
 use esker_lang::InputFlag;
 use esker_provider::Provider;
-use esker_store::{OpenKeyService, OpenStore};
+use esker_store::{OpenKeyService, OpenObjects, OpenStore};
 use esker_value::Environment;
 use esker_value::function::Functions;
 
 use crate::keys::{KeyCache, Keys};
 use crate::project::Project;
 use crate::prompter::Prompter;
-use crate::providers::{Binaries, Bridge, pins};
+use crate::providers::{Binaries, Bridge, Unmanaged, pins};
 use crate::result::Result;
 use crate::runtime::LazyRuntime;
 use crate::state::{Catalog, FileKeys, RemoteStates, RootValues, StateAccess};
@@ -25,6 +25,7 @@ pub struct Session {
     built_in: Vec<Provider>,
     bridge: Bridge,
     catalog: Arc<Catalog>,
+    module_sources: ModuleSources,
     keys: KeyCache,
     remote_states: RemoteStates,
     runtime: Arc<LazyRuntime>,
@@ -41,12 +42,13 @@ pub struct Invocation {
 
 impl Session {
     pub fn new(functions: Functions, bridge: Bridge) -> Self {
-        let (built_in, catalog, keys, remote_states, runtime) = Default::default();
+        let (built_in, catalog, module_sources, keys, remote_states, runtime) = Default::default();
         Self {
             functions: Arc::new(functions),
             built_in,
             bridge,
             catalog,
+            module_sources,
             keys,
             remote_states,
             runtime,
@@ -68,6 +70,11 @@ impl Session {
         Arc::make_mut(&mut self.catalog).add_key_service(kind, open);
     }
 
+    /// Adds a kind of bucket that modules can come from.
+    pub fn add_module_source(&mut self, kind: &'static str, open: OpenObjects) {
+        self.module_sources.insert(kind, open);
+    }
+
     /// What `terraform_remote_state` reads with.
     pub fn remote_states(&self) -> RemoteStates {
         self.remote_states.clone()
@@ -81,7 +88,11 @@ impl Session {
     ) -> Result<Project> {
         // A lock file that cannot be read is reported by the commands that depend on it.
         let lock = LockFile::read(&environment).unwrap_or_default();
-        let built_in = pins::switched_on(self.built_in.clone(), &environment)?;
+        let (mut built_in, unmanaged) = (
+            pins::switched_on(self.built_in.clone(), &environment)?,
+            Unmanaged::read(&environment)?,
+        );
+        built_in.retain(|it| !unmanaged.contains(&it.source()));
         let engine = Engine::new(self.functions.clone(), built_in, environment.clone())
             .with_locked_providers(lock.versions().map(|(source, _)| source.clone()).collect());
         let engine = pins::obeyed(&engine, &[], &lock, false);
@@ -94,7 +105,14 @@ impl Session {
         self.remote_states.add_reader(environment.folder(), &keys, &self.catalog);
         let state =
             StateAccess::new(values, keys, self.catalog.clone(), prompter.clone(), command_line);
-        let binaries = Binaries::new(environment, self.bridge, self.runtime.clone());
-        Ok(Project::new(engine, binaries, state, prompter, self.runtime.clone()))
+        let binaries = Binaries::new(environment, self.bridge, unmanaged, self.runtime.clone());
+        Ok(Project::new(
+            engine,
+            binaries,
+            self.module_sources.clone(),
+            state,
+            prompter,
+            self.runtime.clone(),
+        ))
     }
 }

@@ -10,6 +10,7 @@ mod cipher;
 mod key_service;
 pub mod local;
 mod lock_info;
+mod objects;
 mod settings;
 mod store;
 
@@ -18,6 +19,7 @@ pub use blocking::block_on;
 pub use cipher::{Cipher, Opened};
 pub use key_service::{DataKey, KeyService, OpenKeyService};
 pub use lock_info::LockInfo;
+pub use objects::{Objects, OpenObjects};
 pub use settings::Settings;
 pub use store::{
     Attempt, DEFAULT_WORKSPACE, FileLock, FileStore, OpenStore, Result, StoredFile, Upload,

@@ -4,7 +4,9 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use crate::{Environment, Fields, Value};
+use serde::Serialize;
+
+use crate::{Environment, Fields, Type, Value};
 
 /// The part of a run in which an expression is evaluated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +82,10 @@ pub trait Function: Send + Sync {
     fn file_use(&self) -> Option<FileUse> {
         None
     }
+
+    fn signature(&self) -> Option<Signature> {
+        None
+    }
 }
 
 /// Functions by name. `try`, `can` and `convert` take expressions rather than values, so they are
@@ -99,4 +105,23 @@ impl Functions {
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         self.0.keys().copied()
     }
+}
+
+/// A function as `metadata functions` describes it, with the names of Terraform's JSON.
+#[derive(Serialize)]
+pub struct Signature {
+    pub return_type: Type,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<Parameter>,
+    /// It may be left out, and perhaps be repeated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variadic_parameter: Option<Parameter>,
+}
+
+#[derive(Serialize)]
+pub struct Parameter {
+    pub name: &'static str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_nullable: bool,
+    pub r#type: Type,
 }

@@ -17,6 +17,23 @@ pub struct Remote<'a> {
 }
 
 /// The `Status` in which the server explains a refusal, or null.
+/// JSON is YAML, except that YAML refuses some characters, and takes others for line breaks.
+fn as_yaml(manifest: &Json) -> Vec<u8> {
+    let mut text = String::new();
+    for c in manifest.to_string().chars() {
+        match c {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => text += &format!("\\u{:04x}", c as u32),
+            _ => text.push(c),
+        }
+    }
+    text.into()
+}
+
 fn status(error: &Error) -> Json {
     error.response().and_then(|response| response.json().ok()).unwrap_or_default()
 }
@@ -71,7 +88,8 @@ impl<'a> Remote<'a> {
         }
         let request = (self.request(Method::PATCH).query("fieldManager", MANAGER))
             .query("force", &forces.to_string())
-            .json("application/apply-patch+yaml", &body)
+            .header("Content-Type", "application/apply-patch+yaml")
+            .bytes(as_yaml(&body))
             .repeatable(true);
         self.access.send(&request).await?.json()
     }

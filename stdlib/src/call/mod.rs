@@ -9,7 +9,7 @@ mod parameter;
 mod signature;
 mod size;
 
-use esker_value::function::{CallError, FileUse, Function, Functions, Host};
+use esker_value::function::{self, CallError, FileUse, Function, Functions, Host};
 use esker_value::{Marks, Refinement, Type, Value, convert};
 
 pub use fault::{Fault, Result};
@@ -40,6 +40,7 @@ impl Library {
             parameters,
             rules: B::rules,
             typing: |_| Ok(B::result_type()),
+            result_type: B::result_type,
             not_null: true,
             file_use: None,
             run: Box::new(move |arguments, host| body.run(arguments, host)),
@@ -60,6 +61,8 @@ pub struct Declaration {
     parameters: &'static [&'static str],
     rules: fn() -> Vec<Rules>,
     typing: Typing,
+    /// As far as it does not depend on the arguments.
+    result_type: fn() -> Type,
     not_null: bool,
     file_use: Option<FileUse>,
     run: Box<Run>,
@@ -152,6 +155,23 @@ impl Function for Declaration {
     fn call(&self, arguments: Vec<Value>, host: &dyn Host) -> Result<Value, CallError> {
         let is_confidential = arguments.iter().any(|argument| !argument.deep_marks().is_empty());
         self.evaluate(arguments, host).map_err(|fault| fault.into_error(is_confidential))
+    }
+
+    fn signature(&self) -> Option<function::Signature> {
+        let (mut parameters, mut variadic_parameter) = (Vec::new(), None);
+        for (name, rules) in self.parameters.iter().zip((self.rules)()) {
+            let parameter =
+                function::Parameter { name, is_nullable: rules.takes_null, r#type: rules.ty };
+            match (rules.least, rules.most) {
+                (1, 1) => parameters.push(parameter),
+                _ => variadic_parameter = Some(parameter),
+            }
+        }
+        Some(function::Signature {
+            return_type: (self.result_type)(),
+            parameters,
+            variadic_parameter,
+        })
     }
 
     fn file_use(&self) -> Option<FileUse> {

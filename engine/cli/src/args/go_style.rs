@@ -16,7 +16,6 @@ const MISSING_FLAGS: &[&str] = &[
     "consolidate-errors",
     "consolidate-warnings",
     "deprecation",
-    "from-module",
     "generate-config-out",
     "json",
     "module-depth",
@@ -24,7 +23,7 @@ const MISSING_FLAGS: &[&str] = &[
     "state",
     "state-out",
 ];
-const MISSING_COMMANDS: &[&str] = &["get", "login", "logout", "metadata", "providers mirror"];
+const MISSING_COMMANDS: &[&str] = &["modules", "query", "stacks"];
 
 /// Lets every switch also take `=true` or `=false`.
 pub(super) fn accept_values_on_switches(command: Command) -> Command {
@@ -100,9 +99,6 @@ pub(super) fn rewrite(
     }
     if wants_help {
         return Ok(path.into_iter().map(OsString::from).chain(["--help".into()]).collect());
-    }
-    if path == ["providers"] {
-        return Err(missing("`providers` without `lock` or `schema`"));
     }
     Ok(rewritten)
 }

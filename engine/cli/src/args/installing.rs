@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::testing::TestFolder;
 use super::values::VariableFlags;
 
 #[derive(Args)]
@@ -38,6 +39,39 @@ pub(crate) struct Lock {
     pub net_mirror: Option<String>,
     #[command(flatten)]
     pub variables: VariableFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Mirror {
+    /// Where the packages go
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// Such as darwin_arm64; may be repeated, and is this machine's if left out
+    #[arg(long, value_name = "OS_ARCH", value_parser = platform)]
+    pub platform: Vec<String>,
+    /// With -lock-file=false, take the newest versions and not those that are locked
+    #[arg(long, default_value_t = true)]
+    pub lock_file: bool,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Get {
+    /// Download modules again, even if they are installed
+    #[arg(long)]
+    pub update: bool,
+    #[command(flatten)]
+    pub tests: TestFolder,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Host {
+    /// The name of the host
+    #[arg(default_value = "app.terraform.io")]
+    pub host: String,
 }
 
 fn platform(text: &str) -> Result<String, &'static str> {

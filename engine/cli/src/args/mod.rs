@@ -26,10 +26,10 @@ use esker_lang::InputFlag;
 use esker_value::{Diagnostic, Environment};
 pub(crate) use format::Format;
 pub(crate) use inspection::{At, Impact, Inspection, Prune, Restore, Showing};
-pub(crate) use installing::Lock;
+pub(crate) use installing::{Get, Host, Lock, Mirror};
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning, Refresh};
 pub(crate) use review::{Layout, PlanChoice, Review, Why};
-pub(crate) use schema::{Providers, Schema};
+pub(crate) use schema::{Metadata, Providers, ProvidersCommand, Schema};
 pub(crate) use shared::{LockFlags, WarningFlags};
 pub(crate) use state::{ForceUnlock, Move, Remove, ReplaceProvider, Taint, Workspace};
 pub(crate) use testing::{Test, plain_path};
@@ -59,6 +59,8 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Install modules and providers, and connect to the backend
     Init(Init),
+    /// Install only the modules
+    Get(Get),
     /// Check the configuration, with no state and no credentials
     Validate(Validate),
     /// Rewrite files in the standard layout
@@ -104,9 +106,15 @@ pub(crate) enum Command {
     /// Document or compare the schemas of providers
     #[command(subcommand)]
     Schema(Schema),
-    /// Lock providers for several platforms, or print their schemas
-    #[command(subcommand)]
+    /// List the providers that are needed, lock or mirror them, or print their schemas
     Providers(Providers),
+    /// Describe the language for editors
+    #[command(subcommand)]
+    Metadata(Metadata),
+    /// Get a token for a registry or for HCP Terraform, and keep it
+    Login(Host),
+    /// Forget the token that `login` has kept
+    Logout(Host),
     /// Print the configuration for Kubernetes manifests
     Convert(Convert),
     /// Show the release, and the version of the language that it reads
@@ -126,6 +134,9 @@ pub(crate) struct Init {
     pub json: bool,
     #[command(flatten)]
     pub warnings: WarningFlags,
+    /// First copy this module into the folder, which must have no configuration
+    #[arg(long, value_name = "SOURCE")]
+    pub from_module: Option<String>,
     /// With -backend=false, leave all state alone
     #[arg(long, default_value_t = true)]
     pub backend: bool,

@@ -1,8 +1,8 @@
-//! The flags of `schema` and `providers`.
+//! The flags of `schema`, `providers` and `metadata`.
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 
-use super::installing::Lock;
+use super::installing::{Lock, Mirror};
 use super::values::VariableFlags;
 
 #[derive(Subcommand)]
@@ -31,7 +31,27 @@ pub(crate) enum Schema {
 }
 
 #[derive(Subcommand)]
-pub(crate) enum Providers {
+pub(crate) enum Metadata {
+    /// Print the signature of each function
+    Functions {
+        /// Print Terraform's JSON, which is the only form
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Providers {
+    #[command(subcommand)]
+    pub command: Option<ProvidersCommand>,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ProvidersCommand {
+    /// Download the providers into a folder that can serve as a mirror
+    Mirror(Mirror),
     /// Add the checksums of packages for other platforms to .terraform.lock.hcl
     Lock(Lock),
     /// Print the schemas of the providers that the configuration and the state use

@@ -1,15 +1,14 @@
-//! `esker init` and `esker providers lock`.
+//! `esker init` and `esker get`.
 
 use std::process::ExitCode;
 
-use esker_install::Origin;
 use esker_project::init::{self, BackendOptions, InitRequest, Initialized};
-use esker_project::install::{self, InstallOptions, LockFileRequest};
+use esker_project::install::InstallOptions;
 use esker_project::{Project, Result};
 use esker_value::Diagnostics;
 use serde_json::json;
 
-use crate::args::{Init, Lock};
+use crate::args::{Get, Init};
 use crate::progress::InstallProgress;
 use crate::stream;
 use crate::terminal::Terminal;
@@ -32,7 +31,7 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: Init) -> Result
 }
 
 fn request(
-    Init { variables, backend, choice, locking, installing, tests, .. }: Init,
+    Init { variables, backend, choice, locking, installing, tests, from_module, .. }: Init,
 ) -> InitRequest {
     let options = BackendOptions {
         settings: choice.backend_config,
@@ -51,6 +50,7 @@ fn request(
         },
         backend: backend.then_some(options),
         test_folder: tests.test_directory,
+        template: from_module,
     }
 }
 
@@ -61,18 +61,21 @@ fn print_json(terminal: &Terminal, lines: &[String], problems: Diagnostics) -> R
     terminal.print(&(stream::version() + &lines.collect::<String>() + &problems))
 }
 
-pub(super) fn lock(project: &Project, terminal: &Terminal, flags: &Lock) -> Result {
-    let origin = match (&flags.fs_mirror, &flags.net_mirror) {
-        (Some(folder), _) => Origin::Folder(folder.clone()),
-        (_, Some(address)) => Origin::mirror(address)?,
-        _ => Origin::Registry,
+pub(super) fn get(project: &Project, terminal: &Terminal, flags: Get) -> Result {
+    let installing = InstallOptions {
+        upgrades: flags.update,
+        installs_modules: true,
+        plugin_folders: Vec::new(),
+        may_write_lock_file: false,
     };
-    let (providers, platforms, variables) = (&flags.providers, &flags.platform, &flags.variables.0);
-    let request = LockFileRequest { providers, platforms, origin, variables };
-    let progress = InstallProgress::new(terminal, false);
-    let outcome = install::lock_providers(project, request, &progress);
-    let (_, mut problems) = progress.finish();
-    problems.keep(outcome);
-    terminal.check(problems)?;
-    terminal.print("Success! The lock file is up to date.\n")
+    let request = InitRequest {
+        variables: flags.variables.0,
+        installing,
+        backend: None,
+        test_folder: flags.tests.test_directory,
+        template: None,
+    };
+    InstallProgress::around(terminal, |progress| {
+        terminal.check(init::get_modules(project, &request, progress)?)
+    })
 }

@@ -9,9 +9,11 @@ mod graph;
 mod history;
 mod import;
 mod init;
+mod login;
 mod manual;
 mod output;
 mod plan;
+mod providers;
 mod review;
 mod schema;
 mod show;
@@ -28,7 +30,7 @@ use std::process::ExitCode;
 pub(crate) use convert::Converter;
 use esker_project::{Project, Result};
 
-use crate::args::{Apply, Command, Destroy, Inspection, Mode, Providers, Refresh, State};
+use crate::args::{Apply, Command, Destroy, Inspection, Metadata, Mode, Refresh, State};
 use crate::terminal::Terminal;
 
 pub(crate) fn run(
@@ -47,10 +49,13 @@ pub(crate) fn run(
         Command::Fmt(flags) => return Ok(format::run(environment, terminal, flags)),
         Command::Schema(command) => return schema::run(project, terminal, command),
         Command::Console(flags) => console::run(project, terminal, &flags),
-        Command::Providers(Providers::Schema { json, variables }) => {
-            schema::in_use(project, terminal, json, &variables)
+        Command::Providers(flags) => providers::run(project, terminal, flags),
+        Command::Get(flags) => init::get(project, terminal, flags),
+        Command::Metadata(Metadata::Functions { json }) => {
+            schema::functions(project, terminal, json)
         }
-        Command::Providers(Providers::Lock(flags)) => init::lock(project, terminal, &flags),
+        Command::Login(flags) => login::log_in(environment, terminal, &flags.host),
+        Command::Logout(flags) => login::log_out(environment, terminal, &flags.host),
         Command::Apply(flags) => apply::run(project, terminal, &flags),
         Command::Destroy(run) => {
             let mode = Mode { destroy: true, ..Mode::default() };

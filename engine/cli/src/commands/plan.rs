@@ -25,14 +25,12 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) ->
         problems.keep(run::save_plan(project, &plan, file));
     }
     terminal.check(problems)?;
-    if let Some(file) = file {
-        if plan.has_changes() && !terminal.is_for_tools() {
-            let name = file.name().to_string_lossy();
-            let word = shlex::try_quote(&name).unwrap_or_else(|_| name.clone());
-            terminal.print(&format!(
-                "\nSaved the plan. To apply exactly this, run:\n  esker apply {word}\n"
-            ))?;
-        }
+    if let Some(file) = file.filter(|_| plan.has_changes() && !terminal.is_for_tools()) {
+        let name = file.name().to_string_lossy();
+        let word = shlex::try_quote(&name).unwrap_or_else(|_| name.clone());
+        terminal.print(&format!(
+            "\nSaved the plan. To apply exactly this, run:\n  esker apply {word}\n"
+        ))?;
     }
     let has_changes = plan.has_changes();
     // The process is about to end, which frees a large plan much sooner.

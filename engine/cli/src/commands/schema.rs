@@ -1,8 +1,8 @@
-//! `esker schema show`, `esker schema diff` and `esker providers schema`.
+//! `esker schema show`, `esker schema diff`, `esker providers schema` and `esker metadata functions`.
 
 use std::process::ExitCode;
 
-use esker_project::{Project, Result, schemas};
+use esker_project::{Project, Result, evaluate, schemas};
 use esker_provider::formats::{Detail, to_json};
 use esker_report::schema::markdown;
 use esker_value::Diagnostic;
@@ -41,6 +41,17 @@ pub(super) fn in_use(
     }
     let packages = schemas::in_use(project, &variables.0)?;
     terminal.print(&format!("{}\n", to_json(&packages, Detail::Terraform)?))
+}
+
+pub(super) fn functions(project: &Project, terminal: &Terminal, json: bool) -> Result {
+    if !json {
+        return Err(Diagnostic::error("`metadata functions` prints only JSON")
+            .help("add -json")
+            .into());
+    }
+    let document =
+        json!({ "format_version": "1.0", "function_signatures": evaluate::functions(project) });
+    terminal.print(&format!("{document}\n"))
 }
 
 fn show(terminal: &Terminal, packages: &[Package], json: bool) -> Result {

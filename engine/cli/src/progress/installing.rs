@@ -17,6 +17,18 @@ pub(crate) struct InstallProgress<'a> {
 }
 
 impl<'a> InstallProgress<'a> {
+    /// Shows the progress of some work as text, and then its warnings and errors.
+    pub fn around(
+        terminal: &'a Terminal,
+        work: impl FnOnce(&Self) -> Result<(), Diagnostics>,
+    ) -> Result<(), Diagnostics> {
+        let progress = Self::new(terminal, false);
+        let outcome = work(&progress);
+        let (_, mut problems) = progress.finish();
+        problems.keep(outcome);
+        terminal.check(problems)
+    }
+
     pub fn new(terminal: &'a Terminal, is_quiet: bool) -> Self {
         Self {
             terminal: (!is_quiet).then_some(terminal),

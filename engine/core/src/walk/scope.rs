@@ -222,8 +222,7 @@ impl Scope for EvalScope<'_> {
             let error = Diagnostic::error(format!("There is no provider configuration `{named}`"));
             return Err(error.help(format!("write `provider::{provider}::{name}(…)`")).into());
         }
-        let source = engine.source_meant(module.source_named(provider), required.source.is_some());
-        engine.provider(&source)?.function(name)
+        engine.provider(&engine.source_in(module, provider))?.function(name)
     }
 
     fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {

@@ -1,9 +1,12 @@
 //! The modules of one configuration. They lie where Terraform puts them, and are listed in its
 //! manifest, because `path.module` ends up in objects and must not change with the tool.
 
+mod bucket;
+mod checksum;
 mod fetch;
-mod git;
+mod repository;
 mod source;
+mod template;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

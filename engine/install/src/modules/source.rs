@@ -3,29 +3,35 @@
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
-use esker_value::{Diagnostic, ProviderSource};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use esker_value::{Diagnostic, ProviderSource, parse_go_bool};
 use url::{Position, Url};
 
+use super::bucket::{BucketPath, kind_of_host};
+use super::checksum::Checksum;
+use super::repository::Repository;
 use crate::Result;
 use crate::archive::Format;
 
 const GIT_HOSTS: [&str; 2] = ["github.com", "bitbucket.org"];
 const PUBLIC_REGISTRIES: [&str; 2] = [ProviderSource::DEFAULT_HOST, crate::TERRAFORMS_REGISTRY];
-const ENDINGS: [(&str, Option<Format>); 8] = [
-    ("zip", Some(Format::Zip)),
-    ("tar.gz", Some(Format::TarGz)),
-    ("tgz", Some(Format::TarGz)),
-    ("tar", Some(Format::Tar)),
-    ("tar.bz2", None),
-    ("tbz2", None),
-    ("tar.xz", None),
-    ("txz", None),
+const ENDINGS: [(&str, Format); 9] = [
+    ("zip", Format::Zip),
+    ("tar.gz", Format::TarGz),
+    ("tgz", Format::TarGz),
+    ("tar", Format::Tar),
+    ("tar.bz2", Format::TarBz2),
+    ("tar.tbz2", Format::TarBz2),
+    ("tbz2", Format::TarBz2),
+    ("tar.xz", Format::TarXz),
+    ("txz", Format::TarXz),
 ];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
     pub package: Package,
-    /// Within the package. A part that is `*` stands for the only folder there.
+    /// Within the package. A part may be a pattern, such as `*`, that one folder matches.
     pub subfolder: PathBuf,
 }
 
@@ -35,15 +41,21 @@ pub enum Package {
         host: String,
         name: [String; 3],
     },
-    Git {
+    Git(Repository),
+    Mercurial {
         url: Url,
-        reference: Option<String>,
-        depth: Option<u32>,
+        revision: Option<String>,
     },
+    /// `bucket` is set if that is where `url` leads.
     Archive {
         url: Url,
+        bucket: Option<BucketPath>,
         format: Format,
-        sha256: Option<String>,
+        checksum: Option<Checksum>,
+    },
+    BucketFolder {
+        url: Url,
+        bucket: BucketPath,
     },
     /// A page that names the real source.
     Pointer(Url),
@@ -56,7 +68,7 @@ fn invalid(reason: &str) -> Diagnostic {
 
 fn unsupported(what: &str) -> Diagnostic {
     Diagnostic::error(format!("Esker does not support {what} yet"))
-        .help("use a registry, git, or a zip, tar or tar.gz archive over https")
+        .help("use a registry, git, Mercurial, S3, GCS, or an archive over https")
 }
 
 impl Source {
@@ -85,10 +97,20 @@ impl Source {
             {
                 git(url(&format!("ssh://{}", address.replacen(':', "/", 1)))?)?
             }
+            ("hg", ["", ..]) => mercurial(url(&format!("file://{address}"))?)?,
+            ("hg", _) => mercurial(url(address)?)?,
+            ("", [scheme, ..]) if *scheme == "git:" => git(url(address)?)?,
+            ("", ["s3:" | "gcs:", ..]) => {
+                in_bucket(&address[..start - 3], url(&format!("https://{}", &address[start..]))?)?
+            }
+            ("s3" | "gcs", _) if start > 0 => in_bucket(method, url(address)?)?,
+            ("" | "s3" | "gcs", [host, _, ..]) if let Some(kind) = kind_of_host(host) => {
+                in_bucket(kind, url(&format!("https://{address}"))?)?
+            }
             ("git", ["", ..]) => git(url(&format!("file://{address}"))?)?,
             ("git", _) => git(url(address)?)?,
-            ("" | "file", ["", ..]) => located(url(&format!("file://{address}"))?)?,
-            ("" | "file" | "http" | "https", _) if start > 0 => located(url(address)?)?,
+            ("" | "file", ["", ..]) => located(url(&format!("file://{address}"))?, None)?,
+            ("" | "file" | "http" | "https", _) if start > 0 => located(url(address)?, None)?,
             ("", _) => registry(&parts).filter(|_| query.is_empty()).ok_or_else(|| {
                 invalid("it is no address that Esker knows")
                     .help("a local path starts with `./` or `../`, and a repository with `git::`")
@@ -142,11 +164,12 @@ fn git(mut url: Url) -> Result<Package> {
     let reference = take(&mut url, "ref").filter(|it| !it.is_empty());
     let depth = take(&mut url, "depth").map(|depth| depth.parse()).transpose();
     let depth = depth.map_err(|_| invalid("`depth` must be a whole number"))?.filter(|it| *it > 0);
+    let key =
+        take(&mut url, "sshkey").map(|it| BASE64_STANDARD.decode(it.replace(' ', "+"))).transpose();
+    let key = key.map_err(|_| invalid("`sshkey` must be a private key in Base64"))?;
     if let Some((name, _)) = url.query_pairs().next() {
-        return Err(Diagnostic::error(format!(
-            "Esker does not support `{name}` in a git source yet"
-        ))
-        .help("only `ref` and `depth` are read; keys and logins come from git's own settings"));
+        return Err(invalid(&format!("git has no use for `{name}`"))
+            .help("a git source takes `ref`, `depth` and `sshkey`"));
     }
     if !["https", "http", "ssh", "git", "file"].contains(&url.scheme()) {
         return Err(invalid("git is reached only by https, http, ssh, git or file"));
@@ -154,10 +177,30 @@ fn git(mut url: Url) -> Result<Package> {
     if reference.as_ref().is_some_and(|it| it.starts_with('-')) {
         return Err(invalid("`ref` cannot start with a dash"));
     }
-    Ok(Package::Git { url, reference, depth })
+    Ok(Package::Git(Repository { url, reference, depth, key }))
 }
 
-fn located(mut url: Url) -> Result<Package> {
+fn mercurial(mut url: Url) -> Result<Package> {
+    match ["https", "http", "ssh", "file"].contains(&url.scheme()) {
+        true => Ok(Package::Mercurial { revision: take(&mut url, "rev"), url }),
+        false => Err(invalid("Mercurial is reached only by https, http, ssh or file")),
+    }
+}
+
+fn in_bucket(kind: &str, url: Url) -> Result<Package> {
+    let (bucket, example) = match kind {
+        "s3" => (BucketPath::in_s3(&url), "s3::https://BUCKET.s3.REGION.amazonaws.com/PATH"),
+        _ => (BucketPath::in_gcs(&url), "gcs::https://www.googleapis.com/storage/v1/BUCKET/PATH"),
+    };
+    located(
+        url,
+        Some(bucket.ok_or_else(|| {
+            invalid("it names no bucket and path").help(format!("write `{example}`"))
+        })?),
+    )
+}
+
+fn located(mut url: Url, bucket: Option<BucketPath>) -> Result<Package> {
     if !["https", "http", "file"].contains(&url.scheme()) {
         return Err(unsupported(&format!("`{}://` sources", url.scheme())));
     }
@@ -166,24 +209,25 @@ fn located(mut url: Url) -> Result<Package> {
         Some(named) => named == ending,
         None => url.path().ends_with(&format!(".{ending}")),
     };
-    let format = match (ENDINGS.iter().find(is_it), &named) {
-        (Some((_, Some(format))), _) => *format,
-        (Some((ending, None)), _) => return Err(unsupported(&format!("`{ending}` archives"))),
-        (None, Some(named)) => return Err(unsupported(&format!("`{named}` archives"))),
-        (None, None) if url.query_pairs().any(|(name, _)| name == "checksum") => {
-            return Err(invalid("only an archive has a `checksum`").help(
-                "if the address is that of an archive, add `archive=zip` or `archive=tar.gz`",
-            ));
-        }
-        (None, None) if url.scheme() != "file" => return Ok(Package::Pointer(url)),
-        (None, None) => return Ok(Package::Folder(local_path(&url)?)),
+    let Some(&(_, format)) = ENDINGS.iter().find(is_it) else {
+        return match (named.filter(|it| parse_go_bool(it) != Some(false)), bucket) {
+            (Some(named), _) => Err(unsupported(&format!("`{named}` archives"))),
+            _ if url.query_pairs().any(|(name, _)| name == "checksum") => Err(invalid(
+                "only an archive has a `checksum`",
+            )
+            .help("if the address is that of an archive, add `archive=zip` or `archive=tar.gz`")),
+            (_, Some(bucket)) => Ok(Package::BucketFolder { url, bucket }),
+            _ if url.scheme() != "file" => Ok(Package::Pointer(url)),
+            _ => Ok(Package::Folder(local_path(&url)?)),
+        };
     };
-    let sha256 = take(&mut url, "checksum").map(|checksum| {
-        let sum = checksum.strip_prefix("sha256:").unwrap_or(&checksum).to_lowercase();
-        let is_sum = sum.len() == 64 && hex::decode(&sum).is_ok();
-        is_sum.then_some(sum).ok_or_else(|| invalid("`checksum` must be `sha256:` and 64 digits"))
+    let checksum = take(&mut url, "checksum").map(|it| {
+        Checksum::parse(&it).ok_or_else(|| {
+            invalid("`checksum` is no checksum")
+                .help("write `sha256:DIGITS`, the same for md5, sha1 or sha512, or `file:URL`")
+        })
     });
-    Ok(Package::Archive { url, format, sha256: sha256.transpose()? })
+    Ok(Package::Archive { url, bucket, format, checksum: checksum.transpose()? })
 }
 
 pub fn local_path(url: &Url) -> Result<PathBuf> {
@@ -195,9 +239,11 @@ impl fmt::Display for Package {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Registry { host, name } => write!(f, "{host}/{}", name.join("/")),
-            Self::Git { url, .. } | Self::Archive { url, .. } | Self::Pointer(url) => {
-                f.write_str(&url[Position::BeforeHost..Position::AfterPath])
-            }
+            Self::Git(Repository { url, .. })
+            | Self::Mercurial { url, .. }
+            | Self::Archive { url, .. }
+            | Self::BucketFolder { url, .. }
+            | Self::Pointer(url) => f.write_str(&url[Position::BeforeHost..Position::AfterPath]),
             Self::Folder(path) => Path::display(path).fmt(f),
         }
     }

@@ -1,5 +1,8 @@
 //! Choosing a provider's version, and getting its package.
 
+use std::path::Path;
+use url::Url;
+
 use esker_value::Diagnostic;
 use semver::Version;
 
@@ -9,6 +12,7 @@ use super::origin::{Location, Offer};
 use super::package::Package;
 use super::{Origin, Release, Wanted, parse_version};
 use crate::files::ShownPath;
+use crate::network::Caller;
 use crate::{Installer, Result, files};
 
 fn searched(origins: &[Origin]) -> String {
@@ -85,17 +89,9 @@ impl Installer<'_> {
                 if let Some(package) = shelf.find(&offer.hashes) {
                     return Ok((package, offer));
                 }
-                self.reporter.note(&format!("- downloading {source} {version} for {platform}"));
                 let scratch = shelf.scratch()?;
-                let zip = scratch.path().join("zip");
-                network.download(url.clone(), &zip, self.reporter)?;
-                let sum = files::sha256(&ShownPath::of_absolute(&zip))?;
-                // Where the zip's own hash is known, a wrong one is not even opened.
-                let mut zip_sums = offer.hashes.iter().map(|hash| hash.strip_prefix("zh:"));
-                if !offer.hashes.is_empty() && zip_sums.all(|it| it.is_some_and(|it| it != sum)) {
-                    return Err(mismatch());
-                }
-                shelf.add(&zip, &sum, &source.name)?
+                self.download(release, (url, &offer), &shelf, &scratch.path().join("zip"))?
+                    .ok_or_else(mismatch)?
             }
         };
         if offer.hashes.is_empty() || !offer.hashes.is_disjoint(&package.hashes) {
@@ -103,5 +99,24 @@ impl Installer<'_> {
         } else {
             Err(mismatch())
         }
+    }
+
+    /// Saves a package's zip at `zip`, and unpacks it. `None` if it is not what was offered.
+    pub(super) fn download(
+        &self,
+        release: Release<'_>,
+        (url, offer): (&Url, &Offer),
+        shelf: &Shelf,
+        zip: &Path,
+    ) -> Result<Option<Package>> {
+        let Release { source, version, platform } = release;
+        self.reporter.note(&format!("- downloading {source} {version} for {platform}"));
+        self.network()?.download(&Caller::default(), url.clone(), zip, self.reporter)?;
+        let sum = files::sha256(&ShownPath::of_absolute(zip))?;
+        // Where the zip's own hash is known, a wrong one is not even opened.
+        let mut zip_sums = offer.hashes.iter().map(|hash| hash.strip_prefix("zh:"));
+        let is_wrong =
+            !offer.hashes.is_empty() && zip_sums.all(|it| it.is_some_and(|it| it != sum));
+        (!is_wrong).then(|| shelf.add(zip, &sum, &source.name)).transpose()
     }
 }

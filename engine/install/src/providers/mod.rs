@@ -5,6 +5,7 @@ mod fetch;
 mod folder;
 mod installed;
 mod lock;
+mod mirror;
 mod origin;
 mod package;
 mod registry;
@@ -146,7 +147,7 @@ impl Installer<'_> {
         options: &ProviderOptions<'_>,
     ) -> Result<Vec<Origin>> {
         match options.origins {
-            [] => self.network()?.settings.origins(source),
+            [] => Ok(self.network()?.settings.origins(source)),
             given => Ok(given.to_vec()),
         }
     }

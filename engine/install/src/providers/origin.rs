@@ -87,7 +87,7 @@ impl Origin {
             Self::Registry => registry::versions(network, source, reporter)?,
             Self::Mirror(url) => {
                 let index =
-                    network.json(&network.api_at(url), &[host, namespace, name, "index.json"])?;
+                    network.json(&network.api_at(url)?, &[host, namespace, name, "index.json"])?;
                 index
                     .into_iter()
                     .flat_map(|(_, index): (_, Index)| index.versions.into_keys())
@@ -111,7 +111,7 @@ impl Origin {
             Self::Registry => registry::offer(network, release, reporter),
             Self::Mirror(url) => {
                 let path = [&**host, namespace, name, &format!("{version}.json")];
-                let listing = network.json::<Archives>(&network.api_at(url), &path)?;
+                let listing = network.json::<Archives>(&network.api_at(url)?, &path)?;
                 let Some((document, mut listing)) = listing else { return Ok(None) };
                 let Some(archive) = listing.archives.remove(platform) else { return Ok(None) };
                 let offer = Offer::new(Location::Remote(resolve(&document, &archive.url)?));

@@ -1,34 +1,44 @@
 //! The user's settings, from the CLI configuration files of Terraform and OpenTofu.
 
+mod credentials;
+mod old_syntax;
 mod places;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use esker_lang::{Attribute, Block, Body, parse_body, parse_cli_json};
+use esker_lang::{Block, Body, parse_cli_json};
+use esker_value::json::Plain;
 use esker_value::{
     Diagnostic, Environment, ProviderSource, Source, Type, Value, convert, read_text,
 };
 use serde_json::Value as Json;
 
+pub use self::credentials::Credentials;
+use self::credentials::Helper;
 use crate::Result;
-use crate::files::{ShownPath, failed, path_in, read_record, user_cache};
+use crate::files::{ShownPath, failed, path_in, user_cache};
 use crate::providers::{Origin, folders_of};
 
 /// These concern only what Esker never does.
-const WITHOUT_EFFECT: [&str; 2] = ["disable_checkpoint", "disable_checkpoint_signature"];
+const WITHOUT_EFFECT: [&str; 3] = [
+    "disable_checkpoint",
+    "disable_checkpoint_signature",
+    "plugin_cache_may_break_dependency_lock_file",
+];
 const METHOD_ARGUMENTS: [&str; 4] = ["path", "url", "include", "exclude"];
 
 pub struct Settings {
     pub environment: Environment,
     /// `None` without a `provider_installation` block.
     methods: Option<Vec<Method>>,
-    /// The providers in `dev_overrides`.
-    overridden: Vec<String>,
+    /// The providers in `dev_overrides`, each with the folder of its binary.
+    pub overrides: Vec<(ProviderSource, PathBuf)>,
     cache: Option<PathBuf>,
-    tokens: BTreeMap<String, String>,
-    /// By host and service: an address that takes the place of discovery.
-    pub services: BTreeMap<(String, String), String>,
+    pub credentials: Credentials,
+    /// For a host that has a `host` block, what takes the place of its discovery document.
+    pub hosts: BTreeMap<String, Json>,
 }
 
 struct Method {
@@ -39,27 +49,23 @@ struct Method {
 
 impl Settings {
     pub fn load(environment: &Environment, warn: &dyn Fn(Diagnostic)) -> Result<Self> {
-        let (methods, overridden, cache, tokens, services) = Default::default();
-        let mut settings =
-            Self { environment: environment.clone(), methods, overridden, cache, tokens, services };
-        let files = match places::named_file(environment) {
-            Some(named) if named.try_exists().is_ok_and(|exists| !exists) => {
-                let summary = format!("The CLI configuration `{}` does not exist", named.display());
-                warn(Diagnostic::warning(summary));
-                Vec::new()
-            }
-            Some(named) => vec![named],
-            None => places::usual_files(environment),
+        let ((methods, overrides, cache, hosts), credentials) =
+            (Default::default(), Credentials::new(environment));
+        let mut settings = Self {
+            environment: environment.clone(),
+            methods,
+            overrides,
+            cache,
+            credentials,
+            hosts,
         };
-        for path in files {
-            settings.read(&parse(&path)?, warn)?;
-        }
-        // These count even where the environment names the file.
-        let logins: Json =
-            places::logins(environment).as_deref().map(read_record).unwrap_or_default();
-        for (host, login) in logins["credentials"].as_object().into_iter().flatten() {
-            if let Some(token) = login["token"].as_str() {
-                settings.tokens.entry(host_name(host)).or_insert(token.into());
+        for path in files(environment) {
+            match path.try_exists() {
+                Ok(false) => warn(Diagnostic::warning(format!(
+                    "The CLI configuration `{}` does not exist",
+                    path.display()
+                ))),
+                _ => settings.read(&parse(&path)?, warn)?,
             }
         }
         Ok(settings)
@@ -82,9 +88,7 @@ impl Settings {
                         "plugin_cache_dir",
                     )?)
                 }
-                "provider_installation" | "credentials" | "host" => {
-                    return Err(not_a_block(attribute));
-                }
+
                 other => unused(other, attribute.name_span),
             }
         }
@@ -96,7 +100,7 @@ impl Settings {
                     warn(Diagnostic::warning(summary).at(block.span));
                 }
                 ("provider_installation", _) => {
-                    self.overridden = overridden(&block.body)?;
+                    self.overrides = overrides(&self.environment, &block.body)?;
                     let blocks = &block.body.blocks;
                     let arguments = blocks.iter().flat_map(|it| &it.body.attributes);
                     arguments
@@ -109,14 +113,33 @@ impl Settings {
                 }
                 ("credentials", Some(host)) => {
                     let token = text(&block.body, "token").map_err(|it| it.or_at(block.span))?;
-                    self.tokens.insert(host, token);
+                    self.credentials.written.insert(host, token);
+                }
+                ("credentials_helper", Some(_)) => {
+                    let (name, arguments) = (
+                        &block.labels[0].text,
+                        argument(&block.body, "args", Type::list(Type::STRING))?,
+                    );
+                    let arguments =
+                        arguments.items().iter().filter_map(Value::as_str).map(Into::into);
+                    self.credentials.helper =
+                        Helper::find(&self.environment, name, arguments.collect());
+                    if self.credentials.helper.is_none() {
+                        let warning = Diagnostic::warning(format!(
+                            "The credentials helper `{name}` is not installed"
+                        ));
+                        warn(
+                            warning
+                                .help(format!(
+                                    "put `terraform-credentials-{name}` in ~/.terraform.d/plugins"
+                                ))
+                                .at(block.span),
+                        );
+                    }
                 }
                 ("host", Some(host)) => {
-                    let services = argument(&block.body, "services", Type::map(Type::STRING))?;
-                    for (name, url) in services.as_fields().unwrap_or_default().iter() {
-                        let url = url.as_str().unwrap_or_default().to_owned();
-                        self.services.insert((host.clone(), name.to_string()), url);
-                    }
+                    let services = argument(&block.body, "services", Type::DYNAMIC)?;
+                    self.hosts.insert(host, serde_json::to_value(Plain(&services))?);
                 }
                 (other, _) => unused(other, block.span),
             }
@@ -135,31 +158,14 @@ impl Settings {
         Ok(self.environment.resolve_setting(cache.ok_or_else(homeless)?).components().collect())
     }
 
-    /// `host` has its port, unless that is the usual one.
-    pub fn token(&self, host: &str) -> Option<String> {
-        let given = self.environment.variables().find_map(|(name, token)| {
-            let spelled = name.to_str()?.strip_prefix("TF_TOKEN_")?.replace("__", "-");
-            spelled
-                .replace('_', ".")
-                .eq_ignore_ascii_case(host)
-                .then(|| token.to_str().map(String::from))?
-        });
-        given.or_else(|| self.tokens.get(host).cloned()).filter(|token| !token.is_empty())
-    }
-
     /// Where to look for a provider, in order.
-    pub fn origins(&self, source: &ProviderSource) -> Result<Vec<Origin>> {
-        let Some(methods) = &self.methods else { return Ok(self.implied_origins(source)) };
+    pub fn origins(&self, source: &ProviderSource) -> Vec<Origin> {
+        let Some(methods) = &self.methods else { return self.implied_origins(source) };
         let is_among = |patterns: &[String]| patterns.iter().any(|it| matches(it, source));
-        if is_among(&self.overridden) {
-            return Err(Diagnostic::error("Esker does not support `dev_overrides` yet").help(
-                "remove the provider from there, and put its binary in a `filesystem_mirror`",
-            ));
-        }
         let applies = |it: &&Method| {
             (it.include.is_empty() || is_among(&it.include)) && !is_among(&it.exclude)
         };
-        Ok(methods.iter().filter(applies).map(|method| method.origin.clone()).collect())
+        methods.iter().filter(applies).map(|method| method.origin.clone()).collect()
     }
 
     /// A provider that lies in one of the customary folders is not looked for in its registry.
@@ -179,31 +185,29 @@ impl Settings {
 fn parse(path: &Path) -> Result<Body> {
     let text = read_text(path).map_err(failed("read the CLI configuration", path))?;
     let source = |text: String| Source::confidential(path.to_string_lossy(), text);
-    let body = match text.trim_start().starts_with('{') {
-        true => parse_cli_json(source(text)),
-        // The names in this block are quoted, which today's syntax allows only in an object.
-        false => parse_body(source(text.replace("dev_overrides {", "dev_overrides = {"))),
-    };
-    body.map_err(|mut errors| errors.remove(0))
+    let json =
+        if text.trim_start().starts_with('{') { text } else { old_syntax::to_json(source(text))? };
+    parse_cli_json(source(json)).map_err(|mut errors| errors.remove(0))
+}
+
+/// The CLI configuration files. The one that the environment names may not exist.
+pub fn files(environment: &Environment) -> Vec<PathBuf> {
+    places::named_file(environment).map_or_else(|| places::usual_files(environment), |it| vec![it])
 }
 
 pub fn host_name(written: &str) -> String {
     written.strip_suffix(":443").unwrap_or(written).to_lowercase()
 }
 
-fn not_a_block(attribute: &Attribute) -> Diagnostic {
-    Diagnostic::error(format!("`{}` must be a block", attribute.name))
-        .help("remove the `=`")
-        .at(attribute.name_span)
-}
-
-/// The providers in the `dev_overrides` of a `provider_installation` block.
-fn overridden(body: &Body) -> Result<Vec<String>> {
-    if let Some(stray) = body.attributes.iter().find(|it| it.name != "dev_overrides") {
-        return Err(not_a_block(stray));
-    }
-    let overrides = argument(body, "dev_overrides", Type::map(Type::STRING))?;
-    Ok(overrides.as_fields().unwrap_or_default().iter().map(|(name, _)| name.to_string()).collect())
+/// The `dev_overrides` of a `provider_installation` block.
+fn overrides(environment: &Environment, body: &Body) -> Result<Vec<(ProviderSource, PathBuf)>> {
+    let folders = argument(body, "dev_overrides", Type::map(Type::STRING))?;
+    let entries = folders.as_fields().unwrap_or_default().iter().map(|(name, folder)| {
+        Ok((name.parse()?, environment.resolve_setting(folder.as_str().unwrap_or_default())))
+    });
+    entries
+        .collect::<Result<_>>()
+        .map_err(|error| body.attributes.iter().fold(error, |error, it| error.or_at(it.name_span)))
 }
 
 /// `pattern` is an address in which a part may be `*`. With no host, it means a public registry.
@@ -252,11 +256,26 @@ pub fn text(body: &Body, name: &str) -> Result<String> {
     argument(body, name, Type::STRING)?.as_str().map(String::from).ok_or_else(missing)
 }
 
-/// A path may start with a variable, as in `$HOME/.terraform.d/plugin-cache`.
+/// A path may hold variables, as in `$HOME/.terraform.d/plugin-cache` or `${HOME}/cache`.
 fn folder(environment: &Environment, body: &Body, name: &str) -> Result<PathBuf> {
     let written = text(body, name)?;
-    let Some(rest) = written.strip_prefix('$') else { return Ok(written.into()) };
-    let (variable, rest) = rest.split_once('/').unwrap_or((rest, ""));
-    let unset = || Diagnostic::error(format!("`{name}` uses ${variable}, which is not set"));
-    Ok(path_in(environment, variable).ok_or_else(unset)?.join(Path::new(rest)))
+    let mut parts = written.split('$');
+    let mut path = OsString::from(parts.next().unwrap_or_default());
+    for part in parts {
+        let bare = || {
+            part.split_at(
+                part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len()),
+            )
+        };
+        let (variable, rest) =
+            part.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or_else(bare);
+        let unset = || Diagnostic::error(format!("`{name}` uses ${variable}, which is not set"));
+        path.push(if variable.is_empty() {
+            "$".as_ref()
+        } else {
+            environment.variable(variable).ok_or_else(unset)?
+        });
+        path.push(rest);
+    }
+    Ok(path.into())
 }

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use esker_value::Environment;
 
 use crate::files::{names_in, path_in};
+use crate::providers::own_platform;
+
+const LOGINS: &str = "credentials.tfrc.json";
 
 fn in_home(environment: &Environment, name: &str) -> Option<PathBuf> {
     Some(environment.resolve_setting(environment.home()?.join(name)))
@@ -12,6 +15,10 @@ fn in_home(environment: &Environment, name: &str) -> Option<PathBuf> {
 
 fn in_xdg(environment: &Environment, name: &str) -> Option<PathBuf> {
     Some(environment.resolve_setting(environment.variable("XDG_CONFIG_HOME")?).join(name))
+}
+
+fn in_app_data(environment: &Environment, name: &str) -> Option<PathBuf> {
+    Some(path_in(environment, "APPDATA").filter(|_| cfg!(windows))?.join(name))
 }
 
 /// The file that the environment names. It takes the place of all [`usual_files`].
@@ -27,10 +34,14 @@ pub fn usual_files(environment: &Environment) -> Vec<PathBuf> {
         in_home(environment, ".tofurc"),
         in_home(environment, ".terraformrc"),
         in_xdg(environment, "opentofu/tofurc"),
+        in_app_data(environment, "tofu.rc"),
+        in_app_data(environment, "terraform.rc"),
     ];
     let main = main.into_iter().flatten().find(|it| it.exists());
     let in_folder = folder(environment).into_iter().flat_map(|folder| {
-        let is_settings = |name: &String| name.ends_with(".tfrc") || name.ends_with(".tfrc.json");
+        let is_settings = |name: &String| {
+            name != LOGINS && (name.ends_with(".tfrc") || name.ends_with(".tfrc.json"))
+        };
         let mut names: Vec<String> = names_in(&folder).filter(is_settings).collect();
         names.sort();
         names.into_iter().map(move |name| folder.join(name))
@@ -40,13 +51,21 @@ pub fn usual_files(environment: &Environment) -> Vec<PathBuf> {
 
 /// The file that `terraform login` writes.
 pub fn logins(environment: &Environment) -> Option<PathBuf> {
-    Some(folder(environment)?.join("credentials.tfrc.json"))
+    Some(folder(environment)?.join(LOGINS))
 }
 
 fn folder(environment: &Environment) -> Option<PathBuf> {
-    in_home(environment, ".terraform.d")
-        .filter(|it| it.exists())
-        .or(in_xdg(environment, "opentofu"))
+    let usual = in_app_data(environment, "terraform.d").or(in_home(environment, ".terraform.d"));
+    // A new file goes where Terraform reads it too, unless OpenTofu's own folder is in use.
+    let opentofus = in_xdg(environment, "opentofu").filter(|it| it.exists());
+    usual.clone().filter(|it| it.exists()).or(opentofus).or(usual)
+}
+
+/// Where a credentials helper may be.
+pub fn plugin_folders(environment: &Environment) -> Vec<PathBuf> {
+    let own = path_in(environment, "XDG_DATA_HOME").map(|it| it.join("opentofu"));
+    let folders = folder(environment).into_iter().chain(own).map(|it| it.join("plugins"));
+    folders.flat_map(|it| [it.join(own_platform()), it]).collect()
 }
 
 /// The filesystem mirrors that are used when there is no `provider_installation` block.
@@ -56,6 +75,11 @@ pub fn implied_mirrors(environment: &Environment) -> Vec<PathBuf> {
         mirrors.push(environment.start_folder().join("terraform.d/plugins"));
     }
     mirrors.extend(in_home(environment, ".terraform.d/plugins"));
+    mirrors.extend(
+        ["terraform.d/plugins", "HashiCorp/Terraform/plugins"]
+            .iter()
+            .filter_map(|it| in_app_data(environment, it)),
+    );
     let own = path_in(environment, "XDG_DATA_HOME").or(in_home(environment, ".local/share"));
     mirrors.extend(own.iter().map(|it| it.join("opentofu/plugins")));
     let shared =

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::PoisonError;
 
-use esker_value::function::{CallError, FileUse, Function};
+use esker_value::function::{CallError, FileUse, Function, Parameter, Signature};
 use esker_value::{Diagnostic, Diagnostics, Span, Type, TypeKind, Value};
 
 use super::access::describe;
@@ -15,7 +15,21 @@ use crate::syntax::{Call, Expr};
 
 /// What a call counts towards the limit on steps.
 const CALL_STEPS: u64 = 10;
-const SPECIAL_FORMS: [&str; 3] = ["try", "can", "convert"];
+
+/// The forms that look like calls, for tools that list functions.
+pub fn special_forms() -> [(&'static str, Signature); 3] {
+    let any = |name| Parameter { name, is_nullable: true, r#type: Type::DYNAMIC };
+    let form = |return_type, parameters, variadic_parameter| Signature {
+        return_type,
+        parameters,
+        variadic_parameter,
+    };
+    [
+        ("can", form(Type::BOOL, vec![any("expression")], None)),
+        ("convert", form(Type::DYNAMIC, vec![any("value"), any("type")], None)),
+        ("try", form(Type::DYNAMIC, Vec::new(), Some(any("expressions")))),
+    ]
+}
 
 pub(super) fn no_provider_functions() -> Diagnostic {
     Diagnostic::error("A provider function cannot be called here")
@@ -47,8 +61,10 @@ impl Evaluator<'_> {
             ("convert", _) => "convert(VALUE, TYPE)",
             _ => {
                 return self.fail(call.name_span, || {
-                    Diagnostic::error(format!("Call to the unknown function `{name}`"))
-                        .suggest(name, runtime.functions.names().chain(SPECIAL_FORMS))
+                    Diagnostic::error(format!("Call to the unknown function `{name}`")).suggest(
+                        name,
+                        runtime.functions.names().chain(special_forms().map(|(name, _)| name)),
+                    )
                 });
             }
         };

@@ -15,6 +15,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+pub use call::special_forms;
 use esker_value::function::Function;
 use esker_value::{Diagnostic, Diagnostics, Fields, Span, Text, Type, Value, convert};
 use faults::Faults;

@@ -27,6 +27,8 @@ pub struct InitRequest {
     /// `None` leaves all state alone.
     pub backend: Option<BackendOptions>,
     pub test_folder: String,
+    /// A module to copy into the folder first.
+    pub template: Option<String>,
 }
 
 /// What `init` did. It has succeeded unless there is an error among the problems.
@@ -38,11 +40,24 @@ pub struct Initialized {
 }
 
 pub fn run(project: &Project, request: &InitRequest, reporter: &dyn Reporter) -> Initialized {
-    let (installer, mut done) =
-        (Installer::new(reporter, project.environment()), Initialized::default());
+    let (installer, mut done) = (project.installer(reporter), Initialized::default());
     let outcome = initialize(project, request, &installer, &mut done);
     done.problems.keep(outcome);
     done
+}
+
+/// Installs only the modules, those of tests too. It takes no notice of `request.backend`.
+pub fn get_modules(
+    project: &Project,
+    request: &InitRequest,
+    reporter: &dyn Reporter,
+) -> Result<Diagnostics> {
+    let installer = project.installer(reporter);
+    let loader = Loader::new(project, &request.variables)
+        .for_purpose(request.installing.purpose(&installer));
+    let (config, mut problems) = loader.config_and_inputs()?;
+    tests(project, &installer, &config, request, &mut problems);
+    Ok(problems)
 }
 
 fn initialize(
@@ -52,6 +67,13 @@ fn initialize(
     Initialized { lines, problems }: &mut Initialized,
 ) -> Result {
     let InitRequest { variables, installing, .. } = request;
+    if let Some(source) = &request.template {
+        if !esker_lang::load_root(project.environment()).files.is_empty() {
+            let error = Diagnostic::error("This folder has a configuration already");
+            return Err(error.help("`-from-module` is for an empty folder").into());
+        }
+        installer.copy_module(source)?;
+    }
     let loader = Loader::new(project, variables).for_purpose(installing.purpose(installer));
     let config;
     (config, *problems) = loader.config_and_inputs()?;

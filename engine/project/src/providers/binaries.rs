@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use esker_core::{Engine, Plugins};
+use esker_core::{Engine, Need, Plugins};
 use esker_install::{Executable, Installed, LockFile};
 use esker_lang::Config;
 use esker_provider::Provider;
@@ -11,7 +11,7 @@ use esker_provider::protocol::Launch;
 use esker_state::State;
 use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
 
-use super::pins;
+use super::{Unmanaged, pins};
 use crate::data_folder;
 use crate::runtime::LazyRuntime;
 
@@ -25,6 +25,7 @@ pub(crate) struct Binaries {
     /// A base revision, which has installed the providers that the work tree lacks.
     fallback: Option<Environment>,
     bridge: Bridge,
+    unmanaged: Arc<Unmanaged>,
     started: Arc<Started>,
 }
 
@@ -35,9 +36,23 @@ struct Started {
 }
 
 impl Binaries {
-    pub fn new(environment: Environment, bridge: Bridge, runtime: Arc<LazyRuntime>) -> Self {
+    pub fn new(
+        environment: Environment,
+        bridge: Bridge,
+        unmanaged: Unmanaged,
+        runtime: Arc<LazyRuntime>,
+    ) -> Self {
         let started = Arc::new(Started { providers: Mutex::default(), runtime });
-        Self { environment, fallback: None, bridge, started }
+        Self { environment, fallback: None, bridge, unmanaged: Arc::new(unmanaged), started }
+    }
+
+    /// Whether `init` is to install a provider: it is not built in, and no developer supplies it.
+    pub fn is_to_install(&self, need: &Need) -> bool {
+        !need.is_built_in && !self.is_unmanaged(&need.source)
+    }
+
+    pub fn is_unmanaged(&self, source: &ProviderSource) -> bool {
+        self.unmanaged.contains(source)
     }
 
     /// The same processes, and those of the providers that only `base` has installed.
@@ -62,15 +77,16 @@ impl Binaries {
 
     /// Errors for constraints that have changed since `init`, and no longer allow what it chose.
     pub fn check_versions(&self, engine: &Engine, config: &Config) -> Diagnostics {
-        let needs = engine.needs(&[config], &State::default()).into_iter();
-        let errors = needs.filter(|need| !need.is_built_in).filter_map(|need| {
+        let needs = engine.needs(&[config], &State::default());
+        let warnings = needs.iter().filter_map(|need| self.unmanaged.warning(&need.source));
+        let errors = needs.iter().filter(|need| self.is_to_install(need)).filter_map(|need| {
             let (source, Executable { version, .. }) = self.executable(&need.source).ok()?;
             let summary = format!("{source} {version} does not meet \"{}\"", need.constraints);
             let error = Diagnostic::error(summary).help("run `esker init -upgrade`");
             (!need.constraints.allows(&(&version).into()))
                 .then(|| need.span.into_iter().fold(error, Diagnostic::at))
         });
-        errors.chain(pins::check(engine, config)).collect()
+        errors.chain(warnings).chain(pins::check(engine, config)).collect()
     }
 }
 
@@ -80,10 +96,18 @@ impl Plugins for Binaries {
         if let Some(known) = started.iter().find(|it| it.source().is_same_provider(source)) {
             return Ok(known.clone());
         }
-        let (source, executable) = self.executable(source)?;
-        let launch = Launch::Executable {
-            schema_cache: executable.schema_cache(&self.environment),
-            path: executable.path,
+        let (source, launch) = match self.unmanaged.launch(source)? {
+            Some(launch) => (source.clone(), launch),
+            None => {
+                let (source, executable) = self.executable(source)?;
+                (
+                    source,
+                    Launch::Executable {
+                        schema_cache: executable.schema_cache(&self.environment),
+                        path: executable.path,
+                    },
+                )
+            }
         };
         let provider = (self.bridge)(source, launch, self.environment.clone());
         started.push(provider.clone());

@@ -2,6 +2,8 @@
 
 mod binaries;
 pub(crate) mod pins;
+mod unmanaged;
 
 pub(crate) use binaries::Binaries;
 pub use binaries::Bridge;
+pub(crate) use unmanaged::Unmanaged;

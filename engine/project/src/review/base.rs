@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use esker_core::{Engine, Evaluated, Missing, Offline, PlanOptions, resolve_variables};
 use esker_forge::{Base, Repository};
-use esker_install::{Installer, Reporter};
+use esker_install::Reporter;
 use esker_lang::{Config, InputFlag};
 use esker_plan::Goal;
 use esker_state::State;
@@ -91,8 +91,7 @@ impl<'a> Revisions<'a> {
         let offline = state.is_none().then_some(Offline::Base);
         let mut state = state.unwrap_or_default();
         state.version.workspace = self.base.workspace()?.into();
-        let (installer, flags) =
-            (Installer::new(&Silence, self.base.environment()), self.base_flags());
+        let (installer, flags) = (self.base.installer(&Silence), self.base_flags());
         let purpose = Purpose::Base { installer: &installer, work_tree: self.branch.environment() };
         let mut base = Revision::load(&self.base, &flags, purpose)?;
         let installed = install::providers_of_base(&self.base, &installer, &base.config);

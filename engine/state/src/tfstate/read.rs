@@ -8,7 +8,7 @@ use esker_value::{
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD, RUN_FIELD, VERSION_FIELD};
+use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD, RUN_FIELD};
 use crate::payload::{RawFields, bad_field, split, take};
 use crate::{
     Intent, Object, ObjectKey, Operation, Origin, Output, Payload, State, StateError, Status,
@@ -24,14 +24,12 @@ pub struct StateFileError(String);
 
 pub fn read(text: &str) -> Result<State, StateFileError> {
     parse(text, |mut fields| {
-        fields.remove(VERSION_FIELD);
         fields.remove(RUN_FIELD);
         state(fields)
     })
 }
 
-/// For a file that is changed in place. The state keeps the file's `terraform_version`, and comes
-/// with the JSON of the run that wrote it, if that was Esker's.
+/// For a file that is changed in place. The state comes with the JSON of the run that wrote it, if that was Esker's.
 pub(crate) fn read_shared(text: &str) -> Result<(State, Option<String>), StateFileError> {
     parse(text, |mut fields| {
         let run = fields.remove(RUN_FIELD).map(|raw| raw.get().to_owned());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use esker_value::{BlockAddress, InstanceKey, LANGUAGE_VERSION, Mode};
+use esker_value::{BlockAddress, InstanceKey, Mode, OPENTOFU_VERSION};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
@@ -82,7 +82,7 @@ pub(crate) fn write_shared(state: &State, run: Option<serde_json::Value>) -> Wri
     });
     let file = File {
         version: FILE_VERSION,
-        terraform_version: terraform_version.unwrap_or(LANGUAGE_VERSION.into()),
+        terraform_version: terraform_version.unwrap_or(OPENTOFU_VERSION.into()),
         serial: state.version.serial,
         lineage: &state.version.lineage,
         outputs: outputs(state)?,

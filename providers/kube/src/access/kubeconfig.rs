@@ -12,8 +12,8 @@ use super::entry::{Entry, text};
 use super::login::Login;
 use super::user::User;
 
-const UNSUPPORTED: [&str; 7] =
-    ["auth-provider", "username", "as", "as-uid", "as-groups", "proxy-url", "tls-server-name"];
+const UNSUPPORTED: [&str; 6] =
+    ["auth-provider", "username", "as", "as-uid", "as-groups", "proxy-url"];
 
 struct File {
     path: PathBuf,
@@ -75,6 +75,7 @@ pub fn load(environment: &Environment, choice: Choice) -> Result<Context> {
     let tls = Tls {
         authorities: cluster.pem("certificate-authority")?,
         identity: None,
+        server_name: cluster.text("tls-server-name").map(Into::into),
         skips_verification: cluster.fields["insecure-skip-tls-verify"] == true,
     };
     let exec = Some(&user.fields["exec"]).filter(|exec| !exec.is_null());

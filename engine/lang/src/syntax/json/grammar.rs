@@ -58,7 +58,7 @@ pub(super) fn meaning(inside: Inside, property: &Property) -> Meaning {
         (_, "//") => Meaning::Comment,
 
         (CliFile, "provider_installation") => Blocks(0, Installation),
-        (CliFile, "credentials" | "host") => Blocks(1, Literals),
+        (CliFile, "credentials" | "credentials_helper" | "host") => Blocks(1, Literals),
         (CliFile | Literals, _) | (Installation, "dev_overrides") => Argument(Literal),
         (Installation, _) => Blocks(0, Literals),
 
