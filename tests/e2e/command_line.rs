@@ -26,9 +26,9 @@ fn the_example_applies_with_no_init() {
 fn the_version_is_that_of_the_language() {
     let project = Project::empty();
     for command in ["version", "-version", "--version", "-v"] {
-        project.run(command).success().says(&["Esker v1.11.0 (release ", "OpenTofu v1.11.0"]);
+        project.run(command).success().says(&["Esker v1.15.0 (release ", "OpenTofu v1.11.0"]);
     }
-    assert_eq!(project.run("version -json").json()["terraform_version"], "1.11.0");
+    assert_eq!(project.run("version -json").json()["terraform_version"], "1.15.0");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn what_esker_lacks_is_refused_by_name() {
     project
         .run("plan -generate-config-out=a.tf")
         .error(&["does not support `-generate-config-out`"]);
-    project.run("login").error(&["does not support `login`"]);
+    project.run("query").error(&["does not support `query`"]);
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn states_left(project: &Project) -> Vec<String> {
 }
 
 #[test]
-fn the_verdicts_are_those_of_opentofu() {
+fn the_verdicts_are_those_of_terraform() {
     let project = Project::empty();
     for file in files_in(Path::new(FIXTURE)) {
         project
@@ -115,9 +115,11 @@ fn an_interrupt_skips_the_rest_and_still_cleans_up() {
 }
 
 #[test]
-fn a_faulty_test_file_is_refused_by_test_and_not_by_init() {
+fn a_faulty_test_file_is_refused_by_test_and_validate_and_not_by_init() {
     let project = with_test("", "run \"a\" {\n  comand = plan\n}\n");
     project.run("test").error(&["tests/main.tftest.hcl:2", "did you mean `command`?"]);
+    project.run("validate").error(&["tests/main.tftest.hcl:2"]);
+    project.run("validate -no-tests").success();
     project.run("init").success().says(&["The tests cannot be run"]);
 }
 
@@ -132,4 +134,39 @@ fn a_provider_is_set_up_from_an_earlier_run() {
     );
     project.run("test").success().says(&["2 passed"]);
     assert!(project.path("service/far").exists());
+}
+
+#[test]
+fn a_file_for_opentofu_knows_mocked_values_in_a_plan_and_may_repeat_a_name() {
+    let project = Project::new("resource \"random_pet\" \"a\" {}");
+    let run = "run \"same\" {\ncommand = plan\nassert {\ncondition = random_pet.a.id != \"\"\nerror_message = \"No.\"\n}\n}\n";
+    let test = format!("mock_provider \"random\" {{}}\n{run}{run}");
+    project.write("main.tftest.hcl", &test);
+    project.run("test").error(&["is not known", "override_during = plan"]);
+    project.write("main.tofutest.hcl", &test);
+    project.run("test").success().says(&["2 passed"]);
+}
+
+#[test]
+fn a_check_that_a_plan_cannot_decide_fails_the_run() {
+    let module = "resource \"terraform_data\" \"a\" {}\ncheck \"c\" {\nassert {\ncondition = terraform_data.a.id != \"\"\nerror_message = \"No.\"\n}\n}";
+    with_test(module, "run \"a\" { command = plan }").run("test").error(&["check.c"]);
+    with_test(module, "run \"a\" {}").run("test").success();
+}
+
+#[test]
+fn a_junit_report_keeps_text_as_text_and_has_no_secret() {
+    let failing = "assert {\ncondition = local_file.note.content == \"a\"\nerror_message = \"Not <b> & ]]> \\u0001\"\n}";
+    let project = with_test(FILE, &format!("run \"good\" {{}}\nrun \"bad\" {{\n{failing}\n}}"));
+    project.run("test -var text=hunter2 -junit-xml=report.xml").exits(1);
+    let report = project.read("report.xml");
+    for part in [
+        "<testsuite name=\"tests/main.tftest.hcl\"",
+        "failures=\"1\"",
+        "<testcase name=\"good\"",
+        "Not &lt;b&gt; &amp; ]]&gt;",
+    ] {
+        assert!(report.contains(part), "{part}: {report}");
+    }
+    assert!(!report.contains("hunter2") && !report.contains('\u{1}'), "{report}");
 }

@@ -114,7 +114,6 @@ fn providers_schema_covers_the_configuration_and_the_state() {
     let same = project.run("schema diff release.json time").success().says(&["not compared"]);
     assert_eq!(same.stdout, "");
     project.run("providers schema").error(&["-json"]);
-    project.run("providers mirror").error(&["does not support `providers mirror`"]);
 }
 
 #[test]

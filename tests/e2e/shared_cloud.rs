@@ -109,7 +109,7 @@ fn what_a_token_may_not_see_is_not_an_empty_state() {
     hcp.organization().workspaces.clear();
     project.run("plan").error(&["does not exist", "may not see"]);
     std::fs::remove_dir_all(project.path(".terraform.d")).unwrap();
-    project.run("plan").error(&["terraform login hcp.test", "TF_TOKEN_hcp_test"]);
+    project.run("plan").error(&["esker login hcp.test", "TF_TOKEN_hcp_test"]);
 }
 
 #[test]

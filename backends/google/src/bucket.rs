@@ -25,6 +25,16 @@ pub struct Bucket {
     upload_api: Endpoint,
 }
 
+/// Which of the objects that have a prefix are listed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    /// Those with no further `/` in their names.
+    Folder,
+    /// The same, in each of their generations.
+    Versions,
+    Tree,
+}
+
 /// The key of an object. The default one leaves encryption to the bucket.
 #[derive(Default)]
 pub enum Key {
@@ -167,7 +177,8 @@ impl Bucket {
             return Ok(None);
         }
         // A missing bucket gives a 404 too, and so may a proxy.
-        let listed = self.list(object, generation.is_some()).await?;
+        let listed =
+            self.list(object, generation.map_or(Listing::Folder, |_| Listing::Versions)).await?;
         match listed
             .iter()
             .any(|it| it.name == object && generation.is_none_or(|wanted| wanted == it.generation))
@@ -218,13 +229,13 @@ impl Bucket {
     }
 
     /// Those with no `/` after the prefix.
-    pub async fn names(&self, prefix: &str) -> Result<Vec<String>> {
-        Ok(self.list(prefix, false).await?.into_iter().map(|object| object.name).collect())
+    pub async fn names(&self, prefix: &str, listing: Listing) -> Result<Vec<String>> {
+        Ok(self.list(prefix, listing).await?.into_iter().map(|object| object.name).collect())
     }
 
     /// Oldest first. `None` if there is no earlier one, or if the bucket may not be listed.
     pub async fn versions(&self, object: &str) -> Result<Option<Vec<FileVersion>>> {
-        let mut found = match self.list(object, true).await {
+        let mut found = match self.list(object, Listing::Versions).await {
             Err(error) if error.status() == Some(403) => return Ok(None),
             outcome => outcome?,
         };
@@ -243,11 +254,13 @@ impl Bucket {
         ))
     }
 
-    async fn list(&self, prefix: &str, has_versions: bool) -> Result<Vec<Object>, Error> {
+    async fn list(&self, prefix: &str, listing: Listing) -> Result<Vec<Object>, Error> {
         let request =
             self.api.request(Method::GET, &["b", &self.name, "o"]).query("prefix", prefix);
-        let mut request =
-            request.query("delimiter", "/").query("versions", &has_versions.to_string());
+        let mut request = request.query("versions", &(listing == Listing::Versions).to_string());
+        if listing != Listing::Tree {
+            request = request.query("delimiter", "/");
+        }
         let mut objects = Vec::new();
         loop {
             let response = self.client.send(&request).await.map_err(|error| match error.status() {

@@ -2,7 +2,7 @@
 
 use esker_store::{Objects, Result, Settings, block_on};
 
-use crate::bucket::{Bucket, Key};
+use crate::bucket::{Bucket, Key, Listing};
 
 pub fn open_objects(mut settings: Settings) -> Result<Box<dyn Objects>> {
     let bucket = Bucket::new(&mut settings)?;
@@ -17,6 +17,6 @@ impl Objects for Modules {
     }
 
     fn keys(&self, prefix: &str) -> Result<Vec<String>> {
-        block_on(self.0.names(prefix))
+        block_on(self.0.names(prefix, Listing::Tree))
     }
 }

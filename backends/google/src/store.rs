@@ -11,7 +11,7 @@ use esker_store::{
 };
 use esker_value::Diagnostic;
 
-use crate::bucket::{Bucket, Key};
+use crate::bucket::{Bucket, Key, Listing};
 
 const STATE: &str = ".tfstate";
 const LOCK: &str = ".tflock";
@@ -100,7 +100,7 @@ impl FileStore for Store {
     }
 
     fn workspaces(&self) -> Result<BTreeSet<String>> {
-        let objects = block_on(self.0.bucket.names(&self.0.prefix))?;
+        let objects = block_on(self.0.bucket.names(&self.0.prefix, Listing::Folder))?;
         let names =
             objects.iter().filter_map(|it| it.strip_prefix(&self.0.prefix)?.strip_suffix(STATE));
         Ok(names.filter(|name| !name.is_empty()).map(Into::into).collect())

@@ -100,7 +100,7 @@ impl Api {
         let token = self.token.clone().or(known.token).ok_or_else(|| {
             let variable = host.replace('-', "__").replace('.', "_");
             Diagnostic::error(format!("There is no token for {host}"))
-                .help(format!("run `terraform login {host}`, or set TF_TOKEN_{variable}. Esker runs no credentials helper"))
+                .help(format!("run `esker login {host}`, or set TF_TOKEN_{variable}"))
         })?;
         if let Some(address) = known.service {
             return Ok(Session { base: address.parse()?, token });

@@ -21,6 +21,8 @@ pub enum Event {
     Started {
         key: ObjectKey,
         step: Step,
+        /// Of an object that exists already.
+        id: Option<String>,
     },
     /// The result is on disk.
     Finished {

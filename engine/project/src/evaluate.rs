@@ -19,10 +19,18 @@ pub fn config(project: &Project, flags: &[InputFlag]) -> Result<Arc<Config>> {
 }
 
 /// All that is wrong with the configuration, as far as that can be told with no state.
-pub fn validate(project: &Project, flags: &[InputFlag]) -> Result<Diagnostics> {
+/// With a `test_folder`, the test files are read too.
+pub fn validate(
+    project: &Project,
+    flags: &[InputFlag],
+    test_folder: Option<&str>,
+) -> Result<Diagnostics> {
     match Loader::new(project, flags).config_and_inputs() {
         Ok((config, mut problems)) => {
             problems.extend(project.block_on(project.engine().validate(config))?);
+            if let Some(folder) = test_folder {
+                esker_lang::read_tests(project.environment(), folder, &mut problems);
+            }
             Ok(problems)
         }
         Err(problems) => Ok(problems),

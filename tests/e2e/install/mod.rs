@@ -1,6 +1,7 @@
 //! What `init` installs, from folders and from servers on loopback.
 #![cfg(unix)]
 
+mod logins;
 mod modules;
 mod providers;
 mod settings;

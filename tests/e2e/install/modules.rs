@@ -1,7 +1,8 @@
 //! Modules from git, from archives and from a registry.
 
-use esker_simulator::Server;
 use esker_simulator::registry::Registry;
+use esker_simulator::{Request, Response, Server};
+use sha2::{Digest, Sha512};
 
 use super::{downloads, project};
 use crate::project::Project;
@@ -184,4 +185,53 @@ fn an_absolute_source_has_the_peers_paths_and_is_never_outdated() {
         "\".terraform/modules/b .terraform/modules/b/sub new\"",
         "\".terraform/modules/c/sub new\"",
     ]);
+}
+
+#[test]
+fn a_remote_branch_a_pattern_and_any_checksum_are_taken() {
+    let upstream = Upstream::new();
+    let (registry, git) = (upstream.registry(), upstream.url());
+    upstream.0.git("branch old v1");
+    let files = registry.url() + "/files";
+    let sum = registry.with(|it| hex::encode(Sha512::digest(&it.files["v1.zip"])));
+    registry.with(|it| it.files.insert("SUMS".into(), format!("{sum}  v1.zip\n").into()));
+    let page = format!("<html><head><META content='{files}/v1.zip' name=terraform-get></head>");
+    let site = Server::start(move |_: &Request| Response::text(200, &page));
+    for (source, about) in [
+        (format!("{git}//inner?ref=origin/old"), "v1 in"),
+        (format!("{files}/v2//demo-*/inner?archive=tar.gz"), "v2 in"),
+        (format!("{files}/v1.zip//inner?checksum=sha512:{sum}"), "v1 in"),
+        (format!("{files}/v1.zip//inner?checksum=file:{files}/SUMS"), "v1 in"),
+        (format!("{}/page//inner", site.url()), "v1 in"),
+    ] {
+        // Loopback is never reached through a proxy.
+        let project = Project::new(&calling(&source, "")).env("HTTP_PROXY", "http://127.0.0.1:1");
+        project.run("get").success();
+        project.run("plan").success().says(&[about]);
+    }
+}
+
+#[test]
+fn a_module_is_copied_into_an_empty_folder_and_over_nothing() {
+    let (upstream, project) = (Upstream::new(), Project::empty());
+    let copy = format!("init -from-module={}//shared?ref=v1", upstream.url());
+    project.run(&copy).success();
+    project.run("plan").success().says(&["release = \"v1\""]);
+    project.write("main.tf", "# Mine.");
+    project.run(&copy).exits(1);
+    assert_eq!(project.read("main.tf"), "# Mine.");
+}
+
+#[test]
+fn an_archive_behind_a_login_is_fetched_with_the_one_in_netrc() {
+    let body = Upstream::new().archive("--format=zip v1");
+    let site = Server::start(move |request: &Request| match request.header("Authorization") {
+        Some("Basic YWRhOmh1bnRlcjI=") => Response { body: body.clone(), ..Response::empty(200) },
+        _ => Response::empty(401),
+    });
+    let project = Project::new(&calling(&format!("{}/v1.zip//inner", site.url()), ""));
+    project.write(".netrc", "machine example.com login ada password hunter2\n");
+    project.run("init").error(&["401"]);
+    project.write(".netrc", "\u{feff}machine 127.0.0.1\r\n\tlogin ada\r\n\tpassword hunter2\r\n");
+    project.run("init").success().never_says("hunter2");
 }

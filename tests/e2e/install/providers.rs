@@ -241,3 +241,19 @@ fn a_built_in_provider_needs_its_binary_only_when_it_is_switched_off() {
         .never_says("builtin");
     project.run("plan").error(&["hashicorp/random is not installed"]);
 }
+
+#[test]
+fn a_mirror_that_esker_fills_serves_an_init_with_no_registry() {
+    let registry = registry();
+    let project = project(&registry);
+    project.run("providers mirror packages").success();
+    let index = project.read("packages/registry.opentofu.org/acme/demo/1.10.0.json");
+    assert!(index.contains(CONTENT_HASH), "{index}");
+    registry.take_requests();
+    project.run("init -plugin-dir=packages").success().says(&["demo 1.10.0"]);
+    assert_eq!(registry.take_requests().len(), 0);
+    project
+        .run("providers")
+        .success()
+        .says(&["└── provider[registry.opentofu.org/acme/demo] ~> 1.1"]);
+}

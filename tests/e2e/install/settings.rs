@@ -58,8 +58,8 @@ fn no_way_of_installing_is_ignored_in_silence() {
         project.write(".tofurc", HCL.replacen('\n', &format!("\n{inside}\n"), 1));
         project.run("init")
     };
-    init("dev_overrides {\n\"127.0.0.1:1/acme/demo\" = \"bin\"\n}").error(&["`dev_overrides`"]);
-    init("network_mirror = { url = \"https://127.0.0.1:1\" }").error(&["must be a block"]);
+    init("oci_mirror {\nrepository_template = \"a\"\n}").error(&["`oci_mirror`"]);
+    init("network_mirror = 1").error(&[".tofurc:2"]);
     project.write(".terraform.d/more.tfrc", "provider_installation {}");
     init("dev_overrides {\n\"acme/other\" = \"bin\"\n}").success().says(&["Only the first"]);
 }

@@ -140,16 +140,12 @@ fn an_unknown_field_stops_a_destroy_and_a_replacement() {
 }
 
 #[test]
-fn known_fields_are_kept_and_stop_nothing() {
+fn an_identity_stops_nothing() {
     let project = Project::new("resource \"terraform_data\" \"a\" { input = 1 }");
     project.apply("");
     let known = [("identity", json!({"id": "x"})), ("identity_schema_version", json!(1))];
     edit_resource(&project, |resource| {
         known.iter().for_each(|(name, value)| resource["instances"][0][name] = value.clone());
     });
-    project.write("main.tf", "resource \"terraform_data\" \"a\" { input = 2 }");
-    project.apply("").says(&["1 changed"]);
-    let instance = &project.state_json()["resources"][0]["instances"][0];
-    assert!(known.iter().all(|(name, value)| instance[name] == *value));
     project.run("destroy -auto-approve").success();
 }

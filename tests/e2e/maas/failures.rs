@@ -208,10 +208,11 @@ fn an_answer_that_never_comes_is_a_time_out() {
 #[test]
 fn requests_go_through_the_proxy_that_the_environment_names() {
     // The simulator stands in for the proxy, and nothing listens at the address behind it.
+    // That address is this machine too, but is not loopback, which no proxy serves.
     let site = Site::new("");
     let mut apply = site.project.command("apply -auto-approve");
-    apply.env("MAAS_API_URL", "http://127.0.0.1:1/MAAS").env("HTTP_PROXY", site.server.url());
+    apply.env("MAAS_API_URL", "http://0.0.0.0:1/MAAS").env("HTTP_PROXY", site.server.url());
     site.project.finish(&mut apply).success();
-    assert_eq!(site.server.take_requests()[0].header("Host"), Some("127.0.0.1:1"));
-    site.project.finish(apply.env("NO_PROXY", "127.0.0.1")).error(&["Cannot reach MAAS"]);
+    assert_eq!(site.server.take_requests()[0].header("Host"), Some("0.0.0.0:1"));
+    site.project.finish(apply.env("NO_PROXY", "0.0.0.0")).error(&["Cannot reach MAAS"]);
 }

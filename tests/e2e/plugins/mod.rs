@@ -1,6 +1,8 @@
 //! The plugin bridge, on the provider in `tests/plugin`. `.ci/plugins` runs it on real ones.
 #![cfg(unix)]
 
+mod configurations;
+mod developing;
 mod ephemeral;
 mod objects;
 mod pins;

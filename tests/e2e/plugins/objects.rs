@@ -147,3 +147,73 @@ fn objects_can_be_handed_to_another_provider() {
     );
     project.run(command).success().says(&["No matching resources"]);
 }
+
+#[test]
+fn an_identity_is_stored_sent_and_upgraded() {
+    let identity = |project: &Project| {
+        ["identity", "identity_schema_version"].map(|it| stored(project)[it].clone())
+    };
+    let project = project(&thing("name = \"a\"")).env("FAKE_IDENTITY", "1");
+    project.apply("");
+    project.apply("-refresh-only");
+    assert_eq!(identity(&project), [json!({"key": "a"}), json!(1)]);
+    // The same binary has another schema now, which the cache must not hide.
+    let project = project.env("FAKE_IDENTITY", "2");
+    project.apply("-refresh-only");
+    assert_eq!(identity(&project), [json!({"key": "A"}), json!(2)]);
+    project.env("FAKE_IDENTITY", "1").run("plan").error(&["A later release of the provider"]);
+}
+
+#[test]
+fn what_a_provider_defers_is_planned_in_the_next_round() {
+    let waiting = thing("name = \"a\";quirk = \"needs-schema\";depends_on = [local_file.schema]");
+    let project = project(
+        &(waiting
+            + "resource \"local_file\" \"schema\" {\nfilename = \"schema-installed\"\ncontent = \"\"\n}"),
+    );
+    project.run("plan").success().says(&["fake_thing.a is deferred", "Plan: 1 to add"]);
+    project.apply("").says(&["2 added"]);
+    project.assert_no_changes("");
+}
+
+#[test]
+fn a_group_of_arguments_is_never_null() {
+    let project = project(
+        "data \"fake_quota\" \"a\" {}\noutput \"limits\" { value = data.fake_quota.a.limits }",
+    );
+    project.apply("");
+    assert_eq!(project.run("output -json limits").json(), json!({"most": null}));
+}
+
+#[test]
+fn reading_a_deprecated_attribute_is_warned_about() {
+    let reading = |name| {
+        format!(
+            "data \"fake_quota\" \"a\" {{}}\noutput \"o\" {{ value = data.fake_quota.a.{name} }}"
+        )
+    };
+    let project = project(&reading("old"));
+    project.run("validate").success().says(&["deprecated", "main.tf:2"]);
+    project.write("main.tf", reading("limits"));
+    project.run("validate").success().never_says("deprecated");
+}
+
+#[test]
+fn a_replacement_is_not_refused_by_a_plan_that_nobody_saw() {
+    let project = project(&thing("name = \"a\";quirk = \"precious\""));
+    project.apply("");
+    project.apply("-replace=fake_thing.a").says(&["1 added, 0 changed, 1 destroyed"]);
+}
+
+#[test]
+fn functions_are_called_in_templates_and_through_an_alias() {
+    let project = project(
+        r#"
+        provider "fake" { alias = "west" }
+        output "template" { value = templatefile("greeting.tftpl", { name = "ada" }) }
+        output "alias" { value = provider::fake::west::shout("b") }
+    "#,
+    );
+    project.write("greeting.tftpl", "${provider::fake::shout(name)}");
+    project.apply("").says(&["template = \"ADA\"", "alias = \"B\""]);
+}

@@ -8,12 +8,12 @@ use super::{calls, count, project, thing};
 use crate::signals::{signal_group, start_apply, wait_until};
 
 #[test]
-fn one_process_serves_a_command_and_schemas_are_asked_for_once() {
+fn a_plan_and_an_apply_each_have_a_process_and_schemas_are_asked_for_once() {
     let project = project(&thing("name = \"a\""));
     assert_eq!(calls(&project), [""; 0]);
     project.apply("");
     let first = calls(&project);
-    assert_eq!(["start", "GetSchema", "shutdown"].map(|it| count(&first, it)), [1, 1, 1]);
+    assert_eq!(["start", "GetSchema", "shutdown"].map(|it| count(&first, it)), [2, 1, 2]);
     project.assert_no_changes("");
     let second = calls(&project);
     assert_eq!(["start", "GetSchema"].map(|it| count(&second, it)), [1, 0]);
@@ -41,7 +41,8 @@ fn a_provider_ends_even_if_esker_is_killed() {
     project.write("calls.log", "");
     let mut esker = project.command("apply -auto-approve").spawn().unwrap();
     wait_until(|| project.read("calls.log").contains("apply with"));
-    let socket = calls(&project)[0].replace("start ", "");
+    let socket =
+        calls(&project).iter().rev().find_map(|it| it.strip_prefix("start ")).unwrap().to_owned();
     let mut connection = UnixStream::connect(&socket).unwrap();
     esker.kill().and_then(|()| esker.wait()).unwrap();
     connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();

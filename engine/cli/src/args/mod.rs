@@ -167,9 +167,11 @@ pub(crate) struct Validate {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
-    /// Only `test` checks test files
-    #[arg(long = "no-tests", hide = true)]
-    _no_tests: bool,
+    /// Read no test files
+    #[arg(long)]
+    pub no_tests: bool,
+    #[command(flatten)]
+    pub tests: testing::TestFolder,
     #[command(flatten)]
     pub warnings: WarningFlags,
 }

@@ -19,7 +19,8 @@ struct Verdict {
 }
 
 pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Validate) -> Result<ExitCode> {
-    let problems = evaluate::validate(project, &flags.variables.0)?;
+    let tests = (!flags.no_tests).then_some(flags.tests.test_directory.as_str());
+    let problems = evaluate::validate(project, &flags.variables.0, tests)?;
     if !flags.json {
         let remark = if problems.is_empty() { "" } else { ", but there were some warnings" };
         terminal.check(problems)?;

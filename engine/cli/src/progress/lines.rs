@@ -17,7 +17,7 @@ pub(super) enum News<'a> {
 impl News<'_> {
     pub fn text(&self) -> String {
         match self {
-            Self::Of(Event::Started { key, step }) => format!("{key}: {}...", words(*step).0),
+            Self::Of(Event::Started { key, step, .. }) => format!("{key}: {}...", words(*step).0),
             Self::Of(Event::Finished { key, step, id, elapsed }) => {
                 let id = id.iter().map(|id| format!(" [id={}]", tame(id).replace('\n', " ")));
                 let (noun, id) = (words(*step).1, id.collect::<String>());
@@ -45,10 +45,10 @@ impl News<'_> {
     pub fn json(&self) -> String {
         let timed = |step: &Step, elapsed: &Duration| json!({ "action": words(*step).2, "elapsed_seconds": elapsed.as_secs() });
         let (key, kind, mut hook) = match self {
-            Self::Of(Event::Started { key, step: Step::Refresh }) => {
+            Self::Of(Event::Started { key, step: Step::Refresh, .. }) => {
                 (key, "refresh_start", json!({}))
             }
-            Self::Of(Event::Started { key, step }) => {
+            Self::Of(Event::Started { key, step, .. }) => {
                 (key, "apply_start", json!({ "action": words(*step).2 }))
             }
             Self::Of(Event::Finished { key, step: Step::Refresh, .. }) => {
@@ -76,7 +76,10 @@ impl News<'_> {
             }
         };
         hook["resource"] = stream::resource(&key.address);
-        if let Self::Of(Event::Finished { id: Some(id), .. }) = self {
+        if let Self::Of(
+            Event::Started { id: Some(id), .. } | Event::Finished { id: Some(id), .. },
+        ) = self
+        {
             (hook["id_key"], hook["id_value"]) = ("id".into(), id.as_str().into());
         }
         stream::message(kind, &self.text(), json!({ "hook": hook }))

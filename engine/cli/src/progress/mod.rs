@@ -121,7 +121,7 @@ impl Display {
             add(&mut self.lines, self.detail, &News::Of(&event));
         }
         match event {
-            Event::Started { key, step }
+            Event::Started { key, step, .. }
                 if self.detail != Detail::Concise && step != Step::Refresh =>
             {
                 self.running.insert((key, step), Running { start: Instant::now(), reminders: 0 });

@@ -10,7 +10,7 @@ use esker_value::{Diagnostic, Diagnostics, Severity, Value};
 use super::failure::Failure;
 use super::record::ObjectRecord;
 use super::replan::PendingChange;
-use crate::event::{Event, Provision, Step};
+use crate::event::{Event, Provision, Step, shown_id};
 use crate::problems::Result;
 use crate::providers::ResourceType;
 
@@ -68,7 +68,7 @@ impl<'a> ObjectOperation<'a> {
                 },
             })
         };
-        self.observed(Step::Read, work).await
+        self.observed(Step::Read, None, work).await
     }
 
     pub async fn update(
@@ -86,7 +86,7 @@ impl<'a> ObjectOperation<'a> {
             };
             self.ready(object)
         };
-        self.observed(Step::Update, work).await
+        self.observed(Step::Update, shown_id(&prior.value), work).await
     }
 
     pub async fn create(
@@ -114,7 +114,7 @@ impl<'a> ObjectOperation<'a> {
             }
             self.ready(object)
         };
-        self.observed(Step::Create, work).await
+        self.observed(Step::Create, None, work).await
     }
 
     /// As in Terraform, a provider is not asked to plan the delete that is part of a replacement.
@@ -165,17 +165,20 @@ impl<'a> ObjectOperation<'a> {
             self.walk.report(located(answer.diagnostics));
             Ok(Done { edits: vec![Edit::Remove(key.clone()), record.end()], object: Value::NULL })
         };
-        self.observed(Step::Delete, work).await.map(drop)
+        self.observed(Step::Delete, object.value().ok().and_then(|it| shown_id(&it)), work)
+            .await
+            .map(drop)
     }
 
     /// Announces a step, and records the edits and the object that it gives.
     async fn observed(
         &self,
         step: Step,
+        id: Option<String>,
         work: impl Future<Output = Result<Done, Failure>>,
     ) -> Result<Value, Failure> {
         let (recorder, key, start) = (self.record.recorder(), self.record.key(), Instant::now());
-        recorder.announce(Event::Started { key: key.clone(), step });
+        recorder.announce(Event::Started { key: key.clone(), step, id });
         let failed = |_: &_| {
             recorder.announce(Event::Failed { key: key.clone(), step, elapsed: start.elapsed() })
         };

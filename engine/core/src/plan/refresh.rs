@@ -64,7 +64,7 @@ impl Refresher {
         self.walk.report(located(warnings, &stored.value));
         let now = match prior.must_read(key) {
             true => {
-                let finish = self.announce(key, Step::Refresh);
+                let finish = self.announce(key, Step::Refresh, shown_id(&stored.value));
                 let located = |problems| located(problems, &stored.value);
                 let now = resource::read(ty, &stored, &self.cancel, self.walk.problems(), located)
                     .await?;
@@ -101,7 +101,7 @@ impl Refresher {
         key: &ObjectKey,
         configured: &ConfiguredInstance<'_>,
     ) -> Result<Option<Value>> {
-        let finish = self.announce(key, Step::Read);
+        let finish = self.announce(key, Step::Read, None);
         Ok(self.walk.read_data(block, configured, &self.cancel).await?.inspect(finish))
     }
 
@@ -122,10 +122,10 @@ impl Refresher {
     }
 
     /// Tells the observer that a read begins, and gives a function to call with the result.
-    fn announce(&self, key: &ObjectKey, step: Step) -> impl Fn(&Value) {
+    fn announce(&self, key: &ObjectKey, step: Step, id: Option<String>) -> impl Fn(&Value) {
         log::debug!("{key}: calling the provider to read");
         let watched = self.observer.as_ref().map(|observer| {
-            observer.notify(Event::Started { key: key.clone(), step });
+            observer.notify(Event::Started { key: key.clone(), step, id });
             (observer, Instant::now())
         });
         move |object| {

@@ -146,7 +146,7 @@ fn malformed_blocks_are_refused() {
             ("module \"m\" { source = \"./none\" }", "Cannot open the module folder `none`"),
             ("module \"m\" { source = \"./\" }", "cycle"),
             ("module \"m\" {;source = \"./child\";w = 1;}", "no variable `w`"),
-            ("terraform { required_version = \"< 1.0\" }", "does not allow"),
+            ("terraform { required_version = \"< 0.13\" }", "`required_version`"),
             ("terraform {;required_providers { a = { version = \"new\" } };}", "Invalid version"),
         ],
     );
@@ -157,10 +157,8 @@ fn what_is_not_supported_is_refused_with_a_hint() {
     let resource = |inside: &str| format!("resource \"a\" \"b\" {{\n{inside}\n}}");
     assert_eq!(errors(&resource("lifecycle {}")), "");
     for text in [
-        &resource("connection {}"),
-        &resource("provisioner \"file\" {}"),
-        "variable \"a\" { deprecated = \"x\" }",
-        "provider \"a\" { for_each = {} }",
+        resource("lifecycle {\naction_trigger {}\n}").as_str(),
+        "action \"a\" \"b\" {}",
         "terraform { experiments = [] }",
     ] {
         let error = errors(text);

@@ -53,8 +53,12 @@ impl Evaluator<'_> {
                     Err(mut errors) => self.abort(errors.remove(0).or_at(call.name_span)),
                 };
             }
-            ("try", [_, ..]) if !call.expands_last => return self.try_each(&call.arguments),
-            ("can", [argument]) if !call.expands_last => return self.can(argument),
+            ("try" | "can", [_, ..]) if call.expands_last => match self.expanded(call) {
+                Some(call) => return self.call(&call, span),
+                None => return Value::UNKNOWN,
+            },
+            ("try", [_, ..]) => return self.try_each(&call.arguments),
+            ("can", [argument]) => return self.can(argument),
             ("convert", [value, ty]) if !call.expands_last => return self.convert(value, ty),
             ("try", _) => "try(EXPRESSION, FALLBACK)",
             ("can", _) => "can(EXPRESSION)",
@@ -104,6 +108,7 @@ impl Evaluator<'_> {
             function_scope: self.function_scope,
             steps,
             template_depth,
+            levels_aside: self.levels_aside,
             depth,
             discreet,
         };
@@ -134,24 +139,39 @@ impl Evaluator<'_> {
             return None;
         }
         if call.expands_last {
-            let (list, span) = (arguments.pop()?, call.arguments.last()?.span);
-            let is_sequence = matches!(
-                list.ty().kind(),
-                TypeKind::List(_) | TypeKind::Set(_) | TypeKind::Tuple(_) | TypeKind::Dynamic
-            );
-            if list.is_null() || !is_sequence {
-                self.fail(span, || {
-                    Diagnostic::error(format!(
-                        "`...` needs a list or a set, not {}",
-                        describe(&list)
-                    ))
-                });
-                return None;
-            }
-            let items = list.as_sequence()?.iter();
-            arguments.extend(items.map(|item| item.clone().with_marks(list.marks())));
+            let list = arguments.pop()?;
+            arguments.extend(self.elements(&list, call.arguments.last()?.span)?);
         }
         Some(arguments)
+    }
+
+    /// The call with the elements of its last argument in that argument's place.
+    fn expanded(&mut self, call: &Call) -> Option<Call> {
+        let (last, others) = call.arguments.split_last()?;
+        let list = self.checked(last)?;
+        let elements =
+            self.elements(&list, last.span)?.into_iter().map(|it| Expr::literal(it, last.span));
+        let arguments = others.iter().cloned().chain(elements).collect();
+        Some(Call {
+            name: call.name.clone(),
+            name_span: call.name_span,
+            arguments,
+            expands_last: false,
+        })
+    }
+
+    fn elements(&mut self, list: &Value, span: Span) -> Option<Vec<Value>> {
+        let is_sequence = matches!(
+            list.ty().kind(),
+            TypeKind::List(_) | TypeKind::Set(_) | TypeKind::Tuple(_) | TypeKind::Dynamic
+        );
+        if list.is_null() || !is_sequence {
+            self.fail(span, || {
+                Diagnostic::error(format!("`...` needs a list or a set, not {}", describe(list)))
+            });
+            return None;
+        }
+        Some(list.as_sequence()?.iter().map(|item| item.clone().with_marks(list.marks())).collect())
     }
 
     fn failed_call(&mut self, call: &Call, error: CallError, span: Span) -> Value {

@@ -7,6 +7,9 @@ use esker_value::{Bound, Diagnostic, Refinement, Type, Value, convert, unify};
 use super::Evaluator;
 use crate::syntax::Expr;
 
+/// A template that includes itself would never end in the arm that is not taken.
+const TEMPLATE_LEVELS_ASIDE: u8 = 3;
+
 impl Evaluator<'_> {
     pub(super) fn conditional(&mut self, [condition, then, otherwise]: &[Expr; 3]) -> Value {
         let test = self.eval(condition);
@@ -15,9 +18,8 @@ impl Evaluator<'_> {
             false => self.require(&test, Type::BOOL, "condition", condition.span),
         };
         let choice = checked.as_ref().and_then(Value::as_bool);
-        let a = if choice == Some(true) { self.eval(then) } else { self.attempt(then).0 };
-        let b =
-            if choice == Some(false) { self.eval(otherwise) } else { self.attempt(otherwise).0 };
+        let a = if choice == Some(true) { self.eval(then) } else { self.untaken(then) };
+        let b = if choice == Some(false) { self.eval(otherwise) } else { self.untaken(otherwise) };
         let Some(ty) = common_type(&a, &b) else {
             let is_secret = self.discreet || (a.deep_marks() | b.deep_marks()).is_secret();
             return self
@@ -36,6 +38,15 @@ impl Evaluator<'_> {
             }
         };
         result.with_marks(test.marks() | a.marks() | b.marks())
+    }
+
+    /// An arm of which only the type and the marks count.
+    fn untaken(&mut self, arm: &Expr) -> Value {
+        let before = self.levels_aside;
+        self.levels_aside.get_or_insert(TEMPLATE_LEVELS_ASIDE);
+        let (value, _) = self.attempt(arm);
+        self.levels_aside = before;
+        value
     }
 }
 

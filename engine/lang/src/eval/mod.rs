@@ -89,6 +89,8 @@ pub(crate) struct Evaluator<'a> {
     discreet: bool,
     steps: u64,
     template_depth: usize,
+    /// In an arm that is not taken: how many more levels of templates may be rendered.
+    levels_aside: Option<u8>,
     /// How many expressions enclose the one in hand, also in the templates around this one.
     depth: usize,
     /// While unknowns are named: the values of the operands so far, innermost last.
@@ -111,6 +113,7 @@ impl<'a> Evaluator<'a> {
             discreet: false,
             steps: 0,
             template_depth: 0,
+            levels_aside: None,
             depth: 0,
             inputs,
         }

@@ -113,6 +113,7 @@ pub(super) struct Caller<'a> {
     pub function_scope: Option<&'a dyn Scope>,
     pub steps: Cell<u64>,
     pub template_depth: usize,
+    pub levels_aside: Option<u8>,
     pub depth: usize,
     pub discreet: bool,
 }
@@ -137,6 +138,9 @@ impl Host for Caller<'_> {
         secret: bool,
         variables: Fields<'_>,
     ) -> Result<Value, CallError> {
+        if self.levels_aside == Some(0) {
+            return Err(CallError::new("its result is not needed"));
+        }
         if self.template_depth >= TEMPLATE_DEPTH {
             let message =
                 format!("templates include each other past the limit of {TEMPLATE_DEPTH} levels");
@@ -162,6 +166,7 @@ impl Host for Caller<'_> {
         evaluator.discreet = secret || self.discreet;
         evaluator.steps = self.steps.get() + TEMPLATE_STEPS;
         evaluator.template_depth = self.template_depth + 1;
+        evaluator.levels_aside = self.levels_aside.map(|it| it - 1);
         evaluator.depth = self.depth;
         let value = evaluator.eval(&template.expr);
         self.steps.set(evaluator.steps);

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use hyper_util::rt::TokioIo;
 use rcgen::{CertifiedKey, KeyPair};
+use rsa::pkcs8::DecodePublicKey;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{
     WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
 };
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsConnector;
@@ -146,10 +148,27 @@ impl ServerCertVerifier for Pinned {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signed, &self.algorithms)
+        match signed.scheme == SignatureScheme::RSA_PSS_SHA256 {
+            true => verify_rsa(message, certificate, signed.signature())
+                .ok_or(CertificateError::BadSignature.into()),
+            false => verify_tls13_signature(message, certificate, signed, &self.algorithms),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
     }
+}
+
+/// Providers that are written in Python have keys of 1,024 bits, which Go takes and aws-lc does not.
+fn verify_rsa(
+    message: &[u8],
+    certificate: &CertificateDer<'_>,
+    signature: &[u8],
+) -> Option<HandshakeSignatureValid> {
+    let key = ParsedCertificate::try_from(certificate).ok()?.subject_public_key_info();
+    let key = rsa::PublicKey::from_public_key_der(&key).ok()?;
+    key.pss_verify::<sha2::Sha256>(message, signature)
+        .ok()
+        .map(|()| HandshakeSignatureValid::assertion())
 }

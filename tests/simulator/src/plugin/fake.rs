@@ -7,11 +7,13 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::wire::{Message, UNKNOWN};
-use super::{is_six, note};
+use super::{is_six, note, setting};
 
 const REQUIRED: u64 = 4;
 const OPTIONAL: u64 = 5;
 const COMPUTED: u64 = 6;
+const DEPRECATED: u64 = 9;
+const GROUP: u64 = 5;
 const STRING: &str = "\"string\"";
 
 /// `None` until it is configured.
@@ -47,6 +49,9 @@ fn schemas() -> Message {
         attribute("size", "\"number\"", OPTIONAL),
         attribute("rule", r#"["list",["object",{"port":"number","note":"string"}]]"#, OPTIONAL),
     ]);
+    let limits =
+        new().bytes(1, "limits").bytes(2, block(&[text("most", OPTIONAL)])).number(3, GROUP);
+    let quota = block(&[text("old", COMPUTED).number(DEPRECATED, 1)]).bytes(3, limits);
     let shout =
         new().bytes(1, new().bytes(1, "text").bytes(2, STRING)).bytes(3, new().bytes(1, STRING));
     new()
@@ -59,6 +64,7 @@ fn schemas() -> Message {
                 schema(block(&[text("token", COMPUTED), text("module", COMPUTED)])),
             ),
         )
+        .bytes(3, entry("fake_quota", schema(quota)))
         .bytes(5, schema(block(&[text("module", OPTIONAL)])))
         .bytes(6, new().number(1, 1).number(2, 1).number(3, 1))
         .bytes(7, entry("shout", shout))
@@ -76,6 +82,21 @@ fn path(name: &str) -> Message {
     new().bytes(1, new().bytes(1, name))
 }
 
+/// `None` if it is a provider from before identities.
+fn identity_schemas() -> Option<Message> {
+    let schema = new()
+        .number(1, setting("FAKE_IDENTITY").parse().ok()?)
+        .bytes(2, new().bytes(1, "key").bytes(2, STRING));
+    Some(new().bytes(1, new().bytes(1, "fake_thing").bytes(2, schema)))
+}
+
+fn with_identity(reply: Message, field: u64, key: &str) -> Message {
+    match identity_schemas() {
+        Some(_) => reply.bytes(field, new().value(1, &json!({ "key": key }))),
+        None => reply,
+    }
+}
+
 fn token() -> Json {
     TOKEN.lock().unwrap().clone().expect("the provider is configured")
 }
@@ -88,7 +109,11 @@ pub async fn answer(call: &str, request: &Message) -> Option<Message> {
         _ if is("GetSchema", "GetProviderSchema") => schemas(),
         _ if is("Configure", "ConfigureProvider") => {
             *TOKEN.lock().unwrap() = Some(request.json(2)["token"].clone());
-            new()
+            if token() == "expired" {
+                new().bytes(1, problem(1, "The token has expired"))
+            } else {
+                new()
+            }
         }
         _ if is("ValidateResourceTypeConfig", "ValidateResourceConfig") => {
             match &request.json(2)["size"] {
@@ -111,7 +136,19 @@ pub async fn answer(call: &str, request: &Message) -> Option<Message> {
         }
         "UpgradeResourceState" => new().value(1, &upgraded(request.get(2).0, &request.get(3).1)),
         "MoveResourceState" => new().value(1, &upgraded(0, &request.get(4).1)).bytes(3, "moved"),
-        "ReadResource" => new().value(1, &request.json(2)).bytes(3, request.text(3)),
+        "GetResourceIdentitySchemas" => identity_schemas()?,
+        "UpgradeResourceIdentity" => {
+            let stored: Json = serde_json::from_str(&request.get(3).1.text(1)).unwrap();
+            with_identity(new(), 1, &stored["key"].as_str()?.to_uppercase())
+        }
+        "ReadResource" => {
+            let reply = new().value(1, &request.json(2)).bytes(3, request.text(3));
+            match request.get(6).1.json(1)["key"].as_str() {
+                Some(key) => with_identity(reply, 5, key),
+                None => reply,
+            }
+        }
+        "ReadDataSource" if request.text(1) == "fake_quota" => new().value(1, &request.json(2)),
         "ImportResourceState" => {
             let thing = json!({ "id": request.text(2), "name": request.text(2) });
             new().bytes(1, new().bytes(1, "fake_thing").value(2, &thing))
@@ -157,6 +194,12 @@ fn plan(request: &Message) -> Message {
         thing["id"] = UNKNOWN.into();
     }
     let quirk = thing["quirk"].as_str().unwrap_or_default().to_owned();
+    if quirk == "needs-schema" && !std::path::Path::new("schema-installed").exists() {
+        return match request.get(7).1.get(1).0 {
+            1 => new().value(1, &thing).bytes(6, new().number(1, 3)),
+            _ => new().bytes(4, problem(1, "The schema is not installed")),
+        };
+    }
     if quirk.ends_with("misplans") {
         thing["size"] = (thing["size"].as_i64().unwrap() + 1).into();
     }
@@ -166,11 +209,12 @@ fn plan(request: &Message) -> Message {
 }
 
 async fn apply(request: &Message) -> Message {
-    assert_eq!(request.text(5), "planned", "the plan's private data comes back");
     let mut thing = request.json(3);
     if thing.is_null() {
+        note(&format!("delete with {}", token()));
         return new().value(1, &thing);
     }
+    assert_eq!(request.text(5), "planned", "the plan's private data comes back");
     note(&format!("apply with {} and {}", token(), request.json(4)["password"]));
     thing["id"] = format!("id-{}", thing["name"].as_str().unwrap()).into();
     let quirk = thing["quirk"].as_str().unwrap_or_default().to_owned();
@@ -192,5 +236,7 @@ async fn apply(request: &Message) -> Message {
         "strays" => thing["size"] = 99.into(),
         _ => {}
     }
-    new().value(1, &thing).bytes(2, "applied").number(4, quirk.starts_with("legacy").into())
+    let reply =
+        new().value(1, &thing).bytes(2, "applied").number(4, quirk.starts_with("legacy").into());
+    with_identity(reply, 5, thing["name"].as_str().unwrap())
 }

@@ -1,7 +1,8 @@
-//! The server side of the plugin protocol. `FAKE_PROTOCOL` chooses version 5 or 6, and each call
-//! is noted in `calls.log`.
+//! The server side of the plugin protocol. `FAKE_PROTOCOL` chooses version 5 or 6, `FAKE_IDENTITY`
+//! gives objects an identity of that version, and each call is noted in `calls.log`.
 
 mod fake;
+mod tls;
 mod wire;
 
 use std::io::{self, Write};
@@ -12,6 +13,7 @@ use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http2;
 use hyper::{HeaderMap, Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use self::wire::Message;
 
@@ -39,16 +41,31 @@ pub fn serve() -> io::Result<()> {
         let socket = Path::new(&setting("PLUGIN_UNIX_SOCKET_DIR")).join("socket");
         let listener = tokio::net::UnixListener::bind(&socket)?;
         note(&format!("start {}", socket.display()));
-        println!("1|{}|unix|{}|grpc|", if is_six() { 6 } else { 5 }, socket.display());
+        let client = Some(setting("PLUGIN_CLIENT_CERT")).filter(|it| !it.is_empty());
+        let tls = client.map(|it| tls::acceptor(&it)).transpose().map_err(io::Error::other)?;
+        let (acceptor, certificate) = tls.unzip();
+        println!(
+            "1|{}|unix|{}|grpc|{}",
+            if is_six() { 6 } else { 5 },
+            socket.display(),
+            certificate.unwrap_or_default()
+        );
         loop {
-            let (stream, service) =
-                (listener.accept().await?.0, hyper::service::service_fn(answer));
-            tokio::spawn(
-                http2::Builder::new(TokioExecutor::new())
-                    .serve_connection(TokioIo::new(stream), service),
-            );
+            let (stream, acceptor) = (listener.accept().await?.0, acceptor.clone());
+            tokio::spawn(async move {
+                match acceptor {
+                    Some(acceptor) => converse(acceptor.accept(stream).await?).await,
+                    None => converse(stream).await,
+                }
+            });
         }
     })
+}
+
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> io::Result<()> {
+    let (server, service) =
+        (http2::Builder::new(TokioExecutor::new()), hyper::service::service_fn(answer));
+    server.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
 }
 
 async fn answer(
