@@ -61,7 +61,7 @@ fn a_key_that_chooses_no_provider_is_an_error_at_its_line() {
     let project = regions();
     project.run("plan -var in_use=north").error(&["north", "main.tf:11"]);
     project.write("main.tf", REGIONS.replacen("fake.region[each.key]", "fake.region", 1));
-    project.run("validate").error(&["main.tf:11"]);
+    project.run("validate").error(&["needs a key", "main.tf:9"]);
 }
 
 #[test]
