@@ -12,9 +12,11 @@ inputs:
     description: The workspace, if not the selected one
   arguments:
     description: More flags for Esker, one on each line, such as `-var-file=prod.tfvars`
+  backend-config:
+    description: Settings of the backend, one on each line, each as `NAME=VALUE` or the name of a file
   base:
     description: The branch or full commit id to compare with. Empty for no comparison
-    default: ${{ github.base_ref }}
+    default: ${{ github.base_ref || github.event.merge_group.base_sha }}
   offline:
     description: "`true` to review against the base alone, with no state or credentials"
     default: "false"
@@ -36,6 +38,7 @@ runs:
         INPUT_FOLDER: ${{ inputs.folder }}
         INPUT_WORKSPACE: ${{ inputs.workspace }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_BACKEND_CONFIG: ${{ inputs.backend-config }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_OFFLINE: ${{ inputs.offline }}
         INPUT_PLAN: ${{ inputs.plan }}

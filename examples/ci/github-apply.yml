@@ -6,6 +6,7 @@ name: Review and apply
 on:
   pull_request:
     branches: [main]
+  merge_group: # A merge queue waits for this check. It leaves the comment as it is.
   push:
     branches: [main]
 

@@ -2,7 +2,8 @@
 # Replace OWNER/esker@COMMIT with the repository and commit that you take Esker from.
 name: Review
 
-on: pull_request
+# A merge queue waits for the checks that are required, so this one must run there too.
+on: [pull_request, merge_group]
 
 permissions:
   contents: read
@@ -12,7 +13,7 @@ jobs:
   review:
     runs-on: ubuntu-latest
     env:
-      IS_FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository }}
+      IS_FORK: ${{ github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository }}
     steps:
       - uses: actions/checkout@v4
       - uses: OWNER/esker@COMMIT

@@ -1,5 +1,6 @@
 # .gitlab-ci.yml: reviews each merge request against the state, and applies that plan after the
 # merge. The runner has git and esker, and keeps the state. GITLAB_TOKEN is a masked CI variable.
+# Clear its "Protect variable", or a merge request's pipeline does not get it.
 .esker:
   tags: [esker]
   variables:
@@ -17,6 +18,7 @@ review:
       when: never
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
+    - test -n "$GITLAB_TOKEN" || { echo "GITLAB_TOKEN is not set. Is the variable protected?"; exit 1; }
     # The first is set if the checkout is a temporary merge with the target branch.
     - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
     - esker -chdir=infra review -input=false -base="$base" -post

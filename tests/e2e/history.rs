@@ -241,3 +241,51 @@ fn a_backup_takes_the_place_of_a_damaged_file() {
     );
     assert_eq!(project.run("state log").stdout, log);
 }
+
+#[test]
+fn the_log_tells_what_an_apply_did_from_what_it_only_read() {
+    let node =
+        |name: &str, more: &str| format!("resource \"terraform_data\" \"{name}\" {{ {more} }}\n");
+    let file = "resource \"local_file\" \"read\" {\nfilename = \"read.txt\"\ncontent = \"\"\n}\n";
+    let first = [
+        node("updated", "input = 1"),
+        node("replaced", "triggers_replace = 1"),
+        node("old", ""),
+        node("gone", ""),
+        node("linked", ""),
+    ]
+    .concat()
+        + file;
+    let moved = "moved {\nfrom = terraform_data.old\nto = terraform_data.new\n}\n";
+    let second = [
+        node("updated", "input = 2"),
+        node("replaced", "triggers_replace = 2"),
+        node("new", ""),
+        node("made", ""),
+        node("linked", ""),
+    ]
+    .concat()
+        + moved;
+    for backend in ["", "terraform {\nbackend \"local\" {}\n}\n"] {
+        let project = Project::new(&(first.clone() + backend));
+        project.run("init").success();
+        project.apply("");
+        std::fs::remove_file(project.path("read.txt")).unwrap();
+        project.write("main.tf", second.clone() + backend);
+        let digest = project.run("review -format=json").json()["digest"].clone();
+        project.apply(&format!("-expect={}", digest.as_str().unwrap()));
+        project.run("state rm terraform_data.linked").success();
+        project.run("state log").says(&[
+            "+0 ~0 -1 state rm",
+            "+1 ~1 -1, 1 replaced, 1 moved, 1 refreshed apply",
+            "+6 ~0 -0",
+        ]);
+        assert_eq!(project.run("state log -json").json()[1]["digest"], digest);
+        let query = "select action, effect from changes join runs using (serial) where digest is not null and address like '%replaced'";
+        assert_eq!(
+            project.run(&format!("state sql -csv \"{query}\"")).stdout.lines().nth(1),
+            Some("update,replace")
+        );
+        project.run("state pull").never_says("esker_work");
+    }
+}

@@ -232,3 +232,18 @@ fn the_report_is_one_page_in_which_text_stays_text() {
     assert_eq!(document["runs"], project.run("state log -json").json());
     assert_eq!(document["resources"], project.run("state show -json '*'").json());
 }
+
+#[test]
+fn impact_has_the_outputs_that_other_roots_may_read() {
+    let project = Project::new(
+        "resource \"terraform_data\" \"a\" {}\nmodule \"m\" {\nsource = \"./m\"\nid = terraform_data.a.id\n}\noutput \"near\" { value = terraform_data.a.id }\noutput \"far\" { value = module.m.id }\noutput \"other\" { value = 1 }",
+    );
+    project.write("m/main.tf", "variable \"id\" {}\nresource \"terraform_data\" \"b\" { input = var.id }\noutput \"id\" { value = terraform_data.b.id }");
+    project.apply("");
+    assert_eq!(
+        project.run("impact terraform_data.a").stdout,
+        "Depth 1:\n  module.m.terraform_data.b\n  output.near\nDepth 2:\n  output.far\n"
+    );
+    project.write("main.tf", "{");
+    project.run("impact terraform_data.a").success().says(&["Outputs are left out"]);
+}

@@ -8,7 +8,7 @@ use esker_project::{Bridge, Invocation, RemoteStates, Result, Session};
 use esker_provider::Provider;
 use esker_store::{OpenKeyService, OpenObjects, OpenStore};
 use esker_value::function::Functions;
-use esker_value::{Diagnostic, Diagnostics, Environment};
+use esker_value::{Code, Diagnostic, Diagnostics, Environment};
 
 use crate::args::{self, Parsed};
 use crate::commands::{self, Converter};
@@ -124,6 +124,8 @@ fn process_environment() -> std::io::Result<Environment> {
 }
 
 fn fail(terminal: &Terminal, problems: Diagnostics) -> ExitCode {
+    let is_denied = problems.has_errors()
+        && problems.iter().all(|it| !it.is_error() || it.code == Some(Code::Denied));
     terminal.report(problems);
-    ExitCode::FAILURE
+    ExitCode::from(if is_denied { 3 } else { 1 })
 }

@@ -18,6 +18,8 @@ pub(crate) struct Assumptions {
 pub(crate) struct AssumedObject {
     pub config: Value,
     pub object: Value,
+    /// Whether its provider was able to plan it.
+    pub was_planned: bool,
     /// With samples in place of the placeholders.
     pub stored: Arc<Object>,
     /// Names the unknown `count` or `for_each` on and around its block, if there is one.

@@ -49,7 +49,7 @@ pub use esker_provider::protocol::CancellationToken;
 pub use evaluated::Evaluated;
 pub use event::{Event, Observer, Provision, Step};
 pub use explain::Explainer;
-pub use graph::diagram;
+pub use graph::{diagram, output_sources};
 pub use needs::Need;
 pub use offline::Offline;
 pub use plan::{PlanOptions, Selection};

@@ -3,5 +3,5 @@
 pub mod git;
 mod host;
 
-pub use git::{Base, Repository};
+pub use git::{Base, Fidelity, Repository};
 pub use host::{Comment, Host, Posted, Reviewed};

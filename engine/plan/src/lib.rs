@@ -8,6 +8,8 @@ mod foreign;
 pub mod json;
 mod model;
 mod remarks;
+mod rulings;
+mod share;
 mod stored_checks;
 
 pub use diagram::{Diagram, DiagramEdge, DiagramNode};
@@ -20,3 +22,5 @@ pub use model::{
     Reason, Variable,
 };
 pub use remarks::{Checked, CheckedInstance, Deferral, Obstacle, Subject, Suggestion, Verdict};
+pub use rulings::{Ruling, RulingLevel, Rulings};
+pub use share::Share;

@@ -120,8 +120,8 @@ pub enum Doubt {
     Existence,
     /// What the object to import is like.
     Import,
-    /// What the provider would plan, as it needs the real object.
-    Provider,
+    /// What the provider would plan, as it needs its service or the real object. It has said this.
+    Provider(Text),
 }
 
 /// When an object is destroyed.

@@ -5,6 +5,7 @@ use serde_json::value::to_raw_value;
 
 use crate::payload::{RawFields, split, take};
 use crate::tfstate::VERSION_FIELD;
+use crate::work::WORK_FIELD;
 use crate::{Edit, State, StateError};
 
 const CHECKS_FIELD: &str = "check_results";
@@ -37,6 +38,20 @@ fn sorted(mut results: Vec<CheckResult>) -> Vec<CheckResult> {
 }
 
 impl State {
+    /// Whether the fields differ in no more than the record of the last apply.
+    pub fn has_same_fields(&self, other: &Self) -> bool {
+        let lasting = |state: &Self| {
+            Vec::from_iter(
+                state
+                    .fields()
+                    .iter()
+                    .filter(|(name, _)| **name != WORK_FIELD)
+                    .map(|(name, raw)| format!("{name}={raw}")),
+            )
+        };
+        lasting(self) == lasting(other)
+    }
+
     fn fields(&self) -> RawFields<'_> {
         split(&self.foreign_fields).unwrap_or_default()
     }
@@ -66,7 +81,11 @@ impl State {
         is_new.then(|| self.edit_to_field(CHECKS_FIELD, &stored)).transpose()
     }
 
-    fn edit_to_field(&self, name: &str, value: &impl Serialize) -> Result<Edit, StateError> {
+    pub(crate) fn edit_to_field(
+        &self,
+        name: &str,
+        value: &impl Serialize,
+    ) -> Result<Edit, StateError> {
         let raw = to_raw_value(value).map_err(StateError::damaged)?;
         let mut fields = self.fields();
         fields.insert(name.into(), &raw);

@@ -29,6 +29,7 @@ mod snapshot;
 mod sqlite;
 mod store;
 pub mod tfstate;
+mod work;
 
 pub use backend::Backend;
 pub use change::{Action, Change, ObjectVersion, Subject};
@@ -51,3 +52,4 @@ pub use run::{Outcome, Provenance, Run};
 pub use shared::SharedBackend;
 pub use snapshot::{History, Snapshot};
 pub use store::Store;
+pub use work::{Effect, Sanction, Work};

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::to_raw_value;
 
 use crate::payload::{RawFields, split, take};
+use crate::work::WORK_FIELD;
 use crate::{State, StateError};
 
 /// Esker's own among the foreign fields, which `state pull` leaves out.
@@ -36,6 +37,7 @@ impl State {
             json => split(json)?,
         };
         fields.remove(ORIGIN_FIELD);
+        fields.remove(WORK_FIELD);
         Ok(fields)
     }
 }

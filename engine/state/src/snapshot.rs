@@ -11,6 +11,7 @@ use crate::model::{Intent, Object, ObjectKey, Objects, State, Version};
 use crate::origin::Origin;
 use crate::payload::Output;
 use crate::run::Run;
+use crate::work::Work;
 
 /// One consistent view of the state, whatever a writer does meanwhile. Each method reads no more
 /// than it needs. Drop a snapshot before waiting for a person, since it may delay a writer.
@@ -62,6 +63,9 @@ pub trait History {
 
     /// Sorted by serial, and then by subject.
     fn changes(&self) -> Result<Vec<Change>>;
+
+    /// What each apply recorded of its work, in no order. A record may come more than once.
+    fn work(&self) -> Result<Vec<Work>>;
 
     /// Each version that the object at an address has had, oldest first.
     fn versions_of(&self, address: &Address) -> Result<Vec<ObjectVersion>>;

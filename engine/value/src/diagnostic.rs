@@ -21,6 +21,12 @@ pub enum Code {
     Unfinished,
     /// A provider asks to plan the object after other changes have been applied.
     Deferred,
+    /// In an offline review, a provider has tried to reach its service, or has crashed for want of it.
+    NeedsService,
+    /// In an offline review, a provider that has no settings refuses. That may be why.
+    Unconfigured,
+    /// A policy denies the plan.
+    Denied,
 }
 
 /// An error or a warning. Any `std::error::Error` converts into one, so `?` works.

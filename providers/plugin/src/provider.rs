@@ -70,24 +70,6 @@ impl Plugin {
         Ok(process)
     }
 
-    /// With no `settings`, the process is left unconfigured.
-    async fn connect(
-        &self,
-        request: ConfigureRequest<'_>,
-        settings: Option<&Value>,
-        is_offline: bool,
-    ) -> Result<Arc<dyn protocol::Connection>> {
-        let conditions = Conditions { environment: request.environment.clone(), is_offline };
-        let connection = Connection::unconfigured(
-            self.binary.clone(),
-            self.process_for(request, conditions.clone()).await?,
-        );
-        Ok(Arc::new(match settings {
-            Some(settings) => connection.configured(settings, conditions).await?,
-            None => connection,
-        }))
-    }
-
     async fn judge_settings(&self, settings: &Value) -> Result<Diagnostics> {
         let schema = self.binary.catalog().await?.settings()?;
         checks::block_counts(&schema.block, settings).or_ok(())?;
@@ -156,7 +138,13 @@ impl protocol::Provider for Plugin {
         &self,
         request: ConfigureRequest<'_>,
     ) -> Result<Arc<dyn protocol::Connection>> {
-        self.connect(request, Some(request.settings), false).await
+        let conditions = Conditions { environment: request.environment.clone(), is_offline: false };
+        let process = self.process_for(request, conditions.clone()).await?;
+        Ok(Arc::new(
+            Connection::unconfigured(self.binary.clone(), process)
+                .configured(request.settings, conditions)
+                .await?,
+        ))
     }
 
     async fn configure_offline(
@@ -165,7 +153,10 @@ impl protocol::Provider for Plugin {
     ) -> Result<Arc<dyn protocol::Connection>> {
         let schema = self.binary.catalog().await?.settings()?;
         let settings = offline::harmless_settings(&schema, request.settings, request.environment);
-        self.connect(request, settings.as_ref(), true).await
+        let conditions = Conditions { environment: request.environment.clone(), is_offline: true };
+        Ok(Arc::new(
+            offline::OfflineConnection::start(self.binary.clone(), conditions, settings).await?,
+        ))
     }
 
     async fn start_afresh(&self) {

@@ -32,3 +32,24 @@ fn an_offline_review_configures_nothing_and_finds_the_base_its_provider() {
         project.finish(review.env("TF_CLI_CONFIG_FILE", project.path("cli.tfrc"))).success().json();
     assert_eq!(review["counts"]["destroy"], 1, "{review}");
 }
+
+#[test]
+fn what_a_provider_cannot_plan_offline_is_a_may_and_a_mistake_still_fails() {
+    let quirks = ["none", "crashes-planning", "calls-its-service", "reads-its-id"];
+    let things = format!(
+        "resource \"fake_thing\" \"a\" {{\nfor_each = toset({quirks:?})\nname = \"old\"\nquirk = each.key\n}}"
+    );
+    let project = project(&things);
+    project.git("init --quiet");
+    project.git("add main.tf required.tf .terraform.lock.hcl");
+    project.git("commit -m base");
+    project.write("main.tf", things.replace("old", "new"));
+    project.run("review -base=HEAD -offline").success().says(&[
+        "1 to replace, 3 may be replaced",
+        "crashes without its service",
+        "connection refused",
+        "The id is malformed",
+    ]);
+    project.write("main.tf", things.replace("old", "forbidden"));
+    project.run("review -base=HEAD -offline").error(&["That name is forbidden"]);
+}

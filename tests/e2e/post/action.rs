@@ -43,7 +43,9 @@ impl Ci {
             let given = inputs.iter().find(|(input, _)| *input == name).map(|(_, value)| *value);
             let declared = action["inputs"][name].as_object().unwrap();
             match given.or(declared.get("default").and_then(Json::as_str)).unwrap_or_default() {
-                "${{ github.base_ref }}" => job["GITHUB_BASE_REF"].clone(),
+                "${{ github.base_ref || github.event.merge_group.base_sha }}" => {
+                    job["GITHUB_BASE_REF"].clone()
+                }
                 "${{ github.token }}" => job["GITHUB_TOKEN"].clone(),
                 value => value.to_owned(),
             }
@@ -150,4 +152,27 @@ fn it_builds_esker_from_its_own_checkout_without_the_token() {
     let run = ci.project.finish(step.env("PATH", programs.path()).env("BUILT", ESKER));
     run.success().says(&[&format!("build in {ACTION} with []")]);
     ci.comment(&["1 to replace"]);
+}
+
+#[test]
+fn the_backend_takes_its_settings_from_the_inputs() {
+    let ci = Ci::new(Kind::GitHub);
+    ci.push(&(server_in("south") + "terraform {\n  backend \"local\" {}\n}\n"));
+    let state = ci.runner.path().join("kept.tfstate");
+    ci.project
+        .run(&format!("-chdir=infra init -backend-config=path={}", state.display()))
+        .success();
+    ci.project.run("-chdir=infra apply -auto-approve").success();
+    let setting = format!("path={}\r\n", state.display());
+    for input in
+        [("backend-config", &*setting), ("arguments", &format!("-backend-config={setting}"))]
+    {
+        ci.act(
+            &ci.check_out(),
+            &ci.job(Trigger::Request),
+            &[("folder", "infra"), ("base", ""), input],
+        )
+        .success();
+        ci.comment(&["No changes"]);
+    }
 }

@@ -70,7 +70,12 @@ impl Ci {
     }
 
     fn run(&self, job: &Job, arguments: &str) -> Run {
-        self.project.finish(self.project.command(&format!("-chdir=infra {arguments}")).envs(job))
+        self.project.finish(
+            self.project
+                .command(&format!("-chdir=infra {arguments}"))
+                .envs(job)
+                .env("ESKER_POLL_INTERVAL", "0.01"),
+        )
     }
 
     fn post(&self, flags: &str) -> Run {

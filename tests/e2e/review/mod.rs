@@ -2,12 +2,16 @@
 
 mod base;
 mod causes;
+mod copies;
 mod digest;
+mod drift;
 mod fitting;
 mod foreign;
 mod gates;
 mod layout;
+mod noise;
 mod pairs;
+mod policies;
 mod text;
 
 use regex::Regex;

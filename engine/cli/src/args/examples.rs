@@ -10,6 +10,7 @@ const EXAMPLES: &[&str] = &[
     "console -var zone=north",
     "convert workspace.yaml > workspace.hcl",
     "destroy -target='module.staging'",
+    "drift -format=json -since=yesterday.json",
     "fmt -recursive -check",
     "force-unlock -force",
     "get -update",

@@ -8,6 +8,7 @@ mod inspection;
 mod installing;
 mod narrowing;
 mod planning;
+mod policy;
 mod recorded;
 mod review;
 mod schema;
@@ -28,7 +29,7 @@ pub(crate) use format::Format;
 pub(crate) use inspection::{At, Impact, Inspection, Prune, Restore, Showing};
 pub(crate) use installing::{Get, Host, Lock, Mirror};
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning, Refresh};
-pub(crate) use review::{Layout, PlanChoice, Review, Why};
+pub(crate) use review::{Drift, Layout, PlanChoice, Review, Why};
 pub(crate) use schema::{Metadata, Providers, ProvidersCommand, Schema};
 pub(crate) use shared::{LockFlags, WarningFlags};
 pub(crate) use state::{ForceUnlock, Move, Remove, ReplaceProvider, Taint, Workspace};
@@ -71,6 +72,8 @@ pub(crate) enum Command {
     Review(Review),
     /// Show the chain of causes behind a change
     Why(Why),
+    /// Report what has changed outside Esker, and exit with 2 if an apply would undo it
+    Drift(Drift),
     /// Create, update and destroy objects to match the configuration
     Apply(Apply),
     /// Destroy every object in the state
@@ -89,7 +92,7 @@ pub(crate) enum Command {
     Console(Console),
     /// Print the dependencies between blocks, for Graphviz or Mermaid
     Graph(Graph),
-    /// List the objects in the state that depend on one
+    /// List the objects and outputs in the state that depend on an object
     Impact(Impact),
     /// Question, edit, rewind, export or import the state
     #[command(subcommand)]

@@ -9,6 +9,7 @@ use esker_project::run::Expectation;
 use esker_value::{Address, Diagnostic, Diagnostics, Environment};
 
 use super::narrowing::Narrowing;
+use super::policy::PolicyFlags;
 use super::shared::{LockFlags, WarningFlags, conflict};
 use super::values::VariableFlags;
 
@@ -51,6 +52,8 @@ pub(crate) struct Plan {
     #[arg(long)]
     pub detailed_exitcode: bool,
     #[command(flatten)]
+    pub policies: PolicyFlags,
+    #[command(flatten)]
     pub stream: Stream,
     #[command(flatten)]
     pub planning: Planning,
@@ -80,6 +83,8 @@ pub(crate) struct Destroy {
     /// Let a destroy succeed although `destroy = false` leaves objects in existence
     #[arg(long)]
     pub suppress_forget_errors: bool,
+    #[command(flatten)]
+    pub policies: PolicyFlags,
     #[command(flatten)]
     pub stream: Stream,
     #[command(flatten)]

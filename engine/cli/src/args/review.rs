@@ -1,4 +1,4 @@
-//! The flags of `review` and `why`.
+//! The flags of `review`, `why` and `drift`.
 
 use std::path::PathBuf;
 
@@ -8,12 +8,14 @@ use esker_report::review::{Kind, Review as Report};
 use esker_value::{Diagnostic, Pattern};
 
 use super::planning::{Mode, Planning};
+use super::policy::PolicyFlags;
 use super::shared::conflict;
 
 #[derive(Args)]
 pub(crate) struct Review {
-    /// A saved plan, the output of `show -json` for one, or a saved review; a fresh plan if left out
-    pub plan: Option<PathBuf>,
+    /// A saved plan, the output of `show -json` for one, or a saved review; several are joined; a fresh plan if left out
+    #[arg(value_name = "PLAN")]
+    pub plans: Vec<PathBuf>,
     /// What to print
     #[arg(long, value_enum, default_value_t = Layout::Markdown)]
     pub format: Layout,
@@ -33,6 +35,8 @@ pub(crate) struct Review {
     #[arg(long, value_name = "ADDRESS", requires = "fail_on")]
     pub allow: Vec<Pattern>,
     #[command(flatten)]
+    pub policies: PolicyFlags,
+    #[command(flatten)]
     pub choice: PlanChoice,
 }
 
@@ -44,6 +48,22 @@ pub(crate) struct Why {
     pub plan: Option<PathBuf>,
     #[command(flatten)]
     pub choice: PlanChoice,
+}
+
+#[derive(Args)]
+#[command(mut_arg("show_sensitive", |it| it.hide(true)), mut_arg("concise", |it| it.hide(true)), mut_arg("refresh", |it| it.hide(true)))]
+pub(crate) struct Drift {
+    /// What to print
+    #[arg(long, value_enum, default_value_t = Layout::Markdown)]
+    pub format: Layout,
+    /// The most bytes of Markdown, or 0 for no limit [default: what fits in a comment]
+    #[arg(long, value_name = "BYTES", value_parser = size)]
+    pub max_size: Option<usize>,
+    /// An earlier report in JSON; only drift that it lacks gives the exit code 2
+    #[arg(long, value_name = "FILE")]
+    pub since: Option<PathBuf>,
+    #[command(flatten)]
+    pub planning: Planning,
 }
 
 /// How a fresh plan is made.
@@ -79,6 +99,21 @@ fn size(text: &str) -> Result<usize, String> {
         Ok(0) => Ok(usize::MAX),
         Ok(size) if size >= Report::SMALLEST_LIMIT => Ok(size),
         _ => Err(format!("write 0, or a number from {}", Report::SMALLEST_LIMIT)),
+    }
+}
+
+impl Drift {
+    pub fn refuse_conflicts(&self) -> Result<(), Diagnostic> {
+        Err(Diagnostic::error(match self {
+            _ if !self.planning.refresh => {
+                "`drift` must read the objects, so it cannot take `-refresh=false`"
+            }
+            _ if self.planning.show_sensitive => "A report of drift never shows sensitive values",
+            Self { max_size: Some(_), format: Layout::Html | Layout::Json, .. } => {
+                "`-max-size` is only for Markdown"
+            }
+            _ => return Ok(()),
+        }))
     }
 }
 

@@ -7,7 +7,7 @@ use esker_plan::{Counts, Plan};
 use esker_project::run::{
     self, ApplyListener, ApplyRequest, PlanSource, SavedPlanRequest, Summary, Supervision,
 };
-use esker_project::{Project, Result};
+use esker_project::{Project, Result, policy};
 use esker_value::Diagnostic;
 
 use super::{output, plan};
@@ -42,6 +42,7 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Apply) -> Resu
         source,
         approval: terminal.approval(flags.run.auto_approve, planning.input),
         expectation: flags.run.expect.clone(),
+        policies: policy::load(project, &flags.run.policies.sources())?,
         parallelism: planning.parallelism as usize,
         locking: planning.locking.options(),
         allows_kept_objects: flags.run.suppress_forget_errors,

@@ -43,6 +43,7 @@ pub(crate) fn run(
     match command {
         Command::Plan(flags) => return plan::run(project, terminal, &flags),
         Command::Review(flags) => return review::run(project, terminal, flags),
+        Command::Drift(flags) => return review::drift(project, terminal, flags),
         Command::Validate(flags) => return validate::run(project, terminal, &flags),
         Command::Init(flags) => return init::run(project, terminal, flags),
         Command::Test(flags) => return test::run(project, terminal, flags),
@@ -71,6 +72,7 @@ pub(crate) fn run(
                 auto_approve: true,
                 expect: None,
                 suppress_forget_errors: false,
+                policies: Default::default(),
                 stream,
                 planning,
             };

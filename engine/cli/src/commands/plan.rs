@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use esker_plan::Plan;
 use esker_project::run::{self, PlanRequest, Planned};
-use esker_project::{OutputFile, Project, Result, Variables};
+use esker_project::{OutputFile, Project, Result, Variables, policy};
 
 use crate::args::{self, Mode, Planning};
 use crate::progress::{Detail, Progress};
@@ -14,6 +14,7 @@ use crate::terminal::Terminal;
 pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) -> Result<ExitCode> {
     let file =
         flags.out.as_ref().map(|it| OutputFile::new(project.environment(), it)).transpose()?;
+    let policies = policy::load(project, &flags.policies.sources())?;
     let mut request = request(project, terminal, &flags.mode, &flags.planning)?;
     let reads = watch_reads(terminal);
     request.options.observer = reads.as_ref().map(Progress::observer);
@@ -24,6 +25,7 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) ->
     if let Some(file) = &file {
         problems.keep(run::save_plan(project, &plan, file));
     }
+    problems.extend(policy::judge(policies.as_ref(), &plan));
     terminal.check(problems)?;
     if let Some(file) = file.filter(|_| plan.has_changes() && !terminal.is_for_tools()) {
         let name = file.name().to_string_lossy();

@@ -1,4 +1,4 @@
-//! `esker review`.
+//! `esker review` and `esker drift`.
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -10,7 +10,7 @@ use esker_report::review::{Input, Review};
 use esker_value::Diagnostic;
 
 use super::plan;
-use crate::args::{self, Layout, PlanChoice};
+use crate::args::{self, Layout, Mode, PlanChoice};
 use crate::diagnostics::tame;
 use crate::terminal::Terminal;
 
@@ -26,32 +26,53 @@ pub(super) fn run(
     // A question would land in the file or the pipe that is to get the review.
     flags.choice.planning.input &= std::io::stdout().is_terminal();
     let flags = &flags;
-    flags.choice.refuse_conflicts(flags.plan.is_some())?;
+    flags.choice.refuse_conflicts(!flags.plans.is_empty())?;
     if flags.max_size.is_some() && flags.format != Layout::Markdown && !flags.post {
         return Err(Diagnostic::error("`-max-size` is only for Markdown").into());
     }
     let input = if flags.choice.offline { Input::Offline } else { Input::Fresh };
     let posting = flags.post.then_some(Posting { allows_no_state: flags.new_state });
-    let reviewer = Reviewer::new(project, flags.plan.is_none().then_some(input), posting)?;
-    let Reviewed { review, plan } =
-        reviewer.review(source(project, terminal, flags.plan.as_deref(), &flags.choice));
+    let reviewer = Reviewer::new(project, flags.plans.is_empty().then_some(input), posting)?;
+    let sources = match flags.plans[..] {
+        [] => source(project, terminal, None, &flags.choice).map(|it| vec![it]),
+        _ => Ok(flags.plans.iter().cloned().map(Source::File).collect()),
+    };
+    let Reviewed { review, plan } = reviewer.review(sources, &flags.policies.sources());
     // The process is about to end, which frees a large plan much sooner.
     let errors = plan.map(std::mem::forget).err();
 
     let size = flags.max_size.into_iter().chain(reviewer.size_limit()).min().unwrap_or(USUAL_SIZE);
     let is_needed = flags.post || flags.format == Layout::Markdown;
     let markdown = if is_needed { review.markdown(size) } else { String::new() };
-    match flags.format {
-        Layout::Markdown => terminal.print(&markdown),
-        Layout::Html => terminal.print(&review.html()),
-        Layout::Json => terminal.print_json(&review),
-    }?;
+    print(terminal, &review, flags.format, &markdown)?;
     let has_failed = errors.is_some() || review.has_failed();
     terminal.report(errors.unwrap_or_default());
     if let Some(request) = reviewer.post(&review.context, &markdown)? {
         terminal.remark(&format!("Posted the review on {request}.\n"));
     }
     Ok(if has_failed { ExitCode::FAILURE } else { gate(terminal, &review, flags) })
+}
+
+pub(super) fn drift(
+    project: &Project,
+    terminal: &Terminal,
+    mut flags: args::Drift,
+) -> Result<ExitCode> {
+    flags.refuse_conflicts()?;
+    flags.planning.input &= std::io::stdout().is_terminal();
+    let request = plan::request(project, terminal, &Mode::default(), &flags.planning);
+    let Reviewed { review, plan } =
+        Reviewer::new(project, Some(Input::Drift), None)?.drift(request, flags.since.as_deref());
+    print(terminal, &review, flags.format, &review.markdown(flags.max_size.unwrap_or(USUAL_SIZE)))?;
+    plan.map(|_| ExitCode::from(if review.has_new_drift() { 2 } else { 0 }))
+}
+
+fn print(terminal: &Terminal, review: &Review, format: Layout, markdown: &str) -> Result {
+    match format {
+        Layout::Markdown => terminal.print(markdown),
+        Layout::Html => terminal.print(&review.html()),
+        Layout::Json => terminal.print_json(review),
+    }
 }
 
 pub(super) fn source(
@@ -71,8 +92,13 @@ pub(super) fn source(
 
 fn gate(terminal: &Terminal, review: &Review, flags: &args::Review) -> ExitCode {
     let objections = review.objections(&flags.fail_on, &flags.allow.iter().cloned().collect());
+    if review.denials() > 0 {
+        terminal.report(
+            Diagnostic::error("A policy denies the plan").detail("The review says why.").into(),
+        );
+    }
     if objections.is_empty() {
-        return ExitCode::SUCCESS;
+        return ExitCode::from(if review.denials() > 0 { 3 } else { 0 });
     }
     let mut lines: Vec<String> =
         objections.iter().take(MOST_OBJECTIONS).map(|it| tame(it).to_string()).collect();

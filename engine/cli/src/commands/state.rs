@@ -93,7 +93,7 @@ pub(super) fn impact(project: &Project, terminal: &Terminal, flags: &Impact) -> 
     let levels = inspect::impact(project, text, direction)?;
     if flags.json {
         let rows = levels.iter().zip(1..).flat_map(|(level, depth)| {
-            level.iter().map(move |address| json!({"address": address.to_string(), "depth": depth}))
+            level.iter().map(move |address| json!({"address": address, "depth": depth}))
         });
         return terminal.print_json(&rows.collect::<Vec<_>>());
     }

@@ -63,10 +63,13 @@ impl Applier {
         }
     }
 
-    pub async fn run(self: Arc<Self>, parallelism: usize) -> Applied {
+    pub async fn run(
+        self: Arc<Self>,
+        ApplyOptions { parallelism, sanction, .. }: ApplyOptions,
+    ) -> Applied {
         let plan = &self.plan;
-        let (fields, first_edit) = self.walk.keep(StateFields::start(&self.walk, plan)).unzip();
-        self.recorder.record(Vec::from_iter(first_edit.flatten()));
+        let mut fields =
+            self.walk.keep(StateFields::start(&self.walk, plan, sanction, &self.recorder));
         self.recorder.record_refresh(plan);
         self.walk.keep(self.record_what_needs_no_work());
         block_deferred(&self.walk, plan);
@@ -76,6 +79,9 @@ impl Applier {
             let data =
                 plan.prior.objects.keys().filter(|key| key.address.resource.mode == Mode::Data);
             self.recorder.record(data.cloned().map(Edit::Remove).collect());
+        }
+        if let Some(fields) = fields.as_mut().filter(|_| !is_complete) {
+            self.walk.keep(fields.keep_to_what_began(plan, &self.recorder));
         }
         let last_edit =
             fields.and_then(|it| self.walk.keep(it.finish(&self.walk, plan, is_complete)));

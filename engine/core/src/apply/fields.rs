@@ -1,9 +1,12 @@
-//! What an apply stores besides objects and outputs: a new state's release, and the results of checks.
+//! What an apply stores besides objects and outputs: a new state's release, the record of
+//! its own work, and the results of checks.
 
 use esker_lang::Version;
 use esker_plan::{Checked, Goal, Plan, Subject};
-use esker_state::{Edit, State, StateError};
+use esker_state::{Edit, Sanction, State, StateError, Work};
 
+use super::recorder::Recorder;
+use super::work;
 use crate::walk::Walk;
 
 /// Earlier releases cannot read a state that has the results of variables' validations.
@@ -12,18 +15,53 @@ const FIRST_WITH_VARIABLE_RESULTS: &str = "1.6.0";
 pub(super) struct StateFields {
     /// A state that has only the fields, as they are by now.
     current: State,
+    work: Work,
 }
 
 impl StateFields {
-    /// Also gives the edit that begins a new state, so that it exists even if nothing is created.
-    pub fn start(walk: &Walk, plan: &Plan) -> Result<(Self, Option<Edit>), StateError> {
+    /// A new state is stored even if nothing is created. Otherwise a run with no other edit leaves no trace.
+    pub fn start(
+        walk: &Walk,
+        plan: &Plan,
+        sanction: Sanction,
+        recorder: &Recorder,
+    ) -> Result<Self, StateError> {
         let mut current =
             State { foreign_fields: plan.prior.foreign_fields.clone(), ..State::default() };
         let is_new = plan.prior.version.lineage.is_empty() && plan.goal == Goal::Converge;
-        let edit =
-            is_new.then(|| current.edit_to_release(&walk.prepared.config.release())).transpose()?;
-        edit.iter().for_each(|edit| current.apply(edit.clone()));
-        Ok((Self { current }, edit))
+        if is_new {
+            current.apply(current.edit_to_release(&walk.prepared.config.release())?);
+        }
+        // As planned, in case the run is killed.
+        let work = Work {
+            base: plan.prior.version.serial,
+            sanction,
+            effects: work::effects(plan, |_| true),
+        };
+        let edit = current.edit_to_work(&work)?;
+        current.apply(edit.clone());
+        if is_new {
+            recorder.record(vec![edit])
+        } else {
+            recorder.record_with_first(edit)
+        }
+        Ok(Self { current, work })
+    }
+
+    /// For an apply that has not done all that it planned.
+    pub fn keep_to_what_began(
+        &mut self,
+        plan: &Plan,
+        recorder: &Recorder,
+    ) -> Result<(), StateError> {
+        let begun = recorder.take_begun();
+        let effects = work::effects(plan, |key| begun.contains(key));
+        if effects != std::mem::replace(&mut self.work.effects, effects.clone()) {
+            let edit = self.current.edit_to_work(&self.work)?;
+            self.current.apply(edit.clone());
+            recorder.record_with_first(edit);
+        }
+        Ok(())
     }
 
     /// `is_complete` says whether all of the plan has been applied.

@@ -12,6 +12,7 @@ mod preflight;
 mod record;
 mod recorder;
 mod replan;
+mod work;
 
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ impl Engine {
         options: ApplyOptions,
     ) -> Applied {
         match prepare(self, config, plan, writer, &options).await {
-            Ok(applier) => Arc::new(applier).run(options.parallelism).await,
+            Ok(applier) => Arc::new(applier).run(options).await,
             Err(problems) => Applied { problems, ..Applied::default() },
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use esker_plan::Counts;
 use esker_provider::protocol::CancellationToken;
-use esker_state::State;
+use esker_state::{Sanction, State};
 use esker_value::Diagnostics;
 
 use crate::event::Observer;
@@ -20,6 +20,7 @@ pub struct ApplyOptions {
     /// Once set, commands are killed too. Set `stop` first.
     pub abort: CancellationToken,
     pub observer: Arc<dyn Observer>,
+    pub sanction: Sanction,
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ use esker_plan::{Counts, Plan};
 use esker_provider::protocol::CancellationToken;
 use esker_state::{Edit, Intent, Journal, ObjectKey, Outcome, State, StateError};
 use esker_value::{Diagnostic, Value};
+use foldhash::HashSet;
 use tokio::sync::oneshot;
 
 use super::failure::Failure;
@@ -27,6 +28,16 @@ pub(super) struct Recorder {
     /// The operations that have begun and not ended, which belong to the true state too.
     intents: Mutex<BTreeMap<ObjectKey, Intent>>,
     counts: Mutex<Counts>,
+    /// The objects on which an operation was started.
+    begun: Mutex<HashSet<ObjectKey>>,
+    opening: Mutex<Opening>,
+}
+
+/// An edit that is no reason by itself to write the state.
+enum Opening {
+    /// Nothing has been submitted yet.
+    Waiting(Option<Edit>),
+    Done,
 }
 
 impl Recorder {
@@ -39,6 +50,8 @@ impl Recorder {
             log: Mutex::default(),
             intents: Mutex::default(),
             counts: Mutex::default(),
+            begun: Mutex::default(),
+            opening: Mutex::new(Opening::Waiting(None)),
         }
     }
 
@@ -49,8 +62,26 @@ impl Recorder {
 
     /// Tells the observer, after the results that were recorded before.
     pub fn announce(&self, event: Event) {
+        if let Event::Started { key, .. } = &event {
+            self.begun.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone());
+        }
         let observer = self.observer.clone();
         self.submit(Vec::new(), move |_| observer.notify(event));
+    }
+
+    pub fn take_begun(&self) -> HashSet<ObjectKey> {
+        std::mem::take(&mut self.begun.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Queues an edit if the run has others, and otherwise holds it back until it has.
+    pub fn record_with_first(&self, edit: Edit) {
+        let mut opening = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Opening::Waiting(held) = &mut *opening {
+            *held = Some(edit);
+        } else {
+            drop(opening);
+            self.submit(vec![edit], |_| ());
+        }
     }
 
     /// Queues the edits that lead to the plan's prior state.
@@ -138,7 +169,13 @@ impl Recorder {
         }
     }
 
-    fn submit(&self, edits: Vec<Edit>, then: impl FnOnce(bool) + Send + 'static) {
+    fn submit(&self, mut edits: Vec<Edit>, then: impl FnOnce(bool) + Send + 'static) {
+        let mut opening = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
+        if !edits.is_empty()
+            && let Opening::Waiting(held) = std::mem::replace(&mut *opening, Opening::Done)
+        {
+            edits.splice(..0, held);
+        }
         let failed = self.failed.clone();
         if let Some(journal) = &*self.journal.read().unwrap_or_else(PoisonError::into_inner) {
             journal.submit(edits, move |result| {

@@ -79,11 +79,19 @@ impl<'a> Tracer<'a> {
         }
         if self.base.is_none() {
             Source::keep_changes(&mut sources);
+        } else {
+            sources.sort_by_key(|source| self.rank(source));
         }
         let mut seen = HashSet::default();
         sources.retain(|source| seen.insert(source.via.last().cloned()));
         sources.truncate(MOST_SOURCES);
         (location, sources)
+    }
+
+    /// With a base, a way that ends at no other change ends at an edit, which comes first. Without
+    /// one, only another change is sure to be a cause.
+    fn rank(&self, source: &Source) -> bool {
+        matches!(source.end, End::Change(..)) == self.base.is_some()
     }
 
     fn follow(&self, first: Lead) -> Vec<Source> {
@@ -109,7 +117,7 @@ impl<'a> Tracer<'a> {
                 sources.extend(ends);
                 pending.extend(leads.into_iter().rev());
             }
-            sources.sort_by_key(|source| !matches!(source.end, End::Change(..)));
+            sources.sort_by_key(|source| self.rank(source));
             sources.truncate(MOST_SOURCES);
             sources
         });

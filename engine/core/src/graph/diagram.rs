@@ -1,7 +1,10 @@
 //! The graph for people to look at.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use esker_lang::Config;
 use esker_plan::{Diagram, DiagramEdge, DiagramNode};
+use esker_value::Text;
 use foldhash::HashMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::NodeIndex;
@@ -46,4 +49,13 @@ pub fn diagram(config: &Config, resources_only: bool) -> Diagram {
         is_resource: graph.resource(node).is_some(),
     });
     Diagram { nodes: nodes.collect(), edges }
+}
+
+/// For each output of the root module, the resource blocks that it reads with no other in between.
+pub fn output_sources(config: &Config) -> BTreeMap<Text, BTreeSet<String>> {
+    let graph = Graph::new(config, config.providers.len());
+    let sources = |node: NodeIndex| {
+        graph.resources_before(node).iter().map(|it| graph.name(config, *it)).collect()
+    };
+    graph.modules[0].outputs.iter().map(|(name, node)| (name.clone(), sources(*node))).collect()
 }

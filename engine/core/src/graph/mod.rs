@@ -8,6 +8,6 @@ mod references;
 
 pub(crate) use cycle::cycles;
 pub(crate) use dependency_graph::{Graph, Read};
-pub use diagram::diagram;
+pub use diagram::{diagram, output_sources};
 pub(crate) use node::{Edge, Kind, Node, ProviderId};
 pub(crate) use references::{names_itself, provisioner_references};

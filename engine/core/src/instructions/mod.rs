@@ -24,17 +24,23 @@ use crate::resource::Block;
 use crate::walk::{Instance, ProviderSetup, Replay, Visitor};
 
 impl Engine {
-    /// `config` is the one that was planned.
+    /// `config` is the one that was planned. `part` is the plan, or one request's share of it.
     pub async fn instructions(
         &self,
         config: Arc<Config>,
         plan: &Plan,
+        part: &Plan,
     ) -> Result<Instructions, Diagnostics> {
-        instructions(self, config, plan).await
+        instructions(self, config, plan, part).await
     }
 }
 
-async fn instructions(engine: &Engine, config: Arc<Config>, plan: &Plan) -> Result<Instructions> {
+async fn instructions(
+    engine: &Engine,
+    config: Arc<Config>,
+    whole: &Plan,
+    plan: &Plan,
+) -> Result<Instructions> {
     let (prepared, problems) = PreparedConfig::new(engine, config, &plan.prior).await;
     problems.or_ok(())?;
     let graph = &prepared.graph;
@@ -45,7 +51,7 @@ async fn instructions(engine: &Engine, config: Arc<Config>, plan: &Plan) -> Resu
     let outputs = Vec::from_iter(outputs.filter_map(|it| graph.modules[0].outputs.get(it.0)));
     let roots = blocks.chain(provider_ids.iter().map(|provider_id| graph.provider(*provider_id)));
     let wanted = graph.needed_for(roots.chain(outputs.iter().copied().copied()));
-    let replay = Replay::run(prepared.clone(), plan.clone(), Some(wanted)).await;
+    let replay = Replay::run(prepared.clone(), whole.clone(), Some(wanted)).await;
 
     let mut reader = Reader {
         replay: &replay,

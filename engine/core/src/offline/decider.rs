@@ -6,13 +6,13 @@ use esker_lang::{Import, Selector};
 use esker_plan::{Action, Doubt, Plan, Reason};
 use esker_provider::protocol::CancellationToken;
 use esker_state::{Object, ObjectKey, Status};
-use esker_value::{Address, BlockAddress, Diagnostic, Symbol, Value};
+use esker_value::{Address, BlockAddress, Code, Diagnostic, Symbol, Value};
 use foldhash::HashMap;
 
 use super::blend::Sides;
 use super::comparison;
 use super::samples::{Samples, sample};
-use super::update::{new_object, update};
+use super::update::{doubt_from, new_object, update};
 use crate::assumptions::{AssumedObject, Assumptions};
 use crate::evaluated::Evaluated;
 use crate::plan::{
@@ -74,7 +74,8 @@ impl OfflineDecider {
     }
 
     /// Notes an object of the base as if it had been applied.
-    fn assume(&self, walk: &Walk, it: InstanceToPlan<'_>, object: &Value) -> Result {
+    fn assume(&self, walk: &Walk, it: InstanceToPlan<'_>, decision: &Decision) -> Result {
+        let object = &decision.after;
         let (InstanceToPlan { block, instance, configured, .. }, prepared) = (it, &walk.prepared);
         let earlier = prepared.graph.resources_before(block.node).iter();
         let mut stored = Object {
@@ -91,6 +92,7 @@ impl OfflineDecider {
         let assumption = AssumedObject {
             config: configured.config.clone(),
             object: object.clone(),
+            was_planned: decision.doubt.is_none(),
             stored: Arc::new(stored),
             unknown_repetition: walk.modules().unknown_repetition(block.module, instance),
         };
@@ -105,14 +107,13 @@ impl OfflineDecider {
         has_unknown_repetition: bool,
         is_imported: bool,
     ) -> Result<Decision> {
+        let fresh = Fresh { configured, was_planned: false };
         let was_unknown = self.base_blocks.get(&configured.address.block()).copied();
         match has_unknown_repetition || was_unknown == Some(true) {
-            _ if is_imported => doubted(configured, Action::NoOp, Doubt::Import).await,
-            true if was_unknown.is_some() => {
-                doubted(configured, Action::Create, Doubt::Existence).await
-            }
-            true => doubted(configured, Action::Create, Doubt::Instances).await,
-            false => new_object(configured, Action::Create, Symbol::Pending).await,
+            _ if is_imported => fresh.doubted(Action::NoOp, Doubt::Import).await,
+            true if was_unknown.is_some() => fresh.doubted(Action::Create, Doubt::Existence).await,
+            true => fresh.doubted(Action::Create, Doubt::Instances).await,
+            false => fresh.plan(Action::Create, Symbol::Pending).await,
         }
     }
 }
@@ -183,8 +184,9 @@ impl Decider for OfflineDecider {
             self.assumptions().unknown_blocks.insert(address.block());
         }
         if matches!(self.revision, Offline::Base) {
-            let decision = new_object(configured, Action::Create, Symbol::of(address)).await?;
-            self.assume(&cx.walk, it, &decision.after)?;
+            let decision =
+                new_object(configured, Action::Create, Symbol::of(address), |_| true).await?;
+            self.assume(&cx.walk, it, &decision)?;
             return Ok(decision);
         }
         let Some((current, assumed)) =
@@ -192,19 +194,17 @@ impl Decider for OfflineDecider {
         else {
             return self.decide_new(configured, repetition.is_some(), request.is_imported).await;
         };
+        let fresh = Fresh { configured, was_planned: assumed.was_planned };
         if repetition != assumed.unknown_repetition {
-            return doubted(configured, Action::Replace, Doubt::Instances).await;
+            return fresh.doubted(Action::Replace, Doubt::Instances).await;
         }
         let is_retyped = assumed.config.ty().as_object().map(|it| it.names())
             != Some(block.ty.schema.block.names());
         let old_config = if is_retyped { &current.object.value } else { &assumed.config };
         let mut update = match update(configured, old_config, current).await {
             Ok(update) => update,
-            // The provider may have refused a sample, and would accept the real value.
-            Err(_) if old_config.has_unknown() => {
-                return doubted(configured, Action::Replace, Doubt::Provider).await;
-            }
-            Err(errors) => return Err(errors),
+            // A real mistake fails again there, where no sample takes part.
+            Err(errors) => return fresh.doubted(Action::Replace, doubt_from(&errors)).await,
         };
         let (reason, doubt) = match (request.forced, update.action, update.doubt.clone()) {
             (Some(ForcedReplacement { reason, is_certain: true }), ..) => (reason, None),
@@ -219,8 +219,8 @@ impl Decider for OfflineDecider {
             }
         };
         let replacement = match doubt.or(repetition.map(|_| Doubt::Instances)) {
-            Some(doubt) => doubted(configured, Action::Replace, doubt).await?,
-            None => new_object(configured, Action::Replace, Symbol::Pending).await?,
+            Some(doubt) => fresh.doubted(Action::Replace, doubt).await?,
+            None => Decision { doubt: None, ..fresh.plan(Action::Replace, Symbol::Pending).await? },
         };
         Ok(Decision { reason: Some(reason), causes: update.causes, ..replacement })
     }
@@ -277,13 +277,26 @@ impl Decider for OfflineDecider {
     }
 }
 
-/// An action that is only the worst that may happen.
-async fn doubted(
-    configured: &ConfiguredInstance<'_>,
-    action: Action,
-    doubt: Doubt,
-) -> Result<Decision> {
-    let decision =
-        new_object(configured, action, Symbol::of((configured.address, "doubted"))).await?;
-    Ok(Decision { doubt: Some(doubt), ..decision })
+/// An instance of the branch, to be planned as a new object.
+#[derive(Clone, Copy)]
+struct Fresh<'a> {
+    configured: &'a ConfiguredInstance<'a>,
+    /// Whether the provider could plan the base's, which shows that it needs no settings for that.
+    was_planned: bool,
+}
+
+impl Fresh<'_> {
+    async fn plan(self, action: Action, symbol: Symbol) -> Result<Decision> {
+        let is_excused = |error: &Diagnostic| match error.code {
+            Some(Code::Unconfigured) => !self.was_planned,
+            code => code == Some(Code::NeedsService),
+        };
+        new_object(self.configured, action, symbol, is_excused).await
+    }
+
+    /// An action that is only the worst that may happen.
+    async fn doubted(self, action: Action, doubt: Doubt) -> Result<Decision> {
+        let decision = self.plan(action, Symbol::of((self.configured.address, "doubted"))).await?;
+        Ok(Decision { doubt: Some(doubt), ..decision })
+    }
 }

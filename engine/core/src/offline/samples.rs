@@ -1,6 +1,7 @@
 //! Providers take a prior object to be known, so they get a made-up value for each placeholder.
 
-use esker_value::{Symbol, Type, TypeKind, Value};
+use esker_value::schema::{Block, Nesting};
+use esker_value::{Symbol, Text, Type, TypeKind, Value};
 use foldhash::HashMap;
 
 /// Equal placeholders get equal samples. What is pending stays so.
@@ -11,6 +12,45 @@ pub(super) fn sample(value: &Value) -> Value {
         }
         _ if value.is_unknown() || !value.has_unknown() => value.clone(),
         _ => around(value, value.items().iter().map(sample).collect()),
+    }
+}
+
+/// The same for an object, with an empty value for each placeholder that the configuration could have
+/// set and did not. A provider may refuse any other, as it would from a user.
+pub(super) fn blank_sample(block: &Block, object: &Value, config: &Value) -> Value {
+    let items = block.iter().zip(object.items()).map(|((name, attribute), item)| {
+        let written = config.get(name).filter(|it| !it.is_null());
+        match (attribute.nested(), written) {
+            (_, None) if attribute.optional && item.is_placeholder() => {
+                blank(item.ty()).with_marks(item.marks())
+            }
+            (Some(nested), Some(written))
+                if nested.nesting == Nesting::List
+                    && item.items().len() == written.items().len()
+                    && !item.is_unknown() =>
+            {
+                let pairs = item.items().iter().zip(written.items());
+                around(
+                    item,
+                    pairs.map(|(it, written)| blank_sample(&nested.block, it, written)).collect(),
+                )
+            }
+            _ => sample(item),
+        }
+    });
+    if object.is_unknown() { sample(object) } else { around(object, items.collect()) }
+}
+
+/// Not null, which the older SDK would take for a value that is still to be computed.
+fn blank(ty: Type) -> Value {
+    match ty.kind() {
+        TypeKind::Bool => false.into(),
+        TypeKind::Number => 0.into(),
+        TypeKind::String => "".into(),
+        TypeKind::List(element) => Value::list(element, []),
+        TypeKind::Set(element) => Value::set(element, []),
+        TypeKind::Map(element) => Value::map(element, Vec::<(Text, Value)>::new()),
+        _ => Value::null(ty),
     }
 }
 

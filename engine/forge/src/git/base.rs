@@ -6,8 +6,9 @@ use std::{fs, io};
 use esker_value::Diagnostic;
 use tempfile::TempDir;
 
-use super::Repository;
+use super::copied::{self, CopiedModule};
 use super::program::Git;
+use super::{Repository, has_extension};
 
 const UNTRACKED: [&str; 4] = ["ls-files", "-z", "--others", "--exclude-standard"];
 
@@ -22,9 +23,20 @@ pub struct Base {
     /// Whether the copy and the work tree differ in a file that is neither configuration nor
     /// Markdown, such as a template. A new file counts unless git ignores it.
     pub other_files_differ: bool,
+    pub fidelity: Fidelity,
     root: PathBuf,
     folder: PathBuf,
     _scratch: TempDir,
+}
+
+/// How much is known of the root module at the base. Git knows less of a folder that it ignores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fidelity {
+    Exact,
+    /// Its files are the base's, but the tool that copied them may have given it other inputs.
+    InputsUnknown,
+    /// Its files are the work tree's, since the repository does not have their original.
+    Unknown,
 }
 
 impl Base {
@@ -47,12 +59,31 @@ impl Base {
         fs::create_dir(&root).map_err(cannot_write)?;
         copy.check_out(&repository.git, &commit, &root)?;
         let folder = make_folder(&root, repository.folder()).map_err(cannot_write)?;
+        let is_ignored = copied::is_ignored(&repository.git, repository.folder())?;
+        let copied = is_ignored
+            .then(|| CopiedModule::find(&repository.git, repository.folder().as_ref()))
+            .transpose()?
+            .flatten();
+        copied.iter().try_for_each(|it| link_original(&root, it)).map_err(cannot_write)?;
         for path in &copy.shared {
             let path = path.strip_prefix(repository.root())?;
             link(repository.root(), &root, path).map_err(cannot_write)?;
         }
+        copied
+            .iter()
+            .try_for_each(|it| unlink_new_files(&root, it, &copy.differing))
+            .map_err(cannot_write)?;
+        let fidelity = match copied {
+            None if is_ignored => Fidelity::Unknown,
+            Some(module)
+                if copy.differing.iter().any(|it| !is_prose(it) && module.may_steer(it)) =>
+            {
+                Fidelity::InputsUnknown
+            }
+            _ => Fidelity::Exact,
+        };
         let other_files_differ = !copy.differing.iter().all(|path| is_configuration_or_prose(path));
-        Ok(Self { commit, other_files_differ, root, folder, _scratch: scratch })
+        Ok(Self { commit, other_files_differ, fidelity, root, folder, _scratch: scratch })
     }
 }
 
@@ -117,6 +148,27 @@ fn make_folder(root: &Path, folder: &str) -> io::Result<PathBuf> {
     Ok(place)
 }
 
+/// Gives a copied module the files that its original has in the base.
+fn link_original(root: &Path, module: &CopiedModule) -> io::Result<()> {
+    let (original, top) = (root.join(&module.original_top), root.join(&module.top));
+    let entries = Vec::from_iter(fs::read_dir(&original).into_iter().flatten());
+    entries.into_iter().try_for_each(|entry| link(&original, &top, entry?.file_name().as_ref()))
+}
+
+/// What only the branch has in the original has come along with the files that the tool adds.
+fn unlink_new_files(root: &Path, module: &CopiedModule, differing: &[PathBuf]) -> io::Result<()> {
+    for path in differing.iter().filter(|it| root.join(it).symlink_metadata().is_err()) {
+        let Ok(inner) = path.strip_prefix(&module.original_top) else { continue };
+        let link = root.join(&module.top).join(inner);
+        // Behind a link to a folder lies the work tree, which must stay as it is.
+        let is_own = link.parent().is_some_and(|it| it.canonicalize().is_ok_and(|real| real == it));
+        if is_own && link.symlink_metadata().is_ok() {
+            fs::remove_file(link)?;
+        }
+    }
+    Ok(())
+}
+
 /// Links to an entry of the work tree. What the copy has already stays, and no link is followed.
 fn link(work_tree: &Path, copy: &Path, path: &Path) -> io::Result<()> {
     let mut target = copy.to_owned();
@@ -155,15 +207,11 @@ fn symlink(source: &Path, target: &Path) -> io::Result<()> {
 }
 
 fn is_configuration_or_prose(path: &Path) -> bool {
-    has_extension(path, &["tf", "tofu", "hcl", "tfvars"])
-        || path.extension().is_some_and(|extension| extension == "md" || extension == "markdown")
+    has_extension(path, &["tf", "tofu", "hcl", "tfvars"]) || is_prose(path)
 }
 
-/// With or without `.json` after it.
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let name = name.strip_suffix(".json").unwrap_or(&name);
-    name.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
+fn is_prose(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "md" || extension == "markdown")
 }
 
 fn lacks_commit(submodule: &Path, commit: &str) -> Diagnostic {

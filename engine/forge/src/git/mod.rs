@@ -1,6 +1,7 @@
 //! Asking the git program. Nothing here changes a work tree, an index or `.git`.
 
 mod base;
+mod copied;
 mod merge_base;
 mod program;
 #[cfg(test)]
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use esker_value::{Diagnostic, Environment};
 
-pub use base::Base;
+pub use base::{Base, Fidelity};
 use program::Git;
 pub(crate) use program::is_commit_id;
 
@@ -81,4 +82,11 @@ pub fn would_add(environment: &Environment, file: &str) -> bool {
 
 fn ask_about(environment: &Environment, file: &str, command: &[&str]) -> Option<i32> {
     Git::near(environment, environment.folder())?.status(&[command, &["--", file]].concat())
+}
+
+/// With or without `.json` after it.
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.strip_suffix(".json").unwrap_or(&name);
+    name.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }

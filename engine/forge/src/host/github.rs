@@ -14,11 +14,23 @@ use super::{Host, Subject};
 
 /// What GitHub asks for when a refusal names no time.
 const USUAL_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const MOST_PAUSES: usize = 4;
+/// Each costs a call.
+const MOST_PUSHED: usize = 100;
 
 #[derive(Deserialize)]
 struct Event {
     pull_request: Option<Pull>,
     workflow_run: Option<WorkflowRun>,
+    /// Of a push, the oldest first.
+    #[serde(default)]
+    commits: Vec<PushedCommit>,
+}
+
+#[derive(Deserialize)]
+struct PushedCommit {
+    id: String,
 }
 
 #[derive(Deserialize)]
@@ -81,11 +93,19 @@ pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
         (None, None) => (Subject::Merged, variables.commit("GITHUB_SHA")?),
     };
     let event_name = variables.text("GITHUB_EVENT_NAME")?;
+    let pushed = event
+        .commits
+        .into_iter()
+        .rev()
+        .map(|it| it.id)
+        .filter(|id| *id != commit)
+        .take(MOST_PUSHED);
     Ok(Host {
         subject,
+        pushed: pushed.map(|id| checked_commit(id, "GitHub's event")).collect::<Result<_, _>>()?,
         commit: checked_commit(commit, "GitHub's event")?,
         run,
-        is_merge_train: false,
+        is_queued: event_name == "merge_group",
         checks_out_commit: !matches!(&*event_name, "pull_request_target" | "workflow_run"),
         files_url: format!("{}/{repository}/blob", variables.endpoint("GITHUB_SERVER_URL")?),
         summary: variables.get("GITHUB_STEP_SUMMARY").map(|it| variables.0.resolve_setting(it)),
@@ -127,7 +147,17 @@ impl GitHub {
     async fn login(&self) -> Result<String, Error> {
         let query = json!({ "query": "{ viewer { login } }" });
         let request = self.graphql.request(Method::POST, &[]).json("application/json", &query);
-        let answer: Json = api::get(self, request.repeatable(true)).await?;
+        let (request, mut pauses) = (request.repeatable(true), 0..MOST_PAUSES);
+        let answer: Json = loop {
+            let response = self.http.send(self, &request).await?;
+            match self
+                .rate_limit(&response)
+                .filter(|wait| *wait <= LONGEST_PAUSE && pauses.next().is_some())
+            {
+                Some(wait) => tokio::time::sleep(wait).await,
+                None => break response.json()?,
+            }
+        };
         let login = answer["data"]["viewer"]["login"].as_str().ok_or_else(|| {
             Diagnostic::error("GitHub does not say whose token this is").detail(
                 answer["errors"][0]["message"].as_str().unwrap_or("Its answer has no login."),
@@ -164,7 +194,17 @@ impl Api for GitHub {
     }
 
     fn rate_limit(&self, response: &Response) -> Option<Duration> {
-        if !matches!(response.status(), 403 | 429) {
+        // GraphQL refuses with the status 200.
+        let says_so = |error: &Json| {
+            error["type"].as_str().is_some_and(|it| it.starts_with("RATE_LIMIT"))
+                || error["message"].as_str().is_some_and(|it| it.contains("rate limit"))
+        };
+        let is_refused_query = || {
+            response
+                .json::<Json>()
+                .is_ok_and(|it| it["errors"].as_array().into_iter().flatten().any(says_so))
+        };
+        if !matches!(response.status(), 403 | 429) && !is_refused_query() {
             return None;
         }
         let until_reset = || {
@@ -172,7 +212,8 @@ impl Api for GitHub {
             let reset = Duration::from_secs(response.header("x-ratelimit-reset")?.parse().ok()?);
             Some(reset.saturating_sub(SystemTime::now().duration_since(UNIX_EPOCH).ok()?))
         };
-        let is_limited = response.status() == 429 || response.text().contains("rate limit");
+        let is_limited =
+            matches!(response.status(), 200 | 429) || response.text().contains("rate limit");
         response.retry_after().or_else(until_reset).or(is_limited.then_some(USUAL_PAUSE))
     }
 

@@ -59,8 +59,8 @@ pub(super) fn host(variables: &Variables) -> Result<Host, Diagnostic> {
         commit: variables.commit(heads[usize::from(variables.get(heads[0]).is_none())])?,
         run: variables.number("CI_PIPELINE_ID")?,
         checks_out_commit: true,
-        is_merge_train: variables.get("CI_MERGE_REQUEST_EVENT_TYPE").as_deref()
-            == Some("merge_train"),
+        pushed: Vec::new(),
+        is_queued: variables.get("CI_MERGE_REQUEST_EVENT_TYPE").as_deref() == Some("merge_train"),
         files_url: format!("{}/-/blob", variables.endpoint(&format!("{project}_URL"))?),
         summary: None,
         api: Box::new(GitLab {
@@ -108,7 +108,7 @@ impl Api for GitLab {
     }
 
     fn token_advice(&self) -> &'static str {
-        "set GITLAB_TOKEN to an access token with the scope `api`; CI_JOB_TOKEN cannot comment. A pipeline that runs in a fork gets none of the project's variables, and an unprotected branch gets no protected ones"
+        "set GITLAB_TOKEN to an access token with the scope `api`; CI_JOB_TOKEN cannot comment. A variable is protected by default, and then a request's pipeline does not get it. One that runs in a fork gets no variables at all"
     }
 
     fn http(&self) -> &Http {
@@ -130,7 +130,16 @@ impl Api for GitLab {
     async fn merged_as(&self, commit: &str) -> Result<Vec<u64>, Error> {
         let request = self.call(Method::GET, &["repository", "commits", commit, "merge_requests"]);
         let requests: Vec<MergeRequest> = api::list(self, request).await?;
-        Ok(requests.iter().filter(|it| it.merged_as() == Some(commit)).map(|it| it.iid).collect())
+        let numbers = |fits: &dyn Fn(&&MergeRequest) -> bool| {
+            Vec::from_iter(requests.iter().filter(fits).map(|it| it.iid))
+        };
+        Ok(match numbers(&|it| it.merged_as() == Some(commit)) {
+            // After a rebase at merge, GitLab finds the request by a commit that it does not show.
+            none if none.is_empty() => numbers(&|it| {
+                it.merged_as().is_some_and(|merged| Some(merged) == it.sha.as_deref())
+            }),
+            named => named,
+        })
     }
 
     async fn own_comments(&self, number: u64) -> Result<Vec<(u64, String)>, Error> {

@@ -17,6 +17,7 @@ pub(super) struct Marker {
     pub run: u64,
     pub digest: Option<String>,
     pub digest_parts: Option<String>,
+    pub share: Option<String>,
 }
 
 impl Marker {
@@ -33,6 +34,7 @@ impl Marker {
             run: field("run=")?.parse().ok()?,
             digest: field("digest="),
             digest_parts: field("parts="),
+            share: field("share="),
         })
     }
 }
@@ -42,7 +44,9 @@ impl fmt::Display for Marker {
         let [folder, workspace, commit] =
             [&self.folder, &self.workspace, &self.commit].map(|text| encode(text));
         write!(f, "<!-- esker-review {folder} {workspace} commit={commit} run={}", self.run)?;
-        for (name, value) in [("parts", &self.digest_parts), ("digest", &self.digest)] {
+        for (name, value) in
+            [("share", &self.share), ("parts", &self.digest_parts), ("digest", &self.digest)]
+        {
             value.iter().try_for_each(|value| write!(f, " {name}={}", encode(value)))?;
         }
         f.write_str(" -->")

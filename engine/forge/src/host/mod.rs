@@ -11,8 +11,9 @@ mod tests;
 mod variables;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use esker_http::Error;
+use esker_http::{Error, Poll};
 use esker_value::{Diagnostic, Environment};
 
 use crate::Repository;
@@ -20,6 +21,11 @@ use api::Api;
 use marker::Marker;
 pub use post::{Comment, Posted};
 use variables::Variables;
+
+/// A host may take many seconds after a merge to tell which request made the commit.
+const MOST_PAUSES: usize = 7;
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 
 /// GitHub or GitLab, as one CI job sees it.
 pub struct Host {
@@ -31,7 +37,9 @@ pub struct Host {
     /// Whether the CI checks out `commit`, or a merge of it, unless it is told otherwise.
     checks_out_commit: bool,
     /// Whether the job runs after the request was approved, on its way to being merged.
-    is_merge_train: bool,
+    is_queued: bool,
+    /// The other commits that came with `commit` in one push, the latest first.
+    pushed: Vec<String>,
     /// Up to where a commit's id follows.
     files_url: String,
     summary: Option<PathBuf>,
@@ -39,8 +47,10 @@ pub struct Host {
 
 /// What a review's comment records of its plan.
 pub struct Reviewed {
+    pub request: Option<u64>,
     pub digest: String,
     pub digest_parts: Option<String>,
+    pub share: Option<String>,
 }
 
 /// How the job's request is found.
@@ -100,23 +110,75 @@ impl Host {
             .help("plan on `pull_request`, and for a fork post the saved review from `workflow_run`"))
     }
 
-    /// The digest in Esker's own comment on the merged request, if that is about its last commit.
-    pub async fn reviewed(&self, folder: &str, workspace: &str) -> Result<Reviewed, Diagnostic> {
+    /// The request that the job runs for, if its variables say.
+    pub fn request(&self) -> Option<u64> {
+        if let Subject::Number(number) = self.subject { Some(number) } else { None }
+    }
+
+    /// The digests in Esker's own comments on the requests that the push has landed, the latest first.
+    /// There is at least one.
+    pub async fn reviewed(
+        &self,
+        folder: &str,
+        workspace: &str,
+    ) -> Result<Vec<Reviewed>, Diagnostic> {
         if !self.api.has_token() {
             let name = self.api.token_variable();
             return Err(Diagnostic::error(format!("Cannot read the review: {name} is not set")));
         }
-        let noun = self.api.noun();
-        let number = self.number().await?.ok_or_else(|| {
+        let mut numbers = vec![self.landed().await?];
+        for commit in &self.pushed {
+            let merged = self.api.merged_as(commit).await?;
+            numbers.extend(Vec::from_iter(merged.into_iter().filter(|it| !numbers.contains(it))));
+        }
+        // A request with no review sanctions nothing, and need not have touched this folder.
+        let (mut found, mut refusal) = (Vec::new(), None);
+        for number in numbers {
+            match self.review_on(number, folder, workspace).await? {
+                Ok(reviewed) => found.push(reviewed),
+                Err(reason) => _ = refusal.get_or_insert(reason),
+            }
+        }
+        let help =
+            "run `esker review` against the state, read it, and give its digest to `apply -expect`";
+        refusal
+            .filter(|_| found.is_empty())
+            .map_or(Ok(found), |it| Err(Diagnostic::error(it).help(help)))
+    }
+
+    async fn landed(&self) -> Result<u64, Diagnostic> {
+        let mut poll = Poll::doubling(
+            self.api.http().environment(),
+            FIRST_PAUSE,
+            LONGEST_PAUSE,
+            Duration::MAX,
+        )?;
+        let (noun, mut number) = (self.api.noun(), self.number().await?);
+        for pause in std::iter::from_fn(|| poll.pause()).take(MOST_PAUSES) {
+            if number.is_none() {
+                tokio::time::sleep(pause).await;
+                number = self.number().await?;
+            }
+        }
+        number.ok_or_else(|| {
             Diagnostic::error(format!(
                 "Commit {} is not the merge of one {noun}",
                 short(&self.commit)
             ))
             .detail("So there is no review to hold the plan to.")
-        })?;
-        let request = self.api.request(number).await?;
+        })
+    }
+
+    /// The review of a merged request's last commit, or why there is none.
+    async fn review_on(
+        &self,
+        number: u64,
+        folder: &str,
+        workspace: &str,
+    ) -> Result<Result<Reviewed, String>, Error> {
+        let (noun, request) = (self.api.noun(), self.api.request(number).await?);
         if !request.is_merged {
-            return Err(Diagnostic::error(format!("The {noun} {number} is not merged")));
+            return Ok(Err(format!("The {noun} {number} is not merged")));
         }
         let own = self.own_comments(number, folder, workspace).await?;
         let markers = own.into_iter().map(|(_, marker)| marker);
@@ -129,16 +191,14 @@ impl Host {
                 short(&commit),
                 short(&request.head)
             ),
-            Some(Marker { digest: Some(digest), digest_parts, .. }) => {
-                return Ok(Reviewed { digest, digest_parts });
+            Some(Marker { digest: Some(digest), digest_parts, share, .. }) => {
+                return Ok(Ok(Reviewed { request: Some(number), digest, digest_parts, share }));
             }
             Some(_) => format!(
-                "The review of {about} on the {noun} {number} has no digest: it failed, or was made offline or by a fork"
+                "The review of {about} on the {noun} {number} has no digest: it failed, was denied by a policy, or was made offline or by a fork"
             ),
         };
-        Err(Diagnostic::error(refusal).help(
-            "run `esker review` against the state, read it, and give its digest to `apply -expect`",
-        ))
+        Ok(Err(refusal))
     }
 
     /// `None` unless exactly one request fits.

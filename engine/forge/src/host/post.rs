@@ -25,6 +25,7 @@ pub struct Comment<'a> {
     /// Only for a plan that an apply may be held to.
     pub digest: Option<&'a str>,
     pub digest_parts: Option<&'a str>,
+    pub share: Option<&'a str>,
     /// At most [`Host::size_limit`] bytes.
     pub markdown: &'a str,
 }
@@ -59,14 +60,14 @@ impl Host {
 
     async fn write(&self, comment: Comment<'_>) -> Result<Written, Diagnostic> {
         let (api, token) = (&self.api, self.api.token_variable());
-        if matches!(self.subject, Subject::Merged) {
+        if self.is_queued {
+            let warning = not_posted("this job runs for a merge train or a merge queue");
+            return Ok(Err(warning.detail("The comment keeps the plan that people reviewed.")));
+        } else if matches!(self.subject, Subject::Merged) {
             let reason = format!("this job does not run for a {}", api.noun());
             return Ok(Err(
                 not_posted(&reason).detail("A merged one keeps the comment that was reviewed.")
             ));
-        } else if self.is_merge_train {
-            let warning = not_posted("this job runs for a merge train");
-            return Ok(Err(warning.detail("The comment keeps the plan that people reviewed.")));
         } else if !api.has_token() {
             return Ok(Err(not_posted(&format!("{token} is not set")).help(api.token_advice())));
         }
@@ -130,14 +131,18 @@ impl Host {
     }
 
     fn body(&self, comment: Comment<'_>) -> Result<String, Diagnostic> {
-        let marker = Marker {
+        let mut marker = Marker {
             folder: comment.folder.to_owned(),
             workspace: comment.workspace.to_owned(),
             commit: comment.commit.to_owned(),
             run: self.run,
             digest: comment.digest.map(str::to_owned),
             digest_parts: comment.digest_parts.map(str::to_owned),
+            share: comment.digest.and(comment.share).map(str::to_owned),
         };
+        if marker.to_string().len() >= marker::ROOM {
+            marker.share = None;
+        }
         let first_line = format!("{marker}\n");
         if first_line.len() > marker::ROOM {
             Err(Diagnostic::error(

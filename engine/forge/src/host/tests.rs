@@ -39,7 +39,7 @@ impl World {
     fn digest(&self, trigger: Trigger) -> Result<String, String> {
         let host = host(&self.job(trigger));
         wait(host.reviewed(".", "default"))
-            .map(|it| it.digest)
+            .map(|mut all| all.remove(0).digest)
             .map_err(|error| error.summary.clone())
     }
 }
@@ -57,7 +57,9 @@ fn host(job: &Job) -> Host {
 }
 
 fn detect(job: &Job) -> Result<Host, Diagnostic> {
-    Host::detect(&Environment::new("/", job.iter().map(|(name, text)| (name.into(), text.into()))))
+    let environment =
+        Environment::new("/", job.iter().map(|(name, text)| (name.into(), text.into())));
+    Host::detect(&environment.with_variable("ESKER_POLL_INTERVAL", "0.01"))
 }
 
 fn wait<T>(work: impl Future<Output = T>) -> T {
@@ -73,6 +75,7 @@ fn comment<'a>(host: &'a Host, markdown: &'a str) -> Comment<'a> {
         commit: host.commit(),
         digest,
         digest_parts: None,
+        share: None,
         markdown,
     }
 }

@@ -85,6 +85,8 @@ struct Valued {
 #[derive(Deserialize)]
 struct Entry {
     address: String,
+    #[serde(default)]
+    mode: String,
     previous_address: Option<String>,
     deposed: Option<Text>,
     action_reason: Option<String>,
@@ -160,7 +162,11 @@ impl Foreign {
         let (mut secrets, problems) = (document.secrets()?, document.problems());
         let mut references = References::new(document.configuration);
         let read_all = |entries: &[Entry]| {
-            let changes = entries.iter().map(|entry| entry.read(&references));
+            // OpenTofu lists the ephemeral resources that it has opened, which are no changes.
+            let changes = entries
+                .iter()
+                .filter(|it| it.mode != "ephemeral")
+                .map(|entry| entry.read(&references));
             changes.collect::<Result<Vec<Change>, _>>().map(|mut changes| {
                 changes.sort_by(|a, b| a.key.cmp(&b.key));
                 changes

@@ -1,6 +1,8 @@
 //! `state log`.
 
-use esker_state::{Change, History, Run, Subject};
+use std::collections::BTreeMap;
+
+use esker_state::{Change, Effect, History, Run, Subject, Work};
 use esker_value::{Address, Diagnostic, Pattern, Patterns};
 
 use super::addresses::suggest_nearest;
@@ -13,11 +15,28 @@ pub struct Log {
     runs: Vec<Run>,
     changes: Vec<Change>,
     pruned: u64,
+    /// By the serial of its run.
+    work: BTreeMap<u64, Work>,
 }
 
 impl Log {
     pub(super) fn of(history: &dyn History) -> Result<Self> {
-        Ok(Self { runs: history.runs()?, changes: history.changes()?, pruned: history.pruned()? })
+        let (runs, pruned) = (history.runs()?, history.pruned()?);
+        let mut by_base = BTreeMap::from_iter(history.work()?.into_iter().map(|it| (it.base, it)));
+        let bases = [0].into_iter().chain(runs.iter().map(|run| run.serial));
+        let own = runs.iter().zip(bases).filter(|(run, _)| run.serial > pruned);
+        let work =
+            own.filter_map(|(run, base)| Some((run.serial, by_base.remove(&base)?))).collect();
+        Ok(Self { runs, changes: history.changes()?, pruned, work })
+    }
+
+    /// `None` unless the run was an apply by Esker.
+    pub fn work(&self, serial: u64) -> Option<&Work> {
+        self.work.get(&serial)
+    }
+
+    pub fn effect(&self, change: &Change) -> Option<Effect> {
+        self.work(change.serial)?.effect(change)
     }
 
     /// Oldest first.

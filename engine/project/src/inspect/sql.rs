@@ -1,10 +1,11 @@
 //! `state sql`, and the views that it offers.
 
-use esker_state::{Answer, History, Query, QueryError, Snapshot, Subject};
+use esker_state::{Answer, History, Query, QueryError, Snapshot, Subject, Work};
 use esker_value::{Diagnostic, Mode};
 use serde_json::json;
 
 use super::history::{Moment, state_at, time_text};
+use super::log::Log;
 use super::redaction::{Redactor, Shown};
 use crate::project::Project;
 use crate::result::Result;
@@ -16,8 +17,8 @@ const VIEWS: &str = "
     CREATE TABLE dependencies (address TEXT, depends_on TEXT);
     CREATE TABLE outputs (name TEXT, value TEXT, sensitive INTEGER);
     CREATE TABLE runs (serial INTEGER, time TEXT, user TEXT, git_commit TEXT, ci_job TEXT, outcome TEXT,
-        command TEXT, started TEXT, ended TEXT);
-    CREATE TABLE changes (serial INTEGER, address TEXT, action TEXT, deposed TEXT, kind TEXT);";
+        command TEXT, started TEXT, ended TEXT, pull_request TEXT, digest TEXT);
+    CREATE TABLE changes (serial INTEGER, address TEXT, action TEXT, deposed TEXT, kind TEXT, effect TEXT);";
 
 pub fn query(
     project: &Project,
@@ -88,22 +89,35 @@ fn fill_state(
 }
 
 fn fill_history(query: &Query<'_>, history: &dyn History) -> Result {
+    if !query.reads("runs") && !query.reads("changes") {
+        return Ok(());
+    }
+    let log = Log::of(history)?;
     if query.reads("runs") {
-        for run in history.runs()? {
+        for run in log.runs() {
             let (by, outcome) = (&run.provenance, run.outcome.word());
             let mut row =
                 row![run.serial, time_text(run.time()), by.user, by.git_commit, by.ci_job];
             row.extend(row![outcome, by.command, time_text(run.started), run.ended.map(time_text)]);
+            let work = log.work(run.serial);
+            row.extend(row![work.and_then(Work::requests), work.map(|it| &it.sanction.digest)]);
             query.insert("runs", row)?;
         }
     }
     if query.reads("changes") {
-        for change in history.changes()? {
-            let (address, deposed, kind) = match change.subject {
-                Subject::Object(key) => (key.address.to_string(), key.deposed, "resource"),
+        for change in log.changes() {
+            let (address, deposed, kind) = match &change.subject {
+                Subject::Object(key) => (key.address.to_string(), key.deposed.as_ref(), "resource"),
                 output => (output.to_string(), None, "output"),
             };
-            let row = row![change.serial, address, change.action.word(), deposed, kind];
+            let row = row![
+                change.serial,
+                address,
+                change.action.word(),
+                deposed,
+                kind,
+                log.effect(change)
+            ];
             query.insert("changes", row)?;
         }
     }

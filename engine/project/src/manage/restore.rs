@@ -86,8 +86,10 @@ impl Restoration {
     pub fn effects(&self) -> Option<Effects> {
         let Self { current, target } = self;
         let edits = current.edits_to(target);
-        let heading = |state: &State| (state.version.lineage.clone(), state.foreign_fields.clone());
-        if edits.is_empty() && heading(current) == heading(target) {
+        if edits.is_empty()
+            && current.version.lineage == target.version.lineage
+            && current.has_same_fields(target)
+        {
             return None;
         }
         let Effects { mut forgotten, mut returning, mut reverted } = Effects::default();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use esker_core::{Engine, Evaluated, Missing, Offline, PlanOptions, resolve_variables};
-use esker_forge::{Base, Repository};
+use esker_forge::{Base, Fidelity, Repository};
 use esker_install::Reporter;
 use esker_lang::{Config, InputFlag};
 use esker_plan::Goal;
@@ -42,6 +42,7 @@ struct Revision<'a> {
     engine: Engine,
     config: Arc<Config>,
     problems: Diagnostics,
+    knows_inputs: bool,
 }
 
 impl<'a> Revisions<'a> {
@@ -82,6 +83,10 @@ impl<'a> Revisions<'a> {
         &self.checkout.commit
     }
 
+    pub fn fidelity(&self) -> Fidelity {
+        self.checkout.fidelity
+    }
+
     pub fn other_files_differ(&self) -> bool {
         self.checkout.other_files_differ
     }
@@ -96,6 +101,7 @@ impl<'a> Revisions<'a> {
         let mut base = Revision::load(&self.base, &flags, purpose)?;
         let installed = install::providers_of_base(&self.base, &installer, &base.config);
         base.engine = base.problems.keep(installed).unwrap_or(base.engine);
+        base.knows_inputs = self.fidelity() == Fidelity::Exact;
         let options = PlanOptions { replace: Vec::new(), ..self.options() };
         Ok(base.plan(state, options, offline, values)?.0)
     }
@@ -132,7 +138,14 @@ impl<'a> Revision<'a> {
     fn load(project: &'a Project, flags: &'a [InputFlag], purpose: Purpose<'a>) -> Result<Self> {
         let loader = Loader::new(project, flags).for_purpose(purpose);
         let (config, problems) = loader.config()?;
-        Ok(Self { project, loader, engine: project.engine().clone(), config, problems })
+        Ok(Self {
+            project,
+            loader,
+            engine: project.engine().clone(),
+            config,
+            problems,
+            knows_inputs: true,
+        })
     }
 
     fn plan(
@@ -142,17 +155,19 @@ impl<'a> Revision<'a> {
         offline: Option<Offline>,
         values: &mut Vec<Value>,
     ) -> Result<(Evaluated, Diagnostics)> {
-        let Self { project, loader, engine, config, mut problems } = self;
+        let Self { project, loader, engine, config, mut problems, knows_inputs } = self;
         let root = &config.modules[0].module;
         let (inputs, more) = loader.into_inputs(root);
         problems.extend(more);
         let missing = if offline.is_some() { Missing::Unknown } else { Missing::Error };
-        let (variables, more) = resolve_variables(root, &inputs, missing);
+        let (mut variables, more) = resolve_variables(root, &inputs, missing);
         problems.extend(more);
         values.extend(variables.values().map(|it| it.value.clone()));
         if problems.has_errors() {
             return Err(problems);
         }
+        // A variable with no value is a placeholder.
+        variables.retain(|_, _| knows_inputs);
         let (evaluated, more) = match offline {
             Some(offline) => {
                 project.block_on(engine.plan_offline(config, variables, state, options, offline))

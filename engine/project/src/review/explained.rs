@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use esker_core::{Evaluated, Explainer};
 use esker_lang::Config;
-use esker_plan::{Action, Change, Foreign, Goal, Plan};
+use esker_plan::{Action, Change, Foreign, Goal, Plan, Rulings};
+use esker_policy::Policies;
 use esker_report::review::{BaseEvidence, Context, Evidence, Input};
 use esker_value::{Diagnostic, Diagnostics};
 
@@ -19,7 +20,8 @@ pub struct ExplainedPlan {
 enum Subject {
     /// With the plan of the base revision, if there is one.
     Own(Box<Evaluated>, Option<Arc<Evaluated>>),
-    Foreign(Box<Foreign>),
+    /// With its JSON.
+    Foreign(Box<Foreign>, String),
 }
 
 impl ExplainedPlan {
@@ -30,14 +32,14 @@ impl ExplainedPlan {
     }
 
     /// For the JSON of a plan that Terraform or OpenTofu made.
-    pub(super) fn foreign(foreign: Foreign) -> Self {
+    pub(super) fn foreign(foreign: Foreign, json: String) -> Self {
         let (plan, problems) = (&foreign.plan, foreign.problems.clone());
         let is_new = |it: &Change| matches!(it.action, Action::Create | Action::Read);
         let has_state = plan.changes.is_empty()
             || !plan.unchanged.is_empty()
             || !plan.drift.is_empty()
             || !plan.changes.iter().all(is_new);
-        let subject = Subject::Foreign(Box::new(foreign));
+        let subject = Subject::Foreign(Box::new(foreign), json);
         Self { subject, input: Input::PlanJson, has_state, base_commit: None, problems }
     }
 
@@ -62,7 +64,15 @@ impl ExplainedPlan {
     pub fn plan(&self) -> &Plan {
         match &self.subject {
             Subject::Own(own, _) => &own.plan,
-            Subject::Foreign(foreign) => &foreign.plan,
+            Subject::Foreign(foreign, _) => &foreign.plan,
+        }
+    }
+
+    /// The messages may quote secrets.
+    pub(super) fn judged_by(&self, policies: &Policies) -> Result<Rulings, Diagnostic> {
+        match &self.subject {
+            Subject::Own(own, _) => policies.judge(&crate::policy::plan_json(&own.plan)?),
+            Subject::Foreign(_, json) => policies.judge(json),
         }
     }
 
@@ -70,7 +80,7 @@ impl ExplainedPlan {
     pub(super) fn config(&self) -> Option<&Arc<Config>> {
         match &self.subject {
             Subject::Own(own, _) => Some(own.config()),
-            Subject::Foreign(_) => None,
+            Subject::Foreign(..) => None,
         }
     }
 
@@ -79,7 +89,7 @@ impl ExplainedPlan {
         let plan = self.plan();
         let has_blocks = match &self.subject {
             Subject::Own(..) => !plan.schemas.is_empty(),
-            Subject::Foreign(foreign) => foreign.references.has_blocks(),
+            Subject::Foreign(foreign, _) => foreign.references.has_blocks(),
         };
         let is_empty = !plan.has_changes() && plan.unchanged.is_empty() && plan.drift.is_empty();
         let error = || Diagnostic::error("The plan covers nothing, so there is nothing to review");
@@ -97,7 +107,7 @@ impl ExplainedPlan {
     pub fn with_evidence<T>(&self, work: impl FnOnce(&Evidence<'_>) -> T) -> T {
         let plan = self.plan();
         match &self.subject {
-            Subject::Foreign(it) => {
+            Subject::Foreign(it, _) => {
                 work(&Evidence { plan, explain: &it.references, base: None, secrets: &it.secrets })
             }
             Subject::Own(own, base) => {

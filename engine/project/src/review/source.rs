@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use esker_core::Offline;
-use esker_forge::Repository;
+use esker_forge::{Fidelity, Repository};
 use esker_plan::Foreign;
 use esker_report::review::{Input, Review};
 use esker_value::{Diagnostic, Diagnostics, Value, decode_text};
@@ -46,6 +46,14 @@ pub fn explained_plan(project: &Project, source: &Source) -> Result<ExplainedPla
 }
 
 impl Source {
+    /// What a review of several plans calls it.
+    pub(super) fn name(&self) -> String {
+        match self {
+            Self::File(path) => path.display().to_string(),
+            Self::Fresh(..) => ".".into(),
+        }
+    }
+
     /// `values` gets those of the variables, whose secrets must stay out of the errors too.
     pub(super) fn find(
         &self,
@@ -74,11 +82,18 @@ fn plan_offline(revisions: &Revisions<'_>, values: &mut Vec<Value>) -> Result<Ex
     let base = Arc::new(base);
     let offline =
         Offline::Branch { base: base.clone(), files_differ: revisions.other_files_differ() };
-    let (own, problems) = revisions.plan_branch_offline(offline, base.assumed_state(), values)?;
+    let (own, mut problems) =
+        revisions.plan_branch_offline(offline, base.assumed_state(), values)?;
+    if revisions.fidelity() == Fidelity::Unknown {
+        let warning = Diagnostic::warning(
+            "Git ignores this folder, and the repository does not have its original",
+        );
+        problems.push(warning.detail("So the review shows only what other inputs may change, and not what another version of the module would."));
+    }
     Ok(ExplainedPlan::own(own, Input::Offline, problems).against(base, revisions.commit()))
 }
 
-fn plan(
+pub(super) fn plan(
     project: &Project,
     request: &PlanRequest,
     revisions: Option<&Revisions<'_>>,
@@ -90,6 +105,14 @@ fn plan(
     let Some(revisions) = revisions else {
         return Ok(ExplainedPlan::own(own, Input::Fresh, problems));
     };
+    if revisions.fidelity() != Fidelity::Exact {
+        let warning =
+            Diagnostic::warning("Git ignores this folder, so what was pending is not told apart");
+        problems.push(
+            warning.detail("The base may have had other inputs, or another version of the module."),
+        );
+        return Ok(ExplainedPlan::own(own, Input::Fresh, problems));
+    }
     Ok(match revisions.plan_base(Some(own.refreshed_state()), values) {
         Ok(base) => ExplainedPlan::own(own, Input::Fresh, problems)
             .against(Arc::new(base), revisions.commit()),
@@ -110,6 +133,17 @@ fn in_base(problems: Diagnostics, commit: &str) -> Diagnostics {
         problem.summary = format!("In the base, {}: {}", &commit[..7], problem.summary);
         problem
     })
+}
+
+/// A review or a report of drift that was saved as JSON.
+pub(super) fn read_report(project: &Project, path: &Path) -> Result<Review> {
+    let bytes = plan_file::read_bytes(project, path)?;
+    let report = decode_text(&bytes).ok().and_then(|text| Review::from_json(&text));
+    let refusal = || {
+        Diagnostic::error(format!("`{}` is no report of Esker's", path.display()))
+            .help("give what `esker drift -format=json` printed")
+    };
+    Ok(report.ok_or_else(refusal)??)
 }
 
 fn read(project: &Project, path: &Path) -> Result<Found> {
@@ -138,5 +172,5 @@ fn read(project: &Project, path: &Path) -> Result<Found> {
         plan_file::unreadable(path, &error)
             .help("give a saved plan, or what `show -json` prints for one")
     })?;
-    Ok(Found::Plan(Box::new(ExplainedPlan::foreign(foreign))))
+    Ok(Found::Plan(Box::new(ExplainedPlan::foreign(foreign, text.to_string()))))
 }

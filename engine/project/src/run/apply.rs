@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_core::{Applied, ApplyOptions, CancellationToken, Observer, Selection};
-use esker_forge::Reviewed;
+use esker_forge::Host;
 use esker_lang::Config;
 use esker_plan::{Counts, Goal, Plan, Reason};
-use esker_state::{Lineage, Lock, Store};
+use esker_state::{Lineage, Lock, Sanction, Store};
 use esker_value::{Diagnostic, Text, Value};
 
-use super::expectation::{self, Expectation, NamedDestroys};
+use super::expectation::{self, Expectation, Expected, NamedDestroys};
 use super::planning::{PlanRequest, Planned, Planning};
 use super::saved::{self, SavedPlanRequest};
+use crate::policy::{self, Policies};
 use crate::project::Project;
 use crate::prompter::Approval;
 use crate::result::Result;
@@ -26,6 +27,7 @@ pub struct ApplyRequest {
     /// A saved plan needs none.
     pub approval: Approval,
     pub expectation: Option<Expectation>,
+    pub policies: Option<Policies>,
     pub parallelism: usize,
     pub locking: LockOptions,
     /// Lets a destroy succeed although `destroy = false` leaves objects in existence.
@@ -137,7 +139,7 @@ struct Rounds<'a> {
     store: &'a Store,
     lock: &'a dyn Lock,
     listener: &'a mut dyn ApplyListener,
-    expected: Option<Reviewed>,
+    expected: Option<Expected>,
     counts: Counts,
     /// From the first apply on.
     stop: Option<CancellationToken>,
@@ -150,9 +152,23 @@ impl Rounds<'_> {
             plan.state_edits.is_empty() && self.store.version()? == plan.prior.version;
         let stored = if is_as_stored { &plan.prior } else { &self.store.read()? };
         project.prompter().check(project.state().problems_for(root, None, stored, true))?;
-        expectation::check(project, &config, &plan, self.expected.as_ref())?;
+        let sanction = self.admit(&config, &plan)?;
         expectation::refuse_lost_triggers(&plan)?;
-        self.execute(config, plan, true)
+        self.execute(config, plan, sanction, true)
+    }
+
+    /// Holds a round's plan to the policies, and to what was reviewed.
+    fn admit(&self, config: &Arc<Config>, plan: &Plan) -> Result<Sanction> {
+        let project = self.project;
+        project.prompter().check(policy::judge(self.request.policies.as_ref(), plan))?;
+        let checked = self.expected.as_ref().map(|it| it.check(project, config, plan));
+        let mut sanction = checked.transpose()?.unwrap_or_default();
+        if sanction.requests.is_empty() {
+            sanction
+                .requests
+                .extend(Host::detect(project.environment()).ok().and_then(|it| it.request()));
+        }
+        Ok(sanction)
     }
 
     /// Gives the last plan. What the expected plan defers has not been reviewed, and so is left.
@@ -167,13 +183,13 @@ impl Rounds<'_> {
             self.listener.planned(planned.as_ref().ok().map(|it| &it.plan))?;
             let Planned { config, plan, problems } = planned?;
             project.prompter().check(problems)?;
-            expectation::check(project, &config, &plan, self.expected.as_ref())?;
+            let sanction = self.admit(&config, &plan)?;
             self.expected.iter().try_for_each(|_| expectation::refuse_lost_triggers(&plan))?;
             named.iter().try_for_each(|named| named.check(&plan))?;
             if plan.has_changes() && is_asked {
                 self.confirm(plan.goal, &request.options.selection)?;
             }
-            let plan = self.execute(config, plan, is_asked)?;
+            let plan = self.execute(config, plan, sanction, is_asked)?;
             if plan.deferred.is_empty() || self.expected.is_some() {
                 return Ok(plan);
             }
@@ -221,13 +237,19 @@ impl Rounds<'_> {
         }
     }
 
-    fn execute(&mut self, config: Arc<Config>, plan: Plan, is_delayed: bool) -> Result<Arc<Plan>> {
+    fn execute(
+        &mut self,
+        config: Arc<Config>,
+        plan: Plan,
+        sanction: Sanction,
+        is_delayed: bool,
+    ) -> Result<Arc<Plan>> {
         let (project, plan, parallelism) = (self.project, Arc::new(plan), self.request.parallelism);
         let writer = self.lock.writer(&self.store.version()?, Lineage::Keep);
         let Supervision { observer, stop, abort } = self.listener.applying(&plan)?;
         self.stop = Some(stop.clone());
         log::info!("applying {} changes", plan.changes.len());
-        let options = ApplyOptions { parallelism, is_delayed, stop, abort, observer };
+        let options = ApplyOptions { parallelism, is_delayed, stop, abort, observer, sanction };
         let applied =
             project.block_on(project.engine().apply(config, plan.clone(), writer, options));
         self.listener.applied();

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use esker_forge::{Host, Repository, Reviewed};
 use esker_lang::Config;
-use esker_plan::{Action, Change, Digest, Plan};
+use esker_plan::{Action, Change, Digest, Plan, Share};
+use esker_state::Sanction;
 use esker_value::{Address, Diagnostic};
 
 use crate::project::Project;
@@ -13,9 +14,15 @@ use crate::result::Result;
 
 const MOST_NAMED: usize = 10;
 
-pub(crate) fn digest(project: &Project, config: Arc<Config>, plan: &Plan) -> Result<Digest> {
-    let instructions = project.block_on(project.engine().instructions(config, plan))??;
-    Digest::new(plan, instructions).map_err(|error| {
+/// `part` is the plan, or one request's share of it.
+pub(crate) fn digest(
+    project: &Project,
+    config: Arc<Config>,
+    plan: &Plan,
+    part: &Plan,
+) -> Result<Digest> {
+    let instructions = project.block_on(project.engine().instructions(config, plan, part))??;
+    Digest::new(part, instructions).map_err(|error| {
         Diagnostic::error(format!("Cannot compute the plan's digest: {error}")).into()
     })
 }
@@ -29,30 +36,62 @@ pub enum Expectation {
 }
 
 impl Expectation {
-    pub(super) fn resolve(&self, project: &Project, workspace: &str) -> Result<Reviewed> {
+    pub(super) fn resolve(&self, project: &Project, workspace: &str) -> Result<Expected> {
         if let Self::Digest(digest) = self {
-            return Ok(Reviewed { digest: digest.to_ascii_lowercase(), digest_parts: None });
+            let digest = digest.to_ascii_lowercase();
+            return Ok(Expected(vec![Reviewed {
+                request: None,
+                digest,
+                digest_parts: None,
+                share: None,
+            }]));
         }
         let host = Host::detect(project.environment())?;
         let repository = Repository::discover(project.environment());
         let folder = repository.as_ref().map_or(".", Repository::folder);
-        Ok(project.block_on(host.reviewed(folder, workspace))??)
+        Ok(Expected(project.block_on(host.reviewed(folder, workspace))??))
     }
 }
 
-pub(super) fn check(
-    project: &Project,
-    config: &Arc<Config>,
-    plan: &Plan,
-    reviewed: Option<&Reviewed>,
-) -> Result {
-    let Some(Reviewed { digest: expected, digest_parts }) = reviewed else { return Ok(()) };
-    let actual = digest(project, config.clone(), plan)?;
-    if actual.whole == *expected {
-        return Ok(());
+/// One review, or one for each request that a push has landed, the latest first.
+pub(super) struct Expected(Vec<Reviewed>);
+
+impl Expected {
+    /// The plan must be one of those reviewed, or else be made up of several of them and nothing more.
+    pub fn check(&self, project: &Project, config: &Arc<Config>, plan: &Plan) -> Result<Sanction> {
+        let actual = digest(project, config.clone(), plan, plan)?;
+        if let Some(same) = self.0.iter().find(|it| it.digest == actual.whole) {
+            return Ok(Sanction {
+                requests: Vec::from_iter(same.request),
+                digest: Some(actual.whole),
+            });
+        }
+        let (mut shares, mut requests) = (Vec::new(), Vec::new());
+        for reviewed in self.0.iter().rev().filter(|_| self.0.len() > 1) {
+            let Some(share) = reviewed.share.as_deref().map(Share::parse) else { continue };
+            if digest(project, config.clone(), plan, &share.part_of(plan))?.whole == reviewed.digest
+            {
+                shares.push(share);
+                requests.extend(reviewed.request);
+            }
+        }
+        match !shares.is_empty() && Share::of(plan).is_within(&shares) {
+            true => Ok(Sanction { requests, digest: Some(actual.whole) }),
+            false => Err(refusal(&actual, &self.0).into()),
+        }
     }
+}
+
+fn refusal(actual: &Digest, all: &[Reviewed]) -> Diagnostic {
+    let expected = Vec::from_iter(all.iter().map(|it| it.digest.as_str())).join(" or ");
+    let digest_parts =
+        all.first().filter(|_| all.len() == 1).and_then(|it| it.digest_parts.as_ref());
     let differences = digest_parts.iter().flat_map(|parts| actual.differences(parts));
     let differences = match Vec::from_iter(differences).join("\n  ") {
+        _ if all.len() > 1 => {
+            "Nor is it those plans together, as when two requests change the same object."
+                .to_owned()
+        }
         list if list.is_empty() => {
             "Besides the changes, a digest covers provisioners, providers' settings, and how the \
              values that are known only after apply are computed."
@@ -60,13 +99,12 @@ pub(super) fn check(
         }
         list => format!("It differs from the reviewed plan in:\n  {list}"),
     };
-    Err(Diagnostic::error("This is not the plan that was reviewed. Nothing was changed")
+    Diagnostic::error("This is not the plan that was reviewed. Nothing was changed")
         .detail(format!(
             "Its digest is {}, and {expected} was expected.\n{differences}",
             actual.whole
         ))
         .help("run `esker review` again, read it, and give its digest")
-        .into())
 }
 
 /// For a plan that is applied with no later round, as a saved or an expected one is.

@@ -281,6 +281,7 @@ impl<'a> Runner<'a> {
             stop,
             abort: self.stopping.abort.clone(),
             observer: Arc::new(()),
+            sanction: Default::default(),
         };
         let applying =
             self.project.engine().apply(stage.config.clone(), plan, scratch.writer()?, options);

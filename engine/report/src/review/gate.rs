@@ -30,7 +30,9 @@ impl Review {
                     false => group.at_stake.iter().collect(),
                 };
             let names = names.into_iter().filter(|name| !is_allowed(name));
-            objections.extend(names.map(|name| format!("{name} {verb} {}", kind.participle())));
+            let plan = group.plan.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
+            objections
+                .extend(names.map(|name| format!("{plan}{name} {verb} {}", kind.participle())));
         }
         objections
     }

@@ -66,6 +66,7 @@ impl Study<'_> {
         let (root, variants) = (join_roots(roots), variants.collect());
         Group {
             class,
+            plan: None,
             label,
             why,
             root,

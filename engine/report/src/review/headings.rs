@@ -18,6 +18,11 @@ pub(super) fn subject(label: &str, count: usize, total: usize) -> Sentence {
     }
 }
 
+/// Names the plan, if the review is of several.
+pub(super) fn in_plan(plan: Option<&str>) -> Sentence {
+    plan.map_or_else(Sentence::default, |it| code(it).say(": "))
+}
+
 fn short(commit: &str) -> Sentence {
     code(commit.chars().take(7).collect::<String>())
 }
@@ -25,9 +30,10 @@ fn short(commit: &str) -> Sentence {
 impl Review {
     pub(super) fn sign(&self) -> &'static str {
         match () {
-            () if self.has_failed() => "❌ ",
+            () if self.has_failed() || self.denials() > 0 => "❌ ",
+            () if self.context.input == Input::Drift && self.has_new_drift() => "⚠️ ",
             () if self.groups.iter().any(|it| it.is_dangerous()) => "⚠️ ",
-            () if self.groups.is_empty() => "✅ ",
+            () if self.groups.iter().all(|it| it.class.kind == Kind::Refresh) => "✅ ",
             () => "",
         }
     }
@@ -46,12 +52,15 @@ impl Review {
     pub(super) fn summary(&self) -> Sentence {
         let counts = self.counts_text();
         let basis = match self.context.input {
+            Input::Drift if self.has_failed() => return say("The drift check failed"),
             _ if self.has_failed() => return say("The review failed"),
+            Input::Drift if counts.is_empty() => return say("No drift"),
             Input::Offline => " (offline, with no state)",
             _ if !self.context.has_state => " (planned with no state)",
             _ => "",
         };
-        say(if counts.is_empty() { "No changes" } else { &counts }).say(basis)
+        let denial = if self.denials() > 0 { "Denied by a policy: " } else { "" };
+        say(denial).say(if counts.is_empty() { "No changes" } else { &counts }).say(basis)
     }
 
     fn counts_text(&self) -> String {
@@ -62,7 +71,7 @@ impl Review {
                 *if is_certain { &self.counts } else { &self.uncertain_counts }.get(&kind)?;
             let outputs = if count == 1 { "output" } else { "outputs" };
             Some(match kind {
-                _ if count == 0 => return None,
+                _ if count == 0 || kind == Kind::Refresh => return None,
                 Kind::Output if is_certain => format!("{count} {outputs} to change"),
                 Kind::Output => format!("{count} {outputs} may change"),
                 Kind::Defer if at_stake > 0 => {
@@ -81,6 +90,8 @@ impl Review {
         let Context { workspace, commit, has_edits, base, input, digest, .. } = &self.context;
         let mut said = say(match input {
             Input::Fresh => "Planned",
+            Input::Drift => "Checked",
+            Input::Joined => return say("From several plans."),
             Input::Offline => "Planned offline",
             Input::SavedPlan => "From a saved plan",
             Input::PlanJson => {
@@ -116,7 +127,13 @@ pub(super) fn heading(section: &[Group]) -> String {
         Kind::Output if is_certain => format!("Outputs: {count}"),
         Kind::Output => format!("Outputs that may change: {count}"),
         Kind::Defer => format!("Deferred to a later plan: {count}"),
+        Kind::Drift if origin == Origin::Earlier => {
+            return format!("Drift that the earlier report has too: {count}");
+        }
         Kind::Drift => return format!("Drift: {count} changed outside Esker"),
+        Kind::Refresh => {
+            return format!("Changed outside Esker, where no apply would touch it: {count}");
+        }
         _ if !is_certain => format!("May be {}: {count}", kind.participle()),
         _ => format!("{}{} {count}", kind.name()[..1].to_uppercase(), &kind.name()[1..]),
     };
@@ -131,7 +148,7 @@ pub(super) fn heading(section: &[Group]) -> String {
     let origin = match origin {
         Origin::Change => "",
         Origin::Pending => ", already pending and not from this branch",
-        Origin::Drift => ", because of drift",
+        Origin::Drift | Origin::Earlier => ", because of drift",
     };
     format!("{what}{order}{origin}")
 }
@@ -185,10 +202,10 @@ impl Group {
     }
 
     pub(super) fn subject(&self) -> Sentence {
-        match (self.count(), self.members().next()) {
+        in_plan(self.plan.as_deref()).then(match (self.count(), self.members().next()) {
             (1, Some(only)) => only.name(""),
             (count, _) => subject(&self.label, count, count),
-        }
+        })
     }
 }
 
@@ -196,6 +213,8 @@ impl Context {
     /// Where a place is on the host. What a hidden folder holds has been downloaded.
     pub(super) fn link(&self, piece: &Piece) -> Option<String> {
         let (start, Location { file, line }) = match piece {
+            // Each plan has a folder of its own.
+            _ if self.input == Input::Joined => return None,
             Piece::Place(place) => (self.links.commit.as_ref()?, place),
             Piece::BasePlace(place) => (self.links.base.as_ref()?, place),
             _ => return None,
@@ -215,7 +234,8 @@ impl Context {
 
 impl Problem {
     pub(super) fn headline(&self) -> Sentence {
-        let said = code(&self.summary).at(" at ", self.location.as_ref());
+        let said =
+            in_plan(self.plan.as_deref()).code(&self.summary).at(" at ", self.location.as_ref());
         let lead = if self.addresses.is_empty() { "" } else { ", for " };
         said.say(lead).list(self.addresses.iter().map(code).collect(), "and", 3)
     }

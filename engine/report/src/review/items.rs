@@ -5,10 +5,10 @@ use esker_value::{BlockAddress, Schema, Step, Text, Value};
 
 use super::model::{Class, Kind, ListedObject, Origin};
 use super::names::edit_keys;
-use super::phrasing;
 use super::sentence::{Sentence, code, say};
 use super::sorting::distinct;
 use super::study::{Study, argument, is_computed};
+use super::{blanks, phrasing};
 use crate::diff::{Differ, Edit, FlatLine, Mask, flatten};
 
 pub(super) struct Item {
@@ -96,8 +96,38 @@ impl Study<'_> {
         Some(item)
     }
 
-    /// Leaves out the attributes that turn unknown only because others change.
+    /// Leaves out null against empty, unless that is all. A replacement also leaves out the zeros that
+    /// stood for arguments which were never set.
     pub(super) fn lines(&self, change: &Change, [old, new]: [Value; 2]) -> Vec<FlatLine> {
+        let forces = |name: &Text| {
+            change.causes.iter().any(|it| it.replaces && argument(&it.path) == Some(name))
+        };
+        let quieter =
+            old.as_fields().unwrap_or_default().iter().map(|(name, old)| match new.get(name) {
+                Some(new) if forces(name) || old.marks().is_secret() || new.marks().is_secret() => {
+                    old.clone()
+                }
+                Some(new)
+                    if change.action == Action::Replace
+                        && new.is_null()
+                        && blanks::is_zero(old) =>
+                {
+                    new.clone()
+                }
+                new => new.map_or(old.clone(), |new| blanks::settled(old, new)),
+            });
+        let quieter =
+            if old.as_fields().is_some() { old.with_items(quieter.collect()) } else { old.clone() };
+        match self.all_lines(change, [&quieter, &new]) {
+            lines if lines.is_empty() && change.action == Action::Update => {
+                self.all_lines(change, [&old, &new])
+            }
+            lines => lines,
+        }
+    }
+
+    /// Leaves out the attributes that turn unknown only because others change.
+    fn all_lines(&self, change: &Change, [old, new]: [&Value; 2]) -> Vec<FlatLine> {
         let schema = self.schema(change);
         let is_asked_for = |name: &Text| match old.is_null() {
             true => schema.is_some_and(|it| !is_computed(it, &[Step::Attr(name.clone())])),
@@ -116,7 +146,7 @@ impl Study<'_> {
         };
         let mut lines = flatten(
             "",
-            &Differ::new(false).change([&telling(&old), &telling(&new)], schema, &change.causes),
+            &Differ::new(false).change([&telling(old), &telling(new)], schema, &change.causes),
         );
         lines.retain(|line| !schema.is_some_and(|it| is_nested_noise(it, line)));
         lines
@@ -176,9 +206,8 @@ impl Study<'_> {
 
     fn drift(&self, drift: &Change) -> Option<Item> {
         let planned = self.plan.position(&drift.key).map(|at| (at, &self.plan.changes[at]));
-        let mut item = Item::about(Class::certain(Kind::Drift, Origin::Drift), drift);
+        let mut item = Item::about(Class::certain(self.drift_kind(drift)?, Origin::Drift), drift);
         match drift.action {
-            Action::NoOp => return None,
             Action::Delete => item.traits.remarks.push(say("It was deleted outside Esker")),
             _ => {
                 // The stored object does not know yet what this plan makes sensitive.
@@ -191,6 +220,9 @@ impl Study<'_> {
             Some((_, change)) if self.undoes_drift(change) => "Applying sets it back",
             Some((at, change)) if self.threads(at).iter().any(|it| self.is_drift(change, it)) => {
                 "Applying sets it back, and changes more"
+            }
+            Some(_) if item.traits.class.kind == Kind::Drift && drift.action != Action::Delete => {
+                "Applying overwrites it"
             }
             _ => return Some(item),
         };

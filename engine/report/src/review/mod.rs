@@ -3,27 +3,33 @@
 //! `study` traces the causes, `items`, `grouping` and `groups` build the [`Review`], and `markdown`
 //! and `page` lay it out.
 
+mod blanks;
 mod chain;
+mod drift;
 mod effects;
 mod gate;
 mod grouping;
 mod groups;
 mod headings;
 mod items;
+mod joining;
 mod markdown;
 mod model;
 mod names;
 mod page;
 mod phrasing;
+mod policy;
 mod sentence;
 mod sorting;
 mod study;
 
 pub use chain::write_why;
-use esker_plan::{Action, Suggestion};
+use esker_plan::{Action, RulingLevel, Rulings, Suggestion};
 use esker_value::{Diagnostic, Diagnostics, HIDDEN, Quoted, Search, SecretFinder, Value};
+use items::Item;
 pub use model::{Context, Input, Kind, Links, Review};
 use model::{FORMAT, Graph, Problem};
+pub use policy::rulings_as_problems;
 use sentence::{Sentence, code, say};
 use study::Study;
 pub use study::{BaseEvidence, Evidence};
@@ -33,9 +39,31 @@ const TYPICAL_KEY: &str = "[\"(each)\"]";
 const MOST_SUGGESTIONS: usize = 10;
 
 impl Review {
-    pub fn new(context: Context, evidence: &Evidence<'_>, problems: &Diagnostics) -> Self {
+    pub fn new(
+        mut context: Context,
+        evidence: &Evidence<'_>,
+        problems: &Diagnostics,
+        policy: Option<Rulings>,
+    ) -> Self {
         let study = Study::new(evidence);
-        let clusters = grouping::cluster(study.items());
+        let policy = policy.map(|it| policy::without_secrets(it, &study.secrets));
+        // What is denied, or could not be judged, must not be applied on merge.
+        if problems.has_errors()
+            || policy.as_ref().is_some_and(|it| it.count(RulingLevel::Deny) > 0)
+        {
+            (context.digest, context.digest_parts) = (None, None);
+        }
+        Self { policy, ..Self::of(context, &study, study.items(), notes(&study), problems) }
+    }
+
+    fn of(
+        context: Context,
+        study: &Study<'_>,
+        items: Vec<Item>,
+        notes: Vec<Sentence>,
+        problems: &Diagnostics,
+    ) -> Self {
+        let clusters = grouping::cluster(items);
         let relations = study.relations(&clusters);
         let effects: Vec<_> =
             (0..clusters.len()).map(|at| study.effects(&clusters, &relations, at)).collect();
@@ -51,8 +79,8 @@ impl Review {
             .into_iter()
             .map(|((cluster, effects), _)| study.group(cluster, effects))
             .collect();
-        review.notes = notes(&study);
-        review.edit_names(|name| shown_name(name, &study));
+        review.notes = notes;
+        review.edit_names(|name| shown_name(name, study));
         review.recount();
         review
     }
@@ -102,6 +130,7 @@ impl Review {
             context,
             counts,
             uncertain_counts,
+            policy: None,
             errors,
             warnings,
             notes,
@@ -153,6 +182,7 @@ fn problem(same: &[&Diagnostic], secrets: &SecretFinder) -> Problem {
         help: first.help.as_ref().map(hide),
         location: first.span.map(Into::into),
         addresses,
+        plan: None,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use esker_plan::Location;
+use esker_plan::{Location, RulingLevel, Rulings};
 use serde::{Deserialize, Serialize};
 
 use super::sentence::Sentence;
@@ -20,6 +20,8 @@ pub struct Review {
     pub(super) counts: BTreeMap<Kind, usize>,
     #[serde(skip_deserializing)]
     pub(super) uncertain_counts: BTreeMap<Kind, usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) policy: Option<Rulings>,
     pub(super) errors: Vec<Problem>,
     pub(super) warnings: Vec<Problem>,
     pub(super) notes: Vec<Sentence>,
@@ -46,6 +48,9 @@ pub struct Context {
     /// For a comment, by which an apply can say how its plan differs.
     #[serde(skip)]
     pub digest_parts: Option<String>,
+    /// For a comment too, by which an apply can tell this request's changes from those of others.
+    #[serde(skip)]
+    pub share: Option<String>,
     #[serde(skip)]
     pub links: Links,
 }
@@ -58,6 +63,10 @@ pub enum Input {
     Offline,
     SavedPlan,
     PlanJson,
+    /// A fresh plan, of which only the drift is shown.
+    Drift,
+    /// Several plans.
+    Joined,
 }
 
 /// The addresses up to where a path from the repository's root follows.
@@ -81,8 +90,10 @@ pub enum Kind {
     Read,
     Defer,
     Output,
-    /// It has happened already, outside Esker.
+    /// It has happened outside Esker. The object is gone, or an apply would undo the change.
     Drift,
+    /// It has happened outside Esker, and an apply would only record it.
+    Refresh,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -93,6 +104,8 @@ pub(super) enum Origin {
     /// Applying the base would do it too.
     Pending,
     Drift,
+    /// Drift that an earlier report has too.
+    Earlier,
 }
 
 /// What all changes under one heading have in common.
@@ -114,6 +127,10 @@ pub(super) struct Class {
 pub(super) struct Group {
     #[serde(flatten)]
     pub class: Class,
+    /// In a review of several plans, the one that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
+
     /// The address, or else the block or the type that the objects share, if any.
     pub label: String,
     /// Each reads on from "because".
@@ -153,6 +170,9 @@ pub(super) struct Problem {
     pub help: Option<String>,
     pub location: Option<Location>,
     pub addresses: Vec<String>,
+    /// In a review of several plans, the one that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
 }
 
 /// The blocks that change, and those that refer to one that is destroyed or replaced.
@@ -171,7 +191,7 @@ pub(super) struct Node {
 }
 
 impl Kind {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Destroy,
         Self::Replace,
         Self::Update,
@@ -183,6 +203,7 @@ impl Kind {
         Self::Defer,
         Self::Output,
         Self::Drift,
+        Self::Refresh,
     ];
 
     pub fn name(self) -> &'static str {
@@ -206,6 +227,7 @@ impl Kind {
             Self::Defer => ["defer", "deferred"],
             Self::Output => ["output", "changed"],
             Self::Drift => ["drift", "changed outside Esker"],
+            Self::Refresh => ["refresh", "changed outside Esker, and left so"],
         }
     }
 
@@ -248,6 +270,10 @@ impl Group {
 impl Review {
     pub fn has_failed(&self) -> bool {
         !self.errors.is_empty()
+    }
+
+    pub fn denials(&self) -> usize {
+        self.policy.as_ref().map_or(0, |it| it.count(RulingLevel::Deny))
     }
 
     pub(super) fn recount(&mut self) {

@@ -2,6 +2,7 @@
 
 use super::headings::heading;
 use super::model::{Group, Kind, ListedObject, Problem, Review};
+use super::policy;
 use super::sentence::{Piece, Sentence, say};
 use crate::diff::{Edit, FlatLine, words};
 use crate::html::{self, Escaped, GraphNode};
@@ -18,6 +19,13 @@ impl Review {
         let kinds = kinds.chain([("warning", self.warnings.len())]).filter(|(_, count)| *count > 0);
         let mut body =
             format!("<h1>{}</h1>\n{}", self.sentence(&self.title()), html::controls(kinds));
+        body.extend(self.policy.iter().map(|rulings| {
+            format!(
+                "<h2>{}</h2>\n{}",
+                policy::heading(rulings),
+                self.bullets(rulings.verdicts.iter().map(policy::sentence))
+            )
+        }));
         body += &self.problems("Errors", "error", &self.errors);
         body += &self.picture();
         let mut position = 0..;
@@ -73,7 +81,11 @@ impl Review {
     fn entry(&self, group: &Group, position: usize) -> String {
         let (kind, count) = (group.class.kind, group.count());
         let mut body = match kind {
-            Kind::Output => group.variants.iter().map(|it| diff(it.diff.clone())).collect(),
+            Kind::Output => {
+                let plan =
+                    group.plan.iter().map(|it| format!("<h3><code>{}</code></h3>\n", Escaped(it)));
+                plan.chain(group.variants.iter().map(|it| diff(it.diff.clone()))).collect()
+            }
             _ => {
                 let is_rooted = group.why.is_empty() && !group.root.is_empty();
                 let root = if is_rooted {

@@ -231,7 +231,9 @@ pub(super) fn doubt(doubt: &Doubt) -> Sentence {
             start.say("whether it exists already, and so is updated or replaced instead")
         }
         Doubt::Import => start.say("whether the imported object needs an update or a replacement"),
-        Doubt::Provider => start.say("what its provider would plan, which needs the real object"),
+        Doubt::Provider(reason) => start
+            .say("what its provider would plan, which needs its service or the real object: ")
+            .code(reason),
     }
 }
 

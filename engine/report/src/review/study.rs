@@ -145,6 +145,12 @@ impl<'a> Study<'a> {
                 *thread = plain;
             }
         }
+        let is_edited = |thread: &Thread| {
+            let is_pending =
+                matches!(&thread.topic, Topic::Attribute(path) if self.is_pending_at(change, path));
+            !is_pending && thread.sources.first().is_none_or(|it| it.end == End::Origin)
+        };
+        threads.sort_by_key(|thread| !is_edited(thread));
         threads
     }
 

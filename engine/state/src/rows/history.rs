@@ -11,7 +11,7 @@ use crate::database::{Row, cells};
 use crate::error::Result;
 use crate::{
     Action, Change, History, Object, ObjectKey, ObjectVersion, Outcome, Output, Provenance, Run,
-    Snapshot, StateError, Subject, Version,
+    Snapshot, StateError, Subject, Version, Work,
 };
 
 pub(super) const RUN_COLUMNS: &str =
@@ -61,6 +61,18 @@ impl History for Reader {
         self.own_rows(outputs, |row| note(Subject::Output(row.text(2)?.into()), row))?;
         let change = |((serial, subject), action)| Change { serial, subject, action };
         Ok(found.into_iter().map(change).collect())
+    }
+
+    fn work(&self) -> Result<Vec<Work>> {
+        self.confirm_history()?;
+        let query = format!(
+            "SELECT {} FROM #foreign_fields WHERE workspace = ?1",
+            Table::ForeignFields.payload_columns()
+        );
+        let found = self.own_rows(&query, |row| {
+            Ok(Work::among(&self.codec.decode(Table::ForeignFields, row)?))
+        })?;
+        Ok(found.into_iter().flatten().collect())
     }
 
     fn versions_of(&self, address: &Address) -> Result<Vec<ObjectVersion>> {

@@ -19,6 +19,7 @@ use crate::origin::Origin;
 use crate::payload::Output;
 use crate::run::{Outcome, Run};
 use crate::snapshot::{History, Snapshot};
+use crate::work::Work;
 
 pub(super) struct FileSnapshot {
     reading: Rc<Reading>,
@@ -156,6 +157,10 @@ impl History for FileSnapshot {
     fn changes(&self) -> Result<Vec<Change>> {
         let changes = self.timeline()?.changes().iter();
         Ok(changes.filter(|it| it.serial <= self.own().version.serial).cloned().collect())
+    }
+
+    fn work(&self) -> Result<Vec<Work>> {
+        Ok(self.timeline()?.work().to_vec())
     }
 
     fn versions_of(&self, address: &Address) -> Result<Vec<ObjectVersion>> {

@@ -12,6 +12,7 @@ use crate::error::{Result, StateError};
 use crate::model::{Object, ObjectKey, State};
 use crate::run::Run;
 use crate::tfstate;
+use crate::work::Work;
 
 /// How many versions are fetched at once.
 const BATCH: usize = 8;
@@ -21,6 +22,7 @@ pub(super) struct Timeline {
     /// Oldest first, each with the version that has its state. The current one needs none.
     runs: Vec<(Run, Option<String>)>,
     changes: Vec<Change>,
+    work: Vec<Work>,
     /// The versions of objects that the current state no longer has, each with its `until`.
     ended: Vec<(ObjectKey, u64, Arc<Object>)>,
     /// The serial before which nothing is known, or 0 if the history is whole.
@@ -31,8 +33,8 @@ impl Timeline {
     /// It goes back from `current` for as long as the versions can be read, and their serials fall.
     pub fn read(remote: &RemoteFile, current: &Document) -> Result<Self> {
         let versions = remote.versions()?;
-        let (runs, changes, ended) = Default::default();
-        let mut timeline = Self { versions, runs, changes, ended, pruned: 0 };
+        let (runs, changes, work, ended) = Default::default();
+        let mut timeline = Self { versions, runs, changes, work, ended, pruned: 0 };
         if !current.exists() {
             return Ok(timeline);
         }
@@ -90,6 +92,10 @@ impl Timeline {
         &self.changes
     }
 
+    pub fn work(&self) -> &[Work] {
+        &self.work
+    }
+
     pub fn pruned(&self) -> u64 {
         self.pruned
     }
@@ -141,6 +147,7 @@ impl Timeline {
     /// Notes the run that made `new` of `old`.
     fn add(&mut self, old: &State, new: &State, run: Run, id: Option<String>) {
         let serial = run.serial;
+        self.work.extend(Work::among(&new.foreign_fields));
         for (key, action) in
             differences(&old.objects, &new.objects, |a, b| tfstate::is_same_object(a, b))
         {

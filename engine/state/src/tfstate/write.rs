@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD, VERSION_FIELD};
 use crate::payload::{RawFields, split, take};
-use crate::{Intent, Object, ObjectKey, State, StateError, Status};
+use crate::{Intent, Object, ObjectKey, State, StateError, Status, Work};
 
 type Written<T> = Result<T, StateError>;
 
@@ -25,6 +25,8 @@ struct File<'a> {
     esker_interrupted: Vec<Interrupted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     esker_run: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    esker_work: Option<Work>,
     #[serde(flatten)]
     foreign: RawFields<'a>,
 }
@@ -90,6 +92,7 @@ pub(crate) fn write_shared(state: &State, run: Option<serde_json::Value>) -> Wri
             .map(|objects| resource(objects, &mut closure))
             .collect::<Written<_>>()?,
         esker_interrupted: state.intents.iter().map(interrupted).collect(),
+        esker_work: run.as_ref().and_then(|_| Work::among(&state.foreign_fields)),
         esker_run: run,
         foreign,
     };

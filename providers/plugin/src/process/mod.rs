@@ -55,7 +55,6 @@ pub struct Conditions {
 /// If Esker has started the process, it is killed when this is dropped.
 pub struct Process {
     name: Text,
-    is_offline: bool,
     pub protocol: Protocol,
     client: Grpc<Channel>,
     /// Once it has ended: how, and its last words.
@@ -96,7 +95,7 @@ impl Process {
         let channel = transport::connect(address, tls).await.map_err(unstarted)?;
         let process = Self::over(channel, name, protocol, ending);
         tokio::spawn(discard_prints(process.client.clone()));
-        Ok(Self { is_offline: conditions.is_offline, life: Some(life), ..process })
+        Ok(Self { life: Some(life), ..process })
     }
 
     /// Connects to a provider that someone else has started. Must run on [`BACKGROUND`].
@@ -122,15 +121,7 @@ impl Process {
     ) -> Self {
         let client = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
         let was_stopped = AtomicBool::new(false);
-        Self {
-            name: name.clone(),
-            is_offline: false,
-            protocol,
-            client,
-            ending,
-            was_stopped,
-            life: None,
-        }
+        Self { name: name.clone(), protocol, client, ending, was_stopped, life: None }
     }
 
     /// There is no deadline, as an apply can take an hour.
@@ -174,12 +165,7 @@ impl Process {
         Err(match BACKGROUND.spawn(async move { last_words(&mut ending).await }).await? {
             Some(words) => Diagnostic::error(format!("The provider `{name}` crashed"))
                 .detail(words)
-                .help(match self.is_offline {
-                    true => {
-                        "it may be unable to plan without its settings; review without `-offline`"
-                    }
-                    false => "this is a fault in the provider; please report it",
-                }),
+                .help("this is a fault in the provider; please report it"),
             None => Diagnostic::error(format!("The provider `{name}` failed to answer"))
                 .detail(format!("{}: {}", method.path(self.protocol), status.message())),
         })
@@ -200,6 +186,10 @@ impl Process {
                 tokio::join!(call, self.call::<Nothing>(Method::STOP, Nothing {})).0
             }
         }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ending.borrow().is_some()
     }
 
     /// Whether it was asked to stop. Some providers cancel every later call too.

@@ -17,6 +17,10 @@ pub(super) fn answer(forge: &mut Forge, request: &Request, path: &[&str]) -> Ans
         return Err(refusal(401, "Bad credentials"));
     }
     match (&*request.method, path) {
+        ("POST", ["api", "graphql"]) if forge.is_limited(request) => {
+            let errors = json!([{ "type": "RATE_LIMITED", "message": "API rate limit exceeded" }]);
+            Ok(Response::json(200, &json!({ "errors": errors })).header("Retry-After", 1))
+        }
         ("POST", ["api", "graphql"]) => Ok(graphql(request)),
         _ if request.header("X-GitHub-Api-Version") != Some("2022-11-28") => {
             Err(refusal(400, "The API version is not supported"))
@@ -47,6 +51,7 @@ fn graphql(request: &Request) -> Response {
 }
 
 fn in_repository(forge: &mut Forge, request: &Request, path: &[&str]) -> Answer {
+    let is_lagging = path.first() == Some(&"commits") && forge.is_lagging();
     let pulls = |fits: &dyn Fn(&Change) -> bool| {
         forge.page(request, PAGE, forge.changes.iter().filter(|it| fits(it)).map(pull).collect())
     };
@@ -55,6 +60,7 @@ fn in_repository(forge: &mut Forge, request: &Request, path: &[&str]) -> Answer 
             let label = request.parameter("head");
             it.merged_as.is_none() && label.is_none_or(|label| pull(it)["head"]["label"] == label)
         }),
+        ("GET", ["commits", _, "pulls"]) if is_lagging => pulls(&|_| false),
         // A commit that only a fork has is not found.
         ("GET", ["commits", commit, "pulls"]) => pulls(&|it| {
             it.merged_as.as_deref() == Some(commit)

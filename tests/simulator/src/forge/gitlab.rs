@@ -24,11 +24,14 @@ pub(super) fn answer(forge: &mut Forge, request: &Request, path: &[&str]) -> Ans
             "GET",
             ["api", "v4", "projects", PROJECT, "repository", "commits", commit, "merge_requests"],
         ) => {
-            let fits = |it: &&Change| it.head == *commit || it.merged_as.as_deref() == Some(commit);
+            let is_lagging = forge.is_lagging();
+            let fits = |it: &&Change| {
+                !is_lagging && (it.head == *commit || it.merged_as.as_deref() == Some(commit))
+            };
             Ok(forge.page(
                 request,
                 PAGE,
-                forge.changes.iter().filter(fits).map(merge_request).collect(),
+                forge.changes.iter().filter(fits).map(|it| merge_request(forge, it)).collect(),
             ))
         }
         (_, ["api", "v4", "projects", PROJECT, "merge_requests", number, rest @ ..]) => {
@@ -46,7 +49,7 @@ fn on_request(forge: &mut Forge, request: &Request, change: &Change, path: &[&st
         index.ok_or_else(not_found)
     };
     Ok(match (&*request.method, path) {
-        ("GET", []) => Response::json(200, &merge_request(change)),
+        ("GET", []) => Response::json(200, &merge_request(forge, change)),
         ("GET", ["notes"]) => {
             let number = change.number.to_string();
             forge.page(
@@ -83,7 +86,7 @@ fn take_body(forge: &mut Forge, request: &Request) -> Answer<String> {
     Ok(body)
 }
 
-fn merge_request(change: &Change) -> Json {
+fn merge_request(forge: &Forge, change: &Change) -> Json {
     json!({
         "id": change.number + 9_000,
         "iid": change.number,
@@ -91,7 +94,7 @@ fn merge_request(change: &Change) -> Json {
         "source_branch": change.branch,
         "sha": change.head,
         // A fast-forward has none.
-        "merge_commit_sha": change.merged_as.as_ref().filter(|commit| **commit != change.head),
+        "merge_commit_sha": change.merged_as.as_ref().filter(|commit| **commit != change.head && !forge.rebases),
         "squash_commit_sha": null,
     })
 }

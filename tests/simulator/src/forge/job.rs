@@ -16,11 +16,12 @@ pub enum Trigger {
     Request,
     /// `pull_request_target`, or a merged results pipeline.
     Target,
-    /// A merge train's pipeline. Only GitLab has it.
+    /// `merge_group`, or a merge train's pipeline.
     Train,
     /// `workflow_run`, after a run for the request. GitLab has nothing like it.
     AfterRun,
-    /// A push of the request's merge, or of its head if it is not merged.
+    /// A push of the request's merge, or of its head if it is not merged. The merges of other requests
+    /// come before it in the same push.
     Push,
 }
 
@@ -44,7 +45,10 @@ impl Server<Forge> {
             (Trigger::Request, Kind::GitLab) => change.head.clone(),
             _ => temporary_merge(),
         };
-        let start = Start { url: self.url(), trigger, change, commit, run };
+        let others = self.with(|forge| {
+            forge.changes[1..].iter().filter_map(|it| it.merged_as.clone()).collect()
+        });
+        let start = Start { url: self.url(), trigger, change, commit, others, run };
         let mut job = match kind {
             Kind::GitHub => start.on_github(folder),
             Kind::GitLab => start.on_gitlab(),
@@ -60,12 +64,14 @@ struct Start {
     change: Change,
     /// What is checked out.
     commit: String,
+    others: Vec<String>,
     run: u64,
 }
 
 impl Start {
     fn on_github(self, folder: &Path) -> Job {
-        let Self { url, trigger, change, commit, run } = self;
+        let Self { url, trigger, change, commit, others, run } = self;
+        let commits = Vec::from_iter(others.iter().chain([&commit]).map(|id| json!({ "id": id })));
         let request = json!({ "number": change.number, "pull_request": github::pull(&change) });
         let cause = json!({
             "id": run - 1,
@@ -79,8 +85,22 @@ impl Start {
             Trigger::Request => ("pull_request", request, "main"),
             Trigger::Target => ("pull_request_target", request, "main"),
             Trigger::AfterRun => ("workflow_run", json!({ "workflow_run": cause }), ""),
-            Trigger::Train => panic!("GitHub has no merge trains"),
-            Trigger::Push => ("push", json!({ "ref": "refs/heads/main", "after": commit }), ""),
+            Trigger::Train => {
+                let head_ref = format!(
+                    "refs/heads/gh-readonly-queue/main/pr-{}-{}",
+                    change.number, change.head
+                );
+                (
+                    "merge_group",
+                    json!({ "merge_group": { "head_sha": commit, "head_ref": head_ref, "base_ref": "refs/heads/main" } }),
+                    "",
+                )
+            }
+            Trigger::Push => (
+                "push",
+                json!({ "ref": "refs/heads/main", "after": commit, "commits": commits }),
+                "",
+            ),
         };
         let file = |name: &str, content: String| {
             let path = folder.join(format!("{name}-{run}"));
@@ -104,7 +124,7 @@ impl Start {
     }
 
     fn on_gitlab(self) -> Job {
-        let Self { url, trigger, change, commit, run } = self;
+        let Self { url, trigger, change, commit, run, .. } = self;
         let runs_in = if trigger == Trigger::Push { REPOSITORY } else { &change.repository };
         let mut job = Job::from([
             ("CI_API_V4_URL", format!("{url}/api/v4")),

@@ -61,10 +61,14 @@ pub struct Forge {
     pub quick_actions: Vec<String>,
     /// Where `Link` headers point, if not at the host that was asked.
     pub link_origin: Option<String>,
-    /// The next request with this method starts a rate limit of one second.
+    /// The next request with this method, or for `GRAPHQL` the next query, starts a rate limit of one second.
     pub limits_next: Option<&'static str>,
     /// How many requests came while they had been told to wait.
     pub impatient: usize,
+    /// So many questions about a commit's requests still get an empty answer, as just after a merge.
+    pub lag: usize,
+    /// GitLab has rebased while it merged, so it shows no commit that the merge made.
+    pub rebases: bool,
     /// Happens when a rate limit starts.
     pub meanwhile: Option<fn(&mut Self)>,
 }
@@ -90,6 +94,8 @@ impl Forge {
             link_origin: None,
             limits_next: None,
             impatient: 0,
+            lag: 0,
+            rebases: false,
             meanwhile: None,
         }
     }
@@ -114,12 +120,17 @@ impl Forge {
         self.comments.iter().position(|comment| comment.id.to_string() == id)
     }
 
+    fn is_lagging(&mut self) -> bool {
+        self.lag.checked_sub(1).map(|left| self.lag = left).is_some()
+    }
+
     fn is_limited(&mut self, request: &Request) -> bool {
         if self.blocked_until.is_some_and(|until| Instant::now() < until) {
             self.impatient += 1;
             return true;
         }
-        let starts = self.limits_next.take_if(|method| *method == request.method).is_some();
+        let kind = if request.path() == "/api/graphql" { "GRAPHQL" } else { &request.method };
+        let starts = self.limits_next.take_if(|method| *method == kind).is_some();
         if starts {
             self.blocked_until = Some(Instant::now() + Duration::from_secs(1));
             self.meanwhile.take().into_iter().for_each(|happen| happen(self));

@@ -194,6 +194,19 @@ fn plan(request: &Message) -> Message {
         thing["id"] = UNKNOWN.into();
     }
     let quirk = thing["quirk"].as_str().unwrap_or_default().to_owned();
+    let refusal = match &*quirk {
+        "crashes-planning" => std::process::exit(2),
+        "calls-its-service" => {
+            Some(format!("proxyconnect tcp: {}: connection refused", setting("HTTPS_PROXY")))
+        }
+        "reads-its-id" if prior["id"].as_str().is_some_and(|it| !it.starts_with("id-")) => {
+            Some("The id is malformed".into())
+        }
+        _ => (thing["name"] == "forbidden").then(|| "That name is forbidden".into()),
+    };
+    if let Some(refusal) = refusal {
+        return new().bytes(4, problem(1, &refusal));
+    }
     if quirk == "needs-schema" && !std::path::Path::new("schema-installed").exists() {
         return match request.get(7).1.get(1).0 {
             1 => new().value(1, &thing).bytes(6, new().number(1, 3)),

@@ -1,7 +1,7 @@
 //! `esker state log`.
 
 use esker_project::{Project, Result, inspect};
-use esker_state::Action;
+use esker_state::{Action, Effect};
 
 use super::run::{ChangeView, Entry, entries, sign};
 use crate::table;
@@ -21,10 +21,10 @@ pub fn run(
     if json {
         return terminal.print_json(&listed.collect::<Vec<_>>());
     }
-    let has_jobs = log.runs().iter().any(|run| run.provenance.ci_job.is_some());
-    let heading = ["SERIAL", "TIME", "USER", "COMMIT", "OUTCOME", "CHANGES", "COMMAND", "CI JOB"];
+    let heading =
+        ["SERIAL", "TIME", "USER", "COMMIT", "OUTCOME", "CHANGES", "COMMAND", "REQUEST", "CI JOB"];
     let mut rows = vec![heading.map(String::from).to_vec()];
-    rows.extend(listed.map(|Entry { run, changes }| {
+    rows.extend(listed.map(|Entry { run, changes, pull_request, .. }| {
         vec![
             run.serial.to_string(),
             run.time.clone(),
@@ -33,15 +33,50 @@ pub fn run(
             run.outcome.into(),
             changes.as_deref().map_or("(pruned)".into(), tally),
             run.command.into(),
+            pull_request.unwrap_or("-".into()),
             run.ci_job.unwrap_or("-").into(),
         ]
     }));
-    rows.iter_mut().for_each(|row| row.truncate(heading.len() - usize::from(!has_jobs)));
+    // Only runs in CI fill the last two columns.
+    for column in (heading.len() - 2..heading.len()).rev() {
+        if rows[1..].iter().all(|row| row[column] == "-") {
+            rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        }
+    }
     terminal.write(|out| table::write_columns(out, &rows))
 }
 
+/// Of an apply, what it did to objects. Of any other run, what it did to records.
 fn tally(changes: &[ChangeView]) -> String {
-    let count = |action| changes.iter().filter(|change| change.action == action).count();
-    let actions = [Action::Create, Action::Update, Action::Delete];
-    actions.map(|action| format!("{}{}", sign(action), count(action))).join(" ")
+    let count = |fits: &dyn Fn(&&ChangeView) -> bool| changes.iter().filter(fits).count();
+    if changes.iter().all(|it| it.effect.is_none()) {
+        let actions = [Action::Create, Action::Update, Action::Delete];
+        return actions
+            .map(|action| format!("{}{}", sign(action), count(&|it| it.action == action)))
+            .join(" ");
+    }
+    // A move ends one record, and begins another.
+    let of = |effect| {
+        count(&|it| {
+            it.effect == Some(effect) && (effect != Effect::Move || it.action != Action::Delete)
+        })
+    };
+    let others = [
+        (Effect::Replace, "replaced"),
+        (Effect::Import, "imported"),
+        (Effect::Move, "moved"),
+        (Effect::Forget, "forgotten"),
+        (Effect::Refresh, "refreshed"),
+    ];
+    let others = others
+        .into_iter()
+        .filter(|it| of(it.0) > 0)
+        .map(|(effect, word)| format!(", {} {word}", of(effect)));
+    format!(
+        "+{} ~{} -{}{}",
+        of(Effect::Create),
+        of(Effect::Update),
+        of(Effect::Destroy),
+        others.collect::<String>()
+    )
 }

@@ -1,7 +1,7 @@
 //! How a run and its changes are shown.
 
 use esker_project::inspect::{Log, time_text};
-use esker_state::{Action, Change, Run};
+use esker_state::{Action, Change, Effect, Run, Work};
 use serde::{Serialize, Serializer};
 
 /// In place of the command of a run that Terraform or OpenTofu made.
@@ -53,6 +53,8 @@ impl std::fmt::Display for RunView<'_> {
 pub(super) struct Entry<'a> {
     #[serde(flatten)]
     pub run: RunView<'a>,
+    pub pull_request: Option<String>,
+    digest: Option<&'a str>,
     /// `None` for the oldest run after a prune.
     pub changes: Option<Vec<ChangeView>>,
 }
@@ -62,6 +64,8 @@ pub(super) struct ChangeView {
     address: String,
     #[serde(serialize_with = "as_word")]
     pub action: Action,
+    /// `None` for an output, and unless the run was an apply by Esker.
+    pub effect: Option<Effect>,
 }
 
 pub(super) fn as_word<S: Serializer>(action: &Action, serializer: S) -> Result<S::Ok, S::Error> {
@@ -70,9 +74,15 @@ pub(super) fn as_word<S: Serializer>(action: &Action, serializer: S) -> Result<S
 
 /// Latest first.
 pub(super) fn entries(log: &Log) -> impl Iterator<Item = Entry<'_>> {
-    let view = |it: &Change| ChangeView { address: it.subject.to_string(), action: it.action };
+    let view = |it: &Change| ChangeView {
+        address: it.subject.to_string(),
+        action: it.action,
+        effect: log.effect(it),
+    };
     log.entries().map(move |(run, changes)| Entry {
         run: RunView::new(run),
+        pull_request: log.work(run.serial).and_then(Work::requests),
+        digest: log.work(run.serial).and_then(|it| it.sanction.digest.as_deref()),
         changes: changes.map(|changes| changes.iter().map(view).collect()),
     })
 }

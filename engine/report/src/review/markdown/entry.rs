@@ -36,9 +36,9 @@ impl<'a> Entry<'a> {
         if *cut >= if is_dangerous { Cut::DangerousNames } else { Cut::Names } {
             return String::new();
         } else if group.class.kind == Kind::Output && *cut < Cut::Diffs {
-            return self
-                .diff(group.variants.iter().flat_map(|it| it.diff.iter().cloned()).collect())
-                + "\n";
+            let plan = group.plan.iter().map(|it| format!("In {}:\n", pen.code(it)));
+            let lines = group.variants.iter().flat_map(|it| it.diff.iter().cloned()).collect();
+            return plan.collect::<String>() + &self.diff(lines) + "\n";
         }
         let subject = pen.sentence(&group.subject());
         let mut text =

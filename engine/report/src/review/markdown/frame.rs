@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
+use esker_plan::Rulings;
 use esker_value::Address;
 
 use super::Cut;
 use super::text::{Pen, fold};
 use crate::review::headings::heading;
 use crate::review::model::{Group, Problem, Review};
+use crate::review::policy;
 use crate::review::sorting::buckets;
 
 /// A section's further entries are folded.
@@ -29,6 +31,7 @@ impl Review {
         let short = Pen { clips: true, ..pen };
         let mut text = format!("### {}{}\n\n", self.sign(), short.sentence(&self.title()));
         if cut < Cut::AllButCounts {
+            text.extend(self.policy.iter().map(|it| verdicts(pen, it, cut)));
             text += &problems(pen, "Errors", &self.errors, cut >= Cut::Chains);
             for groups in self.sections() {
                 let (own, rest) = entries.split_at(groups.len());
@@ -121,6 +124,21 @@ fn tallies<'a>(pen: Pen<'_>, groups: impl Iterator<Item = &'a Group>) -> String 
         .map(|(count, name)| format!("- {count} × {}\n", pen.code(name)));
     let rest = (rest > 0).then(|| format!("- {rest} others\n"));
     format!("Not named here:\n{}\n", named.chain(rest).collect::<String>())
+}
+
+fn verdicts(pen: Pen<'_>, rulings: &Rulings, cut: Cut) -> String {
+    let most = if cut >= Cut::Chains {
+        MOST_PROBLEMS / 4
+    } else if cut >= Cut::Diffs {
+        MOST_PROBLEMS
+    } else {
+        usize::MAX
+    };
+    let (shown, rest) = rulings.verdicts.split_at(rulings.verdicts.len().min(most));
+    let mut text = format!("#### {}\n", policy::heading(rulings));
+    text.extend(shown.iter().map(|it| format!("- {}\n", pen.sentence(&policy::sentence(it)))));
+    text.extend((!rest.is_empty()).then(|| format!("- And {} more.\n", rest.len())));
+    text + "\n"
 }
 
 fn problems(pen: Pen<'_>, name: &str, all: &[Problem], is_brief: bool) -> String {
