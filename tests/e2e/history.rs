@@ -57,7 +57,7 @@ fn the_log_says_who_ran_what_but_gives_no_value() {
     assert_eq!(log[0]["command"], "import -var=password=... random_password.p ...");
     assert_eq!(log[0]["ci_job"], "https://git.example/acme/site/actions/runs/42");
     assert_eq!(log[0]["git_commit"].as_str().unwrap().len(), 40);
-    project.run("state log").says(&["ada - succeeded +1 ~2 -0 apply -auto-approve -var=size=..."]);
+    project.run("state log").says(&["ada - succeeded +1 ~1 -0 apply -auto-approve -var=size=..."]);
 
     let serials =
         |filter: &str| column(&project.run(&format!("state log -json {filter}")).json(), "serial");

@@ -104,7 +104,7 @@ fn each_view_has_its_columns() {
         ),
         (
             "select * from runs limit 0",
-            "serial,time,user,git_commit,ci_job,outcome,command,started,ended\n",
+            "serial,time,user,git_commit,ci_job,outcome,command,started,ended,pull_request,digest\n",
         ),
         (
             "select * from changes where serial = 3",

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use esker_plan::Doubt;
 use esker_state::Object;
 use esker_value::{Address, BlockAddress, Symbol, Value};
 use foldhash::{HashMap, HashSet};
@@ -18,8 +19,8 @@ pub(crate) struct Assumptions {
 pub(crate) struct AssumedObject {
     pub config: Value,
     pub object: Value,
-    /// Whether its provider was able to plan it.
-    pub was_planned: bool,
+    /// Set if its provider could not plan it.
+    pub failure: Option<Doubt>,
     /// With samples in place of the placeholders.
     pub stored: Arc<Object>,
     /// Names the unknown `count` or `for_each` on and around its block, if there is one.

@@ -3,6 +3,7 @@
 mod files;
 mod functions;
 mod outline;
+mod sprintf;
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;

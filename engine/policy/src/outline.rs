@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::failure;
-use crate::functions::DROPPED;
+use crate::functions::ADDED;
 
 const KINDS: [(&str, RulingLevel); 3] =
     [("deny", RulingLevel::Deny), ("violation", RulingLevel::Deny), ("warn", RulingLevel::Warn)];
@@ -91,11 +91,17 @@ impl Outline {
     }
 
     fn add(&mut self, file: &Json) {
-        let (module, file) = (&file["ast"], file["source"]["file"].as_str().unwrap_or_default());
+        let (module, [file, text]) = (
+            &file["ast"],
+            ["file", "contents"].map(|it| file["source"][it].as_str().unwrap_or_default()),
+        );
+        let spelled = |span: &Json| {
+            text.get(span["start"].as_u64()? as usize..span["end"].as_u64()? as usize)
+        };
         let package = name(&module["package"]["refr"]).unwrap_or_default();
         let imports = BTreeMap::from_iter(list(&module["imports"]).iter().filter_map(|import| {
             let path = name(&import["refr"])?;
-            let alias = import["as"]["text"].as_str().or(path.rsplit('.').next())?.to_owned();
+            let alias = spelled(&import["as"]).or(path.rsplit('.').next())?.to_owned();
             Some((alias, path))
         }));
         let full_path = |written: &str| {
@@ -135,7 +141,7 @@ impl Outline {
         let is_built_in = |name: &str| {
             BUILTINS.contains_key(name)
                 || ["print", "set"].contains(&name)
-                || DROPPED.iter().any(|it| it.0 == name)
+                || ADDED.iter().any(|it| it.0 == name)
         };
         let (mut own, others): (Vec<_>, Vec<_>) =
             self.calls.iter().partition(|it| self.functions.contains(&it.path));

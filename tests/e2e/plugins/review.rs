@@ -45,11 +45,18 @@ fn what_a_provider_cannot_plan_offline_is_a_may_and_a_mistake_still_fails() {
     project.git("commit -m base");
     project.write("main.tf", things.replace("old", "new"));
     project.run("review -base=HEAD -offline").success().says(&[
-        "1 to replace, 3 may be replaced",
+        "2 to replace, 2 may be replaced",
         "crashes without its service",
         "connection refused",
-        "The id is malformed",
     ]);
     project.write("main.tf", things.replace("old", "forbidden"));
     project.run("review -base=HEAD -offline").error(&["That name is forbidden"]);
+    project.write(
+        "main.tf",
+        format!(
+            "variable \"size\" {{}}\n{}",
+            things.replace("each.key", "\"takes-no-unknown\"\nsize = var.size")
+        ),
+    );
+    project.run("review -base=HEAD -offline").success().says(&["Something is missing"]);
 }

@@ -38,12 +38,11 @@ fn a_replacement_shows_what_forces_it_and_what_was_configured() {
 #[test]
 fn the_edit_comes_before_a_change_that_it_only_meets() {
     let project = Project::new(
-        "locals { suffix = 1 }\nresource \"terraform_data\" \"a\" {}\nresource \"terraform_data\" \"b\" { triggers_replace = \"${terraform_data.a.id}-${local.suffix}\" }",
+        "locals { suffix = 1 }\nresource \"terraform_data\" \"a\" { triggers_replace = 7 }\nresource \"terraform_data\" \"b\" { triggers_replace = \"${terraform_data.a.id}-${local.suffix}\" }",
     );
     project.apply("");
-    project.run("taint terraform_data.a").success();
     project.branch_off();
-    project.edit("main.tf", &[("suffix = 1", "suffix = 2")]);
+    project.edit("main.tf", &[("suffix = 1", "suffix = 2"), ("= 7", "= 8")]);
     project.run("review -base=main").success().says(&["which comes from `local.suffix`"]);
 }
 

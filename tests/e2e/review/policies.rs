@@ -50,6 +50,13 @@ fn a_denial_exits_with_3_changes_nothing_and_shows_no_secret() {
 }
 
 #[test]
+fn a_slip_in_a_message_does_not_lose_the_denial() {
+    let project = project("");
+    project.write("policy/main.rego", "package main\ndeny contains sprintf(\"%d, %s\", [1.5])\n");
+    project.run("plan -policy=policy").exits(3).says(&["%!d(float64=1.5), %!s(MISSING)"]);
+}
+
+#[test]
 fn each_round_is_judged() {
     let project = project(
         "resource \"terraform_data\" \"n\" { input = 2 }\nresource \"terraform_data\" \"a\" {\ncount = terraform_data.n.output\ninput = count.index\n}",

@@ -188,10 +188,6 @@ mod tests {
             rewritten("plan -state=a", &[]),
             "Esker does not support `-state` on `plan` yet"
         );
-        assert_eq!(
-            rewritten("providers mirror", &[]),
-            "Esker does not support `providers mirror` yet"
-        );
         assert_eq!(rewritten("workspace new -state a b", &[]), "workspace new --state=a b");
     }
 }

@@ -6,13 +6,14 @@ use esker_lang::{Import, Selector};
 use esker_plan::{Action, Doubt, Plan, Reason};
 use esker_provider::protocol::CancellationToken;
 use esker_state::{Object, ObjectKey, Status};
-use esker_value::{Address, BlockAddress, Code, Diagnostic, Symbol, Value};
+use esker_value::{Address, BlockAddress, Diagnostic, Symbol, Value};
 use foldhash::HashMap;
 
 use super::blend::Sides;
 use super::comparison;
+use super::fresh::{Fresh, Precedent, doubt_from};
 use super::samples::{Samples, sample};
-use super::update::{doubt_from, new_object, update};
+use super::update::update;
 use crate::assumptions::{AssumedObject, Assumptions};
 use crate::evaluated::Evaluated;
 use crate::plan::{
@@ -92,7 +93,7 @@ impl OfflineDecider {
         let assumption = AssumedObject {
             config: configured.config.clone(),
             object: object.clone(),
-            was_planned: decision.doubt.is_none(),
+            failure: decision.doubt.clone(),
             stored: Arc::new(stored),
             unknown_repetition: walk.modules().unknown_repetition(block.module, instance),
         };
@@ -107,7 +108,7 @@ impl OfflineDecider {
         has_unknown_repetition: bool,
         is_imported: bool,
     ) -> Result<Decision> {
-        let fresh = Fresh { configured, was_planned: false };
+        let fresh = Fresh { configured, precedent: Precedent::None };
         let was_unknown = self.base_blocks.get(&configured.address.block()).copied();
         match has_unknown_repetition || was_unknown == Some(true) {
             _ if is_imported => fresh.doubted(Action::NoOp, Doubt::Import).await,
@@ -184,8 +185,9 @@ impl Decider for OfflineDecider {
             self.assumptions().unknown_blocks.insert(address.block());
         }
         if matches!(self.revision, Offline::Base) {
-            let decision =
-                new_object(configured, Action::Create, Symbol::of(address), |_| true).await?;
+            let decision = Fresh { configured, precedent: Precedent::IsBase }
+                .plan(Action::Create, Symbol::of(address))
+                .await?;
             self.assume(&cx.walk, it, &decision)?;
             return Ok(decision);
         }
@@ -194,7 +196,10 @@ impl Decider for OfflineDecider {
         else {
             return self.decide_new(configured, repetition.is_some(), request.is_imported).await;
         };
-        let fresh = Fresh { configured, was_planned: assumed.was_planned };
+        let fresh = Fresh {
+            configured,
+            precedent: assumed.failure.as_ref().map_or(Precedent::Planned, Precedent::Failed),
+        };
         if repetition != assumed.unknown_repetition {
             return fresh.doubted(Action::Replace, Doubt::Instances).await;
         }
@@ -274,29 +279,5 @@ impl Decider for OfflineDecider {
         comparison::doubt_destroys(plan, base, &self.assumptions().unknown_blocks);
         comparison::compare_outputs(plan, base);
         cx.walk.report(comparison::changed_providers(&cx.walk, base));
-    }
-}
-
-/// An instance of the branch, to be planned as a new object.
-#[derive(Clone, Copy)]
-struct Fresh<'a> {
-    configured: &'a ConfiguredInstance<'a>,
-    /// Whether the provider could plan the base's, which shows that it needs no settings for that.
-    was_planned: bool,
-}
-
-impl Fresh<'_> {
-    async fn plan(self, action: Action, symbol: Symbol) -> Result<Decision> {
-        let is_excused = |error: &Diagnostic| match error.code {
-            Some(Code::Unconfigured) => !self.was_planned,
-            code => code == Some(Code::NeedsService),
-        };
-        new_object(self.configured, action, symbol, is_excused).await
-    }
-
-    /// An action that is only the worst that may happen.
-    async fn doubted(self, action: Action, doubt: Doubt) -> Result<Decision> {
-        let decision = self.plan(action, Symbol::of((self.configured.address, "doubted"))).await?;
-        Ok(Decision { doubt: Some(doubt), ..decision })
     }
 }

@@ -8,6 +8,7 @@
 mod blend;
 mod comparison;
 mod decider;
+mod fresh;
 mod samples;
 mod update;
 

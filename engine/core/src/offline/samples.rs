@@ -15,33 +15,44 @@ pub(super) fn sample(value: &Value) -> Value {
     }
 }
 
-/// The same for an object, with an empty value for each placeholder that the configuration could have
-/// set and did not. A provider may refuse any other, as it would from a user.
-pub(super) fn blank_sample(block: &Block, object: &Value, config: &Value) -> Value {
-    let items = block.iter().zip(object.items()).map(|((name, attribute), item)| {
-        let written = config.get(name).filter(|it| !it.is_null());
-        match (attribute.nested(), written) {
-            (_, None) if attribute.optional && item.is_placeholder() => {
-                blank(item.ty()).with_marks(item.marks())
-            }
-            (Some(nested), Some(written))
-                if nested.nesting == Nesting::List
-                    && item.items().len() == written.items().len()
-                    && !item.is_unknown() =>
-            {
-                let pairs = item.items().iter().zip(written.items());
-                around(
-                    item,
-                    pairs.map(|(it, written)| blank_sample(&nested.block, it, written)).collect(),
-                )
-            }
-            _ => sample(item),
-        }
-    });
-    if object.is_unknown() { sample(object) } else { around(object, items.collect()) }
+/// What takes the place of a sample that a provider refuses, where the configuration sets nothing.
+#[derive(Clone, Copy)]
+pub(super) enum Unset {
+    /// The older SDK checks what a user could have set. It takes null for a value that is still to come.
+    Blank,
+    /// The plugin framework checks each ARN, time and enumeration that is not null.
+    Null,
 }
 
-/// Not null, which the older SDK would take for a value that is still to be computed.
+impl Unset {
+    pub fn sample(self, block: &Block, object: &Value, config: &Value) -> Value {
+        let items = block.iter().zip(object.items()).map(|((name, attribute), item)| {
+            match (self, attribute.nested(), config.get(name).filter(|it| !it.is_null())) {
+                (Self::Null, _, None) if item.is_placeholder() => Value::null(item.ty()),
+                (Self::Blank, _, None) if attribute.optional && item.is_placeholder() => {
+                    blank(item.ty())
+                }
+                (_, Some(nested), Some(written))
+                    if nested.nesting == Nesting::List
+                        && !item.is_unknown()
+                        && item.items().len() == written.items().len() =>
+                {
+                    let pairs = item.items().iter().zip(written.items());
+                    around(
+                        item,
+                        pairs
+                            .map(|(it, written)| self.sample(&nested.block, it, written))
+                            .collect(),
+                    )
+                }
+                _ => sample(item),
+            }
+            .with_marks(item.marks())
+        });
+        if object.is_unknown() { sample(object) } else { around(object, items.collect()) }
+    }
+}
+
 fn blank(ty: Type) -> Value {
     match ty.kind() {
         TypeKind::Bool => false.into(),

@@ -1,45 +1,13 @@
 //! Having a provider plan an object whose values are partly placeholders.
 
-use esker_plan::{Action, Doubt};
-use esker_value::{Diagnostic, Diagnostics, Marks, Symbol, Value};
+use esker_plan::{Action, Cause, Doubt};
+use esker_value::{Diagnostic, Marks, Symbol, Value};
 
 use super::blend::{Outlook, Sides, blend};
-use super::samples::{Samples, blank_sample, sample};
-use crate::plan::{Current, Decision, plan_new, plan_update};
+use super::samples::{Samples, Unset, sample};
+use crate::plan::{Current, Decision, plan_update};
 use crate::problems::Result;
 use crate::resource::{ConfiguredInstance, have_same_marks};
-
-/// Of a provider's error, as the reason for a doubt.
-const LONGEST_REASON: usize = 200;
-
-/// Plans a new object, whose computed values are named after `symbol`. If the provider fails in a way
-/// that `is_excused`, the schema alone says what is computed, and the decision has a doubt.
-pub(super) async fn new_object(
-    configured: &ConfiguredInstance<'_>,
-    action: Action,
-    symbol: Symbol,
-    is_excused: impl Fn(&Diagnostic) -> bool,
-) -> Result<Decision> {
-    let decision = match plan_new(configured, action, None).await {
-        Err(problems) if problems.iter().filter(|it| it.is_error()).all(is_excused) => Decision {
-            action,
-            doubt: Some(doubt_from(&problems)),
-            ..Decision::no_op(configured.unread())
-        },
-        planned => planned?,
-    };
-    let sides = Sides { config: Some(&configured.config), ..Sides::default() };
-    Ok(Decision { after: sides.restore(&decision.after, symbol, &Samples::of(&[])), ..decision })
-}
-
-pub(super) fn doubt_from(problems: &Diagnostics) -> Doubt {
-    let summary = problems
-        .iter()
-        .find(|it| it.is_error())
-        .and_then(|it| it.summary.lines().next())
-        .unwrap_or_default();
-    Doubt::Provider(summary[..summary.floor_char_boundary(LONGEST_REASON)].into())
-}
 
 /// The base's object as `sampled` has it. A provider may derive one attribute from another, so it
 /// first gets to make them agree, as it would have when the base was applied.
@@ -48,26 +16,34 @@ async fn as_applied(
     old_config: &Value,
     current: &Current,
     sampled: Value,
-) -> Result<Current> {
-    let (holding, base) = (
-        |value: Value| Current { object: value.into(), stored: current.stored.clone() },
-        configured.with_config(sample(old_config)),
-    );
-    let control =
-        async |object: &Value| plan_update(&base.updating(object), &holding(object.clone())).await;
-    let Ok(first) = control(&sampled).await else { return Ok(holding(sampled)) };
-    if first.action != Action::Replace && !old_config.has_unknown() {
-        return Ok(holding(sampled));
+) -> Current {
+    let holding = |value: Value| Current { object: value.into(), stored: current.stored.clone() };
+    let sampled = holding(sampled);
+    if !old_config.has_unknown() {
+        return sampled;
     }
-    let pairs = sampled.items().iter().zip(first.after.items());
-    let agreed = sampled.with_items(
+    let (before, base) = (&sampled.object.value, configured.with_config(sample(old_config)));
+    let Ok(control) = plan_update(&base.updating(before), &sampled).await else { return sampled };
+    let pairs = before.items().iter().zip(control.after.items());
+    holding(before.with_items(
         pairs.map(|(old, new)| if new.has_unknown() { old } else { new }.clone()).collect(),
-    );
-    // What the samples bring about by themselves must not be put down to the branch.
-    if first.action == Action::Replace && control(&agreed).await?.action == Action::Replace {
-        return Err(Diagnostic::error("It would replace the object even with no edit").into());
-    }
-    Ok(holding(agreed))
+    ))
+}
+
+/// A replacement for nothing but attributes that have samples, and that the branch has left alone.
+fn rests_on_samples(
+    decision: &Decision,
+    [old_config, config]: [&Value; 2],
+    object: &Value,
+) -> bool {
+    let is_sampled = |cause: &Cause| {
+        let top = &cause.path[..cause.path.len().min(1)];
+        !top.is_empty()
+            && old_config.at(top) == config.at(top)
+            && object.at(top).is_some_and(|it| it.any_unknown(Value::is_placeholder))
+    };
+    decision.action == Action::Replace
+        && decision.causes.iter().filter(|it| it.replaces).all(is_sampled)
 }
 
 /// Plans an update under both outlooks, and gives the more disruptive one. A failure may be due to a
@@ -82,13 +58,25 @@ pub(super) async fn update(
         return Ok(Decision::no_op(object.clone()));
     }
     let from = async |sampled: Value| {
-        let sampled = as_applied(configured, old_config, current, sampled).await?;
-        update_from(configured, [old_config, &config], object, sampled).await
+        let sampled = as_applied(configured, old_config, current, sampled).await;
+        let decision = update_from(configured, [old_config, &config], object, sampled).await?;
+        match rests_on_samples(&decision, [old_config, &config], object) {
+            true => {
+                Err(Diagnostic::error("It would replace the object for a value that is not known")
+                    .into())
+            }
+            false => Ok(decision),
+        }
     };
-    match from(sample(object)).await {
-        Err(_) => from(blank_sample(&configured.ty().schema.block, object, old_config)).await,
-        planned => planned,
+    let mut planned = from(sample(object)).await;
+    for unset in [Unset::Blank, Unset::Null] {
+        if planned.is_err() {
+            planned = from(unset.sample(&configured.ty().schema.block, object, old_config))
+                .await
+                .or(planned);
+        }
     }
+    planned
 }
 
 async fn update_from(

@@ -288,7 +288,6 @@ mod tests {
             "git::ext::sh",
             "https://example.com/a?checksum=sha256:00",
             "s3::https://example.com/a.zip",
-            "https://example.com/a.tar.xz",
             "https://example.com/a.zip?checksum=md5:00",
         ] {
             assert!(Source::parse(text).is_err(), "{text}");

@@ -11,7 +11,8 @@ use esker_provider::protocol::Launch;
 use esker_state::State;
 use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
 
-use super::{Unmanaged, pins};
+use super::pins;
+use super::unmanaged::Unmanaged;
 use crate::data_folder;
 use crate::runtime::LazyRuntime;
 

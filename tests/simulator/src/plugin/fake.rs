@@ -202,6 +202,7 @@ fn plan(request: &Message) -> Message {
         "reads-its-id" if prior["id"].as_str().is_some_and(|it| !it.starts_with("id-")) => {
             Some("The id is malformed".into())
         }
+        "takes-no-unknown" if thing["size"] == UNKNOWN => Some("Something is missing".into()),
         _ => (thing["name"] == "forbidden").then(|| "That name is forbidden".into()),
     };
     if let Some(refusal) = refusal {
