@@ -108,7 +108,7 @@ fn each_view_has_its_columns() {
         ),
         (
             "select * from changes where serial = 3",
-            "serial,address,action,deposed,kind\n3,terraform_data.db,update,,resource\n3,output.password,update,,output\n",
+            "serial,address,action,deposed,kind,effect\n3,terraform_data.db,update,,resource,update\n3,output.password,update,,output,\n",
         ),
         ("select count(*) n from RESOURCES;", "n\n3\n"),
         ("select count(*) n from changes join runs using (serial)", "n\n9\n"),
