@@ -60,3 +60,23 @@ fn what_a_provider_cannot_plan_offline_is_a_may_and_a_mistake_still_fails() {
     );
     project.run("review -base=HEAD -offline").success().says(&["Something is missing"]);
 }
+
+#[test]
+fn a_cycle_that_rests_on_a_may_is_a_warning() {
+    let config = r#"
+resource "terraform_data" "cluster" { triggers_replace = "old" }
+provider "fake" { token = terraform_data.cluster.id }
+resource "fake_thing" "a" {
+  name  = "old"
+  quirk = "calls-its-service"
+}"#;
+    let project = project(config);
+    project.git("init --quiet");
+    project.git("add main.tf required.tf .terraform.lock.hcl");
+    project.git("commit -m base");
+    project.write("main.tf", config.replace("old", "new"));
+    project
+        .run("review -base=HEAD -offline")
+        .success()
+        .says(&["1 may be replaced", "may fail on a cycle"]);
+}

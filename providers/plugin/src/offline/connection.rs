@@ -1,7 +1,6 @@
 //! Planning in a process that may crash or hang, since it lacks its service. One object that does
 //! that must not take the others with it.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,13 +28,7 @@ pub struct OfflineConnection {
     /// `None` if it is left unconfigured.
     settings: Option<Value>,
     /// Locked for writing while one object is tried alone.
-    current: Arc<RwLock<Current>>,
-}
-
-struct Current {
-    connection: Connection,
-    /// The types whose new objects crash a process that is not configured.
-    fatal_types: BTreeSet<String>,
+    current: Arc<RwLock<Connection>>,
 }
 
 fn needs_service(summary: &str) -> Answer {
@@ -61,20 +54,16 @@ impl OfflineConnection {
         settings: Option<Value>,
     ) -> Result<Self> {
         let connection = connect(&binary, &conditions, settings.as_ref()).await?;
-        let current = Arc::new(RwLock::new(Current { connection, fatal_types: BTreeSet::new() }));
+        let current = Arc::new(RwLock::new(connection));
         Ok(Self { binary, conditions, settings, current })
     }
 
     /// `None` if the process has ended.
-    async fn attempt(&self, current: &Current, request: PlanRequest<'_>) -> Option<Answer> {
-        if current.fatal_types.contains(request.type_name) {
-            return Some(crashed());
-        }
-        let Ok(mut answer) = tokio::time::timeout(PATIENCE, current.connection.plan(request)).await
-        else {
+    async fn attempt(&self, current: &Connection, request: PlanRequest<'_>) -> Option<Answer> {
+        let Ok(mut answer) = tokio::time::timeout(PATIENCE, current.plan(request)).await else {
             return Some(needs_service("The provider keeps waiting for its service"));
         };
-        if answer.diagnostics.has_errors() && current.connection.process.has_ended() {
+        if answer.diagnostics.has_errors() && current.process.has_ended() {
             return None;
         }
         answer.diagnostics = answer.diagnostics.map(|problem| match has_tried_network(&problem) {
@@ -88,15 +77,10 @@ impl OfflineConnection {
     /// The crash may have been another object's doing.
     async fn attempt_alone(&self, request: PlanRequest<'_>) -> Result<Answer> {
         let mut current = self.current.write().await;
-        if current.connection.process.has_ended() {
-            current.connection =
-                connect(&self.binary, &self.conditions, self.settings.as_ref()).await?;
+        if current.process.has_ended() {
+            *current = connect(&self.binary, &self.conditions, self.settings.as_ref()).await?;
         }
-        let answer = self.attempt(&current, request).await;
-        if answer.is_none() && self.settings.is_none() && request.prior.value.is_null() {
-            current.fatal_types.insert(request.type_name.into());
-        }
-        Ok(answer.unwrap_or_else(crashed))
+        Ok(self.attempt(&current, request).await.unwrap_or_else(crashed))
     }
 }
 
