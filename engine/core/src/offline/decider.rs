@@ -274,6 +274,15 @@ impl Decider for OfflineDecider {
         )
     }
 
+    /// The cycle may rest on a change that is only the worst case.
+    fn judge_cycle(&self, plan: &Plan, cycle: Diagnostic) -> Diagnostic {
+        if plan.changes.iter().all(|it| it.doubt.is_none()) {
+            return cycle;
+        }
+        Diagnostic::warning("A plan with state may fail on a cycle")
+            .detail(cycle.detail.clone().unwrap_or_default())
+    }
+
     fn finish(&self, cx: &Context, plan: &mut Plan) {
         let Some(base) = self.revision.base() else { return };
         comparison::doubt_destroys(plan, base, &self.assumptions().unknown_blocks);

@@ -87,6 +87,11 @@ pub(crate) trait Decider: Send + Sync + 'static {
     /// What to say of a destroy that `prevent_destroy` may forbid.
     fn judge_protected(&self, protected: &Protected<'_>) -> Option<Diagnostic>;
 
+    /// What to say of a plan that has no order in which to apply it.
+    fn judge_cycle(&self, _plan: &Plan, cycle: Diagnostic) -> Diagnostic {
+        cycle
+    }
+
     /// Called once every object is planned, and before the checks on the whole plan.
     fn finish(&self, _cx: &Context, _plan: &mut Plan) {}
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use esker_plan::{Change, Goal, Plan};
 use esker_state::{ObjectKey, State};
-use esker_value::{Address, Diagnostic, Diagnostics};
+use esker_value::{Address, Diagnostics};
 use petgraph::graph::NodeIndex;
 use tokio::sync::Semaphore;
 
@@ -80,12 +80,13 @@ impl<D: Decider> Planner<D> {
         // Only destroys can leave a plan with no order in which to apply it.
         if plan.changes.iter().any(Change::destroys) {
             match Order::new(prepared, plan) {
-                // Offline, the cycle may rest on a change that is only the worst case.
-                Err(cycle) if plan.changes.iter().any(|it| it.doubt.is_some()) => walk.report(
-                    Diagnostic::warning("A plan with state may fail on a cycle")
-                        .detail(cycle.detail.clone().unwrap_or_default()),
-                ),
-                order => walk.report(walk.keep(order)?.warnings),
+                Ok(order) => walk.report(order.warnings),
+                Err(cycle) => {
+                    let verdict = decider.judge_cycle(plan, cycle);
+                    let is_refused = verdict.is_error();
+                    walk.report(verdict);
+                    return (!is_refused).then_some(());
+                }
             }
         }
         Some(())
