@@ -4,14 +4,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use esker_core::STACK_BYTES;
-use esker_project::{Bridge, Invocation, RemoteStates, Result, Session};
+use esker_project::{Bridge, Invocation, RemoteStates, Result, Session, roots};
 use esker_provider::Provider;
 use esker_store::{OpenKeyService, OpenObjects, OpenStore};
 use esker_value::function::Functions;
 use esker_value::{Code, Diagnostic, Diagnostics, Environment};
 
 use crate::args::{self, Parsed};
-use crate::commands::{self, Converter};
+use crate::commands::{self, Context, Converter};
 use crate::terminal::Terminal;
 use crate::{logging, stream};
 
@@ -110,10 +110,13 @@ impl CommandLine {
                 Diagnostic::error(format!("Cannot change to `{}`: {error}", folder.display()))
             })?;
         }
+        if let Some(name) = &arguments.root {
+            environment = roots::environment_of(&environment, name)?;
+        }
         let invocation =
             Invocation { command_line: arguments.line, variables: arguments.variables };
-        let project = self.session.open(environment, terminal.clone(), invocation)?;
-        commands::run(arguments.command, &project, terminal, self.converter)
+        let context = Context { session: &self.session, environment, invocation, terminal };
+        commands::run(arguments.command, &context, self.converter)
     }
 }
 

@@ -25,7 +25,9 @@ use esker_value::Diagnostic;
 pub use eval::{Revision, Runtime, Scope, evaluate, evaluate_constant, special_forms};
 pub use feeds::{Feeds, Literal, Use};
 pub use formula::{Formula, Term};
-pub use inputs::{Input, InputFlag, automatic_files, gather_inputs, parse_input};
+pub use inputs::{
+    Input, InputFlag, automatic_files, gather_inputs, names_in_variable_file, parse_input,
+};
 pub use reference::{AttributeUse, Reference, Target};
 pub use syntax::{
     Attribute, Block, Body, Expr, Label, format, parse_body, parse_cli_json, parse_encryption_json,

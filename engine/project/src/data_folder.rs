@@ -12,7 +12,15 @@ fn named(environment: &Environment, usual: &str) -> PathBuf {
 }
 
 pub(crate) fn own(environment: &Environment) -> PathBuf {
-    named(environment, ".esker")
+    let folder = named(environment, ".esker");
+    let name = environment.profile().and_then(|it| it.name.as_ref());
+    name.iter().fold(folder, |folder, name| folder.join("esker-roots").join(name.replace('/', "+")))
+}
+
+/// Whether `.esker.hcl` makes the folder several roots. They share what is installed, but each has
+/// its own backend.
+pub(crate) fn is_one_of_several(environment: &Environment) -> bool {
+    environment.profile().is_some_and(|it| it.name.is_some())
 }
 
 pub(crate) fn terraforms(environment: &Environment) -> PathBuf {

@@ -24,6 +24,7 @@ mod providers;
 pub mod requirements;
 mod result;
 pub mod review;
+pub mod roots;
 pub mod run;
 mod runtime;
 pub mod schemas;

@@ -67,3 +67,22 @@ pub(crate) fn as_warning(mut problem: Diagnostic) -> Diagnostic {
     problem.severity = Severity::Warning;
     problem
 }
+
+/// For work whose problems another step reports.
+pub(crate) struct Silence;
+
+impl Prompter for Silence {
+    fn report(&self, _: Diagnostics) {}
+
+    fn ask_for_variable(&self, _: &Variable) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn ask_for_approval(&self, _: &str) -> Result<Option<bool>> {
+        Ok(None)
+    }
+
+    fn show_unsaved_state(&self, _: &[u8]) {}
+
+    fn before_exit(&self, _: Box<dyn Fn() + Send>) {}
+}

@@ -32,7 +32,7 @@ pub struct Session {
 }
 
 /// The command that a project is opened for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Invocation {
     /// What history will record, so it must hold no secret.
     pub command_line: String,

@@ -19,6 +19,18 @@ pub struct Environment {
     home: Option<Arc<Path>>,
     variables: Arc<BTreeMap<OsString, OsString>>,
     revision: Option<Arc<Revision>>,
+    profile: Option<Arc<Profile>>,
+}
+
+/// What `.esker.hcl` gives one root module, besides environment variables.
+#[doc(hidden)]
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Profile {
+    /// Set if its folder may be other roots too.
+    pub name: Option<String>,
+    pub variable_files: Vec<PathBuf>,
+    /// Each as `-backend-config` takes it.
+    pub backend_settings: Vec<String>,
 }
 
 /// The files of another git revision, which are read in place of those in the work tree.
@@ -44,6 +56,7 @@ impl Environment {
             home: None,
             variables,
             revision: None,
+            profile: None,
         }
     }
 
@@ -66,6 +79,26 @@ impl Environment {
         // The last step makes a file fail as it would with `cd`.
         let folder = self.folder.join(path).join(".").canonicalize()?;
         Ok(Self { folder: folder.into(), ..self.clone() })
+    }
+
+    /// What `cd` does, so `path.cwd` changes too. `folder` must be a canonical path.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn started_in(&self, folder: &Path) -> Self {
+        let Self { folder, start_folder, path_cwd, .. } = Self::new(folder, []);
+        let moved = Self { folder: folder.clone(), start_folder, path_cwd, ..self.clone() };
+        moved.with_variable("PWD", &*folder)
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_profile(self, profile: Profile) -> Self {
+        Self { profile: Some(Arc::new(profile)), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_deref()
     }
 
     /// The same, but files below `work_tree` are read from `checkout`. Both paths are absolute.

@@ -29,6 +29,7 @@ const EXAMPLES: &[&str] = &[
     "providers schema -json",
     "refresh -target=maas_machine.db",
     "review -base=main -offline -fail-on=destroy",
+    "roots -base=main",
     "schema diff old.json new.json",
     "schema show spot",
     "show -json change.plan",

@@ -11,6 +11,7 @@ mod planning;
 mod policy;
 mod recorded;
 mod review;
+mod roots;
 mod schema;
 mod shared;
 mod state;
@@ -30,6 +31,7 @@ pub(crate) use inspection::{At, Impact, Inspection, Prune, Restore, Showing};
 pub(crate) use installing::{Get, Host, Lock, Mirror};
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning, Refresh};
 pub(crate) use review::{Drift, Layout, PlanChoice, Review, Why};
+pub(crate) use roots::Roots;
 pub(crate) use schema::{Metadata, Providers, ProvidersCommand, Schema};
 pub(crate) use shared::{LockFlags, WarningFlags};
 pub(crate) use state::{ForceUnlock, Move, Remove, ReplaceProvider, Taint, Workspace};
@@ -43,6 +45,9 @@ pub(crate) struct Arguments {
     /// Work in another folder
     #[arg(long, value_name = "DIR")]
     pub chdir: Option<PathBuf>,
+    /// Work on one root, with what .esker.hcl gives it
+    #[arg(long, value_name = "NAME")]
+    pub root: Option<String>,
     /// Print no colours
     #[arg(long, global = true)]
     pub no_color: bool,
@@ -66,6 +71,8 @@ pub(crate) enum Command {
     Validate(Validate),
     /// Rewrite files in the standard layout
     Fmt(Format),
+    /// List the root modules in this folder and below it, and which reads which
+    Roots(Roots),
     /// Show what apply would do
     Plan(Plan),
     /// Sum up a plan for a pull request, by risk and with the cause of each change

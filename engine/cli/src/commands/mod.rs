@@ -1,7 +1,9 @@
 //! The commands. Each turns its flags into a request to `esker_project`, and prints the answer.
 
+mod all;
 mod apply;
 mod console;
+mod context;
 mod convert;
 mod editing;
 mod format;
@@ -27,6 +29,7 @@ mod workspace;
 
 use std::process::ExitCode;
 
+pub(crate) use context::Context;
 pub(crate) use convert::Converter;
 use esker_project::{Project, Result};
 
@@ -35,10 +38,13 @@ use crate::terminal::Terminal;
 
 pub(crate) fn run(
     command: Command,
-    project: &Project,
-    terminal: &Terminal,
+    context: &Context<'_>,
     converter: Option<Converter>,
 ) -> Result<ExitCode> {
+    if let Some(outcome) = all::run(&command, context) {
+        return outcome;
+    }
+    let (project, terminal) = (&context.project()?, &**context.terminal);
     let environment = project.environment();
     match command {
         Command::Plan(flags) => return plan::run(project, terminal, &flags),
@@ -49,6 +55,7 @@ pub(crate) fn run(
         Command::Test(flags) => return test::run(project, terminal, flags),
         Command::Fmt(flags) => return Ok(format::run(environment, terminal, flags)),
         Command::Schema(command) => return schema::run(project, terminal, command),
+        Command::Roots(_) => unreachable!("it works on all roots"),
         Command::Console(flags) => console::run(project, terminal, &flags),
         Command::Providers(flags) => providers::run(project, terminal, flags),
         Command::Get(flags) => init::get(project, terminal, flags),

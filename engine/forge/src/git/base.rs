@@ -1,6 +1,7 @@
 //! A private copy of the repository as it was at one commit.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use esker_value::Diagnostic;
@@ -10,13 +11,13 @@ use super::copied::{self, CopiedModule};
 use super::program::Git;
 use super::{Repository, has_extension};
 
-const UNTRACKED: [&str; 4] = ["ls-files", "-z", "--others", "--exclude-standard"];
+pub(super) const UNTRACKED: [&str; 4] = ["ls-files", "-z", "--others", "--exclude-standard"];
 
 /// The copy is removed when this drops.
 ///
 /// What git ignores, and untracked variable files, belong to neither side of a change. So the copy
 /// has links to the work tree's, and must only be read.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Base {
     /// The full id of the merge base.
     pub commit: String,
@@ -26,7 +27,7 @@ pub struct Base {
     pub fidelity: Fidelity,
     root: PathBuf,
     folder: PathBuf,
-    _scratch: TempDir,
+    _scratch: Arc<TempDir>,
 }
 
 /// How much is known of the root module at the base. Git knows less of a folder that it ignores.
@@ -48,6 +49,11 @@ impl Base {
     /// The repository's folder within the copy. It exists even if the commit lacks it.
     pub fn folder(&self) -> PathBuf {
         self.folder.clone()
+    }
+
+    /// The same copy, for another root module that git tracks. `folder` starts at the top.
+    pub fn for_folder(&self, folder: &str) -> Result<Self, Diagnostic> {
+        Ok(Self { folder: make_folder(&self.root, folder).map_err(cannot_write)?, ..self.clone() })
     }
 
     pub(super) fn write(repository: &Repository, commit: String) -> Result<Self, Diagnostic> {
@@ -83,7 +89,7 @@ impl Base {
             _ => Fidelity::Exact,
         };
         let other_files_differ = !copy.differing.iter().all(|path| is_configuration_or_prose(path));
-        Ok(Self { commit, other_files_differ, fidelity, root, folder, _scratch: scratch })
+        Ok(Self { commit, other_files_differ, fidelity, root, folder, _scratch: Arc::new(scratch) })
     }
 }
 
@@ -138,10 +144,11 @@ fn make_folder(root: &Path, folder: &str) -> io::Result<PathBuf> {
         match place.canonicalize() {
             Ok(real) if real.is_dir() && real.starts_with(root) => place = real,
             _ => {
-                if place.symlink_metadata().is_ok() {
+                if place.symlink_metadata().is_ok_and(|it| !it.is_dir()) {
                     fs::remove_file(&place)?;
                 }
-                fs::create_dir(&place)?;
+                // Another root module's review may be making it too.
+                fs::create_dir_all(&place)?;
             }
         }
     }

@@ -63,6 +63,31 @@ impl Repository {
         !status.is_ok_and(|edits| edits.is_empty())
     }
 
+    /// The absolute paths that differ between the work tree and the merge base of `reference` and
+    /// `HEAD`. A new file counts unless git ignores it.
+    pub fn changes_since(&self, reference: &str) -> Result<Vec<PathBuf>, Diagnostic> {
+        let base = merge_base::find(&self.git, reference)?;
+        let diff = [
+            "diff",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--no-relative",
+            "--ignore-submodules=none",
+            &base,
+            "--",
+        ];
+        let paths = [self.git.paths(&diff)?, self.git.paths(&base::UNTRACKED)?].concat();
+        Ok(paths.iter().map(|path| self.root().join(path)).collect())
+    }
+
+    /// The absolute paths of the files and the outermost folders that git ignores.
+    pub fn ignored(&self) -> Result<Vec<PathBuf>, Diagnostic> {
+        let paths =
+            self.git.paths(&[&base::UNTRACKED[..], &["--ignored", "--directory"]].concat())?;
+        Ok(paths.iter().map(|path| self.root().join(path).components().collect()).collect())
+    }
+
     /// A copy of the repository at the merge base of `reference` and `HEAD`. A branch that exists
     /// only on the remote is found there, so `main` may stand for `origin/main`.
     pub fn base(&self, reference: &str) -> Result<Base, Diagnostic> {

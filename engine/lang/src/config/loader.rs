@@ -144,7 +144,7 @@ fn parsed(sources: &[&'static Source], errors: &mut Diagnostics) -> Vec<(&'stati
 }
 
 /// `dir`, followed by a relative path, with no `.` and no needless `..`.
-fn joined(dir: &str, relative: &str) -> String {
+pub(super) fn joined(dir: &str, relative: &str) -> String {
     let mut parts = Vec::new();
     for part in dir.split('/').chain(relative.split(['/', '\\'])) {
         match part {

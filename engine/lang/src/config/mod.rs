@@ -19,6 +19,7 @@ mod resource;
 mod settings;
 mod statics;
 mod suite;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -36,4 +37,8 @@ pub use provisioner::{Provisioner, ProvisionerKind};
 pub use release::RequiredVersion;
 pub use statics::Surroundings;
 pub use suite::{Checkable, Expectation, Mock, TestFile, TestRun, TestValues, Values, read_tests};
+pub use survey::{
+    ModuleFolder, ModuleFolders, Partial, PartialSettings, REMOTE_STATE, RemoteRead, Survey,
+    terragrunt_source,
+};
 pub use version::{Constraints, Version};

@@ -45,7 +45,7 @@ struct Gatherer<'a> {
 }
 
 /// From the weakest to the strongest: `TF_VAR_*`, `terraform.tfvars`, `terraform.tfvars.json`,
-/// `*.auto.tfvars` and `*.auto.tfvars.json` by name, and the flags in order.
+/// `*.auto.tfvars` and `*.auto.tfvars.json` by name, the root's files in `.esker.hcl`, and the flags in order.
 pub fn gather_inputs(
     module: &Module,
     environment: &Environment,
@@ -62,6 +62,9 @@ pub fn gather_inputs(
     for name in automatic_files(environment, Path::new(".")) {
         gatherer.file(environment, &name);
     }
+    for name in environment.profile().iter().flat_map(|it| &it.variable_files) {
+        gatherer.file(environment, name);
+    }
     for flag in flags {
         match flag {
             InputFlag::File(name) => gatherer.file(environment, name),
@@ -69,6 +72,13 @@ pub fn gather_inputs(
         }
     }
     gatherer.read(module)
+}
+
+/// The variables that a file sets, or `None` if it cannot be read.
+pub fn names_in_variable_file(path: &Path) -> Option<Vec<Text>> {
+    let mut gatherer = Gatherer::default();
+    gatherer.file(&Environment::new(path.parent()?, []), path);
+    gatherer.errors.or_ok(gatherer.given.into_keys().collect()).ok()
 }
 
 /// Reads text that is given for a variable: as it is, unless the declared type needs an expression.

@@ -76,7 +76,7 @@ impl Expr {
     }
 
     /// The expressions directly inside it, but for the keys of its steps.
-    fn operands(&self) -> Vec<&Self> {
+    pub(crate) fn operands(&self) -> Vec<&Self> {
         match &self.kind {
             Kind::Literal(_) | Kind::Named(_) => Vec::new(),
             Kind::Access(it, _) | Kind::Join(it) | Kind::Not(it) | Kind::Negate(it) => vec![it],

@@ -4,13 +4,14 @@ use esker_lang::Module;
 use esker_value::Diagnostic;
 
 use super::migration::Migration;
-use super::overrides;
+use crate::data_folder;
+
 use crate::project::Project;
 use crate::result::Result;
 use crate::state::declared::BackendSettings;
 use crate::state::record::Record;
 use crate::state::root_backend::RootBackend;
-use crate::state::{LOCAL, LockOptions, PG, terraform};
+use crate::state::{LOCAL, LockOptions, PG, overrides, terraform};
 
 pub struct BackendOptions {
     /// Each `-backend-config`: a setting, or a file of them.
@@ -106,7 +107,13 @@ fn declared_record(
     options: &BackendOptions,
 ) -> Result<Option<Record>> {
     let environment = project.environment();
+    let mut given = overrides::of_profile(environment)?;
     let Some(block) = &root.backend else {
+        if !given.is_empty() {
+            let error =
+                Diagnostic::error("`backend_config` in `.esker.hcl` needs a `backend` block");
+            return Err(error.help("add one, such as `terraform { backend \"s3\" {} }`").into());
+        }
         if !options.settings.is_empty() {
             let warning =
                 Diagnostic::warning("`-backend-config` has no effect without a `backend` block");
@@ -117,11 +124,15 @@ fn declared_record(
         return Ok(None);
     };
     let overriding = match old {
-        _ if options.reconfigures || !options.settings.is_empty() => {
-            overrides::from_flags(environment, &options.settings)?
+        _ if options.reconfigures || !options.settings.is_empty() || !given.is_empty() => {
+            // The root's own settings win over those that the flags give all roots.
+            let mut all = overrides::from_flags(environment, &options.settings)?;
+            all.append(&mut given);
+            all
         }
         Some(old) if block.kind == old.kind() => overrides::still_valid(old, &configured),
         Some(_) => BackendSettings::new(),
+        None if data_folder::is_one_of_several(environment) => BackendSettings::new(),
         None => terraform::recorded_overrides(environment, &block.kind, &configured)?,
     };
     Ok(Some(Record { shared: Some(block.kind.to_string()), configured, overriding }))

@@ -2,7 +2,6 @@
 
 mod backend;
 mod migration;
-mod overrides;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -17,7 +17,7 @@ use super::root_backend::RootBackend;
 use super::root_values::RootValues;
 use super::terraform::{self, TerraformStates};
 use super::unsaved::UnsavedWork;
-use super::{divergence, provenance, workspace};
+use super::{divergence, overrides, provenance, workspace};
 use crate::gitignore;
 use crate::prompter::Prompter;
 use crate::result::Result;
@@ -136,6 +136,7 @@ impl StateAccess {
                 None if !self.has_file() => self.implied_record()?,
                 record => record,
             };
+            overrides::refuse_changed_profile(environment, record.as_ref())?;
             let backend = self.open(record.as_ref())?;
             // For Esker's own state, that would make every command read the configuration.
             if matches!(backend, RootBackend::Shared(_)) {

@@ -6,6 +6,7 @@ pub(crate) mod declared;
 pub(crate) mod divergence;
 mod file_keys;
 mod held;
+pub(crate) mod overrides;
 pub(crate) mod provenance;
 pub(crate) mod record;
 mod remote;

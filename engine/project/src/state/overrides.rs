@@ -1,13 +1,13 @@
-//! The backend's settings that `-backend-config` gives.
+//! The backend's settings that `-backend-config` and `.esker.hcl` give.
 
 use esker_lang::{Expr, parse_body, parse_expression, unreadable};
 use esker_value::{Diagnostic, Environment, Source, Value, is_identifier, read_text};
 
+use super::declared::{self, BackendSettings};
+use super::record::Record;
 use crate::result::Result;
-use crate::state::declared::{self, BackendSettings};
-use crate::state::record::Record;
 
-pub(super) fn from_flags(environment: &Environment, flags: &[String]) -> Result<BackendSettings> {
+pub(crate) fn from_flags(environment: &Environment, flags: &[String]) -> Result<BackendSettings> {
     let mut settings = BackendSettings::new();
     for flag in flags.iter().filter(|it| !it.is_empty()) {
         match flag.split_once('=') {
@@ -27,9 +27,26 @@ pub(super) fn from_flags(environment: &Environment, flags: &[String]) -> Result<
     Ok(settings)
 }
 
+pub(crate) fn of_profile(environment: &Environment) -> Result<BackendSettings> {
+    from_flags(environment, environment.profile().map_or(&[], |it| &it.backend_settings))
+}
+
+/// Fails if the last `init` did not have the settings that `.esker.hcl` now gives.
+pub(crate) fn refuse_changed_profile(environment: &Environment, record: Option<&Record>) -> Result {
+    let recorded = |name| record.and_then(|it| it.overriding.get(name));
+    if of_profile(environment)?.iter().all(|(name, value)| recorded(name) == Some(value)) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(
+        "This root has not been initialized with its `backend_config` in `.esker.hcl`",
+    )
+    .help("run `esker init -all`, with `-migrate-state` or `-reconfigure` if the state has moved")
+    .into())
+}
+
 /// With no flag, those of the last `init` stay. One goes if the block has since been given another
 /// value for it.
-pub(super) fn still_valid(old: &Record, configured: &BackendSettings) -> BackendSettings {
+pub(crate) fn still_valid(old: &Record, configured: &BackendSettings) -> BackendSettings {
     let mut kept = old.overriding.clone();
     kept.retain(|name, _| old.configured.get(name) == configured.get(name));
     kept
