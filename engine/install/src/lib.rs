@@ -4,8 +4,10 @@
 //! package has matched the lock file.
 
 mod archive;
+mod fetched;
 mod files;
 mod login;
+mod memo;
 mod modules;
 mod network;
 mod providers;
@@ -19,6 +21,7 @@ use std::path::PathBuf;
 
 use esker_store::OpenObjects;
 use esker_value::{Diagnostic, Environment, ProviderSource};
+pub use fetched::Fetched;
 pub use login::{Dialogue, log_out};
 pub use modules::{Call, Modules};
 pub use providers::{
@@ -49,6 +52,7 @@ pub struct Installer<'a> {
     environment: Environment,
     network: OnceCell<Result<Network>>,
     module_sources: ModuleSources,
+    fetched: Fetched,
 }
 
 impl<'a> Installer<'a> {
@@ -58,6 +62,7 @@ impl<'a> Installer<'a> {
             environment: environment.clone(),
             network: OnceCell::new(),
             module_sources: ModuleSources::new(),
+            fetched: Fetched::default(),
         }
     }
 
@@ -66,10 +71,18 @@ impl<'a> Installer<'a> {
         Self { module_sources, ..self }
     }
 
+    /// Lets it use what other installers have fetched, and add to that.
+    #[must_use]
+    pub fn sharing(self, fetched: Fetched) -> Self {
+        Self { fetched, ..self }
+    }
+
     /// The user's settings are read only once there is something to fetch.
     fn network(&self) -> Result<&Network> {
         let open = || {
-            Network::new(settings::Settings::load(&self.environment, &|it| self.reporter.warn(it))?)
+            let settings =
+                settings::Settings::load(&self.environment, &|it| self.reporter.warn(it))?;
+            Network::new(settings, self.fetched.answers.clone())
         };
         self.network.get_or_init(open).as_ref().map_err(Clone::clone)
     }

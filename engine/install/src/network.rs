@@ -1,9 +1,8 @@
 //! Requests to registries and mirrors, each with the token of its own host and no other.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use base64::Engine;
@@ -17,14 +16,20 @@ use tokio::runtime::{Builder, Runtime};
 use url::{Position, Url};
 
 use crate::files::{failed, path_in};
+use crate::memo::Memo;
 use crate::settings::Settings;
 use crate::{Reporter, Result};
+
+/// An answer, and the address that it came from after any redirects.
+pub type Answer = (Url, Arc<Response>);
+/// By address and token. `None` says that there is no such thing.
+pub type Answers = Memo<(Url, Option<String>), Option<Answer>>;
 
 pub struct Network {
     pub settings: Settings,
     http: Http,
     runtime: Runtime,
-    discovered: RefCell<BTreeMap<String, (Url, Json)>>,
+    answers: Arc<Answers>,
 }
 
 /// Where a service of some host is, which need not be on that host.
@@ -116,10 +121,10 @@ fn host_of(url: &Url) -> &str {
 }
 
 impl Network {
-    pub fn new(settings: Settings) -> Result<Self> {
+    pub fn new(settings: Settings, answers: Arc<Answers>) -> Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let http = Http::new(&settings.environment);
-        Ok(Self { settings, http, runtime, discovered: RefCell::default() })
+        Ok(Self { settings, http, runtime, answers })
     }
 
     pub fn api_at(&self, base: &Url) -> Result<Api> {
@@ -131,13 +136,8 @@ impl Network {
         if let Some(written) = self.settings.hosts.get(host) {
             return Ok(Some((format!("https://{host}/").parse()?, written.clone())));
         }
-        if !self.discovered.borrow().contains_key(host) {
-            let root = self.api_at(&format!("https://{host}/").parse()?)?;
-            self.discovered.borrow_mut().extend(
-                self.json(&root, &[".well-known", "terraform.json"])?.map(|it| (host.into(), it)),
-            );
-        }
-        Ok(self.discovered.borrow().get(host).cloned())
+        let root = self.api_at(&format!("https://{host}/").parse()?)?;
+        self.json(&root, &[".well-known", "terraform.json"])
     }
 
     /// An address among a host's services. Only one in the user's own `host` block may be plain http.
@@ -159,19 +159,20 @@ impl Network {
     }
 
     /// The answer and its address, or `None` if there is no such thing.
-    pub fn call(&self, api: &Api, segments: &[&str]) -> Result<Option<(Url, Response)>> {
+    pub fn call(&self, api: &Api, segments: &[&str]) -> Result<Option<Answer>> {
         let mut url = api.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
         }
-        match self.runtime.block_on(self.http.get(&api.caller_for(&api.base), url)) {
-            Ok(answer) => Ok(Some(answer)),
+        self.answers.get((url.clone(), api.token.clone()), ||         match self.runtime.block_on(self.http.get(&api.caller_for(&api.base), url)) {
+            Ok((url, response)) => Ok(Some((url, Arc::new(response)))),
             Err(error) if error.status() == Some(404) => Ok(None),
             Err(error) if matches!(error.status(), Some(401 | 403)) => Err(error
                 .help("run `esker login HOST`, or give its token in TF_TOKEN_<host> or in a `credentials` block")
                 .into()),
             Err(error) => Err(error.into()),
         }
+    )
     }
 
     pub fn json<T: DeserializeOwned>(
@@ -181,6 +182,16 @@ impl Network {
     ) -> Result<Option<(Url, T)>> {
         let answer = self.call(api, segments)?;
         answer.map(|(url, response)| Ok((url, response.json()?))).transpose()
+    }
+
+    /// A file that a registry's answer names. Terraform sends no token for those.
+    pub fn public_file(&self, url: Url) -> Result<Arc<Response>> {
+        let fetch = || self.get(&Caller::default(), url.clone());
+        let shared = |(url, response)| Some((url, Arc::new(response)));
+        match self.answers.get((url.clone(), None), || fetch().map(shared))? {
+            Some((_, response)) => Ok(response),
+            None => Ok(Arc::new(fetch()?.1)),
+        }
     }
 
     pub fn get(&self, caller: &Caller, url: Url) -> Result<(Url, Response)> {

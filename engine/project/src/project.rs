@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use esker_core::Engine;
-use esker_install::{Installer, ModuleSources, Reporter};
+use esker_install::{Fetched, Installer, ModuleSources, Reporter};
 use esker_state::Store;
 use esker_value::Environment;
 
@@ -18,6 +18,7 @@ pub struct Project {
     engine: Engine,
     binaries: Binaries,
     module_sources: ModuleSources,
+    fetched: Fetched,
     state: Arc<StateAccess>,
     prompter: Arc<dyn Prompter>,
     runtime: Arc<LazyRuntime>,
@@ -28,12 +29,21 @@ impl Project {
         engine: Engine,
         binaries: Binaries,
         module_sources: ModuleSources,
+        fetched: Fetched,
         state: StateAccess,
         prompter: Arc<dyn Prompter>,
         runtime: Arc<LazyRuntime>,
     ) -> Self {
         let engine = engine.with_plugins(Arc::new(binaries.clone()));
-        Self { engine, binaries, module_sources, state: Arc::new(state), prompter, runtime }
+        Self {
+            engine,
+            binaries,
+            module_sources,
+            fetched,
+            state: Arc::new(state),
+            prompter,
+            runtime,
+        }
     }
 
     pub fn environment(&self) -> &Environment {
@@ -79,6 +89,7 @@ impl Project {
     pub(crate) fn installer<'a>(&self, reporter: &'a dyn Reporter) -> Installer<'a> {
         Installer::new(reporter, self.environment())
             .with_module_sources(self.module_sources.clone())
+            .sharing(self.fetched.clone())
     }
 
     pub(crate) fn keys(&self) -> &FileKeys {
@@ -100,6 +111,7 @@ impl Project {
                 .with_plugins(Arc::new(binaries.clone())),
             binaries,
             module_sources: self.module_sources.clone(),
+            fetched: self.fetched.clone(),
             state: self.state.clone(),
             prompter: self.prompter.clone(),
             runtime: self.runtime.clone(),

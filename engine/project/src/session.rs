@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use esker_core::Engine;
-use esker_install::{LockFile, ModuleSources};
+use esker_install::{Fetched, LockFile, ModuleSources};
 use esker_lang::InputFlag;
 use esker_provider::Provider;
 use esker_store::{OpenKeyService, OpenObjects, OpenStore};
@@ -26,6 +26,7 @@ pub struct Session {
     bridge: Bridge,
     catalog: Arc<Catalog>,
     module_sources: ModuleSources,
+    fetched: Fetched,
     keys: KeyCache,
     remote_states: RemoteStates,
     runtime: Arc<LazyRuntime>,
@@ -49,6 +50,7 @@ impl Session {
             bridge,
             catalog,
             module_sources,
+            fetched: Fetched::default(),
             keys,
             remote_states,
             runtime,
@@ -110,6 +112,7 @@ impl Session {
             engine,
             binaries,
             self.module_sources.clone(),
+            self.fetched.clone(),
             state,
             prompter,
             self.runtime.clone(),

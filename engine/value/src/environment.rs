@@ -73,6 +73,13 @@ impl Environment {
         self
     }
 
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_variable(mut self, name: &str) -> Self {
+        Arc::make_mut(&mut self.variables).remove(OsStr::new(name));
+        self
+    }
+
     /// What `-chdir` does. As in a shell, links in the path are followed. `path.cwd` stays.
     #[doc(hidden)]
     pub fn in_folder(&self, path: &Path) -> std::io::Result<Self> {
@@ -177,6 +184,18 @@ impl Environment {
     /// All environment variables, in the order of their names, empty ones too.
     pub fn variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.variables.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    /// The variables that may change what another program answers. The others are for the shell or
+    /// for Esker, and differ from one command or root module to the next.
+    #[doc(hidden)]
+    pub fn variables_for_tools(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        const NAMES: [&str; 6] = ["_", "OLDPWD", "PWD", "SHLVL", "TF_DATA_DIR", "TF_WORKSPACE"];
+        const PREFIXES: [&str; 3] = ["ESKER_", "TF_CLI_ARGS", "TF_VAR_"];
+        self.variables().filter(|(name, _)| {
+            let name = name.to_string_lossy();
+            !NAMES.contains(&&*name) && !PREFIXES.iter().any(|it| name.starts_with(it))
+        })
     }
 
     /// A command that runs in the root module's folder, with these variables and no others.

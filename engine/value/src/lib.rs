@@ -9,6 +9,7 @@ mod duration;
 mod environment;
 pub mod function;
 mod identity;
+mod intern;
 pub mod json;
 pub mod limits;
 mod marks;

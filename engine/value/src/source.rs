@@ -5,14 +5,20 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use crate::intern::Interner;
 use crate::limits::FILE_BYTES;
 
 /// A named text that spans point into. It lives as long as the process, so a `Span` is `Copy`
 /// and a diagnostic needs nothing else to show its line.
 pub struct Source {
     name: String,
-    text: String,
+    contents: &'static Contents,
     kind: Kind,
+}
+
+/// Kept once, however many root modules load the file.
+struct Contents {
+    text: String,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -40,7 +46,10 @@ impl Source {
     }
 
     fn leak(name: String, text: String, kind: Kind) -> &'static Self {
-        Box::leak(Box::new(Self { name, text, kind, line_starts: OnceLock::new() }))
+        static TEXTS: Interner<Contents> = Interner::new();
+        let make = || Contents { text: text.clone(), line_starts: OnceLock::new() };
+        let contents = TEXTS.intern(&text, |it| it.text == text, make);
+        Box::leak(Box::new(Self { name, contents, kind }))
     }
 
     pub fn name(&self) -> &str {
@@ -48,7 +57,7 @@ impl Source {
     }
 
     pub fn text(&self) -> &str {
-        &self.text
+        &self.contents.text
     }
 
     pub fn is_quotable(&self) -> bool {
@@ -61,17 +70,17 @@ impl Source {
 
     /// The span of a range of bytes, widened to whole characters and cut to the text.
     pub fn span(&'static self, range: Range<usize>) -> Span {
-        let start = self.text.floor_char_boundary(range.start);
-        let end = self.text.ceil_char_boundary(range.end.clamp(start, self.text.len()));
+        let start = self.text().floor_char_boundary(range.start);
+        let end = self.text().ceil_char_boundary(range.end.clamp(start, self.text().len()));
         Span { source: self, start: start as u32, end: end as u32 }
     }
 
     pub fn position(&self, byte: usize) -> Position {
-        let starts = self.line_starts.get_or_init(|| {
-            let breaks = self.text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+        let starts = self.contents.line_starts.get_or_init(|| {
+            let breaks = self.text().match_indices('\n').map(|(at, _)| at as u32 + 1);
             std::iter::once(0).chain(breaks).collect()
         });
-        let byte = self.text.floor_char_boundary(byte);
+        let byte = self.text().floor_char_boundary(byte);
         let line = starts.partition_point(|&start| start as usize <= byte);
         Position { line, line_start: starts[line - 1] as usize, byte }
     }
@@ -105,7 +114,7 @@ impl Span {
     }
 
     pub fn text(self) -> &'static str {
-        &self.source.text[self.range()]
+        &self.source.text()[self.range()]
     }
 
     /// The whole lines that it touches.

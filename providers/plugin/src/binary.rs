@@ -10,6 +10,7 @@ use tokio::sync::{Mutex, OnceCell};
 use crate::catalog::Catalog;
 use crate::process::{BACKGROUND, Conditions, Process};
 use crate::schema_cache::SchemaCache;
+use crate::shared_catalogs;
 use crate::wire::schema::{IdentitySchemas, Schemas};
 use crate::wire::{Method, Nothing, problems};
 
@@ -18,7 +19,7 @@ pub struct Binary {
     launch: Launch,
     /// Those of the first process.
     pub conditions: Conditions,
-    catalog: OnceCell<Result<Catalog, Diagnostics>>,
+    catalog: OnceCell<Result<Arc<Catalog>, Diagnostics>>,
     /// Serves all that needs no configuration, and the first configuration too.
     first: Mutex<Option<Result<Arc<Process>>>>,
 }
@@ -34,10 +35,18 @@ impl Binary {
         if !self.catalog.initialized() {
             let this = self.clone();
             BACKGROUND
-                .spawn(async move { _ = this.catalog.get_or_init(|| this.load()).await })
+                .spawn(async move { _ = this.catalog.get_or_init(|| this.find_catalog()).await })
                 .await?;
         }
-        self.catalog.get_or_init(|| self.load()).await.as_ref().map_err(Clone::clone)
+        self.catalog.get_or_init(|| self.find_catalog()).await.as_deref().map_err(Clone::clone)
+    }
+
+    async fn find_catalog(&self) -> Result<Arc<Catalog>, Diagnostics> {
+        let Launch::Executable { path, schema_cache } = &self.launch else {
+            return self.load().await.map(Arc::new);
+        };
+        let build = (path.clone(), schema_cache.clone());
+        shared_catalogs::get(build, &self.conditions.environment, self.load()).await
     }
 
     async fn load(&self) -> Result<Catalog, Diagnostics> {

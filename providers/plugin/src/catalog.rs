@@ -32,6 +32,10 @@ impl Catalog {
         Self { protocol, capabilities, encoded, decoded: Mutex::default() }
     }
 
+    pub fn has_same_schemas(&self, other: &Self) -> bool {
+        self.protocol == other.protocol && self.encoded == other.encoded
+    }
+
     /// The version and the type of a resource type's identity, if it has one.
     pub fn identity(&self, type_name: &str) -> Result<Option<(u64, Type)>> {
         let Some(schema) = self.encoded.identities.get(type_name) else { return Ok(None) };

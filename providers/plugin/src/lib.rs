@@ -17,6 +17,7 @@ mod proposal;
 mod provider;
 mod schema;
 mod schema_cache;
+mod shared_catalogs;
 mod wire;
 
 use std::sync::Arc;

@@ -17,9 +17,6 @@ use crate::wire::schema::Schemas;
 /// Raise it when `Schemas` gains a field.
 const FORMAT: u8 = 2;
 const MOST_ENVIRONMENTS: usize = 64;
-/// These differ from one command to the next, and are for the shell or for Esker.
-const IRRELEVANT: [&str; 4] = ["_", "OLDPWD", "PWD", "SHLVL"];
-const IRRELEVANT_PREFIXES: [&str; 3] = ["ESKER_", "TF_CLI_ARGS", "TF_VAR_"];
 
 #[derive(Message)]
 struct Entry {
@@ -37,21 +34,19 @@ pub struct SchemaCache {
     environment: Vec<u8>,
 }
 
+/// The same for all environments in which a provider gives the same schemas for certain.
+pub fn digest_of(environment: &Environment) -> Vec<u8> {
+    let mut digest = Context::new(&SHA256);
+    for text in environment.variables_for_tools().flat_map(<[_; 2]>::from) {
+        digest.update(text.as_encoded_bytes());
+        digest.update(&[0]);
+    }
+    digest.finish().as_ref().into()
+}
+
 impl SchemaCache {
     pub fn new(path: PathBuf, environment: &Environment) -> Self {
-        let mut variables = Vec::from_iter(environment.variables());
-        variables.retain(|(name, _)| {
-            let name = name.to_string_lossy();
-            !IRRELEVANT.contains(&&*name)
-                && !IRRELEVANT_PREFIXES.iter().any(|it| name.starts_with(it))
-        });
-        variables.sort_unstable();
-        let mut digest = Context::new(&SHA256);
-        for text in variables.into_iter().flat_map(<[_; 2]>::from) {
-            digest.update(text.as_encoded_bytes());
-            digest.update(&[0]);
-        }
-        Self { path, environment: digest.finish().as_ref().into() }
+        Self { path, environment: digest_of(environment) }
     }
 
     pub fn read(&self) -> Option<(Protocol, Schemas)> {

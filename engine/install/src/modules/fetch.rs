@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use esker_http::Response;
 use esker_lang::{Constraints, Version};
 use esker_store::{Objects, Settings};
 use esker_value::Diagnostic;
@@ -15,7 +14,7 @@ use super::checksum::{self, Checksum};
 use super::repository;
 use super::source::{Package, Source, local_path};
 use crate::archive::Format;
-use crate::network::{Api, Caller, resolve};
+use crate::network::{Answer, Api, Caller, resolve};
 use crate::{Installer, Result, archive, files};
 
 const SERVICE: &str = "modules.v1";
@@ -76,7 +75,9 @@ impl Installer<'_> {
                 (Package::Pointer(url), _) => {
                     let mut url = url.clone();
                     url.query_pairs_mut().append_pair("terraform-get", "1");
-                    network.get(&Caller::from_netrc(&self.environment, &url)?, url)?
+                    let (url, page) =
+                        network.get(&Caller::from_netrc(&self.environment, &url)?, url)?;
+                    (url, page.into())
                 }
                 (package, _) => {
                     self.fetch_files(package, folder)?;
@@ -94,7 +95,7 @@ impl Installer<'_> {
     fn fetch_from_registry(
         &self,
         api: &Api,
-        (document, response): &(Url, Response),
+        (document, response): &Answer,
         folder: &Path,
     ) -> Result<Option<PathBuf>> {
         let answer: Json = response.json().unwrap_or_default();
@@ -229,7 +230,7 @@ fn in_meta_tag(page: &str) -> Option<String> {
 }
 
 /// The source that an answer names, in a header, in JSON, or in a `meta` tag.
-fn pointed_to((document, response): &(Url, Response)) -> Result<Source> {
+fn pointed_to((document, response): &Answer) -> Result<Source> {
     let text = response.text();
     let in_json =
         || Some(serde_json::from_str::<Json>(&text).ok()?["location"].as_str()?.to_owned());

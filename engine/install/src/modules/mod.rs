@@ -3,6 +3,7 @@
 
 mod bucket;
 mod checksum;
+mod copies;
 mod fetch;
 mod repository;
 mod source;
@@ -11,6 +12,7 @@ mod template;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub(crate) use copies::ModuleCopies;
 use esker_lang::{Constraints, Version};
 use esker_value::{Diagnostic, Environment, ModulePath};
 use serde::{Deserialize, Serialize};
@@ -27,8 +29,6 @@ pub struct Modules {
     /// From there.
     folder: PathBuf,
     records: BTreeMap<String, Record>,
-    /// What this run has fetched: the source, the version, the package's folder and the subfolder.
-    fetched: Vec<(Source, Option<String>, ShownPath, PathBuf)>,
     /// The calls of absolute paths so far: each path, and the link to it.
     links: Vec<(PathBuf, PathBuf)>,
 }
@@ -78,7 +78,7 @@ impl Modules {
         let (root, folder) = (ShownPath::new(environment, "."), data_folder.join("modules"));
         let manifest: Manifest = files::read_record(&root.absolute.join(&folder).join(MANIFEST));
         let records = manifest.modules.into_iter().map(|it| (it.key.clone(), it)).collect();
-        Self { root, folder, records, fetched: Vec::new(), links: Vec::new() }
+        Self { root, folder, records, links: Vec::new() }
     }
 
     /// The module's folder, from the root module's.
@@ -162,30 +162,21 @@ impl Modules {
         let target = self.root.join(&self.folder).join(key);
         let scratch = files::draft_folder(&target)?;
         let draft = scratch.path().join("package");
-        let earlier = self.fetched.iter().find(|it| (&it.0, &it.1) == (source, &version));
-        let subfolder = match (&source.package, earlier) {
-            (Package::Folder(folder), _) => {
+        let subfolder = match &source.package {
+            Package::Folder(folder) => {
                 folder.read_dir().map_err(failed("read", folder))?;
                 files::link_folder(folder, &draft).map_err(failed("link", folder))?;
                 fetch::subfolder(&draft, &source.subfolder)?
             }
-            (_, Some((.., folder, subfolder))) => {
-                files::copy_folder(&folder.absolute, &draft)
-                    .map_err(failed("copy", &folder.shown))?;
-                subfolder.clone()
-            }
-            (_, None) => {
-                let release =
-                    format!("{} {}", source.package, version.as_deref().unwrap_or_default());
+            package => installer.copy_package(source, version.as_deref(), &draft, || {
+                let release = format!("{package} {}", version.as_deref().unwrap_or_default());
                 installer.reporter.note(&format!(
                     "- downloading {} for {}",
                     release.trim(),
                     call.path
                 ));
-                installer.fetch_module(source, version.as_deref(), &draft)?
-            }
+            })?,
         };
-        self.fetched.push((source.clone(), version.clone(), target.clone(), subfolder.clone()));
         let dir: PathBuf = self.folder.join(key).join(subfolder).components().collect();
         // A run that ends in between must not leave the old record on the new files.
         self.records.remove(key);

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::Release;
-use super::package::{Package, content_hash};
+use super::package::{Package, Packages, content_hash};
 use crate::Result;
 use crate::archive::{self, Format};
 use crate::files::{self, ShownPath, failed};
@@ -16,18 +16,23 @@ const CONTENT: &str = "package";
 const RECEIPT: &str = "h1";
 
 /// The packages of one release on one platform. A mirror may have another build than a registry.
-pub struct Shelf {
+pub struct Shelf<'a> {
+    known: &'a Packages,
     folder: PathBuf,
     /// Held until it is dropped, so that two runs download a package once.
     _lock: File,
 }
 
-impl Shelf {
-    pub fn open(cache: &Path, Release { source, version, platform }: Release<'_>) -> Result<Self> {
+impl<'a> Shelf<'a> {
+    pub fn open(
+        cache: &Path,
+        known: &'a Packages,
+        Release { source, version, platform }: Release<'_>,
+    ) -> Result<Self> {
         let folder = cache.join(format!("{source}/{version}/{platform}"));
         let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock")));
         let lock = lock.and_then(|lock| lock.lock().map(|()| lock));
-        Ok(Self { _lock: lock.map_err(failed("write in", &folder))?, folder })
+        Ok(Self { known, _lock: lock.map_err(failed("write in", &folder))?, folder })
     }
 
     /// An undamaged package that has one of the hashes.
@@ -37,7 +42,7 @@ impl Shelf {
             let folder = self.folder.join(&sum).join(CONTENT);
             let hashes = BTreeSet::from([format!("zh:{sum}"), receipt.clone()]);
             let is_wanted = !sum.starts_with('.') && !hashes.is_disjoint(wanted);
-            (is_wanted && content_hash(&folder).ok()? == receipt)
+            (is_wanted && self.known.content_hash(&folder).ok()? == receipt)
                 .then_some(Package { folder, hashes })
         })
     }
@@ -56,14 +61,13 @@ impl Shelf {
         let draft = scratch.path().join("entry");
         fs::create_dir(&draft).map_err(failed("write", &draft))?;
         archive::unpack(zip, Format::Zip, &draft.join(CONTENT))?;
-        let mut package = Package::in_folder(&draft.join(CONTENT))?;
+        let hash = content_hash(&draft.join(CONTENT))?;
+        let mut package = Package { folder: draft.join(CONTENT), hashes: [hash.clone()].into() };
         let executable = package.executable(provider)?;
         files::make_executable(&executable).map_err(failed("write", &executable))?;
-        files::replace(
-            &ShownPath::of_absolute(draft.join(RECEIPT)),
-            package.hashes.first().map_or("", String::as_str),
-        )?;
+        files::replace(&ShownPath::of_absolute(draft.join(RECEIPT)), &hash)?;
         files::replace_folder(&ShownPath::of_absolute(self.folder.join(sum)), &draft)?;
+        self.known.note_content(&self.folder.join(sum).join(CONTENT), hash);
         package.hashes.insert(zip_hash);
         Ok(Package { folder: self.folder.join(sum).join(CONTENT), ..package })
     }

@@ -52,7 +52,7 @@ impl Installer<'_> {
         let cache = self.network()?.settings.cache()?;
         let is_worth_a_look = cache.join(release.source.to_string()).is_dir();
         Ok(is_worth_a_look
-            .then(|| Shelf::open(&cache, release))
+            .then(|| Shelf::open(&cache, &self.fetched.packages, release))
             .transpose()?
             .and_then(|it| it.find(&entry.hashes)))
     }
@@ -76,22 +76,26 @@ impl Installer<'_> {
             let warning = Diagnostic::warning(format!("{source} {version} is not signed"));
             self.reporter.warn(warning.detail("Its registry has no key for it."));
         }
-        let shelf = || Shelf::open(&network.settings.cache()?, release);
+        let known = &*self.fetched.packages;
+        let shelf = || Shelf::open(&network.settings.cache()?, known, release);
         let mismatch =
             || Diagnostic::error(format!("The download does not match the checksum from {origin}"));
         let package = match &offer.location {
-            Location::Unpacked(folder) => Package::in_folder(&folder.absolute)?,
+            Location::Unpacked(folder) => known.in_folder(&folder.absolute)?,
             Location::Zip(zip) => {
-                shelf()?.add(&zip.absolute, &files::sha256(zip)?, &source.name)?
+                shelf()?.add(&zip.absolute, &known.zip_sum(zip)?, &source.name)?
             }
             Location::Remote(url) => {
-                let shelf = shelf()?;
-                if let Some(package) = shelf.find(&offer.hashes) {
-                    return Ok((package, offer));
-                }
-                let scratch = shelf.scratch()?;
-                self.download(release, (url, &offer), &shelf, &scratch.path().join("zip"))?
-                    .ok_or_else(mismatch)?
+                let key = (network.settings.cache()?, url.clone(), offer.hashes.clone());
+                known.downloads.get(key, || {
+                    let shelf = shelf()?;
+                    if let Some(package) = shelf.find(&offer.hashes) {
+                        return Ok(package);
+                    }
+                    let scratch = shelf.scratch()?;
+                    self.download(release, (url, &offer), &shelf, &scratch.path().join("zip"))?
+                        .ok_or_else(mismatch)
+                })?
             }
         };
         if offer.hashes.is_empty() || !offer.hashes.is_disjoint(&package.hashes) {
@@ -106,7 +110,7 @@ impl Installer<'_> {
         &self,
         release: Release<'_>,
         (url, offer): (&Url, &Offer),
-        shelf: &Shelf,
+        shelf: &Shelf<'_>,
         zip: &Path,
     ) -> Result<Option<Package>> {
         let Release { source, version, platform } = release;

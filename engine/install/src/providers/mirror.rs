@@ -54,8 +54,10 @@ impl Installer<'_> {
             )));
         };
         let name = format!("terraform-provider-{}_{version}_{platform}.zip", source.name);
-        let (target, shelf) =
-            (folder.join(&name), Shelf::open(&network.settings.cache()?, release)?);
+        let (target, shelf) = (
+            folder.join(&name),
+            Shelf::open(&network.settings.cache()?, &self.fetched.packages, release)?,
+        );
         let scratch = files::draft_folder(&target)?;
         let draft = scratch.path().join("zip");
         let package = self.download(release, (url, offer), &shelf, &draft)?;

@@ -20,6 +20,7 @@ pub use installed::{Executable, Installed};
 use lock::Entry;
 pub use lock::LockFile;
 pub use origin::Origin;
+pub(crate) use package::Packages;
 use semver::Version;
 
 use crate::files::ShownPath;

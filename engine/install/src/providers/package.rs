@@ -7,10 +7,48 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use esker_value::Diagnostic;
 use sha2::{Digest, Sha256};
+use url::Url;
 
 use crate::Result;
 use crate::files::{self, ShownPath, failed};
+use crate::memo::Memo;
 
+/// What this session has found out about packages, since hashing a large one takes seconds.
+#[derive(Default)]
+pub(crate) struct Packages {
+    /// The `h1:` hash of each folder, and the SHA-256 of each zip in a filesystem mirror.
+    hashes: Memo<PathBuf, String>,
+    /// By the cache's folder and the address, with the hashes that the package had to match.
+    pub(super) downloads: Memo<(PathBuf, Url, BTreeSet<String>), Package>,
+}
+
+impl Packages {
+    pub(super) fn content_hash(&self, folder: &Path) -> Result<String> {
+        self.hashes.get(real(folder), || content_hash(folder))
+    }
+
+    pub(super) fn zip_sum(&self, zip: &ShownPath) -> Result<String> {
+        self.hashes.get(real(&zip.absolute), || files::sha256(zip))
+    }
+
+    /// For a folder that has just been unpacked and hashed.
+    pub(super) fn note_content(&self, folder: &Path, hash: String) {
+        self.hashes.set(real(folder), hash);
+    }
+
+    /// `folder` is an absolute path.
+    pub(super) fn in_folder(&self, folder: &Path) -> Result<Package> {
+        let folder = folder.components().collect::<PathBuf>();
+        Ok(Package { hashes: [self.content_hash(&folder)?].into(), folder })
+    }
+}
+
+/// Each root module may spell the way to a mirror differently.
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or(path.into())
+}
+
+#[derive(Clone)]
 pub struct Package {
     pub folder: PathBuf,
     /// `h1:` of its files, and `zh:` of the zip if it came in one.
@@ -18,12 +56,6 @@ pub struct Package {
 }
 
 impl Package {
-    /// `folder` is an absolute path.
-    pub fn in_folder(folder: &Path) -> Result<Self> {
-        let folder = folder.components().collect::<PathBuf>();
-        Ok(Self { hashes: [content_hash(&folder)?].into(), folder })
-    }
-
     pub fn executable(&self, provider: &str) -> Result<PathBuf> {
         let stem = format!("terraform-provider-{provider}");
         let is_it = |name: &String| {

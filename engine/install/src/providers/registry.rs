@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Release;
 use super::origin::{Location, Offer};
 use super::signature::Signer;
-use crate::network::{Caller, Network, resolve};
+use crate::network::{Network, resolve};
 use crate::{Reporter, Result};
 
 const SERVICE: &str = "providers.v1";
@@ -72,10 +72,7 @@ pub fn offer(
     let Some((document, download)) = network.json::<Download>(&api, &path)? else {
         return Ok(None);
     };
-    // Terraform sends no token for files.
-    let fetch = |address: &str| {
-        Result::<_>::Ok(network.get(&Caller::default(), resolve(&document, address)?)?.1)
-    };
+    let fetch = |address: &str| network.public_file(resolve(&document, address)?);
 
     let environment = &network.settings.environment;
     let sums = fetch(&download.shasums_url)?;

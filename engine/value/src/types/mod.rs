@@ -1,13 +1,12 @@
 //! Types. They are interned, so a `Type` is one pointer, and comparing two never walks them.
 
-mod intern;
 mod notation;
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use intern::Interner;
+use crate::intern::Interner;
 use serde_json::value::RawValue;
 
 use crate::Text;

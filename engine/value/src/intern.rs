@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 
 const SHARDS: usize = 16;
 
-pub(super) struct Interner<T: 'static>([RwLock<HashTable<(u64, &'static T)>>; SHARDS]);
+pub(crate) struct Interner<T: 'static>([RwLock<HashTable<(u64, &'static T)>>; SHARDS]);
 
 impl<T> Interner<T> {
     pub const fn new() -> Self {
