@@ -29,6 +29,7 @@ mod maas;
 mod modifiers;
 mod module_tests;
 mod modules;
+mod moving_out;
 mod overrides;
 mod planner;
 mod plugins;

@@ -110,12 +110,13 @@ impl CommandLine {
                 Diagnostic::error(format!("Cannot change to `{}`: {error}", folder.display()))
             })?;
         }
+        let top = environment.clone();
         if let Some(name) = &arguments.root {
             environment = roots::environment_of(&environment, name)?;
         }
         let invocation =
             Invocation { command_line: arguments.line, variables: arguments.variables };
-        let context = Context { session: &self.session, environment, invocation, terminal };
+        let context = Context { session: &self.session, top, environment, invocation, terminal };
         commands::run(arguments.command, &context, self.converter)
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Interrupts {
     pub can_abort: CancellationToken,
     pub abort: CancellationToken,
     is_applying: Arc<AtomicBool>,
-    clean_up: Arc<Mutex<Option<CleanUp>>>,
+    clean_up: Arc<Mutex<Vec<CleanUp>>>,
 }
 
 type CleanUp = Box<dyn Fn() + Send>;
@@ -57,9 +57,9 @@ impl Interrupts {
         Ok(interrupts)
     }
 
-    /// Sets what is done before a signal ends the process.
+    /// Adds to what is done before a signal ends the process. Each root module may hold a lock.
     pub fn before_exit(&self, clean_up: CleanUp) {
-        *self.clean_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(clean_up);
+        self.clean_up.lock().unwrap_or_else(PoisonError::into_inner).push(clean_up);
     }
 
     /// While this is set, the first signal lets the running operations end.

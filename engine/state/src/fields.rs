@@ -52,7 +52,7 @@ impl State {
         lasting(self) == lasting(other)
     }
 
-    fn fields(&self) -> RawFields<'_> {
+    pub(crate) fn fields(&self) -> RawFields<'_> {
         split(&self.foreign_fields).unwrap_or_default()
     }
 

@@ -121,6 +121,9 @@ impl dyn Lock + '_ {
 
     fn write_whole(&self, current: &State, target: &State, lineage: Lineage<'_>) -> Result {
         let mut edits = current.edits_to(target);
+        if matches!(lineage, Lineage::Keep) && current.foreign_fields != target.foreign_fields {
+            edits.push(Edit::Fields(target.foreign_fields.clone()));
+        }
         if current.intents != target.intents {
             edits.extend(current.intents.iter().map(|intent| Edit::End(intent.key.clone())));
             edits.extend(target.intents.iter().cloned().map(Edit::Begin));

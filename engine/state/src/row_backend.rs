@@ -172,6 +172,13 @@ impl Lock for WorkspaceLock {
 }
 
 impl RowLock {
+    /// The right to write one of the workspaces that this lock covers, with the key of `rows`.
+    pub fn of_workspace(&self, rows: &RowBackend, workspace: &str) -> Box<dyn Lock> {
+        let (held, author) = (self.held.clone(), self.author.clone());
+        let lock = Self { held, key: rows.key.clone(), author };
+        Box::new(WorkspaceLock { lock, workspace: workspace.into() })
+    }
+
     /// Erases all that only the states before the run `oldest` need.
     pub fn prune(&self, workspace: &str, oldest: u64) -> Result {
         rows::prune(&*self.held, workspace, oldest)

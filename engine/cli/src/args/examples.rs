@@ -41,6 +41,7 @@ const EXAMPLES: &[&str] = &[
     "state list 'module.net.*'",
     "state log maas_machine.db",
     "state mv maas_machine.db module.data.maas_machine.db",
+    "state mv -to=../data module.db module.db",
     "state prune -keep=50",
     "state pull > backup.tfstate",
     "state push backup.tfstate",

@@ -18,7 +18,7 @@ pub(super) fn command_line(words: &[OsString], import_id: Option<&str>) -> Strin
             .filter(|it| it.len() > 1 && it.starts_with('-'))
             .unwrap_or(&word);
         match word.split_once('=') {
-            Some((flag @ ("-var" | "-backend-config"), setting)) => {
+            Some((flag @ ("-var" | "-backend-config" | "-to-env"), setting)) => {
                 match setting.split_once('=').filter(|(name, _)| is_identifier(name)) {
                     Some((name, _)) => format!("{flag}={name}={HIDDEN}"),
                     None => format!("{flag}={HIDDEN}"),

@@ -23,6 +23,12 @@ pub(crate) struct Move {
     pub source: String,
     /// An address of the same kind and type, which must be free
     pub destination: String,
+    /// Move the objects into the state of the root module in this folder, or of this name in .esker.hcl
+    #[arg(long, value_name = "DIR")]
+    pub to: Option<String>,
+    /// Set an environment variable for that root module alone. A name with no value unsets it
+    #[arg(long, value_name = "NAME=VALUE", requires = "to")]
+    pub to_env: Vec<String>,
     /// Only say what would be moved
     #[arg(long)]
     pub dry_run: bool,

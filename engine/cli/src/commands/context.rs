@@ -10,6 +10,8 @@ use crate::terminal::Terminal;
 
 pub(crate) struct Context<'a> {
     pub session: &'a Session,
+    /// After `-chdir` alone, so it has nothing that `.esker.hcl` gives one root.
+    pub top: Environment,
     /// After `-chdir` and `-root`.
     pub environment: Environment,
     pub invocation: Invocation,

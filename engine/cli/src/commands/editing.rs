@@ -1,17 +1,19 @@
 //! The commands that edit the state: `taint`, `untaint`, and `state mv`, `rm`, `replace-provider`,
 //! `restore` and `push`.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
-use esker_project::manage::moving;
 use esker_project::manage::objects::{self, Instance, ProviderReplacement};
 use esker_project::manage::restore::{self, Effects, Restoration};
 use esker_project::manage::transfer::{self, StateFile};
-use esker_project::{Approval, Project, Result};
+use esker_project::manage::{handover, moving};
+use esker_project::{Approval, Invocation, Project, Result, roots};
 use esker_state::ObjectKey;
-use esker_value::Region;
+use esker_value::{Diagnostic, Region, is_identifier};
 
+use super::context::Context;
 use crate::args::{LockFlags, Move, Remove, ReplaceProvider, Restore, Taint};
 use crate::diagnostics::tame;
 use crate::terminal::Terminal;
@@ -46,15 +48,53 @@ pub(super) fn remove(project: &Project, terminal: &Terminal, flags: &Remove) -> 
     terminal.print(&text)
 }
 
-pub(super) fn rename(project: &Project, terminal: &Terminal, flags: &Move) -> Result {
-    let (from, to) = (flags.source.parse::<Region>()?, flags.destination.parse::<Region>()?);
-    let pairs = moving::run(project, &from, &to, flags.dry_run, flags.locking.options())?;
-    let verb = if flags.dry_run { "Would move" } else { "Move" };
-    let mut text: String = pairs.iter().map(|(a, b)| format!("{verb} {a:?} to {b:?}\n")).collect();
-    if !flags.dry_run {
-        text += &format!("Successfully moved {} object(s).\n", pairs.len());
+pub(super) fn rename(context: &Context<'_>, project: &Project, flags: &Move) -> Result {
+    let terminal = context.terminal;
+    let (from, to) = (&flags.source.parse::<Region>()?, &flags.destination.parse::<Region>()?);
+    let (is_dry_run, locking) = (flags.dry_run, flags.locking.options());
+    let Some(root) = &flags.to else {
+        let pairs = moving::run(project, from, to, is_dry_run, locking)?;
+        return terminal.print(&describe_moves(&pairs, "", is_dry_run));
+    };
+    let other = open_destination(context, root, &flags.to_env)?;
+    let request = handover::Request { from, to, is_dry_run, locking };
+    let handover::Moved { pairs, destination } = handover::run(project, &other, &request)?;
+    if pairs.is_empty() {
+        return terminal.print(&format!("{from} has been moved to {destination} already.\n"));
+    }
+    let mut text = describe_moves(&pairs, &format!(" in {destination}"), is_dry_run);
+    if !is_dry_run {
+        text += "Move their blocks too before the next apply, or it creates them again here and destroys them there.\n";
     }
     terminal.print(&text)
+}
+
+fn describe_moves(pairs: &BTreeSet<(String, String)>, place: &str, is_dry_run: bool) -> String {
+    let verb = if is_dry_run { "Would move" } else { "Move" };
+    let mut text =
+        String::from_iter(pairs.iter().map(|(a, b)| format!("{verb} {a:?} to {b:?}{place}\n")));
+    if !is_dry_run {
+        text += &format!("Successfully moved {} object(s).\n", pairs.len());
+    }
+    text
+}
+
+/// The root module that `-to` names, as `-root` would open it. `-var` is for the source alone.
+fn open_destination(context: &Context<'_>, root: &str, settings: &[String]) -> Result<Project> {
+    let mut environment = roots::environment_of(&context.top, root)?;
+    for setting in settings {
+        environment = match setting.split_once('=') {
+            Some((name, value)) if is_identifier(name) => environment.with_variable(name, value),
+            None if is_identifier(setting) => environment.without_variable(setting),
+            _ => {
+                return Err(
+                    Diagnostic::error("`-to-env` takes NAME=VALUE, or a NAME to unset").into()
+                );
+            }
+        };
+    }
+    let invocation = Invocation { variables: Vec::new(), ..context.invocation.clone() };
+    context.session.open(environment, context.terminal.clone(), invocation)
 }
 
 pub(super) fn replace_provider(

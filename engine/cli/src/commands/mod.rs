@@ -95,7 +95,7 @@ pub(crate) fn run(
         Command::Show(flags) => show::run(project, terminal, &flags),
         Command::Output(flags) => output::run(project, terminal, &flags),
         Command::Impact(flags) => state::impact(project, terminal, &flags),
-        Command::State(command) => run_on_state(project, terminal, command),
+        Command::State(command) => run_on_state(context, project, command),
         Command::Taint(flags) => editing::taint(project, terminal, &flags),
         Command::Untaint(flags) => editing::untaint(project, terminal, &flags),
         Command::ForceUnlock(flags) => upkeep::force_unlock(project, terminal, &flags),
@@ -108,7 +108,8 @@ pub(crate) fn run(
     Ok(ExitCode::SUCCESS)
 }
 
-fn run_on_state(project: &Project, terminal: &Terminal, command: State) -> Result {
+fn run_on_state(context: &Context<'_>, project: &Project, command: State) -> Result {
+    let terminal = &**context.terminal;
     match command {
         State::List { addresses, id, json, at } => {
             state::list(project, terminal, &addresses, id.as_deref(), at.at, json)
@@ -120,7 +121,7 @@ fn run_on_state(project: &Project, terminal: &Terminal, command: State) -> Resul
             state::pull(project, terminal, allow_incomplete, at.at)
         }
         State::Push { file, force, locking } => editing::push(project, &file, force, &locking),
-        State::Mv(flags) => editing::rename(project, terminal, &flags),
+        State::Mv(flags) => editing::rename(context, project, &flags),
         State::Rm(flags) => editing::remove(project, terminal, &flags),
         State::ReplaceProvider(flags) => editing::replace_provider(project, terminal, &flags),
         State::Inspection(command) => inspect(project, terminal, command),

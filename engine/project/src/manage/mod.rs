@@ -2,6 +2,7 @@
 
 mod clear_copies;
 pub mod encryption;
+pub mod handover;
 pub mod moving;
 pub mod objects;
 pub mod restore;

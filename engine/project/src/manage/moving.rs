@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::result::Result;
 use crate::state::LockOptions;
 
-type Moves = BTreeMap<Address, Address>;
+pub(super) type Moves = BTreeMap<Address, Address>;
 
 /// Gives each old address with its new one. A module comes together with each module inside it.
 pub fn run(
@@ -21,33 +21,41 @@ pub fn run(
     locking: LockOptions,
 ) -> Result<BTreeSet<(String, String)>> {
     edit(project, "state mv", locking, |state| {
-        let moves = moves(&addresses(state), from, to)?;
+        let moves = moves(&addresses(state), None, from, to)?;
         if !is_dry_run {
             state.relocate(&moves);
         }
-        Ok(match from.resource {
-            Some(_) => [(from.to_string(), to.to_string())].into(),
-            None => {
-                moves.iter().map(|(a, b)| (a.module.to_string(), b.module.to_string())).collect()
-            }
-        })
+        Ok(pairs(&moves, from, to))
     })
 }
 
-fn moves(all: &[Address], from: &Region, to: &Region) -> Result<Moves, Diagnostic> {
+pub(super) fn pairs(moves: &Moves, from: &Region, to: &Region) -> BTreeSet<(String, String)> {
+    match from.resource {
+        Some(_) => [(from.to_string(), to.to_string())].into(),
+        None => moves.iter().map(|(a, b)| (a.module.to_string(), b.module.to_string())).collect(),
+    }
+}
+
+/// If the objects go to another state, `elsewhere` has the addresses that are taken there.
+pub(super) fn moves(
+    all: &[Address],
+    elsewhere: Option<&[Address]>,
+    from: &Region,
+    to: &Region,
+) -> Result<Moves, Diagnostic> {
     let refusal = |summary: &str, cause: &str| {
         Diagnostic::error(summary).detail(format!("Cannot move {from} to {to}: {cause}."))
     };
     let bad_target = |cause: &str| refusal("Invalid target address", cause);
     let moves = match (as_address(from), as_address(to)) {
-        (None, None) => of_module(all, &from.module, &to.module),
+        (None, None) => of_module(all, elsewhere, &from.module, &to.module),
         (Some(from), Some(to)) if from.resource.mode != to.resource.mode => {
             Err("a resource cannot become a data source, nor the reverse")
         }
         (Some(from), Some(to)) if from.resource.type_name != to.resource.type_name => {
             Err("resource types don't match")
         }
-        (Some(from), Some(to)) => of_resource(all, &from, &to),
+        (Some(from), Some(to)) => of_resource(all, elsewhere.unwrap_or(all), &from, &to),
         (None, Some(_)) => Err("the target must also be a module"),
         (Some(_), None) => Err("the target must also be a resource or an instance of one"),
     };
@@ -66,9 +74,14 @@ fn as_address(region: &Region) -> Option<Address> {
 }
 
 /// With no key, `from` is the one instance of a resource that has no others, or else all of them.
-fn of_resource(all: &[Address], from: &Address, to: &Address) -> Result<Moves, &'static str> {
+fn of_resource(
+    all: &[Address],
+    taken: &[Address],
+    from: &Address,
+    to: &Address,
+) -> Result<Moves, &'static str> {
     if all.contains(from) {
-        return match all.contains(to) {
+        return match taken.contains(to) {
             true => Err("there is already a resource instance at that address"),
             false => Ok([(from.clone(), to.clone())].into()),
         };
@@ -81,7 +94,7 @@ fn of_resource(all: &[Address], from: &Address, to: &Address) -> Result<Moves, &
         Ok(moves)
     } else if to.key != InstanceKey::None {
         Err("the source is a whole resource, so the target must be one too")
-    } else if all.iter().any(|address| is_within(address, to)) {
+    } else if taken.iter().any(|address| is_within(address, to)) {
         Err("there is already a resource at that address")
     } else {
         Ok(moves)
@@ -90,6 +103,7 @@ fn of_resource(all: &[Address], from: &Address, to: &Address) -> Result<Moves, &
 
 fn of_module(
     all: &[Address],
+    elsewhere: Option<&[Address]>,
     from: &ModuleInstance,
     to: &ModuleInstance,
 ) -> Result<Moves, &'static str> {
@@ -100,8 +114,12 @@ fn of_module(
         (address.clone(), Address { module, ..address.clone() })
     };
     let moves: Moves = inside.into_iter().map(moved).collect();
-    let inhabited: BTreeSet<_> = outside.iter().map(|address| &address.module).collect();
-    match moves.iter().any(|(old, new)| old == new || inhabited.contains(&new.module)) {
+    let taken = elsewhere.map_or(outside, Vec::from_iter);
+    let inhabited: BTreeSet<_> = taken.iter().map(|address| &address.module).collect();
+    match moves
+        .iter()
+        .any(|(old, new)| (old == new && elsewhere.is_none()) || inhabited.contains(&new.module))
+    {
         true => Err("the destination module already exists"),
         false => Ok(moves),
     }

@@ -9,7 +9,7 @@ use crate::inspect::addresses::{hint, within};
 use crate::project::Project;
 use crate::prompter::Approval;
 use crate::result::Result;
-use crate::state::{LockOptions, LockedState};
+use crate::state::{LockOptions, LockedState, unfinished_move};
 
 /// The instance that `taint` or `untaint` names.
 pub struct Instance<'a> {
@@ -33,6 +33,7 @@ pub(super) fn edit<T>(
     change: impl FnOnce(&mut State) -> Result<T>,
 ) -> Result<T> {
     let LockedState { lock, current } = project.lock_state(command, locking)?;
+    unfinished_move::refuse(&current)?;
     let mut edited = current.clone();
     let result = change(&mut edited)?;
     if edited != current {

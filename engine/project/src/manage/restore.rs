@@ -54,6 +54,8 @@ impl Restoration {
             (now.state()?, now.history().after(serial_of(now.history(), moment)?)?);
         // What an interrupted operation may have left is no less likely to exist afterwards.
         let mut target = State { intents: current.intents.clone(), ..past.state()? };
+        // A restore gives up a move to another state, and never takes an old one up again.
+        target.set_handover(None)?;
         let redactor = Redactor::new(project, &*past, &target.objects, false)?;
         drop((past, now));
         // What has been marked sensitive since must not show once it is current again.

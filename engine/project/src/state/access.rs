@@ -1,7 +1,7 @@
 //! The one way to a root module's state. It refuses a state that may not be the true one: the backend
 //! has changed, Terraform has a state that Esker's own lacks, or a run could not save its work.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::Duration;
 
 use esker_lang::{Backend, Module};
@@ -17,7 +17,7 @@ use super::root_backend::RootBackend;
 use super::root_values::RootValues;
 use super::terraform::{self, TerraformStates};
 use super::unsaved::UnsavedWork;
-use super::{divergence, overrides, provenance, workspace};
+use super::{divergence, overrides, provenance, unfinished_move, workspace};
 use crate::gitignore;
 use crate::prompter::Prompter;
 use crate::result::Result;
@@ -31,6 +31,7 @@ pub(crate) struct StateAccess {
     command_line: String,
     backend: OnceLock<Result<RootBackend>>,
     lasting: LastingLocks,
+    release_before_exit: Once,
 }
 
 /// A workspace that is locked, and that has passed all checks.
@@ -48,11 +49,24 @@ impl StateAccess {
         command_line: String,
     ) -> Self {
         let (backend, lasting) = Default::default();
-        Self { values, keys, catalog, prompter, command_line, backend, lasting }
+        Self {
+            values,
+            keys,
+            catalog,
+            prompter,
+            command_line,
+            backend,
+            lasting,
+            release_before_exit: Once::new(),
+        }
     }
 
     pub fn keys(&self) -> &FileKeys {
         &self.keys
+    }
+
+    pub fn command_line(&self) -> &str {
+        &self.command_line
     }
 
     pub fn workspace(&self) -> Result<String, Diagnostic> {
@@ -78,10 +92,15 @@ impl StateAccess {
         options: LockOptions,
     ) -> Result<LockedState<'_>> {
         self.refuse_changed_backend()?;
-        let (lock, current) = (self.lock_unchecked(store, command, options)?, store.read()?);
+        let lock = self.lock_unchecked(store, command, options)?;
+        Ok(LockedState { lock, current: self.read_locked(store)? })
+    }
+
+    /// The state for such a command, once it has the lock.
+    pub fn read_locked(&self, store: &Store) -> Result<State> {
+        let current = store.read()?;
         self.unsaved_work(store).refuse(&current.version)?;
-        self.hidden_state(store, &current)
-            .map_or(Ok(LockedState { lock, current }), |it| Err(it.into()))
+        self.hidden_state(store, &current).map_or(Ok(current), |it| Err(it.into()))
     }
 
     /// The selected workspace, for a command that checks it against a configuration with
@@ -102,9 +121,9 @@ impl StateAccess {
         if is_shared {
             record::protect_work_folder(self.environment());
             let (lasting, prompter) = (self.lasting.clone(), Arc::downgrade(&self.prompter));
-            self.prompter.before_exit(Box::new(move || {
-                prompter.upgrade().iter().for_each(|it| lasting.release_for_good(&**it))
-            }));
+            let release =
+                move || prompter.upgrade().iter().for_each(|it| lasting.release_for_good(&**it));
+            self.release_before_exit.call_once(|| self.prompter.before_exit(Box::new(release)));
         }
         let attempt = || store.backend().try_lock(store.workspace(), &request).map(Arc::from);
         let lock = request.wait(|| self.lasting.add(attempt))?;
@@ -200,7 +219,11 @@ impl StateAccess {
             let theirs = self.terraforms_states(root.backend.as_ref());
             let terraforms =
                 theirs.and_then(|theirs| divergence::problem(theirs, &store, own, applies));
-            Ok(unsaved.into_iter().chain(terraforms).collect())
+            Ok(unsaved
+                .into_iter()
+                .chain(terraforms)
+                .chain(unfinished_move::refuse(own).err())
+                .collect())
         };
         check().unwrap_or_else(|problems| problems)
     }

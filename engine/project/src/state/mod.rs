@@ -13,12 +13,14 @@ mod remote;
 pub(crate) mod root_backend;
 mod root_values;
 pub(crate) mod terraform;
+pub(crate) mod unfinished_move;
 pub(crate) mod unsaved;
 pub(crate) mod workspace;
 
 pub(crate) use access::{LockedState, StateAccess};
 pub(crate) use catalog::{Catalog, LOCAL, PG};
 pub(crate) use file_keys::FileKeys;
+pub(crate) use held::Held;
 pub use held::LockOptions;
 pub use remote::RemoteStates;
 pub(crate) use root_values::RootValues;
