@@ -22,7 +22,7 @@ pub fn show(plan: &Plan) {
 }
 
 pub fn review(plan: &Plan, explain: &dyn Explain) {
-    let evidence = Evidence { plan, explain, base: None, secrets: &[] };
+    let evidence = Evidence { plan, explain, base: None, upstream: &[], secrets: &[] };
     let review = Review::new(Context::default(), &evidence, &Diagnostics::new(), None);
     review.markdown(65_536);
     review.html();

@@ -1,7 +1,7 @@
 //! Stopping an apply on request.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -20,7 +20,8 @@ pub(crate) struct Interrupts {
     /// Set soon after `stop`, once another signal would count as the second.
     pub can_abort: CancellationToken,
     pub abort: CancellationToken,
-    is_applying: Arc<AtomicBool>,
+    /// How many root modules are being applied.
+    applying: Arc<AtomicUsize>,
     clean_up: Arc<Mutex<Vec<CleanUp>>>,
 }
 
@@ -36,7 +37,7 @@ impl Interrupts {
         let listening = async move {
             signals.first().await;
             this.stop.cancel();
-            if this.is_applying.load(Ordering::SeqCst) {
+            if this.applying.load(Ordering::SeqCst) > 0 {
                 let echoes = async {
                     loop {
                         signals.next().await;
@@ -62,9 +63,12 @@ impl Interrupts {
         self.clean_up.lock().unwrap_or_else(PoisonError::into_inner).push(clean_up);
     }
 
-    /// While this is set, the first signal lets the running operations end.
+    /// While this is set for any root module, the first signal lets the running operations end.
     pub fn set_applying(&self, is_applying: bool) {
-        self.is_applying.store(is_applying, Ordering::SeqCst);
+        match is_applying {
+            true => self.applying.fetch_add(1, Ordering::SeqCst),
+            false => self.applying.fetch_sub(1, Ordering::SeqCst),
+        };
     }
 }
 

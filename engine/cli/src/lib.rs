@@ -11,6 +11,7 @@ mod inert;
 mod interrupts;
 mod logging;
 mod progress;
+mod root_output;
 mod stream;
 mod table;
 mod terminal;

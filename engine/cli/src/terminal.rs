@@ -1,8 +1,8 @@
 //! Standard output, standard error and the questions that Esker asks.
 
 use std::collections::HashSet;
-use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Write};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Read, Write};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use esker_lang::Variable;
 use esker_project::{Approval, Prompter, Result};
@@ -12,6 +12,7 @@ use esker_value::{Diagnostic, Diagnostics, Environment};
 use crate::args::{Arguments, Command, switch};
 use crate::diagnostics::tame;
 use crate::interrupts::{Interrupts, is_closed_terminal};
+use crate::root_output::{Channel, Label, RootOutput};
 use crate::{diagnostics, inert, stream};
 
 #[derive(Default)]
@@ -28,7 +29,9 @@ pub(crate) struct Terminal {
     is_for_tools: bool,
     /// False under `TF_INPUT=false`.
     takes_input: bool,
-    interrupts: OnceLock<io::Result<Interrupts>>,
+    interrupts: Arc<OnceLock<io::Result<Interrupts>>>,
+    /// Set if it serves one root module of several.
+    root: Option<RootOutput>,
 }
 
 impl Terminal {
@@ -61,13 +64,58 @@ impl Terminal {
             prints_prose: warnings.is_some(),
             is_stream,
             shown_warnings: Mutex::default(),
-            interrupts: OnceLock::new(),
+            interrupts: Arc::default(),
+            root: None,
             is_for_tools: is_set("TF_IN_AUTOMATION"),
             takes_input: environment.text("TF_INPUT").is_none_or(|it| switch(it) != Ok(false)),
         }
     }
 
-    /// Whether standard output takes colours, and text that is drawn over.
+    /// It holds all output back until [`Self::release`].
+    pub fn for_root(&self, root: &str) -> Self {
+        let root = Some(RootOutput::new(Label { root: root.into(), is_stream: self.is_stream }));
+        Self {
+            shown_warnings: Mutex::default(),
+            interrupts: self.interrupts.clone(),
+            root,
+            ..*self
+        }
+    }
+
+    /// `init -json` prints its own stream, in which each root's lines need their label.
+    pub fn as_stream_if(&self, is_stream: bool) -> Self {
+        Self {
+            is_stream,
+            shown_warnings: Mutex::default(),
+            interrupts: self.interrupts.clone(),
+            root: None,
+            ..*self
+        }
+    }
+
+    pub fn label(&self) -> Option<Label> {
+        self.root.as_ref().map(|it| it.label.clone())
+    }
+
+    /// Shows what has been held back for a root, in one piece.
+    pub fn release(&self) -> Result {
+        let _others_wait = io::stdout().lock();
+        self.root
+            .iter()
+            .flat_map(RootOutput::release)
+            .try_for_each(|(channel, text)| send(channel, &text))
+    }
+
+    pub fn discard_held_output(&self) {
+        self.root.iter().for_each(RootOutput::discard);
+    }
+
+    /// Whether text on standard output may be drawn over, which only one root at a time could do.
+    pub fn draws_over(&self) -> bool {
+        self.is_lively() && self.root.is_none()
+    }
+
+    /// Whether standard output takes colours.
     pub fn is_lively(&self) -> bool {
         self.allows_color && !self.is_stream && io::stdout().is_terminal()
     }
@@ -105,7 +153,15 @@ impl Terminal {
 
     /// Writes to standard output, in a form that no CI runner obeys.
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result {
-        write_out(inert::Writer::new(io::stdout().lock()), write)
+        let Some(root) = &self.root else {
+            return write_out(inert::Writer::new(io::stdout().lock()), write);
+        };
+        let mut bytes = Vec::new();
+        write(&mut bytes)?;
+        send(
+            Channel::Output,
+            &root.take_in(Channel::Output, String::from_utf8_lossy(&bytes).into()),
+        )
     }
 
     /// Writes a file's contents or a raw value, in which every byte counts.
@@ -162,8 +218,8 @@ impl Terminal {
 
     /// Says something on standard error, where it cannot mix with output for programs.
     pub fn remark(&self, text: &str) {
-        // If this stream fails, there is nowhere left to say so.
-        let _ = io::stderr().write_all(inert::text(text).as_bytes());
+        let labelled = self.root.as_ref().map(|it| it.take_in(Channel::Errors, text.into()));
+        let _ = send(Channel::Errors, labelled.as_deref().unwrap_or(text));
     }
 
     pub fn warn(&self, warning: Diagnostic) {
@@ -184,12 +240,16 @@ impl Terminal {
         if self.is_stream {
             return Ok(None);
         }
+        // Two roots must not ask at once.
+        let mut input = io::stdin().lock();
         esker_process::reclaim_terminal();
+        self.release()?;
         self.print(prompt)?;
         if is_secret && io::stdin().is_terminal() && io::stdout().is_terminal() {
+            drop(input);
             return Ok(Some(console::Term::stdout().read_secure_line()?));
         }
-        Ok(io::stdin().lock().lines().next().transpose()?)
+        Ok(input.by_ref().lines().next().transpose()?)
     }
 }
 
@@ -223,6 +283,19 @@ impl Prompter for Terminal {
         // Without a listener, the next run in this folder ends the lock.
         if let Ok(interrupts) = self.interrupts() {
             interrupts.before_exit(clean_up);
+        }
+    }
+}
+
+fn send(channel: Channel, text: &str) -> Result {
+    match channel {
+        Channel::Output => {
+            write_out(inert::Writer::new(io::stdout().lock()), |out| out.write_all(text.as_bytes()))
+        }
+        Channel::Errors => {
+            // If this stream fails, there is nowhere left to say so.
+            let _ = io::stderr().write_all(inert::text(text).as_bytes());
+            Ok(())
         }
     }
 }

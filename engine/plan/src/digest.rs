@@ -91,6 +91,21 @@ impl Digest {
     }
 }
 
+impl Plan {
+    /// A hash of the configuration's text, and of the variables that are not secret.
+    pub fn inputs_hash(&self) -> String {
+        let mut inputs = Fingerprint::default();
+        self.sources.files().flat_map(<[_; 2]>::from).for_each(|text| inputs.word(text));
+        for (name, variable) in
+            self.variables.iter().filter(|it| !it.1.value.deep_marks().is_secret())
+        {
+            inputs.word(name);
+            inputs.value(&variable.value);
+        }
+        hex::encode(inputs.hasher.finalize())
+    }
+}
+
 impl Fingerprint {
     pub fn word(&mut self, word: impl Display) {
         write(&mut self.hasher, &word.to_string());

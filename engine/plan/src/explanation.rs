@@ -2,9 +2,9 @@
 //! its JSON tells a part.
 
 use esker_state::ObjectKey;
-use esker_value::{BlockAddress, Path, Step, Text, Value};
+use esker_value::{Address, BlockAddress, Path, Step, Text, Value};
 
-use crate::{Action, Change, Location};
+use crate::{Action, Change, Location, OutputChange, Reason};
 
 /// The most attributes of one change that are traced, and the most parts of each.
 const MOST_TRACED: usize = 8;
@@ -17,6 +17,11 @@ pub trait Explain {
     fn referrers(&self, block: &BlockAddress) -> Vec<BlockAddress>;
 
     fn location(&self, block: &BlockAddress) -> Option<Location>;
+
+    /// Where a part of an output of the root module comes from.
+    fn output(&self, _name: &Text, _part: &Path) -> Option<Thread> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,14 +66,32 @@ pub enum End {
     Origin,
     /// Another change in the plan, and the attribute that is read from it.
     Change(ObjectKey, Option<Text>),
+    /// A `terraform_remote_state`, and a part of its outputs that another root's plan changes.
+    Foreseen(Address, Path),
     /// The input does not tell what lies behind the last hop.
     Untold,
+}
+
+impl End {
+    pub fn is_change(&self) -> bool {
+        matches!(self, Self::Change(..) | Self::Foreseen(..))
+    }
+}
+
+impl OutputChange {
+    /// The first of the innermost parts that differ. If there may be more, it gives the whole too.
+    pub fn differing_parts(&self) -> Vec<Path> {
+        let mut found = Vec::new();
+        collect_parts([Some(&self.before), Some(&self.after)], &Path::root(), &mut found);
+        found.extend([0, MOST_TRACED].contains(&found.len()).then(Path::root));
+        found
+    }
 }
 
 impl Source {
     /// With no old values to go by, only another change in the plan is sure to be a cause.
     pub fn keep_changes(sources: &mut Vec<Self>) {
-        let is_change = |source: &Self| matches!(source.end, End::Change(..));
+        let is_change = |source: &Self| source.end.is_change();
         if sources.iter().any(is_change) {
             sources.retain(is_change);
             sources.iter_mut().for_each(|source| source.is_certain = true);
@@ -95,7 +118,10 @@ impl Change {
     pub fn alters(&self, path: &[Step]) -> bool {
         match self.action {
             Action::NoOp => false,
-            Action::Update | Action::Replace => {
+            action
+                if matches!(action, Action::Update | Action::Replace)
+                    || self.reason == Some(Reason::Foreseen) =>
+            {
                 let reach =
                     |value: &Value| (0..=path.len()).rfind(|at| value.at(&path[..*at]).is_some());
                 let depth = reach(&self.before).min(reach(&self.after)).unwrap_or(0);

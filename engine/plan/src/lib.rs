@@ -5,6 +5,7 @@ mod digest;
 mod explanation;
 mod file;
 mod foreign;
+mod joint_digest;
 pub mod json;
 mod model;
 mod remarks;
@@ -17,6 +18,7 @@ pub use digest::{Digest, Fingerprint, Instructions};
 pub use explanation::{End, Explain, Hop, Source, Thread, Topic};
 pub use file::PlanFileError;
 pub use foreign::Foreign;
+pub use joint_digest::JointDigest;
 pub use model::{
     Action, Cause, Change, Counts, Destruction, Doubt, Feed, Goal, Location, OutputChange, Plan,
     Reason, Variable,

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use esker_state::{Edit, ObjectKey, State};
+use esker_state::{Edit, ObjectKey, State, Status};
 use esker_value::{
     Address, BlockAddress, Mode, Path, ProviderAddress, ResourceId, Schema, Span, Text, Value,
 };
@@ -189,6 +189,9 @@ pub enum Reason {
     DependencyPending,
     /// Read: it stands in a `check` block, which looks again once all is done.
     Check,
+    /// Read: it has the outputs that another root module's plan will give. `before` has those that
+    /// are stored. Such a plan is only shown, and never applied.
+    Foreseen,
 }
 
 /// One attribute's part in a change.
@@ -265,14 +268,28 @@ impl Plan {
             || (self.goal == Goal::Refresh && !self.drift.is_empty())
     }
 
-    /// All but the reads of `check` blocks, which every plan has.
     pub fn shown_changes(&self) -> impl Iterator<Item = &Change> + Clone {
-        self.changes.iter().filter(|change| change.reason != Some(Reason::Check))
+        self.changes.iter().filter(|change| change.is_shown())
     }
 
     /// The existing objects that a later plan may destroy, once it can plan what this one defers.
     pub fn objects_at_risk(&self) -> impl Iterator<Item = &ObjectKey> {
         self.deferred.iter().flat_map(|deferral| &deferral.objects)
+    }
+
+    /// The deletes and the creates of which some may really be one object that has moved.
+    pub fn possible_moves(&self) -> [Vec<&Change>; 2] {
+        let is_sound =
+            |key| self.prior.objects.get(key).is_some_and(|it| it.status != Status::Tainted);
+        let with = |action| {
+            self.changes.iter().filter(move |it| it.action == action && self.goal == Goal::Converge)
+        };
+        [
+            with(Action::Delete)
+                .filter(|it| it.key.deposed.is_none() && is_sound(&it.key))
+                .collect(),
+            with(Action::Create).filter(|it| it.reason != Some(Reason::Vanished)).collect(),
+        ]
     }
 
     /// Whether it covers every block and every stored object.
@@ -329,6 +346,11 @@ impl Change {
         }
     }
 
+    /// False for a read that is no change by itself: a `check` block's, or another root's outputs.
+    pub fn is_shown(&self) -> bool {
+        !matches!(self.reason, Some(Reason::Check | Reason::Foreseen))
+    }
+
     /// Whether it creates, updates or reads.
     pub fn writes(&self) -> bool {
         matches!(self.action, Action::Create | Action::Read | Action::Update | Action::Replace)
@@ -349,6 +371,15 @@ impl Change {
     pub fn creates_first(&self) -> bool {
         self.action == Action::Replace
             && matches!(self.destruction, Destruction::Last(_) | Destruction::Later)
+    }
+}
+
+impl Location {
+    /// Makes a relative file start at a folder from which `way` leads to where it starts now.
+    pub fn put_below(&mut self, way: &str) {
+        if self.line.is_some() && !self.file.starts_with('/') {
+            self.file = esker_lang::joined(way, &self.file);
+        }
     }
 }
 

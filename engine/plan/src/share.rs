@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
-use crate::{Action, Plan, Reason};
+use crate::{Action, Plan};
 
 /// Two names with the same hash can only make a share too large, and then its digest differs.
 const NAME_BYTES: usize = 3;
@@ -50,8 +50,7 @@ impl Share {
     /// Only this part of a plan. It serves for a digest, and cannot be applied.
     pub fn part_of(&self, plan: &Plan) -> Plan {
         let mut part = plan.clone();
-        part.changes
-            .retain(|it| it.reason == Some(Reason::Check) || self.0.contains(&short(&it.key)));
+        part.changes.retain(|it| !it.is_shown() || self.0.contains(&short(&it.key)));
         part.outputs.retain(|name, _| self.0.contains(&short(name)));
         part.deferred.retain(|it| self.0.contains(&short(&it.label)));
         part

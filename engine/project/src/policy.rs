@@ -2,15 +2,19 @@
 
 use esker_plan::Plan;
 pub use esker_policy::{Policies, PolicySources};
-use esker_value::{Diagnostic, Diagnostics};
+use esker_value::{Diagnostic, Diagnostics, Environment};
 
-use crate::project::Project;
+use crate::prompter::Prompter;
 use crate::result::Result;
 
 /// Done before planning, so that a fault in a policy costs no wait.
-pub fn load(project: &Project, sources: &PolicySources) -> Result<Option<Policies>> {
-    let policies = Policies::load(project.environment(), sources)?;
-    policies.iter().for_each(|it| project.prompter().report(it.warnings.clone()));
+pub fn load(
+    environment: &Environment,
+    prompter: &dyn Prompter,
+    sources: &PolicySources,
+) -> Result<Option<Policies>> {
+    let policies = Policies::load(environment, sources)?;
+    policies.iter().for_each(|it| prompter.report(it.warnings.clone()));
     Ok(policies)
 }
 

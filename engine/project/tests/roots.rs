@@ -105,6 +105,7 @@ fn apply(project: &Project, approval: Approval) -> Result {
         source: PlanSource::Fresh(plan_request()),
         approval,
         expectation: None,
+        agreement: None,
         policies: None,
         parallelism: 10,
         locking: Default::default(),

@@ -133,6 +133,7 @@ fn because(reason: Reason, address: &Address) -> Option<String> {
             return None;
         }
         Reason::Check => "it stands in a `check` block".into(),
+        Reason::Foreseen => "another root module changes its outputs".into(),
         Reason::Disabled => "`enabled` is false".into(),
         Reason::Incomplete => "the last apply left it unfinished".into(),
         Reason::Vanished => "it was deleted outside Esker".into(),

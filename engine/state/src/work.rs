@@ -33,6 +33,13 @@ pub struct Sanction {
     pub requests: Vec<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// The outputs that were not known when several roots were reviewed. With these, a rerun can
+    /// plan the roots downstream as the review did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewed_outputs: Option<String>,
+    /// The reviewed changes of such a root, to which a rerun is held. They go once all are made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewed_changes: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +85,11 @@ impl Work {
 }
 
 impl State {
+    /// The review that the last apply went back to.
+    pub fn last_sanction(&self) -> Option<Sanction> {
+        Some(Work::among(&self.foreign_fields)?.sanction)
+    }
+
     pub fn edit_to_work(&self, work: &Work) -> Result<Edit, StateError> {
         self.edit_to_field(WORK_FIELD, work)
     }

@@ -36,7 +36,7 @@ pub use marks::Marks;
 pub use number::{Number, NumberError, Precision};
 pub use path::{Path, Step};
 pub use schema::Schema;
-pub use secrets::{HIDDEN, Search, SecretFinder, Secrets};
+pub use secrets::{HIDDEN, Search, SecretFinder, Secrets, names_credential};
 pub use source::{Position, Source, Span, decode_text, read_text};
 pub use switch::parse_go_bool;
 pub use text::{Quoted, Text, is_identifier, is_printable, printable, quote_as_go};

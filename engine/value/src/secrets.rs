@@ -23,6 +23,29 @@ const SHORTEST_FRAGMENT: usize = 8;
 const ESCAPED_IN_URLS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+/// A backend's setting holds a credential if its name has one of these.
+const CREDENTIALS: [&str; 14] = [
+    "access_key",
+    "client_certificate",
+    "client_key",
+    "conn_str",
+    "credentials",
+    "customer_key",
+    "encryption_key",
+    "headers",
+    "http_auth",
+    "password",
+    "_secret",
+    "token",
+    "secret_key",
+    "private_key",
+];
+
+/// Whether a backend's setting of this name holds a credential.
+pub fn names_credential(setting: &str) -> bool {
+    CREDENTIALS.iter().any(|it| setting.contains(it))
+}
+
 /// The texts of secret values.
 #[derive(Clone, Default)]
 pub struct Secrets(HashSet<String>);

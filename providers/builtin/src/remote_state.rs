@@ -13,24 +13,6 @@ use esker_provider::{
 pub type StateReader =
     Arc<dyn Fn(&Environment, &str, &Value, &str) -> Result<BTreeMap<String, Value>> + Send + Sync>;
 
-/// A backend's setting holds a credential if its name has one of these.
-const CREDENTIALS: [&str; 14] = [
-    "access_key",
-    "client_certificate",
-    "client_key",
-    "conn_str",
-    "credentials",
-    "customer_key",
-    "encryption_key",
-    "headers",
-    "http_auth",
-    "password",
-    "_secret",
-    "token",
-    "secret_key",
-    "private_key",
-];
-
 pub(crate) struct RemoteState;
 
 #[async_trait]
@@ -64,8 +46,7 @@ impl DataSource for RemoteState {
             let secret = secret.map(|(name, _)| Path::from("outputs").attr(name.as_str()));
             let settings =
                 object["config"].as_fields().unwrap_or_default().iter().map(|it| it.0.as_str());
-            let credentials =
-                settings.filter(|name| CREDENTIALS.iter().any(|it| name.contains(it)));
+            let credentials = settings.filter(|name| esker_value::names_credential(name));
             let secret =
                 Vec::from_iter(secret.chain(credentials.map(|it| Path::from("config").attr(it))));
             Ok(object.with("outputs", Value::object(outputs))?.concealing(&secret))

@@ -31,9 +31,9 @@ pub(crate) use inspection::{At, Impact, Inspection, Prune, Restore, Showing};
 pub(crate) use installing::{Get, Host, Lock, Mirror};
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning, Refresh};
 pub(crate) use review::{Drift, Layout, PlanChoice, Review, Why};
-pub(crate) use roots::Roots;
+pub(crate) use roots::{Affected, All, Roots};
 pub(crate) use schema::{Metadata, Providers, ProvidersCommand, Schema};
-pub(crate) use shared::{LockFlags, WarningFlags};
+pub(crate) use shared::{LockFlags, WarningFlags, conflict};
 pub(crate) use state::{ForceUnlock, Move, Remove, ReplaceProvider, Taint, Workspace};
 pub(crate) use testing::{Test, plain_path};
 pub(crate) use values::{VariableFlags, switch};
@@ -159,6 +159,8 @@ pub(crate) struct Init {
     #[command(flatten)]
     pub tests: testing::TestFolder,
     #[command(flatten)]
+    pub roots: Affected,
+    #[command(flatten)]
     _satisfied: InitFlags,
 }
 
@@ -184,6 +186,8 @@ pub(crate) struct Validate {
     pub tests: testing::TestFolder,
     #[command(flatten)]
     pub warnings: WarningFlags,
+    #[command(flatten)]
+    pub roots: Affected,
 }
 
 #[derive(Args)]

@@ -10,6 +10,7 @@ use esker_value::{Address, Diagnostic, Diagnostics, Environment};
 
 use super::narrowing::Narrowing;
 use super::policy::PolicyFlags;
+use super::roots::Affected;
 use super::shared::{LockFlags, WarningFlags, conflict};
 use super::values::VariableFlags;
 
@@ -52,6 +53,8 @@ pub(crate) struct Plan {
     #[arg(long)]
     pub detailed_exitcode: bool,
     #[command(flatten)]
+    pub roots: Affected,
+    #[command(flatten)]
     pub policies: PolicyFlags,
     #[command(flatten)]
     pub stream: Stream,
@@ -83,6 +86,8 @@ pub(crate) struct Destroy {
     /// Let a destroy succeed although `destroy = false` leaves objects in existence
     #[arg(long)]
     pub suppress_forget_errors: bool,
+    #[command(flatten)]
+    pub roots: Affected,
     #[command(flatten)]
     pub policies: PolicyFlags,
     #[command(flatten)]
@@ -146,12 +151,21 @@ fn resource_instance(text: &str) -> Result<Address, String> {
 }
 
 fn digest(text: &str) -> Result<Expectation, &'static str> {
-    let is_digest =
-        text.len() == esker_plan::Digest::LENGTH && text.chars().all(|c| c.is_ascii_hexdigit());
     match text {
         "comment" => Ok(Expectation::Comment),
-        _ if is_digest => Ok(Expectation::Digest(text.into())),
+        _ if esker_plan::JointDigest::parse(text).is_some() => Ok(Expectation::Digest(text.into())),
         _ => Err("write the digest that `esker review` shows, or `comment`"),
+    }
+}
+
+impl Apply {
+    pub fn of_destroy(run: Destroy) -> Self {
+        Self {
+            plan: None,
+            mode: Mode { destroy: true, ..Mode::default() },
+            run,
+            is_destroy_command: true,
+        }
     }
 }
 

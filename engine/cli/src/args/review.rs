@@ -9,6 +9,7 @@ use esker_value::{Diagnostic, Pattern};
 
 use super::planning::{Mode, Planning};
 use super::policy::PolicyFlags;
+use super::roots::{Affected, All};
 use super::shared::conflict;
 
 #[derive(Args)]
@@ -34,6 +35,8 @@ pub(crate) struct Review {
     /// Let changes to this resource, module or glob through; may be repeated
     #[arg(long, value_name = "ADDRESS", requires = "fail_on")]
     pub allow: Vec<Pattern>,
+    #[command(flatten)]
+    pub roots: All,
     #[command(flatten)]
     pub policies: PolicyFlags,
     #[command(flatten)]
@@ -62,6 +65,9 @@ pub(crate) struct Drift {
     /// An earlier report in JSON; only drift that it lacks gives the exit code 2
     #[arg(long, value_name = "FILE")]
     pub since: Option<PathBuf>,
+    #[command(flatten)]
+    pub roots: Affected,
+
     #[command(flatten)]
     pub planning: Planning,
 }

@@ -31,6 +31,6 @@ impl LockFlags {
     }
 }
 
-pub(super) fn conflict(one: &str, other: &str) -> Diagnostic {
+pub(crate) fn conflict(one: &str, other: &str) -> Diagnostic {
     Diagnostic::error(format!("`{one}` and `{other}` cannot be used together"))
 }

@@ -8,7 +8,7 @@ use esker_project::run::{
     self, ApplyListener, ApplyRequest, PlanSource, SavedPlanRequest, Summary, Supervision,
 };
 use esker_project::{Project, Result, policy};
-use esker_value::Diagnostic;
+use esker_value::{Diagnostic, Environment};
 
 use super::{output, plan};
 use crate::args::{self, Apply};
@@ -17,40 +17,58 @@ use crate::stream;
 use crate::terminal::Terminal;
 
 /// Shows each stage of an apply.
-struct Display<'a> {
+pub(super) struct Display<'a> {
     terminal: &'a Terminal,
     flags: &'a Apply,
     progress: Option<Progress>,
+    /// Set if the plan has been shown before, with those of other root modules.
+    pub has_shown_plan: bool,
+    /// What has been done, once all has succeeded.
+    pub outcome: Option<String>,
 }
 
 pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Apply) -> Result {
+    let request = request(project.environment(), terminal, flags)?;
+    // The process is about to end, which frees a large plan much sooner.
+    run::apply(project, &request, &mut Display::new(terminal, flags)).map(std::mem::forget)
+}
+
+pub(super) fn request(
+    environment: &Environment,
+    terminal: &Terminal,
+    flags: &Apply,
+) -> Result<ApplyRequest> {
     if flags.run.stream.json && flags.plan.is_none() && !flags.run.auto_approve {
         let error = Diagnostic::error("`-json` cannot ask for approval");
         return Err(error.help("add `-auto-approve`, or apply a saved plan").into());
     }
     let Apply { mode, run: args::Destroy { planning, .. }, .. } = flags;
     let source = match flags.plan.clone() {
-        None => PlanSource::Fresh(plan::request(project, terminal, mode, planning)?),
+        None => PlanSource::Fresh(plan::request(environment, terminal, mode, planning)?),
         Some(file) => PlanSource::Saved(SavedPlanRequest {
             file,
             goal: mode.goal(),
-            address_flags: planning.options(mode, project.environment())?.address_flags(),
+            address_flags: planning.options(mode, environment)?.address_flags(),
             variables: plan::variables(terminal, planning),
         }),
     };
-    let request = ApplyRequest {
+    Ok(ApplyRequest {
         source,
         approval: terminal.approval(flags.run.auto_approve, planning.input),
         expectation: flags.run.expect.clone(),
-        policies: policy::load(project, &flags.run.policies.sources())?,
+        agreement: None,
+        policies: policy::load(environment, terminal, &flags.run.policies.sources())?,
         parallelism: planning.parallelism as usize,
         locking: planning.locking.options(),
         allows_kept_objects: flags.run.suppress_forget_errors,
-        is_in_ci: project.environment().text("CI").is_some_and(|it| args::switch(it) != Ok(false)),
-    };
-    let mut display = Display { terminal, flags, progress: None };
-    // The process is about to end, which frees a large plan much sooner.
-    run::apply(project, &request, &mut display).map(std::mem::forget)
+        is_in_ci: environment.text("CI").is_some_and(|it| args::switch(it) != Ok(false)),
+    })
+}
+
+impl<'a> Display<'a> {
+    pub fn new(terminal: &'a Terminal, flags: &'a Apply) -> Self {
+        Self { terminal, flags, progress: None, has_shown_plan: false, outcome: None }
+    }
 }
 
 impl ApplyListener for Display<'_> {
@@ -67,6 +85,10 @@ impl ApplyListener for Display<'_> {
 
     fn applying(&mut self, plan: &Plan) -> Result<Supervision> {
         let terminal = self.terminal;
+        if self.has_shown_plan {
+            terminal.discard_held_output();
+        }
+        terminal.release()?;
         match self.flags.plan {
             Some(_) if terminal.is_stream() => {
                 terminal.emit(&stream::planned_changes(plan).collect::<String>())?
@@ -75,14 +97,15 @@ impl ApplyListener for Display<'_> {
             _ => {}
         }
         let interrupts = terminal.interrupts()?;
-        let detail = match (self.flags.run.planning.concise, terminal.is_lively()) {
+        let detail = match (self.flags.run.planning.concise, terminal.draws_over()) {
             _ if terminal.is_stream() => Detail::Json,
             (true, _) => Detail::Concise,
             (false, true) => Detail::Live,
             (false, false) => Detail::Lines,
         };
         let steps = plan.changes.iter().map(|it| u64::from(it.writes()) + u64::from(it.destroys()));
-        let progress = Progress::start(steps.sum(), detail, interrupts.can_abort.clone());
+        let progress =
+            Progress::start(steps.sum(), detail, terminal.label(), interrupts.can_abort.clone());
         interrupts.set_applying(true);
         let (stop, abort) = (interrupts.stop.clone(), interrupts.abort.clone());
         Ok(Supervision { observer: self.progress.insert(progress).observer(), stop, abort })
@@ -101,12 +124,14 @@ impl ApplyListener for Display<'_> {
         let (terminal, Counts { add, change, destroy, import, forget }) = (self.terminal, counts);
         let imported = if import > 0 { format!("{import} imported, ") } else { String::new() };
         let forgotten = if forget > 0 { format!(", {forget} forgotten") } else { String::new() };
-        let text = match self.flags.is_destroy_command {
-            true => format!("Destroy complete! Resources: {destroy} destroyed{forgotten}."),
-            false => format!(
-                "Apply complete! Resources: {imported}{add} added, {change} changed, {destroy} destroyed{forgotten}."
+        let (command, done) = match self.flags.is_destroy_command {
+            true => ("Destroy", format!("{destroy} destroyed{forgotten}")),
+            false => (
+                "Apply",
+                format!("{imported}{add} added, {change} changed, {destroy} destroyed{forgotten}"),
             ),
         };
+        let text = format!("{command} complete! Resources: {}.", self.outcome.insert(done));
         terminal.emit(&match terminal.is_stream() {
             true => stream::applied(self.flags.is_destroy_command, &text, counts),
             false => format!("\n{text}\n"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use esker_project::roots::Roots;
 use esker_project::{Invocation, Project, Result, Session};
-use esker_value::Environment;
+use esker_value::{Diagnostic, Environment};
 
 use crate::terminal::Terminal;
 
@@ -25,7 +25,6 @@ impl<'a> Context<'a> {
     }
 
     /// The root modules in the folder and below it, for a command with `-all`.
-    #[allow(dead_code)]
     pub fn roots(&self) -> Result<Roots<'a>> {
         let roots = self.any_roots()?;
         roots.refuse_misuse().map(|()| roots)
@@ -33,6 +32,13 @@ impl<'a> Context<'a> {
 
     /// The same, but there may be none.
     pub fn any_roots(&self) -> Result<Roots<'a>> {
+        if self.environment != self.top {
+            return Err(Diagnostic::error(
+                "`-root` names one root module, so it cannot be used here",
+            )
+            .help("use `-chdir` to work on the roots below a folder")
+            .into());
+        }
         let roots = Roots::find(self.session, &self.environment, self.invocation.clone())?;
         self.terminal.report(roots.warnings.clone());
         Ok(roots)

@@ -41,8 +41,8 @@ pub(crate) fn run(
     context: &Context<'_>,
     converter: Option<Converter>,
 ) -> Result<ExitCode> {
-    if let Some(outcome) = all::run(&command, context) {
-        return outcome;
+    if all::is_asked_for(&command)? {
+        return all::run(command, context);
     }
     let (project, terminal) = (&context.project()?, &**context.terminal);
     let environment = project.environment();
@@ -51,7 +51,7 @@ pub(crate) fn run(
         Command::Review(flags) => return review::run(project, terminal, flags),
         Command::Drift(flags) => return review::drift(project, terminal, flags),
         Command::Validate(flags) => return validate::run(project, terminal, &flags),
-        Command::Init(flags) => return init::run(project, terminal, flags),
+        Command::Init(flags) => return init::run(project, terminal, &flags),
         Command::Test(flags) => return test::run(project, terminal, flags),
         Command::Fmt(flags) => return Ok(format::run(environment, terminal, flags)),
         Command::Schema(command) => return schema::run(project, terminal, command),
@@ -65,20 +65,14 @@ pub(crate) fn run(
         Command::Login(flags) => login::log_in(environment, terminal, &flags.host),
         Command::Logout(flags) => login::log_out(environment, terminal, &flags.host),
         Command::Apply(flags) => apply::run(project, terminal, &flags),
-        Command::Destroy(run) => {
-            let mode = Mode { destroy: true, ..Mode::default() };
-            apply::run(
-                project,
-                terminal,
-                &Apply { plan: None, mode, run, is_destroy_command: true },
-            )
-        }
+        Command::Destroy(flags) => apply::run(project, terminal, &Apply::of_destroy(flags)),
         Command::Refresh(Refresh { stream, planning }) => {
             let mode = Mode { refresh_only: true, ..Mode::default() };
             let run = Destroy {
                 auto_approve: true,
                 expect: None,
                 suppress_forget_errors: false,
+                roots: Default::default(),
                 policies: Default::default(),
                 stream,
                 planning,

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use esker_plan::Plan;
 use esker_project::run::{self, PlanRequest, Planned};
 use esker_project::{OutputFile, Project, Result, Variables, policy};
+use esker_value::Environment;
 
 use crate::args::{self, Mode, Planning};
 use crate::progress::{Detail, Progress};
@@ -14,8 +15,8 @@ use crate::terminal::Terminal;
 pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) -> Result<ExitCode> {
     let file =
         flags.out.as_ref().map(|it| OutputFile::new(project.environment(), it)).transpose()?;
-    let policies = policy::load(project, &flags.policies.sources())?;
-    let mut request = request(project, terminal, &flags.mode, &flags.planning)?;
+    let policies = policy::load(project.environment(), terminal, &flags.policies.sources())?;
+    let mut request = request(project.environment(), terminal, &flags.mode, &flags.planning)?;
     let reads = watch_reads(terminal);
     request.options.observer = reads.as_ref().map(Progress::observer);
     let planned = run::plan(project, &request);
@@ -41,12 +42,12 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) ->
 }
 
 pub(super) fn request(
-    project: &Project,
+    environment: &Environment,
     terminal: &Terminal,
     mode: &Mode,
     flags: &Planning,
 ) -> Result<PlanRequest> {
-    let options = flags.options(mode, project.environment())?;
+    let options = flags.options(mode, environment)?;
     Ok(PlanRequest { options, variables: variables(terminal, flags) })
 }
 
@@ -56,7 +57,9 @@ pub(super) fn variables(terminal: &Terminal, flags: &Planning) -> Variables {
 
 /// Only a stream of JSON shows the reads that planning makes.
 pub(super) fn watch_reads(terminal: &Terminal) -> Option<Progress> {
-    terminal.is_stream().then(|| Progress::start(0, Detail::Json, Default::default()))
+    terminal
+        .is_stream()
+        .then(|| Progress::start(0, Detail::Json, terminal.label(), Default::default()))
 }
 
 pub(super) fn show(terminal: &Terminal, plan: &Plan, show_sensitive: bool) -> Result {

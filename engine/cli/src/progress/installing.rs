@@ -63,7 +63,7 @@ impl Reporter for InstallProgress<'_> {
     }
 
     fn progress(&self, done: u64, total: Option<u64>) {
-        if self.terminal.is_some_and(Terminal::is_lively) {
+        if self.terminal.is_some_and(Terminal::draws_over) {
             let template = match total {
                 Some(_) => "  {bar:30} {bytes} of {total_bytes}, {eta} left",
                 None => "  {bytes}",

@@ -96,7 +96,7 @@ pub(super) fn words(step: Step) -> (&'static str, &'static str, &'static str) {
     }
 }
 
-pub(super) fn brief(duration: Duration) -> String {
+pub(crate) fn brief(duration: Duration) -> String {
     match duration.as_secs() {
         seconds @ ..60 => format!("{seconds}s"),
         seconds => format!("{}m{}s", seconds / 60, seconds % 60),

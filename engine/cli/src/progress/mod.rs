@@ -3,6 +3,7 @@
 mod installing;
 mod lines;
 
+use crate::root_output::{Channel, Label};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -14,7 +15,8 @@ use esker_core::{CancellationToken, Event, Observer, Provision, Step};
 use esker_state::ObjectKey;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 pub(crate) use installing::InstallProgress;
-use lines::{News, brief, words};
+pub(crate) use lines::brief;
+use lines::{News, words};
 
 /// How often lines are written, so that thousands of quick steps do not cost a write each.
 const TICK: Duration = Duration::from_millis(50);
@@ -53,10 +55,16 @@ impl Observer for Feed {
 }
 
 impl Progress {
-    pub fn start(steps: u64, detail: Detail, stop: CancellationToken) -> Self {
+    pub fn start(
+        steps: u64,
+        detail: Detail,
+        label: Option<Label>,
+        stop: CancellationToken,
+    ) -> Self {
         let bar = (detail == Detail::Live).then(|| live_bar(steps));
         let (events, receiver) = mpsc::channel();
-        let display = Display { detail, bar, running: BTreeMap::new(), lines: String::new() };
+        let display =
+            Display { detail, bar, label, running: BTreeMap::new(), lines: String::new() };
         Self { events, thread: std::thread::spawn(move || display.run(&receiver, &stop)) }
     }
 
@@ -86,6 +94,7 @@ struct Running {
 struct Display {
     detail: Detail,
     bar: Option<ProgressBar>,
+    label: Option<Label>,
     running: BTreeMap<(ObjectKey, Step), Running>,
     /// What is yet to be written.
     lines: String,
@@ -150,6 +159,9 @@ impl Display {
                         &News::Still(key, *step, running.start.elapsed()),
                     );
                 }
+            }
+            if let Some(label) = &self.label {
+                self.lines = label.put_on(&self.lines, Channel::Output);
             }
             return flush(&mut self.lines);
         };

@@ -80,8 +80,11 @@ impl Applier {
                 plan.prior.objects.keys().filter(|key| key.address.resource.mode == Mode::Data);
             self.recorder.record(data.cloned().map(Edit::Remove).collect());
         }
-        if let Some(fields) = fields.as_mut().filter(|_| !is_complete) {
-            self.walk.keep(fields.keep_to_what_began(plan, &self.recorder));
+        if let Some(fields) = &mut fields {
+            self.walk.keep(match is_complete {
+                true => fields.forget_reviewed_changes(&self.recorder),
+                false => fields.keep_to_what_began(plan, &self.recorder),
+            });
         }
         let last_edit =
             fields.and_then(|it| self.walk.keep(it.finish(&self.walk, plan, is_complete)));

@@ -57,10 +57,23 @@ impl StateFields {
         let begun = recorder.take_begun();
         let effects = work::effects(plan, |key| begun.contains(key));
         if effects != std::mem::replace(&mut self.work.effects, effects.clone()) {
-            let edit = self.current.edit_to_work(&self.work)?;
-            self.current.apply(edit.clone());
-            recorder.record_with_first(edit);
+            self.record_work(recorder)?;
         }
+        Ok(())
+    }
+
+    /// For an apply that has done all that it planned.
+    pub fn forget_reviewed_changes(&mut self, recorder: &Recorder) -> Result<(), StateError> {
+        if self.work.sanction.reviewed_changes.take().is_some() {
+            self.record_work(recorder)?;
+        }
+        Ok(())
+    }
+
+    fn record_work(&mut self, recorder: &Recorder) -> Result<(), StateError> {
+        let edit = self.current.edit_to_work(&self.work)?;
+        self.current.apply(edit.clone());
+        recorder.record_with_first(edit);
         Ok(())
     }
 

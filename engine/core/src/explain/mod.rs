@@ -7,7 +7,7 @@ mod trace;
 use esker_lang::Repetition;
 use esker_plan::{Action, Change, End, Explain, Hop, Location, Reason, Source, Thread, Topic};
 use esker_state::ObjectKey;
-use esker_value::{Address, BlockAddress, InstanceKey, Mode, ModuleInstance, Path, Step};
+use esker_value::{Address, BlockAddress, InstanceKey, Mode, ModuleInstance, Path, Step, Text};
 use foldhash::HashMap;
 use sites::{Owner, Site};
 use trace::Tracer;
@@ -166,6 +166,12 @@ impl Explain for Explainer<'_> {
 
     fn referrers(&self, block: &BlockAddress) -> Vec<BlockAddress> {
         self.referrers.get(block).cloned().unwrap_or_default()
+    }
+
+    fn output(&self, name: &Text, part: &Path) -> Option<Thread> {
+        let site = Site::Output(ModuleInstance::root(), name.clone());
+        let (location, sources) = self.tracer.trace(&site, std::slice::from_ref(part), None);
+        Some(Thread { topic: Topic::Argument(name.clone()), location, sources })
     }
 
     fn location(&self, block: &BlockAddress) -> Option<Location> {

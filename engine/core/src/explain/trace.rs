@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::slice::from_ref;
 
 use esker_lang::{Feeds, Target, Use};
-use esker_plan::{Change, End, Hop, Location, Source};
+use esker_plan::{Change, End, Hop, Location, Reason, Source};
 use esker_value::{Address, InstanceKey, Mode, ModuleInstance, Path, ResourceId, Span, Step, Text};
 use foldhash::{HashMap, HashSet};
 
@@ -91,7 +91,7 @@ impl<'a> Tracer<'a> {
     /// With a base, a way that ends at no other change ends at an edit, which comes first. Without
     /// one, only another change is sure to be a cause.
     fn rank(&self, source: &Source) -> bool {
-        matches!(source.end, End::Change(..)) == self.base.is_some()
+        source.end.is_change() == self.base.is_some()
     }
 
     fn follow(&self, first: Lead) -> Vec<Source> {
@@ -306,6 +306,14 @@ impl<'a> Tracer<'a> {
         let name = attribute.iter().fold(shown.to_string(), |name, it| format!("{name}.{it}"));
         let location =
             self.own.evaluated.config().declaration(&address).map(|(_, it)| it.span.into());
+        if change.is_some_and(|it| it.reason == Some(Reason::Foreseen)) {
+            let part: Path = path.iter().skip(1).cloned().collect();
+            let name = match part.first() {
+                Some(Step::Attr(output) | Step::Key(output)) => format!("{name}.{output}"),
+                _ => name,
+            };
+            return Next::End(Hop { name, location }, End::Foreseen(shown.clone(), part));
+        }
         Next::End(
             Hop { name, location },
             change.map_or(End::Origin, |it| End::Change(it.key.clone(), attribute)),

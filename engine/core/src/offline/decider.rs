@@ -237,7 +237,7 @@ impl Decider for OfflineDecider {
         let unread = |symbol, reason_to_wait| {
             let sides = Sides { config: Some(&configured.config), ..Sides::default() };
             let value = sides.restore(&configured.unread(), symbol, &Samples::of(&[]));
-            Ok(DataRead { value, stored: None, reason_to_wait })
+            Ok(DataRead::unstored(value, reason_to_wait))
         };
         let reason = cx.upstream.reason_to_wait(&walk.prepared, block, instance, configured);
         match reason.filter(|_| !matches!(self.revision, Offline::Base)) {
@@ -246,6 +246,9 @@ impl Decider for OfflineDecider {
             }
             Some(reason) => return unread(Symbol::Pending, Some(reason)),
             None => {}
+        }
+        if let Some(foreseen) = DataRead::foreseen(cx, it).await? {
+            return Ok(foreseen);
         }
         // A file that a resource would write is not on this disk.
         let can_read = ty.provider.is_local(&ty.name)
@@ -256,7 +259,7 @@ impl Decider for OfflineDecider {
             && let Ok(Some(value)) =
                 walk.read_data(block, configured, &CancellationToken::new()).await
         {
-            return Ok(DataRead { value, stored: None, reason_to_wait: None });
+            return Ok(DataRead::unstored(value, None));
         }
         let files_differ = matches!(self.revision, Offline::Branch { files_differ: true, .. });
         let is_stale = files_differ && ty.provider.is_local(&ty.name);

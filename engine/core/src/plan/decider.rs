@@ -10,6 +10,7 @@ use esker_value::{Diagnostic, Value};
 use super::context::Context;
 use super::decision::Decision;
 use super::destruction::Protected;
+use super::foresight::Foreseen;
 use super::refresh::{Current, Refreshed};
 use super::triggers::{Fired, ForcedReplacement, TriggerUse};
 use crate::problems::Result;
@@ -43,6 +44,28 @@ pub(crate) struct DataRead {
     pub stored: Option<Arc<Object>>,
     /// Set if it must be read during apply.
     pub reason_to_wait: Option<Reason>,
+    /// What it gives now, if `value` is foreseen.
+    pub before: Option<Value>,
+}
+
+impl DataRead {
+    pub fn unstored(value: Value, reason_to_wait: Option<Reason>) -> Self {
+        Self { value, stored: None, reason_to_wait, before: None }
+    }
+
+    /// `None` unless another root module's plan says what the data source will give.
+    pub async fn foreseen(cx: &Context, it: InstanceToPlan<'_>) -> Result<Option<Self>> {
+        let foresight = cx.options.foresight.clone().filter(|known| known.knows(&it.block.ty.name));
+        let Some(foresight) = foresight else { return Ok(None) };
+        let (address, config) = (it.key.address.clone(), it.configured.config.clone());
+        let found =
+            tokio::task::spawn_blocking(move || foresight.foresee(&address, &config)).await?;
+        let found = found.map_err(|error| error.or_at(it.block.resource.span))?;
+        Ok(found.map(|Foreseen { before, after }| {
+            cx.upstream.note_foreseen(it.block.node);
+            Self { before: Some(before), ..Self::unstored(after, Some(Reason::Foreseen)) }
+        }))
+    }
 }
 
 /// The planner decides which objects to look at and in what order. A decider finds out what each

@@ -4,7 +4,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use esker_lang::{ModuleId, Repetition, Target};
-use esker_plan::{Action, Change, Deferral, Destruction, Goal, Obstacle, Plan, Subject};
+use esker_plan::{Action, Change, Deferral, Destruction, Goal, Obstacle, Plan, Reason, Subject};
 use esker_state::ObjectKey;
 use esker_value::{Diagnostic, Diagnostics, InstanceKey, ModuleInstance};
 use foldhash::{HashMap, HashSet};
@@ -183,7 +183,8 @@ impl Deferrals {
     /// Errors for the obstacles that applying this plan would not remove.
     fn refuse_lasting_obstacles(&self, plan: &Plan, obstacles: &Obstacles) -> Diagnostics {
         let prepared = &self.walk.prepared;
-        let written = plan.shown_changes().filter(|change| change.writes());
+        let written =
+            plan.changes.iter().filter(|it| it.writes() && it.reason != Some(Reason::Check));
         let written = written.filter_map(|change| prepared.node_of(&change.key.address));
         let follows_a_change = prepared.graph.following(written);
         let mut stuck: Vec<_> =

@@ -147,14 +147,14 @@ impl<'a, D: Decider> InstancePlanner<'a, D> {
         cx.walk.require_preconditions(block, instance, address)?;
         let configured = cx.walk.configure(block, instance, address).await?;
         let it = InstanceToPlan { block, instance, key, configured: &configured, stored };
-        let DataRead { value, stored, reason_to_wait } = decider.read_data(cx, it).await?;
+        let DataRead { value, stored, reason_to_wait, before } = decider.read_data(cx, it).await?;
         cx.walk.require_postconditions(block, instance, address, &value)?;
         let mut finding = Finding { refreshed: stored, ..Finding::new(key.clone(), value) };
         let reason =
             if block.resource.check.is_some() { Some(Reason::Check) } else { reason_to_wait };
         if reason.is_some() && cx.options.goal == Goal::Converge {
-            let change =
-                cx.prior.change(ty, key, Action::Read, ty.absent().value, finding.value.clone());
+            let before = before.unwrap_or_else(|| ty.absent().value);
+            let change = cx.prior.change(ty, key, Action::Read, before, finding.value.clone());
             finding.change = Some(Change { reason, ..change });
         }
         Ok(finding)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use esker_plan::{Change, Goal, Plan};
 use esker_value::Address;
 
+use super::foresight::Foresight;
 use super::selection::Selection;
 use crate::event::Observer;
 
@@ -25,6 +26,8 @@ pub struct PlanOptions {
     pub keeps_errored: bool,
     /// Is told of each object and data source that is read.
     pub observer: Option<Arc<dyn Observer>>,
+    /// Set if the plan is one of several, and is to start from what the others will output.
+    pub foresight: Option<Arc<dyn Foresight>>,
 }
 
 impl PlanOptions {
@@ -40,6 +43,7 @@ impl PlanOptions {
             earlier,
             keeps_errored: false,
             observer,
+            foresight: None,
         }
     }
 

@@ -109,16 +109,23 @@ impl Decider for Ordinary {
         let InstanceToPlan { block, instance, key, configured, stored } = it;
         let reason_to_wait =
             cx.upstream.reason_to_wait(&cx.walk.prepared, block, instance, configured);
-        let read = match reason_to_wait {
-            None => cx.refresher.read_data(block, key, configured).await?,
-            Some(_) => None,
+        let unread = |reason| Ok(DataRead::unstored(configured.unread(), reason));
+        if reason_to_wait.is_some() {
+            return unread(reason_to_wait);
+        } else if let Some(foreseen) = DataRead::foreseen(cx, it).await? {
+            return Ok(foreseen);
+        }
+        let value = match cx.refresher.read_data(block, key, configured).await {
+            // It may look for an object that the other root has yet to create.
+            Err(_) if cx.upstream.follows_foreseen(block.node) => {
+                return unread(Some(Reason::DependencyPending));
+            }
+            read => read?,
         };
-        let Some(value) = read else {
-            return Ok(DataRead { value: configured.unread(), stored: None, reason_to_wait });
-        };
+        let Some(value) = value else { return unread(None) };
         let object =
             block.ty.store(&value.clone().into(), Status::Ready, stored.map(Arc::as_ref))?;
-        Ok(DataRead { value, stored: Some(Arc::new(object)), reason_to_wait })
+        Ok(DataRead { stored: Some(Arc::new(object)), ..DataRead::unstored(value, None) })
     }
 
     fn judge_protected(&self, protected: &Protected<'_>) -> Option<Diagnostic> {

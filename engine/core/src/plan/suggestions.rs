@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use esker_lang::Config;
-use esker_plan::{Action, Change, Goal, Plan, Reason, Suggestion};
-use esker_state::Status;
+use esker_plan::{Change, Plan, Suggestion};
+
 use esker_value::{Address, InstanceKey, Region, Value};
 use foldhash::{HashMap, HashSet};
 
@@ -19,20 +19,16 @@ struct Pair<'a> {
 }
 
 /// The fewest `moved` blocks that turn each such pair into a move.
-pub(super) fn moves(config: &Config, plan: &Plan) -> Vec<Suggestion> {
-    let is_sound = |change: &Change| {
-        plan.prior.objects.get(&change.key).is_some_and(|it| it.status != Status::Tainted)
-    };
-    let deletes = plan.changes.iter().filter(|change| {
-        change.action == Action::Delete && change.key.deposed.is_none() && is_sound(change)
-    });
-    let deletes: Vec<&Change> = deletes.collect();
-    if plan.goal != Goal::Converge || deletes.is_empty() {
+pub(super) fn moves<'a>(config: &Config, plan: &'a Plan) -> Vec<Suggestion> {
+    let [deletes, creates] = plan.possible_moves();
+    if deletes.is_empty() {
         return Vec::new();
     }
-    let creates = plan.changes.iter().filter(|it| it.action == Action::Create);
-    let pairs = pairs(&deletes, creates.filter(|it| it.reason != Some(Reason::Vanished)));
-    widen(config, plan, &pairs)
+    let pair = |(old, new): (&'a Change, &'a Change)| Pair {
+        from: &old.key.address,
+        to: &new.key.address,
+    };
+    widen(config, plan, &Vec::from_iter(twins(&deletes, &creates).into_iter().map(pair)))
 }
 
 /// The parts of an object at the positions that are known in a create.
@@ -40,10 +36,11 @@ fn known_parts<'a>(object: &'a Value, is_known: &[bool]) -> Vec<&'a Value> {
     object.items().iter().zip(is_known).filter(|(_, known)| **known).map(|(it, _)| it).collect()
 }
 
-fn pairs<'a>(deletes: &[&'a Change], creates: impl Iterator<Item = &'a Change>) -> Vec<Pair<'a>> {
+/// Each delete with the create that looks like the same object. They may be in different plans.
+pub fn twins<'a>(deletes: &[&'a Change], creates: &[&'a Change]) -> Vec<(&'a Change, &'a Change)> {
     let kind = |change: &'a Change| (&change.key.address.resource.type_name, &change.provider);
     let mut shapes: BTreeMap<_, Vec<&Change>> = BTreeMap::new();
-    for create in creates {
+    for &create in creates {
         let is_known: Vec<bool> = create.after.items().iter().map(|it| !it.has_unknown()).collect();
         // Those that have more to compare choose first.
         let unknowns = is_known.iter().filter(|known| !**known).count();
@@ -72,11 +69,7 @@ fn pairs<'a>(deletes: &[&'a Change], creates: impl Iterator<Item = &'a Change>) 
             found.extend(pair_by(&mut sides, |_| ()));
             found.retain(|(old, new)| contradiction(&new.after, &old.before).is_none());
             paired.extend(found.iter().map(|(old, _)| &old.key));
-            pairs.extend(
-                found
-                    .iter()
-                    .map(|(old, new)| Pair { from: &old.key.address, to: &new.key.address }),
-            );
+            pairs.extend(found);
         }
     }
     pairs

@@ -21,6 +21,8 @@ struct NodeChanges {
     /// Set for a resource that has a change: whether it has one in each instance of its module.
     in_module_instance: OnceLock<Vec<bool>>,
     follows_change: AtomicBool,
+    /// Whether it, or a node anywhere before it, has outputs that another root has only planned.
+    follows_foreseen: AtomicBool,
     /// Whether it, or a resource anywhere before it, has a change with a [`Change::doubt`].
     is_doubted: AtomicBool,
 }
@@ -36,6 +38,8 @@ impl Upstream {
         let follows_change =
             graph.before(node).any(|it| self.follows_change(it) || self.has_change(it));
         own.follows_change.store(follows_change, Ordering::Relaxed);
+        own.follows_foreseen
+            .store(graph.before(node).any(|it| self.follows_foreseen(it)), Ordering::Relaxed);
         own.is_doubted.store(graph.before(node).any(|it| self.is_doubted(it)), Ordering::Relaxed);
     }
 
@@ -56,6 +60,14 @@ impl Upstream {
             let modules = walk.modules().addresses(block.module).iter();
             own.in_module_instance.get_or_init(|| modules.map(|it| changed.contains(it)).collect());
         }
+    }
+
+    pub(super) fn note_foreseen(&self, node: NodeIndex) {
+        self.0[node.index()].follows_foreseen.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn follows_foreseen(&self, node: NodeIndex) -> bool {
+        self.0[node.index()].follows_foreseen.load(Ordering::Relaxed)
     }
 
     pub(super) fn has_change(&self, node: NodeIndex) -> bool {

@@ -31,6 +31,21 @@ pub(crate) fn contradiction(planned: &Value, actual: &Value) -> Option<Path> {
     Some(if (planned.marks() | actual.marks()).is_secret() { Path::root() } else { path })
 }
 
+/// Whether each part that is known in `earlier` is known in `later` too, and is the same.
+pub fn keeps_known_values(earlier: &Value, later: &Value) -> bool {
+    fn is_as_known(earlier: &Value, later: &Value) -> bool {
+        match earlier.view() {
+            View::Unknown => true,
+            View::Null => later.is_null(),
+            _ if later.is_unknown() => false,
+            View::Set(_) => earlier.has_unknown() || !later.has_unknown(),
+            _ => earlier.items().iter().zip(later.items()).all(|(a, b)| is_as_known(a, b)),
+        }
+    }
+    let [earlier, later] = [earlier, later].map(Value::unmarked_deep);
+    contradiction(&earlier, &later).is_none() && is_as_known(&earlier, &later)
+}
+
 /// Elements with unknown parts may merge, so the sets agree if each element of either has a
 /// counterpart in the other.
 fn sets_agree(planned: &[Value], actual: &[Value]) -> bool {

@@ -9,6 +9,7 @@ mod marks;
 mod reading;
 mod stored;
 
+pub use agreement::keeps_known_values;
 pub(crate) use agreement::{contradiction, refuse_infinite, storable};
 pub(crate) use block::Block;
 pub(crate) use configured::ConfiguredInstance;

@@ -140,15 +140,19 @@ impl Host {
             digest_parts: comment.digest_parts.map(str::to_owned),
             share: comment.digest.and(comment.share).map(str::to_owned),
         };
+        // That of many root modules is long, and the Markdown has left room for it.
+        let room = marker::ROOM + comment.digest.map_or(0, str::len);
         if marker.to_string().len() >= marker::ROOM {
             marker.share = None;
         }
         let first_line = format!("{marker}\n");
-        if first_line.len() > marker::ROOM {
+        if first_line.len() > room {
             Err(Diagnostic::error(
                 "The names of the folder and workspace are too long for a comment",
             ))
-        } else if comment.markdown.len() > self.size_limit() {
+        } else if comment.markdown.len() + first_line.len().saturating_sub(marker::ROOM)
+            > self.size_limit()
+        {
             let (name, limit) = (self.api.name(), self.size_limit());
             Err(Diagnostic::error(format!(
                 "The review is longer than the {limit} bytes that fit on {name}"

@@ -31,6 +31,13 @@ pub struct SavedSources {
     computed: BTreeMap<String, Text>,
 }
 
+impl SavedSources {
+    /// The name and the text of each.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.folders.values().flatten().map(|(name, text)| (name.as_str(), text.as_str()))
+    }
+}
+
 /// Loads the root module, and all that it calls.
 pub fn load(environment: &Environment, surroundings: &dyn Surroundings) -> Loaded {
     Loader::new(Origin::Disk(&environment.working_folder(), surroundings)).load(".")
@@ -144,7 +151,7 @@ fn parsed(sources: &[&'static Source], errors: &mut Diagnostics) -> Vec<(&'stati
 }
 
 /// `dir`, followed by a relative path, with no `.` and no needless `..`.
-pub(super) fn joined(dir: &str, relative: &str) -> String {
+pub fn joined(dir: &str, relative: &str) -> String {
     let mut parts = Vec::new();
     for part in dir.split('/').chain(relative.split(['/', '\\'])) {
         match part {

@@ -30,7 +30,7 @@ pub use backend::{Backend, evaluate_statically};
 pub use files::{is_hcl_file, is_terraform_file, read_regular, unreadable};
 pub use ignored::{IgnoredFile, refuse_ignored_backends};
 pub use loader::{
-    Loaded, SavedSources, load, load_helper, load_root, load_saved, load_state_settings,
+    Loaded, SavedSources, joined, load, load_helper, load_root, load_saved, load_state_settings,
 };
 pub use model::*;
 pub use provisioner::{Provisioner, ProvisionerKind};

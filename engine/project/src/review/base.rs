@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use esker_core::{Engine, Evaluated, Missing, Offline, PlanOptions, resolve_variables};
+use esker_core::{Engine, Evaluated, Foresight, Missing, Offline, PlanOptions, resolve_variables};
 use esker_forge::{Base, Fidelity, Repository};
 use esker_install::Reporter;
 use esker_lang::{Config, InputFlag};
 use esker_plan::Goal;
 use esker_state::State;
-use esker_value::{Diagnostic, Diagnostics, Value};
+use esker_value::{Diagnostic, Diagnostics, Environment, Value};
 
 use crate::load::{Loader, Purpose};
 use crate::project::Project;
@@ -16,12 +16,22 @@ use crate::result::Result;
 use crate::run::PlanRequest;
 use crate::{data_folder, install};
 
-pub(super) struct Revisions<'a> {
+pub(crate) struct Revisions<'a> {
     request: &'a PlanRequest,
     base: Project,
     /// Unlike the project itself, it can run a provider that only the base needs.
     branch: Project,
     checkout: Base,
+    /// What the other root modules output at the base.
+    foresight: Option<Arc<dyn Foresight>>,
+}
+
+/// One root module's part of a checkout that serves several.
+pub(crate) struct SharedBase {
+    pub checkout: Base,
+    /// It leads to the checkout.
+    pub environment: Environment,
+    pub foresight: Option<Arc<dyn Foresight>>,
 }
 
 /// A review has no room for what is installed on the way.
@@ -69,14 +79,21 @@ impl<'a> Revisions<'a> {
             }
         }
         let checkout = repository.base(reference)?;
+        let environment = work_tree.at_revision(repository.root().into(), checkout.root().into());
+        Self::within(project, request, SharedBase { checkout, environment, foresight: None })
+    }
+
+    pub fn within(project: &Project, request: &'a PlanRequest, base: SharedBase) -> Result<Self> {
+        let (SharedBase { checkout, environment, foresight }, work_tree) =
+            (base, project.environment());
         // The base installs for itself, and this may be a link to the work tree's folder.
         let installed = checkout.folder().join(data_folder::of_base(work_tree));
         if installed.symlink_metadata().is_ok() {
             std::fs::remove_dir_all(installed)?;
         }
-        let at_base = work_tree.at_revision(repository.root().into(), checkout.root().into());
-        let [base, branch] = [&at_base, work_tree].map(|files| project.for_review(files, &at_base));
-        Ok(Self { request, base, branch, checkout })
+        let [base, branch] =
+            [&environment, work_tree].map(|files| project.for_review(files, &environment));
+        Ok(Self { request, base, branch, checkout, foresight })
     }
 
     pub fn commit(&self) -> &str {
@@ -102,7 +119,11 @@ impl<'a> Revisions<'a> {
         let installed = install::providers_of_base(&self.base, &installer, &base.config);
         base.engine = base.problems.keep(installed).unwrap_or(base.engine);
         base.knows_inputs = self.fidelity() == Fidelity::Exact;
-        let options = PlanOptions { replace: Vec::new(), ..self.options() };
+        let options = PlanOptions {
+            replace: Vec::new(),
+            foresight: self.foresight.clone(),
+            ..self.options()
+        };
         Ok(base.plan(state, options, offline, values)?.0)
     }
 

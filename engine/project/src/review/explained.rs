@@ -6,7 +6,7 @@ use esker_core::{Evaluated, Explainer};
 use esker_lang::Config;
 use esker_plan::{Action, Change, Foreign, Goal, Plan, Rulings};
 use esker_policy::Policies;
-use esker_report::review::{BaseEvidence, Context, Evidence, Input};
+use esker_report::review::{BaseEvidence, Context, Evidence, Input, Upstream};
 use esker_value::{Diagnostic, Diagnostics};
 
 pub struct ExplainedPlan {
@@ -15,6 +15,7 @@ pub struct ExplainedPlan {
     has_state: bool,
     base_commit: Option<String>,
     problems: Diagnostics,
+    pub(crate) upstream: Vec<Upstream>,
 }
 
 enum Subject {
@@ -28,7 +29,7 @@ impl ExplainedPlan {
     pub(super) fn own(own: Evaluated, input: Input, problems: Diagnostics) -> Self {
         let has_state = input != Input::Offline && !own.plan.prior.version.lineage.is_empty();
         let subject = Subject::Own(Box::new(own), None);
-        Self { subject, input, has_state, base_commit: None, problems }
+        Self { subject, input, has_state, base_commit: None, problems, upstream: Vec::new() }
     }
 
     /// For the JSON of a plan that Terraform or OpenTofu made.
@@ -40,7 +41,14 @@ impl ExplainedPlan {
             || !plan.drift.is_empty()
             || !plan.changes.iter().all(is_new);
         let subject = Subject::Foreign(Box::new(foreign), json);
-        Self { subject, input: Input::PlanJson, has_state, base_commit: None, problems }
+        Self {
+            subject,
+            input: Input::PlanJson,
+            has_state,
+            base_commit: None,
+            problems,
+            upstream: Vec::new(),
+        }
     }
 
     /// There is an error among them only if another engine gave up on its plan.
@@ -66,6 +74,12 @@ impl ExplainedPlan {
             Subject::Own(own, _) => &own.plan,
             Subject::Foreign(foreign, _) => &foreign.plan,
         }
+    }
+
+    /// That of the base revision, if it has been planned.
+    pub(crate) fn base_plan(&self) -> Option<&Plan> {
+        let Subject::Own(_, base) = &self.subject else { return None };
+        Some(&base.as_ref()?.plan)
     }
 
     /// The messages may quote secrets.
@@ -105,11 +119,15 @@ impl ExplainedPlan {
     }
 
     pub fn with_evidence<T>(&self, work: impl FnOnce(&Evidence<'_>) -> T) -> T {
-        let plan = self.plan();
+        let (plan, upstream) = (self.plan(), &self.upstream);
         match &self.subject {
-            Subject::Foreign(it, _) => {
-                work(&Evidence { plan, explain: &it.references, base: None, secrets: &it.secrets })
-            }
+            Subject::Foreign(it, _) => work(&Evidence {
+                plan,
+                explain: &it.references,
+                base: None,
+                secrets: &it.secrets,
+                upstream,
+            }),
             Subject::Own(own, base) => {
                 let comparing = base.as_deref().map(|base| (base, Explainer::new(own, Some(base))));
                 let is_pending = self.input != Input::Offline;
@@ -118,7 +136,13 @@ impl ExplainedPlan {
                     is_pending,
                     explain,
                 });
-                work(&Evidence { plan, explain: &Explainer::new(own, None), base, secrets: &[] })
+                work(&Evidence {
+                    plan,
+                    explain: &Explainer::new(own, None),
+                    base,
+                    secrets: &[],
+                    upstream,
+                })
             }
         }
     }

@@ -1,19 +1,19 @@
 //! Making a review, and keeping it as a comment on a pull or merge request.
 
-use esker_plan::Share;
-use esker_policy::{Policies, PolicySources};
 use std::path::Path;
 
 use esker_forge::{Comment, Host, Posted, Repository};
+use esker_plan::Digest;
+use esker_policy::{Policies, PolicySources};
 use esker_report::review::{Context, Input, Links, Review};
-use esker_value::{Diagnostic, Diagnostics, Value};
+use esker_value::{Diagnostic, Diagnostics};
 
-use super::explained::ExplainedPlan;
-use super::source::{self, Found, Source, read_report};
-use crate::inspect::no_state;
+use super::draft::{Draft, Made, Reviewed};
+use super::source::{Found, Source, read_report};
 use crate::project::Project;
 use crate::result::Result;
-use crate::run::{PlanRequest, expectation};
+use crate::run::PlanRequest;
+use crate::run::expectation::ALL_ROOTS;
 
 /// `-post` and `-new-state`.
 #[derive(Clone, Copy)]
@@ -30,14 +30,6 @@ pub struct Reviewer<'a> {
     posting: Option<Posting>,
     /// What is known before there is a plan.
     context: Context,
-}
-
-type Made = (Review, Option<Box<ExplainedPlan>>);
-
-pub struct Reviewed {
-    pub review: Review,
-    /// The plan, unless the source was a saved review. If planning failed, the review says so too.
-    pub plan: Result<Option<Box<ExplainedPlan>>>,
 }
 
 impl<'a> Reviewer<'a> {
@@ -71,10 +63,49 @@ impl<'a> Reviewer<'a> {
     pub fn review(&self, sources: Result<Vec<Source>>, policies: &PolicySources) -> Reviewed {
         let loaded =
             sources.and_then(|it| Ok((it, Policies::load(self.project.environment(), policies)?)));
-        let Reviewed { mut review, plan } = match &loaded {
+        let Reviewed { review, plan } = match &loaded {
             Ok((sources, policies)) => self.of_all(sources, policies.as_ref()),
-            Err(problems) => self.or_failed(|_, _| Err(problems.clone())),
+            Err(problems) => self.failed(problems.clone()),
         };
+        Reviewed { review: self.linked(review), plan }
+    }
+
+    /// The report of `esker drift`. `since` is the file of an earlier one.
+    pub fn drift(&self, request: Result<PlanRequest>, since: Option<&Path>) -> Reviewed {
+        Draft::or_failed(self.context.clone(), |draft| {
+            let earlier = self.earlier_drift(since)?;
+            draft.drift(self.project, &request?, earlier.as_ref().map(|it| (it, None)))
+        })
+    }
+
+    /// For a review of all root modules, whose comment is not that of the folder's own.
+    #[must_use]
+    pub fn of_all_roots(mut self) -> Self {
+        self.context.workspace = ALL_ROOTS.into();
+        self
+    }
+
+    pub(crate) fn earlier_drift(&self, since: Option<&Path>) -> Result<Option<Review>> {
+        let earlier = since.map(|path| read_report(self.project, path)).transpose()?;
+        earlier.iter().try_for_each(|it| it.check_as_earlier(&self.context))?;
+        Ok(earlier)
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Whether a root with no state is an error.
+    pub(crate) fn needs_state(&self) -> bool {
+        self.posting.is_some_and(|it| !it.allows_no_state)
+    }
+
+    pub fn failed(&self, problems: Diagnostics) -> Reviewed {
+        Draft::or_failed(self.context.clone(), |_| Err(problems))
+    }
+
+    /// With the commit that the request is at, and links to its files.
+    pub fn linked(&self, mut review: Review) -> Review {
         if let Some(host) = &self.host {
             // The checkout may be a temporary merge, and its lines are the ones that were read.
             let read = self.context.commit.as_deref().unwrap_or(host.commit());
@@ -83,31 +114,14 @@ impl<'a> Reviewer<'a> {
         }
         review.context.commit =
             self.poster().map(|host| host.commit().into()).or(review.context.commit);
-        Reviewed { review, plan }
-    }
-
-    /// The report of `esker drift`. `since` is the file of an earlier one.
-    pub fn drift(&self, request: Result<PlanRequest>, since: Option<&Path>) -> Reviewed {
-        self.or_failed(|context, values| {
-            let earlier = since.map(|path| read_report(self.project, path)).transpose()?;
-            earlier.iter().try_for_each(|it| it.check_as_earlier(context))?;
-            let found = source::plan(self.project, &request?, None, values)?;
-            found.describe(context);
-            context.input = Input::Drift;
-            if !context.has_state {
-                return Err(no_state().into());
-            }
-            found.refuse_empty()?;
-            let review = found.with_evidence(|it| {
-                Review::of_drift(context.clone(), it, found.problems(), earlier.as_ref())
-            });
-            Ok((review, Some(Box::new(found))))
-        })
+        review
     }
 
     /// The most bytes that the comment may have, if one is to be posted.
-    pub fn size_limit(&self) -> Option<usize> {
-        self.poster().map(Host::size_limit)
+    pub fn size_limit(&self, review: &Review) -> Option<usize> {
+        // The comment's first line repeats the digest, and has room for that of one plan.
+        let digest = review.context.digest.as_ref().map_or(0, |it| it.len() - Digest::LENGTH);
+        self.poster().map(|host| host.size_limit().saturating_sub(digest))
     }
 
     /// Gives the request that it was posted on. It does nothing unless posting was asked for.
@@ -133,24 +147,10 @@ impl<'a> Reviewer<'a> {
         self.host.as_ref().filter(|_| self.posting.is_some())
     }
 
-    /// `make` fills in the context and the variables' values as it goes, for the review of a failure.
-    fn or_failed(
-        &self,
-        make: impl FnOnce(&mut Context, &mut Vec<Value>) -> Result<Made>,
-    ) -> Reviewed {
-        let (mut context, mut values) = (self.context.clone(), Vec::new());
-        match make(&mut context, &mut values) {
-            Ok((review, plan)) => Reviewed { review, plan: Ok(plan) },
-            Err(problems) => Reviewed {
-                review: Review::failed(context, &problems, &values),
-                plan: Err(problems),
-            },
-        }
-    }
-
     fn of_all(&self, sources: &[Source], policies: Option<&Policies>) -> Reviewed {
-        let of_one =
-            |source| self.or_failed(|context, values| self.make(source, policies, context, values));
+        let of_one = |source| {
+            Draft::or_failed(self.context.clone(), |draft| self.make(source, policies, draft))
+        };
         if let [only] = sources {
             return of_one(only);
         }
@@ -170,39 +170,15 @@ impl<'a> Reviewer<'a> {
         &self,
         source: &Source,
         policies: Option<&Policies>,
-        context: &mut Context,
-        values: &mut Vec<Value>,
+        draft: &mut Draft,
     ) -> Result<Made> {
-        let found = match source.find(self.project, self.repository.as_ref(), values)? {
+        match source.find(self.project, self.repository.as_ref(), &mut draft.values)? {
             Found::Review(_) if policies.is_some() => {
                 let error = Diagnostic::error("`-policy` needs a plan, and this is a saved review");
-                return Err(error.help("give it to the command that makes the review").into());
+                Err(error.help("give it to the command that makes the review").into())
             }
-            Found::Review(review) => return Ok((*review, None)),
-            Found::Plan(found) => found,
-        };
-        found.describe(context);
-        let needs_state =
-            context.input == Input::Fresh && self.posting.is_some_and(|it| !it.allows_no_state);
-        if needs_state && !context.has_state {
-            return Err(Diagnostic::error("There is no state here, so the review would offer to create everything")
-            .detail("A runner starts with no esker.db, unless it is kept outside the checkout.")
-            .help("give the job its state, use `-base REF -offline`, or if nothing has been applied yet, add `-new-state`")
-            .into());
+            Found::Review(review) => Ok((*review, None)),
+            Found::Plan(found) => draft.review(self.project, found, policies, self.needs_state()),
         }
-        found.refuse_empty()?;
-        if let Some(config) = found.config().filter(|_| context.input != Input::Offline) {
-            context.workspace = found.plan().prior.version.workspace.to_string();
-            let digest =
-                expectation::digest(self.project, config.clone(), found.plan(), found.plan())?;
-            context.share = Share::of(found.plan()).text();
-            (context.digest, context.digest_parts) = (Some(digest.whole), Some(digest.parts));
-        }
-        let mut problems = found.problems().clone();
-        problems.extend(policies.iter().flat_map(|it| it.warnings.clone()));
-        let rulings = policies.and_then(|it| problems.keep(found.judged_by(it)));
-        let review = found
-            .with_evidence(|evidence| Review::new(context.clone(), evidence, &problems, rulings));
-        Ok((review, Some(found)))
     }
 }

@@ -67,14 +67,22 @@ impl Source {
         };
         let revisions =
             comparison.map(|it| Revisions::new(project, request, repository, &it.revision));
-        let plan = match revisions.transpose()? {
-            Some(revisions) if comparison.is_some_and(|it| it.is_offline) => {
-                plan_offline(&revisions, values)
-            }
-            revisions => plan(project, request, revisions.as_ref(), values),
-        };
-        Ok(Found::Plan(Box::new(plan?)))
+        let is_offline = comparison.is_some_and(|it| it.is_offline);
+        Ok(Found::Plan(fresh(project, request, revisions.transpose()?, is_offline, values)?))
     }
+}
+
+pub(crate) fn fresh(
+    project: &Project,
+    request: &PlanRequest,
+    revisions: Option<Revisions<'_>>,
+    is_offline: bool,
+    values: &mut Vec<Value>,
+) -> Result<Box<ExplainedPlan>> {
+    Ok(Box::new(match revisions {
+        Some(revisions) if is_offline => plan_offline(&revisions, values),
+        revisions => plan(project, request, revisions.as_ref(), values),
+    }?))
 }
 
 fn plan_offline(revisions: &Revisions<'_>, values: &mut Vec<Value>) -> Result<ExplainedPlan> {

@@ -45,7 +45,6 @@ impl Directory {
     }
 
     /// Two roots that surely have one state.
-    #[allow(dead_code)]
     pub fn sharers(&self, is_chosen: impl Fn(usize) -> bool) -> Option<[usize; 2]> {
         let mut pairs = (0..self.0.len()).flat_map(|b| (0..b).map(move |a| [a, b]));
         pairs.find(|[a, b]| {

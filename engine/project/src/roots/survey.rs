@@ -10,7 +10,7 @@ use esker_value::{Diagnostic, Diagnostics, Environment, Span, Value};
 
 use super::directory::Directory;
 use super::footprint::Footprint;
-use super::links::{Cycle, Links};
+use super::links::Links;
 use super::paths::{real, way};
 use super::place::Fit;
 use super::root::{Findings, Root};
@@ -25,7 +25,7 @@ use crate::session::{Invocation, Session};
 
 /// A root is named by its position in [`Self::all`].
 pub struct Roots<'a> {
-    session: &'a Session,
+    pub(super) session: &'a Session,
     invocation: Invocation,
     pub(super) top: Environment,
     roots: Vec<Root>,
@@ -41,8 +41,8 @@ pub struct Roots<'a> {
 }
 
 /// A root that may yet turn out to be a module which another calls by a computed `source`.
-pub(super) struct Candidate {
-    pub root: Root,
+struct Candidate {
+    root: Root,
     is_certain: bool,
     depends_on: Vec<(String, Span)>,
 }
@@ -75,7 +75,7 @@ impl<'a> Roots<'a> {
         let (places, (reads, footprints)): (Vec<_>, (Vec<_>, _)) =
             findings.into_iter().map(|it| (it.place, (it.reads, it.footprint))).unzip();
         let mut this = Self {
-            links: Links::new(roots.len()),
+            links: Links::new(roots.iter().map(|it| it.name.clone()).collect()),
             doubts: vec![BTreeSet::new(); roots.len()],
             directory: Arc::new(Directory(
                 roots.iter().map(|it| it.folder().into()).zip(places).collect(),
@@ -165,20 +165,6 @@ impl<'a> Roots<'a> {
         Diagnostics::from_iter(errors).or_ok(())
     }
 
-    pub(super) fn cycle(&self, cycle: &Cycle) -> Diagnostic {
-        let name = |at: usize| &self.roots[cycle[at % cycle.len()].0].name;
-        let names = Vec::from_iter((0..=cycle.len()).map(|at| name(at).as_str()));
-        let lines = cycle.iter().enumerate().map(|(at, (_, place))| {
-            format!("`{}` depends on `{}`, at {place}.", name(at), name(at + 1))
-        });
-        Diagnostic::error(format!(
-            "Root modules depend on each other in a cycle: {}",
-            names.join(" -> ")
-        ))
-        .detail(Vec::from_iter(lines).join("\n"))
-        .help(format!("move what they share into a root of its own, or `exclude` one in `{FILE}`"))
-    }
-
     fn link_as_written(&mut self, settings: &Settings, written: &[Vec<(String, Span)>]) -> Result {
         for (reader, (name, span)) in
             written.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |it| (at, it)))
@@ -201,7 +187,7 @@ impl<'a> Roots<'a> {
                 return Err(error.at(*span).into());
             }
             for read in named {
-                self.links.add(reader, read, &span.to_string()).map_err(|it| self.cycle(&it))?;
+                self.links.add(reader, read, &span.to_string())?;
             }
         }
         Ok(())
@@ -229,7 +215,7 @@ impl<'a> Roots<'a> {
         for (fit, reader, read, place) in found {
             match (fit > Fit::Possible).then(|| self.links.add(reader, read, &place)) {
                 Some(Ok(())) => {}
-                Some(Err(cycle)) if fit == Fit::Exact => return Err(self.cycle(&cycle).into()),
+                Some(Err(cycle)) if fit == Fit::Exact => return Err(cycle.into()),
                 _ => drop(self.doubts[reader].insert(read)),
             }
         }
@@ -244,7 +230,7 @@ fn ignored(top: &Environment) -> Result<BTreeSet<PathBuf>> {
 }
 
 /// `found` are the folders that look like roots, each with whether that is certain.
-pub(super) fn candidates(
+fn candidates(
     top: &Environment,
     settings: &Settings,
     found: impl Iterator<Item = (PathBuf, bool)>,

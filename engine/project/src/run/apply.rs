@@ -10,7 +10,7 @@ use esker_plan::{Counts, Goal, Plan, Reason};
 use esker_state::{Lineage, Lock, Sanction, Store};
 use esker_value::{Diagnostic, Text, Value};
 
-use super::expectation::{self, Expectation, Expected, NamedDestroys};
+use super::expectation::{self, Agreement, Expectation, Expected, NamedDestroys};
 use super::planning::{PlanRequest, Planned, Planning};
 use super::saved::{self, SavedPlanRequest};
 use crate::policy::{self, Policies};
@@ -27,6 +27,7 @@ pub struct ApplyRequest {
     /// A saved plan needs none.
     pub approval: Approval,
     pub expectation: Option<Expectation>,
+    pub agreement: Option<Arc<Agreement>>,
     pub policies: Option<Policies>,
     pub parallelism: usize,
     pub locking: LockOptions,
@@ -163,6 +164,12 @@ impl Rounds<'_> {
         project.prompter().check(policy::judge(self.request.policies.as_ref(), plan))?;
         let checked = self.expected.as_ref().map(|it| it.check(project, config, plan));
         let mut sanction = checked.transpose()?.unwrap_or_default();
+        if let Some(Agreement { promise, sanction: Some(reviewed) }) =
+            self.request.agreement.as_deref()
+        {
+            promise.check(plan)?;
+            sanction = reviewed.clone();
+        }
         if sanction.requests.is_empty() {
             sanction
                 .requests
@@ -174,6 +181,9 @@ impl Rounds<'_> {
     /// Gives the last plan. What the expected plan defers has not been reviewed, and so is left.
     fn plan_and_execute(&mut self, request: &PlanRequest) -> Result<Arc<Plan>> {
         let (project, is_asked) = (self.project, self.request.approval != Approval::Given);
+        let agreement = self.request.agreement.as_deref();
+        let is_reviewed =
+            self.expected.is_some() || agreement.is_some_and(|it| it.sanction.is_some());
         let mut state = self.store.read()?;
         let mut planning = Planning::new(project, &state, request, true)?;
         // Set for the rounds after the first, if nobody is asked to approve them.
@@ -184,13 +194,17 @@ impl Rounds<'_> {
             let Planned { config, plan, problems } = planned?;
             project.prompter().check(problems)?;
             let sanction = self.admit(&config, &plan)?;
-            self.expected.iter().try_for_each(|_| expectation::refuse_lost_triggers(&plan))?;
+            if is_reviewed {
+                expectation::refuse_lost_triggers(&plan)?;
+            }
             named.iter().try_for_each(|named| named.check(&plan))?;
-            if plan.has_changes() && is_asked {
+            let is_agreed =
+                self.stop.is_none() && agreement.is_some_and(|it| it.promise.check(&plan).is_ok());
+            if plan.has_changes() && is_asked && !is_agreed {
                 self.confirm(plan.goal, &request.options.selection)?;
             }
             let plan = self.execute(config, plan, sanction, is_asked)?;
-            if plan.deferred.is_empty() || self.expected.is_some() {
+            if plan.deferred.is_empty() || is_reviewed {
                 return Ok(plan);
             }
             if self.stop.as_ref().is_some_and(CancellationToken::is_cancelled) {

@@ -9,10 +9,13 @@ use esker_plan::{Action, Change, Digest, Plan, Share};
 use esker_state::Sanction;
 use esker_value::{Address, Diagnostic};
 
+use super::promise::Promise;
 use crate::project::Project;
 use crate::result::Result;
 
 const MOST_NAMED: usize = 10;
+/// What the comment of a review of all root modules has for a workspace. No workspace has this name.
+pub(crate) const ALL_ROOTS: &str = "*";
 
 /// `part` is the plan, or one request's share of it.
 pub(crate) fn digest(
@@ -35,25 +38,36 @@ pub enum Expectation {
     Comment,
 }
 
+/// What one root module of several may do, now that the roots before it have been applied.
+pub struct Agreement {
+    pub(crate) promise: Promise,
+    /// Set if it goes back to a review. Otherwise the user has approved it, and may approve more.
+    pub(crate) sanction: Option<Sanction>,
+}
+
 impl Expectation {
     pub(super) fn resolve(&self, project: &Project, workspace: &str) -> Result<Expected> {
+        if matches!(self, Self::Digest(digest) if digest.len() != Digest::LENGTH) {
+            return Err(Diagnostic::error("This is the digest of several root modules")
+                .help("add `-all`")
+                .into());
+        }
+        self.reviews(project, workspace).map(Expected)
+    }
+
+    /// One review, or one for each request that a push has landed, the latest first.
+    pub(crate) fn reviews(&self, project: &Project, workspace: &str) -> Result<Vec<Reviewed>> {
         if let Self::Digest(digest) = self {
             let digest = digest.to_ascii_lowercase();
-            return Ok(Expected(vec![Reviewed {
-                request: None,
-                digest,
-                digest_parts: None,
-                share: None,
-            }]));
+            return Ok(vec![Reviewed { request: None, digest, digest_parts: None, share: None }]);
         }
         let host = Host::detect(project.environment())?;
         let repository = Repository::discover(project.environment());
         let folder = repository.as_ref().map_or(".", Repository::folder);
-        Ok(Expected(project.block_on(host.reviewed(folder, workspace))??))
+        Ok(project.block_on(host.reviewed(folder, workspace))??)
     }
 }
 
-/// One review, or one for each request that a push has landed, the latest first.
 pub(super) struct Expected(Vec<Reviewed>);
 
 impl Expected {
@@ -64,6 +78,7 @@ impl Expected {
             return Ok(Sanction {
                 requests: Vec::from_iter(same.request),
                 digest: Some(actual.whole),
+                ..Sanction::default()
             });
         }
         let (mut shares, mut requests) = (Vec::new(), Vec::new());
@@ -76,7 +91,7 @@ impl Expected {
             }
         }
         match !shares.is_empty() && Share::of(plan).is_within(&shares) {
-            true => Ok(Sanction { requests, digest: Some(actual.whole) }),
+            true => Ok(Sanction { requests, digest: Some(actual.whole), ..Sanction::default() }),
             false => Err(refusal(&actual, &self.0).into()),
         }
     }
@@ -108,7 +123,7 @@ fn refusal(actual: &Digest, all: &[Reviewed]) -> Diagnostic {
 }
 
 /// For a plan that is applied with no later round, as a saved or an expected one is.
-pub(super) fn refuse_lost_triggers(plan: &Plan) -> Result<(), Diagnostic> {
+pub(crate) fn refuse_lost_triggers(plan: &Plan) -> Result<(), Diagnostic> {
     if plan.pending_triggers.is_empty() {
         return Ok(());
     }

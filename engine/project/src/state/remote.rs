@@ -52,6 +52,34 @@ impl RemoteStates {
         config: &Value,
         workspace: &str,
     ) -> Result<BTreeMap<String, Value>, Diagnostic> {
+        let (found, place) = self.find(environment, kind, config, workspace)?;
+        let outputs = found.map(|it| it.outputs()).transpose()?.ok_or_else(|| {
+            Diagnostic::error("Unable to find remote state")
+                .detail(format!("There is no state of the workspace {workspace:?} in {place}."))
+        })?;
+        outputs.into_iter().map(|(name, output)| Ok((name.to_string(), output.value()?))).collect()
+    }
+
+    /// Empty if there is no such state.
+    pub(crate) fn lineage(
+        &self,
+        environment: &Environment,
+        kind: &str,
+        config: &Value,
+        workspace: &str,
+    ) -> Result<String, Diagnostic> {
+        let (found, _) = self.find(environment, kind, config, workspace)?;
+        Ok(found.map(|it| it.version()).transpose()?.map(|it| it.lineage).unwrap_or_default())
+    }
+
+    /// The state, if there is one, and where it was looked for.
+    fn find(
+        &self,
+        environment: &Environment,
+        kind: &str,
+        config: &Value,
+        workspace: &str,
+    ) -> Result<(Option<Box<dyn Snapshot>>, String), Diagnostic> {
         workspace::check_name(workspace)?;
         let (keys, catalog) = self.reader(environment)?;
         let key = match text_of(config, KEY_FILE)? {
@@ -79,11 +107,7 @@ impl RemoteStates {
             LOCAL => on_disk(environment, &settings, workspace, key, shared),
             _ => shared(),
         };
-        let outputs = found?.map(|it| it.outputs()).transpose()?.ok_or_else(|| {
-            Diagnostic::error("Unable to find remote state")
-                .detail(format!("There is no state of the workspace {workspace:?} in {place}."))
-        })?;
-        outputs.into_iter().map(|(name, output)| Ok((name.to_string(), output.value()?))).collect()
+        Ok((found?, place))
     }
 
     fn reader(

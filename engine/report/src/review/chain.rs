@@ -7,8 +7,9 @@ use esker_value::{Path, Value};
 use foldhash::HashSet;
 
 use super::model::Origin;
+use super::phrasing::fate;
 use super::sentence::Sentence;
-use super::study::{Evidence, Study, kind_of};
+use super::study::{Evidence, Study};
 use super::{phrasing, shown_name};
 use crate::Style;
 use crate::diff::{Differ, Mask, flatten};
@@ -76,13 +77,6 @@ pub fn write_why(
 
 fn row(depth: usize, text: impl ToString, place: Option<&Location>) -> Task {
     Task::Row(Row { depth, text: text.to_string(), place: place.cloned() })
-}
-
-fn fate(change: &Change) -> String {
-    let verb =
-        if change.doubt.is_some() && change.action != Action::NoOp { "may be" } else { "is" };
-    let idle = if change.import_id.is_some() { "imported" } else { "moved" };
-    format!("{verb} {}", kind_of(change).map_or(idle, |kind| kind.participle()))
 }
 
 impl Study<'_> {

@@ -44,17 +44,18 @@ fn overwrites(change: &Change, path: &Path) -> bool {
 }
 
 impl Review {
-    /// Only what has happened outside, and what an apply would do because of that.
+    /// Only what has happened outside, and what an apply would do because of that. `earlier` comes
+    /// with the name of this root in it, if it is a report of several.
     pub fn of_drift(
         context: Context,
         evidence: &Evidence<'_>,
         problems: &Diagnostics,
-        earlier: Option<&Self>,
+        earlier: Option<(&Self, Option<&str>)>,
     ) -> Self {
         let study = Study::new(evidence);
         let (mut items, others): (Vec<Item>, Vec<Item>) =
             study.items().into_iter().partition(|it| it.traits.class.origin == Origin::Drift);
-        let known = earlier.map(Self::drifted_lines).unwrap_or_default();
+        let known = earlier.map(|(report, root)| report.drifted_lines(root)).unwrap_or_default();
         for item in items.iter_mut().filter(|it| it.traits.class.kind == Kind::Drift) {
             let lines = known.get(&*shown_name(&item.member.address, &study));
             // An object that is gone has no lines.
@@ -98,11 +99,11 @@ impl Review {
             .help("give what `esker drift -format=json` printed here"))
     }
 
-    fn drifted_lines(&self) -> HashMap<&str, HashSet<&FlatLine>> {
+    fn drifted_lines(&self, root: Option<&str>) -> HashMap<&str, HashSet<&FlatLine>> {
         let variants = self
             .groups
             .iter()
-            .filter(|it| it.class.kind == Kind::Drift)
+            .filter(|it| it.class.kind == Kind::Drift && it.plan.as_deref() == root)
             .flat_map(|it| &it.variants);
         variants
             .flat_map(|variant| {

@@ -40,7 +40,8 @@ impl Review {
 
     pub(super) fn title(&self) -> Sentence {
         let Context { folder, workspace, .. } = &self.context;
-        let place = match (folder.as_str(), workspace.as_str()) {
+        let workspace = if self.roots.is_some() { "default" } else { workspace };
+        let place = match (folder.as_str(), workspace) {
             (".", "default") => return self.summary(),
             (".", _) => say("Workspace ").code(workspace),
             (_, "default") => code(folder),
@@ -50,17 +51,29 @@ impl Review {
     }
 
     pub(super) fn summary(&self) -> Sentence {
-        let counts = self.counts_text();
         let basis = match self.context.input {
             Input::Drift if self.has_failed() => return say("The drift check failed"),
             _ if self.has_failed() => return say("The review failed"),
-            Input::Drift if counts.is_empty() => return say("No drift"),
+            _ if self.roots.as_ref().is_some_and(Vec::is_empty) => {
+                return say("No root module is affected");
+            }
             Input::Offline => " (offline, with no state)",
             _ if !self.context.has_state => " (planned with no state)",
             _ => "",
         };
-        let denial = if self.denials() > 0 { "Denied by a policy: " } else { "" };
-        say(denial).say(if counts.is_empty() { "No changes" } else { &counts }).say(basis)
+        let extent = self.roots.as_ref().map(|all| match (self.root_rows().0.len(), all.len()) {
+            (_, 1) => " in 1 root".to_owned(),
+            (changed, all) if changed == 0 || changed == all => format!(" in {all} roots"),
+            (changed, all) => format!(" in {changed} of {all} roots"),
+        });
+        self.verdict().say(&extent.unwrap_or_default()).say(basis)
+    }
+
+    pub(super) fn verdict(&self) -> Sentence {
+        let nothing = if self.context.input == Input::Drift { "No drift" } else { "No changes" };
+        let (counts, denial) =
+            (self.counts_text(), if self.denials() > 0 { "Denied by a policy: " } else { "" });
+        say(denial).say(if counts.is_empty() { nothing } else { &counts })
     }
 
     fn counts_text(&self) -> String {
@@ -86,7 +99,8 @@ impl Review {
         said.collect::<Vec<_>>().join(", ")
     }
 
-    pub(super) fn footer(&self) -> Sentence {
+    /// It leaves out a digest of more than `longest_digest` characters.
+    pub(super) fn footer(&self, longest_digest: usize) -> Sentence {
         let Context { workspace, commit, has_edits, base, input, digest, .. } = &self.context;
         let mut said = say(match input {
             Input::Fresh => "Planned",
@@ -109,14 +123,21 @@ impl Review {
         }
         if let Some(base) = base {
             let is_offline = *input == Input::Offline;
-            said = said.say(" against ").then(short(base)).say(if is_offline {
-                " as if that were applied,"
-            } else {
-                ""
-            });
+            said = said.say(" against ").then(short(base)).say(
+                match (is_offline, self.roots.is_some()) {
+                    (false, _) => "",
+                    (true, false) => " as if that were applied,",
+                    (true, true) => " as if that were applied",
+                },
+            );
         }
-        said = said.say(" in workspace ").code(workspace).say(".");
-        digest.iter().fold(said, |said, digest| said.say(" Digest ").code(digest).say("."))
+        if self.roots.is_none() {
+            said = said.say(" in workspace ").code(workspace);
+        }
+        digest
+            .iter()
+            .filter(|it| it.len() <= longest_digest)
+            .fold(said.say("."), |said, digest| said.say(" Digest ").code(digest).say("."))
     }
 }
 

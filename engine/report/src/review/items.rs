@@ -1,6 +1,6 @@
 //! A plan as a list of single things to show, before like ones are put together.
 
-use esker_plan::{Action, Change, Deferral, Doubt, Goal, OutputChange, Reason, Subject};
+use esker_plan::{Action, Change, Deferral, Doubt, Goal, OutputChange, Subject};
 use esker_value::{BlockAddress, Schema, Step, Text, Value};
 
 use super::model::{Class, Kind, ListedObject, Origin};
@@ -49,7 +49,7 @@ impl Study<'_> {
     pub(super) fn items(&self) -> Vec<Item> {
         let mut items = Vec::new();
         for (at, change) in self.plan.changes.iter().enumerate() {
-            if change.reason != Some(Reason::Check) {
+            if change.is_shown() {
                 items.extend(
                     [self.action(at), self.movement(change), self.import(change)]
                         .into_iter()

@@ -21,6 +21,11 @@ impl Review {
         whole
             .notes
             .extend(parts.iter().map(|(name, part)| code(name).say(": ").then(part.title())));
+        whole.absorb(parts);
+        whole
+    }
+
+    pub(super) fn absorb(&mut self, parts: Vec<(String, Self)>) {
         for (name, mut part) in parts {
             let problems = part.errors.iter_mut().chain(&mut part.warnings).map(|it| &mut it.plan);
             let rulings =
@@ -29,19 +34,18 @@ impl Review {
             {
                 plan.get_or_insert_with(|| name.clone());
             }
-            whole.errors.extend(part.errors);
-            whole.warnings.extend(part.warnings);
-            whole.groups.extend(part.groups);
-            whole.notes.extend(part.notes.into_iter().map(|note| code(&name).say(": ").then(note)));
+            self.errors.extend(part.errors);
+            self.warnings.extend(part.warnings);
+            self.groups.extend(part.groups);
+            self.notes.extend(part.notes.into_iter().map(|note| code(&name).say(": ").then(note)));
             if let Some(Rulings { rules, verdicts }) = part.policy {
-                let all = whole.policy.get_or_insert_default();
+                let all = self.policy.get_or_insert_default();
                 all.rules = all.rules.max(rules);
                 all.verdicts.extend(verdicts);
             }
         }
-        whole.policy.iter_mut().for_each(|it| it.verdicts.sort());
-        whole.groups.sort_by_key(|it| it.class.rank());
-        whole.recount();
-        whole
+        self.policy.iter_mut().for_each(|it| it.verdicts.sort());
+        self.groups.sort_by_key(|it| it.class.rank());
+        self.recount();
     }
 }

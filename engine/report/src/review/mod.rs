@@ -16,12 +16,15 @@ mod joining;
 mod markdown;
 mod model;
 mod names;
+mod outputs;
 mod page;
 mod phrasing;
 mod policy;
+mod roots;
 mod sentence;
 mod sorting;
 mod study;
+mod upstream;
 
 pub use chain::write_why;
 use esker_plan::{Action, RulingLevel, Rulings, Suggestion};
@@ -30,9 +33,11 @@ use items::Item;
 pub use model::{Context, Input, Kind, Links, Review};
 use model::{FORMAT, Graph, Problem};
 pub use policy::rulings_as_problems;
+pub use roots::{RootPart, Twin};
 use sentence::{Sentence, code, say};
 use study::Study;
 pub use study::{BaseEvidence, Evidence};
+pub use upstream::{OutputCauses, Upstream};
 
 /// The key of the instance that an offline plan takes for all of a block's.
 const TYPICAL_KEY: &str = "[\"(each)\"]";
@@ -131,6 +136,7 @@ impl Review {
             counts,
             uncertain_counts,
             policy: None,
+            roots: None,
             errors,
             warnings,
             notes,
@@ -198,7 +204,7 @@ fn notes(study: &Study<'_>) -> Vec<Sentence> {
         });
     let mut notes: Vec<_> = suggestions.collect();
     let pending = study.pending().into_iter().flat_map(|it| it.shown_changes());
-    let acting = plan.changes.iter().filter(|it| it.action != Action::NoOp);
+    let acting = plan.shown_changes().filter(|it| it.action != Action::NoOp);
     let met: foldhash::HashSet<_> =
         acting.filter_map(|it| Some(&study.pending_change(it)?.key)).collect();
     let averted = pending.filter(|it| it.action != Action::NoOp && !met.contains(&it.key));

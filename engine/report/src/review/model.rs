@@ -22,6 +22,9 @@ pub struct Review {
     pub(super) uncertain_counts: BTreeMap<Kind, usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) policy: Option<Rulings>,
+    /// Set in a review of all root modules, and has those that it covers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) roots: Option<Vec<RootRow>>,
     pub(super) errors: Vec<Problem>,
     pub(super) warnings: Vec<Problem>,
     pub(super) notes: Vec<Sentence>,
@@ -67,6 +70,34 @@ pub enum Input {
     Drift,
     /// Several plans.
     Joined,
+}
+
+/// One root module in a review of several.
+#[derive(Serialize, Deserialize)]
+pub(super) struct RootRow {
+    pub name: String,
+    pub path: String,
+    pub workspace: String,
+    /// By their names.
+    pub depends_on: Vec<String>,
+    pub status: RootStatus,
+    pub summary: Sentence,
+    pub counts: BTreeMap<Kind, usize>,
+    pub digest: Option<String>,
+}
+
+/// In the order in which a table lists them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum RootStatus {
+    Failed,
+    /// A root that it depends on has failed.
+    Skipped,
+    Denied,
+    /// It destroys or replaces something, or may.
+    Dangerous,
+    Changed,
+    Unchanged,
 }
 
 /// The addresses up to where a path from the repository's root follows.

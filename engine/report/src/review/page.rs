@@ -19,6 +19,7 @@ impl Review {
         let kinds = kinds.chain([("warning", self.warnings.len())]).filter(|(_, count)| *count > 0);
         let mut body =
             format!("<h1>{}</h1>\n{}", self.sentence(&self.title()), html::controls(kinds));
+        body += &self.root_table();
         body.extend(self.policy.iter().map(|rulings| {
             format!(
                 "<h2>{}</h2>\n{}",
@@ -36,7 +37,7 @@ impl Review {
         }
         body += &self.problems("Warnings", "warning", &self.warnings);
         body += &section("Notes", &self.bullets(self.notes.iter().cloned()));
-        body += &format!("<footer>{}</footer>\n", self.sentence(&self.footer()));
+        body += &format!("<footer>{}</footer>\n", self.sentence(&self.footer(usize::MAX)));
         html::page(self.title().to_string().replace('`', ""), &body)
     }
 
@@ -60,6 +61,16 @@ impl Review {
         if items.is_empty() { items } else { format!("<ul>\n{items}</ul>\n") }
     }
 
+    fn root_table(&self) -> String {
+        let (changed, unchanged) = self.root_rows();
+        let rows = String::from_iter(changed.iter().chain(&unchanged).map(|row| {
+            let [name, summary, upstream] = row.cells(usize::MAX).map(|it| self.sentence(&it));
+            format!("<tr><td>{name}</td><td>{}{summary}</td><td>{upstream}</td></tr>\n", row.sign())
+        }));
+        let heading = "<tr><th>Root</th><th>Changes</th><th>Depends on</th></tr>";
+        if rows.is_empty() { rows } else { format!("<table>\n{heading}\n{rows}</table>\n") }
+    }
+
     fn picture(&self) -> String {
         if self.graph.nodes.len() < 2 {
             return String::new();
@@ -72,10 +83,12 @@ impl Review {
                 .map_or("unchanged", |it| it.class.kind.name()),
             item: node.change.map(|at| format!("change-{at}")),
         });
+        let caption = match self.roots {
+            Some(_) => "Root modules, each before those that depend on it",
+            None => "Affected resources, each before those that refer to it",
+        };
         let svg = html::graph(&nodes.collect::<Vec<_>>(), &self.graph.edges);
-        format!(
-            "<details open><summary>Affected resources, each before those that refer to it</summary>\n{svg}</details>\n"
-        )
+        format!("<details open><summary>{caption}</summary>\n{svg}</details>\n")
     }
 
     fn entry(&self, group: &Group, position: usize) -> String {

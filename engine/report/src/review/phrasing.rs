@@ -1,11 +1,14 @@
 //! Why a change is planned, as sentences.
 
-use esker_plan::{Change, Destruction, Doubt, End, Hop, Obstacle, Reason, Source, Thread, Topic};
+use esker_plan::{
+    Action, Change, Destruction, Doubt, End, Hop, Obstacle, Reason, Source, Thread, Topic,
+};
 use esker_value::{InstanceKey, Path, Value};
 
 use super::sentence::{Piece, Sentence, code, say};
 use super::sorting::distinct;
 use super::study::{Study, kind_of};
+use super::upstream::Upstream;
 
 const MOST_LISTED: usize = 3;
 
@@ -59,7 +62,7 @@ impl Study<'_> {
         let is_certain = sources.iter().all(|source| source.is_certain);
         let mut named: Vec<_> = sources.iter().map(|it| self.source(thread, it)).collect();
         if is_certain {
-            let has_clause = sources.iter().any(|source| self.cause(source).is_some());
+            let has_clause = sources.iter().any(|source| source.end.is_change());
             let conjunction = if has_clause { "and also from" } else { "and" };
             return subject.say(", which comes from ").list(named, conjunction, MOST_LISTED);
         }
@@ -80,15 +83,17 @@ impl Study<'_> {
             true => Sentence::default(),
             false => say(" (through ").list(through, "and", MOST_LISTED).say(")"),
         };
+        if let Some((upstream, part)) = Upstream::behind(self.upstream, source) {
+            let (said, ends) =
+                (code(&last.name).then(through), join_roots(distinct(upstream.ends(part))));
+            let lead = if ends.is_empty() { "" } else { ", because of " };
+            return said.say(", which changes ").then(upstream.place(part)).say(lead).then(ends);
+        }
         let Some(cause) = self.cause(source) else { return end(source).then(through) };
         let change = &self.plan.changes[cause];
-        let verb = if change.doubt.is_some() { "may be" } else { "is" };
-        let fate = kind_of(change).map_or("imported", |kind| kind.participle());
-        let said = code(&last.name).then(through).say(&format!(", which {verb} {fate}"));
+        let said = code(&last.name).then(through).say(", which ").say(&fate(change));
         match change.action {
-            esker_plan::Action::Create if change.reason.is_none() => {
-                said.at(" at ", last.location.as_ref())
-            }
+            Action::Create if change.reason.is_none() => said.at(" at ", last.location.as_ref()),
             _ => {
                 let roots = join_roots(self.roots(cause));
                 said.say(if roots.is_empty() { "" } else { " because of " }).then(roots)
@@ -102,6 +107,12 @@ impl Study<'_> {
         let mut roots = self.own_roots(at);
         roots.extend(distinct(terminals).into_iter().flat_map(|at| self.own_roots(at)));
         distinct(roots)
+    }
+
+    /// Where a way that leads to no change of this plan ends, in this root module or in another.
+    pub(super) fn ends_of(&self, source: &Source) -> Vec<Root> {
+        let ends = Upstream::behind(self.upstream, source).map(|(it, part)| it.ends(part));
+        ends.filter(|it| !it.is_empty()).unwrap_or_else(|| vec![(end(source), source.is_certain)])
     }
 
     fn own_roots(&self, at: usize) -> Vec<Root> {
@@ -138,9 +149,9 @@ impl Study<'_> {
             }
             roots.extend(thread.sources.is_empty().then(|| (written(), true)));
             let ends = thread.sources.iter().filter(|source| self.cause(source).is_none());
-            roots.extend(
-                ends.map(|it| (if it.via.is_empty() { written() } else { end(it) }, it.is_certain)),
-            );
+            roots.extend(ends.flat_map(|it| {
+                if it.via.is_empty() { vec![(written(), it.is_certain)] } else { self.ends_of(it) }
+            }));
             roots
                 .extend(thread.sources.iter().any(|it| !it.is_certain).then(|| (written(), false)));
         }
@@ -161,6 +172,13 @@ pub(super) fn join_roots(roots: Vec<Root>) -> Sentence {
     };
     named.extend((!candidates.is_empty()).then(|| say(lead).list(candidates, "or", MOST_LISTED)));
     Sentence::default().list(named, "and", MOST_LISTED)
+}
+
+pub(super) fn fate(change: &Change) -> String {
+    let verb =
+        if change.doubt.is_some() && change.action != Action::NoOp { "may be" } else { "is" };
+    let idle = if change.import_id.is_some() { "imported" } else { "moved" };
+    format!("{verb} {}", kind_of(change).map_or(idle, |kind| kind.participle()))
 }
 
 fn end(source: &Source) -> Sentence {
@@ -208,6 +226,7 @@ pub(super) fn reason(change: &Change, is_alone: bool) -> Option<Sentence> {
         Reason::KeptByState => "its block had `destroy = false` when it was last applied",
         Reason::ConfigUnknown => "an argument is not known yet",
         Reason::DependencyPending => "something that it depends on has a change pending",
+        Reason::Foreseen => "another root module changes its outputs",
         Reason::Check => "it stands in a `check` block",
     }))
 }

@@ -100,6 +100,15 @@ impl Sentence {
         self
     }
 
+    /// Makes its places start at a folder from which `way` leads to where they start now.
+    pub fn put_places_below(&mut self, way: &str) {
+        for piece in &mut self.0 {
+            if let Piece::Place(place) | Piece::BasePlace(place) = piece {
+                place.put_below(way);
+            }
+        }
+    }
+
     pub fn edit_code(&mut self, edit: impl Fn(&str) -> String) {
         for piece in &mut self.0 {
             if let Piece::Code(text) = piece {

@@ -9,6 +9,7 @@ use esker_value::{Path, Schema, Search, SecretFinder, Step, Text, Value};
 use foldhash::HashSet;
 
 use super::model::{Class, Kind, Origin};
+use super::upstream::Upstream;
 use crate::copies::secrets_of;
 use crate::diff::{mark_object, visible_part};
 
@@ -19,6 +20,8 @@ pub struct Evidence<'a> {
     pub base: Option<BaseEvidence<'a>>,
     /// Values with secret parts that the plans do not hold.
     pub secrets: &'a [Value],
+    /// The other root modules whose planned outputs it starts from.
+    pub upstream: &'a [Upstream],
 }
 
 pub struct BaseEvidence<'a> {
@@ -33,6 +36,7 @@ pub(super) struct Study<'a> {
     pub plan: &'a Plan,
     pub explain: &'a dyn Explain,
     pub secrets: SecretFinder,
+    pub upstream: &'a [Upstream],
     base: Option<&'a BaseEvidence<'a>>,
     threads: Vec<OnceCell<Vec<Thread>>>,
     terminals: RefCell<Vec<Option<usize>>>,
@@ -57,13 +61,14 @@ pub(super) fn kind_of(change: &Change) -> Option<Kind> {
 
 impl<'a> Study<'a> {
     pub fn new(evidence: &'a Evidence<'a>) -> Self {
-        let Evidence { plan, explain, base, secrets } = evidence;
+        let Evidence { plan, explain, base, secrets, upstream } = evidence;
         let secrets = secrets_of(base.iter().map(|it| it.plan).chain([*plan]), secrets);
         Self {
             plan,
             explain: *explain,
             secrets: secrets.finder(Search::Anywhere),
             base: base.as_ref(),
+            upstream,
             threads: plan.changes.iter().map(|_| OnceCell::new()).collect(),
             terminals: vec![None; plan.changes.len()].into(),
         }
@@ -152,6 +157,13 @@ impl<'a> Study<'a> {
         };
         threads.sort_by_key(|thread| !is_edited(thread));
         threads
+    }
+
+    /// Where a part of an output comes from, by comparing the revisions if they differ in it.
+    pub fn output_thread(&self, name: &Text, part: &Path) -> Option<Thread> {
+        let value = |plan: &'a Plan| plan.outputs.get(name).and_then(|it| it.after.at(part));
+        let base = self.base.filter(|base| value(base.plan) != value(self.plan));
+        base.map_or(self.explain, |it| it.explain).output(name, part)
     }
 
     /// The change that a way ends at.

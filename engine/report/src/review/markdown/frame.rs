@@ -6,6 +6,7 @@ use esker_plan::Rulings;
 use esker_value::Address;
 
 use super::Cut;
+use super::table::root_table;
 use super::text::{Pen, fold};
 use crate::review::headings::heading;
 use crate::review::model::{Group, Problem, Review};
@@ -15,6 +16,8 @@ use crate::review::sorting::buckets;
 /// A section's further entries are folded.
 const MOST_OPEN_ENTRIES: usize = 8;
 const MOST_OPEN_DANGEROUS_ENTRIES: usize = 20;
+/// A longer one, as that of many root modules, is folded.
+const LONGEST_OPEN_DIGEST: usize = 80;
 const MOST_TALLIES: usize = 20;
 const MOST_PROBLEMS: usize = 20;
 const MOST_PROBLEM_LINES: usize = 20;
@@ -31,6 +34,7 @@ impl Review {
         let short = Pen { clips: true, ..pen };
         let mut text = format!("### {}{}\n\n", self.sign(), short.sentence(&self.title()));
         if cut < Cut::AllButCounts {
+            text += &root_table(pen, self, cut);
             text.extend(self.policy.iter().map(|it| verdicts(pen, it, cut)));
             text += &problems(pen, "Errors", &self.errors, cut >= Cut::Chains);
             for groups in self.sections() {
@@ -53,11 +57,22 @@ impl Review {
             );
         }
         if cut == Cut::AllButCounts
-            && text.len() + short.sentence(&self.footer()).len() >= Self::SMALLEST_LIMIT
+            && text.len() + short.sentence(&self.footer(LONGEST_OPEN_DIGEST)).len()
+                >= Self::SMALLEST_LIMIT
         {
             return format!("### {}{}\n", self.sign(), short.sentence(&self.summary()));
         }
-        text + &short.sentence(&self.footer()) + "\n"
+        let digest = self
+            .context
+            .digest
+            .iter()
+            .filter(|it| it.len() > LONGEST_OPEN_DIGEST && cut < Cut::AllButCounts);
+        let digest = digest.map(|it| {
+            format!("\n{}\n", fold("Digest", &Pen { clips: false, ..pen }.code(it)).trim_end())
+        });
+        text + &short.sentence(&self.footer(LONGEST_OPEN_DIGEST))
+            + "\n"
+            + &digest.collect::<String>()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod entry;
 mod frame;
+mod table;
 mod text;
 
 use entry::Entry;
