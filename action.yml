@@ -8,6 +8,9 @@ inputs:
   folder:
     description: The folder of the configuration
     default: .
+  all:
+    description: "`true` for every root module in `folder` and below it, with one comment and one apply"
+    default: "false"
   workspace:
     description: The workspace, if not the selected one
   arguments:
@@ -36,6 +39,7 @@ runs:
       env:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_FOLDER: ${{ inputs.folder }}
+        INPUT_ALL: ${{ inputs.all }}
         INPUT_WORKSPACE: ${{ inputs.workspace }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_BACKEND_CONFIG: ${{ inputs.backend-config }}

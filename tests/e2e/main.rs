@@ -40,6 +40,7 @@ mod project;
 mod read_only;
 mod rescue;
 mod review;
+mod roots;
 mod schemas;
 mod scripts;
 mod secrets;

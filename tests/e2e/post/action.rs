@@ -176,3 +176,16 @@ fn the_backend_takes_its_settings_from_the_inputs() {
         ci.comment(&["No changes"]);
     }
 }
+
+#[test]
+fn it_reviews_and_applies_all_roots() {
+    let ci = super::roots::renamed_topic(Kind::GitHub);
+    let (job, all) = (ci.job(Trigger::Request), ("all", "true"));
+    ci.act(&ci.check_out(), &job, &[all, ("offline", "true")]).success();
+    ci.comment(&["2 to replace", "offline"]);
+    ci.act(&ci.project.path(""), &job, &[all, ("base", "")]).success();
+    ci.merge();
+    ci.act(&ci.project.path(""), &ci.job(Trigger::Push), &[all, ("command", "apply")]).success();
+    ci.project.assert_no_changes("-all");
+    ci.act(&ci.project.path(""), &job, &[("all", "yes")]).exits(1).says(&["the input `all`"]);
+}

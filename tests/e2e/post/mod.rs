@@ -4,6 +4,7 @@
 mod action;
 mod apply;
 mod comment;
+mod roots;
 
 use esker_simulator::Server;
 use esker_simulator::forge::{Forge, Job, Kind, Trigger};

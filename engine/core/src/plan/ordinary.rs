@@ -110,9 +110,11 @@ impl Decider for Ordinary {
         let reason_to_wait =
             cx.upstream.reason_to_wait(&cx.walk.prepared, block, instance, configured);
         let unread = |reason| Ok(DataRead::unstored(configured.unread(), reason));
+        // Also a read during the apply has to wait for the other root, which only this finds out.
+        let foreseen = DataRead::foreseen(cx, it).await?;
         if reason_to_wait.is_some() {
             return unread(reason_to_wait);
-        } else if let Some(foreseen) = DataRead::foreseen(cx, it).await? {
+        } else if let Some(foreseen) = foreseen {
             return Ok(foreseen);
         }
         let value = match cx.refresher.read_data(block, key, configured).await {

@@ -64,8 +64,8 @@ impl Repository {
     }
 
     /// The absolute paths that differ between the work tree and the merge base of `reference` and
-    /// `HEAD`. A new file counts unless git ignores it.
-    pub fn changes_since(&self, reference: &str) -> Result<Vec<PathBuf>, Diagnostic> {
+    /// `HEAD`: first those that git tracks, and then the new files that it does not ignore.
+    pub fn changes_since(&self, reference: &str) -> Result<[Vec<PathBuf>; 2], Diagnostic> {
         let base = merge_base::find(&self.git, reference)?;
         let diff = [
             "diff",
@@ -77,8 +77,8 @@ impl Repository {
             &base,
             "--",
         ];
-        let paths = [self.git.paths(&diff)?, self.git.paths(&base::UNTRACKED)?].concat();
-        Ok(paths.iter().map(|path| self.root().join(path)).collect())
+        let paths = [self.git.paths(&diff)?, self.git.paths(&base::UNTRACKED)?];
+        Ok(paths.map(|all| all.iter().map(|path| self.root().join(path)).collect()))
     }
 
     /// The absolute paths of the files and the outermost folders that git ignores.

@@ -17,8 +17,8 @@ pub(super) fn repository(top: &Environment) -> Result<Repository, Diagnostic> {
 
 /// For each root, why the changes since the merge base of `revision` affect it, if they do.
 pub fn affected(roots: &Roots<'_>, revision: &str) -> Result<Vec<Option<String>>> {
-    let mut changes = repository(&roots.top)?.changes_since(revision)?;
-    changes.retain(|it| !is_left_by_a_run(it));
+    let [mut changes, untracked] = repository(&roots.top)?.changes_since(revision)?;
+    changes.extend(untracked.into_iter().filter(|it| !is_left_by_a_run(it)));
     let loose = Vec::from_iter(changes.iter().filter(|it| is_loose_variable_file(roots, it)));
     let loose = Vec::from_iter(loose.into_iter().map(|file| (file, names_in_variable_file(file))));
     let reasons = roots.all().iter().zip(&roots.footprints).map(|(root, footprint)| {
@@ -51,6 +51,7 @@ pub fn affected(roots: &Roots<'_>, revision: &str) -> Result<Vec<Option<String>>
 fn is_left_by_a_run(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     path.iter().any(|it| it == ".terraform" || it == ".esker")
+        || name == ".terraform.lock.hcl"
         || name.starts_with(esker_state::RowBackend::FILE_NAME)
         || [".tfstate", ".tfstate.backup", ".tfstate.lock.info"].iter().any(|it| name.ends_with(it))
 }

@@ -28,6 +28,12 @@ pub(super) struct Published {
     pub causes: Option<Arc<OutputCauses>>,
 }
 
+impl Published {
+    pub fn differs_from_base(&self) -> bool {
+        self.planned.as_ref().map(|it| &it.after) != self.at_base.as_ref().map(|it| &it.after)
+    }
+}
+
 impl Forecast {
     /// `None` if the state has all the outputs already.
     pub fn if_changed(plan: &Plan) -> Option<Self> {
@@ -75,7 +81,7 @@ impl Forecast {
     }
 
     /// `None` if there are no `outputs` to put in the place of its own.
-    pub fn with_outputs(mut self, outputs: Outputs) -> Option<Self> {
+    pub fn overlaid(mut self, outputs: Outputs) -> Option<Self> {
         let is_changed = !outputs.is_empty();
         self.after.extend(outputs);
         is_changed.then_some(self)
@@ -90,16 +96,20 @@ impl Forecast {
                 defaults.iter().map(|(name, it)| (name.clone(), it.clone().with_marks(marks))),
             );
             all.extend(outputs.clone());
-            Value::object(arguments.as_fields().unwrap_or_default().iter().map(|(name, value)| {
-                match name.as_str() {
-                    "outputs" => (name, Value::object(all.clone())),
-                    "config" => (name, concealing_credentials(value)),
-                    _ => (name, value.clone()),
-                }
-            }))
+            with_outputs(arguments, &Value::object(all))
         };
         Foreseen { before: object(&self.before), after: object(&self.after) }
     }
+}
+
+pub(super) fn with_outputs(arguments: &Value, outputs: &Value) -> Value {
+    Value::object(arguments.as_fields().unwrap_or_default().iter().map(|(name, value)| {
+        match name.as_str() {
+            "outputs" => (name, outputs.clone()),
+            "config" => (name, concealing_credentials(value)),
+            _ => (name, value.clone()),
+        }
+    }))
 }
 
 pub(super) fn deferred(plan: &Plan) -> impl Iterator<Item = &Text> {

@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use esker_core::{Foreseen, Foresight};
 use esker_lang::{REMOTE_STATE, RemoteRead};
-use esker_value::{Address, Diagnostic, Environment, Value};
+use esker_value::{Address, Diagnostic, Environment, Symbol, Value};
 
 use super::board::{Board, Stage};
 use super::directory::Directory;
-use super::forecast::{Forecast, Published};
+use super::forecast::{Forecast, Published, with_outputs};
 use super::place::Fit;
 use crate::state::RemoteStates;
 
@@ -53,15 +53,17 @@ impl Foresight for Outlook {
     ) -> Result<Option<Foreseen>, Diagnostic> {
         let reader = &*self.reader;
         let lineage = LazyCell::new(|| self.lineage(&arguments.unmarked_deep()));
-        for (root, fit) in reader.directory.candidates(
+        let mut candidates = reader.directory.candidates(
             reader.root,
             &reader.environment,
             &RemoteRead::of(arguments),
-        ) {
-            // With no state, nothing could confirm a guess.
-            if self.is_offline && fit == Fit::Possible {
-                continue;
-            }
+        );
+        // With no state, nothing could confirm a guess.
+        if self.is_offline && candidates.iter().all(|(_, fit)| *fit == Fit::Possible) {
+            return self.doubt(&candidates, address, arguments);
+        }
+        candidates.retain(|(_, fit)| !self.is_offline || *fit > Fit::Possible);
+        for (root, fit) in candidates {
             let Some(published) = self.published(root, fit, address)? else { continue };
             let Some(forecast) = self.choose(&published) else { continue };
             // Settings that look alike may lead to another server. If the state cannot be read, the
@@ -82,6 +84,26 @@ impl Foresight for Outlook {
 }
 
 impl Outlook {
+    /// Where it is not known which root is read, any output may change if one of theirs does.
+    fn doubt(
+        &self,
+        candidates: &[(usize, Fit)],
+        address: &Address,
+        arguments: &Value,
+    ) -> Result<Option<Foreseen>, Diagnostic> {
+        for (root, fit) in candidates.iter().filter(|_| self.view == View::Planned) {
+            if self.published(*root, *fit, address)?.is_some_and(|it| it.differs_from_base()) {
+                let outputs =
+                    Value::UNKNOWN.with_symbol(Symbol::of((address, "from another root")));
+                return Ok(Some(Foreseen {
+                    before: arguments.clone(),
+                    after: with_outputs(arguments, &outputs),
+                }));
+            }
+        }
+        Ok(None)
+    }
+
     /// `None` if that root takes no part.
     fn published(
         &self,
@@ -114,6 +136,7 @@ impl Outlook {
     }
 
     fn lineage(&self, arguments: &Value) -> Option<String> {
+        let arguments = Some(arguments).filter(|it| !it.has_unknown())?;
         let workspace =
             arguments.get("workspace")?.as_str().unwrap_or(esker_state::DEFAULT_WORKSPACE);
         let (kind, config) = (arguments.get("backend")?.as_str()?, arguments.get("config")?);

@@ -87,6 +87,10 @@ impl JointReview {
                     self.earlier_drift.as_ref().map(|it| (it, Some(turn.root().name.as_str())));
                 return draft.drift(project, &request, earlier);
             }
+            if turn.is_destroyed(project, request)? {
+                let context = Context { has_state: true, ..draft.context.clone() };
+                return Ok((Review::of_nothing(context), None));
+            }
             let policies = Policies::load(&turn.roots.top, policies)?;
             let found = self.plan(turn, project, request, draft)?;
             let is_new = self.base.as_ref().is_some_and(|it| it.lacks(turn.root()));
@@ -98,11 +102,10 @@ impl JointReview {
             loose_ends: LooseEnds::default(),
             errors: Diagnostics::new(),
         });
-        let Some(found) = own.errors.keep(plan).flatten().filter(|_| !own.review.has_failed())
-        else {
+        let Some(found) = own.errors.keep(plan).filter(|_| !own.review.has_failed()) else {
             return Err(own);
         };
-        if self.context.input != Input::Drift {
+        if let Some(found) = found.filter(|_| self.context.input != Input::Drift) {
             turn.published.replace(self.published(turn, &found));
             let digest = own.review.context.digest.as_ref().filter(|_| found.plan().has_changes());
             own.digest = digest.map(|it| JointDigest::of_root(&turn.root().name, it));
@@ -174,7 +177,7 @@ impl JointReview {
                 name: all[at].name.clone(),
                 path: all[at].path.clone(),
                 workspace: all[at].workspace.clone().unwrap_or_default(),
-                depends_on: run.depends_on(at).map(|it| all[it].name.clone()).collect(),
+                depends_on: run.roots.depends_on(at).map(|it| all[it].name.clone()).collect(),
                 review,
                 digest,
             }

@@ -125,7 +125,7 @@ impl Rollout {
         }
         // The rest is for a rerun, in which some outputs that the review did not know are known.
         let as_reviewed = |outputs| {
-            turn.published.borrow_mut().as_reviewed = Forecast::of(plan).with_outputs(outputs)
+            turn.published.borrow_mut().as_reviewed = Forecast::of(plan).overlaid(outputs)
         };
         let begun = self.begun(plan).filter(|it| it.unfinished.is_some() || !plan.has_changes());
         if let Some(Begun { sanction, outputs, unfinished }) = begun {

@@ -69,10 +69,6 @@ impl<'a> Run<'a> {
         self.chosen.iter_mut().enumerate().for_each(|(at, it)| *it &= keeps(at));
     }
 
-    pub(super) fn depends_on(&self, root: usize) -> impl Iterator<Item = usize> + '_ {
-        self.links.upstream(root)
-    }
-
     /// Each of two such roots would plan to destroy the other's objects.
     pub fn refuse_shared_state(&self) -> Result<(), Diagnostic> {
         let Some(pair) = self.roots.directory.sharers(|at| self.chosen[at]) else { return Ok(()) };

@@ -60,9 +60,9 @@ impl<'a> Turn<'a> {
 
     /// Whether a destroy has nothing left to do. The outputs that its plan would read may be gone.
     pub fn is_destroyed(&self, project: &Project, request: &PlanRequest) -> Result<bool> {
-        if request.options.goal != Goal::Destroy
-            || self.roots.depends_on(self.position()).next().is_none()
-        {
+        let mut upstream =
+            self.roots.depends_on(self.position()).chain(self.roots.may_depend_on(self.position()));
+        if request.options.goal != Goal::Destroy || upstream.next().is_none() {
             return Ok(false);
         }
         let state = project.read_state()?.read()?;

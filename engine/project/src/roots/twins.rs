@@ -48,9 +48,11 @@ pub(super) fn twins(all: &[(&Root, &LooseEnds)]) -> Vec<Twin> {
 /// To be run in the folder of the review.
 fn command(from: &Root, to: &Root, addresses: [&str; 2]) -> Option<String> {
     let quoted = |text: &str| shlex::try_quote(text).ok().map(String::from);
-    let flag = if from.environment.profile().is_some() { "-root" } else { "-chdir" };
-    let destination =
-        if to.name == to.path { way(from.folder(), to.folder()) } else { to.name.clone() };
+    let (flag, destination) = match from.environment.profile() {
+        Some(_) => ("-root", to.name.clone()),
+        None if to.name == to.path => ("-chdir", way(from.folder(), to.folder())),
+        None => ("-chdir", to.name.clone()),
+    };
     let [old, new] = addresses.map(quoted);
     Some(format!(
         "esker {flag}={} state mv -to={} {} {}",

@@ -90,6 +90,11 @@ impl Review {
         review
     }
 
+    /// For a root module in which there is nothing to plan.
+    pub fn of_nothing(context: Context) -> Self {
+        Self::failed(context, &Diagnostics::new(), &[])
+    }
+
     /// Of a plan that could not be made.
     pub fn failed(context: Context, problems: &Diagnostics, secrets: &[Value]) -> Self {
         let secrets = crate::copies::secrets_of([], secrets).finder(Search::Anywhere);
