@@ -235,3 +235,22 @@ fn an_archive_behind_a_login_is_fetched_with_the_one_in_netrc() {
     project.write(".netrc", "\u{feff}machine 127.0.0.1\r\n\tlogin ada\r\n\tpassword hunter2\r\n");
     project.run("init").success().never_says("hunter2");
 }
+
+#[test]
+fn roots_that_install_together_download_a_package_once_and_each_get_a_copy() {
+    let upstream = Upstream::new();
+    let registry = upstream.registry();
+    let project = project("", &registry, "");
+    std::fs::remove_file(project.path("main.tf")).unwrap();
+    for root in ["a", "b", "c"] {
+        let other = "module \"b\" { source = \"acme/demo/any//shared\" }";
+        project.write(&format!("{root}/main.tf"), calling("acme/demo/any//inner", "") + other);
+    }
+    project.run("init -all -root-parallelism=3").success();
+    assert_eq!(downloads(&registry), 1);
+    std::fs::remove_dir_all(project.path("a")).unwrap();
+    project
+        .run("-chdir=c apply -auto-approve")
+        .success()
+        .says(&["v2 in .terraform/modules/a/demo-2/inner"]);
+}

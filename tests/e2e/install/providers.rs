@@ -257,3 +257,33 @@ fn a_mirror_that_esker_fills_serves_an_init_with_no_registry() {
         .success()
         .says(&["└── provider[registry.opentofu.org/acme/demo] ~> 1.1"]);
 }
+
+#[test]
+fn roots_that_install_together_ask_and_download_once() {
+    let registry = registry();
+    let project = project(&registry);
+    std::fs::remove_file(project.path("main.tf")).unwrap();
+    for root in ["a", "b", "c", "d"] {
+        project.write(&format!("{root}/main.tf"), requiring("acme/demo", "~> 1.1"));
+    }
+    project.run("init -all -root-parallelism=4").success();
+    let lines = Vec::from_iter(registry.take_requests().iter().map(|it| it.line()));
+    assert!(
+        lines.iter().all(|line| lines.iter().filter(|it| *it == line).count() == 1),
+        "{lines:?}"
+    );
+    assert!(project.read("a/.terraform.lock.hcl").contains(CONTENT_HASH));
+    assert_eq!(project.read("a/.terraform.lock.hcl"), project.read("d/.terraform.lock.hcl"));
+    let files = crate::project::files_in(&project.path(""));
+    let is_provider =
+        |it: &&std::path::PathBuf| it.to_string_lossy().contains("terraform-provider-demo");
+    assert_eq!(files.iter().filter(is_provider).count(), 1);
+
+    // What one root has checked does not get past the lock file of another.
+    let lock = regex::Regex::new("(h1|zh):.")
+        .unwrap()
+        .replace_all(&project.read("d/.terraform.lock.hcl"), "$1:_")
+        .into_owned();
+    project.write("d/.terraform.lock.hcl", lock);
+    project.run("init -all -upgrade").error(&["matches none of the lock file's checksums"]);
+}

@@ -8,6 +8,7 @@ mod objects;
 mod pins;
 mod process;
 mod review;
+mod roots;
 
 use crate::project::{Project, example};
 
