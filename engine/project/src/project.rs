@@ -8,7 +8,7 @@ use esker_state::Store;
 use esker_value::Environment;
 
 use crate::prompter::Prompter;
-use crate::providers::Binaries;
+use crate::providers::{Binaries, Lifetime};
 use crate::result::Result;
 use crate::runtime::LazyRuntime;
 use crate::state::{FileKeys, LockOptions, LockedState, StateAccess};
@@ -17,6 +17,7 @@ use crate::state::{FileKeys, LockOptions, LockedState, StateAccess};
 pub struct Project {
     engine: Engine,
     binaries: Binaries,
+    lifetime: Arc<Lifetime>,
     module_sources: ModuleSources,
     fetched: Fetched,
     state: Arc<StateAccess>,
@@ -35,9 +36,11 @@ impl Project {
         runtime: Arc<LazyRuntime>,
     ) -> Self {
         let engine = engine.with_plugins(Arc::new(binaries.clone()));
+        let lifetime = Arc::new(binaries.lifetime());
         Self {
             engine,
             binaries,
+            lifetime,
             module_sources,
             fetched,
             state: Arc::new(state),
@@ -110,6 +113,7 @@ impl Project {
                 .in_environment(files.clone())
                 .with_plugins(Arc::new(binaries.clone())),
             binaries,
+            lifetime: self.lifetime.clone(),
             module_sources: self.module_sources.clone(),
             fetched: self.fetched.clone(),
             state: self.state.clone(),

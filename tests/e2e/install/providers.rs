@@ -264,7 +264,10 @@ fn roots_that_install_together_ask_and_download_once() {
     let project = project(&registry);
     std::fs::remove_file(project.path("main.tf")).unwrap();
     for root in ["a", "b", "c", "d"] {
-        project.write(&format!("{root}/main.tf"), requiring("acme/demo", "~> 1.1"));
+        project.write(
+            &format!("{root}/main.tf"),
+            requiring("acme/demo", "~> 1.1") + "output \"a\" { value = 1 }",
+        );
     }
     project.run("init -all -root-parallelism=4").success();
     let lines = Vec::from_iter(registry.take_requests().iter().map(|it| it.line()));

@@ -41,9 +41,13 @@ fn roots_that_start_together_ask_for_schemas_once_in_each_environment() {
         let log =
             String::from_iter(roots.iter().map(|it| project.read(&format!("root{it}/calls.log"))));
         let calls = Vec::from_iter(log.lines().map(String::from));
-        [count(&calls, "start"), count(&calls, "GetSchema") + count(&calls, "GetProviderSchema")]
+        [
+            count(&calls, "start"),
+            count(&calls, "shutdown"),
+            count(&calls, "GetSchema") + count(&calls, "GetProviderSchema"),
+        ]
     };
-    assert_eq!([asked(&[0, 1, 3]), asked(&[2])], [[3, 1], [1, 1]]);
+    assert_eq!([asked(&[0, 1, 3]), asked(&[2])], [[3, 3, 1], [1, 1, 1]]);
 }
 
 #[cfg(target_os = "linux")]

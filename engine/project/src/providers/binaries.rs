@@ -30,7 +30,11 @@ pub(crate) struct Binaries {
     started: Arc<Started>,
 }
 
-/// The providers that have been asked for, and may be running. They end when this is dropped.
+/// Ends a project's providers when it is dropped. The last [`Binaries`] would be too late, since
+/// a large plan is freed on another thread, while the next root module starts its own providers.
+pub(crate) struct Lifetime(Arc<Started>);
+
+/// The providers that have been asked for, and may be running.
 struct Started {
     providers: Mutex<Vec<Provider>>,
     runtime: Arc<LazyRuntime>,
@@ -45,6 +49,10 @@ impl Binaries {
     ) -> Self {
         let started = Arc::new(Started { providers: Mutex::default(), runtime });
         Self { environment, fallback: None, bridge, unmanaged: Arc::new(unmanaged), started }
+    }
+
+    pub fn lifetime(&self) -> Lifetime {
+        Lifetime(self.started.clone())
     }
 
     /// Whether `init` is to install a provider: it is not built in, and no developer supplies it.
@@ -116,11 +124,14 @@ impl Plugins for Binaries {
     }
 }
 
-impl Drop for Started {
+impl Drop for Lifetime {
     fn drop(&mut self) {
-        for provider in self.providers.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        let Started { providers, runtime } = &*self.0;
+        let providers =
+            std::mem::take(&mut *providers.lock().unwrap_or_else(PoisonError::into_inner));
+        for provider in providers {
             // One that does not go by itself is killed.
-            let _ = self.runtime.block_on(provider.shut_down());
+            let _ = runtime.block_on(provider.shut_down());
         }
     }
 }

@@ -4,6 +4,6 @@ mod binaries;
 pub(crate) mod pins;
 mod unmanaged;
 
-pub(crate) use binaries::Binaries;
 pub use binaries::Bridge;
+pub(crate) use binaries::{Binaries, Lifetime};
 pub(crate) use unmanaged::Unmanaged;
