@@ -17,6 +17,7 @@ pub mod install;
 mod keys;
 mod load;
 pub mod manage;
+mod paths;
 pub mod policy;
 mod project;
 mod prompter;

@@ -1,7 +1,7 @@
 //! Having a provider plan an object whose values are partly placeholders.
 
 use esker_plan::{Action, Cause, Doubt};
-use esker_value::{Diagnostic, Marks, Symbol, Value};
+use esker_value::{Diagnostic, Diagnostics, Marks, Symbol, Value};
 
 use super::blend::{Outlook, Sides, blend};
 use super::samples::{Samples, Unset, sample};
@@ -30,20 +30,24 @@ async fn as_applied(
     ))
 }
 
-/// A replacement for nothing but attributes that have samples, and that the branch has left alone.
-fn rests_on_samples(
-    decision: &Decision,
+/// A replacement is never for an attribute that has a sample and that the branch has left alone.
+/// `None` if that leaves it no cause.
+fn without_sampled_causes(
+    mut decision: Decision,
     [old_config, config]: [&Value; 2],
     object: &Value,
-) -> bool {
+) -> Option<Decision> {
+    if decision.action != Action::Replace {
+        return Some(decision);
+    }
     let is_sampled = |cause: &Cause| {
         let top = &cause.path[..cause.path.len().min(1)];
         !top.is_empty()
             && old_config.at(top) == config.at(top)
             && object.at(top).is_some_and(|it| it.any_unknown(Value::is_placeholder))
     };
-    decision.action == Action::Replace
-        && decision.causes.iter().filter(|it| it.replaces).all(is_sampled)
+    decision.causes.retain(|it| !(it.replaces && is_sampled(it)));
+    decision.causes.iter().any(|it| it.replaces).then_some(decision)
 }
 
 /// Plans an update under both outlooks, and gives the more disruptive one. A failure may be due to a
@@ -60,13 +64,11 @@ pub(super) async fn update(
     let from = async |sampled: Value| {
         let sampled = as_applied(configured, old_config, current, sampled).await;
         let decision = update_from(configured, [old_config, &config], object, sampled).await?;
-        match rests_on_samples(&decision, [old_config, &config], object) {
-            true => {
-                Err(Diagnostic::error("It would replace the object for a value that is not known")
-                    .into())
-            }
-            false => Ok(decision),
-        }
+        without_sampled_causes(decision, [old_config, &config], object).ok_or_else(|| {
+            Diagnostics::from(Diagnostic::error(
+                "It would replace the object for a value that is not known",
+            ))
+        })
     };
     let mut planned = from(sample(object)).await;
     for unset in [Unset::Blank, Unset::Null] {
@@ -122,4 +124,34 @@ async fn update_from(
         Doubt::Values { arguments: open.collect(), is_updated: at_least.action == Action::Update }
     });
     Ok(Decision { after, doubt, ..at_most })
+}
+
+#[cfg(test)]
+mod tests {
+    use esker_value::Path;
+
+    use super::*;
+
+    /// The older SDK names `id` too, when it is given a topic whose sample has none.
+    #[test]
+    fn only_what_the_branch_edits_is_a_cause_of_a_replacement() {
+        let config = |name: &str| Value::object([("id", Value::NULL), ("name", name.into())]);
+        let object = Value::object([
+            ("id", Value::UNKNOWN.with_symbol(Symbol::of("id"))),
+            ("name", "a".into()),
+        ]);
+        let kept = |names: &[&str]| {
+            let causes =
+                names.iter().map(|it| Cause { path: Path::from(*it), rule: None, replaces: true });
+            let decision = Decision {
+                action: Action::Replace,
+                causes: causes.collect(),
+                ..Decision::no_op(Value::NULL)
+            };
+            let decision = without_sampled_causes(decision, [&config("a"), &config("b")], &object)?;
+            Some(Vec::from_iter(decision.causes.iter().map(|it| it.path.to_string())))
+        };
+        assert_eq!(kept(&["id", "name"]), Some(vec!["name".into()]));
+        assert_eq!(kept(&["id"]), None);
+    }
 }

@@ -6,8 +6,8 @@ use esker_forge::Repository;
 use esker_lang::names_in_variable_file;
 use esker_value::{Diagnostic, Environment, Text};
 
-use super::paths::way;
 use super::survey::Roots;
+use crate::paths::way;
 use crate::result::Result;
 
 pub(super) fn repository(top: &Environment) -> Result<Repository, Diagnostic> {

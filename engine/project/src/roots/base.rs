@@ -8,11 +8,11 @@ use esker_lang::ModuleFolders;
 use esker_value::{Diagnostic, Diagnostics, Environment};
 
 use super::affected::repository;
-use super::paths::way;
 use super::root::Root;
 use super::scan::Scan;
 use super::settings::Settings;
 use super::survey::Roots;
+use crate::paths::way;
 use crate::result::Result;
 
 /// Within the checkout, an empty tree for the roots that the base does not have.

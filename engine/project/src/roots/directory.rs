@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use esker_lang::{Partial, RemoteRead};
 use esker_value::Environment;
 
-use super::paths::shared_depth;
 use super::place::{Fit, Place};
+use crate::paths::shared_depth;
 
 /// The folder of each root, and where its state is.
 pub(super) struct Directory(pub Vec<(PathBuf, Place)>);

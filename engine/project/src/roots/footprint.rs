@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use esker_lang::{InputFlag, Partial, Survey};
 use esker_value::Environment;
 
-use super::paths::{cleaned, real};
 use super::place::absolute;
+use crate::paths::{cleaned, real};
 
 /// All paths are absolute.
 pub(super) struct Footprint {

@@ -12,7 +12,7 @@ mod footprint;
 mod forecast;
 mod foresight;
 mod links;
-mod paths;
+
 mod place;
 mod review;
 mod rollout;

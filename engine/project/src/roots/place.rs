@@ -8,7 +8,7 @@ use esker_state::{DEFAULT_WORKSPACE, RowBackend};
 use esker_store::local::{STATE_FILE, WORKSPACE_FOLDER};
 use esker_value::Environment;
 
-use super::paths::real;
+use crate::paths::real;
 use crate::state::{LOCAL, PG};
 
 #[derive(Clone)]

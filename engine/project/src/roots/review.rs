@@ -12,11 +12,11 @@ use super::base::BaseRoots;
 use super::board::Stage;
 use super::forecast::{Forecast, Published};
 use super::foresight::View;
-use super::paths::way;
 use super::run::{Ending, Run};
 
 use super::turn::Turn;
 use super::twins::{LooseEnds, twins};
+use crate::paths::way;
 use crate::project::Project;
 use crate::result::Result;
 use crate::review::{Draft, ExplainedPlan, Reviewed, Reviewer, Revisions, SharedBase, fresh};

@@ -8,11 +8,11 @@ use esker_lang::{InputFlag, ModuleFolders, Partial, RemoteRead, Survey};
 use esker_value::{Environment, Text};
 
 use super::footprint::Footprint;
-use super::paths::way;
 use super::place::Place;
 
 use crate::load::Loader;
 
+use crate::paths::way;
 use crate::prompter::Silence;
 use crate::result::Result;
 use crate::session::{Invocation, Session};

@@ -10,8 +10,8 @@ use esker_state::RowBackend;
 use esker_store::local::{STATE_FILE, WORKSPACE_FOLDER};
 use esker_value::{Diagnostic, Diagnostics};
 
-use super::paths::real;
 use super::threads;
+use crate::paths::real;
 
 const UNIT: &str = "terragrunt.hcl";
 const SKIPPED: [&str; 2] = ["node_modules", WORKSPACE_FOLDER];

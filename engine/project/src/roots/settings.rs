@@ -9,8 +9,8 @@ use esker_value::{
 };
 use glob::{MatchOptions, Pattern};
 
-use super::paths::{cleaned, real, way};
 use crate::files::read_optional;
+use crate::paths::{cleaned, real, way};
 use crate::result::Result;
 use crate::state::workspace;
 

@@ -11,13 +11,13 @@ use esker_value::{Diagnostic, Diagnostics, Environment, Span, Value};
 use super::directory::Directory;
 use super::footprint::Footprint;
 use super::links::Links;
-use super::paths::{real, way};
 use super::place::Fit;
 use super::root::{Findings, Root};
 use super::scan::Scan;
 use super::settings::{FILE, RootBlock, Settings};
 use super::threads;
 use crate::data_folder;
+use crate::paths::{cleaned, real, way};
 use crate::project::Project;
 use crate::prompter::Prompter;
 use crate::result::Result;
@@ -198,10 +198,7 @@ impl<'a> Roots<'a> {
         let mut found = Vec::new();
         for (reader, (root, reads)) in self.roots.iter().zip(reads).enumerate() {
             for read in reads {
-                let place = way(
-                    self.top.folder(),
-                    &super::paths::cleaned(&root.folder().join(&read.place)),
-                );
+                let place = way(self.top.folder(), &cleaned(&root.folder().join(&read.place)));
                 let best = if read.is_certain { Fit::Exact } else { Fit::Likely };
                 let candidates = self.directory.candidates(reader, &root.environment, read);
                 found.extend(

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use esker_plan::{Change, Plan};
 use esker_report::review::Twin;
 
-use super::paths::way;
 use super::root::Root;
+use crate::paths::way;
 
 /// One root's deletes and creates, where a move may be meant.
 #[derive(Default)]

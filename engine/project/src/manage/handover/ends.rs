@@ -8,6 +8,7 @@ use esker_value::{Diagnostic, Diagnostics, printable};
 
 use crate::data_folder;
 use crate::load::Loader;
+use crate::paths::{real, way};
 use crate::project::Project;
 use crate::result::Result;
 use crate::state::root_backend::RootBackend;
@@ -38,7 +39,8 @@ impl<'a> Ends<'a> {
         destination: &'a Project,
         locking: LockOptions,
     ) -> Result<Self> {
-        let folder = relative(source.environment().folder(), destination.environment().folder());
+        let folder =
+            PathBuf::from(way(source.environment().folder(), destination.environment().folder()));
         let blamed = |problems| blame(&folder, problems);
         refuse_unfit(source, destination, &folder)?;
         let open = |project: &Project| {
@@ -141,7 +143,7 @@ fn refuse_unfit(source: &Project, destination: &Project, folder: &Path) -> Resul
     let is_called = || {
         let config = Loader::new(source, &[]).config().ok();
         let mut modules = config.iter().flat_map(|(config, _)| &config.modules);
-        modules.any(|it| real(ours.resolve(&*it.dir)) == theirs.folder())
+        modules.any(|it| real(&ours.resolve(&*it.dir)) == theirs.folder())
     };
     let has_state = || {
         let store = destination.state().unchecked();
@@ -152,7 +154,7 @@ fn refuse_unfit(source: &Project, destination: &Project, folder: &Path) -> Resul
             .detail("This root module calls it, so its objects belong in this state.")
             .help("leave `-to` out, and begin the new address with `module.NAME`"));
     }
-    let [our_data, their_data] = [ours, theirs].map(|it| real(it.resolve(data_folder::own(it))));
+    let [our_data, their_data] = [ours, theirs].map(|it| real(&it.resolve(data_folder::own(it))));
     if our_data == their_data {
         return Err(Diagnostic::error("TF_DATA_DIR gives both root modules the same folder")
             .detail("That folder says where one state is, so it cannot serve the other.")
@@ -166,7 +168,7 @@ fn place(project: &Project, store: &Store) -> Result<(PathBuf, String)> {
     let environment = project.environment();
     Ok(match project.state().backend()? {
         own @ RootBackend::Own(_, None) => {
-            (real(environment.resolve(own.place())), store.workspace().into())
+            (real(&environment.resolve(own.place())), store.workspace().into())
         }
         own @ RootBackend::Own(..) => (own.place().into(), store.workspace().into()),
         RootBackend::Shared(shared) => {
@@ -175,16 +177,4 @@ fn place(project: &Project, store: &Store) -> Result<(PathBuf, String)> {
             (file.unwrap_or(location.into()), String::new())
         }
     })
-}
-
-fn real(path: PathBuf) -> PathBuf {
-    path.canonicalize().unwrap_or(path)
-}
-
-/// The way from one absolute path to another.
-fn relative(start: &Path, end: &Path) -> PathBuf {
-    let shared = start.iter().zip(end).take_while(|(a, b)| a == b).count();
-    let up = start.iter().skip(shared).map(|_| "..".as_ref());
-    let way: PathBuf = up.chain(end.iter().skip(shared)).collect();
-    if way.as_os_str().is_empty() { ".".into() } else { way }
 }

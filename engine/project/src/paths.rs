@@ -1,9 +1,9 @@
-//! Paths as roots are named by them.
+//! Comparing paths, and finding the way from one root module to another.
 
 use std::path::{Component, Path, PathBuf};
 
 /// Without `.` and `..`. It follows no links.
-pub(super) fn cleaned(path: &Path) -> PathBuf {
+pub(crate) fn cleaned(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for part in path.components() {
         match part {
@@ -16,18 +16,18 @@ pub(super) fn cleaned(path: &Path) -> PathBuf {
 }
 
 /// With the links followed, as far as the path exists.
-pub(super) fn real(path: &Path) -> PathBuf {
+pub(crate) fn real(path: &Path) -> PathBuf {
     let found = path.ancestors().find_map(|it| Some((it, it.canonicalize().ok()?)));
     let joined = found.and_then(|(start, real)| Some(real.join(path.strip_prefix(start).ok()?)));
     cleaned(&joined.unwrap_or_else(|| path.into()))
 }
 
-pub(super) fn shared_depth(a: &Path, b: &Path) -> usize {
+pub(crate) fn shared_depth(a: &Path, b: &Path) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
 /// The way from one absolute path to another, with `/` between the names.
-pub(super) fn way(from: &Path, to: &Path) -> String {
+pub(crate) fn way(from: &Path, to: &Path) -> String {
     let shared = shared_depth(from, to);
     let up = from.iter().skip(shared).map(|_| "..".into());
     let names = Vec::from_iter(up.chain(to.iter().skip(shared).map(|it| it.to_string_lossy())));
