@@ -215,15 +215,9 @@ fn the_report_is_one_page_in_which_text_stays_text() {
     let odd = "resource \"terraform_data\" \"odd\" {\nfor_each = { \"<script>\" = 1 }\ninput = \"</pre><script>\"\n}";
     project.write("odd.tf", odd);
     project.apply("");
-    let page = project.run("state report").success().never_says("hunter").says(&[
-        "<svg",
-        "<code>terraform_data.odd[&quot;&lt;script&gt;&quot;]</code>",
-        "Depends on <a href=\"#o0\"><code>terraform_data.db</code></a>",
-        "Changed in serial <a href=\"#r1\">1</a>, <a href=\"#r2\">2</a>",
-        "<li>delete <code>terraform_data.web[1]</code></li>",
-        "password = &lt;sensitive&gt;",
-    ]);
-    assert_eq!(page.stdout.matches("<script").count(), 1);
+    let page = project.run("state report").success().never_says("hunter");
+    let page = page.says(&["default-src 'none'", r"\u003c/pre>\u003cscript>", r"\u003cscript>ada"]);
+    assert_eq!(page.stdout.matches("<script").count(), 2, "one has the data, and one the code");
     project.run("state report -out=state.html").success();
     assert_eq!(project.read("state.html"), page.stdout);
     project.run("state report -out=esker.db").error(&["would overwrite"]);

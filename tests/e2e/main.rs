@@ -19,6 +19,7 @@ mod encryption;
 mod format;
 mod hcl_files;
 mod history;
+mod inspecting_roots;
 mod inspection;
 mod install;
 mod json_files;

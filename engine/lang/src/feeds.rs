@@ -28,6 +28,8 @@ pub struct Use {
     pub path: Path,
     /// The attribute that is read after the way ends at a splat or at a key that is not known.
     pub then: Option<Step>,
+    /// The way on from that attribute, as far as it is known.
+    pub beyond: Path,
 }
 
 /// The syntax of a constant, such as a value in a variable file.
@@ -147,11 +149,12 @@ fn uses<'e>(visit: impl FnOnce(&mut FreeNames<'e, '_>), evaluate: Evaluate<'_>) 
         let Ok(split) = named.split(span) else { return };
         let path: Path = split.rest.iter().map_while(|step| known_step(step, evaluate)).collect();
         let after = match &split.rest[path.len()..] {
-            [Access { kind: AccessKind::Splat(each), .. }, ..] => each.first(),
-            rest => rest.get(1),
+            [Access { kind: AccessKind::Splat(each), .. }, ..] => &**each,
+            rest => rest.get(1..).unwrap_or_default(),
         };
-        let then = after.and_then(Access::as_attribute).cloned().map(Step::Attr);
-        found.push(Use { target: split.target, path, then });
+        let then = after.first().and_then(Access::as_attribute).cloned().map(Step::Attr);
+        let beyond = after.iter().skip(1).map_while(|step| known_step(step, evaluate)).collect();
+        found.push(Use { target: split.target, path, then, beyond });
     }));
     found
 }

@@ -13,6 +13,7 @@ mod files;
 mod gitignore;
 pub mod init;
 pub mod inspect;
+pub mod inspect_all;
 pub mod install;
 mod keys;
 mod load;

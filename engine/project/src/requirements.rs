@@ -15,7 +15,7 @@ use crate::providers::pins;
 use crate::result::Result;
 
 pub struct Requirements {
-    config: Arc<Config>,
+    pub(crate) config: Arc<Config>,
     pub(crate) engine: Engine,
     pub(crate) needs: Vec<Need>,
     pub(crate) lock: LockFile,

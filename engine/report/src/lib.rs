@@ -12,14 +12,13 @@ mod mermaid;
 mod reasons;
 pub mod review;
 pub mod schema;
-mod state_page;
+pub mod state_page;
 mod terminal;
 mod visible;
 
 pub use dot::write_dot;
 pub use history::{Difference, differences, leaves};
 pub use mermaid::write_mermaid;
-pub use state_page::StatePage;
 pub use terminal::{value_text, write_object, write_outputs, write_plan};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use esker_value::Text;
 
 use crate::model::{Object, ObjectKey};
+use crate::payload::Output;
 
 /// An object as it was from the serial `since` up to, but not at, `until`.
 pub struct ObjectVersion {
@@ -12,6 +13,13 @@ pub struct ObjectVersion {
     pub since: u64,
     pub until: Option<u64>,
     pub object: Arc<Object>,
+}
+
+/// The versions that runs have replaced or removed, in no order. Each has the serial of that run.
+#[derive(Clone, Default)]
+pub struct Superseded {
+    pub objects: Vec<(ObjectKey, u64, Arc<Object>)>,
+    pub outputs: Vec<(Text, u64, Output)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -13,7 +13,6 @@ mod fields;
 mod forget;
 mod handover;
 mod holder;
-mod impact;
 mod journal;
 mod lock;
 mod model;
@@ -33,12 +32,11 @@ pub mod tfstate;
 mod work;
 
 pub use backend::Backend;
-pub use change::{Action, Change, ObjectVersion, Subject};
+pub use change::{Action, Change, ObjectVersion, Subject, Superseded};
 pub use encryption::{Key, KeyError};
 pub use error::StateError;
 pub use fields::{CheckResult, CheckedObject};
 pub use handover::{Handover, Receipt};
-pub use impact::{Direction, impact};
 pub use journal::Journal;
 pub use lock::{Lineage, Lock, LockInfo, LockRequest, Writer};
 pub use model::{

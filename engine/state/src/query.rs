@@ -26,6 +26,7 @@ pub enum QueryError {
 pub struct Query<'a> {
     connection: Connection,
     sql: &'a str,
+    tables_read: Vec<String>,
 }
 
 /// Each cell is null, a number or a string.
@@ -37,16 +38,16 @@ pub struct Answer {
 impl<'a> Query<'a> {
     /// `tables` creates them, empty.
     pub fn new(tables: &str, sql: &'a str) -> Result<Self, QueryError> {
-        let connection = Connection::open_in_memory()?;
+        let mut connection = Connection::open_in_memory()?;
         connection.execute_batch(&format!("PRAGMA temp_store = MEMORY; {tables}"))?;
         connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
         connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, RESULT_BYTES as i32)?;
-        Ok(Self { connection, sql })
+        Ok(Self { tables_read: tables_read(&mut connection, sql)?, connection, sql })
     }
 
-    /// A table that the query does not name need not be filled.
+    /// A table that the query does not read need not be filled.
     pub fn reads(&self, table: &str) -> bool {
-        self.sql.to_ascii_lowercase().contains(table)
+        self.tables_read.iter().any(|it| it == table)
     }
 
     pub fn insert(&self, table: &str, row: Vec<Json>) -> Result<(), QueryError> {
@@ -83,6 +84,29 @@ impl<'a> Query<'a> {
         }
         Ok(Answer { columns, rows })
     }
+}
+
+/// The tables without which a query is invalid. SQLite's authorizer does not name them all, since
+/// it leaves out the columns of a natural join.
+fn tables_read(connection: &mut Connection, sql: &str) -> Result<Vec<String>, QueryError> {
+    let check = |connection: &mut Connection| {
+        connection.authorizer(Some(allow_only_reads))?;
+        let verdict = prepare(connection, sql).map(drop);
+        connection.authorizer(None::<fn(AuthContext<'_>) -> Authorization>)?;
+        verdict
+    };
+    check(connection)?;
+    let names: Vec<String> = connection
+        .prepare("SELECT name FROM sqlite_schema")?
+        .query_map([], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    let mut read = Vec::new();
+    for table in names {
+        connection.execute_batch(&format!("BEGIN; DROP TABLE {table}"))?;
+        read.extend(check(connection).is_err().then_some(table));
+        connection.execute_batch("ROLLBACK")?;
+    }
+    Ok(read)
 }
 
 fn allow_only_reads(context: AuthContext<'_>) -> Authorization {

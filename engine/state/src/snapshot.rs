@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use esker_value::{Address, Text};
 
-use crate::change::{Change, ObjectVersion};
+use crate::change::{Change, ObjectVersion, Superseded};
 use crate::error::Result;
 use crate::model::{Intent, Object, ObjectKey, Objects, State, Version};
 use crate::origin::Origin;
@@ -69,6 +69,9 @@ pub trait History {
 
     /// Each version that the object at an address has had, oldest first.
     fn versions_of(&self, address: &Address) -> Result<Vec<ObjectVersion>>;
+
+    /// What each change replaced or removed.
+    fn superseded(&self) -> Result<Superseded>;
 
     /// Each version of each object that is at hand, the current ones included, even from a past state.
     fn every_object(&self) -> Result<Vec<(ObjectKey, Arc<Object>)>>;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use esker_project::inspect::Moment;
+use esker_project::inspect::{Direction, Moment};
 
 use super::shared::LockFlags;
 
@@ -26,17 +26,8 @@ pub(crate) struct Showing {
 
 #[derive(Subcommand)]
 pub(crate) enum Inspection {
-    /// Run read-only SQL over resources, objects, dependencies, outputs, runs and changes
-    Sql {
-        query: String,
-        /// Print CSV
-        #[arg(long)]
-        csv: bool,
-        #[command(flatten)]
-        at: At,
-        #[command(flatten)]
-        showing: Showing,
-    },
+    /// Run read-only SQL over the state, its history, and the versions of modules and providers
+    Sql(Sql),
     /// Show the lock, unfinished operations, unsound objects and the last run
     Status {
         /// Print JSON
@@ -68,14 +59,8 @@ pub(crate) enum Inspection {
         #[command(flatten)]
         showing: Showing,
     },
-    /// Print one HTML page with the resources, their graph and their history
-    Report {
-        /// Write it to this file instead
-        #[arg(long, value_name = "FILE")]
-        out: Option<PathBuf>,
-        #[command(flatten)]
-        showing: Showing,
-    },
+    /// Print one HTML page in which to browse the objects, their dependencies and their history
+    Report(Report),
     /// Make an earlier state current, as a new run
     Restore(Restore),
     /// Erase old history
@@ -107,6 +92,34 @@ pub(crate) enum Inspection {
         #[command(flatten)]
         locking: LockFlags,
     },
+}
+
+#[derive(Args)]
+pub(crate) struct Sql {
+    /// One SELECT over resources, objects, dependencies, outputs, runs, changes, modules and providers
+    pub query: String,
+    /// Read every root module in this folder and below it, and add the column `root` to each view
+    #[arg(long)]
+    pub all: bool,
+    /// Print CSV
+    #[arg(long)]
+    pub csv: bool,
+    #[command(flatten)]
+    pub at: At,
+    #[command(flatten)]
+    pub showing: Showing,
+}
+
+#[derive(Args)]
+pub(crate) struct Report {
+    /// Show every root module in this folder and below it, and which reads which
+    #[arg(long)]
+    pub all: bool,
+    /// Write it to this file instead
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub showing: Showing,
 }
 
 #[derive(Args)]
@@ -145,12 +158,21 @@ pub(crate) struct Prune {
 
 #[derive(Args)]
 pub(crate) struct Impact {
-    /// A module, a resource, an instance or a glob
+    /// A module, a resource, an instance, a glob or output.NAME
     pub address: String,
+    /// Look in every root module in this folder and below it, and follow outputs between them
+    #[arg(long)]
+    pub all: bool,
     /// List what it depends on instead
     #[arg(long)]
     pub reverse: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+impl Impact {
+    pub fn direction(&self) -> Direction {
+        if self.reverse { Direction::ToDependencies } else { Direction::ToDependants }
+    }
 }

@@ -27,7 +27,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use esker_lang::InputFlag;
 use esker_value::{Diagnostic, Environment};
 pub(crate) use format::Format;
-pub(crate) use inspection::{At, Impact, Inspection, Prune, Restore, Showing};
+pub(crate) use inspection::{At, Impact, Inspection, Prune, Report, Restore, Showing, Sql};
 pub(crate) use installing::{Get, Host, Lock, Mirror};
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning, Refresh};
 pub(crate) use review::{Drift, Layout, PlanChoice, Review, Why};

@@ -124,9 +124,7 @@ fn run_on_state(context: &Context<'_>, project: &Project, command: State) -> Res
 
 fn inspect(project: &Project, terminal: &Terminal, command: Inspection) -> Result {
     match command {
-        Inspection::Sql { query, csv, at, showing } => {
-            state::sql(project, terminal, &query, at.at, showing, csv)
-        }
+        Inspection::Sql(flags) => state::sql(project, terminal, &flags),
         Inspection::Status { json } => history::status::run(project, terminal, json),
         Inspection::Log { address, limit, json } => {
             history::log::run(project, terminal, address.as_deref(), limit, json)
@@ -137,9 +135,7 @@ fn inspect(project: &Project, terminal: &Terminal, command: Inspection) -> Resul
         Inspection::Blame { address, showing } => {
             history::blame::run(project, terminal, &address, showing)
         }
-        Inspection::Report { out, showing } => {
-            history::report::run(project, terminal, out.as_deref(), showing)
-        }
+        Inspection::Report(flags) => history::report::run(project, terminal, &flags),
         Inspection::Restore(flags) => editing::restore(project, terminal, &flags),
         Inspection::Prune(flags) => upkeep::prune(project, terminal, &flags),
         Inspection::Backup { file, json } => upkeep::backup(project, terminal, &file, json),

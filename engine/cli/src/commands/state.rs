@@ -1,15 +1,15 @@
 //! The commands that read one state: `state list`, `show`, `sql` and `pull`, and `impact`.
 
-use esker_project::inspect::{self, Found, Moment, Redacted};
+use esker_project::inspect::{self, Found, Moment, Reached};
 use esker_project::manage::transfer::{self, Pull};
 use esker_project::{Project, Result};
-use esker_state::{Answer, Direction, Objects};
-use esker_value::{Diagnostic, Value};
+use esker_state::{Answer, Objects};
+use esker_value::{Diagnostic, Value, printable};
 use serde::{Serialize, Serializer};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::show;
-use crate::args::{Impact, Showing};
+use crate::args::{Impact, Showing, Sql};
 use crate::table;
 use crate::terminal::Terminal;
 
@@ -45,7 +45,7 @@ pub(super) fn show(
             showing.show_sensitive,
         );
     }
-    let values = shown_values(&found, showing.show_sensitive)?;
+    let values = shown_values(&found.values()?, showing.show_sensitive);
     let resources = resources(&found.objects, &values)?;
     let json = if is_glob {
         serde_json::to_string(&resources)
@@ -56,9 +56,8 @@ pub(super) fn show(
 }
 
 /// With placeholders for the secrets, unless they are asked for.
-pub(super) fn shown_values(objects: &Redacted, reveals: bool) -> Result<Vec<Value>> {
-    let values = objects.values()?;
-    Ok(if reveals { values } else { values.iter().map(Value::masked).collect() })
+pub(super) fn shown_values(values: &[Value], reveals: bool) -> Vec<Value> {
+    if reveals { values.to_vec() } else { values.iter().map(Value::masked).collect() }
 }
 
 /// Each object as in `show -json`, with its value.
@@ -88,40 +87,45 @@ pub(super) fn pull(
 }
 
 pub(super) fn impact(project: &Project, terminal: &Terminal, flags: &Impact) -> Result {
-    let text = &flags.address;
-    let direction = if flags.reverse { Direction::ToDependencies } else { Direction::ToDependants };
-    let levels = inspect::impact(project, text, direction)?;
+    print_impact(terminal, flags, &inspect::impact(project, &flags.address, flags.direction())?)
+}
+
+pub(super) fn print_impact(terminal: &Terminal, flags: &Impact, reached: &[Reached]) -> Result {
     if flags.json {
-        let rows = levels.iter().zip(1..).flat_map(|(level, depth)| {
-            level.iter().map(move |address| json!({"address": address, "depth": depth}))
-        });
-        return terminal.print_json(&rows.collect::<Vec<_>>());
+        return terminal.print_json(&reached);
     }
+    let text = &flags.address;
     terminal.write(|out| {
-        match levels.is_empty() {
+        match reached.is_empty() {
             true if flags.reverse => writeln!(out, "{text} depends on nothing in the state.")?,
             true => writeln!(out, "Nothing in the state depends on {text}.")?,
             false => {}
         }
-        levels.iter().zip(1..).try_for_each(|(level, depth)| {
-            writeln!(out, "Depth {depth}:")?;
-            level.iter().try_for_each(|address| writeln!(out, "  {address}"))
+        reached.chunk_by(|a, b| a.depth == b.depth).try_for_each(|level| {
+            writeln!(out, "Depth {}:", level[0].depth)?;
+            level.iter().try_for_each(|Reached { root, address, .. }| match root {
+                Some(root) => writeln!(out, "  {}: {address}", printable(root)),
+                None => writeln!(out, "  {address}"),
+            })
         })
     })
 }
 
-pub(super) fn sql(
-    project: &Project,
+pub(super) fn sql(project: &Project, terminal: &Terminal, flags: &Sql) -> Result {
+    let answer =
+        || inspect::query(project, &flags.query, flags.at.at, flags.showing.show_sensitive);
+    print_answer(terminal, flags, answer)
+}
+
+pub(super) fn print_answer(
     terminal: &Terminal,
-    sql: &str,
-    at: Option<Moment>,
-    showing: Showing,
-    csv: bool,
+    &Sql { csv, showing, .. }: &Sql,
+    answer: impl FnOnce() -> Result<Answer>,
 ) -> Result {
     if csv && showing.json {
         return Err(Diagnostic::error("`-csv` and `-json` cannot be used together").into());
     }
-    let Answer { columns, rows } = inspect::query(project, sql, at, showing.show_sensitive)?;
+    let Answer { columns, rows } = answer()?;
     if showing.json {
         let records: Vec<_> = rows.iter().map(|row| Record(&columns, row)).collect();
         return terminal.print_json(&records);

@@ -52,6 +52,11 @@ impl ModuleCall {
         self.providers.values().filter_map(|passed| passed.key.as_ref())
     }
 
+    /// Its `version` argument.
+    pub fn version(&self) -> Option<&Expr> {
+        self.version.as_ref()
+    }
+
     /// Whether the module that it calls may differ with the variables, or with anything else.
     pub(super) fn is_computed(&self) -> bool {
         std::iter::once(&self.source).chain(&self.version).any(|expr| expr.folded().is_none())

@@ -82,7 +82,7 @@ fn compare(redactor: &Redactor<'_>, old: &State, new: &State) -> Result<Vec<Subj
     Ok(entries.filter(differs).collect())
 }
 
-fn metadata(object: &Object) -> Value {
+pub(super) fn metadata(object: &Object) -> Value {
     Value::object([
         ("status", object.status.word().into()),
         ("provider", object.provider.to_string().into()),

@@ -53,6 +53,28 @@ pub(crate) fn state_at(project: &Project, at: Option<Moment>) -> Result<Box<dyn 
     }
 }
 
+/// The same, but `None` if nothing is stored, or had been by then.
+pub(crate) fn state_if_any(
+    project: &Project,
+    at: Option<Moment>,
+) -> Result<Option<Box<dyn Snapshot>>> {
+    let Some(current) = project.read_state()?.snapshot()? else { return Ok(None) };
+    let (version, history) = (current.version()?, current.history());
+    let Some(moment) = at.filter(|_| is_written(&version)) else {
+        return Ok((!version.lineage.is_empty()).then_some(current));
+    };
+    if let Moment::Time(time) = moment
+        && history.pruned()? == 0
+        && history
+            .runs()?
+            .iter()
+            .all(|run| run.time() != FileVersion::UNKNOWN_TIME && run.time() > time.as_second())
+    {
+        return Ok(None);
+    }
+    Ok(Some(history.after(serial_of(history, moment)?)?))
+}
+
 /// The last run that had ended by a time.
 pub(crate) fn run_at(runs: &[Run], time: Timestamp) -> Option<&Run> {
     runs.iter().rfind(|run| run.time() <= time.as_second())

@@ -11,6 +11,7 @@ use crate::project::Project;
 use crate::result::Result;
 
 /// The runs of a workspace, and what they changed.
+#[derive(Default)]
 pub struct Log {
     runs: Vec<Run>,
     changes: Vec<Change>,

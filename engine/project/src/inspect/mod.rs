@@ -2,21 +2,29 @@
 
 pub(crate) mod addresses;
 mod blame;
+mod chronicle;
 mod diff;
 mod history;
+pub(crate) mod impact;
+pub(crate) mod links;
 mod log;
 mod objects;
+pub(crate) mod page;
 mod redaction;
-mod sql;
+pub(crate) mod sql;
 mod status;
-mod whole;
+mod versions;
+pub(crate) mod views;
+pub(crate) mod whole;
 
 pub use blame::{Attribution, blame};
 pub use diff::{StateDiff, SubjectDiff, diff};
 pub use history::{Moment, time_text};
-pub(crate) use history::{no_state, run_at, serial_of, state_at, with_history};
+pub(crate) use history::{no_state, run_at, serial_of, state_at, state_if_any, with_history};
+pub use impact::{Direction, Reached, impact};
 pub use log::{Log, log};
-pub use objects::{Found, find, impact, list};
+pub use objects::{Found, find, list};
+pub use page::page;
 pub(crate) use redaction::Redactor;
 pub use redaction::{Redacted, Shown};
 pub use sql::query;

@@ -1,14 +1,13 @@
-//! `state list`, `state show` and `impact`.
+//! `state list` and `state show`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use esker_state::{Direction, Objects, Snapshot};
-use esker_value::{Address, Diagnostic, Region, Text, Value};
+use esker_state::{Objects, Snapshot};
+use esker_value::{Address, Region, Value};
 
 use super::addresses::{absent, matching};
 use super::history::{Moment, state_at};
 use super::redaction::{Redacted, Redactor};
-use crate::load::Loader;
 use crate::project::Project;
 use crate::result::Result;
 
@@ -61,48 +60,6 @@ pub fn find(
     let redactor = Redactor::new(project, &*snapshot, &objects, shows_sensitive)?;
     drop(snapshot);
     Ok(Found { objects: redactor.objects(objects)?, is_glob })
-}
-
-/// The objects and outputs that are one step from those that `text` names, then those two steps away, and so on.
-pub fn impact(project: &Project, text: &str, direction: Direction) -> Result<Vec<Vec<String>>> {
-    let snapshot = state_at(project, None)?;
-    let (all, objects, stored) = (snapshot.addresses()?, snapshot.objects()?, snapshot.outputs()?);
-    drop(snapshot);
-    let start = matching(&[text], &all)?;
-    let reached = esker_state::impact(&objects, &start, direction);
-    let mut levels = Vec::from_iter(
-        reached.iter().map(|level| Vec::from_iter(level.iter().map(ToString::to_string))),
-    );
-    if direction == Direction::ToDependants && !stored.is_empty() {
-        let mut outputs = output_sources(project);
-        outputs.retain(|name, _| stored.contains_key(name));
-        levels.push(Vec::new());
-        for (sources, next) in [&start].into_iter().chain(&reached).zip(&mut levels) {
-            let blocks = BTreeSet::from_iter(sources.iter().map(|it| it.block().to_string()));
-            next.extend(
-                outputs
-                    .extract_if(.., |_, sources| !sources.is_disjoint(&blocks))
-                    .map(|(name, _)| format!("output.{name}")),
-            );
-        }
-        levels.pop_if(|last| last.is_empty());
-    }
-    Ok(levels)
-}
-
-/// A state does not say where its outputs come from, so the configuration has to.
-fn output_sources(project: &Project) -> BTreeMap<Text, BTreeSet<String>> {
-    let loaded = Loader::new(project, &[]).config().ok().filter(|(config, problems)| {
-        !problems.has_errors() && !config.modules[0].module.files.is_empty()
-    });
-    if loaded.is_none() {
-        let warning =
-            Diagnostic::warning("Outputs are left out, since the configuration cannot be read");
-        project
-            .prompter()
-            .warn(warning.help("run `esker init` or `esker validate` in the root module's folder"));
-    }
-    loaded.map(|(config, _)| esker_core::output_sources(&config)).unwrap_or_default()
 }
 
 fn addresses_with_id(snapshot: &dyn Snapshot, id: &str) -> Result<BTreeSet<Address>> {

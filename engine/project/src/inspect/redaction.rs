@@ -93,13 +93,42 @@ impl<'a> Redactor<'a> {
         Ok(Self { project, known: known.transpose()?, shows_sensitive })
     }
 
+    /// For these versions, of which any may lack marks that another has.
+    pub fn of_versions(
+        project: &'a Project,
+        objects: &[(ObjectKey, Arc<Object>)],
+        outputs: &[(Text, Output)],
+        shows_sensitive: bool,
+    ) -> Result<Self> {
+        let known = (!shows_sensitive)
+            .then(|| KnownSecrets::new(project, objects.to_vec(), outputs.to_vec()));
+        Ok(Self { project, known: known.transpose()?, shows_sensitive })
+    }
+
     /// Conceals in the objects all that may be secret. An object that was pushed
     /// without a type gets that of its schema.
-    pub fn objects(&self, mut objects: Objects) -> Result<Redacted> {
-        let schemas = give_types(self.project, objects.iter_mut())?;
-        self.known_secrets(&mut objects)?;
+    pub fn objects(&self, objects: Objects) -> Result<Redacted> {
+        let mut objects = Vec::from_iter(objects);
+        let schemas = self.conceal_all(&mut objects)?;
+        Ok(Redacted { objects: objects.into_iter().collect(), schemas })
+    }
+
+    /// The attributes of each version, with a mark on all that may be secret.
+    pub fn values(&self, mut versions: Vec<(ObjectKey, Arc<Object>)>) -> Result<Vec<Value>> {
+        let schemas = self.conceal_all(&mut versions)?;
+        versions.iter().zip(&schemas).map(|((_, it), schema)| marked(it, schema)).collect()
+    }
+
+    fn conceal_all(
+        &self,
+        objects: &mut [(ObjectKey, Arc<Object>)],
+    ) -> Result<Vec<Option<Arc<Schema>>>> {
+        let schemas = give_types(self.project, objects.iter_mut().map(|(key, it)| (&*key, it)))?;
+        objects.iter_mut().try_for_each(|(key, object)| self.conceal_known(key, object))?;
         let mut providers = Vec::new();
-        for object in objects.values_mut().filter(|it| it.ty.is_none() && !self.shows_sensitive) {
+        for (_, object) in
+            objects.iter_mut().filter(|it| it.1.ty.is_none() && !self.shows_sensitive)
+        {
             let value = object.value()?;
             // Terraform too prints every id that has no mark.
             let names = value.as_fields().unwrap_or_default().iter();
@@ -116,44 +145,50 @@ impl<'a> Redactor<'a> {
                 .help("run `esker init` and `esker refresh`, or add `-show-sensitive`");
             self.project.prompter().warn(warning);
         }
-        Ok(Redacted { objects, schemas })
+        Ok(schemas)
     }
 
     /// Conceals only what the history knows to be secret.
     pub fn known_secrets(&self, objects: &mut Objects) -> Result {
+        objects.iter_mut().try_for_each(|(key, object)| self.conceal_known(key, object))
+    }
+
+    fn conceal_known(&self, key: &ObjectKey, object: &mut Arc<Object>) -> Result {
         let Some(known) = &self.known else { return Ok(()) };
-        objects.iter_mut().try_for_each(|(key, object)| {
-            let paths =
-                Vec::from_iter(known.paths.get(&key.address).into_iter().flatten().cloned());
-            let value = known.finder.conceal_within(&object.value()?);
-            let is_unmarked = |path: &Path| {
-                (1..=path.len())
-                    .all(|end| value.at(&path[..end]).is_none_or(|it| !it.marks().is_secret()))
-                    && value.at(&path[..1]).is_some_and(|it| !it.is_null())
-            };
-            // With no type, a part may lie within a wrapper that gives its type.
-            let reachable = |path: Path| match object.ty.is_some() || value.at(&path).is_some() {
-                true => path,
-                false => path.iter().take(1).cloned().collect(),
-            };
-            let paths = Vec::from_iter(paths.into_iter().filter(is_unmarked).map(reachable));
-            conceal(object, &value.with_marks_at(&paths, Marks::CONCEALED))
-        })
+        let paths = Vec::from_iter(known.paths.get(&key.address).into_iter().flatten().cloned());
+        let value = known.finder.conceal_within(&object.value()?);
+        let is_unmarked = |path: &Path| {
+            (1..=path.len())
+                .all(|end| value.at(&path[..end]).is_none_or(|it| !it.marks().is_secret()))
+                && value.at(&path[..1]).is_some_and(|it| !it.is_null())
+        };
+        // With no type, a part may lie within a wrapper that gives its type.
+        let reachable = |path: Path| match object.ty.is_some() || value.at(&path).is_some() {
+            true => path,
+            false => path.iter().take(1).cloned().collect(),
+        };
+        let paths = Vec::from_iter(paths.into_iter().filter(is_unmarked).map(reachable));
+        conceal(object, &value.with_marks_at(&paths, Marks::CONCEALED))
     }
 
     pub fn outputs(&self, mut outputs: Outputs) -> Result<Outputs> {
-        let Some(known) = &self.known else { return Ok(outputs) };
-        for (name, output) in &mut outputs {
-            let stored = output.value()?;
-            let value = match known.outputs.contains(name) && !stored.marks().is_secret() {
-                true => stored.clone().with_marks(Marks::CONCEALED),
-                false => known.finder.conceal(&stored),
-            };
+        for (name, output) in outputs.iter_mut().filter(|_| self.known.is_some()) {
+            let (stored, value) = (output.value()?, self.output_value(name, output)?);
             if value.marked_paths(Marks::SECRET) != stored.marked_paths(Marks::SECRET) {
                 *output = Output::new(&value)?;
             }
         }
         Ok(outputs)
+    }
+
+    /// The value of one version, with a mark on all that may be secret.
+    pub fn output_value(&self, name: &Text, output: &Output) -> Result<Value> {
+        let stored = output.value()?;
+        let Some(known) = &self.known else { return Ok(stored) };
+        Ok(match known.outputs.contains(name) && !stored.marks().is_secret() {
+            true => stored.with_marks(Marks::CONCEALED),
+            false => known.finder.conceal(&stored),
+        })
     }
 }
 

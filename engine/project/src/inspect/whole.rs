@@ -1,11 +1,11 @@
-//! A whole state or plan, for `show`, `output` and `state report`.
+//! A whole state or plan, for `show`, `output` and `state report -json`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use esker_plan::{Plan, PlanFileError};
-use esker_state::{State, decode_outputs, tfstate};
+use esker_state::{Objects, Snapshot, State, decode_outputs, tfstate};
 use esker_value::{Diagnostic, Schema, Text, Value, decode_text};
 
 use super::history::state_at;
@@ -27,10 +27,13 @@ pub struct RedactedState {
     pub schemas: Vec<Option<Arc<Schema>>>,
 }
 
-/// The current state with its history.
+/// The current state with its history. Each value has a mark on all that may be secret.
+#[derive(Default)]
 pub struct Overview {
     pub workspace: Text,
-    pub objects: Redacted,
+    pub objects: Objects,
+    /// For each object.
+    pub attributes: Vec<Value>,
     pub outputs: BTreeMap<Text, Value>,
     pub log: Log,
 }
@@ -66,13 +69,25 @@ pub fn show(project: &Project, file: Option<&Path>, shows_sensitive: bool) -> Re
 }
 
 pub fn overview(project: &Project, shows_sensitive: bool) -> Result<Overview> {
-    let snapshot = state_at(project, None)?;
-    let (workspace, objects) = (snapshot.version()?.workspace, snapshot.objects()?);
-    let redactor = Redactor::new(project, &*snapshot, &objects, shows_sensitive)?;
-    let outputs = decode_outputs(&redactor.outputs(snapshot.outputs()?)?)?;
-    let log = Log::of(snapshot.history())?;
-    drop(snapshot);
-    Ok(Overview { workspace, objects: redactor.objects(objects)?, outputs, log })
+    overview_of(project, &*state_at(project, None)?, shows_sensitive)
+}
+
+pub(crate) fn overview_of(
+    project: &Project,
+    state: &dyn Snapshot,
+    shows_sensitive: bool,
+) -> Result<Overview> {
+    let (workspace, objects) = (state.version()?.workspace, state.objects()?);
+    let redactor = Redactor::new(project, state, &objects, shows_sensitive)?;
+    let outputs = decode_outputs(&redactor.outputs(state.outputs()?)?)?;
+    let (redacted, log) = (redactor.objects(objects)?, Log::of(state.history())?);
+    Ok(Overview {
+        workspace,
+        attributes: redacted.values()?,
+        objects: redacted.objects,
+        outputs,
+        log,
+    })
 }
 
 fn state_file(path: &Path, bytes: &[u8]) -> Result<State, Diagnostic> {

@@ -4,7 +4,7 @@
 use std::sync::{Arc, Once, OnceLock};
 use std::time::Duration;
 
-use esker_lang::{Backend, Module};
+use esker_lang::{Backend, InputFlag, Module};
 use esker_state::{Lock, LockInfo, LockRequest, RowBackend, RowLock, State, StateError, Store};
 use esker_value::{Diagnostic, Diagnostics, Environment};
 
@@ -59,6 +59,11 @@ impl StateAccess {
             lasting,
             release_before_exit: Once::new(),
         }
+    }
+
+    /// The `-var` and `-var-file` that the project was opened with.
+    pub fn variable_flags(&self) -> &[InputFlag] {
+        self.values.flags()
     }
 
     pub fn keys(&self) -> &FileKeys {

@@ -31,6 +31,10 @@ impl RootValues {
         self.engine.environment()
     }
 
+    pub fn flags(&self) -> &[InputFlag] {
+        &self.flags
+    }
+
     /// Enough of the root module to tell which of those blocks it has. It works where the rest is broken.
     pub fn settings(&self) -> &Module {
         self.settings.get_or_init(|| esker_lang::load_state_settings(self.environment()))

@@ -1,6 +1,6 @@
 //! Self-contained pages, which load nothing and in which users' text stays text.
 //!
-//! The page's script hides each element of class `item` that lacks a word of the search, or whose
+//! The script of [`page`] hides each element of class `item` that lacks a word of the search, or whose
 //! `data-kind` is not ticked, and each `section` that has only such items.
 
 mod graph;
@@ -29,15 +29,20 @@ impl<T: Display> Display for Escaped<T> {
 
 /// `title` is text, and `body` is HTML.
 pub(crate) fn page(title: impl Display, body: &str) -> String {
+    let body = format!("{body}<script>\n{}</script>\n", include_str!("page.js"));
+    document(title, include_str!("page.css"), &body)
+}
+
+/// A page with the shared colours, and a style and scripts of its own.
+pub(crate) fn document(title: impl Display, style: &str, body: &str) -> String {
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" \
          content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>{}</title>\n<style>\n{}</style>\n<body>\n{body}<script>\n{}</script>\n</body>\n</html>\n",
+         <title>{}</title>\n<style>\n{}{style}</style>\n<body>\n{body}</body>\n</html>\n",
         Escaped(title),
-        include_str!("page.css"),
-        include_str!("page.js"),
+        include_str!("theme.css"),
     )
 }
 

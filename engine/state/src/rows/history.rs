@@ -6,12 +6,12 @@ use std::sync::Arc;
 use esker_value::{Address, Text};
 
 use super::read::{Reader, Shared, key, named};
-use super::{Table, tally};
+use super::{PAYLOAD_COLUMNS, Table, tally};
 use crate::database::{Row, cells};
 use crate::error::Result;
 use crate::{
     Action, Change, History, Object, ObjectKey, ObjectVersion, Outcome, Output, Provenance, Run,
-    Snapshot, StateError, Subject, Version, Work,
+    Snapshot, StateError, Subject, Superseded, Version, Work,
 };
 
 pub(super) const RUN_COLUMNS: &str =
@@ -100,6 +100,28 @@ impl History for Reader {
             last.outcome = Outcome::Running;
         }
         Ok(runs)
+    }
+
+    fn superseded(&self) -> Result<Superseded> {
+        self.confirm_history()?;
+        let (serial, mut shared) = (self.version()?.serial, Shared::default());
+        let query = |table: &str| {
+            let columns = tally::columns(table);
+            format!(
+                "SELECT {columns} FROM #{table} WHERE workspace = ?1 AND since < until AND until <= ?2"
+            )
+        };
+        let objects =
+            self.db.rows(&query("objects"), cells![self.workspace.as_str(), serial], |row| {
+                let ObjectVersion { key, object, .. } = self.object_version(row, &mut shared)?;
+                Ok((key, row.skip(PAYLOAD_COLUMNS).count(1)?, object))
+            })?;
+        let outputs =
+            self.db.rows(&query("outputs"), cells![self.workspace.as_str(), serial], |row| {
+                let output = Output(self.codec.decode(Table::Outputs, row)?);
+                Ok((row.text(1)?.into(), row.skip(PAYLOAD_COLUMNS).count(1)?, output))
+            })?;
+        Ok(Superseded { objects, outputs })
     }
 
     fn every_object(&self) -> Result<Vec<(ObjectKey, Arc<Object>)>> {

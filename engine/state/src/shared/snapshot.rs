@@ -12,7 +12,7 @@ use super::lock::claimant;
 use super::lock_claim::Claimant;
 use super::remote::RemoteFile;
 use super::timeline::Timeline;
-use crate::change::{Change, ObjectVersion};
+use crate::change::{Change, ObjectVersion, Superseded};
 use crate::error::Result;
 use crate::model::{Intent, Object, ObjectKey, Objects, State, Status, Version};
 use crate::origin::Origin;
@@ -169,6 +169,14 @@ impl History for FileSnapshot {
             self.timeline()?.versions_of(&key, self.reading.stored.state.objects.get(&key));
         versions.retain(|it| it.since <= self.own().version.serial);
         Ok(versions)
+    }
+
+    fn superseded(&self) -> Result<Superseded> {
+        let (mut found, serial) =
+            (self.timeline()?.superseded().clone(), self.own().version.serial);
+        found.objects.retain(|(_, until, _)| *until <= serial);
+        found.outputs.retain(|(_, until, _)| *until <= serial);
+        Ok(found)
     }
 
     fn every_object(&self) -> Result<Vec<(ObjectKey, Arc<Object>)>> {

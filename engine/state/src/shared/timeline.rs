@@ -7,7 +7,7 @@ use esker_store::FileVersion;
 
 use super::document::Document;
 use super::remote::{RemoteFile, Versions};
-use crate::change::{Action, Change, ObjectVersion, Subject};
+use crate::change::{Action, Change, ObjectVersion, Subject, Superseded};
 use crate::error::{Result, StateError};
 use crate::model::{Object, ObjectKey, State};
 use crate::run::Run;
@@ -23,8 +23,7 @@ pub(super) struct Timeline {
     runs: Vec<(Run, Option<String>)>,
     changes: Vec<Change>,
     work: Vec<Work>,
-    /// The versions of objects that the current state no longer has, each with its `until`.
-    ended: Vec<(ObjectKey, u64, Arc<Object>)>,
+    ended: Superseded,
     /// The serial before which nothing is known, or 0 if the history is whole.
     pruned: u64,
 }
@@ -96,6 +95,10 @@ impl Timeline {
         &self.work
     }
 
+    pub fn superseded(&self) -> &Superseded {
+        &self.ended
+    }
+
     pub fn pruned(&self) -> u64 {
         self.pruned
     }
@@ -122,7 +125,8 @@ impl Timeline {
         let starts =
             self.changes.iter().filter(|it| it.subject == subject && it.action != Action::Delete);
         let starts = Vec::from_iter(starts.map(|change| change.serial));
-        let ended = self.ended.iter().rev().filter(|it| it.0 == *key).map(|it| (Some(it.1), &it.2));
+        let ended =
+            self.ended.objects.iter().rev().filter(|it| it.0 == *key).map(|it| (Some(it.1), &it.2));
         let version = |(until, object): (Option<u64>, &Arc<Object>)| {
             let since = starts.iter().rfind(|start| until.is_none_or(|until| **start < until));
             ObjectVersion {
@@ -151,12 +155,17 @@ impl Timeline {
         for (key, action) in
             differences(&old.objects, &new.objects, |a, b| tfstate::is_same_object(a, b))
         {
-            self.ended.extend(old.objects.get(key).map(|it| (key.clone(), serial, it.clone())));
+            self.ended
+                .objects
+                .extend(old.objects.get(key).map(|it| (key.clone(), serial, it.clone())));
             self.changes.push(Change { serial, subject: Subject::Object(key.clone()), action });
         }
         for (name, action) in
             differences(&old.outputs, &new.outputs, |a, b| a.value().ok() == b.value().ok())
         {
+            self.ended
+                .outputs
+                .extend(old.outputs.get(name).map(|it| (name.clone(), serial, it.clone())));
             self.changes.push(Change { serial, subject: Subject::Output(name.clone()), action });
         }
         self.runs.push((run, id));

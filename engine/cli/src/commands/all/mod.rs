@@ -1,6 +1,7 @@
 //! The commands that work on all the root modules below a folder.
 
 mod checking;
+mod inspection;
 mod list;
 mod passes;
 mod planning;
@@ -11,13 +12,16 @@ use std::process::ExitCode;
 use esker_project::Result;
 
 use super::context::Context;
-use crate::args::{Apply, Command};
+use crate::args::{Apply, Command, Inspection, State};
 
 /// False for a command that works on one root.
 pub(super) fn is_asked_for(command: &Command) -> Result<bool> {
     let flags = match command {
         Command::Roots(_) => return Ok(true),
         Command::Review(it) => return Ok(it.roots.is_given(None)?),
+        Command::Impact(it) => return Ok(it.all),
+        Command::State(State::Inspection(Inspection::Sql(it))) => return Ok(it.all),
+        Command::State(State::Inspection(Inspection::Report(it))) => return Ok(it.all),
         Command::Init(it) => &it.roots,
         Command::Validate(it) => &it.roots,
         Command::Plan(it) => &it.roots,
@@ -39,6 +43,13 @@ pub(super) fn run(command: Command, context: &Context<'_>) -> Result<ExitCode> {
         Command::Destroy(flags) => planning::apply(context, &Apply::of_destroy(flags)),
         Command::Review(flags) => reviewing::review(context, &flags),
         Command::Drift(flags) => reviewing::drift(context, &flags),
+        Command::Impact(flags) => inspection::impact(context, &flags),
+        Command::State(State::Inspection(Inspection::Sql(flags))) => {
+            inspection::sql(context, &flags)
+        }
+        Command::State(State::Inspection(Inspection::Report(flags))) => {
+            inspection::report(context, &flags)
+        }
         _ => unreachable!("it has no `-all`"),
     }
 }

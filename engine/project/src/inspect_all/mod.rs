@@ -1,0 +1,13 @@
+//! The questions of [`inspect`](crate::inspect) that can be asked of all roots at once.
+
+mod impact;
+mod overview;
+mod page;
+mod reading;
+mod sql;
+mod upstream_secrets;
+
+pub use impact::impact;
+pub use overview::overviews;
+pub use page::page;
+pub use sql::query;
