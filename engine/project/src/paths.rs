@@ -1,25 +1,14 @@
 //! Comparing paths, and finding the way from one root module to another.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-/// Without `.` and `..`. It follows no links.
-pub(crate) fn cleaned(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => drop(clean.pop()),
-            _ => clean.push(part),
-        }
-    }
-    clean
-}
+use esker_value::without_dots;
 
 /// With the links followed, as far as the path exists.
 pub(crate) fn real(path: &Path) -> PathBuf {
     let found = path.ancestors().find_map(|it| Some((it, it.canonicalize().ok()?)));
     let joined = found.and_then(|(start, real)| Some(real.join(path.strip_prefix(start).ok()?)));
-    cleaned(&joined.unwrap_or_else(|| path.into()))
+    without_dots(&joined.unwrap_or_else(|| path.into()))
 }
 
 pub(crate) fn shared_depth(a: &Path, b: &Path) -> usize {

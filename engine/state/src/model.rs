@@ -25,6 +25,10 @@ pub struct State {
     pub foreign_fields: String,
     /// Whether it was read from a backend that Terraform uses too. It is not stored.
     pub is_shared: bool,
+    /// Whether it has a killed run's work that only this folder's journal holds, so that others
+    /// still read an older state. It is not stored.
+    #[serde(skip)]
+    pub is_ahead_of_store: bool,
 }
 
 /// Tells one reading of state from every other.

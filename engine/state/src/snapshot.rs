@@ -42,6 +42,11 @@ pub trait Snapshot {
     /// Whether this came from [`History::after`].
     fn is_past(&self) -> bool;
 
+    /// See [`State::is_ahead_of_store`].
+    fn is_ahead_of_store(&self) -> bool {
+        false
+    }
+
     /// The history up to this state, from the same consistent view.
     fn history(&self) -> &dyn History;
 }

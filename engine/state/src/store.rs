@@ -56,7 +56,8 @@ impl Store {
 
     pub fn read(&self) -> Result<State> {
         let state = again_if_disconnected(|| {
-            self.snapshot()?.map_or(Ok(self.unwritten()), |it| it.state())
+            let Some(snapshot) = self.snapshot()? else { return Ok(self.unwritten()) };
+            Ok(State { is_ahead_of_store: snapshot.is_ahead_of_store(), ..snapshot.state()? })
         })?;
         Ok(State { is_shared: self.backend.is_shared(), ..state })
     }

@@ -213,7 +213,8 @@ impl fmt::Debug for Environment {
     }
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+/// Without `.` and `..`. It follows no links.
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for part in path.components() {
         match part {

@@ -30,7 +30,7 @@ pub use address::{
 pub use convert::{ConvertError, convert, convert_strictly, converted_type, unify};
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Report, Severity, did_you_mean};
 pub use duration::parse_go_duration;
-pub use environment::{Environment, Profile};
+pub use environment::{Environment, Profile, without_dots};
 pub use identity::Identity;
 pub use marks::Marks;
 pub use number::{Number, NumberError, Precision};

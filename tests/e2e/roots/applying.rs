@@ -221,3 +221,44 @@ fn independent_roots_run_side_by_side() {
         .apply("-all")
         .says(&["[a] terraform_data.it: Creation complete"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_lets_the_running_roots_record_their_work_and_begins_no_other() {
+    // The provisioner's parent is not always Esker itself, so the test leaves its id in a file.
+    let command =
+        "until test -s ../pid.log; do sleep 0.05; done; kill -INT $(cat ../pid.log); sleep 1";
+    let first = format!(
+        "resource \"terraform_data\" \"it\" {{\n provisioner \"local-exec\" {{ command = \"{command}\" }}\n}}"
+    );
+    let project = repository(&[
+        ("a/main.tf", &first),
+        ("b/main.tf", "resource \"terraform_data\" \"it\" {}"),
+    ]);
+    let child = project.command("apply -all -auto-approve -root-parallelism=1").spawn().unwrap();
+    project.write("pid.log", child.id().to_string());
+    project
+        .collect(child.wait_with_output().unwrap())
+        .error(&["Interrupted before this root was begun"]);
+    assert!(
+        state_of(&project, "a").contains("terraform_data")
+            && !state_of(&project, "b").contains("terraform_data")
+    );
+    project.run("-chdir=a plan -detailed-exitcode").success();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_rerun_after_a_kill_goes_on_under_the_same_review() {
+    let project = renamed_topic();
+    let command = "until test -s ../pid.log; do sleep 0.05; done; test -e ../ok.log || kill -KILL $(cat ../pid.log)";
+    project.write("data/kill.tf", format!("resource \"terraform_data\" \"kill\" {{\n input = module.orders.arn\n provisioner \"local-exec\" {{ command = \"{command}\" }}\n}}"));
+    let digest = digest(&project, "");
+    let child =
+        project.command(&format!("apply -all -auto-approve -expect={digest}")).spawn().unwrap();
+    project.write("pid.log", child.id().to_string());
+    project.collect(child.wait_with_output().unwrap()).exits(-1);
+    project.write("ok.log", "");
+    apply_reviewed(&project, &digest).success();
+    project.assert_no_changes("-all");
+}

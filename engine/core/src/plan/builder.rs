@@ -64,6 +64,7 @@ impl PlanBuilder {
             intents: stored.intents.clone(),
             foreign_fields: stored.foreign_fields.clone(),
             is_shared: stored.is_shared,
+            is_ahead_of_store: stored.is_ahead_of_store,
         };
         if !is_whole {
             // What was not reached stays as it is stored.

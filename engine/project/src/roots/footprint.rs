@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use esker_lang::{InputFlag, Partial, Survey};
-use esker_value::Environment;
+use esker_value::{Environment, without_dots};
 
 use super::place::absolute;
-use crate::paths::{cleaned, real};
+use crate::paths::real;
 
 /// All paths are absolute.
 pub(super) struct Footprint {
@@ -28,7 +28,7 @@ impl Footprint {
         let named = flagged.chain(variables).chain(backends).map(|it| folder.join(it));
         let read = survey.paths.iter().filter_map(|it| Some(folder.join(it.known()?)));
         // A change may be to a link, or to what it leads to.
-        let files = named.chain(read).flat_map(|it| [real(&it), cleaned(&it)]);
+        let files = named.chain(read).flat_map(|it| [real(&it), without_dots(&it)]);
         let open =
             survey.paths.iter().filter(|it| it.known().is_none()).map(|it| absolute(it, folder));
         let paths = files.map(|it| (&*it.to_string_lossy()).into()).chain(open).collect();
@@ -48,8 +48,10 @@ impl Footprint {
             .flat_map(|it| std::fs::read_dir(it).into_iter().flatten().flatten());
         let links = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink()));
         let linked = Vec::from_iter(links.flat_map(|link| {
-            let first =
-                link.path().read_link().map(|it| cleaned(&link.path().with_file_name("").join(it)));
+            let first = link
+                .path()
+                .read_link()
+                .map(|it| without_dots(&link.path().with_file_name("").join(it)));
             first.into_iter().flat_map(|it| [real(&it), it])
         }));
         // The change may be to a submodule, or to a link, above the path.

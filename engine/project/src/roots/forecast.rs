@@ -13,7 +13,8 @@ pub(super) type Outputs = BTreeMap<Text, Value>;
 #[derive(Clone)]
 pub(super) struct Forecast {
     /// Of the state that was planned from, or empty if there is none.
-    pub lineage: String,
+    lineage: String,
+    is_ahead_of_store: bool,
     before: Outputs,
     after: Outputs,
 }
@@ -39,7 +40,7 @@ impl Forecast {
     pub fn if_changed(plan: &Plan) -> Option<Self> {
         let changes = plan.outputs.values().any(|it| it.action != Action::NoOp)
             || deferred(plan).next().is_some();
-        (changes || plan.prior.version.lineage.is_empty()).then(|| Self::of(plan))
+        (changes || is_unpublished(plan)).then(|| Self::of(plan))
     }
 
     /// The state does not keep what is known about an unknown, so a rerun could not repeat it.
@@ -67,9 +68,15 @@ impl Forecast {
         let after = after.chain(deferred(plan).map(|name| (name.clone(), Value::UNKNOWN)));
         Self {
             lineage: plan.prior.version.lineage.clone(),
+            is_ahead_of_store: plan.prior.is_ahead_of_store,
             before: before.collect(),
             after: after.collect(),
         }
+    }
+
+    /// Whether a state that others read with this lineage, or find empty, is the one that was planned from.
+    pub fn is_of(&self, lineage: &str) -> bool {
+        lineage == self.lineage || (lineage.is_empty() && self.is_ahead_of_store)
     }
 
     pub fn unknown_outputs(&self) -> Outputs {
@@ -110,6 +117,11 @@ pub(super) fn with_outputs(arguments: &Value, outputs: &Value) -> Value {
             _ => (name, value.clone()),
         }
     }))
+}
+
+/// Whether others cannot read the state that was planned from until an apply has stored it.
+pub(super) fn is_unpublished(plan: &Plan) -> bool {
+    plan.prior.version.lineage.is_empty() || plan.prior.is_ahead_of_store
 }
 
 pub(super) fn deferred(plan: &Plan) -> impl Iterator<Item = &Text> {

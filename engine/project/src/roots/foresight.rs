@@ -68,7 +68,7 @@ impl Foresight for Outlook {
             let Some(forecast) = self.choose(&published) else { continue };
             // Settings that look alike may lead to another server. If the state cannot be read, the
             // ordinary read says why.
-            if self.is_offline || lineage.as_ref() == Some(&forecast.lineage) {
+            if self.is_offline || lineage.as_ref().is_some_and(|it| forecast.is_of(it)) {
                 if self.view == View::Planned {
                     reader
                         .foreseen

@@ -80,7 +80,7 @@ impl Rollout {
         };
         let follows_work =
             turn.reader.board.upstream(turn.position()).into_iter().any(|it| self.has_work(it));
-        if plan.has_changes() || plan.prior.version.lineage.is_empty() || follows_work {
+        if plan.has_changes() || forecast::is_unpublished(plan) || follows_work {
             self.agreements[turn.position()].get_or_init(|| Arc::new(agreement));
         }
         Ok(())

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use esker_lang::{Attribute, Block, Body, evaluate_constant, parse_body};
 use esker_value::{
-    Diagnostic, Diagnostics, Environment, Profile, Source, Span, Type, Value, convert,
+    Diagnostic, Diagnostics, Environment, Profile, Source, Span, Type, Value, convert, without_dots,
 };
 use glob::{MatchOptions, Pattern};
 
 use crate::files::read_optional;
-use crate::paths::{cleaned, real, way};
+use crate::paths::{real, way};
 use crate::result::Result;
 use crate::state::workspace;
 
@@ -118,8 +118,8 @@ impl RootBlock {
         }
         if this.folder != real(&top.join(&*label.text)) {
             let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./@".contains(c);
-            let is_path =
-                cleaned(Path::new(&*label.text)) == *label.text && !label.text.starts_with('/');
+            let is_path = without_dots(Path::new(&*label.text)) == *label.text
+                && !label.text.starts_with('/');
             if label.text.is_empty() || !label.text.chars().all(is_plain) || !is_path {
                 let error = Diagnostic::error("This is no name for a root");
                 problems.push(

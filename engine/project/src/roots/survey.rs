@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use esker_forge::Repository;
 use esker_lang::{InputFlag, ModuleFolders, RemoteRead};
-use esker_value::{Diagnostic, Diagnostics, Environment, Span, Value};
+use esker_value::{Diagnostic, Diagnostics, Environment, Span, Value, without_dots};
 
 use super::directory::Directory;
 use super::footprint::Footprint;
@@ -17,7 +17,7 @@ use super::scan::Scan;
 use super::settings::{FILE, RootBlock, Settings};
 use super::threads;
 use crate::data_folder;
-use crate::paths::{cleaned, real, way};
+use crate::paths::{real, way};
 use crate::project::Project;
 use crate::prompter::Prompter;
 use crate::result::Result;
@@ -198,7 +198,7 @@ impl<'a> Roots<'a> {
         let mut found = Vec::new();
         for (reader, (root, reads)) in self.roots.iter().zip(reads).enumerate() {
             for read in reads {
-                let place = way(self.top.folder(), &cleaned(&root.folder().join(&read.place)));
+                let place = way(self.top.folder(), &without_dots(&root.folder().join(&read.place)));
                 let best = if read.is_certain { Fit::Exact } else { Fit::Likely };
                 let candidates = self.directory.candidates(reader, &root.environment, read);
                 found.extend(

@@ -9,11 +9,10 @@ use esker_plan::{Action, Change, Digest, Plan, Share};
 use esker_state::Sanction;
 use esker_value::{Address, Diagnostic};
 
-use super::promise::Promise;
+use super::promise::{Promise, first_lines};
 use crate::project::Project;
 use crate::result::Result;
 
-const MOST_NAMED: usize = 10;
 /// What the comment of a review of all root modules has for a workspace. No workspace has this name.
 pub(crate) const ALL_ROOTS: &str = "*";
 
@@ -148,18 +147,14 @@ impl NamedDestroys {
     pub fn check(&self, plan: &Plan) -> Result<(), Diagnostic> {
         let destroys = plan.changes.iter().filter(|it| ends_an_object(it));
         let unnamed = destroys.filter(|it| !self.0.contains(&it.key.address));
-        let mut names = Vec::from_iter(unnamed.map(|it| it.key.to_string()));
-        if names.len() > MOST_NAMED {
-            let rest = names.drain(MOST_NAMED..).count();
-            names.push(format!("and {rest} more"));
-        }
+        let names = Vec::from_iter(unnamed.map(|it| it.key.to_string()));
         if names.is_empty() {
             return Ok(());
         }
         Err(Diagnostic::error("This round would destroy objects that the first plan did not name")
             .detail(format!(
                 "{}\nThe earlier rounds are recorded, and nothing of this one was applied.",
-                names.join("\n")
+                first_lines(names)
             ))
             .help("run `esker plan`, read it, and apply again"))
     }

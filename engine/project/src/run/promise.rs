@@ -57,15 +57,11 @@ impl Promise {
         if breaches.is_empty() && plan.has_changes() && plan.inputs_hash() != self.inputs {
             breaches.push("The configuration or a variable has changed.".into());
         }
-        if breaches.len() > MOST_NAMED {
-            let rest = breaches.drain(MOST_NAMED..).count();
-            breaches.push(format!("and {rest} more"));
-        }
         if breaches.is_empty() {
             return Ok(());
         }
         Err(Diagnostic::error("The plan goes beyond what was reviewed, so it was not applied")
-            .detail(breaches.join("\n"))
+            .detail(first_lines(breaches))
             .help("run `esker review -all` again, read it, and give its digest"))
     }
 
@@ -118,4 +114,13 @@ fn keeps_values(promised: &Change, change: &Change) -> bool {
                 && change.action != Action::Replace
                 && change.before.get(name) == after)
     })
+}
+
+/// The first few, and how many more there are.
+pub(super) fn first_lines(mut lines: Vec<String>) -> String {
+    if lines.len() > MOST_NAMED {
+        let rest = lines.drain(MOST_NAMED..).count();
+        lines.push(format!("and {rest} more"));
+    }
+    lines.join("\n")
 }

@@ -50,6 +50,7 @@ impl Snapshot for Reader {
     fn state(&self) -> Result<State> {
         Ok(State {
             is_shared: false,
+            is_ahead_of_store: false,
             version: self.version()?,
             objects: self.objects()?,
             outputs: self.outputs()?,

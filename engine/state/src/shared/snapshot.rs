@@ -112,6 +112,10 @@ impl Snapshot for FileSnapshot {
         Ok(self.own().intents.iter().map(|it| (it.clone(), self.own().version.serial)).collect())
     }
 
+    fn is_ahead_of_store(&self) -> bool {
+        self.state.is_some() && !self.is_past
+    }
+
     fn is_past(&self) -> bool {
         self.is_past
     }
