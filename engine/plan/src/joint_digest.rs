@@ -1,8 +1,8 @@
 //! The digest of a review of several root modules.
 //!
 //! It is the digests of the roots that change, one after the other, so that an apply can hold each
-//! root to its own, however many of them are done. If the review left roots out, a dash and a short
-//! hash of the name of each root that it covers follow.
+//! root to its own, however many of them are done. Each starts with a short hash of its root's name.
+//! If the review left roots out, a dash and that hash for each root that it covers follow.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -35,7 +35,7 @@ fn pieces(text: &str, length: usize) -> Option<BTreeSet<String>> {
 impl JointDigest {
     /// The digest of one root, given that of its plan.
     pub fn of_root(name: &str, plan: &str) -> String {
-        hash(&["esker root", name, plan], Digest::LENGTH)
+        hash(&[name], NAME_LENGTH) + &hash(&["esker root", name, plan], Digest::LENGTH)
     }
 
     /// `plans` come from [`Self::of_root`]. `covered` are the roots' names, unless it covers all.
@@ -53,11 +53,17 @@ impl JointDigest {
             Some((plans, names)) => (plans, Some(pieces(names, NAME_LENGTH)?)),
             None => (text, None),
         };
-        Some(Self { plans: pieces(plans, Digest::LENGTH)?, names })
+        Some(Self { plans: pieces(plans, NAME_LENGTH + Digest::LENGTH)?, names })
     }
 
     pub fn covers(&self, name: &str) -> bool {
         self.names.as_ref().is_none_or(|names| names.contains(&hash(&[name], NAME_LENGTH)))
+    }
+
+    /// Whether the review has changes in a root.
+    pub fn changes(&self, name: &str) -> bool {
+        let start = hash(&[name], NAME_LENGTH);
+        self.plans.iter().any(|it| it.starts_with(&start))
     }
 
     pub fn has(&self, root_digest: &str) -> bool {
@@ -84,10 +90,16 @@ mod tests {
         assert_eq!(JointDigest::parse(&digest.to_string().to_uppercase()), Some(digest.clone()));
         assert!(digest.has(&own) && !digest.has(&JointDigest::of_root("data", "0123456789abcdef")));
         assert!(digest.covers("data") && !digest.covers("dns"));
+        assert!(digest.changes("app") && !digest.changes("data"));
         let nothing = JointDigest::parse(&JointDigest::new(vec![], Some(vec![])).to_string());
         assert!(nothing.is_some_and(|it| !it.covers("app")));
-        for text in ["", "0123", "0123456789abcdef-", "0123456789abcdé", "0123456789abcdef-12345"]
-        {
+        for text in [
+            "",
+            "0123456789abcdef",
+            "00000123456789abcdef-",
+            "00000123456789abcdé",
+            "00000123456789abcdef-12345",
+        ] {
             assert_eq!(JointDigest::parse(text), None, "{text}");
         }
     }

@@ -23,6 +23,10 @@ pub struct Work {
     /// By address. A new record that is not here was created, and one that is gone was destroyed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub effects: BTreeMap<String, Effect>,
+    /// The outputs that its plan did not wholly know, as JSON. With these, the roots that read this
+    /// one can be planned again as they were for a review.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown_outputs: Option<String>,
 }
 
 /// The review that an apply goes back to.
@@ -33,11 +37,8 @@ pub struct Sanction {
     pub requests: Vec<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
-    /// The outputs that were not known when several roots were reviewed. With these, a rerun can
-    /// plan the roots downstream as the review did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reviewed_outputs: Option<String>,
-    /// The reviewed changes of such a root, to which a rerun is held. They go once all are made.
+    /// Under a review of several roots: this one's reviewed changes, to which a rerun is held. They
+    /// go once all are made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reviewed_changes: Option<String>,
 }
@@ -85,9 +86,8 @@ impl Work {
 }
 
 impl State {
-    /// The review that the last apply went back to.
-    pub fn last_sanction(&self) -> Option<Sanction> {
-        Some(Work::among(&self.foreign_fields)?.sanction)
+    pub fn last_work(&self) -> Option<Work> {
+        Work::among(&self.foreign_fields)
     }
 
     pub fn edit_to_work(&self, work: &Work) -> Result<Edit, StateError> {

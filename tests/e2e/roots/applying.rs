@@ -59,6 +59,7 @@ fn a_root_that_the_review_left_out_is_left_alone() {
     apply_reviewed(&project, &digest).success().never_says("[network]");
     assert_eq!(state_of(&project, "network"), before);
     project.run(&format!("-chdir=app apply -auto-approve -expect={digest}")).error(&["add `-all`"]);
+    apply_reviewed(&project, &digest[..16]).error(&["not the digest of a review of all roots"]);
 }
 
 #[test]
@@ -118,6 +119,30 @@ fn a_root_that_someone_has_applied_by_hand_counts_as_done() {
     let digest = digest(&project, "");
     project.run("-chdir=network apply -auto-approve").success();
     apply_reviewed(&project, &digest).success().says(&["data 0 added, 1 changed"]);
+
+    // Here the review did not know the output, and the root may have failed under the review first.
+    for has_failed in [false, true] {
+        let project = renamed_topic();
+        project.write("data/gate.tf", GATE);
+        project.write(
+            "network/id.tf",
+            "resource \"terraform_data\" \"id\" {}\noutput \"id\" { value = terraform_data.id.id }",
+        );
+        project.run("-chdir=network apply -auto-approve").success();
+        project.write(
+            "app/id.tf",
+            reads("network")
+                + "output \"id\" { value = data.terraform_remote_state.network.outputs.id }",
+        );
+        let digest = super::digest(&project, "");
+        if has_failed {
+            apply_reviewed(&project, &digest).exits(1);
+        }
+        project.write("ok.log", "");
+        project.run("-chdir=data apply -auto-approve").success();
+        apply_reviewed(&project, &digest).success().says(&["app 1 added, 0 changed, 1 destroyed"]);
+        project.assert_no_changes("-all");
+    }
 }
 
 #[test]

@@ -151,9 +151,13 @@ fn resource_instance(text: &str) -> Result<Address, String> {
 }
 
 fn digest(text: &str) -> Result<Expectation, &'static str> {
+    let is_of_one_plan =
+        text.len() == esker_plan::Digest::LENGTH && text.chars().all(|c| c.is_ascii_hexdigit());
     match text {
         "comment" => Ok(Expectation::Comment),
-        _ if esker_plan::JointDigest::parse(text).is_some() => Ok(Expectation::Digest(text.into())),
+        _ if is_of_one_plan || esker_plan::JointDigest::parse(text).is_some() => {
+            Ok(Expectation::Digest(text.into()))
+        }
         _ => Err("write the digest that `esker review` shows, or `comment`"),
     }
 }

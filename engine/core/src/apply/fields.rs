@@ -35,6 +35,7 @@ impl StateFields {
         // As planned, in case the run is killed.
         let work = Work {
             base: plan.prior.version.serial,
+            unknown_outputs: work::unknown_outputs(plan, &sanction),
             sanction,
             effects: work::effects(plan, |_| true),
         };

@@ -1,9 +1,9 @@
-//! What an apply does to each object, for the history.
+//! What an apply records of itself: its effect on each object, and the outputs that its plan did not know.
 
 use std::collections::BTreeMap;
 
 use esker_plan::{Action, Plan};
-use esker_state::{Effect, ObjectKey};
+use esker_state::{Effect, ObjectKey, Sanction};
 
 /// Those that the changes to records would not tell. `has_begun` says whether an operation was started.
 pub(super) fn effects(
@@ -44,4 +44,22 @@ pub(super) fn effects(
         effects.insert(change.key.to_string(), effect);
     }
     effects
+}
+
+pub(super) fn unknown_outputs(plan: &Plan, sanction: &Sanction) -> Option<String> {
+    // What an unfinished review did not know still counts, also if this apply finishes it by hand.
+    let unfinished = plan.prior.last_work().filter(|it| it.sanction.reviewed_changes.is_some());
+    if let Some(earlier) =
+        unfinished.filter(|it| sanction.digest.is_none() || sanction.digest == it.sanction.digest)
+    {
+        return earlier.unknown_outputs;
+    }
+    let outputs = plan.outputs.iter().map(|(name, it)| (name, &it.after)).filter(|(_, it)| {
+        // An ordinary apply keeps no second copy of a secret.
+        it.is_unknown()
+            || (it.has_unknown()
+                && (sanction.reviewed_changes.is_some() || !it.deep_marks().is_secret()))
+    });
+    let outputs = BTreeMap::from_iter(outputs);
+    serde_json::to_string(&outputs).ok().filter(|_| !outputs.is_empty())
 }

@@ -57,11 +57,7 @@ impl Forecast {
 
     fn with(plan: &Plan, for_unknown: impl Fn(&Value) -> Value) -> Self {
         let read = |(name, value): (&Text, &Value)| {
-            // As in Terraform, a reader does not get the sensitive mark. A null is not stored.
-            let marks =
-                if value.deep_marks().is_secret() { Marks::CONCEALED } else { Marks::empty() };
-            let value = value.unmarked_deep().map_unknowns(&mut |it| for_unknown(it));
-            (!value.is_null()).then(|| (name.clone(), value.with_marks(marks)))
+            (!value.is_null()).then(|| (name.clone(), as_read(value, &for_unknown)))
         };
         let before = plan.outputs.iter().map(|(name, it)| (name, &it.before)).filter_map(read);
         let after = plan.outputs.iter().map(|(name, it)| (name, &it.after)).filter_map(read);
@@ -90,7 +86,7 @@ impl Forecast {
     /// `None` if there are no `outputs` to put in the place of its own.
     pub fn overlaid(mut self, outputs: Outputs) -> Option<Self> {
         let is_changed = !outputs.is_empty();
-        self.after.extend(outputs);
+        self.after.extend(outputs.into_iter().map(|(name, it)| (name, as_read(&it, Value::clone))));
         is_changed.then_some(self)
     }
 
@@ -107,6 +103,12 @@ impl Forecast {
         };
         Foreseen { before: object(&self.before), after: object(&self.after) }
     }
+}
+
+/// As in Terraform, a reader does not get the sensitive mark. It gets no null either, which is not stored.
+fn as_read(output: &Value, for_unknown: impl Fn(&Value) -> Value) -> Value {
+    let marks = if output.deep_marks().is_secret() { Marks::CONCEALED } else { Marks::empty() };
+    output.unmarked_deep().map_unknowns(&mut |it| for_unknown(it)).with_marks(marks)
 }
 
 pub(super) fn with_outputs(arguments: &Value, outputs: &Value) -> Value {

@@ -29,13 +29,6 @@ pub struct Rollout {
     agreements: Vec<OnceLock<Arc<Agreement>>>,
 }
 
-/// What the state says of an earlier apply under the same review.
-struct Begun {
-    sanction: Sanction,
-    outputs: Outputs,
-    unfinished: Option<Promise>,
-}
-
 impl Rollout {
     /// `top` is the folder in which the command was run.
     pub fn new(
@@ -46,8 +39,10 @@ impl Rollout {
         let reviews =
             expectation.map(|it| it.reviews(top, ALL_ROOTS)).transpose()?.unwrap_or_default();
         let reviews = reviews.into_iter().map(|it| {
-            let digest = JointDigest::parse(&it.digest)
-                .ok_or_else(|| Diagnostic::error("The review's digest is damaged"));
+            let digest = JointDigest::parse(&it.digest).ok_or_else(|| {
+                Diagnostic::error("This is not the digest of a review of all roots")
+                    .help("give what `esker review -all` shows")
+            });
             Ok((digest?, it.request))
         });
         Ok(Self {
@@ -127,12 +122,19 @@ impl Rollout {
         let as_reviewed = |outputs| {
             turn.published.borrow_mut().as_reviewed = Forecast::of(plan).overlaid(outputs)
         };
-        let begun = self.begun(plan).filter(|it| it.unfinished.is_some() || !plan.has_changes());
-        if let Some(Begun { sanction, outputs, unfinished }) = begun {
-            as_reviewed(outputs);
+        let last = plan.prior.last_work().unwrap_or_default();
+        // What another release has stored may not be readable, and then a rerun needs a new review.
+        let once_unknown: Outputs =
+            last.unknown_outputs.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
+        let unfinished: Option<Promise> =
+            last.sanction.reviewed_changes.as_ref().and_then(|it| serde_json::from_str(it).ok());
+        let is_begun =
+            last.sanction.digest.as_ref().is_some_and(|it| self.review_with(it).is_some());
+        if is_begun && (unfinished.is_some() || !plan.has_changes()) {
+            as_reviewed(once_unknown);
             let promise = unfinished.unwrap_or_else(|| Promise::of(plan));
             promise.check(plan)?;
-            return Ok(Agreement { promise, sanction: Some(sanction) });
+            return Ok(Agreement { promise, sanction: Some(last.sanction) });
         }
         if let Some(reviewed) = plan_as_reviewed(turn, project, request)
             && let Some(agreement) =
@@ -142,6 +144,10 @@ impl Rollout {
             return Ok(agreement.promise.check(plan).map(|()| agreement)?);
         }
         let Some(digest) = digest else {
+            // Someone may have applied this root by itself.
+            if self.reviews.iter().any(|(it, _)| it.changes(&turn.root().name)) {
+                as_reviewed(once_unknown);
+            }
             return Ok(Agreement {
                 promise: Promise::of(plan),
                 sanction: Some(Sanction::default()),
@@ -159,28 +165,17 @@ impl Rollout {
 
     /// `None` unless a review has this digest.
     fn agreement(&self, digest: &str, plan: &Plan) -> Option<Agreement> {
-        let (_, request) = self.reviews.iter().find(|(it, _)| it.has(digest))?;
-        let (promise, outputs) = (Promise::of(plan), Forecast::of(plan).unknown_outputs());
+        let ((_, request), promise) = (self.review_with(digest)?, Promise::of(plan));
         let sanction = Sanction {
             requests: Vec::from_iter(*request),
             digest: Some(digest.into()),
-            reviewed_outputs: serde_json::to_string(&outputs).ok().filter(|_| !outputs.is_empty()),
             reviewed_changes: serde_json::to_string(&promise).ok(),
         };
         Some(Agreement { promise, sanction: Some(sanction) })
     }
 
-    /// What another release has stored may not be readable, and then a rerun needs a new review.
-    fn begun(&self, plan: &Plan) -> Option<Begun> {
-        let sanction = plan.prior.last_sanction()?;
-        self.reviews
-            .iter()
-            .find(|(it, _)| sanction.digest.as_ref().is_some_and(|own| it.has(own)))?;
-        let outputs =
-            sanction.reviewed_outputs.as_deref().and_then(|it| serde_json::from_str(it).ok());
-        let unfinished =
-            sanction.reviewed_changes.as_deref().and_then(|it| serde_json::from_str(it).ok());
-        Some(Begun { sanction, outputs: outputs.unwrap_or_default(), unfinished })
+    fn review_with(&self, digest: &str) -> Option<&(JointDigest, Option<u64>)> {
+        self.reviews.iter().find(|(it, _)| it.has(digest))
     }
 }
 
