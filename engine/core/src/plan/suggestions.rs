@@ -1,15 +1,11 @@
 //! Destroys and creates that look like a rename.
 
-use std::collections::BTreeMap;
-use std::hash::Hash;
-
 use esker_lang::Config;
 use esker_plan::{Change, Plan, Suggestion};
+use esker_value::{Address, InstanceKey, Region};
+use foldhash::HashMap;
 
-use esker_value::{Address, InstanceKey, Region, Value};
-use foldhash::{HashMap, HashSet};
-
-use crate::resource::contradiction;
+use super::twins::twins;
 
 /// A delete and a create that look like the same object.
 #[derive(Clone, Copy)]
@@ -29,73 +25,6 @@ pub(super) fn moves<'a>(config: &Config, plan: &'a Plan) -> Vec<Suggestion> {
         to: &new.key.address,
     };
     widen(config, plan, &Vec::from_iter(twins(&deletes, &creates).into_iter().map(pair)))
-}
-
-/// The parts of an object at the positions that are known in a create.
-fn known_parts<'a>(object: &'a Value, is_known: &[bool]) -> Vec<&'a Value> {
-    object.items().iter().zip(is_known).filter(|(_, known)| **known).map(|(it, _)| it).collect()
-}
-
-/// Each delete with the create that looks like the same object. They may be in different plans.
-pub fn twins<'a>(deletes: &[&'a Change], creates: &[&'a Change]) -> Vec<(&'a Change, &'a Change)> {
-    let kind = |change: &'a Change| (&change.key.address.resource.type_name, &change.provider);
-    let mut shapes: BTreeMap<_, Vec<&Change>> = BTreeMap::new();
-    for &create in creates {
-        let is_known: Vec<bool> = create.after.items().iter().map(|it| !it.has_unknown()).collect();
-        // Those that have more to compare choose first.
-        let unknowns = is_known.iter().filter(|known| !**known).count();
-        shapes.entry((unknowns, kind(create), is_known)).or_default().push(create);
-    }
-    let (mut pairs, mut paired) = (Vec::new(), HashSet::default());
-    for ((_, own_kind, is_known), creates) in shapes {
-        let mut alike: HashMap<Vec<&Value>, [Vec<&Change>; 2]> = HashMap::default();
-        for create in creates {
-            alike.entry(known_parts(&create.after, &is_known)).or_default()[1].push(create);
-        }
-        let free = deletes.iter().filter(|it| kind(it) == own_kind && !paired.contains(&it.key));
-        for delete in free {
-            if let Some([old, _]) = alike.get_mut(&known_parts(&delete.before, &is_known)) {
-                old.push(delete);
-            }
-        }
-        for mut sides in alike.into_values() {
-            // Objects with equal attributes are told apart by the parts that their addresses share.
-            let mut found = pair_by(&mut sides, |it| (&it.module, &it.key));
-            found.extend(pair_by(&mut sides, |it| {
-                (it.module.iter().map(|step| &step.key).collect::<Vec<_>>(), &it.resource, &it.key)
-            }));
-            found.extend(pair_by(&mut sides, |it| (&it.resource, &it.key)));
-            found.extend(pair_by(&mut sides, |it| &it.key));
-            found.extend(pair_by(&mut sides, |_| ()));
-            found.retain(|(old, new)| contradiction(&new.after, &old.before).is_none());
-            paired.extend(found.iter().map(|(old, _)| &old.key));
-            pairs.extend(found);
-        }
-    }
-    pairs
-}
-
-/// Takes out each delete and create that are the only ones with some part of an address in common.
-fn pair_by<'a, K: Eq + Hash>(
-    sides: &mut [Vec<&'a Change>; 2],
-    part_of: impl Fn(&'a Address) -> K,
-) -> Vec<(&'a Change, &'a Change)> {
-    let mut groups: HashMap<K, [Vec<&Change>; 2]> = HashMap::default();
-    for (side, changes) in sides.iter_mut().enumerate() {
-        for change in changes.drain(..) {
-            groups.entry(part_of(&change.key.address)).or_default()[side].push(change);
-        }
-    }
-    let mut found = Vec::new();
-    for [old, new] in groups.into_values() {
-        if let ([old], [new]) = (&old[..], &new[..]) {
-            found.push((*old, *new));
-        } else {
-            sides[0].extend(old);
-            sides[1].extend(new);
-        }
-    }
-    found
 }
 
 /// The moves that could stand for a pair, widest first.
