@@ -40,6 +40,11 @@ fn a_root_is_affected_through_all_that_it_reads() {
         ),
         ("teams/a.yml", ""),
         ("zipping/main.tf", &value("{ source_dir = \"${path.module}/../src\" }")),
+        (
+            "joining/main.tf",
+            &value("[for it in [\"lib\"] : join(\"/\", [path.module, \"..\", it])]"),
+        ),
+        ("indexing/main.tf", &value("{ a = 1 }[file(\"../key.txt\")]")),
         ("named/main.tf", &(value("var.size") + "variable \"size\" {}")),
         ("envs/prod.tfvars", "size = 1"),
         ("scripted/main.tf", &(value("var.zone") + "variable \"zone\" {}")),
@@ -55,6 +60,8 @@ fn a_root_is_affected_through_all_that_it_reads() {
         ("templates/unused.tftpl", "x", nothing),
         ("teams/new.yml", "", &["looping"]),
         ("src/lib/index.js", "", &["zipping"]),
+        ("lib/index.js", "", &["joining"]),
+        ("key.txt", "a", &["indexing"]),
         ("envs/prod.tfvars", "zone = 2", &["named"]),
         ("envs/dev.tfvars", "zone = 2", &["scripted"]),
         ("scripted/nested/more.tf", "", &["scripted/nested"]),
@@ -62,7 +69,7 @@ fn a_root_is_affected_through_all_that_it_reads() {
     ] {
         assert_eq!(affected_by(&project, file, text), expected, "{file}");
     }
-    assert_eq!(affected_by(&project, ".esker.hcl", "").len(), 7);
+    assert_eq!(affected_by(&project, ".esker.hcl", "").len(), 9);
 }
 
 #[test]

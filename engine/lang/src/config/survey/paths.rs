@@ -1,11 +1,12 @@
 //! The files that a module's expressions may read.
 
+use esker_value::Value;
 use std::collections::BTreeSet;
 
 use super::frame::{Frame, Instance};
 use super::partial::Partial;
 use crate::config::{Condition, Repetition, read_regular};
-use crate::syntax::{Call, Kind};
+use crate::syntax::{Access, AccessKind, Call, Kind};
 use crate::{Body, Expr, Runtime};
 
 pub(super) struct PathFinder<'a> {
@@ -17,6 +18,23 @@ pub(super) struct PathFinder<'a> {
 fn expressions(body: &Body) -> Vec<&Expr> {
     let nested = body.blocks.iter().flat_map(|block| expressions(&block.body));
     body.attributes.iter().map(|it| &it.value).chain(nested).collect()
+}
+
+/// Those in the brackets after a name or a value.
+fn keys(expr: &Expr) -> Vec<&Expr> {
+    fn of_steps(steps: &[Access]) -> Vec<&Expr> {
+        let keys = steps.iter().flat_map(|step| match &step.kind {
+            AccessKind::Attribute(_) => Vec::new(),
+            AccessKind::Index(key) => vec![&**key],
+            AccessKind::Splat(each) => of_steps(each),
+        });
+        keys.collect()
+    }
+    match &expr.kind {
+        Kind::Named(named) => of_steps(&named.steps),
+        Kind::Access(_, steps) => of_steps(steps),
+        _ => Vec::new(),
+    }
 }
 
 impl PathFinder<'_> {
@@ -51,22 +69,32 @@ impl PathFinder<'_> {
 
     /// A provider may read a path that it is given, as for `source_dir = "${path.module}/../src"`.
     pub fn arguments(&mut self, frame: &Frame<'_>, arguments: &[&Expr]) {
-        let folder = self.runtime.environment.path_cwd();
+        let instance = frame.any_instance();
         for argument in arguments {
-            let is_computed = match &argument.kind {
-                Kind::Tuple(_) | Kind::Object(_) => {
-                    self.arguments(frame, &argument.operands());
-                    continue;
-                }
-                Kind::Call(call) => call.name != "abspath",
-                kind => matches!(kind, Kind::For(_)),
-            };
-            let text = (!is_computed).then(|| frame.any_instance().text(argument)).flatten();
-            self.found.extend(text.filter(|it| {
-                let start = it.start();
-                start.starts_with("../") || start.contains("/..") || start.starts_with(&*folder)
-            }));
+            match &argument.kind {
+                Kind::Tuple(_) | Kind::Object(_) => self.arguments(frame, &argument.operands()),
+                Kind::Call(call)
+                    if self.reads_files(&call.name) || call.name.ends_with("encode") => {}
+                _ => match instance.value(argument) {
+                    value if value.is_unknown() => self.note_if_outside(instance.text(argument)),
+                    value => self.note_strings(&value),
+                },
+            }
         }
+    }
+
+    fn note_strings(&mut self, value: &Value) {
+        self.note_if_outside(value.as_str().map(Into::into));
+        value.items().iter().for_each(|it| self.note_strings(it));
+    }
+
+    fn note_if_outside(&mut self, text: Option<Partial>) {
+        self.found.extend(text.filter(|it| {
+            let (start, folder) = (it.start(), self.runtime.environment.path_cwd());
+            let leaves =
+                start.starts_with("../") || start.contains("/..") || start.starts_with(&*folder);
+            leaves && !start.contains('\n')
+        }));
     }
 
     fn functions<'e>(
@@ -84,7 +112,7 @@ impl PathFinder<'_> {
                 calls.push(call);
             }
             if expr.folded().is_none() {
-                pending.extend(expr.operands());
+                pending.extend(expr.operands().into_iter().chain(keys(expr)));
             }
         }
         if calls.is_empty() {
