@@ -68,9 +68,12 @@ impl<'a> Call<'a> {
         let constraints = Constraints::of_module(version.unwrap_or_default()).ok_or_else(|| {
             Diagnostic::error("Invalid version constraint").help("write it as in `~> 1.5`")
         })?;
-        let key = path.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(".");
-        Ok(Self { path, key, written, source, constraints })
+        Ok(Self { path, key: key_of(path), written, source, constraints })
     }
+}
+
+fn key_of(path: &ModulePath) -> String {
+    path.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(".")
 }
 
 impl Modules {
@@ -79,6 +82,11 @@ impl Modules {
         let manifest: Manifest = files::read_record(&root.absolute.join(&folder).join(MANIFEST));
         let records = manifest.modules.into_iter().map(|it| (it.key.clone(), it)).collect();
         Self { root, folder, records, links: Vec::new() }
+    }
+
+    /// The version that is installed for a call, if it came from a registry.
+    pub fn version(&self, path: &ModulePath) -> Option<&str> {
+        self.records.get(&key_of(path))?.version.as_deref().filter(|it| !it.is_empty())
     }
 
     /// The module's folder, from the root module's.

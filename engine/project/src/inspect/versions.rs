@@ -1,10 +1,8 @@
 //! Which versions of modules and providers a root module uses.
 
-use std::collections::BTreeMap;
-
+use esker_install::Modules;
 use esker_lang::{Config, Expr, evaluate_constant};
 use esker_value::{Environment, HIDDEN, ProviderSource};
-use serde::Deserialize;
 
 use crate::data_folder;
 use crate::requirements::Requirements;
@@ -28,34 +26,19 @@ pub(super) struct ProviderVersion {
     pub is_built_in: bool,
 }
 
-/// Terraform's list of installed modules.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Manifest {
-    modules: Vec<Installed>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Installed {
-    key: String,
-    version: Option<String>,
-}
-
 /// Each module call, at any depth.
 pub(super) fn modules(
     config: &Config,
     environment: &Environment,
     shows_sensitive: bool,
 ) -> Vec<ModuleVersion> {
-    let installed = installed_versions(environment).unwrap_or_default();
+    let installed = Modules::read(environment, &data_folder::terraforms(environment));
     let calls = config.modules.iter().filter_map(|node| {
         let (source, (_, call)) = (node.source.as_str(), node.caller.as_ref()?);
-        let key = Vec::from_iter(node.path.iter().map(|name| name.as_str())).join(".");
         // The list may still have the entry from before a call was given a local source.
         let is_local = ["./", "../"].iter().any(|it| source.starts_with(it));
         let reference = arguments(source).find_map(|it| it.strip_prefix("ref="));
-        let version = installed.get(&key).map(String::as_str).or(reference);
+        let version = installed.version(&node.path).or(reference);
         Some(ModuleVersion {
             address: node.path.to_string(),
             source: if shows_sensitive { source.into() } else { without_credentials(source) },
@@ -82,14 +65,6 @@ pub(super) fn providers(requirements: &Requirements) -> Vec<ProviderVersion> {
     }));
     found.sort_by(|a, b| a.source.cmp(&b.source));
     found
-}
-
-/// Loading has already failed if a module needs the list and it cannot be read.
-fn installed_versions(environment: &Environment) -> Option<BTreeMap<String, String>> {
-    let path = data_folder::terraforms(environment).join("modules/modules.json");
-    let text = esker_lang::read_regular(&environment.resolve(path)).ok()?;
-    let modules = serde_json::from_str::<Manifest>(&text).ok()?.modules.into_iter();
-    Some(modules.filter_map(|it| Some((it.key, it.version.filter(|it| !it.is_empty())?))).collect())
 }
 
 /// The value of a constant, and otherwise the expression as it is written.
