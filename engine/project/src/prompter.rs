@@ -54,7 +54,7 @@ impl dyn Prompter + '_ {
     }
 
     /// `None` if there is nobody to ask.
-    pub(crate) fn approves(&self, approval: Approval, question: &str) -> Result<Option<bool>> {
+    pub fn approves(&self, approval: Approval, question: &str) -> Result<Option<bool>> {
         match approval {
             Approval::Given => Ok(Some(true)),
             Approval::Ask => self.ask_for_approval(question),

@@ -194,7 +194,7 @@ pub(super) fn apply(context: &Context<'_>, flags: &Apply) -> Result<ExitCode> {
     passes.print_table().map(|()| passes.status(0))
 }
 
-fn confirm(terminal: &Terminal, approval: Approval, goal: Goal, has_failures: bool) -> Result {
+fn confirm(prompter: &dyn Prompter, approval: Approval, goal: Goal, has_failures: bool) -> Result {
     let (question, name) = match goal {
         Goal::Destroy => (
             "Do you really want to destroy all resources in these roots? There is no undo.",
@@ -208,11 +208,7 @@ fn confirm(terminal: &Terminal, approval: Approval, goal: Goal, has_failures: bo
         ""
     };
     let cancelled = Diagnostic::error(format!("{name} cancelled. Nothing was changed"));
-    let answer = match approval {
-        Approval::Ask => terminal.ask_for_approval(&format!("{question}{remark}"))?,
-        _ => None,
-    };
-    match answer {
+    match prompter.approves(approval, &format!("{question}{remark}"))? {
         Some(true) => Ok(()),
         Some(false) => Err(cancelled.into()),
         None => Err(cancelled
