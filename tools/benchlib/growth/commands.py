@@ -40,8 +40,10 @@ def other_commands(n: int) -> Scenario:
         Step("state list", ("state", "list"), repeats("\n", 2 * n)),
         Step("show", ("show", "-no-color"), repeats('resource "terraform_data"', 2 * n)),
         Step("show -json", ("show", "-json"), check_state),
+        Step("impact", ("impact", "terraform_data.server*"), prints("terraform_data.record0")),
         Step("plan -json", ("plan", "-json"), repeats('"planned_change"', 2 * n), edited),
-        Step("review", ("review", *QUIET), prints("terraform_data.")),
+        Step("review", ("review", *QUIET), prints(f"{2 * n} to update")),
+        Step("why", ("why", "terraform_data.record*"), prints("terraform_data.record0")),
         apply([f"{key}-b" for key in names(n)], "update", change=2 * n),
         Step("state rm", ("state", "rm", *(f"terraform_data.record{i}" for i in range(n))), prints(str(n))),
     ]

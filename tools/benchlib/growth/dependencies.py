@@ -37,7 +37,9 @@ def gather_pull(n: int) -> Scenario:
 @SHAPES.of_size(300)
 def gather_count(n: int) -> Scenario:
     """a local gathers the ids of N blocks, and N instances of one block read it"""
-    main = gathered(n) + resource("reader", "local.ids[count.index]", f"count = {n}") + hcl.digest_of_instances("reader")
+    main = (
+        gathered(n) + resource("reader", "local.ids[count.index]", f"count = {n}") + hcl.digest_of_instances("reader")
+    )
     return lifecycle({"main.tf": main}, 2 * n, names(n), pulls=False)
 
 
@@ -46,7 +48,10 @@ def gather_and_own(n: int) -> Scenario:
     """N blocks each read a local that gathers N ids, and one resource of their own"""
     pairs = times(
         n,
-        lambda i: resource(f"own{i}", '""') + resource(f"reader{i}", f'"${{local.ids[{i}]}}${{terraform_data.own{i}.output}}"'),
+        lambda i: (
+            resource(f"own{i}", '""')
+            + resource(f"reader{i}", f'"${{local.ids[{i}]}}${{terraform_data.own{i}.output}}"')
+        ),
     )
     return lifecycle({"main.tf": gathered(n) + pairs + hcl.digest_of_blocks("reader", n)}, 3 * n, names(n), pulls=False)
 
@@ -68,14 +73,16 @@ def local_chain(n: int) -> Scenario:
     return lifecycle({"main.tf": main}, 2, [str(n)])
 
 
-@SHAPES.of_size(300)
+@SHAPES.of_size(150)
 def resource_chain(n: int) -> Scenario:
     """N create_before_destroy resources, each of which reads the one before; then all are replaced"""
 
     def chain(start: int) -> dict[str, str]:
         def link(i: int) -> str:
             value = f"terraform_data.link{i - 1}.output + 1" if i else str(start)
-            return resource(f"link{i}", value, f"triggers_replace = {value}", "lifecycle { create_before_destroy = true }")
+            return resource(
+                f"link{i}", value, f"triggers_replace = {value}", "lifecycle { create_before_destroy = true }"
+            )
 
         return {"main.tf": times(n, link) + hcl.digest(f"[terraform_data.link{n - 1}.output]")}
 
@@ -95,6 +102,14 @@ def replace_triggers(n: int) -> Scenario:
 
     replaced = replace(apply(names(n), "replace", add=n, change=n, destroy=n), edits=files(2))
     return lifecycle(files(1), 2 * n, names(n), then=[replaced])
+
+
+@SHAPES.of_size(500)
+def provider_aliases(n: int) -> Scenario:
+    """N provider aliases, with one resource each"""
+    main = times(n, lambda i: hcl.block('provider "terraform"', f'alias = "account{i}"'))
+    main += times(n, lambda i: resource(f"server{i}", f'"{name(i)}"', f"provider = terraform.account{i}"))
+    return lifecycle({"main.tf": main + hcl.digest_of_blocks("server", n)}, n, names(n))
 
 
 @SHAPES.of_size(500)

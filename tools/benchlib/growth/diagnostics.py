@@ -38,7 +38,15 @@ def errors_in_many_files(n: int) -> Scenario:
 @SHAPES.of_size(500)
 def misspelled_names(n: int) -> Scenario:
     """N misspelled references, among N declared names that could be suggested"""
-    return failing({"main.tf": times(n, lambda i: hcl.variable(f"subnet_{i}") + resource(f"server{i}", f"var.subnets_{i}"))}, n)
+    return failing(
+        {"main.tf": times(n, lambda i: hcl.variable(f"subnet_{i}") + resource(f"server{i}", f"var.subnets_{i}"))}, n
+    )
+
+
+@SHAPES.of_size(500)
+def undeclared_resources(n: int) -> Scenario:
+    """N resources each refer to a resource that is not declared"""
+    return failing({"main.tf": times(n, lambda i: resource(f"server{i}", f"terraform_data.absent{i}.id"))}, n)
 
 
 @SHAPES.of_size(1000)
@@ -58,3 +66,18 @@ def warnings(n: int) -> Scenario:
         Step("apply", ("apply", *QUIET, "-auto-approve"), prints("Warning: ", "Apply complete!")),
     ]
     return Scenario({"main.tf": main, "terraform.tfvars": times(n, lambda i: f"unused{i} = {i}\n")}, steps)
+
+
+@SHAPES.of_size(500)
+def errors_in_modules(n: int) -> Scenario:
+    """a precondition fails in each of N module instances, and N root blocks depend on those"""
+    check = hcl.block("lifecycle", hcl.condition("precondition", 'var.name == ""'))
+    child = (
+        hcl.variable("name")
+        + resource("server", "var.name", check)
+        + hcl.output("name", "terraform_data.server.output")
+    )
+    main = hcl.module("each", "for_each = var.hosts", "name = each.key")
+    main += times(n, lambda i: resource(f"record{i}", f'module.each["{hcl.name(i)}"].name'))
+    steps = [Step("plan", ("plan", *QUIET), prints("A precondition failed"), status=1)]
+    return Scenario({**hcl.inputs(n), "main.tf": main, "child/main.tf": child}, steps)

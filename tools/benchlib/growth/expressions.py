@@ -81,7 +81,9 @@ def filter_by_key(n: int) -> Scenario:
 def conditional_maps(n: int) -> Scenario:
     """a conditional between two large maps, decided by each instance"""
     spare = hcl.local("spare", "{ for key, host in var.hosts : key => host }")
-    return each_gives_its_name(n, FOR_EACH, '(each.value.zone == "zone-0" ? var.hosts : local.spare)[each.key].name', beside=spare)
+    return each_gives_its_name(
+        n, FOR_EACH, '(each.value.zone == "zone-0" ? var.hosts : local.spare)[each.key].name', beside=spare
+    )
 
 
 @SHAPES.of_size(1000)

@@ -77,9 +77,7 @@ class RepeatableStep:
     def __init__(self, workspace: Workspace, step: Step) -> None:
         self.workspace, self.step = workspace, step
         self.state = [workspace.folder / name for name in STATE_FILES]
-        self.backups = {
-            path: shutil.copyfile(path, workspace.home / path.name) for path in self.state if path.exists()
-        }
+        self.backups = {path: shutil.copyfile(path, workspace.home / path.name) for path in self.state if path.exists()}
 
     def run(self) -> Sample:
         self.workspace.write(self.step.edits)

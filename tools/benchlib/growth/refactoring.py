@@ -90,7 +90,9 @@ def edited_collections(n: int) -> Scenario:
 
     def files(suffix: str) -> dict[str, str]:
         main = hcl.local("items", f'[for i, key in var.names : i % 2 == 0 ? key : "${{key}}{suffix}"]')
-        main += resource("all", '{ list = local.items, map = zipmap(var.names, local.items), text = join("\\n", local.items) }')
+        main += resource(
+            "all", '{ list = local.items, map = zipmap(var.names, local.items), text = join("\\n", local.items) }'
+        )
         return {**hcl.inputs(n), "main.tf": main + hcl.digest("terraform_data.all.output.list")}
 
     edited = [key + "-b" * (i % 2) for i, key in enumerate(names(n))]

@@ -26,7 +26,10 @@ def print_shape(shape: Shape, size: int, results: list[Growth | Failure]) -> Non
     print(f"{shape.name}, N = {size}: {shape.summary}")
     print(f"  {'step':12}" + "".join(f" | {cost:>14} {'k':>5}" for cost in ("cpu s", "rss MB", "esker.db MB")) + " |")
     for result in results:
-        print(f"  {result.step.name:12} | " + (row(result) if isinstance(result, Growth) else f"FAILED {result.faults[0]}"))
+        print(
+            f"  {result.step.name:12} | "
+            + (row(result) if isinstance(result, Growth) else f"FAILED {result.faults[0]}")
+        )
     print(flush=True)
 
 
