@@ -1,5 +1,6 @@
 //! Unpacking archives, which nobody has vouched for. Nothing in one can reach outside its folder.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
@@ -7,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use esker_value::Diagnostic;
 use tar::EntryType;
 
-use crate::{Result, files};
+use crate::{Result, files, hashing};
 
 const MOST_BYTES: u64 = 8 << 30;
 const MOST_ENTRIES: usize = 200_000;
@@ -37,8 +38,15 @@ impl Format {
     }
 }
 
+/// The SHA-256 of unpacked files, by their paths in the folder. It may lack any of them.
+pub type Sums = BTreeMap<PathBuf, String>;
+
 /// Makes `folder`, and fills it.
 pub fn unpack(archive: &Path, format: Format, folder: &Path) -> Result<()> {
+    unpack_with_sums(archive, format, folder).map(drop)
+}
+
+pub fn unpack_with_sums(archive: &Path, format: Format, folder: &Path) -> Result<Sums> {
     let unpack = || {
         let (mut target, file) = (Target::new(folder)?, BufReader::new(File::open(archive)?));
         match format {
@@ -48,7 +56,7 @@ pub fn unpack(archive: &Path, format: Format, folder: &Path) -> Result<()> {
             Format::TarBz2 => tar(bzip2::bufread::MultiBzDecoder::new(file), &mut target),
             Format::TarXz => tar(lzma_rust2::XzReader::new(file, true), &mut target),
         }?;
-        target.make_links()
+        target.make_links().map(|()| target.sums)
     };
     unpack().map_err(|error| Diagnostic::error(format!("Cannot unpack the archive: {error}")))
 }
@@ -107,6 +115,7 @@ struct Target {
     root: PathBuf,
     /// Made last, so that nothing is written through one.
     links: Vec<(PathBuf, PathBuf)>,
+    sums: Sums,
     entries: usize,
     bytes: u64,
 }
@@ -118,7 +127,8 @@ fn escape(name: &Path) -> io::Error {
 impl Target {
     fn new(folder: &Path) -> io::Result<Self> {
         fs::create_dir(folder)?;
-        Ok(Self { root: folder.canonicalize()?, links: Vec::new(), entries: 0, bytes: 0 })
+        let (links, sums) = Default::default();
+        Ok(Self { root: folder.canonicalize()?, links, sums, entries: 0, bytes: 0 })
     }
 
     /// Where an entry goes. The folders on the way are made.
@@ -139,8 +149,14 @@ impl Target {
 
     fn write(&mut self, name: &Path, mode: u32, content: &mut impl Read) -> io::Result<()> {
         let path = self.place(name)?;
-        let mut content = content.take(MOST_BYTES - self.bytes + 1);
-        self.bytes += io::copy(&mut content, &mut File::create(&path)?)?;
+        // Where the file system ignores case, this may overwrite a file of another name.
+        if path.exists() {
+            self.sums.clear();
+        }
+        let copied =
+            hashing::copy(content.take(MOST_BYTES - self.bytes + 1), File::create(&path)?)?;
+        self.bytes += copied.bytes;
+        self.sums.insert(path.strip_prefix(&self.root).unwrap_or(name).into(), copied.sum);
         if self.bytes > MOST_BYTES {
             return Err(io::Error::other(format!(
                 "it is past the limit of {} GiB",
@@ -169,6 +185,7 @@ impl Target {
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
+    use crate::files::ShownPath;
 
     /// Each entry is a name, and the target if it is a link.
     fn unpacked(entries: &[(&str, &str)]) -> (tempfile::TempDir, Result<()>) {
@@ -207,6 +224,20 @@ mod tests {
             assert!(outcome.is_err(), "{entries:?}");
             assert_eq!(files::names_in(folder.path()).count(), 2, "{entries:?}");
         }
+    }
+
+    #[test]
+    fn no_sum_outlives_the_overwriting_of_its_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let out = ShownPath::of_absolute(folder.path().join("out"));
+        let mut target = Target::new(&out.absolute).unwrap();
+        target.write(Path::new("name"), 0, &mut &b"first"[..]).unwrap();
+        // A second name for the file, as on a file system that ignores case.
+        fs::hard_link(out.join("name").absolute, out.join("alias").absolute).unwrap();
+        target.write(Path::new("alias"), 0, &mut &b"second"[..]).unwrap();
+        target.write(Path::new("./inner/other"), 0, &mut &b"third"[..]).unwrap();
+        let on_disk = |name: &str| (name.into(), files::sha256(&out.join(name)).unwrap());
+        assert_eq!(target.sums, Sums::from(["alias", "inner/other"].map(on_disk)));
     }
 
     #[test]

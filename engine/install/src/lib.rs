@@ -6,6 +6,7 @@
 mod archive;
 mod fetched;
 mod files;
+mod hashing;
 mod login;
 mod memo;
 mod modules;

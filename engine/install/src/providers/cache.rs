@@ -60,8 +60,8 @@ impl<'a> Shelf<'a> {
         let scratch = self.scratch()?;
         let draft = scratch.path().join("entry");
         fs::create_dir(&draft).map_err(failed("write", &draft))?;
-        archive::unpack(zip, Format::Zip, &draft.join(CONTENT))?;
-        let hash = content_hash(&draft.join(CONTENT))?;
+        let sums = archive::unpack_with_sums(zip, Format::Zip, &draft.join(CONTENT))?;
+        let hash = content_hash(&draft.join(CONTENT), &sums)?;
         let mut package = Package { folder: draft.join(CONTENT), hashes: [hash.clone()].into() };
         let executable = package.executable(provider)?;
         files::make_executable(&executable).map_err(failed("write", &executable))?;

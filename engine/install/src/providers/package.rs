@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::Result;
+use crate::archive::Sums;
 use crate::files::{self, ShownPath, failed};
 use crate::memo::Memo;
 
@@ -24,7 +25,7 @@ pub(crate) struct Packages {
 
 impl Packages {
     pub(super) fn content_hash(&self, folder: &Path) -> Result<String> {
-        self.hashes.get(real(folder), || content_hash(folder))
+        self.hashes.get(real(folder), || content_hash(folder, &Sums::new()))
     }
 
     pub(super) fn zip_sum(&self, zip: &ShownPath) -> Result<String> {
@@ -68,8 +69,8 @@ impl Package {
     }
 }
 
-/// The hash of a listing with the hash and the name of each file.
-pub fn content_hash(folder: &Path) -> Result<String> {
+/// The hash of a listing with the hash and the name of each file. Files in `known` are not read.
+pub fn content_hash(folder: &Path, known: &Sums) -> Result<String> {
     let (mut sums, mut pending) = (BTreeMap::new(), vec![String::new()]);
     while let Some(prefix) = pending.pop() {
         let inner = folder.join(&prefix);
@@ -78,6 +79,10 @@ pub fn content_hash(folder: &Path) -> Result<String> {
             let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 pending.push(format!("{name}/"));
+            } else if let Some(sum) =
+                entry.path().strip_prefix(folder).ok().and_then(|it| known.get(it))
+            {
+                sums.insert(name, sum.clone());
             } else {
                 sums.insert(name, files::sha256(&ShownPath::of_absolute(entry.path()))?);
             }
