@@ -78,6 +78,12 @@ impl Binary {
         BACKGROUND.spawn(async move { Ok(this.first(Some(this.catalog().await?)).await?) }).await?
     }
 
+    /// A failure is kept for the first call that needs the process.
+    pub fn start_in_background(self: &Arc<Self>) {
+        let this = self.clone();
+        BACKGROUND.spawn(async move { this.first_process().await.is_ok() });
+    }
+
     /// The first process, if it has been started. The next call that needs one starts another.
     pub async fn take_first(&self) -> Option<Arc<Process>> {
         self.first.lock().await.take()?.ok()

@@ -30,8 +30,17 @@ pub use {msgpack::decode, msgpack::encode, wire::DynamicValue};
 
 type Result<T> = std::result::Result<T, Diagnostics>;
 
-/// A provider that starts when it is first needed, in `environment`. A configuration from another
-/// environment gets a process of its own.
-pub fn provider(source: ProviderSource, launch: Launch, environment: Environment) -> Provider {
-    Arc::new(provider::Plugin::new(binary::Binary::new(source, launch, environment)))
+/// A provider that runs in `environment`. A configuration from another environment gets a process
+/// of its own. Unless it `starts_now`, in the background, it starts when it is first needed.
+pub fn provider(
+    source: ProviderSource,
+    launch: Launch,
+    environment: Environment,
+    starts_now: bool,
+) -> Provider {
+    let binary = Arc::new(binary::Binary::new(source, launch, environment));
+    if starts_now {
+        binary.start_in_background();
+    }
+    Arc::new(provider::Plugin::new(binary))
 }

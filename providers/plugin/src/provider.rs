@@ -36,9 +36,9 @@ pub struct Plugin {
 }
 
 impl Plugin {
-    pub fn new(binary: Binary) -> Self {
+    pub fn new(binary: Arc<Binary>) -> Self {
         let (verdicts, configured, ending) = Default::default();
-        Self { binary: Arc::new(binary), verdicts, configured, ending }
+        Self { binary, verdicts, configured, ending }
     }
 
     async fn unconfigured(&self) -> Result<Connection> {

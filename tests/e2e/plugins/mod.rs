@@ -10,6 +10,8 @@ mod process;
 mod review;
 mod roots;
 
+use std::path::PathBuf;
+
 use crate::project::{Project, example};
 
 const REQUIRED: &str = r#"
@@ -29,15 +31,16 @@ fn project(hcl: &str) -> Project {
     project
 }
 
-/// Puts the provider into the folder `mirror`, under any name.
-fn add_to_mirror(project: &Project, source: &str, version: &str) {
+/// Puts the provider into the folder `mirror`, under any name, and gives its path.
+fn add_to_mirror(project: &Project, source: &str, version: &str) -> PathBuf {
     let platform = project.run("version -json").json()["platform"].as_str().unwrap().to_owned();
     let folder =
         project.path(&format!("mirror/registry.opentofu.org/{source}/{version}/{platform}"));
     std::fs::create_dir_all(&folder).unwrap();
     let name = source.split_once('/').unwrap().1;
     let executable = folder.join(format!("terraform-provider-{name}_v{version}"));
-    std::os::unix::fs::symlink(example("fake-plugin"), executable).unwrap();
+    std::os::unix::fs::symlink(example("fake-plugin"), &executable).unwrap();
+    executable
 }
 
 fn thing(arguments: &str) -> String {

@@ -1,10 +1,13 @@
 //! How many processes there are, and how they end.
 
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
-use super::{calls, count, project, thing};
+use super::{add_to_mirror, calls, count, project, thing};
+use crate::project::{Project, example};
 use crate::signals::{signal_group, start_apply, wait_until};
 
 #[test]
@@ -23,6 +26,41 @@ fn a_plan_and_an_apply_each_have_a_process_and_schemas_are_asked_for_once() {
     let cached = std::fs::read_dir(project.path(".cache/esker/schemas")).unwrap().next().unwrap();
     std::fs::write(cached.unwrap().path(), "\x05\x01damaged").unwrap();
     project.assert_no_changes("");
+}
+
+#[test]
+fn the_providers_of_the_state_start_while_the_configuration_loads() {
+    let project = project(&thing("name = \"a\""));
+    project.apply("");
+    calls(&project);
+    let pipe = project.path("pipe");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let esker = project.command("plan -var-file=pipe").spawn().unwrap();
+    wait_until(|| project.read("calls.log").contains("start "));
+    std::fs::write(pipe, "").unwrap();
+    project.collect(esker.wait_with_output().unwrap()).success();
+    let noted = calls(&project);
+    assert_eq!(["start", "shutdown"].map(|it| count(&noted, it)), [1, 1]);
+}
+
+#[test]
+fn providers_start_together_and_end_together() {
+    let project = Project::new("provider \"left\" {}\nprovider \"right\" {}");
+    for (name, other) in [("left", "right"), ("right", "left")] {
+        let executable = add_to_mirror(&project, &format!("hashicorp/{name}"), "1.0.0");
+        let script = format!(
+            "#!/bin/sh
+            meet() {{ : >{name}.$1; until [ -e {other}.$1 ]; do sleep 0.05; done; }}
+            meet started; '{}'; meet ended; : >{name}.done",
+            example("fake-plugin").display()
+        );
+        std::fs::remove_file(&executable).unwrap();
+        std::fs::write(&executable, script).unwrap();
+        std::fs::set_permissions(executable, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    project.run("init -plugin-dir=mirror").success();
+    project.run("validate").success();
+    assert!(project.path("left.done").exists() && project.path("right.done").exists());
 }
 
 #[test]

@@ -76,6 +76,19 @@ impl ResolvedProvider {
     }
 }
 
+/// Has all binaries load their schemas at once, which takes seconds for a large one whose schemas are
+/// not cached. [`ResolvedProvider::new`] then waits for each, and reports any failure.
+pub(super) fn request_schemas(engine: &Engine, config: &Config) {
+    for declared in &config.providers {
+        let source = engine.source_meant(declared.address.source.clone(), declared.has_source);
+        if !engine.is_built_in(&source)
+            && let Ok(provider) = engine.provider(&source)
+        {
+            tokio::spawn(async move { provider.settings_schema().await.is_ok() });
+        }
+    }
+}
+
 /// Some providers have settings that decide which types they offer.
 fn specialized(
     engine: &Engine,

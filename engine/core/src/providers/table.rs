@@ -10,9 +10,9 @@ use esker_value::{
     Address, Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceId, Schema,
     Text,
 };
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::resolved::ResolvedProvider;
+use super::resolved::{ResolvedProvider, request_schemas};
 use super::resource_type::ResourceType;
 use crate::engine::Engine;
 use crate::graph::ProviderId;
@@ -23,6 +23,8 @@ pub(crate) struct Providers {
     resolved: Vec<ResolvedProvider>,
     /// `None` for a type that could not be loaded.
     types: HashMap<TypeKey, Option<Arc<ResourceType>>>,
+    /// The configurations that have any of those types.
+    used: HashSet<ProviderId>,
     /// The configurations that serve objects whose blocks are gone, by their address in the state.
     stored: HashMap<Arc<ProviderAddress>, Option<ProviderId>>,
 }
@@ -63,12 +65,13 @@ impl Providers {
         // OpenTofu reads Terraform's addresses too, but not the other way round.
         let readable_by_both = state.is_shared.then(ProviderSource::any_of_terraforms);
         let known = [&stored_sources[..], &locked, &Vec::from_iter(&readable_by_both)];
+        request_schemas(engine, config);
         let mut resolved = Vec::new();
         for declared in &config.providers {
             resolved.push(ResolvedProvider::new(engine, config, declared, &known, problems).await);
         }
-        let (types, stored) = Default::default();
-        let mut providers = Self { resolved, types, stored };
+        let (types, used, stored) = Default::default();
+        let mut providers = Self { resolved, types, used, stored };
 
         for (id, module) in config.modules.iter().enumerate() {
             for resource in module.module.resources.values() {
@@ -137,7 +140,7 @@ impl Providers {
 
     /// Whether any block or stored object has this provider configuration.
     pub fn is_used(&self, provider_id: ProviderId) -> bool {
-        self.types.keys().any(|key| key.provider_id == provider_id)
+        self.used.contains(&provider_id)
     }
 
     /// Ends the provider processes that were configured for an earlier plan or apply.
@@ -174,6 +177,7 @@ impl Providers {
             return Ok(());
         }
         let provider_id = key.provider_id;
+        self.used.insert(provider_id);
         let entry = self.types.entry(key).or_default();
         let loaded = ResourceType::load(engine, &self.resolved[provider_id], provider_id, id, meta);
         *entry = loaded.await?.map(Arc::new);

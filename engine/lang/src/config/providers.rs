@@ -84,19 +84,26 @@ struct Offer {
     key: Option<(ModuleId, Expr)>,
 }
 
+/// What one module can use, by alias. Later offers hide earlier ones.
+#[derive(Default)]
+struct Offers(BTreeMap<Option<Text>, Vec<Offer>>);
+
 struct Resolver<'a> {
     modules: &'a [ModuleNode],
-    /// For each module. Later offers hide earlier ones.
-    offers: Vec<Vec<Offer>>,
+    /// For each module.
+    offers: Vec<Offers>,
     configs: Vec<ProviderConfig>,
+    /// Those of `configs` that have no block, by their alias.
+    empty_configs: BTreeMap<Option<Text>, Vec<usize>>,
     errors: &'a mut Diagnostics,
 }
 
 pub(super) fn resolve(modules: &mut [ModuleNode], errors: &mut Diagnostics) -> Vec<ProviderConfig> {
-    let mut resolver = Resolver { modules, offers: Vec::new(), configs: Vec::new(), errors };
+    let (offers, configs, empty_configs) = Default::default();
+    let mut resolver = Resolver { modules, offers, configs, empty_configs, errors };
     let mut chosen = Vec::new();
     for (id, node) in modules.iter().enumerate() {
-        resolver.offers.push(Vec::new());
+        resolver.offers.push(Offers::default());
         match &node.caller {
             Some((parent, call)) => resolver.receive(id, *parent, call),
             None => resolver.expect_aliases(),
@@ -134,15 +141,34 @@ impl Offer {
     }
 }
 
+impl Offers {
+    fn add(&mut self, offer: Offer) {
+        self.0.entry(offer.alias.clone()).or_default().push(offer);
+    }
+
+    fn find(&self, source: &ProviderSource, alias: &Option<Text>) -> Option<&Offer> {
+        self.0.get(alias)?.iter().rfind(|it| it.source.is_same_provider(source))
+    }
+
+    fn aliases(&self, source: &ProviderSource) -> impl Iterator<Item = &Text> {
+        let offers = self.0.values().flatten().filter(|it| it.source.is_same_provider(source));
+        offers.filter_map(|offer| offer.alias.as_ref())
+    }
+
+    /// A called module inherits the default configurations.
+    fn inherited(&self) -> Self {
+        Self(self.0.get(&None).map(|defaults| (None, defaults.clone())).into_iter().collect())
+    }
+}
+
 impl Resolver<'_> {
     fn find(&self, id: ModuleId, name: &ProviderName, span: Span) -> Result<Offer, Diagnostic> {
         let source = self.modules[id].module.source_of(name);
-        let mut offers = self.offers[id].iter().filter(|it| it.source.is_same_provider(&source));
-        match offers.clone().rfind(|offer| offer.alias == name.alias) {
+        match self.offers[id].find(&source, &name.alias) {
             Some(offer) => Ok(offer.clone()),
             None if name.alias.is_none() => Ok(Offer::empty(source, None)),
             None => {
-                let aliases = offers.by_ref().filter_map(|offer| offer.alias.as_ref());
+                let aliases = self.offers[id].aliases(&source);
                 let alias = name.alias.as_deref().unwrap_or_default();
                 Err(no_such_configuration(name).suggest(alias, aliases).at(span))
             }
@@ -176,16 +202,15 @@ impl Resolver<'_> {
 
     fn expect_aliases(&mut self) {
         let root = &self.modules[0].module;
-        let offer =
-            |(name, _): (&ProviderName, _)| Offer::empty(root.source_of(name), name.alias.clone());
-        self.offers[0].extend(root.expected_aliases().map(offer));
+        for (name, _) in root.expected_aliases() {
+            self.offers[0].add(Offer::empty(root.source_of(name), name.alias.clone()));
+        }
     }
 
     /// Offers a module what it inherits and what it is passed.
     fn receive(&mut self, id: ModuleId, parent: ModuleId, call: &ModuleCall) {
         let module = &self.modules[id].module;
-        self.offers[id] =
-            self.offers[parent].iter().filter(|it| it.alias.is_none()).cloned().collect();
+        self.offers[id] = self.offers[parent].inherited();
         for (inside, PassedProvider { name: outside, key, span }) in &call.providers {
             let (wanted, given) =
                 (module.source_of(inside), self.modules[parent].module.source_of(outside));
@@ -201,7 +226,7 @@ impl Resolver<'_> {
             let fit = self.check_key(&offer, outside, key.as_ref(), *span);
             self.errors.keep(fit);
             let key = key.clone().map(|key| (id, key)).or(offer.key);
-            self.offers[id].push(Offer {
+            self.offers[id].add(Offer {
                 source: wanted,
                 alias: inside.alias.clone(),
                 key,
@@ -230,10 +255,8 @@ impl Resolver<'_> {
                 continue;
             }
             let source = node.module.source_of(name);
-            let own = &self.configs[first_own..];
-            let twin = own.iter().find(|it| {
-                it.address.source.is_same_provider(&source) && it.address.alias == name.alias
-            });
+            let twin = self.offers[id].find(&source, &name.alias).and_then(|it| it.config);
+            let twin = twin.filter(|at| *at >= first_own).map(|at| &self.configs[at]);
             let conflict = match (passed, twin) {
                 (Some(passed), _) => Some((passed.span, "this passes another")),
                 (_, Some(twin)) => Some((twin.span, "this configures it under another name")),
@@ -255,7 +278,7 @@ impl Resolver<'_> {
             }
             let config = Some(self.configs.len());
             self.offers[id]
-                .push(Offer { config, ..Offer::empty(source.clone(), name.alias.clone()) });
+                .add(Offer { config, ..Offer::empty(source.clone(), name.alias.clone()) });
             self.configs.push(ProviderConfig {
                 address: ProviderAddress {
                     module: node.path.clone(),
@@ -306,12 +329,10 @@ impl Resolver<'_> {
     /// The configuration without a block that `offer` stands for.
     fn empty_config(&mut self, offer: Offer, local_name: &Text, span: Span) -> usize {
         let Offer { source, root_alias: alias, .. } = offer;
-        let is_same = |it: &ProviderConfig| {
-            it.block.is_none()
-                && it.address.source.is_same_provider(&source)
-                && it.address.alias == alias
-        };
-        self.configs.iter().position(is_same).unwrap_or_else(|| {
+        let known = self.empty_configs.entry(alias.clone()).or_default();
+        let is_same = |at: &usize| self.configs[*at].address.source.is_same_provider(&source);
+        known.iter().copied().find(is_same).unwrap_or_else(|| {
+            known.push(self.configs.len());
             // The root's name for it and its spelling of the source come first.
             let required = self.modules[0].module.required_providers.iter();
             let mut sources = required.filter_map(|(name, it)| Some((name, it.source.as_ref()?)));

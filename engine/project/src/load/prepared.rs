@@ -26,6 +26,7 @@ impl Prepared {
     /// If anything is wrong, this goes on to find all else that is. `applies` says that the state
     /// is about to change.
     pub fn new(project: &Project, state: &State, given: &Variables, applies: bool) -> Result<Self> {
+        project.binaries().start_for(project.engine(), state);
         let loader = Loader::new(project, &given.flags).asking(given.may_ask);
         let (config, mut problems) = loader.config()?;
         let root = &config.modules[0].module;

@@ -10,6 +10,7 @@ use esker_provider::Provider;
 use esker_provider::protocol::Launch;
 use esker_state::State;
 use esker_value::{Diagnostic, Diagnostics, Environment, ProviderSource};
+use tokio::task::JoinSet;
 
 use super::pins;
 use super::unmanaged::Unmanaged;
@@ -17,7 +18,7 @@ use crate::data_folder;
 use crate::runtime::LazyRuntime;
 
 /// Makes a provider of a binary, which is to run in an environment.
-pub type Bridge = fn(ProviderSource, Launch, Environment) -> Provider;
+pub type Bridge = fn(ProviderSource, Launch, Environment, starts_now: bool) -> Provider;
 
 /// Nothing is read until a provider is asked for.
 #[derive(Clone)]
@@ -97,10 +98,16 @@ impl Binaries {
         });
         errors.chain(warnings).chain(pins::check(engine, config)).collect()
     }
-}
 
-impl Plugins for Binaries {
-    fn find(&self, source: &ProviderSource) -> Result<Provider, Diagnostic> {
+    /// Starts the binaries of the state's objects without waiting for them, as a large one takes
+    /// longer to start than a configuration takes to load. Their first use reports any failure.
+    pub fn start_for(&self, engine: &Engine, state: &State) {
+        for need in engine.needs(&[], state).iter().filter(|need| !need.is_built_in) {
+            let _ = self.provider(&need.source, true);
+        }
+    }
+
+    fn provider(&self, source: &ProviderSource, starts_now: bool) -> Result<Provider, Diagnostic> {
         let mut started = self.started.providers.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = started.iter().find(|it| it.source().is_same_provider(source)) {
             return Ok(known.clone());
@@ -118,9 +125,15 @@ impl Plugins for Binaries {
                 )
             }
         };
-        let provider = (self.bridge)(source, launch, self.environment.clone());
+        let provider = (self.bridge)(source, launch, self.environment.clone(), starts_now);
         started.push(provider.clone());
         Ok(provider)
+    }
+}
+
+impl Plugins for Binaries {
+    fn find(&self, source: &ProviderSource) -> Result<Provider, Diagnostic> {
+        self.provider(source, false)
     }
 }
 
@@ -129,9 +142,11 @@ impl Drop for Lifetime {
         let Started { providers, runtime } = &*self.0;
         let providers =
             std::mem::take(&mut *providers.lock().unwrap_or_else(PoisonError::into_inner));
-        for provider in providers {
-            // One that does not go by itself is killed.
-            let _ = runtime.block_on(provider.shut_down());
+        if providers.is_empty() {
+            return;
         }
+        // One that does not go by itself is killed.
+        let endings = providers.into_iter().map(|it| async move { it.shut_down().await });
+        let _ = runtime.block_on(async { JoinSet::from_iter(endings).join_all().await });
     }
 }
