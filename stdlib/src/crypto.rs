@@ -31,9 +31,9 @@ pub fn register(library: &mut Library) {
     add_hash::<Sha512>(library, "sha512", "filesha512", to_hex);
     add_hash::<Sha256>(library, "base64sha256", "filebase64sha256", to_base64);
     add_hash::<Sha512>(library, "base64sha512", "filebase64sha512", to_base64);
-    library.add("bcrypt", &["text", "cost"], bcrypt);
+    library.add("bcrypt", &["text", "cost"], bcrypt).volatile();
     library.add("rsadecrypt", &["ciphertext", "key"], rsadecrypt);
-    library.add("uuid", &[], uuid);
+    library.add("uuid", &[], uuid).volatile();
     library.add("uuidv5", &["namespace", "name"], uuidv5);
 }
 

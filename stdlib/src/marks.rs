@@ -11,7 +11,7 @@ pub fn register(library: &mut Library) {
     add("ephemeralasnull", |value| ephemeral_as_null(&value));
     add("nonsensitive", |value| value.without_marks(Marks::SENSITIVE | Marks::CONCEALED));
     add("sensitive", |value| value.with_marks(Marks::SENSITIVE));
-    library.add("issensitive", &["value"], issensitive);
+    library.add("issensitive", &["value"], issensitive).quick();
 }
 
 /// An unknown may still gain the mark.

@@ -19,6 +19,20 @@ fn each_format_opens_whole() {
     opens_whole(&with_key, "format-2-encrypted.db", "format-2.json");
     opens_whole(&Project::empty(), "format-3.db", "format-2.json");
     opens_whole(&with_key, "format-3-encrypted.db", "format-2.json");
+    opens_whole(&Project::empty(), "format-4.db", "format-2.json");
+}
+
+#[test]
+fn the_shared_dependencies_of_format_4_open_whole() {
+    let project = Project::empty().env("TF_WORKSPACE", "sets");
+    project.write("esker.db", fixture("format-4.db"));
+    project.write("main.hcl", fixture("format-4-sets.hcl"));
+    let state = project.state_json();
+    let count = |at: usize| {
+        state["resources"][at]["instances"][0]["dependencies"].as_array().unwrap().len()
+    };
+    assert_eq!([count(0), count(1)], [18, 17]);
+    project.assert_no_changes("");
 }
 
 fn opens_whole(project: &Project, database: &str, pulled: &str) {

@@ -52,7 +52,7 @@ pub use explain::Explainer;
 pub use graph::{diagram, output_sources};
 pub use needs::Need;
 pub use offline::Offline;
-pub use plan::{Foreseen, Foresight, PlanOptions, Selection, twins};
+pub use plan::{Foreseen, Foresight, PlanOptions, Refresh, Selection, twins};
 pub use resource::keeps_known_values;
 pub use schedule::STACK_BYTES;
 pub use testing::{Aftermath, is_failed_check, sift_failures, untested_checks};

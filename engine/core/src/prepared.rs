@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use esker_lang::{Config, ModuleId, Provisioner};
-use esker_state::{ObjectKey, State, Status};
+use esker_state::{Dependencies, ObjectKey, State, Status};
 use esker_value::{Address, BlockAddress, Diagnostics, Text};
 use petgraph::graph::NodeIndex;
 
 use crate::engine::Engine;
-use crate::graph::{self, Graph, Kind, Node};
+use crate::graph::{self, Gathering, Graph, Kind, Node};
 use crate::providers::Providers;
 use crate::refactor::{self, Removals};
 use crate::resource::Block;
@@ -23,6 +23,7 @@ pub(crate) struct PreparedConfig {
     pub workspace: Text,
     /// See [`Graph::create_before_destroy`].
     pub create_before_destroy: Vec<Option<NodeIndex>>,
+    dependencies: Gathering<Dependencies>,
 }
 
 impl PreparedConfig {
@@ -41,6 +42,7 @@ impl PreparedConfig {
             removals: Removals::new(&config, &mut problems),
             workspace: state.version.workspace.clone(),
             create_before_destroy: graph.create_before_destroy(),
+            dependencies: Gathering::new(&graph),
             config,
             graph,
             providers,
@@ -58,6 +60,14 @@ impl PreparedConfig {
     pub fn block_address(&self, node: NodeIndex) -> Option<BlockAddress> {
         let module = self.config.modules[self.graph.nodes[node].module].path.clone();
         Some(BlockAddress { module, resource: self.graph.resource(node)?.id.clone() })
+    }
+
+    /// The blocks that a node depends on, with no other resource in between.
+    pub fn dependencies(&self, node: NodeIndex) -> &Dependencies {
+        self.dependencies.before(&self.graph, node, |resources, sets| {
+            let blocks = resources.into_iter().filter_map(|it| self.block_address(it));
+            Dependencies::union(blocks, sets.into_iter().cloned())
+        })
     }
 
     pub fn node_of(&self, address: &Address) -> Option<NodeIndex> {

@@ -27,6 +27,10 @@ impl Problems {
         Ok(())
     }
 
+    pub fn count(&self) -> usize {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).len()
+    }
+
     pub fn take(&self) -> Diagnostics {
         std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 
 use esker_value::{Path, Source, Span, Step, Value};
+use foldhash::HashSet;
 
 use crate::Target;
 use crate::eval::evaluate_constant;
@@ -52,6 +53,17 @@ impl Literal {
 const TRANSPARENT: [&str; 5] = ["tomap", "tolist", "sensitive", "nonsensitive", "jsonencode"];
 
 impl Expr {
+    /// All its references, also those in an arm that is not taken.
+    pub fn uses(&self, evaluate: Evaluate<'_>) -> Vec<Use> {
+        uses(|names| names.expr(self), evaluate)
+    }
+
+    /// Its target, if it is nothing but a reference to the whole of that.
+    pub fn as_whole_reference(&self) -> Option<Target> {
+        let Kind::Named(named) = &self.kind else { return None };
+        named.split(self.span).ok().filter(|split| split.rest.is_empty()).map(|split| split.target)
+    }
+
     pub fn feeds(&self, path: &[Step], evaluate: Evaluate<'_>) -> Feeds {
         let (first, rest) = (path.first(), path.get(1..).unwrap_or_default());
         match (&self.kind, first) {
@@ -120,6 +132,10 @@ impl Named {
 }
 
 impl Body {
+    pub fn uses(&self, evaluate: Evaluate<'_>) -> Vec<Use> {
+        uses(|names| names.body(self), evaluate)
+    }
+
     /// `None` if nothing is written on the way to `path`.
     pub fn feeds(&self, path: &[Step], evaluate: Evaluate<'_>) -> Option<Feeds> {
         let (Step::Attr(name) | Step::Key(name), rest) = path.split_first()? else { return None };
@@ -144,19 +160,28 @@ impl Body {
 }
 
 fn uses<'e>(visit: impl FnOnce(&mut FreeNames<'e, '_>), evaluate: Evaluate<'_>) -> Vec<Use> {
-    let mut found = Vec::new();
-    visit(&mut FreeNames::new(&mut |named, span, _| {
-        let Ok(split) = named.split(span) else { return };
-        let path: Path = split.rest.iter().map_while(|step| known_step(step, evaluate)).collect();
+    let mut names = Vec::new();
+    visit(&mut FreeNames::new(&mut |named, span, _| names.push((named, span))));
+    // A loop may bind a name, such as `each`, that means something else where the syntax stands.
+    let free = HashSet::from_iter(names.iter().map(|(named, _)| std::ptr::from_ref(*named)));
+    let evaluate = |key: &Expr| {
+        let mut is_free = true;
+        FreeNames::new(&mut |named, _, _| is_free &= free.contains(&std::ptr::from_ref(named)))
+            .expr(key);
+        is_free.then(|| evaluate(key)).flatten()
+    };
+    let found = names.iter().filter_map(|(named, span)| {
+        let split = named.split(*span).ok()?;
+        let path: Path = split.rest.iter().map_while(|step| known_step(step, &evaluate)).collect();
         let after = match &split.rest[path.len()..] {
             [Access { kind: AccessKind::Splat(each), .. }, ..] => &**each,
             rest => rest.get(1..).unwrap_or_default(),
         };
         let then = after.first().and_then(Access::as_attribute).cloned().map(Step::Attr);
-        let beyond = after.iter().skip(1).map_while(|step| known_step(step, evaluate)).collect();
-        found.push(Use { target: split.target, path, then, beyond });
-    }));
-    found
+        let beyond = after.iter().skip(1).map_while(|step| known_step(step, &evaluate)).collect();
+        Some(Use { target: split.target, path, then, beyond })
+    });
+    found.collect()
 }
 
 fn known_step(step: &Access, evaluate: Evaluate<'_>) -> Option<Step> {

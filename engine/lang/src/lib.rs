@@ -22,7 +22,7 @@ pub use config::*;
 pub use constraint::Defaults;
 pub use decode::decode_body;
 use esker_value::Diagnostic;
-pub use eval::{Revision, Runtime, Scope, evaluate, evaluate_constant, special_forms};
+pub use eval::{Place, Revision, Runtime, Scope, evaluate, evaluate_constant, special_forms};
 pub use feeds::{Feeds, Literal, Use};
 pub use formula::{Formula, Term};
 pub use inputs::{

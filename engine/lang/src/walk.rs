@@ -3,7 +3,7 @@
 use esker_value::{Span, Text};
 
 use crate::Reference;
-use crate::syntax::{Access, AccessKind, Attribute, Block, Body, Expr, For, Kind, Named};
+use crate::syntax::{Access, AccessKind, Attribute, Block, Body, Expr, For, Kind, Loop, Named};
 
 /// Visits each name that no `for` and no `dynamic` block binds, with the span of its expression
 /// and whether it stands in a call of `try` or `can`.
@@ -94,9 +94,18 @@ impl<'a, 'v> FreeNames<'a, 'v> {
 
     fn for_expr(&mut self, each: &'a For) {
         self.expr(&each.head.collection);
+        self.loop_body(each);
+    }
+
+    /// All of a `for` expression but its collection.
+    pub fn loop_body(&mut self, each: &'a For) {
+        self.within_loop(&each.head, each.key.iter().chain([&each.value]).chain(&each.condition));
+    }
+
+    pub fn within_loop(&mut self, head: &'a Loop, exprs: impl IntoIterator<Item = &'a Expr>) {
         let outside = self.bound.len();
-        self.bound.extend(each.head.key_name.iter().chain([&each.head.value_name]));
-        self.exprs(each.key.iter().chain([&each.value]).chain(&each.condition));
+        self.bound.extend(head.key_name.iter().chain([&head.value_name]));
+        self.exprs(exprs);
         self.bound.truncate(outside);
     }
 }

@@ -10,7 +10,7 @@ use crate::Plan;
 const CHUNK_BYTES: usize = 256 << 10;
 const MAGIC: &str = "esker plan ";
 /// Raise the second part with any change to the plan's data within a release.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/6");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/7");
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlanFileError {

@@ -25,6 +25,7 @@ pub struct Plan {
     /// version is that of the stored state, and its intents are the interrupted ones.
     pub prior: State,
     /// What turns the stored state into `prior`. Apply writes these first.
+    #[serde(with = "esker_state::packed")]
     pub state_edits: Vec<Edit>,
     /// What the refresh found: updates and deletes that happened outside Esker. In a plan that
     /// only refreshes, also the moves. Sorted.
@@ -33,6 +34,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// The resources that stay as they are in `prior`. Sorted.
     pub unchanged: Vec<Address>,
+    /// With `-refresh=changed`: how many objects it has taken as they are stored, without reading them.
+    pub unread: Option<usize>,
     /// Whether `-target` or `-exclude` narrowed it.
     pub is_targeted: bool,
     /// Its `-target`, `-exclude` and `-replace` flags, each with its address. Sorted.

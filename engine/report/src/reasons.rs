@@ -154,3 +154,12 @@ fn because(reason: Reason, address: &Address) -> Option<String> {
         Reason::DependencyPending => "something that it depends on has a change pending".into(),
     })
 }
+
+/// What `-refresh=changed` has left out, as the end of a sentence.
+pub(crate) fn unread_objects(count: usize) -> String {
+    match count {
+        0 => "every object was read".into(),
+        1 => "1 object was not read, so any drift in it is not shown".into(),
+        _ => format!("{count} objects were not read, so any drift in them is not shown"),
+    }
+}

@@ -77,6 +77,11 @@ pub(crate) trait Transaction {
     fn has_tallies(&self) -> Result<bool> {
         Ok(false)
     }
+
+    /// Whether it has the table `dependency_sets`. If not, each row lists all its dependencies.
+    fn has_dependency_sets(&self) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 impl dyn Transaction + '_ {

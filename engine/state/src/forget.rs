@@ -6,7 +6,8 @@ use std::sync::Arc;
 use esker_value::{Address, BlockAddress};
 use foldhash::{HashMap, HashSet};
 
-use crate::{ObjectKey, State};
+use crate::dependencies::Rewriter;
+use crate::{Dependencies, ObjectKey, State};
 
 impl State {
     /// Removes the objects at some addresses, deposed ones and open intents included. What depended
@@ -18,35 +19,62 @@ impl State {
     /// The same for single objects, so that a deposed one can go while its successor stays.
     pub fn forget_where(&mut self, is_forgotten: impl Fn(&ObjectKey) -> bool) {
         self.intents.retain(|intent| !is_forgotten(&intent.key));
-        let mut lost: HashMap<BlockAddress, HashSet<BlockAddress>> = HashMap::default();
+        let mut lost = LostEdges::default();
         for (key, object) in self.objects.extract_if(.., |key, _| is_forgotten(key)) {
-            lost.entry(key.address.block())
+            lost.0
+                .entry(key.address.block())
                 .or_default()
-                .extend(object.dependencies.iter().cloned());
+                .forgotten
+                .insert(object.dependencies.clone());
         }
-        // An edge that another instance of the block still has is not lost.
         for (key, object) in &self.objects {
-            if let Some(edges) = lost.get_mut(&key.address.block()) {
-                object.dependencies.iter().for_each(|block| _ = edges.remove(block));
+            if let Some(sets) = lost.0.get_mut(&key.address.block()) {
+                sets.kept.insert(object.dependencies.clone());
             }
         }
-
-        let mut bridged: HashMap<_, Arc<[BlockAddress]>> = HashMap::default();
+        let mut rewriter = Rewriter::new(|blocks: &[BlockAddress]| lost.bridged(blocks));
         for (key, object) in &mut self.objects {
-            if !object.dependencies.iter().any(|block| lost.contains_key(block)) {
-                continue;
+            if let Some(bridged) = rewriter.rewrite(&object.dependencies) {
+                Arc::make_mut(object).dependencies = bridged.without_own(&key.address.block());
             }
-            let entry = bridged.entry((key.address.block(), object.dependencies.clone()));
-            let dependencies = entry.or_insert_with_key(|(own, direct)| {
-                let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(&**direct));
-                while let Some(block) = pending.pop() {
-                    if block != own && reached.insert(block) {
-                        pending.extend(lost.get(block).into_iter().flatten());
-                    }
-                }
-                reached.into_iter().cloned().collect()
-            });
-            Arc::make_mut(object).dependencies = dependencies.clone();
         }
+    }
+}
+
+/// For each block with a forgotten object, what its objects depend on.
+#[derive(Default)]
+struct LostEdges(HashMap<BlockAddress, BlockSets>);
+
+#[derive(Default)]
+struct BlockSets {
+    forgotten: HashSet<Dependencies>,
+    kept: HashSet<Dependencies>,
+}
+
+impl LostEdges {
+    /// The blocks, with all that they led to through forgotten objects. `None` if they led nowhere.
+    fn bridged(&self, blocks: &[BlockAddress]) -> Option<Vec<BlockAddress>> {
+        blocks.iter().find(|block| self.0.contains_key(block))?;
+        let (mut reached, mut pending) = (HashSet::default(), Vec::from_iter(blocks));
+        let mut followed = HashSet::default();
+        while let Some(block) = pending.pop() {
+            let Some(BlockSets { forgotten, kept }) =
+                reached.insert(block).then(|| self.0.get(block)).flatten()
+            else {
+                continue;
+            };
+            for set in forgotten.difference(kept) {
+                if kept.is_empty() {
+                    let parts = set.parts(|part| followed.contains(part));
+                    pending.extend(parts.iter().flat_map(|part| part.own_blocks()));
+                    followed.extend(parts);
+                } else {
+                    // An edge that another instance of the block still has is not lost.
+                    let kept = HashSet::from_iter(kept.iter().flat_map(Dependencies::blocks));
+                    pending.extend(set.blocks().into_iter().filter(|it| !kept.contains(it)));
+                }
+            }
+        }
+        Some(reached.into_iter().cloned().collect())
     }
 }

@@ -10,9 +10,10 @@ use std::sync::Arc;
 use aws_lc_rs::digest::{Context, SHA256};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use esker_value::Address;
+use esker_value::{Address, BlockAddress};
 use serde::{Deserialize, Serialize};
 
+use crate::dependencies::Rewriter;
 use crate::payload::take;
 use crate::{Object, State, StateError, tfstate};
 
@@ -91,9 +92,13 @@ impl State {
         let mut parcel = Self { objects, intents, ..Self::default() };
         parcel.forget_where(|key| !moves.contains_key(&key.address));
         let moving = BTreeSet::from_iter(moves.keys().map(Address::block));
+        let mut rewriter = Rewriter::new(|blocks: &[BlockAddress]| {
+            Some(blocks.iter().filter(|it| moving.contains(it)).cloned().collect())
+        });
         for object in parcel.objects.values_mut() {
-            let kept = object.dependencies.iter().filter(|it| moving.contains(it));
-            Arc::make_mut(object).dependencies = kept.cloned().collect();
+            if let Some(kept) = rewriter.rewrite(&object.dependencies) {
+                Arc::make_mut(object).dependencies = kept;
+            }
         }
         parcel.relocate(moves);
         parcel

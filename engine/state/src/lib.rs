@@ -7,6 +7,7 @@
 mod backend;
 mod change;
 mod database;
+mod dependencies;
 mod encryption;
 mod error;
 mod fields;
@@ -33,6 +34,7 @@ mod work;
 
 pub use backend::Backend;
 pub use change::{Action, Change, ObjectVersion, Subject, Superseded};
+pub use dependencies::{Dependencies, SetId, packed};
 pub use encryption::{Key, KeyError};
 pub use error::StateError;
 pub use fields::{CheckResult, CheckedObject};

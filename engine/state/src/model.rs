@@ -5,10 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use esker_store::DEFAULT_WORKSPACE;
-use esker_value::{Address, BlockAddress, ProviderAddress, Text, Type, Value};
+use esker_value::{Address, ProviderAddress, Text, Type, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::{Output, Payload, StateError};
+use crate::{Dependencies, Output, Payload, StateError};
 
 pub type Objects = BTreeMap<ObjectKey, Arc<Object>>;
 
@@ -16,6 +16,7 @@ pub type Objects = BTreeMap<ObjectKey, Arc<Object>>;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub version: Version,
+    #[serde(with = "crate::packed")]
     pub objects: Objects,
     pub outputs: BTreeMap<Text, Output>,
     /// Operations that began and have no recorded end.
@@ -55,8 +56,8 @@ pub struct ObjectKey {
 pub struct Object {
     pub provider: Arc<ProviderAddress>,
     pub status: Status,
-    /// The blocks that it depends on directly, sorted.
-    pub dependencies: Arc<[BlockAddress]>,
+    /// The blocks that it depends on directly.
+    pub dependencies: Dependencies,
     /// Both are as the block last had them, so that they hold when it is gone.
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,

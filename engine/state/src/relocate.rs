@@ -6,6 +6,7 @@ use std::sync::Arc;
 use esker_value::{Address, BlockAddress};
 use foldhash::{HashMap, HashSet};
 
+use crate::dependencies::Rewriter;
 use crate::{ObjectKey, State};
 
 impl State {
@@ -25,21 +26,20 @@ impl State {
         for (from, to) in moves.iter().filter(|(from, to)| from.block() != to.block()) {
             successors.entry(from.block()).or_default().insert(to.block());
         }
+        if successors.is_empty() {
+            return;
+        }
         let inhabited: HashSet<_> = self.objects.keys().map(|key| key.address.block()).collect();
+        let mut rewriter = Rewriter::new(|blocks: &[BlockAddress]| {
+            let new = Vec::from_iter(blocks.iter().filter_map(|it| successors.get(it)).flatten());
+            let stays =
+                |it: &&BlockAddress| inhabited.contains(*it) || !successors.contains_key(*it);
+            (!new.is_empty()).then(|| blocks.iter().filter(stays).chain(new).cloned().collect())
+        });
         for (key, object) in &mut self.objects {
-            if !object.dependencies.iter().any(|block| successors.contains_key(block)) {
-                continue;
+            if let Some(moved) = rewriter.rewrite(&object.dependencies) {
+                Arc::make_mut(object).dependencies = moved.without_own(&key.address.block());
             }
-            let mut blocks = BTreeSet::new();
-            for block in object.dependencies.iter() {
-                blocks.extend(successors.get(block).into_iter().flatten());
-                if inhabited.contains(block) || !successors.contains_key(block) {
-                    blocks.insert(block);
-                }
-            }
-            blocks.remove(&key.address.block());
-            let dependencies = blocks.into_iter().cloned().collect();
-            Arc::make_mut(object).dependencies = dependencies;
         }
     }
 }

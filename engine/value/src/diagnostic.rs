@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::{Path, Span};
+use crate::{Path, Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
@@ -112,6 +112,16 @@ impl Diagnostic {
             Some(hint) => self.help(hint),
             None => self,
         }
+    }
+
+    /// The same for an error that each instance may have. Of many names, it looks only at those that
+    /// sort next to `name`.
+    #[doc(hidden)]
+    pub fn suggest_nearby(self, name: &str, sorted: &[Text]) -> Self {
+        const WINDOW: usize = 100;
+        let place = sorted.partition_point(|other| other.as_str() < name);
+        let start = place.saturating_sub(WINDOW / 2).min(sorted.len().saturating_sub(WINDOW));
+        self.suggest(name, sorted[start..].iter().take(WINDOW))
     }
 
     pub fn at(mut self, span: Span) -> Self {

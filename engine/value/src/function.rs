@@ -73,6 +73,16 @@ pub enum FileUse {
     HashedBy(&'static str),
 }
 
+/// Whether the result of a call may stand for another call with the same arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reuse {
+    Worthwhile,
+    /// It may, but a call takes the same short time however large the arguments are.
+    Pointless,
+    /// Each call gives another result.
+    Never,
+}
+
 pub trait Function: Send + Sync {
     /// Takes the arguments as they were evaluated: any number, of any type, with their marks,
     /// and perhaps null or unknown.
@@ -81,6 +91,10 @@ pub trait Function: Send + Sync {
     /// `None` for a function that reads no file.
     fn file_use(&self) -> Option<FileUse> {
         None
+    }
+
+    fn reuse(&self) -> Reuse {
+        Reuse::Worthwhile
     }
 
     fn signature(&self) -> Option<Signature> {

@@ -41,7 +41,7 @@ pub use source::{Position, Source, Span, decode_text, read_text};
 pub use switch::parse_go_bool;
 pub use text::{Quoted, Text, is_identifier, is_printable, printable, quote_as_go};
 pub use types::{Names, ObjectType, Type, TypeKind};
-pub use value::{Bound, Fields, Refinement, Symbol, Value, View};
+pub use value::{Bound, Fields, Found, Refinement, Same, Symbol, Value, View};
 
 /// The version of Terraform's language that Esker implements, which is what tools ask for.
 pub const LANGUAGE_VERSION: &str = "1.15.0";

@@ -9,7 +9,7 @@ mod parameter;
 mod signature;
 mod size;
 
-use esker_value::function::{self, CallError, FileUse, Function, Functions, Host};
+use esker_value::function::{self, CallError, FileUse, Function, Functions, Host, Reuse};
 use esker_value::{Marks, Refinement, Type, Value, convert};
 
 pub use fault::{Fault, Result};
@@ -43,6 +43,7 @@ impl Library {
             result_type: B::result_type,
             not_null: true,
             file_use: None,
+            reuse: Reuse::Worthwhile,
             run: Box::new(move |arguments, host| body.run(arguments, host)),
         })
     }
@@ -65,6 +66,7 @@ pub struct Declaration {
     result_type: fn() -> Type,
     not_null: bool,
     file_use: Option<FileUse>,
+    reuse: Reuse,
     run: Box<Run>,
 }
 
@@ -84,6 +86,18 @@ impl Declaration {
 
     pub fn reads_files(&mut self, file_use: FileUse) -> &mut Self {
         self.file_use = Some(file_use);
+        self
+    }
+
+    /// For a function that takes the same short time however large its arguments are.
+    pub fn quick(&mut self) -> &mut Self {
+        self.reuse = Reuse::Pointless;
+        self
+    }
+
+    /// For a function that gives another result each time.
+    pub fn volatile(&mut self) -> &mut Self {
+        self.reuse = Reuse::Never;
         self
     }
 
@@ -172,6 +186,10 @@ impl Function for Declaration {
             parameters,
             variadic_parameter,
         })
+    }
+
+    fn reuse(&self) -> Reuse {
+        self.reuse
     }
 
     fn file_use(&self) -> Option<FileUse> {

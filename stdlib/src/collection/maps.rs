@@ -13,7 +13,11 @@ use crate::string::texts;
 
 pub fn register(library: &mut Library) {
     library.add("keys", &["map"], keys);
-    library.add("lookup", &["map", "key", "default"], lookup).typed(lookup_type).maybe_null();
+    library
+        .add("lookup", &["map", "key", "default"], lookup)
+        .typed(lookup_type)
+        .maybe_null()
+        .quick();
     library.add("merge", &["maps"], merge).typed(merge_type);
     library.add("transpose", &["map"], transpose).typed(|arguments| Ok(arguments[0].ty()));
     library.add("values", &["map"], values).typed(values_type);

@@ -1,8 +1,8 @@
 //! Questions about a collection, and picking one value out of several.
 
-use esker_value::{Bound, Number, Refinement, Type, TypeKind, Value, View, convert, unify};
+use esker_value::{Bound, Found, Number, Refinement, Type, TypeKind, Value, View, convert, unify};
 
-use super::{element_type, is_set, require_ordered, require_sequence};
+use super::{element_type, require_ordered, require_sequence};
 use crate::call::{Bools, Fault, Library, Loose, Raw, Rest, Result, Shallow};
 use crate::string::character_count;
 
@@ -10,12 +10,16 @@ pub fn register(library: &mut Library) {
     library.add("alltrue", &["list"], alltrue);
     library.add("anytrue", &["list"], anytrue);
     library.add("coalesce", &["values"], coalesce);
-    library.add("coalescelist", &["lists"], coalescelist);
-    library.add("contains", &["list", "value"], contains);
-    library.add("element", &["list", "index"], element).typed(type_of_element).maybe_null();
-    library.add("index", &["list", "value"], index);
-    library.add("length", &["value"], length);
-    library.add("one", &["list"], one).typed(|arguments| type_of_one(&arguments[0])).maybe_null();
+    library.add("coalescelist", &["lists"], coalescelist).quick();
+    library.add("contains", &["list", "value"], contains).quick();
+    library.add("element", &["list", "index"], element).typed(type_of_element).maybe_null().quick();
+    library.add("index", &["list", "value"], index).quick();
+    library.add("length", &["value"], length).quick();
+    library
+        .add("one", &["list"], one)
+        .typed(|arguments| type_of_one(&arguments[0]))
+        .maybe_null()
+        .quick();
 }
 
 fn length(Raw(value): Raw) -> Result {
@@ -85,26 +89,18 @@ fn coalescelist(Rest(lists): Rest<Loose, 1>) -> Result {
 
 fn contains(list: Value, value: Value) -> Result<Option<bool>> {
     require_sequence(&list, 0)?;
-    if is_set(list.ty()) && !list.has_unknown() && !value.has_unknown() {
-        return Ok(Some(list.set_holds(&value)));
-    }
-    let mut verdict = Some(false);
-    for item in list.items() {
-        match item.equals(&value) {
-            Some(true) => return Ok(Some(true)),
-            Some(false) => {}
-            None => verdict = None,
-        }
-    }
-    Ok(verdict)
+    let Found { equal, undecided } = list.find(&value);
+    Ok((equal.is_some() || undecided.is_none()).then_some(equal.is_some()))
 }
 
 fn index(list: Value, value: Value) -> Result<Option<usize>> {
     require_ordered(&list, 0)?;
-    let mut verdicts = list.items().iter().map(|item| item.equals(&value)).enumerate();
-    match verdicts.find(|(_, verdict)| *verdict != Some(false)) {
-        Some((at, verdict)) => Ok(verdict.map(|_| at)),
-        None => Err(Fault::new("the value is not in the list").at(1)),
+    match list.find(&value) {
+        Found { equal: Some(at), undecided } => {
+            Ok(undecided.is_none_or(|it| at < it).then_some(at))
+        }
+        Found { undecided: Some(_), .. } => Ok(None),
+        _ => Err(Fault::new("the value is not in the list").at(1)),
     }
 }
 

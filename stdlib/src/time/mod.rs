@@ -16,7 +16,7 @@ pub fn register(library: &mut Library) {
     library.add("plantimestamp", &[], plantimestamp).maybe_null();
     library.add("timeadd", &["timestamp", "duration"], timeadd).maybe_null();
     library.add("timecmp", &["first", "second"], timecmp);
-    library.add("timestamp", &[], timestamp);
+    library.add("timestamp", &[], timestamp).volatile();
 }
 
 /// Whether a result that differs on each call may be given. A plan could not keep its promise.

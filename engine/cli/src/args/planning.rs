@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use esker_core::PlanOptions;
+use esker_core::{PlanOptions, Refresh as RefreshScope};
 use esker_plan::Goal;
 use esker_project::run::Expectation;
 use esker_value::{Address, Diagnostic, Diagnostics, Environment};
@@ -21,9 +21,10 @@ pub(crate) struct Planning {
     pub variables: VariableFlags,
     #[command(flatten)]
     pub narrowing: Narrowing,
-    /// With -refresh=false, take the state as it is and read no objects
-    #[arg(long, default_value_t = true)]
-    pub refresh: bool,
+    /// With -refresh=false, take the state as it is and read no objects. With -refresh=changed, read only
+    /// the objects that would change and those that they refer to
+    #[arg(long, value_name = "true|false|changed", num_args = 0..=1, require_equals = true, default_value = "true", default_missing_value = "true", hide_default_value = true, value_parser = refresh)]
+    pub refresh: RefreshScope,
     /// With -input=false, never ask anything
     #[arg(long, default_value_t = true)]
     pub input: bool,
@@ -150,6 +151,15 @@ fn resource_instance(text: &str) -> Result<Address, String> {
     }
 }
 
+fn refresh(text: &str) -> Result<RefreshScope, &'static str> {
+    match esker_value::parse_go_bool(text) {
+        Some(true) => Ok(RefreshScope::All),
+        Some(false) => Ok(RefreshScope::Off),
+        None if text == "changed" => Ok(RefreshScope::Changed),
+        None => Err("write true, false or changed"),
+    }
+}
+
 fn digest(text: &str) -> Result<Expectation, &'static str> {
     let is_of_one_plan =
         text.len() == esker_plan::Digest::LENGTH && text.chars().all(|c| c.is_ascii_hexdigit());
@@ -174,6 +184,15 @@ impl Apply {
 }
 
 impl Planning {
+    /// The flag by which some objects are not read, if there is one.
+    pub fn partial_refresh(&self) -> Option<&'static str> {
+        match self.refresh {
+            RefreshScope::All => None,
+            RefreshScope::Changed => Some("-refresh=changed"),
+            RefreshScope::Off => Some("-refresh=false"),
+        }
+    }
+
     pub fn options(
         &self,
         mode: &Mode,
@@ -205,8 +224,8 @@ impl Mode {
             Self { destroy: true, refresh_only: true, .. } => ("-destroy", "-refresh-only"),
             Self { destroy: true, .. } if replaces => ("-destroy", "-replace"),
             Self { refresh_only: true, .. } if replaces => ("-refresh-only", "-replace"),
-            Self { refresh_only: true, .. } if !planning.refresh => {
-                ("-refresh-only", "-refresh=false")
+            Self { refresh_only: true, .. } if let Some(flag) = planning.partial_refresh() => {
+                ("-refresh-only", flag)
             }
             _ => return Ok(()),
         };

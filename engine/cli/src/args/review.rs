@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use esker_core::Refresh;
 use esker_plan::Goal;
 use esker_report::review::{Kind, Review as Report};
 use esker_value::{Diagnostic, Pattern};
@@ -110,10 +111,12 @@ fn size(text: &str) -> Result<usize, String> {
 
 impl Drift {
     pub fn refuse_conflicts(&self) -> Result<(), Diagnostic> {
+        if let Some(flag) = self.planning.partial_refresh() {
+            return Err(Diagnostic::error(format!(
+                "`drift` must read the objects, so it cannot take `{flag}`"
+            )));
+        }
         Err(Diagnostic::error(match self {
-            _ if !self.planning.refresh => {
-                "`drift` must read the objects, so it cannot take `-refresh=false`"
-            }
             _ if self.planning.show_sensitive => "A report of drift never shows sensitive values",
             Self { max_size: Some(_), format: Layout::Html | Layout::Json, .. } => {
                 "`-max-size` is only for Markdown"
@@ -131,7 +134,7 @@ impl PlanChoice {
             || is_narrowed
             || mode.goal() != Goal::Converge
             || !mode.replace.is_empty()
-            || !planning.refresh;
+            || planning.partial_refresh().is_some();
         Err(match mode.goal() {
             _ if planning.show_sensitive => {
                 Diagnostic::error("A review never shows sensitive values")
@@ -143,6 +146,9 @@ impl PlanChoice {
             }
             Goal::Destroy if base.is_some() => conflict("-base", "-destroy"),
             Goal::Refresh if base.is_some() => conflict("-base", "-refresh-only"),
+            _ if *offline && planning.refresh == Refresh::Changed => {
+                conflict("-offline", "-refresh=changed")
+            }
             _ if *offline && is_narrowed => conflict("-offline", "-target` or `-exclude"),
             _ => return Ok(()),
         })

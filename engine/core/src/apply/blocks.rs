@@ -4,11 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use esker_plan::{Action, Goal, Plan};
-use esker_state::{Edit, Object, ObjectKey};
-use esker_value::{Address, BlockAddress, Diagnostics, Mode, Value};
+use esker_state::{Dependencies, Edit, Object, ObjectKey};
+use esker_value::{Address, Diagnostics, Mode, Value};
+use petgraph::graph::NodeIndex;
 
 use super::departure::{no_longer_has, now_has};
 use super::lifecycle::StoredLifecycle;
+use crate::graph::Gathering;
 use crate::problems::Result;
 use crate::resource::{Block, load};
 use crate::walk::{Expansion, Instance, Walk};
@@ -23,12 +25,13 @@ pub(super) struct BlockProgress {
     positions: Vec<OnceLock<usize>>,
     /// For each change, the object once it has been written.
     results: Vec<OnceLock<Value>>,
+    dependencies: Gathering<Dependencies>,
     has_failed: AtomicBool,
 }
 
 struct Opened {
     expansion: Expansion,
-    dependencies: Arc<[BlockAddress]>,
+    dependencies: Dependencies,
 }
 
 impl BlockProgress {
@@ -37,6 +40,7 @@ impl BlockProgress {
             opened: walk.prepared.graph.nodes.node_indices().map(|_| OnceLock::new()).collect(),
             positions: plan.changes.iter().map(|_| OnceLock::new()).collect(),
             results: plan.changes.iter().map(|_| OnceLock::new()).collect(),
+            dependencies: Gathering::new(&walk.prepared.graph),
             has_failed: AtomicBool::new(false),
             walk,
             plan,
@@ -103,23 +107,24 @@ impl BlockProgress {
 
     /// A data source, or a block with no instances, may leave no object in the state through which
     /// to order a destroy. So its dependencies count as direct dependencies too.
-    fn dependencies(&self, block: &Block) -> Arc<[BlockAddress]> {
+    fn dependencies(&self, block: &Block) -> Dependencies {
         let prepared = &self.walk.prepared;
-        let mut blocks = Vec::new();
-        for node in prepared.graph.resources_before(block.node).iter() {
-            let (Some(address), Some(opened)) =
-                (prepared.block_address(*node), self.opened[node.index()].get())
-            else {
-                continue;
-            };
-            if address.resource.mode == Mode::Data || opened.expansion.instances.is_empty() {
-                blocks.extend(opened.dependencies.iter().cloned());
+        let join = |resources: Vec<NodeIndex>, sets: Vec<&Dependencies>| {
+            let (mut blocks, mut sets) = (Vec::new(), Vec::from_iter(sets.into_iter().cloned()));
+            for node in resources {
+                let (Some(address), Some(opened)) =
+                    (prepared.block_address(node), self.opened[node.index()].get())
+                else {
+                    continue;
+                };
+                if address.resource.mode == Mode::Data || opened.expansion.instances.is_empty() {
+                    sets.push(opened.dependencies.clone());
+                }
+                blocks.push(address);
             }
-            blocks.push(address);
-        }
-        blocks.sort_unstable();
-        blocks.dedup();
-        blocks.into()
+            Dependencies::union(blocks, sets)
+        };
+        self.dependencies.before(&prepared.graph, block.node, join).clone()
     }
 
     fn lifecycle(&self, block: &Block, opened: &Opened, instance: &Instance) -> StoredLifecycle {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use esker_state::Object;
-use esker_value::BlockAddress;
+use esker_state::{Dependencies, Object};
 
 #[derive(Clone, PartialEq)]
 pub(super) struct StoredLifecycle {
-    pub dependencies: Arc<[BlockAddress]>,
+    pub dependencies: Dependencies,
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
     pub skips_destroy: bool,

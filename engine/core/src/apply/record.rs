@@ -1,12 +1,11 @@
 //! From what a provider returns to the state edits for one object.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use esker_plan::{Action, Change};
 use esker_provider::protocol::{self, Answer, Checkpoint};
-use esker_state::{Edit, Intent, Object, ObjectKey, Operation, Status};
+use esker_state::{Dependencies, Edit, Intent, Object, ObjectKey, Operation, Status};
 use esker_value::{Diagnostic, Diagnostics, Value};
 
 use super::lifecycle::StoredLifecycle;
@@ -120,12 +119,8 @@ impl<'a> ObjectRecord<'a> {
         else {
             return self.lifecycle.clone();
         };
-        let both: BTreeSet<_> =
-            self.lifecycle.dependencies.iter().chain(&*earlier.dependencies).collect();
-        StoredLifecycle {
-            dependencies: both.into_iter().cloned().collect(),
-            ..self.lifecycle.clone()
-        }
+        let both = [&self.lifecycle.dependencies, &earlier.dependencies].map(Clone::clone);
+        StoredLifecycle { dependencies: Dependencies::union([], both), ..self.lifecycle.clone() }
     }
 
     /// The edits for an object whose operation has not succeeded.

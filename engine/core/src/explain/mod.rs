@@ -19,32 +19,20 @@ pub struct Explainer<'a> {
     /// The base revision, by which to tell what has changed.
     base: Option<&'a Evaluated>,
     tracer: Tracer<'a>,
-    referrers: HashMap<BlockAddress, Vec<BlockAddress>>,
+
     /// The positions of each block's changes.
     changes: HashMap<BlockAddress, Vec<usize>>,
 }
 
 impl<'a> Explainer<'a> {
     pub fn new(own: &'a Evaluated, base: Option<&'a Evaluated>) -> Self {
-        let (prepared, mut referrers) = (&own.walk().prepared, HashMap::<_, Vec<_>>::default());
-        for node in prepared.graph.nodes.node_indices() {
-            let block = prepared.block_address(node).filter(|it| it.resource.mode == Mode::Managed);
-            for (block, earlier) in block.iter().flat_map(|it| {
-                std::iter::repeat(it).zip(prepared.graph.resources_before(node).iter())
-            }) {
-                prepared
-                    .block_address(*earlier)
-                    .into_iter()
-                    .for_each(|it| referrers.entry(it).or_default().push(block.clone()));
-            }
-        }
         let mut changes = HashMap::<_, Vec<_>>::default();
         for (at, change) in
             own.plan.changes.iter().enumerate().filter(|(_, it)| it.action != Action::NoOp)
         {
             changes.entry(change.key.address.block()).or_default().push(at);
         }
-        Self { own, base, tracer: Tracer::new(own, base), referrers, changes }
+        Self { own, base, tracer: Tracer::new(own, base), changes }
     }
 
     fn attribute(&self, change: &Change, path: &Path) -> Thread {
@@ -165,7 +153,11 @@ impl Explain for Explainer<'_> {
     }
 
     fn referrers(&self, block: &BlockAddress) -> Vec<BlockAddress> {
-        self.referrers.get(block).cloned().unwrap_or_default()
+        let prepared = &self.own.walk().prepared;
+        let later =
+            prepared.node_of(&block.without_keys()).map(|it| prepared.graph.resources_after(it));
+        let blocks = later.into_iter().flatten().filter_map(|node| prepared.block_address(node));
+        blocks.filter(|block| block.resource.mode == Mode::Managed).collect()
     }
 
     fn output(&self, name: &Text, part: &Path) -> Option<Thread> {

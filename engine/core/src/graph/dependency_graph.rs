@@ -17,7 +17,8 @@ pub(crate) struct Graph {
     pub modules: Vec<ModuleNodes>,
     pub reads: Vec<Read>,
     providers: Vec<NodeIndex>,
-    resources_before: Vec<OnceLock<Arc<[NodeIndex]>>>,
+    /// For each direction and each node, once it has been asked for.
+    nearest_resources: [Vec<OnceLock<Arc<[NodeIndex]>>>; 2],
 }
 
 /// An attribute of a resource, or an output of a module, that is read by name.
@@ -54,8 +55,9 @@ impl Graph {
             nodes.add_node(Node { module, kind: Kind::Provider(provider_id) })
         };
         let providers = (0..provider_count).map(provider).collect();
-        let resources_before = nodes.node_indices().map(|_| OnceLock::new()).collect();
-        let mut graph = Self { nodes, modules, reads: Vec::new(), providers, resources_before };
+        let nearest_resources =
+            [(); 2].map(|()| nodes.node_indices().map(|_| OnceLock::new()).collect());
+        let mut graph = Self { nodes, modules, reads: Vec::new(), providers, nearest_resources };
         graph.nodes.node_indices().for_each(|node| graph.connect(config, node));
         graph
     }
@@ -97,18 +99,27 @@ impl Graph {
         }
     }
 
-    /// The resources that a node depends on with no other resource in between, sorted.
+    /// The resources that a node depends on with no other resource in between, sorted. To ask this
+    /// of many nodes, use a [`Gathering`](super::Gathering).
     pub fn resources_before(&self, node: NodeIndex) -> &Arc<[NodeIndex]> {
-        self.resources_before[node.index()].get_or_init(|| {
+        self.nearest_resources(node, Incoming)
+    }
+
+    /// The same for the resources that depend on a node.
+    pub fn resources_after(&self, node: NodeIndex) -> impl Iterator<Item = NodeIndex> {
+        self.nearest_resources(node, Outgoing).iter().copied()
+    }
+
+    fn nearest_resources(&self, node: NodeIndex, direction: Direction) -> &Arc<[NodeIndex]> {
+        let known = &self.nearest_resources[direction.index()];
+        known[node.index()].get_or_init(|| {
             let mut found = Vec::new();
-            for earlier in self.before(node) {
-                match self.resource(earlier) {
-                    Some(_) => found.push(earlier),
+            for next in self.nodes.neighbors_directed(node, direction) {
+                match self.resource(next) {
+                    Some(_) => found.push(next),
                     // Kept, as many resources may refer to the end of one long chain of locals.
                     None => found.extend(
-                        self.resources_before[earlier.index()]
-                            .get_or_init(|| self.search(earlier))
-                            .iter(),
+                        known[next.index()].get_or_init(|| self.search(next, direction)).iter(),
                     ),
                 }
             }
@@ -116,14 +127,19 @@ impl Graph {
         })
     }
 
-    fn search(&self, start: NodeIndex) -> Arc<[NodeIndex]> {
+    fn search(&self, start: NodeIndex, direction: Direction) -> Arc<[NodeIndex]> {
         let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::default(), vec![start]);
         while let Some(node) = pending.pop() {
-            for earlier in self.before(node).filter(|earlier| seen.insert(*earlier)) {
-                match (self.resource(earlier), self.resources_before[earlier.index()].get()) {
-                    (Some(_), _) => found.push(earlier),
+            for next in
+                self.nodes.neighbors_directed(node, direction).filter(|next| seen.insert(*next))
+            {
+                match (
+                    self.resource(next),
+                    self.nearest_resources[direction.index()][next.index()].get(),
+                ) {
+                    (Some(_), _) => found.push(next),
                     (None, Some(known)) => found.extend(known.iter()),
-                    (None, None) => pending.push(earlier),
+                    (None, None) => pending.push(next),
                 }
             }
         }

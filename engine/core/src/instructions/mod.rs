@@ -87,9 +87,14 @@ fn order(prepared: &PreparedConfig, plan: &Plan) -> Fingerprint {
     let blocks = BTreeSet::from_iter(written.map(|change| change.key.address.block()));
     for block in &blocks {
         let Some(node) = prepared.node_of(&block.without_keys()) else { continue };
-        let earlier = prepared.graph.resources_before(node).iter();
-        let earlier = BTreeSet::from_iter(earlier.filter_map(|it| prepared.block_address(*it)));
-        earlier.iter().for_each(|earlier| order.word(format_args!("{earlier} before {block}")));
+        let earlier = prepared.dependencies(node);
+        match earlier.id() {
+            Some(id) => order.word(format_args!("{id} before {block}")),
+            None => earlier
+                .own_blocks()
+                .iter()
+                .for_each(|it| order.word(format_args!("{it} before {block}"))),
+        }
     }
     order
 }

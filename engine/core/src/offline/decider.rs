@@ -78,9 +78,9 @@ impl OfflineDecider {
     fn assume(&self, walk: &Walk, it: InstanceToPlan<'_>, decision: &Decision) -> Result {
         let object = &decision.after;
         let (InstanceToPlan { block, instance, configured, .. }, prepared) = (it, &walk.prepared);
-        let earlier = prepared.graph.resources_before(block.node).iter();
+
         let mut stored = Object {
-            dependencies: earlier.filter_map(|node| prepared.block_address(*node)).collect(),
+            dependencies: prepared.dependencies(block.node).clone(),
             create_before_destroy: prepared.create_before_destroy[block.node.index()].is_some(),
             prevent_destroy: walk.prevents_destroy(
                 block.module,
@@ -254,7 +254,7 @@ impl Decider for OfflineDecider {
         let can_read = ty.provider.is_local(&ty.name)
             && !configured.config.has_unknown()
             && walk.modules().unknown_repetition(block.module, instance).is_none()
-            && walk.prepared.graph.resources_before(block.node).is_empty();
+            && walk.prepared.dependencies(block.node).is_empty();
         if can_read
             && let Ok(Some(value)) =
                 walk.read_data(block, configured, &CancellationToken::new()).await

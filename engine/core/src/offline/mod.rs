@@ -18,7 +18,7 @@ use std::time::SystemTime;
 
 pub use decider::Offline;
 use decider::OfflineDecider;
-use esker_lang::{Config, Revision, Runtime};
+use esker_lang::{Config, Revision};
 use esker_plan::Variable;
 use esker_state::State;
 use esker_value::function::Phase;
@@ -44,22 +44,24 @@ impl Engine {
             Ok(setup) => setup,
             Err(problems) => return (None, problems),
         };
-        let runtime = runtime(self, &offline);
+        let (revision, time) = moment(&offline);
+        let runtime = || {
+            let mut runtime = self.runtime(Phase::Plan, time);
+            runtime.revision = Some(revision);
+            runtime
+        };
         let decider = Arc::new(OfflineDecider::new(offline, setup.prior()));
         let (evaluated, problems) = setup.plan(runtime, variables, decider.clone()).await;
         (evaluated.map(|it| it.with_assumptions(decider.take_assumptions())), problems)
     }
 }
 
-fn runtime(engine: &Engine, offline: &Offline) -> Runtime {
-    let (revision, time) = match *offline {
+fn moment(offline: &Offline) -> (Revision, SystemTime) {
+    match *offline {
         // The base was applied at some other time than now.
         Offline::Base => (Revision::Base, SystemTime::UNIX_EPOCH),
         Offline::Branch { files_differ, .. } => {
             (Revision::Branch { files_differ }, SystemTime::now())
         }
-    };
-    let mut runtime = engine.runtime(Phase::Plan, time);
-    runtime.revision = Some(revision);
-    runtime
+    }
 }

@@ -1,7 +1,7 @@
 //! Which blocks depend on which, by the state and by the configuration together.
 
 use esker_plan::Change;
-use esker_state::State;
+use esker_state::{Dependencies as BlockSet, State};
 use esker_value::{Address, BlockAddress};
 use foldhash::{HashMap, HashSet};
 use petgraph::algo::{kosaraju_scc, toposort};
@@ -15,15 +15,22 @@ enum Evidence {
     Configured,
     Stored,
     StoredOnDestroyed,
+    /// From a set to one of its parts.
+    Membership,
 }
 
 pub(crate) struct Dependencies {
     blocks: HashMap<BlockAddress, NodeIndex>,
+    /// A large set of dependencies has a node too, so N blocks that share M cost N + M edges.
+    sets: HashMap<BlockSet, NodeIndex>,
     /// Edges lead from dependant to dependency.
-    graph: DiGraph<(), Evidence>,
+    graph: BlockGraph,
 }
 
-/// The blocks in groups, between which there is no cycle. Blocks share a group only if they depend
+/// A node's weight is the set that it stands for, if it is no block.
+type BlockGraph = DiGraph<Option<BlockSet>, Evidence>;
+
+/// The blocks and sets in groups, between which there is no cycle. Blocks share a group only if they depend
 /// on each other, as they can after an apply that reversed a dependency and then failed.
 pub(crate) struct Groups<'a> {
     blocks: &'a HashMap<BlockAddress, NodeIndex>,
@@ -36,12 +43,8 @@ pub(crate) struct Groups<'a> {
 
 impl Dependencies {
     pub fn new(prepared: &PreparedConfig, prior: &State, changes: &[Change]) -> Self {
-        let (mut graph, mut blocks) = (DiGraph::default(), HashMap::default());
-        let mut edges: Vec<(NodeIndex, NodeIndex, Evidence)> = Vec::new();
-        let mut node_of = |block: &BlockAddress| match blocks.get(block) {
-            Some(node) => *node,
-            None => *blocks.entry(block.clone()).or_insert(graph.add_node(())),
-        };
+        let (blocks, sets, graph) = Default::default();
+        let mut this = Self { blocks, sets, graph };
         let destroyed: HashSet<_> =
             changes.iter().filter(|change| change.destroys()).map(|change| &change.key).collect();
         let mut seen = HashSet::default();
@@ -49,22 +52,49 @@ impl Dependencies {
             let is_destroyed = destroyed.contains(key);
             let evidence =
                 if is_destroyed { Evidence::StoredOnDestroyed } else { Evidence::Stored };
-            let own = node_of(&key.address.block());
+            let own = this.block_node(&key.address.block());
             if seen.insert((own, is_destroyed, &object.dependencies)) {
-                edges.extend(object.dependencies.iter().map(|it| (own, node_of(it), evidence)));
+                this.link(own, &object.dependencies, evidence);
             }
         }
         for node in prepared.graph.nodes.node_indices() {
-            let Some(own) = prepared.block_address(node).map(|it| node_of(&it)) else { continue };
-            let earlier = prepared.graph.resources_before(node).iter();
-            let earlier = earlier.filter_map(|it| prepared.block_address(*it));
-            edges.extend(earlier.map(|block| (own, node_of(&block), Evidence::Configured)));
+            if let Some(block) = prepared.block_address(node) {
+                let own = this.block_node(&block);
+                this.link(own, prepared.dependencies(node), Evidence::Configured);
+            }
         }
-        // Of the edges between two blocks, the strongest stays.
-        edges.sort_unstable_by_key(|(from, to, it)| (*from, *to, std::cmp::Reverse(*it)));
-        edges.dedup_by_key(|(from, to, _)| (*from, *to));
-        graph.extend_with_edges(edges.into_iter().filter(|(from, to, _)| from != to));
-        Self { blocks, graph }
+        this
+    }
+
+    fn block_node(&mut self, block: &BlockAddress) -> NodeIndex {
+        match self.blocks.get(block) {
+            Some(node) => *node,
+            None => *self.blocks.entry(block.clone()).or_insert(self.graph.add_node(None)),
+        }
+    }
+
+    fn link(&mut self, dependant: NodeIndex, set: &BlockSet, evidence: Evidence) {
+        if set.is_small() {
+            return self.link_to_blocks(dependant, set, evidence);
+        }
+        for part in set.parts(|part| self.sets.contains_key(part)) {
+            let node = self.graph.add_node(Some(part.clone()));
+            self.sets.insert(part.clone(), node);
+            self.link_to_blocks(node, part, Evidence::Membership);
+            for inner in part.included() {
+                self.graph.add_edge(node, self.sets[inner], Evidence::Membership);
+            }
+        }
+        self.graph.add_edge(dependant, self.sets[set], evidence);
+    }
+
+    fn link_to_blocks(&mut self, from: NodeIndex, set: &BlockSet, evidence: Evidence) {
+        for block in set.own_blocks() {
+            let to = self.block_node(block);
+            if from != to {
+                self.graph.add_edge(from, to, evidence);
+            }
+        }
     }
 
     pub fn groups(&self) -> Groups<'_> {
@@ -76,7 +106,7 @@ impl Dependencies {
         if toposort(&self.graph, None).is_ok() {
             return self.groups();
         }
-        let mut graph = self.graph.clone();
+        let mut graph = self.without_sets_on_cycles();
         for weakest in [Evidence::Configured, Evidence::Stored] {
             let group_of = self.groups_of(&graph).group_of;
             graph.retain_edges(|graph, edge| {
@@ -89,7 +119,26 @@ impl Dependencies {
         self.groups_of(&graph)
     }
 
-    fn groups_of(&self, graph: &DiGraph<(), Evidence>) -> Groups<'_> {
+    /// Each edge of a cycle must be able to give way by itself, and not with the rest of its set.
+    fn without_sets_on_cycles(&self) -> BlockGraph {
+        let (group_of, mut graph) = (self.groups().group_of, self.graph.clone());
+        graph.clear_edges();
+        for edge in self.graph.raw_edges() {
+            let (from, to) = (edge.source(), edge.target());
+            match (&self.graph[from], &self.graph[to]) {
+                (None, Some(set)) if group_of[from.index()] == group_of[to.index()] => {
+                    let members = set.blocks().into_iter().map(|block| self.blocks[block]);
+                    graph.extend_with_edges(
+                        members.filter(|it| *it != from).map(|it| (from, it, edge.weight)),
+                    );
+                }
+                _ => _ = graph.add_edge(from, to, edge.weight),
+            }
+        }
+        graph
+    }
+
+    fn groups_of(&self, graph: &BlockGraph) -> Groups<'_> {
         // Dependencies come first in these.
         let groups = kosaraju_scc(graph);
         let mut group_of = vec![0; graph.node_count()];
@@ -100,7 +149,10 @@ impl Dependencies {
         let edges = edges.map(|it| (group_of[it.source().index()], group_of[it.target().index()]));
         let mut edges: Vec<_> = edges.filter(|(from, to)| from != to).collect();
         edges.sort_unstable_by_key(|edge| std::cmp::Reverse(*edge));
-        let is_cyclic = groups.iter().map(|members| members.len() > 1).collect();
+        edges.dedup();
+        let count_blocks =
+            |members: &[NodeIndex]| members.iter().filter(|it| graph[**it].is_none()).count();
+        let is_cyclic = groups.iter().map(|members| count_blocks(members) > 1).collect();
         Groups { blocks: &self.blocks, group_of, is_cyclic, edges }
     }
 }

@@ -23,7 +23,7 @@ use crate::walk::{Expansion, ImportTarget, Instance};
 /// One block's objects: its instances first, and then the stored objects that match none of them.
 pub(super) struct BlockPlanner {
     block: Block,
-    expansion: Expansion,
+    expansion: Arc<Expansion>,
     /// For each instance.
     pairs: Vec<Pair>,
     orphans: Vec<StoredObject>,
@@ -48,6 +48,10 @@ impl BlockPlanner {
             &block.resource.repetition,
             &expansion,
         );
+        let expansion = Arc::new(expansion);
+        if let Some(pass) = cx.prior.pass() {
+            pass.note_expansion(block.node, expansion.clone());
+        }
         let mut this = Self::pair(cx, block, expansion);
         if cx.options.goal == Goal::Converge {
             refuse_references_to_siblings(&this.block.resource, &this.expansion)?;
@@ -107,7 +111,7 @@ impl BlockPlanner {
                 cx.deferrals.defer(block.node, &key.address.module, Obstacle::Requested);
                 Ok(self.deferred(cx, at))
             }
-            found => found,
+            found => found.inspect_err(|_| cx.note_failure(key)),
         }
     }
 
@@ -125,6 +129,10 @@ impl BlockPlanner {
                 *finding = self.deferred(cx, at);
             }
         }
+    }
+
+    pub fn key(&self, at: usize) -> &ObjectKey {
+        self.object(at).0
     }
 
     fn object(&self, at: usize) -> (&ObjectKey, Option<&Arc<Object>>) {
@@ -165,7 +173,7 @@ impl BlockPlanner {
         }
     }
 
-    fn pair(cx: &Context, block: Block, expansion: Expansion) -> Self {
+    fn pair(cx: &Context, block: Block, expansion: Arc<Expansion>) -> Self {
         let claimed = cx.walk.prepared.block_address(block.node).map(|it| cx.prior.claim(&it));
         let mut objects: HashMap<ObjectKey, Arc<Object>> =
             claimed.into_iter().flatten().map(|it| (it.key, it.object)).collect();
@@ -237,7 +245,7 @@ impl BlockPlanner {
         let Some(obstacle) = obstacle else { return };
         let existing = pairs.iter().filter(|it| it.stored.is_some()).map(|it| &it.key);
         let to_read =
-            existing.chain(orphans.iter().map(|it| &it.key)).filter(|key| cx.prior.must_read(key));
+            existing.chain(orphans.iter().map(|it| &it.key)).filter(|key| cx.prior.may_read(key));
         for address in to_read.map(|key| &key.address).chain(imports.keys()) {
             if cx.targeting.covers(Some(block.node), address) {
                 cx.deferrals.defer(block.node, &address.module, obstacle.clone());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use esker_plan::{Change, Deferral, Plan};
+use esker_plan::{Action, Change, Deferral, Plan};
 use esker_state::{Edit, Object, ObjectKey, State};
 use esker_value::{Address, Mode};
 use foldhash::HashSet;
@@ -92,6 +92,13 @@ impl PlanBuilder {
         let prepared = &cx.walk.prepared;
         let is_planned =
             |node| is_whole && cx.targeting.wants(node) && !cx.walk.blocked().contains_node(node);
+        let moved = changes.iter().filter(|it| it.action == Action::NoOp && it.import_id.is_none());
+        let as_stored = unchanged
+            .iter()
+            .map(|it| ObjectKey::from(it.clone()))
+            .chain(moved.map(|it| it.key.clone()));
+        let unread =
+            cx.prior.pass().map(|_| as_stored.filter(|key| !cx.prior.must_read(key)).count());
         let plan = Plan {
             goal: cx.options.goal,
             time: cx.walk.runtime().plan_time,
@@ -103,6 +110,7 @@ impl PlanBuilder {
             feeds: causes::feeds(&prepared.config, &changes),
             changes,
             unchanged,
+            unread,
             is_targeted: cx.targeting.is_narrowed(),
             address_flags: cx.options.address_flags(),
             is_errored: !is_whole,

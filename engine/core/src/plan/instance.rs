@@ -12,11 +12,13 @@ use super::decider::{DataRead, Decider, InstanceToPlan, Request};
 use super::decision::Decision;
 use super::destruction::reason_to_keep;
 use super::finding::{Coverage, Finding};
+use super::options::Refresh;
 use super::orphan::OrphanPlanner;
+use super::recollection::Unchanged;
 use super::refresh::{Current, Refreshed};
 use super::triggers::{Fired, ForcedReplacement, TriggerUse};
 use crate::problems::Result;
-use crate::resource::{Block, have_same_marks, load};
+use crate::resource::{Block, ConfiguredInstance, have_same_marks, load};
 use crate::walk::{ImportTarget, Instance, block_for};
 
 pub(super) struct InstancePlanner<'a, D> {
@@ -81,11 +83,38 @@ impl<'a, D: Decider> InstancePlanner<'a, D> {
     }
 
     async fn plan_managed(&self, import: Option<&ImportTarget>) -> Result<Finding> {
+        let Self { cx, block, instance, key, .. } = *self;
+        cx.walk.require_preconditions(block, instance, &key.address)?;
+        let config = cx.walk.arguments(block, instance, &key.address)?;
+        let Some(pass) = cx.prior.pass().filter(|_| !cx.prior.must_read(key)) else {
+            return self.compare(config, import).await;
+        };
+        let unchanged = &pass.recollection().unchanged;
+        if let Some(Unchanged { value, stored }) = unchanged.recall(key, &block.ty, &config)
+            && self.first_trigger()?.is_none()
+        {
+            cx.walk.require_postconditions(block, instance, &key.address, &value)?;
+            return Ok(Finding { refreshed: Some(stored), ..Finding::new(key.clone(), value) });
+        }
+        let reported = cx.walk.problems().count();
+        let finding = self.compare(config.clone(), import).await?;
+        // Only the last pass's warnings are shown, so that pass must get any warning again.
+        if let (Some(stored), None) = (&finding.refreshed, &finding.change)
+            && reported == cx.walk.problems().count()
+        {
+            let (value, stored) = (finding.value.clone(), stored.clone());
+            unchanged.keep(key, &block.ty, &config, Unchanged { value, stored });
+        }
+        Ok(finding)
+    }
+
+    /// Compares the object with `config`, which is the instance's evaluated arguments.
+    async fn compare(&self, config: Value, import: Option<&ImportTarget>) -> Result<Finding> {
         let Self { cx, decider, block, instance, key, stored } = *self;
         let (ty, address) = (&block.ty, &key.address);
-        cx.walk.require_preconditions(block, instance, address)?;
-        let configured = cx.walk.configure(block, instance, address).await?;
-        let configured = configured.in_plan_that_refreshes(cx.options.refresh);
+        let configured =
+            ConfiguredInstance::new(block, address, config, cx.walk.problems()).await?;
+        let configured = configured.in_plan_that_refreshes(cx.options.refresh != Refresh::Off);
         let it = InstanceToPlan { block, instance, key, configured: &configured, stored };
         let Refreshed { current, drift } = match (stored, import) {
             (Some(object), _) => decider.refresh(cx, ty, key, object).await?,

@@ -2,7 +2,7 @@
 //!
 //! `setup` checks the configuration and moves the stored objects. `planner` then walks the graph:
 //! `block` pairs each block's instances with the stored objects, `instance` and `orphan` plan them
-//! through a [`Decider`], and `builder` assembles the results.
+//! through a [`Decider`], and `builder` assembles the results. With `-refresh=changed`, `passes` repeats that walk.
 
 mod block;
 mod builder;
@@ -14,13 +14,17 @@ mod deferrals;
 mod destruction;
 mod finding;
 mod foresight;
+mod inputs;
 mod instance;
 mod options;
 mod ordinary;
 mod orphan;
 mod outputs;
+mod passes;
 mod planner;
 mod prior;
+mod read_ahead;
+mod recollection;
 mod refresh;
 mod selection;
 mod setup;
@@ -36,7 +40,7 @@ pub(crate) use decider::{DataRead, Decider, InstanceToPlan, Request};
 pub(crate) use decision::{Decision, plan_new, plan_update};
 pub(crate) use destruction::Protected;
 pub use foresight::{Foreseen, Foresight};
-pub use options::PlanOptions;
+pub use options::{PlanOptions, Refresh};
 pub(crate) use prior::PriorState;
 pub(crate) use refresh::{Current, Refreshed};
 pub use selection::Selection;

@@ -9,11 +9,19 @@ use super::foresight::Foresight;
 use super::selection::Selection;
 use crate::event::Observer;
 
+/// Which stored objects a plan reads through their providers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refresh {
+    All,
+    /// Those that would change, and those that they read.
+    Changed,
+    Off,
+}
+
 #[derive(Clone)]
 pub struct PlanOptions {
     pub goal: Goal,
-    /// Whether to ask providers how the stored objects are now.
-    pub refresh: bool,
+    pub refresh: Refresh,
     /// The most objects that providers work on at once. At least 1.
     pub parallelism: usize,
     pub selection: Selection,
@@ -36,7 +44,7 @@ impl PlanOptions {
         let (selection, replace, earlier, observer) = Default::default();
         Self {
             goal,
-            refresh: true,
+            refresh: Refresh::All,
             parallelism,
             selection,
             replace,

@@ -39,8 +39,8 @@ impl Engine {
             Ok(setup) => setup,
             Err(problems) => return (None, problems),
         };
-        let runtime = self.runtime(Phase::Plan, SystemTime::now());
-        setup.plan(runtime, variables, Arc::new(Ordinary)).await
+        let time = SystemTime::now();
+        setup.plan(|| self.runtime(Phase::Plan, time), variables, Arc::new(Ordinary)).await
     }
 }
 
@@ -117,7 +117,7 @@ impl Decider for Ordinary {
         } else if let Some(foreseen) = foreseen {
             return Ok(foreseen);
         }
-        let value = match cx.refresher.read_data(block, key, configured).await {
+        let value = match cx.refresher.read_data(&cx.prior, block, key, configured).await {
             // It may look for an object that the other root has yet to create.
             Err(_) if cx.upstream.follows_foreseen(block.node) => {
                 return unread(Some(Reason::DependencyPending));

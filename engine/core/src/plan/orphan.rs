@@ -116,7 +116,7 @@ impl<'a, D: Decider> OrphanPlanner<'a, D> {
         let module = ModuleInstance::from(&ty.address.module);
         match cx.walk.blocked().cause(prepared.graph.provider(ty.provider_id), &module) {
             Some(cause) => Some(Obstacle::After(prepared.graph.name(&prepared.config, cause))),
-            None => cx.deferrals.unready_provider(ty).filter(|_| cx.prior.must_read(key)),
+            None => cx.deferrals.unready_provider(ty).filter(|_| cx.prior.may_read(key)),
         }
     }
 

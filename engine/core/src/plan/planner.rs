@@ -7,16 +7,18 @@ use esker_state::{ObjectKey, State};
 use esker_value::{Address, Diagnostics};
 use petgraph::graph::NodeIndex;
 use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
 
 use super::block::BlockPlanner;
 use super::builder::{Draft, PlanBuilder};
 use super::context::Context;
 use super::decider::Decider;
 use super::finding::Finding;
+use super::options::Refresh;
 use super::orphan::OrphanPlanner;
 use super::prior::StoredObject;
 use super::{destruction, outputs, suggestions, warnings};
-use crate::graph::{Kind, Node};
+use crate::graph::{Kind, Node, ProviderId};
 use crate::order::Order;
 use crate::problems::Result;
 use crate::refactor::duplicate_imports;
@@ -30,12 +32,18 @@ pub(super) struct Planner<D> {
     /// Holds all blocks together to `-parallelism`.
     permits: Semaphore,
     builder: Mutex<PlanBuilder>,
+    /// The tasks that read ahead.
+    readers: Mutex<JoinSet<()>>,
 }
 
 impl<D: Decider> Planner<D> {
     pub fn new(cx: Context, decider: Arc<D>) -> Self {
         let permits = Semaphore::new(cx.options.parallelism.min(Semaphore::MAX_PERMITS));
-        Self { cx, decider, permits, builder: Mutex::default() }
+        Self { cx, decider, permits, builder: Mutex::default(), readers: Mutex::default() }
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.cx
     }
 
     /// Problems go to the walk. After an error, the plan has what was found by then.
@@ -44,6 +52,10 @@ impl<D: Decider> Planner<D> {
         // A block that was not reached has claimed no objects, which would all look like orphans.
         let is_whole = walk::run(self, self.cx.options.parallelism).await
             && walk.keep(self.plan_unclaimed().await).is_some();
+        // What is still being read is of no use, as the walk has failed or has deferred its block.
+        let mut readers =
+            std::mem::take(&mut *self.readers.lock().unwrap_or_else(PoisonError::into_inner));
+        readers.shutdown().await;
         let builder =
             std::mem::take(&mut *self.builder.lock().unwrap_or_else(PoisonError::into_inner));
         let Draft { mut plan, waiting } = walk.keep(builder.build(&self.cx, stored, is_whole))?;
@@ -74,7 +86,10 @@ impl<D: Decider> Planner<D> {
         walk.report(cx.targeting.warnings());
         walk.report(warnings::about_changes(&prepared.config, plan));
         walk.report(warnings::not_replaced(plan, &cx.options, &cx.prior));
-        if plan.goal == Goal::Destroy && cx.options.refresh && !plan.outputs.is_empty() {
+        if plan.goal == Goal::Destroy
+            && cx.options.refresh != Refresh::Off
+            && !plan.outputs.is_empty()
+        {
             outputs::refresh(plan, prepared, stored.clone()).await;
         }
         // Only destroys can leave a plan with no order in which to apply it.
@@ -99,11 +114,15 @@ impl<D: Decider> Planner<D> {
         let findings = self.find_each(objects.len(), move |at| {
             let (planner, objects) = (planner.clone(), objects.clone());
             async move {
+                let _permit = planner.permits.acquire().await;
                 let (cx, StoredObject { key, object }) = (&planner.cx, &objects[at]);
                 let prepared = &cx.walk.prepared;
                 let ty = prepared.providers.of_object(&prepared.config, key, object);
                 let orphan = OrphanPlanner::new(cx, &*planner.decider, key, object);
-                orphan.plan(prepared.node_of(&key.address), ty.as_deref()).await
+                orphan
+                    .plan(prepared.node_of(&key.address), ty.as_deref())
+                    .await
+                    .inspect_err(|_| cx.note_failure(key))
             }
         });
         self.record(findings.await?);
@@ -120,14 +139,7 @@ impl<D: Decider> Planner<D> {
     where
         F: Future<Output = Result<Finding>> + Send + 'static,
     {
-        let planner = self.clone();
-        let results = schedule::for_each(count, self.cx.options.parallelism, move |at| {
-            let (planner, finding) = (planner.clone(), find(at));
-            async move {
-                let _permit = planner.permits.acquire().await;
-                finding.await
-            }
-        });
+        let results = schedule::for_each(count, self.cx.options.parallelism, find);
         let mut problems = Diagnostics::new();
         let findings: Vec<Finding> =
             results.await?.into_iter().filter_map(|result| problems.keep(result)).collect();
@@ -136,6 +148,27 @@ impl<D: Decider> Planner<D> {
         }
         self.record(findings);
         Err(problems)
+    }
+
+    /// Reads a provider's objects in the slots that the walk leaves free.
+    fn read_ahead(self: &Arc<Self>, provider: ProviderId) {
+        let Context { walk, refresher, options, .. } = &self.cx;
+        let settings = walk.prepared.providers.resolved()[provider].settings();
+        let is_ready = !settings.is_null()
+            && !settings.has_unknown()
+            && !walk.blocked().contains_node(walk.prepared.graph.provider(provider));
+        if !is_ready {
+            return;
+        }
+        let mut readers = self.readers.lock().unwrap_or_else(PoisonError::into_inner);
+        for _ in 0..refresher.ahead().jobs_left(provider).min(options.parallelism) {
+            let planner = self.clone();
+            readers.spawn(async move {
+                while let Ok(_permit) = planner.permits.acquire().await
+                    && planner.cx.refresher.read_ahead(provider).await
+                {}
+            });
+        }
     }
 
     fn record(&self, findings: Vec<Finding>) {
@@ -164,8 +197,11 @@ impl<D: Decider> Visitor for Planner<D> {
         targeting.wants(node)
     }
 
-    fn leave(&self, node: NodeIndex) {
+    fn leave(self: &Arc<Self>, node: NodeIndex) {
         let Context { walk, deferrals, .. } = &self.cx;
+        if let Kind::Provider(provider) = walk.prepared.graph.nodes[node].kind {
+            self.read_ahead(provider);
+        }
         let Node { module, kind: Kind::Expand } = &walk.prepared.graph.nodes[node] else { return };
         let caller = walk.prepared.config.modules[*module].caller.as_ref();
         if let Some(((parent, call), expansion)) = caller.zip(walk.modules().expansion(*module)) {
@@ -173,12 +209,20 @@ impl<D: Decider> Visitor for Planner<D> {
         }
     }
 
+    fn fail(&self, node: NodeIndex) {
+        self.cx.prior.pass().into_iter().for_each(|pass| pass.note_failed_node(node));
+    }
+
     async fn visit_block(self: &Arc<Self>, block: Block) -> Result {
         let block = Arc::new(BlockPlanner::new(&self.cx, &*self.decider, block)?);
         let (planner, shared) = (self.clone(), block.clone());
         let findings = self.find_each(block.object_count(), move |at| {
             let (planner, block) = (planner.clone(), shared.clone());
-            async move { block.plan_object(&planner.cx, &*planner.decider, at).await }
+            async move {
+                planner.cx.refresher.ahead().claim(block.key(at)).await;
+                let _permit = planner.permits.acquire().await;
+                block.plan_object(&planner.cx, &*planner.decider, at).await
+            }
         });
         let mut findings = findings.await?;
         block.withdraw_deferred(&self.cx, &mut findings);

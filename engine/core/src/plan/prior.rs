@@ -9,7 +9,8 @@ use esker_value::{Address, BlockAddress, Diagnostic, Diagnostics, Value};
 use foldhash::{HashMap, HashSet};
 
 use super::finding::{Coverage, Finding};
-use super::options::PlanOptions;
+use super::options::{PlanOptions, Refresh};
+use super::passes::Pass;
 use crate::prepared::PreparedConfig;
 use crate::providers::ResourceType;
 use crate::refactor::{Moves, Origins};
@@ -24,9 +25,11 @@ pub(super) struct StoredObject {
 pub(crate) struct PriorState {
     /// The objects that no block has claimed yet.
     unclaimed: Mutex<HashMap<BlockAddress, Vec<StoredObject>>>,
-    moves: Moves,
-    origins: Origins,
-    refreshes: bool,
+    moves: Arc<Moves>,
+    origins: Arc<Origins>,
+    refresh: Refresh,
+    /// Set with `-refresh=changed`.
+    pass: Option<Arc<Pass>>,
     /// The objects whose last operation has no recorded end.
     interrupted: HashSet<ObjectKey>,
     applied_earlier: HashSet<Address>,
@@ -34,7 +37,12 @@ pub(crate) struct PriorState {
 
 impl PriorState {
     /// The objects of `state` have been moved already, and `origins` says from where.
-    pub(super) fn new(state: State, moves: Moves, origins: Origins, options: &PlanOptions) -> Self {
+    pub(super) fn new(
+        state: State,
+        moves: Arc<Moves>,
+        origins: Arc<Origins>,
+        options: &PlanOptions,
+    ) -> Self {
         let mut unclaimed: HashMap<BlockAddress, Vec<StoredObject>> = HashMap::default();
         for (key, object) in state.objects {
             unclaimed.entry(key.address.block()).or_default().push(StoredObject { key, object });
@@ -44,15 +52,39 @@ impl PriorState {
             unclaimed: Mutex::new(unclaimed),
             moves,
             origins,
-            refreshes: options.refresh,
+            refresh: options.refresh,
+            pass: (options.refresh == Refresh::Changed).then(Arc::default),
             interrupted: state.intents.into_iter().map(|intent| intent.key).collect(),
             applied_earlier: written.map(|it| it.key.address.clone()).collect(),
         }
     }
 
+    /// The same with all objects unclaimed again. `state` is the one that this was made from.
+    pub(super) fn for_pass(&self, pass: Pass, state: State, options: &PlanOptions) -> Self {
+        Self {
+            pass: Some(Arc::new(pass)),
+            ..Self::new(state, self.moves.clone(), self.origins.clone(), options)
+        }
+    }
+
+    pub(super) fn pass(&self) -> Option<&Pass> {
+        self.pass.as_deref()
+    }
+
     /// Takes out the objects of a block, in all instances of its module.
     pub(super) fn claim(&self, block: &BlockAddress) -> Vec<StoredObject> {
         self.unclaimed().remove(block).unwrap_or_default()
+    }
+
+    /// The unclaimed objects of a block, which stay unclaimed.
+    pub(super) fn objects_of(&self, block: &BlockAddress) -> Vec<(ObjectKey, Arc<Object>)> {
+        let unclaimed = self.unclaimed();
+        unclaimed
+            .get(block)
+            .into_iter()
+            .flatten()
+            .map(|it| (it.key.clone(), it.object.clone()))
+            .collect()
     }
 
     /// Takes out the objects that no block has claimed.
@@ -82,7 +114,15 @@ impl PriorState {
 
     /// An object with an interrupted operation is read even with `-refresh=false`.
     pub(super) fn must_read(&self, key: &ObjectKey) -> bool {
-        self.refreshes || self.interrupted.contains(key)
+        self.refresh == Refresh::All
+            || self.interrupted.contains(key)
+            || self.pass().is_some_and(|pass| pass.reads(key))
+    }
+
+    /// Whether a full refresh, or this plan, needs the object's provider to be ready. So
+    /// `-refresh=changed` defers the same blocks as a full refresh.
+    pub(super) fn may_read(&self, key: &ObjectKey) -> bool {
+        self.refresh != Refresh::Off || self.must_read(key)
     }
 
     /// Whether an earlier round of the same apply has written the object.

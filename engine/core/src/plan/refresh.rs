@@ -11,8 +11,11 @@ use esker_value::{Diagnostics, Value};
 use super::causes;
 use super::finding::Finding;
 use super::prior::PriorState;
+use super::read_ahead::{Job, ReadAhead};
+use super::recollection::Reading;
 use crate::event::{Event, Observer, Step, shown_id};
-use crate::problems::Result;
+use crate::graph::ProviderId;
+use crate::problems::{Problems, Result};
 use crate::providers::ResourceType;
 use crate::resource::{self, Block, ConfiguredInstance, load_with_warnings};
 use crate::walk::Walk;
@@ -37,13 +40,18 @@ pub(crate) struct Refreshed {
 pub(crate) struct Refresher {
     walk: Arc<Walk>,
     observer: Option<Arc<dyn Observer>>,
+    ahead: ReadAhead<Reading>,
     /// Never set: planning changes nothing, so an interrupt simply ends the process.
     cancel: CancellationToken,
 }
 
 impl Refresher {
-    pub(super) fn new(walk: Arc<Walk>, observer: Option<Arc<dyn Observer>>) -> Self {
-        Self { walk, observer, cancel: CancellationToken::new() }
+    pub(super) fn new(
+        walk: Arc<Walk>,
+        observer: Option<Arc<dyn Observer>>,
+        ahead: ReadAhead<Reading>,
+    ) -> Self {
+        Self { walk, observer, ahead, cancel: CancellationToken::new() }
     }
 
     /// Upgrades a stored object to the current schema, and reads it if the plan refreshes.
@@ -54,25 +62,19 @@ impl Refresher {
         key: &ObjectKey,
         object: &Arc<Object>,
     ) -> Result<Refreshed> {
-        let located = |problems: Diagnostics, value: &Value| {
-            let block = self.walk.prepared.config.declaration(&key.address);
-            ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[value])
-        };
-        let (stored, warnings) = load_with_warnings(ty, object)
-            .await
-            .map_err(|errors| located(errors, &object.value().unwrap_or(Value::NULL)))?;
-        self.walk.report(located(warnings, &stored.value));
-        let now = match prior.must_read(key) {
-            true => {
-                let finish = self.announce(key, Step::Refresh, shown_id(&stored.value));
-                let located = |problems| located(problems, &stored.value);
-                let now = resource::read(ty, &stored, &self.cancel, self.walk.problems(), located)
-                    .await?;
-                finish(&now.value);
-                now
+        let readings = prior.pass().map(|pass| &pass.recollection().readings);
+        let Reading { stored, now, warnings } = match readings
+            .and_then(|it| it.recall(key, ty, &Value::NULL))
+        {
+            Some(known) => known,
+            None if prior.must_read(key) => {
+                let reading = self.announced_reading(ty, key, object).await?;
+                readings.into_iter().for_each(|it| it.keep(key, ty, &Value::NULL, reading.clone()));
+                reading
             }
-            false => stored.clone(),
+            None => self.upgrade(ty, key, object).await?,
         };
+        self.walk.report(warnings);
         let drift = (now.value != stored.value).then(|| {
             let action = if now.value.is_null() { Action::Delete } else { Action::Update };
             let causes = causes::of_change(&stored.value, &now.value, Vec::new());
@@ -94,15 +96,96 @@ impl Refresher {
         Ok(Refreshed { current: Some(Current { object: now, stored }), drift })
     }
 
+    /// A read that was done ahead is announced only now, so that progress follows the graph.
+    async fn announced_reading(
+        &self,
+        ty: &ResourceType,
+        key: &ObjectKey,
+        object: &Object,
+    ) -> Result<Reading> {
+        let early = self.ahead.result(key, ty).transpose()?;
+        let is_read = early.is_some();
+        let reading = match early {
+            Some(reading) => reading,
+            None => self.upgrade(ty, key, object).await?,
+        };
+        let finish = self.announce(key, Step::Refresh, shown_id(&reading.stored.value));
+        let reading = if is_read { reading } else { self.read(ty, key, reading).await? };
+        finish(&reading.now.value);
+        Ok(reading)
+    }
+
+    pub(super) fn ahead(&self) -> &ReadAhead<Reading> {
+        &self.ahead
+    }
+
+    /// Reads one more object ahead of the walk. False if the provider has none left.
+    pub(super) async fn read_ahead(&self, provider: ProviderId) -> bool {
+        self.ahead
+            .read_next(provider, |Job { ty, key, object }| async move {
+                self.read(&ty, &key, self.upgrade(&ty, &key, &object).await?).await
+            })
+            .await
+    }
+
+    /// Takes the object to be as it is stored.
+    async fn upgrade(
+        &self,
+        ty: &ResourceType,
+        key: &ObjectKey,
+        object: &Object,
+    ) -> Result<Reading> {
+        let (stored, warnings) = load_with_warnings(ty, object).await.map_err(|errors| {
+            self.locate(errors, ty, key, &object.value().unwrap_or(Value::NULL))
+        })?;
+        let warnings = self.locate(warnings, ty, key, &stored.value);
+        Ok(Reading { now: stored.clone(), stored, warnings })
+    }
+
+    async fn read(&self, ty: &ResourceType, key: &ObjectKey, upgraded: Reading) -> Result<Reading> {
+        let (stored, warnings) = (upgraded.stored, Problems::default());
+        warnings.report(upgraded.warnings);
+        let located = |problems| self.locate(problems, ty, key, &stored.value);
+        let now = resource::read(ty, &stored, &self.cancel, &warnings, located).await?;
+        Ok(Reading { stored, now, warnings: warnings.take() })
+    }
+
+    fn locate(
+        &self,
+        problems: Diagnostics,
+        ty: &ResourceType,
+        key: &ObjectKey,
+        value: &Value,
+    ) -> Diagnostics {
+        if problems.is_empty() {
+            return problems;
+        }
+        let block = self.walk.prepared.config.declaration(&key.address);
+        ty.locate(problems, block.map(|(_, it)| it.as_ref()), key, &[value])
+    }
+
     /// `None` if the data source is in a `check` block and could not be read.
     pub(super) async fn read_data(
         &self,
+        prior: &PriorState,
         block: &Block,
         key: &ObjectKey,
         configured: &ConfiguredInstance<'_>,
     ) -> Result<Option<Value>> {
-        let finish = self.announce(key, Step::Read, None);
-        Ok(self.walk.read_data(block, configured, &self.cancel).await?.inspect(finish))
+        let data = prior.pass().map(|pass| &pass.recollection().data);
+        if let Some(known) = data.and_then(|it| it.recall(key, &block.ty, &configured.config)) {
+            return Ok(Some(known));
+        }
+        let (finish, reported) =
+            (self.announce(key, Step::Read, None), self.walk.problems().count());
+        let value = self.walk.read_data(block, configured, &self.cancel).await?.inspect(finish);
+        // Only the last pass's warnings are shown, so that pass must get any warning again.
+        if let Some((data, value)) = data.zip(value.as_ref())
+            && reported == self.walk.problems().count()
+        {
+            data.keep(key, &block.ty, &configured.config, value.clone());
+        }
+        Ok(value)
     }
 
     /// Lets the provider warn of a delete, or refuse it.

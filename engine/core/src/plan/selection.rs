@@ -9,6 +9,7 @@ use foldhash::HashSet;
 use petgraph::graph::NodeIndex;
 
 use super::usage;
+use crate::graph::Gathering;
 use crate::prepared::PreparedConfig;
 use crate::refactor::Origins;
 
@@ -129,10 +130,14 @@ impl Targeting {
         }
         let planned = graph.needed_for(roots.iter().copied());
         // As in OpenTofu, an output comes along if it has resources, and all of them are planned.
-        roots.extend(graph.modules[0].outputs.values().filter(|output| {
-            let resources = graph.resources_before(**output);
-            !resources.is_empty() && resources.iter().all(|node| planned[node.index()])
-        }));
+        let coverage = Gathering::new(graph);
+        let join = |resources: Vec<NodeIndex>, others: Vec<&Option<bool>>| {
+            let own = resources.into_iter().map(|node| planned[node.index()]);
+            own.chain(others.into_iter().flatten().copied()).reduce(|a, b| a && b)
+        };
+        let outputs = graph.modules[0].outputs.values();
+        roots
+            .extend(outputs.filter(|output| *coverage.before(graph, **output, join) == Some(true)));
         self.wanted = Some(graph.needed_for(roots));
     }
 

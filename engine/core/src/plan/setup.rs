@@ -10,7 +10,7 @@ use esker_value::{Diagnostics, Text};
 
 use super::context::Context;
 use super::decider::Decider;
-use super::options::PlanOptions;
+use super::options::{PlanOptions, Refresh};
 use super::planner::Planner;
 use super::prior::{PriorState, change_types};
 use super::selection::Targeting;
@@ -28,8 +28,10 @@ pub(crate) struct PlanSetup {
     prepared: Arc<PreparedConfig>,
     /// The state as it is stored, before any move.
     stored: State,
+    /// With `-refresh=changed`: the state after the moves, from which each pass starts.
+    moved: Option<State>,
     prior: PriorState,
-    targeting: Targeting,
+    targeting: Arc<Targeting>,
     options: PlanOptions,
     warnings: Diagnostics,
 }
@@ -64,8 +66,17 @@ impl PlanSetup {
         if problems.has_errors() {
             return Err(problems);
         }
-        let prior = PriorState::new(state, moves, origins, &options);
-        Ok(Self { prepared, stored, prior, targeting, options, warnings: problems })
+        let moved = (options.refresh == Refresh::Changed).then(|| state.clone());
+        let prior = PriorState::new(state, Arc::new(moves), Arc::new(origins), &options);
+        Ok(Self {
+            prepared,
+            stored,
+            moved,
+            prior,
+            targeting: Arc::new(targeting),
+            options,
+            warnings: problems,
+        })
     }
 
     pub fn prior(&self) -> &PriorState {
@@ -75,23 +86,42 @@ impl PlanSetup {
     /// There is a plan unless there is an error. See also [`PlanOptions::keeps_errored`].
     pub async fn plan<D: Decider>(
         self,
-        runtime: Runtime,
+        runtime: impl Fn() -> Runtime,
         variables: BTreeMap<Text, Variable>,
         decider: Arc<D>,
     ) -> (Option<Evaluated>, Diagnostics) {
-        let Self { prepared, stored, prior, targeting, options, warnings: mut problems } = self;
-        let walk = Walk::new(prepared, runtime, ErrorPolicy::for_goal(options.goal), variables);
-        let keeps_errored = options.keeps_errored;
-        let cx = Context::new(walk, prior, targeting, options);
-        let walk = cx.walk.clone();
-        let planner = Arc::new(Planner::new(cx, decider));
-        let plan = planner.run(&stored).await;
-        walk.close_ephemerals().await;
+        let Self { prepared, stored, moved, mut prior, targeting, options, warnings: mut problems } =
+            self;
+        let (planner, plan) = loop {
+            let walk = Walk::new(
+                prepared.clone(),
+                runtime(),
+                ErrorPolicy::for_goal(options.goal),
+                variables.clone(),
+            );
+            let cx = Context::new(walk, prior, targeting.clone(), options.clone());
+            let planner = Arc::new(Planner::new(cx, decider.clone()));
+            let (plan, cx) = (planner.run(&stored).await, planner.context());
+            cx.walk.close_ephemerals().await;
+            let next = cx.prior.pass().zip(moved.as_ref()).and_then(|(pass, state)| {
+                Some(cx.prior.for_pass(
+                    pass.next(&cx.walk, state, plan.as_ref())?,
+                    state.clone(),
+                    &options,
+                ))
+            });
+            match next {
+                Some(next) => prior = next,
+                None => break (planner, plan),
+            }
+            schedule::dispose((planner, plan));
+        };
+        let walk = planner.context().walk.clone();
         problems.extend(walk.take_problems());
         let plan =
             plan.map(|plan| Plan { is_errored: plan.is_errored || problems.has_errors(), ..plan });
-        let plan = plan.filter(|plan| keeps_errored || !plan.is_errored);
-        schedule::dispose((planner, stored));
+        let plan = plan.filter(|plan| options.keeps_errored || !plan.is_errored);
+        schedule::dispose((planner, stored, moved));
         (plan.map(|plan| Evaluated::new(plan, walk)), problems)
     }
 }

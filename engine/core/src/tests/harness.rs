@@ -11,6 +11,7 @@ use esker_value::{Address, Diagnostics, Environment, InstanceKey, Patterns};
 use serde_json::{Value as Json, json};
 
 use super::cloud::{self, Cloud};
+use crate::Refresh;
 use crate::engine::Engine;
 use crate::evaluated::Evaluated;
 use crate::offline::Offline;
@@ -149,7 +150,7 @@ impl Project {
 
     fn plan_offline(&self, state: State, offline: Offline) -> Planned {
         let (config, options) =
-            (self.config(), PlanOptions { refresh: false, ..options(Goal::Converge) });
+            (self.config(), PlanOptions { refresh: Refresh::Off, ..options(Goal::Converge) });
         let (variables, _) =
             resolve_variables(&config.modules[0].module, &BTreeMap::new(), Missing::Unknown);
         Planned::of(self.engine().plan_offline(config, variables, state, options, offline))
@@ -180,6 +181,10 @@ impl Planned {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         let (evaluated, problems) = runtime.block_on(planning);
         Self { evaluated, problems }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.evaluated.is_none()
     }
 
     #[track_caller]

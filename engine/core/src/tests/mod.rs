@@ -10,6 +10,8 @@ mod lifecycle;
 mod offline;
 mod order;
 mod outputs;
+mod random_configuration;
 mod refactoring;
 mod refresh;
+mod refresh_changed;
 mod repetition;

@@ -4,6 +4,7 @@ use esker_plan::Goal;
 use esker_state::{Edit, Operation};
 
 use super::harness::{NOTHING, Project, address, options, patterns, server};
+use crate::Refresh;
 use crate::plan::{PlanOptions, Selection};
 
 fn two_servers() -> Project {
@@ -15,7 +16,7 @@ fn two_servers() -> Project {
 }
 
 fn without_refresh() -> PlanOptions {
-    PlanOptions { refresh: false, ..options(Goal::Converge) }
+    PlanOptions { refresh: Refresh::Off, ..options(Goal::Converge) }
 }
 
 #[test]

@@ -53,7 +53,7 @@ impl Walk {
             blocked: Blocked::new(prepared.clone()),
             verdicts: Verdicts::new(runtime.phase),
             ephemerals: Ephemerals::default(),
-            finders: SecretFinders::default(),
+            finders: SecretFinders::new(&prepared.graph),
             problems: Problems::default(),
             values: Values::new(prepared.clone(), runtime, policy, variables),
             prepared,
@@ -194,14 +194,24 @@ impl Walk {
         instance: &Instance,
         address: &'a Address,
     ) -> Result<ConfiguredInstance<'a>> {
+        let config = self.arguments(block, instance, address)?;
+        ConfiguredInstance::new(block, address, config, &self.problems).await
+    }
+
+    /// Evaluates an instance's arguments, as one object.
+    pub fn arguments(
+        &self,
+        block: &Block,
+        instance: &Instance,
+        address: &Address,
+    ) -> Result<Value> {
         let Block { module, resource, ty, .. } = block;
         let config = self.instance_scope(*module, instance).decode(
             &resource.body,
             &ty.schema,
             resource.span,
         );
-        let config = config.map_err(|errors| errors.map(|error| error.about(address)))?;
-        ConfiguredInstance::new(block, address, config, &self.problems).await
+        config.map_err(|errors| errors.map(|error| error.about(address)))
     }
 
     /// Reads a data source, and conceals the secrets that it repeats. `None` if it is in a `check`

@@ -138,7 +138,7 @@ impl NodeEvaluator<'_> {
             Some(expr) => {
                 let given = walk.instance_scope(parent, instance).evaluate(expr)?;
                 self.warn_if_deprecated(parent, variable, &given, expr.span());
-                variable.finish(Some(given), expr.span())?
+                walk.runtime().assign(variable, given, expr.span())?
             }
             // The loader has reported that it is missing.
             None if variable.default.is_none() => Value::UNKNOWN,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use esker_lang::{
-    Body, Expr, ModuleCall, ModuleId, ProviderName, Provisioner, Reference, Repetition, Resource,
-    Scope, Target,
+    Body, Expr, ModuleCall, ModuleId, Place, ProviderName, Provisioner, Reference, Repetition,
+    Resource, Scope, Target,
 };
 use esker_value::function::{Function, Phase};
 use esker_value::{
@@ -223,6 +223,12 @@ impl Scope for EvalScope<'_> {
             return Err(error.help(format!("write `provider::{provider}::{name}(…)`")).into());
         }
         engine.provider(&engine.source_in(module, provider))?.function(name)
+    }
+
+    /// What has `self` runs between the operations of its own block, which may write files.
+    fn place(&self) -> Option<Place> {
+        let is_plain = self.own.is_none() && !self.sees_arguments;
+        is_plain.then_some(Place { module: self.module, instance: self.module_instance })
     }
 
     fn resolve(&self, target: &Target, span: Span) -> Result<Value, Diagnostic> {

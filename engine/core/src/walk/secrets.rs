@@ -8,12 +8,14 @@ use foldhash::HashMap;
 use petgraph::graph::NodeIndex;
 
 use super::values::Values;
+use crate::graph::{Gathering, Graph};
 
 /// Each is built when it is first needed.
-#[derive(Default)]
 pub(super) struct SecretFinders {
     of_variables: OnceLock<SecretFinder>,
-    for_data_sources: Mutex<HashMap<NodeIndex, Arc<SecretFinder>>>,
+    /// For each node, the resources before it that have a secret. Sorted.
+    holders: Gathering<Arc<[NodeIndex]>>,
+    for_data_sources: Mutex<HashMap<Arc<[NodeIndex]>, Arc<SecretFinder>>>,
 }
 
 /// Esker's own words hold no secret, and an author's `error_message` only what it asks to show.
@@ -43,6 +45,11 @@ fn finder(values: &Values) -> SecretFinder {
 }
 
 impl SecretFinders {
+    pub fn new(graph: &Graph) -> Self {
+        let (of_variables, for_data_sources) = Default::default();
+        Self { of_variables, holders: Gathering::new(graph), for_data_sources }
+    }
+
     /// A command can find these in its environment or in a variable file, without being given them.
     pub fn of_variables(&self, values: &Values) -> &SecretFinder {
         let variables = values.variables().values().map(|variable| &variable.value);
@@ -52,15 +59,29 @@ impl SecretFinders {
     /// A data source can read back from its service what a resource has put there. So these are the
     /// secrets of the variables, and of the resources that the node depends on.
     pub fn for_data_source(&self, values: &Values, node: NodeIndex) -> Arc<SecretFinder> {
+        let has_secret = |node: &NodeIndex| {
+            values.of(*node).into_iter().flatten().any(|it| it.deep_marks().is_secret())
+        };
+        let holders =
+            self.holders.before(&values.prepared().graph, node, |mut resources, others| {
+                resources.retain(has_secret);
+                resources.extend(others.into_iter().flat_map(|it| it.iter()));
+                resources.sort_unstable();
+                resources.dedup();
+                resources.into()
+            });
         let build = || {
-            let earlier = values.prepared().graph.resources_before(node).iter();
-            let objects = earlier.filter_map(|node| values.of(*node)).flatten();
+            let objects = holders.iter().filter_map(|node| values.of(*node)).flatten();
             let mut secrets = Secrets::default();
             let variables = values.variables().values().map(|variable| &variable.value);
             variables.chain(objects).for_each(|value| secrets.add_distinctive(value));
             Arc::new(secrets.finder(Search::Anywhere))
         };
         let finders = self.for_data_sources.lock();
-        finders.unwrap_or_else(PoisonError::into_inner).entry(node).or_insert_with(build).clone()
+        finders
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(holders.clone())
+            .or_insert_with(build)
+            .clone()
     }
 }

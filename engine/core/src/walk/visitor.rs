@@ -24,7 +24,10 @@ pub(crate) trait Visitor: Send + Sync + 'static {
     }
 
     /// Called after a node that is no resource, and before those that follow it.
-    fn leave(&self, _node: NodeIndex) {}
+    fn leave(self: &Arc<Self>, _node: NodeIndex) {}
+
+    /// Called after a node that has an error.
+    fn fail(&self, _node: NodeIndex) {}
 }
 
 /// Visits every node, and says whether all succeeded.
@@ -47,10 +50,11 @@ impl<V: Visitor> Job for Visiting<V> {
         if !self.0.enter(node) {
             return true;
         }
-        walk.conclude(match walk.prepared.block(node) {
+        let result = match walk.prepared.block(node) {
             Some(block) => self.0.visit_block(block).await,
             None => evaluate_node(walk, node).await.map(|()| self.0.leave(node)),
-        })
+        };
+        walk.conclude(result.inspect_err(|_| self.0.fail(node)))
     }
 
     fn report(&self, crash: Diagnostic) {

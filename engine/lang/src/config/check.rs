@@ -8,6 +8,9 @@ use crate::syntax::{AccessKind, Named};
 use crate::walk::FreeNames;
 use crate::{Body, Expr, Reference, Target};
 
+/// Looking for a similar name reads all names, so after this many errors it is no longer done.
+const MOST_HINTS: usize = 50;
+
 /// What an expression may refer to besides the declarations of its module.
 #[derive(Clone, Copy, Default)]
 struct Allowed<'a> {
@@ -95,15 +98,6 @@ pub(super) fn check_module<'a>(
         import.arguments().for_each(|expr| checker.expr(expr, allowed));
     }
     checker.errors
-}
-
-fn undeclared<'k>(
-    noun: &str,
-    target: &Target,
-    name: &str,
-    known: impl Iterator<Item = &'k Text>,
-) -> Diagnostic {
-    Diagnostic::error(format!("The {noun} `{target}` is not declared")).suggest(name, known)
 }
 
 fn needs_key(
@@ -214,10 +208,10 @@ impl<'a> Checker<'a> {
             ))
             .help("keep the value in an argument of the resource, and read it through `self`"),
             Target::Variable(name) if !module.variables.contains_key(name) => {
-                undeclared("variable", target, name, module.variables.keys())
+                self.undeclared("variable", target, name, module.variables.keys())
             }
             Target::Local(name) if !module.locals.contains_key(name) => {
-                undeclared("local value", target, name, module.locals.keys())
+                self.undeclared("local value", target, name, module.locals.keys())
             }
             Target::Resource(id) if !module.resources.contains_key(id) => {
                 self.undeclared_resource(id)
@@ -231,13 +225,36 @@ impl<'a> Checker<'a> {
             Target::Module(name) | Target::ModuleOutput { call: name, .. }
                 if !module.calls.contains_key(name) =>
             {
-                undeclared("module", &Target::Module(name.clone()), name, module.calls.keys())
+                self.undeclared("module", &Target::Module(name.clone()), name, module.calls.keys())
             }
             Target::ModuleOutput { call, key, output } if !allowed.is_tried => {
                 return self.module_output(call, key, output);
             }
             _ => return Ok(()),
         })
+    }
+
+    fn undeclared<'k>(
+        &self,
+        noun: &str,
+        target: &Target,
+        name: &str,
+        known: impl Iterator<Item = &'k Text>,
+    ) -> Diagnostic {
+        self.suggest(
+            Diagnostic::error(format!("The {noun} `{target}` is not declared")),
+            name,
+            known,
+        )
+    }
+
+    fn suggest(
+        &self,
+        error: Diagnostic,
+        name: &str,
+        known: impl Iterator<Item = impl AsRef<str>>,
+    ) -> Diagnostic {
+        if self.errors.len() < MOST_HINTS { error.suggest(name, known) } else { error }
     }
 
     fn undeclared_resource(&self, id: &ResourceId) -> Diagnostic {
@@ -250,7 +267,13 @@ impl<'a> Checker<'a> {
             "locals" => format!("local.{}", id.name),
             "vars" | "variable" | "variables" => format!("var.{}", id.name),
             "modules" => format!("module.{}", id.name),
-            _ => return error.suggest(&id.to_string(), resources.keys().map(ToString::to_string)),
+            _ => {
+                return self.suggest(
+                    error,
+                    &id.to_string(),
+                    resources.keys().map(ToString::to_string),
+                );
+            }
         };
         error.help(format!("did you mean `{meant}`?"))
     }
@@ -285,7 +308,7 @@ impl<'a> Checker<'a> {
                     "`module.{call}` has no output `{}`",
                     output.escape_debug()
                 ));
-                Err(error.suggest(output, child.outputs.keys()))
+                Err(self.suggest(error, output, child.outputs.keys()))
             }
             _ => Ok(()),
         }

@@ -6,6 +6,7 @@ use esker_value::{
 
 use super::Evaluator;
 use super::faults::Mark;
+use super::memo::Site;
 use crate::NO_SUCH_ATTRIBUTE;
 use crate::syntax::{Access, AccessKind};
 
@@ -21,7 +22,15 @@ impl Evaluator<'_> {
                     self.index(&value, &key, *span)
                 }
                 AccessKind::Splat(_) if self.faults.any_since(before) => Value::UNKNOWN,
-                AccessKind::Splat(each) => self.splat(value.clone(), each, *span),
+                AccessKind::Splat(each) => match Self::splat_key(&value, each) {
+                    Some(key) => self.reusing(key, Site::of(kind, *span), |this| {
+                        let part = this.splat(value.clone(), each, *span);
+                        // A result that is reused brings no inputs, and must get the same name.
+                        this.inputs.truncate(start);
+                        part
+                    }),
+                    None => self.splat(value.clone(), each, *span),
+                },
             };
             value = self.name_part(part, &value, kind, start);
         }
@@ -75,7 +84,7 @@ impl Evaluator<'_> {
                 false => Diagnostic::error(summary),
             };
             error.code = ty.as_object().map(|_| Code::NoSuchAttribute);
-            if may_show_name && may_show_keys { error.suggest(name, keys) } else { error }
+            if may_show_name && may_show_keys { error.suggest_nearby(name, keys) } else { error }
         })
     }
 

@@ -3,10 +3,12 @@
 use std::cell::Cell;
 use std::sync::PoisonError;
 
-use esker_value::function::{CallError, FileUse, Function, Parameter, Signature};
+use esker_value::function::{CallError, FileUse, Function, Parameter, Reuse, Signature};
 use esker_value::{Diagnostic, Diagnostics, Span, Type, TypeKind, Value};
 
 use super::access::describe;
+use super::memo::{Key, Operation, Site, is_heavy};
+use super::reuse::Purity;
 use super::runtime::Caller;
 use super::{Evaluator, Runtime};
 use crate::ProviderName;
@@ -15,6 +17,7 @@ use crate::syntax::{Call, Expr};
 
 /// What a call counts towards the limit on steps.
 const CALL_STEPS: u64 = 10;
+const PROVIDER_PREFIX: &str = "provider::";
 
 /// The forms that look like calls, for tools that list functions.
 pub fn special_forms() -> [(&'static str, Signature); 3] {
@@ -47,7 +50,7 @@ impl Evaluator<'_> {
             return self.function(function, call, runtime, span);
         }
         let form = match (name, &*call.arguments) {
-            _ if let Some(rest) = name.strip_prefix("provider::") => {
+            _ if let Some(rest) = name.strip_prefix(PROVIDER_PREFIX) => {
                 return match self.provider_function(rest) {
                     Ok(function) => self.function(&*function, call, runtime, span),
                     Err(mut errors) => self.abort(errors.remove(0).or_at(call.name_span)),
@@ -99,6 +102,33 @@ impl Evaluator<'_> {
         span: Span,
     ) -> Value {
         let Some(arguments) = self.arguments(call) else { return Value::UNKNOWN };
+        let reads_files = function.file_use().is_some();
+        let is_costly =
+            function.reuse() == Reuse::Worthwhile && (reads_files || is_heavy(&arguments));
+        // A provider's name may mean another provider in another module.
+        let key = (is_costly && !call.name.starts_with(PROVIDER_PREFIX)).then(|| {
+            Key::new(Operation::Call(call.name.clone(), self.levels_aside), arguments.clone())
+        });
+        let run = |this: &mut Self| this.invoke(function, call, arguments, runtime, span);
+        match key {
+            Some(key) => self.reusing(key, Site::of(call, span), run),
+            None => run(self),
+        }
+    }
+
+    fn invoke(
+        &mut self,
+        function: &dyn Function,
+        call: &Call,
+        arguments: Vec<Value>,
+        runtime: &Runtime,
+        span: Span,
+    ) -> Value {
+        let purity = match (function.reuse(), function.file_use()) {
+            (Reuse::Never, _) => Purity::Volatile,
+            (_, Some(_)) => Purity::ReadsFiles,
+            _ => Purity::Pure,
+        };
         let steps = Cell::new(self.steps + CALL_STEPS);
         let is_secret = |argument: &Value| argument.marks().is_secret();
         let discreet = self.discreet || arguments.iter().any(is_secret);
@@ -111,6 +141,7 @@ impl Evaluator<'_> {
             levels_aside: self.levels_aside,
             depth,
             discreet,
+            purity: Cell::new(purity),
         };
         let log = runtime.files_read.as_ref().and_then(|log| Some((log, function.file_use()?)));
         let path = log.and_then(|_| arguments.first().cloned());
@@ -125,6 +156,7 @@ impl Evaluator<'_> {
             log.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
         }
         self.steps = caller.steps.get();
+        self.purity = self.purity.max(caller.purity.get());
         match result {
             Ok(value) => self.within_limits(value, span),
             Err(error) => self.failed_call(call, error, span),

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use super::Evaluator;
 use super::access::describe;
+use super::memo::Site;
 use crate::syntax::{Expr, For, Item, Loop, Object, Tuple};
 
 /// What keeping one result counts towards the limit on steps.
@@ -88,11 +89,22 @@ impl Evaluator<'_> {
         &mut self,
         collection: &Value,
         span: Span,
+        visit: impl FnMut(&mut Self, Value, Value),
+    ) {
+        self.for_elements_at(0..collection.items().len(), collection, span, visit);
+    }
+
+    fn for_elements_at(
+        &mut self,
+        positions: impl IntoIterator<Item = usize>,
+        collection: &Value,
+        span: Span,
         mut visit: impl FnMut(&mut Self, Value, Value),
     ) {
         let was_discreet = self.discreet;
         self.discreet |= collection.marks().is_secret();
-        for (at, item) in collection.items().iter().enumerate() {
+        for at in positions {
+            let item = &collection.items()[at];
             if !self.has_steps_left(span) {
                 break;
             }
@@ -107,7 +119,7 @@ impl Evaluator<'_> {
     }
 
     /// Runs `body` with the names of a loop in scope.
-    fn in_loop<T>(
+    pub(super) fn in_loop<T>(
         &mut self,
         head: &Loop,
         key: Value,
@@ -121,9 +133,17 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn for_expr(&mut self, each: &For, span: Span) -> Value {
+    pub(super) fn for_expr(&mut self, expr: &Expr, each: &For) -> Value {
         let collection = self.eval(&each.head.collection);
-        if !self.check_iterable(&collection, each.head.collection.span)
+        let run = |this: &mut Self| this.run_loop(each, &collection, expr.span);
+        match self.loop_key(expr, each, &collection) {
+            Some(key) => self.reusing(key, Site::of(expr, expr.span), run),
+            None => run(self),
+        }
+    }
+
+    fn run_loop(&mut self, each: &For, collection: &Value, span: Span) -> Value {
+        if !self.check_iterable(collection, each.head.collection.span)
             || collection.ty().is_dynamic()
         {
             return Value::UNKNOWN;
@@ -139,7 +159,9 @@ impl Evaluator<'_> {
                 results.marks |= test.marks();
             }
         }
-        self.for_each_element(&collection, span, |this, key, value| {
+        let positions = self.matching_positions(each, collection);
+        let positions = positions.unwrap_or_else(|| (0..collection.items().len()).collect());
+        self.for_elements_at(positions, collection, span, |this, key, value| {
             this.in_loop(&each.head, key, value, |this| this.iteration(each, &mut results));
         });
         if collection.is_unknown() && self.runtime.is_some_and(|it| it.tries_unknown_loops) {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use esker_value::{Bound, Diagnostic, Refinement, Type, Value, convert, unify};
+use esker_value::{Bound, Diagnostic, Refinement, Type, Value};
 
 use super::Evaluator;
 use crate::syntax::Expr;
@@ -20,7 +20,7 @@ impl Evaluator<'_> {
         let choice = checked.as_ref().and_then(Value::as_bool);
         let a = if choice == Some(true) { self.eval(then) } else { self.untaken(then) };
         let b = if choice == Some(false) { self.eval(otherwise) } else { self.untaken(otherwise) };
-        let Some(ty) = common_type(&a, &b) else {
+        let Some(ty) = self.common_type(&a, &b) else {
             let is_secret = self.discreet || (a.deep_marks() | b.deep_marks()).is_secret();
             return self
                 .fail(then.span.to(otherwise.span), || inconsistent(a.ty(), b.ty(), is_secret));
@@ -30,7 +30,7 @@ impl Evaluator<'_> {
             None => either(&a, &b, ty),
             Some(choice) => {
                 let (taken, span) = if choice { (&a, then.span) } else { (&b, otherwise.span) };
-                convert(taken, ty).unwrap_or_else(|error| {
+                self.converted(taken, ty).unwrap_or_else(|error| {
                     let summary = format!("This result does not fit the other: {}", error.message);
                     self.fail(span, || Diagnostic::error(summary));
                     Value::unknown(ty)
@@ -40,6 +40,20 @@ impl Evaluator<'_> {
         result.with_marks(test.marks() | a.marks() | b.marks())
     }
 
+    fn common_type(&self, a: &Value, b: &Value) -> Option<Type> {
+        let is_bare_null =
+            |it: &Value| it.is_null() && it.ty().is_dynamic() && it.marks().is_empty();
+        if a.ty() == b.ty() || is_bare_null(a) {
+            Some(b.ty())
+        } else if is_bare_null(b) {
+            Some(a.ty())
+        } else if a.ty().is_dynamic() || b.ty().is_dynamic() {
+            Some(Type::DYNAMIC)
+        } else {
+            self.unified(a, b)
+        }
+    }
+
     /// An arm of which only the type and the marks count.
     fn untaken(&mut self, arm: &Expr) -> Value {
         let before = self.levels_aside;
@@ -47,19 +61,6 @@ impl Evaluator<'_> {
         let (value, _) = self.attempt(arm);
         self.levels_aside = before;
         value
-    }
-}
-
-fn common_type(a: &Value, b: &Value) -> Option<Type> {
-    let is_bare_null = |it: &Value| it.is_null() && it.ty().is_dynamic() && it.marks().is_empty();
-    if a.ty() == b.ty() || is_bare_null(a) {
-        Some(b.ty())
-    } else if is_bare_null(b) {
-        Some(a.ty())
-    } else if a.ty().is_dynamic() || b.ty().is_dynamic() {
-        Some(Type::DYNAMIC)
-    } else {
-        unify(&[a.ty(), b.ty()])
     }
 }
 

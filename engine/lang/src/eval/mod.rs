@@ -8,7 +8,10 @@ mod call;
 mod collections;
 mod conditional;
 mod faults;
+mod filter;
+mod memo;
 mod operators;
+mod reuse;
 mod runtime;
 mod symbols;
 mod template;
@@ -19,6 +22,8 @@ pub use call::special_forms;
 use esker_value::function::Function;
 use esker_value::{Diagnostic, Diagnostics, Fields, Span, Text, Type, Value, convert};
 use faults::Faults;
+pub use memo::Place;
+use reuse::Purity;
 pub use runtime::Runtime;
 pub use symbols::Revision;
 
@@ -43,6 +48,12 @@ pub trait Scope {
         _name: &str,
     ) -> Result<Box<dyn Function>, Diagnostics> {
         Err(call::no_provider_functions().into())
+    }
+
+    /// Two scopes with one place give the same values, but for `count` and `each`. And between
+    /// two evaluations of one expression in one module, nothing is meant to write a file.
+    fn place(&self) -> Option<Place> {
+        None
     }
 }
 
@@ -95,11 +106,18 @@ pub(crate) struct Evaluator<'a> {
     depth: usize,
     /// While unknowns are named: the values of the operands so far, innermost last.
     inputs: Vec<Value>,
+    place: Option<Place>,
+    /// Of all that has been evaluated within the innermost operation that may be reused.
+    purity: Purity,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(runtime: &'a Runtime, scope: &'a dyn Scope) -> Self {
-        Self { function_scope: Some(scope), ..Self::with(Some(runtime), Outside::Scope(scope)) }
+        Self {
+            function_scope: Some(scope),
+            place: scope.place(),
+            ..Self::with(Some(runtime), Outside::Scope(scope))
+        }
     }
 
     fn with(runtime: Option<&'a Runtime>, outside: Outside<'a>) -> Self {
@@ -116,6 +134,8 @@ impl<'a> Evaluator<'a> {
             levels_aside: None,
             depth: 0,
             inputs,
+            place: None,
+            purity: Purity::Pure,
         }
     }
 
@@ -154,15 +174,19 @@ impl<'a> Evaluator<'a> {
                 let base = self.eval(base);
                 self.access(base, steps, before)
             }
-            Kind::Tuple(tuple) => self.tuple(tuple, span),
-            Kind::Object(object) => self.object(object, span),
+            Kind::Tuple(tuple) => {
+                self.reusing_literal(expr, tuple.items.len(), |this| this.tuple(tuple, span))
+            }
+            Kind::Object(object) => {
+                self.reusing_literal(expr, object.items.len(), |this| this.object(object, span))
+            }
             Kind::Template(parts) => self.template(parts, span),
             Kind::Join(strings) => self.join(strings),
             Kind::Not(operand) => self.not(operand),
             Kind::Negate(operand) => self.negate(operand),
             Kind::Binary(operator, operands) => self.binary(*operator, operands, span),
             Kind::Conditional(parts) => self.conditional(parts),
-            Kind::For(each) => self.for_expr(each, span),
+            Kind::For(each) => self.for_expr(expr, each),
             Kind::Call(call) => self.call(call, span),
         }
     }

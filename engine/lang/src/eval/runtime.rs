@@ -8,7 +8,10 @@ use esker_value::function::{CallError, Functions, Host, Phase};
 use esker_value::{Diagnostic, Environment, Fields, Secrets, Source, Span, Text, Value};
 use foldhash::HashMap;
 
+use super::memo::{Key, Memo, Operation, Site, is_heavy};
+use super::reuse::Purity;
 use super::{Evaluator, Outside, Revision, Scope};
+use crate::Variable;
 use crate::syntax::{Expr, parse_template};
 use crate::walk::FreeNames;
 
@@ -32,6 +35,7 @@ pub struct Runtime {
     pub files_read: Option<Mutex<Vec<Value>>>,
     /// Each secret string and number that a part of an expression has given.
     secrets: Mutex<Secrets>,
+    pub(super) memo: Memo,
     /// A source is never freed, so each text becomes one only once.
     templates: RwLock<HashMap<TemplateKey<'static>, Arc<Result<Template, Diagnostic>>>>,
 }
@@ -61,12 +65,23 @@ impl Runtime {
             revision: None,
             files_read: None,
             secrets: Mutex::default(),
+            memo: Memo::default(),
             templates: RwLock::default(),
         }
     }
 
     pub fn secrets(&self) -> Secrets {
         self.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Gives a variable its value, as [`Variable::finish`] does. Many instances of a module may be
+    /// given one large value, which is then converted once and shared.
+    pub fn assign(&self, variable: &Variable, given: Value, at: Span) -> Result<Value, Diagnostic> {
+        if !is_heavy([&given]) {
+            return variable.finish(Some(given), at);
+        }
+        let key = Key::new(Operation::Variable(Site::of(variable, variable.span)), [given.clone()]);
+        self.memo.compute(key, || variable.finish(Some(given), at))
     }
 
     pub(super) fn note_secret(&self, value: &Value) {
@@ -116,6 +131,7 @@ pub(super) struct Caller<'a> {
     pub levels_aside: Option<u8>,
     pub depth: usize,
     pub discreet: bool,
+    pub purity: Cell<Purity>,
 }
 
 impl Host for Caller<'_> {
@@ -170,6 +186,7 @@ impl Host for Caller<'_> {
         evaluator.depth = self.depth;
         let value = evaluator.eval(&template.expr);
         self.steps.set(evaluator.steps);
+        self.purity.set(self.purity.get().max(evaluator.purity));
         let is_fatal = evaluator.faults.is_fatal();
         evaluator.finish(value).map_err(|errors| match is_fatal {
             true => CallError::limit(&errors[0].summary),

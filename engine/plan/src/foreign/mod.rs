@@ -198,6 +198,7 @@ impl Foreign {
             drift,
             changes,
             unchanged: unchanged.into_iter().map(|change| change.key.address).collect(),
+            unread: None,
             is_targeted: document.complete == Some(false) && document.deferred_changes.is_empty(),
             deferred: document
                 .deferred_changes

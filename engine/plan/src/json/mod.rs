@@ -59,6 +59,9 @@ struct PlanDocument<'a> {
     applyable: bool,
     complete: bool,
     errored: bool,
+    /// Esker's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    esker_unread_objects: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -202,6 +205,7 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
             applyable: plan.has_changes() && !plan.is_errored,
             complete: plan.is_complete(),
             errored: plan.is_errored,
+            esker_unread_objects: plan.unread,
         },
     )
 }

@@ -170,8 +170,10 @@ impl<'a> Resource<'a> {
         schema_version: u64,
         value: &'a Value,
     ) -> Self {
+        let own = key.address.block();
+        let others = object.dependencies.blocks().into_iter().filter(|block| **block != own);
         Self {
-            depends_on: object.dependencies.iter().map(ToString::to_string).collect(),
+            depends_on: others.map(ToString::to_string).collect(),
             tainted: object.status == Status::Tainted,
             deposed_key: key.deposed.as_ref(),
             ..Self::new(Identity::new(&key.address, &object.provider.source), schema_version, value)

@@ -1,13 +1,13 @@
 //! Each object and output that a state has or had, with what each run changed in it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use esker_report::differences;
 use esker_report::state_page::{Item, ItemChange};
-use esker_state::{Action, Change, Snapshot, Subject, Superseded};
+use esker_state::{Action, Change, Object, Snapshot, Subject, Superseded};
 use esker_value::{ProviderSource, Value};
 
-use super::diff::metadata;
+use super::diff::metadata_differences;
 use super::log::Log;
 use super::redaction::Redactor;
 use crate::project::Project;
@@ -21,7 +21,8 @@ struct Version {
     status: &'static str,
     provider: Option<ProviderSource>,
     attributes: Value,
-    metadata: Value,
+    /// `None` for an output.
+    object: Option<Arc<Object>>,
 }
 
 /// By the serial of the run that ended each.
@@ -70,13 +71,12 @@ fn versions(
     {
         let status = if key.deposed.is_some() { "deposed" } else { object.status.word() };
         let provider = Some(object.provider.source.clone());
-        let version = Version { status, provider, attributes, metadata: metadata(&object) };
+        let version = Version { status, provider, attributes, object: Some(object) };
         found.entry(Subject::Object(key)).or_default().insert(until, version);
     }
     for (name, until, output) in outputs {
         let attributes = Value::object([("value", redactor.output_value(&name, &output)?)]);
-        let version =
-            Version { status: "ready", provider: None, attributes, metadata: Value::NULL };
+        let version = Version { status: "ready", provider: None, attributes, object: None };
         found.entry(Subject::Output(name)).or_default().insert(until, version);
     }
     Ok(found)
@@ -87,9 +87,10 @@ fn item_change(change: &Change, versions: &Versions, log: &Log) -> ItemChange {
     let before = versions.get(&serial);
     let after = versions.range(serial.saturating_add(1)..).map(|(_, it)| it).next();
     let after = after.filter(|_| action != Action::Delete);
-    let metadata = before.zip(after).map(|(a, b)| differences(&a.metadata, &b.metadata));
+    let [old, new] = [before, after].map(|it| it?.object.as_deref());
+    let metadata = metadata_differences(old, new);
     let [before, after] =
         [before, after].map(|it| it.map_or(Value::NULL, |it| it.attributes.clone()));
     let effect = log.effect(change);
-    ItemChange { serial, action, effect, before, after, metadata: metadata.unwrap_or_default() }
+    ItemChange { serial, action, effect, before, after, metadata }
 }

@@ -52,25 +52,26 @@ fn compare(redactor: &Redactor<'_>, old: &State, new: &State) -> Result<Vec<Subj
         let changed: Objects = changed.map(|(key, it)| (key.clone(), it.clone())).collect();
         let values = redactor.objects(changed.clone())?.values()?;
         let objects = changed.into_iter().zip(values);
-        let mut side: BTreeMap<_, _> = objects
-            .map(|((key, it), value)| (Subject::Object(key), [value, metadata(&it)]))
-            .collect();
+        let mut side: BTreeMap<_, _> =
+            objects.map(|((key, it), value)| (Subject::Object(key), (value, Some(it)))).collect();
         for (name, output) in &redactor.outputs(state.outputs.clone())? {
             let value = Value::object([("value", output.value()?)]);
-            side.insert(Subject::Output(name.clone()), [value, Value::NULL]);
+            side.insert(Subject::Output(name.clone()), (value, None));
         }
         sides.push(side);
     }
     let subjects: BTreeSet<_> = sides.iter().flat_map(|side| side.keys()).collect();
     let entries = subjects.into_iter().map(|subject| {
         let (action, attributes, metadata) = match (sides[0].get(subject), sides[1].get(subject)) {
-            (Some([a, of_a]), Some([b, of_b])) => {
-                (Action::Update, differences(a, b), differences(of_a, of_b))
-            }
-            (Some([a, _]), None) => (Action::Delete, differences(a, &Value::NULL), Vec::new()),
+            (Some((a, old)), Some((b, new))) => (
+                Action::Update,
+                differences(a, b),
+                metadata_differences(old.as_deref(), new.as_deref()),
+            ),
+            (Some((a, _)), None) => (Action::Delete, differences(a, &Value::NULL), Vec::new()),
             (None, b) => (
                 Action::Create,
-                differences(&Value::NULL, b.map_or(&Value::NULL, |b| &b[0])),
+                differences(&Value::NULL, b.map_or(&Value::NULL, |b| &b.0)),
                 Vec::new(),
             ),
         };
@@ -82,11 +83,20 @@ fn compare(redactor: &Redactor<'_>, old: &State, new: &State) -> Result<Vec<Subj
     Ok(entries.filter(differs).collect())
 }
 
-pub(super) fn metadata(object: &Object) -> Value {
+/// An output has no object, and so no metadata.
+pub(super) fn metadata_differences(old: Option<&Object>, new: Option<&Object>) -> Vec<Difference> {
+    let Some((old, new)) = old.zip(new) else { return Vec::new() };
+    // Listing a large set for each object would take quadratic time.
+    let lists_dependencies = old.dependencies != new.dependencies;
+    differences(&metadata(old, lists_dependencies), &metadata(new, lists_dependencies))
+}
+
+fn metadata(object: &Object, lists_dependencies: bool) -> Value {
+    let dependencies = if lists_dependencies { object.dependencies.blocks() } else { Vec::new() };
     Value::object([
         ("status", object.status.word().into()),
         ("provider", object.provider.to_string().into()),
-        ("dependencies", Value::tuple(object.dependencies.iter().map(|it| it.to_string().into()))),
+        ("dependencies", Value::tuple(dependencies.into_iter().map(|it| it.to_string().into()))),
         ("create_before_destroy", object.create_before_destroy.into()),
         ("prevent_destroy", object.prevent_destroy.into()),
     ])

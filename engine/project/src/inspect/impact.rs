@@ -98,6 +98,16 @@ fn distances(links: &Links, start: &[NodeId], direction: Direction) -> BTreeSet<
     from.into_iter().for_each(|(node, group)| leaving[node].push(group));
     to.into_iter().for_each(|(node, group)| arriving[group].push(node));
 
+    let mut onward = vec![Vec::new(); links.groups.len()];
+    for (outer, group) in links.groups.iter().enumerate() {
+        for &inner in &group.included {
+            match direction {
+                Direction::ToDependants => onward[inner].push(outer),
+                Direction::ToDependencies => onward[outer].push(inner),
+            }
+        }
+    }
+
     // Each node's groups and each group's nodes are taken when first reached, so the work is linear.
     let (mut found, mut pending) = (BTreeSet::new(), BTreeMap::from([(0, start.to_vec())]));
     for (group, nodes) in links.groups.iter().zip(&mut arriving) {
@@ -108,7 +118,8 @@ fn distances(links: &Links, start: &[NodeId], direction: Direction) -> BTreeSet<
     while let Some((depth, nodes)) = pending.pop_first() {
         for node in nodes {
             found.insert((depth, node));
-            for group in std::mem::take(&mut leaving[node]) {
+            while let Some(group) = leaving[node].pop() {
+                leaving[node].append(&mut onward[group]);
                 let through = links.groups[group].through;
                 found.extend(through.map(|it| (depth + 1, it)));
                 let next = depth + 1 + usize::from(through.is_some());

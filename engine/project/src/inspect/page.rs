@@ -69,5 +69,6 @@ pub(crate) fn joined(parts: Vec<Part>) -> StatePage {
     for (at, group) in groups.iter().enumerate() {
         group.through.into_iter().for_each(|remote_state| items[remote_state].reads.push(at));
     }
-    StatePage { roots, items, groups: groups.into_iter().map(|it| it.members).collect() }
+    let (groups, included) = groups.into_iter().map(|it| (it.members, it.included)).unzip();
+    StatePage { roots, items, groups, included }
 }

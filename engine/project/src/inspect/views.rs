@@ -124,7 +124,11 @@ impl<'a> Rows<'a> {
         self.add("objects", all);
         objects.retain(|key, _| key.deposed.is_none());
         let dependencies = objects.iter().flat_map(|(key, object)| {
-            object.dependencies.iter().map(|block| row![key.address.to_string(), block.to_string()])
+            object
+                .dependencies
+                .blocks()
+                .into_iter()
+                .map(|block| row![key.address.to_string(), block.to_string()])
         });
         self.add("dependencies", dependencies);
         if self.wanted.contains(&"resources") {

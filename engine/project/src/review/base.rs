@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use esker_core::{Engine, Evaluated, Foresight, Missing, Offline, PlanOptions, resolve_variables};
+use esker_core::{
+    Engine, Evaluated, Foresight, Missing, Offline, PlanOptions, Refresh, resolve_variables,
+};
 use esker_forge::{Base, Fidelity, Repository};
 use esker_install::Reporter;
 use esker_lang::{Config, InputFlag};
@@ -151,7 +153,7 @@ impl<'a> Revisions<'a> {
     }
 
     fn options(&self) -> PlanOptions {
-        PlanOptions { goal: Goal::Converge, refresh: false, ..self.request.options.clone() }
+        PlanOptions { goal: Goal::Converge, refresh: Refresh::Off, ..self.request.options.clone() }
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use esker_core::{
-    Aftermath, ApplyOptions, CancellationToken, Evaluated, Missing, PlanOptions, Selection,
-    is_failed_check, resolve_variables, sift_failures, untested_checks,
+    Aftermath, ApplyOptions, CancellationToken, Evaluated, Missing, PlanOptions, Refresh,
+    Selection, is_failed_check, resolve_variables, sift_failures, untested_checks,
 };
 use esker_lang::{Config, Input, TestFile, TestRun, TestValues};
 use esker_plan::{Goal, Plan, Variable};
@@ -129,7 +129,7 @@ impl<'a> Runner<'a> {
         let (stage, values) = self.stage(at, ran)?;
         let targets = run.targets.iter().map(|it| it.to_string().parse());
         let options = PlanOptions {
-            refresh: run.refreshes,
+            refresh: if run.refreshes { Refresh::All } else { Refresh::Off },
             replace: run.replace.clone(),
             selection: match run.targets[..] {
                 [] => Selection::All,

@@ -217,5 +217,10 @@ fn notes(study: &Study<'_>) -> Vec<Sentence> {
     if !averted.is_empty() {
         notes.push(say("This branch calls off what the base would do to ").list(averted, "and", 5));
     }
+    notes.extend(plan.unread.map(|count| {
+        say("With ")
+            .code("-refresh=changed")
+            .say(&format!(", {}", crate::reasons::unread_objects(count)))
+    }));
     notes
 }

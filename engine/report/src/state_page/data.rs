@@ -24,6 +24,7 @@ struct Data<'a> {
     roots: Vec<RootData<'a>>,
     items: Vec<ItemData<'a>>,
     groups: &'a [Vec<usize>],
+    included: &'a [Vec<usize>],
     shows_sensitive: bool,
 }
 
@@ -94,6 +95,7 @@ pub(super) fn json(page: &StatePage, show_sensitive: bool) -> serde_json::Result
         roots: page.roots.iter().map(root).collect(),
         items,
         groups: &page.groups,
+        included: &page.included,
         shows_sensitive: show_sensitive,
     })
 }

@@ -11,6 +11,8 @@ pub struct StatePage {
     /// Sets of items that are read together, such as all instances of a resource. With them, N
     /// instances that read M cost N + M entries.
     pub groups: Vec<Vec<usize>>,
+    /// For each group, the groups whose members it has too, at any depth.
+    pub included: Vec<Vec<usize>>,
 }
 
 pub struct Root {

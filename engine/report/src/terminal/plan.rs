@@ -11,7 +11,7 @@ use super::tree::INDENT;
 use crate::Style;
 use crate::copies::secrets_of;
 use crate::diff::{Differ, Entry, Mask};
-use crate::reasons::Reasons;
+use crate::reasons::{Reasons, unread_objects};
 
 /// What a replacement does with the old object. Other actions count as `DestroysFirst`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,6 +68,13 @@ pub fn write_plan(out: &mut dyn Write, plan: &Plan, style: Style) -> io::Result<
             Goal::Destroy => " No objects need to be destroyed.",
         };
         writer.page.paint(Color::GREEN, "No changes.").paint(Color::BOLD, sentence).end_line();
+    }
+    if let Some(count) = plan.unread {
+        writer
+            .page
+            .end_line()
+            .paint(Color::CYAN, format!("Note: With -refresh=changed, {}.", unread_objects(count)))
+            .end_line();
     }
     writer.page.send(writer.out)
 }

@@ -57,6 +57,7 @@ fn plan(changes: impl IntoIterator<Item = Change>) -> Plan {
         drift: Vec::new(),
         changes: changes.into_iter().collect(),
         unchanged: Vec::new(),
+        unread: None,
         is_targeted: false,
         deferred: Vec::new(),
         checks: Vec::new(),

@@ -26,7 +26,7 @@ fn an_object_with_and_without_its_schema() {
     let mut object = Object {
         provider: provider(),
         status: Status::Tainted,
-        dependencies: Arc::new([]),
+        dependencies: Default::default(),
         create_before_destroy: false,
         prevent_destroy: false,
         ty: Some(schema.ty()),

@@ -4,6 +4,7 @@ use esker_value::Type;
 use foldhash::HashMap;
 
 use super::codec::{Codec, identity};
+use super::dependency_sets::{self, SetReader, SetWriter};
 use super::history::{RUN_COLUMNS, run};
 use super::read::{OBJECT_COLUMNS, Reader};
 use super::tally;
@@ -13,6 +14,9 @@ use crate::Key;
 use crate::database::{Cell, Held, Row, Traces, Transaction, cells};
 use crate::error::Result;
 
+/// Where `dependencies` is among the cells of an object that is copied.
+const DEPENDENCIES_CELL: usize = 7;
+
 /// `key` is that of the target.
 pub(crate) fn copy(source: &Reader, target: &dyn Held, key: Option<&Key>) -> Result {
     source.confirm_tables(&tally::TABLES)?;
@@ -21,7 +25,8 @@ pub(crate) fn copy(source: &Reader, target: &dyn Held, key: Option<&Key>) -> Res
         source.copy_workspaces(db)?;
         source.copy_plain(db, "runs", &format!("workspace, {RUN_COLUMNS}"))?;
         source.copy_plain(db, "intents", "workspace, address, deposed, serial, operation")?;
-        Table::ALL.into_iter().try_for_each(|table| source.copy_versions(db, &codec, table))
+        Table::ALL.into_iter().try_for_each(|table| source.copy_versions(db, &codec, table))?;
+        source.workspace_names()?.iter().try_for_each(|name| dependency_sets::drop_unused(db, name))
     })
 }
 
@@ -40,6 +45,11 @@ impl Reader {
             Ok((is_replaced && !is_known).then(|| name.to_owned()))
         })?;
         Ok(names.into_iter().flatten().collect())
+    }
+
+    /// With those that are deleted.
+    fn workspace_names(&self) -> Result<Vec<String>> {
+        self.db.rows("SELECT name FROM #workspaces", &[], |row| Ok(row.text(0)?.to_owned()))
     }
 
     fn copy_workspaces(&self, db: &dyn Transaction) -> Result {
@@ -73,10 +83,26 @@ impl Reader {
         let query = format!("SELECT {}, {columns} FROM #{}", table.payload_columns(), table.name());
         let insert = insert(table.name(), &format!("{columns}, codec, payload, checksum"));
         let (mut types, mut ids): (HashMap<i64, Type>, TypeIds) = Default::default();
+        let (mut sets, mut stored_sets) = (SetReader::default(), HashMap::<String, _>::default());
         self.db.query(&query, &[], &mut |row| {
             let json = self.codec.decode(table, row)?;
             let payload = codec.encode(table, identity(row)?, &json)?;
             let mut cells = row.skip(PAYLOAD_COLUMNS).0.to_vec();
+            let column;
+            if table == Table::Objects {
+                let workspace = row.text(0)?;
+                let set = sets.read(
+                    &*self.db,
+                    workspace,
+                    row.text(PAYLOAD_COLUMNS + DEPENDENCIES_CELL)?,
+                )?;
+                let stored = stored_sets.entry(workspace.to_owned()).or_default();
+                let mut writer = SetWriter::new(db, workspace, stored);
+                column = writer.column(&set)?;
+                let added = writer.into_added();
+                stored.extend(added);
+                cells[DEPENDENCIES_CELL] = Cell::Text(&column);
+            }
             if table == Table::Objects
                 && let Some(id) = row.optional(row.0.len() - 1, Row::integer)?
             {

@@ -2,8 +2,8 @@
 
 use super::codec::{Codec, identity};
 use super::read::Reader;
-use super::tally;
 use super::{PAYLOAD_COLUMNS, Table};
+use super::{dependency_sets, tally};
 use crate::Key;
 use crate::database::{Held, Traces, Transaction, cells};
 use crate::error::Result;
@@ -48,7 +48,8 @@ pub(crate) fn prune(lock: &dyn Held, workspace: &str, oldest: u64) -> Result {
             );
             db.execute(&mark, row)?;
             let mut rows = Table::ALL.map(old_versions).into_iter().chain([OLD_RUNS.into()]);
-            rows.try_for_each(|rows| db.execute(&format!("DELETE FROM {rows}"), row))
+            rows.try_for_each(|rows| db.execute(&format!("DELETE FROM {rows}"), row))?;
+dependency_sets::drop_unused(db, workspace)
         })
 }
 

@@ -3,6 +3,7 @@
 mod check;
 mod codec;
 mod copy;
+mod dependency_sets;
 mod erase;
 mod history;
 mod read;

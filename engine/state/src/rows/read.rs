@@ -6,10 +6,11 @@ use std::rc::Rc;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use esker_value::{Address, BlockAddress, Text, Type};
+use esker_value::{Address, Text, Type};
 use foldhash::HashMap;
 
 use super::codec::Codec;
+use super::dependency_sets::SetReader;
 use super::tally::{self, Part};
 use super::{PAYLOAD_COLUMNS, Table};
 use crate::database::{Cell, Database, Row, Transaction, cells};
@@ -38,7 +39,7 @@ pub(crate) struct Reader {
 #[derive(Default)]
 pub(super) struct Shared {
     providers: HashMap<String, Arc<esker_value::ProviderAddress>>,
-    dependencies: HashMap<String, Arc<[BlockAddress]>>,
+    dependencies: SetReader,
     types: HashMap<i64, Type>,
 }
 
@@ -263,7 +264,7 @@ impl Reader {
         let object = Object {
             provider: shared(&mut known.providers, row.text(2)?, |it| parsed(it).map(Arc::new))?,
             status: named(row.text(3)?, &statuses, Status::word)?,
-            dependencies: shared(&mut known.dependencies, row.text(4)?, blocks)?,
+            dependencies: known.dependencies.read(&*self.db, whole.text(0)?, row.text(4)?)?,
             create_before_destroy: row.integer(5)? != 0,
             prevent_destroy: row.integer(6)? != 0,
             ty: ty.transpose()?,
@@ -311,9 +312,4 @@ fn shared<T: Clone>(
 pub(super) fn key(row: Row<'_>) -> Result<ObjectKey> {
     let deposed = Some(row.text(1)?).filter(|key| !key.is_empty()).map(Text::from);
     Ok(ObjectKey { address: parsed(row.text(0)?)?, deposed })
-}
-
-fn blocks(json: &str) -> Result<Arc<[BlockAddress]>> {
-    let addresses: Vec<String> = serde_json::from_str(json).map_err(StateError::damaged)?;
-    addresses.iter().map(|address| parsed(address)).collect()
 }

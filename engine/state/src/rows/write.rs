@@ -6,12 +6,14 @@ use std::sync::{Arc, LazyLock};
 use std::time::UNIX_EPOCH;
 
 use esker_value::Type;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use uuid::Uuid;
 
 use super::codec::{Codec, Identity};
+use super::dependency_sets::SetWriter;
 use super::{AT_KEY, Table};
 use crate::database::{Cell, Held, Transaction, cells};
+use crate::dependencies::SetId;
 use crate::error::Result;
 use crate::{
     Edit, Key, Lineage, Object, ObjectKey, Outcome, Provenance, StateError, Version, Writer,
@@ -42,6 +44,13 @@ pub(crate) struct RowWriter {
     /// From the first commit on.
     codec: Option<Codec>,
     type_ids: TypeIds,
+    stored_sets: HashSet<SetId>,
+}
+
+/// What objects refer to, as far as one commit knows it to be stored.
+struct Referents<'a> {
+    types: TypeIds,
+    sets: SetWriter<'a>,
 }
 
 impl Writer for RowWriter {
@@ -59,12 +68,17 @@ impl Writer for RowWriter {
                 Some(codec) => self.raise_revision(db).map(|()| codec.clone())?,
                 None => self.start(db)?,
             };
-            let mut type_ids = self.type_ids.clone();
-            edits.iter().try_for_each(|edit| self.write(db, &codec, &mut type_ids, edit))?;
-            learned = Some((Some(codec), type_ids));
+            let mut referents = Referents {
+                types: self.type_ids.clone(),
+                sets: SetWriter::new(db, &self.base.workspace, &self.stored_sets),
+            };
+            edits.iter().try_for_each(|edit| self.write(db, &codec, &mut referents, edit))?;
+            learned = Some((Some(codec), referents.types, referents.sets.into_added()));
             Ok(())
         })?;
-        (self.codec, self.type_ids) = learned.unwrap_or_default();
+        let (codec, type_ids, added_sets) = learned.unwrap_or_default();
+        (self.codec, self.type_ids) = (codec, type_ids);
+        self.stored_sets.extend(added_sets);
         self.revision += 1;
         Ok(())
     }
@@ -107,6 +121,7 @@ impl RowWriter {
             foreign_fields: adopted.map(|it| it.foreign_fields.clone()),
             codec: None,
             type_ids: TypeIds::default(),
+            stored_sets: HashSet::default(),
             base,
         }
     }
@@ -146,7 +161,7 @@ impl RowWriter {
         &self,
         db: &dyn Transaction,
         codec: &Codec,
-        types: &mut TypeIds,
+        referents: &mut Referents<'_>,
         edit: &Edit,
     ) -> Result {
         let key = match edit {
@@ -177,7 +192,7 @@ impl RowWriter {
             Edit::End(_) => end_intent(),
             Edit::Put(_, object) => {
                 self.end_object(db, identity)?;
-                self.insert_object(db, codec, types, identity, object)
+                self.insert_object(db, codec, referents, identity, object)
             }
             _ => self.end_object(db, identity),
         }
@@ -203,13 +218,12 @@ impl RowWriter {
         &self,
         db: &dyn Transaction,
         codec: &Codec,
-        types: &mut TypeIds,
+        Referents { types, sets }: &mut Referents<'_>,
         identity: Identity<'_>,
         object: &Object,
     ) -> Result {
-        let dependencies: serde_json::Value =
-            object.dependencies.iter().map(ToString::to_string).collect();
-        let (provider, dependencies) = (object.provider.to_string(), dependencies.to_string());
+        let (provider, dependencies) =
+            (object.provider.to_string(), sets.column(&object.dependencies)?);
         let payload = codec.encode(Table::Objects, identity, &object.payload.0)?;
         let insert = "INSERT INTO #objects (workspace, address, deposed, codec, payload, checksum,
                 since, provider, status, dependencies, create_before_destroy, prevent_destroy, type)

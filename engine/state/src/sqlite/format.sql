@@ -1,4 +1,4 @@
--- The tables of format 2, to which `migrate-2.sql` adds those of format 3. A change to them, or to
+-- The tables of format 2, to which the migrations add those of later formats. A change to them, or to
 -- what their rows mean, needs a new format version, a migration, and a fixture of the old format.
 
 -- One row. While a writer is at work, `open` is 1 in the main file and 0 in the write-ahead log.

@@ -23,7 +23,9 @@ use crate::rows::tally::Tallies;
 
 pub(crate) const FILE_NAME: &str = "esker.db";
 /// The format that this release writes.
-const FORMAT: i64 = 3;
+const FORMAT: i64 = 4;
+const FIRST_WITH_TALLIES: i64 = 3;
+const FIRST_WITH_DEPENDENCY_SETS: i64 = 4;
 /// "Eskr", in the header of every state database.
 const APPLICATION_ID: i64 = 0x4573_6b72;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -202,10 +204,11 @@ fn inspect(connection: &Connection, ignores_stamps: bool) -> Result<bool> {
     if format > FORMAT {
         return Err(StateError::NewerFormat(format));
     }
-    if format < 1 || connection.table_exists(Some("main"), "tallies")? != (format == FORMAT) {
+    let has_tallies = format >= FIRST_WITH_TALLIES;
+    if format < 1 || connection.table_exists(Some("main"), "tallies")? != has_tallies {
         return Err(StateError::damaged("its tables are not those of its format"));
     }
-    if format == FORMAT && !ignores_stamps && !log::has_own_stamps(connection)? {
+    if has_tallies && !ignores_stamps && !log::has_own_stamps(connection)? {
         return Err(StateError::damaged("its pages are not all of one file"));
     }
     Ok(connection.query_one("SELECT open FROM file", [], |row| row.get(0))?)
@@ -216,8 +219,11 @@ fn upgrade(connection: &Connection) -> Result {
     if format(connection)? == 1 {
         connection.execute_batch(include_str!("migrate-1.sql"))?;
     }
-    connection.execute_batch(include_str!("migrate-2.sql"))?;
-    Tallies::count(connection)?.save(connection)
+    if format(connection)? == 2 {
+        connection.execute_batch(include_str!("migrate-2.sql"))?;
+        Tallies::count(connection)?.save(connection)?;
+    }
+    Ok(connection.execute_batch(include_str!("migrate-3.sql"))?)
 }
 
 pub(crate) fn is_own_header(bytes: &[u8]) -> bool {

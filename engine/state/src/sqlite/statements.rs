@@ -4,7 +4,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, params_from_iter};
 
-use super::{FORMAT, format};
+use super::{FIRST_WITH_DEPENDENCY_SETS, FIRST_WITH_TALLIES, format};
 use crate::StateError;
 use crate::database::{Cell, Row, Transaction, wrong_type};
 use crate::error::Result;
@@ -37,7 +37,11 @@ impl Transaction for Connection {
     }
 
     fn has_tallies(&self) -> Result<bool> {
-        Ok(format(self)? == FORMAT)
+        Ok(format(self)? >= FIRST_WITH_TALLIES)
+    }
+
+    fn has_dependency_sets(&self) -> Result<bool> {
+        Ok(format(self)? >= FIRST_WITH_DEPENDENCY_SETS)
     }
 }
 

@@ -11,7 +11,7 @@ use super::log::RENEW_STAMP;
 use super::statements::cell;
 use super::{FORMAT, Sqlite, format, upgrade};
 use crate::StateError;
-use crate::database::{Row, Work};
+use crate::database::{Row, Transaction, Work};
 use crate::error::Result;
 use crate::rows::tally::{self, Tallies};
 
@@ -36,8 +36,10 @@ impl Writer {
         if format(&connection)? < FORMAT {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            // The tallies would vouch for any damage that is there.
-            tally::refuse_faults(&*transaction, None)?;
+            if !transaction.has_tallies()? {
+                // The tallies would vouch for any damage that is there.
+                tally::refuse_faults(&*transaction, None)?;
+            }
             upgrade(&transaction)?;
             transaction.commit()?;
             connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;

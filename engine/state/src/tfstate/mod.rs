@@ -2,6 +2,7 @@
 //!
 //! What only Esker records goes into fields that begin with `esker_`, which Terraform and OpenTofu skip.
 
+mod closure;
 mod compare;
 mod read;
 mod write;

@@ -5,15 +5,18 @@ use std::sync::Arc;
 use esker_value::{
     Address, BlockAddress, InstanceKey, Mode, ProviderAddress, ResourceId, Text, is_identifier,
 };
+use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD, RUN_FIELD};
 use crate::payload::{RawFields, bad_field, split, take};
 use crate::{
-    Intent, Object, ObjectKey, Operation, Origin, Output, Payload, State, StateError, Status,
-    Version,
+    Dependencies, Intent, Object, ObjectKey, Operation, Origin, Output, Payload, State, StateError,
+    Status, Version,
 };
+
+const DEPENDENCIES_FIELD: &str = "dependencies";
 
 type Read<T> = Result<T, StateError>;
 
@@ -84,8 +87,9 @@ fn state(mut fields: RawFields<'_>) -> Read<State> {
         output.value().map_err(|error| within(&format!("output {name:?}"), error))?;
         state.outputs.insert(name.into(), output);
     }
+    let mut lists = DependencyLists::default();
     for resource in nested::<Vec<&RawValue>>(&mut fields, "resources")? {
-        add_resource(&mut state, split(resource.get())?)?;
+        add_resource(&mut state, split(resource.get())?, &mut lists)?;
     }
     state.intents = take_intents(&mut fields)?;
     fields.retain(|_, raw| raw.get() != "null");
@@ -105,7 +109,11 @@ fn take_intents(fields: &mut RawFields<'_>) -> Read<Vec<Intent>> {
     listed.into_iter().map(|it| intent(it).ok_or_else(|| bad_field(FIELD))).collect()
 }
 
-fn add_resource(state: &mut State, mut fields: RawFields<'_>) -> Read<()> {
+fn add_resource<'a>(
+    state: &mut State,
+    mut fields: RawFields<'a>,
+    lists: &mut DependencyLists<'a>,
+) -> Read<()> {
     let mut name = |field| match take::<Text>(&mut fields, field)? {
         name if is_identifier(&name) => Ok(name),
         _ => Err(bad_field(field)),
@@ -131,12 +139,14 @@ fn add_resource(state: &mut State, mut fields: RawFields<'_>) -> Read<()> {
         .map_err(StateError::damaged)?;
     for instance in instances {
         let mut fields = split(instance.get()).map_err(context)?;
+        let dependencies = lists.read(fields.remove(DEPENDENCIES_FIELD)).map_err(context)?;
+        let mut fields: RawFields<'_> = fields;
         fields.extend(foreign.as_deref().map(|raw| (RESOURCE_FIELD.to_owned(), raw)));
         let key = object_key(&base, &mut fields).map_err(context)?;
         // OpenTofu names the provider in each instance if that has `for_each`.
         let own = take_provider(&mut fields).map_err(context)?.or_else(|| provider.clone());
         let own = own.ok_or_else(|| context(StateError::damaged("it names no provider")))?;
-        let object = object(own, fields).map_err(context)?;
+        let object = object(own, dependencies, fields).map_err(context)?;
         if state.objects.insert(key.clone(), Arc::new(object)).is_some() {
             return Err(StateError::Damaged(format!("{key} is listed twice")));
         }
@@ -159,7 +169,11 @@ fn take_provider(fields: &mut RawFields<'_>) -> Read<Option<Arc<ProviderAddress>
     text.map(|text| text.parse().map(Arc::new).map_err(StateError::damaged)).transpose()
 }
 
-fn object(provider: Arc<ProviderAddress>, mut fields: RawFields<'_>) -> Read<Object> {
+fn object(
+    provider: Arc<ProviderAddress>,
+    dependencies: Dependencies,
+    mut fields: RawFields<'_>,
+) -> Read<Object> {
     let is_incomplete: bool = take(&mut fields, "esker_incomplete")?;
     let status = match take::<String>(&mut fields, "status")?.as_str() {
         "" if is_incomplete => Status::Incomplete,
@@ -167,16 +181,10 @@ fn object(provider: Arc<ProviderAddress>, mut fields: RawFields<'_>) -> Read<Obj
         "tainted" => Status::Tainted,
         _ => return Err(bad_field("status")),
     };
-    let dependencies = take::<Vec<String>>(&mut fields, "dependencies")?;
-    let dependencies = dependencies.iter().filter(|text| !is_ephemeral(text));
-    let dependencies = dependencies.map(|text| text.parse().map_err(StateError::damaged));
-    let mut dependencies: Vec<BlockAddress> = dependencies.collect::<Read<_>>()?;
-    dependencies.sort();
-    dependencies.dedup();
     let object = Object {
         provider,
         status,
-        dependencies: dependencies.into(),
+        dependencies,
         create_before_destroy: take(&mut fields, "create_before_destroy")?,
         prevent_destroy: take(&mut fields, "esker_prevent_destroy")?,
         ty: None,
@@ -184,6 +192,41 @@ fn object(provider: Arc<ProviderAddress>, mut fields: RawFields<'_>) -> Read<Obj
     };
     object.payload.contents()?;
     Ok(object)
+}
+
+/// The file repeats whole lists and each block in them many times, so each is parsed only once.
+#[derive(Default)]
+struct DependencyLists<'a> {
+    lists: HashMap<&'a str, Dependencies>,
+    /// `None` for an ephemeral resource.
+    blocks: HashMap<&'a str, Option<BlockAddress>>,
+}
+
+impl<'a> DependencyLists<'a> {
+    fn read(&mut self, list: Option<&'a RawValue>) -> Read<Dependencies> {
+        let json = list.map_or("null", RawValue::get);
+        if let Some(known) = self.lists.get(json) {
+            return Ok(known.clone());
+        }
+        let names: Option<Vec<&RawValue>> =
+            serde_json::from_str(json).map_err(|_| bad_field(DEPENDENCIES_FIELD))?;
+        let blocks =
+            names.into_iter().flatten().filter_map(|name| self.block(name.get()).transpose());
+        let set = blocks.collect::<Read<Dependencies>>()?;
+        Ok(self.lists.entry(json).or_insert(set).clone())
+    }
+
+    fn block(&mut self, json: &'a str) -> Read<Option<BlockAddress>> {
+        if let Some(known) = self.blocks.get(json) {
+            return Ok(known.clone());
+        }
+        let name: String = serde_json::from_str(json).map_err(|_| bad_field(DEPENDENCIES_FIELD))?;
+        let block = (!is_ephemeral(&name))
+            .then(|| name.parse())
+            .transpose()
+            .map_err(StateError::damaged)?;
+        Ok(self.blocks.entry(json).or_insert(block).clone())
+    }
 }
 
 /// Whether a dependency is on an ephemeral resource, which no destroy has to wait for.

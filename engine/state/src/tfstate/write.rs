@@ -1,12 +1,13 @@
 //! State to a state file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use esker_value::{BlockAddress, InstanceKey, Mode, OPENTOFU_VERSION};
-use foldhash::{HashMap, HashSet};
+use esker_value::{InstanceKey, Mode, OPENTOFU_VERSION};
+
 use serde::Serialize;
 
+use super::closure::{Closure, Closures};
 use super::{FILE_VERSION, Interrupted, RESOURCE_FIELD, VERSION_FIELD};
 use crate::payload::{RawFields, split, take};
 use crate::{Intent, Object, ObjectKey, State, StateError, Status, Work};
@@ -58,8 +59,8 @@ struct Instance<'a> {
     provider: Option<String>,
     #[serde(flatten)]
     payload: RawFields<'a>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    dependencies: Arc<[String]>,
+    #[serde(skip_serializing_if = "Closure::is_empty")]
+    dependencies: Closure<'a>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     create_before_destroy: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -77,7 +78,7 @@ pub fn write(state: &State) -> Written<String> {
 pub(crate) fn write_shared(state: &State, run: Option<serde_json::Value>) -> Written<String> {
     let mut foreign = state.fields_of_others()?;
     let terraform_version: Option<String> = take(&mut foreign, VERSION_FIELD)?;
-    let mut closure = Closure::new(state);
+    let closures = Closures::new(state);
     let objects: Vec<(&ObjectKey, &Arc<Object>)> = state.objects.iter().collect();
     let resources = objects.chunk_by(|(a, _), (b, _)| {
         (&a.address.module, &a.address.resource) == (&b.address.module, &b.address.resource)
@@ -88,9 +89,7 @@ pub(crate) fn write_shared(state: &State, run: Option<serde_json::Value>) -> Wri
         serial: state.version.serial,
         lineage: &state.version.lineage,
         outputs: outputs(state)?,
-        resources: resources
-            .map(|objects| resource(objects, &mut closure))
-            .collect::<Written<_>>()?,
+        resources: resources.map(|objects| resource(objects, &closures)).collect::<Written<_>>()?,
         esker_interrupted: state.intents.iter().map(interrupted).collect(),
         esker_work: run.as_ref().and_then(|_| Work::among(&state.foreign_fields)),
         esker_run: run,
@@ -116,7 +115,7 @@ fn interrupted(Intent { key, operation }: &Intent) -> Interrupted {
 /// `objects` are the instances of one resource, and at least one.
 fn resource<'a>(
     objects: &[(&'a ObjectKey, &'a Arc<Object>)],
-    closure: &mut Closure<'a>,
+    closures: &'a Closures<'a>,
 ) -> Written<Resource<'a>> {
     let (ObjectKey { address, .. }, first) = objects[0];
     let has_keys = objects.iter().any(|(_, it)| it.provider.key.is_some());
@@ -145,45 +144,11 @@ fn resource<'a>(
             deposed: key.deposed.as_deref(),
             provider: has_keys.then(|| object.provider.to_string()),
             payload,
-            dependencies: closure.of(key.address.block(), &object.dependencies),
+            dependencies: closures.of(&key.address.block(), &object.dependencies),
             create_before_destroy: object.create_before_destroy,
             esker_prevent_destroy: object.prevent_destroy,
             esker_incomplete: object.status == Status::Incomplete,
         });
     }
     Ok(resource)
-}
-
-/// Rows hold direct dependencies, and Terraform expects indirect ones too.
-struct Closure<'a> {
-    direct: HashMap<BlockAddress, HashSet<&'a BlockAddress>>,
-    known: HashMap<(BlockAddress, &'a [BlockAddress]), Arc<[String]>>,
-}
-
-impl<'a> Closure<'a> {
-    fn new(state: &'a State) -> Self {
-        let mut direct: HashMap<_, HashSet<_>> = HashMap::default();
-        for (key, object) in &state.objects {
-            direct.entry(key.address.block()).or_default().extend(object.dependencies.iter());
-        }
-        Self { direct, known: HashMap::default() }
-    }
-
-    fn of(&mut self, own: BlockAddress, dependencies: &'a [BlockAddress]) -> Arc<[String]> {
-        let close = |(own, _): &(BlockAddress, _)| {
-            let (mut reached, mut pending) = (HashSet::default(), Vec::from_iter(dependencies));
-            while let Some(block) = pending.pop() {
-                if block != own && reached.insert(block) {
-                    pending.extend(self.direct.get(block).into_iter().flatten());
-                }
-            }
-            reached
-                .into_iter()
-                .map(ToString::to_string)
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect()
-        };
-        self.known.entry((own, dependencies)).or_insert_with_key(close).clone()
-    }
 }

@@ -26,7 +26,7 @@ fn fill(store: &Store) {
     deposed.deposed = Some("00ff00ff".into());
     let changed = Arc::make_mut(&mut object);
     (changed.status, changed.prevent_destroy) = (Status::Tainted, true);
-    changed.dependencies = ["box.network".parse().unwrap()].into();
+    changed.dependencies = ["box.network".parse().unwrap()].into_iter().collect();
     run(store, vec![Edit::Put(deposed, object), put("server[7]", 8), output("o", Some(1))]);
     run(&store.in_workspace("other"), vec![put("a", 1), output("o", Some(3))]);
     let intent = Edit::Begin(Intent { key: key("new"), operation: Operation::Create });

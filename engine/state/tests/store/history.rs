@@ -32,7 +32,7 @@ fn edit() -> impl Strategy<Value = Edit> {
         if is_tainted {
             let object = Arc::make_mut(&mut object);
             (object.status, object.ty, object.prevent_destroy) = (Status::Tainted, None, true);
-            object.dependencies = ["box.z".parse().unwrap()].into();
+            object.dependencies = ["box.z".parse().unwrap()].into_iter().collect();
         }
         Edit::Put(key, object)
     };

@@ -1,6 +1,7 @@
 //! The store, below the command line. Under `.ci/postgres`, `suite` and `history` run on PostgreSQL.
 
 mod damage;
+mod dependency_sets;
 mod file;
 mod history;
 mod suite;
@@ -61,7 +62,7 @@ fn put(name: &str, size: i64) -> Edit {
     let object = Object {
         provider: Arc::new(r#"provider["acme/box"]"#.parse().unwrap()),
         status: Status::Ready,
-        dependencies: Arc::default(),
+        dependencies: Default::default(),
         create_before_destroy: false,
         prevent_destroy: false,
         ty: Some(schema.ty()),

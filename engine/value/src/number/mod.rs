@@ -64,6 +64,16 @@ impl Number {
         Self(Repr::Infinite { negative, precision: Self::F64_BITS })
     }
 
+    /// Whether both are sure to give the same results. Equal numbers may differ in their precision.
+    pub(crate) fn is_identical(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Repr::Int(a, a_bits), Repr::Int(b, b_bits)) => (a, a_bits) == (b, b_bits),
+            (Repr::NegativeZero(a), Repr::NegativeZero(b)) => a == b,
+            (Repr::Big(a, a_bits), Repr::Big(b, b_bits)) => Arc::ptr_eq(a, b) && a_bits == b_bits,
+            _ => false,
+        }
+    }
+
     /// An integer with the 64-bit precision of a length or an index.
     pub const fn count(value: i64) -> Self {
         Self(Repr::Int(value, Self::COUNT_BITS))

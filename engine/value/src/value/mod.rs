@@ -4,13 +4,17 @@ mod compare;
 mod display;
 mod marking;
 mod refinement;
+mod sameness;
+mod search;
 mod set;
 mod stored;
 mod symbol;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use refinement::{Bound, Refinement};
+pub use sameness::Same;
+pub use search::Found;
 pub use symbol::Symbol;
 
 use crate::limits::{STRING_BYTES, VALUE_DEPTH, VALUE_WEIGHT};
@@ -47,6 +51,7 @@ struct Compound {
     has_unknown: bool,
     has_own_precision: bool,
     inner_marks: Marks,
+    index: OnceLock<Box<search::Index>>,
 }
 
 /// The outermost level of a value, to match on. It shows no marks.
@@ -183,9 +188,17 @@ impl Value {
             inner_marks |= item.deep_marks();
         }
         let weight = weight.saturating_add(PART_WEIGHT).max(type_weight(ty));
-        let (keys, items) = (keys.into(), items.into());
-        let compound =
-            Compound { ty, keys, items, weight, has_unknown, has_own_precision, inner_marks };
+        let (keys, items, index) = (keys.into(), items.into(), OnceLock::new());
+        let compound = Compound {
+            ty,
+            keys,
+            items,
+            weight,
+            has_unknown,
+            has_own_precision,
+            inner_marks,
+            index,
+        };
         Self::plain(Data::Compound(Arc::new(compound)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use esker_state::Subject;
+use esker_state::{Dependencies, Subject};
 use esker_value::{Address, BlockAddress, InstanceKey, ModuleInstance};
 
 use super::layout::Layout;
@@ -27,6 +27,8 @@ pub(crate) struct Node {
 
 pub(crate) struct Group {
     pub members: Vec<NodeId>,
+    /// The groups whose members it has too, at any depth.
+    pub included: Vec<GroupId>,
     /// If the members are outputs of another root, the `terraform_remote_state` that reads them.
     pub through: Option<NodeId>,
 }
@@ -45,8 +47,14 @@ type Scope = (ModuleInstance, BlockAddress);
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum GroupKey {
     Instances(Scope),
+    /// A large set of dependencies, as it is seen from a module instance.
+    Set(ModuleInstance, Dependencies),
     AllObjects,
-    Outputs { through: Option<NodeId>, root: usize, wanted: Outputs },
+    Outputs {
+        through: Option<NodeId>,
+        root: usize,
+        wanted: Outputs,
+    },
 }
 
 impl Links {
@@ -100,7 +108,10 @@ impl<'a> Linker<'a> {
         let remote_reads = layout.remote_reads();
         for (key, object) in &layout.objects {
             let remote = remote_reads.get(&key.address.block());
-            let keys = self.keys(&key.address.module, &object.dependencies, remote);
+            let (module, set) = (&key.address.module, &object.dependencies);
+            let mut keys =
+                self.keys(module, if set.is_small() { set.own_blocks() } else { &[] }, remote);
+            keys.extend((!set.is_small()).then(|| self.set_key(module, set)));
             self.links.nodes[node].reads = self.groups(keys);
             node += 1;
         }
@@ -141,6 +152,18 @@ impl<'a> Linker<'a> {
         keys
     }
 
+    /// Makes the groups of the set's parts from the inside out, so that a long chain needs no recursion.
+    fn set_key(&mut self, module: &ModuleInstance, set: &Dependencies) -> GroupKey {
+        // Steps without a key narrow nothing down, and without them more readers share the groups.
+        let last_keyed = module.iter().rposition(|step| step.key != InstanceKey::None);
+        let module = module.prefix(last_keyed.map_or(0, |at| at + 1));
+        let key = |part: &Dependencies| GroupKey::Set(module.clone(), part.clone());
+        for part in set.parts(|part| self.known_groups.contains_key(&key(part))) {
+            self.group(key(part));
+        }
+        key(set)
+    }
+
     fn everything(&self) -> Vec<GroupKey> {
         let layout = self.layouts[self.root];
         let objects = (self.starts[self.root]..).zip(layout.objects.keys().map(|key| &key.address));
@@ -177,7 +200,16 @@ impl<'a> Linker<'a> {
         if let Some(known) = self.known_groups.get(&key) {
             return *known;
         }
+        let mut included = Vec::new();
         let (members, through): (Vec<NodeId>, _) = match &key {
+            GroupKey::Set(module, set) => {
+                let inner =
+                    set.included().iter().map(|it| GroupKey::Set(module.clone(), it.clone()));
+                let keys =
+                    self.keys(module, set.own_blocks(), None).into_iter().chain(inner).collect();
+                included = self.groups(keys);
+                (Vec::new(), None)
+            }
             GroupKey::Instances(scope) => {
                 (self.instances.get(scope).into_iter().flatten().map(|it| it.0).collect(), None)
             }
@@ -192,8 +224,8 @@ impl<'a> Linker<'a> {
                 (named.map(|(_, node)| node).collect(), *through)
             }
         };
-        let id = (!members.is_empty()).then_some(self.links.groups.len());
-        self.links.groups.extend(id.map(|_| Group { members, through }));
+        let id = (members.len() + included.len() > 0).then_some(self.links.groups.len());
+        self.links.groups.extend(id.map(|_| Group { members, included, through }));
         self.known_groups.insert(key, id);
         id
     }

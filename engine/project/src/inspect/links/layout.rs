@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use esker_state::{Objects, Snapshot, Subject};
+use esker_state::{Dependencies, Objects, Snapshot, Subject};
 use esker_value::{Address, BlockAddress, Diagnostic, Text, Value};
 
 use super::remote_reads::{Outputs, RemoteRead, is_remote_state};
@@ -80,22 +80,40 @@ impl Layout {
     pub(super) fn remote_reads(&self) -> HashMap<BlockAddress, BTreeSet<RemoteRead>> {
         let traced = self.wiring.as_ref().map(|it| it.remote_reads_of_blocks.clone());
         let mut reads = traced.unwrap_or_default();
-        let mut stored: HashMap<BlockAddress, HashSet<&BlockAddress>> = HashMap::new();
+        let mut stored: HashMap<BlockAddress, HashSet<&Dependencies>> = HashMap::new();
+        let mut remotes: HashMap<&Dependencies, BTreeSet<&BlockAddress>> = HashMap::new();
         for (key, object) in &self.objects {
-            stored.entry(key.address.block()).or_default().extend(object.dependencies.iter());
+            stored.entry(key.address.block()).or_default().insert(&object.dependencies);
+            for part in object.dependencies.parts(|part| remotes.contains_key(part)) {
+                let own = part.own_blocks().iter().filter(|it| is_remote_state(&it.resource));
+                let inner = part.included().iter().flat_map(|it| remotes[it].iter().copied());
+                remotes.insert(part, own.chain(inner).collect());
+            }
         }
+        let remotes_of = |block: &BlockAddress| {
+            BTreeSet::from_iter(
+                stored
+                    .get(block)
+                    .into_iter()
+                    .flatten()
+                    .flat_map(|set| remotes[set].iter().copied()),
+            )
+        };
         let mut unexplained = Vec::new();
-        for (block, dependencies) in &stored {
-            for remote in dependencies.iter().filter(|it| is_remote_state(&it.resource)) {
+        for (block, sets) in &stored {
+            for remote in remotes_of(block) {
                 let is_shown = |it: &BlockAddress| {
-                    reads.get(it).is_some_and(|reads| reads.iter().any(|it| it.block == **remote))
+                    reads.get(it).is_some_and(|reads| reads.iter().any(|it| it.block == *remote))
                 };
-                let has_it = |it: &&BlockAddress| {
-                    is_shown(it) || stored.get(*it).is_some_and(|it| it.contains(remote))
+                let has_it = |it: &BlockAddress| {
+                    it != block && (is_shown(it) || remotes_of(it).contains(remote))
                 };
-                let is_indirect = || reads.contains_key(block) && dependencies.iter().any(has_it);
+                let is_indirect = || {
+                    reads.contains_key(block)
+                        && sets.iter().flat_map(|set| set.blocks()).any(has_it)
+                };
                 if !is_shown(block) && !is_indirect() {
-                    unexplained.push((block, (*remote).clone()));
+                    unexplained.push((block, remote.clone()));
                 }
             }
         }

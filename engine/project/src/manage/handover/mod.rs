@@ -7,7 +7,7 @@
 mod arrival;
 mod ends;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use esker_state::{Handover, Receipt, State};
 use esker_value::{Diagnostic, Mode, Region};
@@ -121,9 +121,16 @@ fn warnings(
     let staying = BTreeSet::from_iter(staying.map(|it| it.block()));
     let leaving = moves.keys().filter(|it| it.resource.mode == Mode::Managed);
     let leaving = BTreeSet::from_iter(leaving.map(|it| it.block()));
+    let mut searched = HashSet::new();
     let cut = managed().find_map(|(key, object)| {
-        let across = if moves.contains_key(&key.address) { &staying } else { &leaving };
-        Some((key, object.dependencies.iter().find(|it| across.contains(it))?))
+        let leaves = moves.contains_key(&key.address);
+        let across = if leaves { &staying } else { &leaving };
+        let parts = object.dependencies.parts(|it| searched.contains(&(leaves, it.clone())));
+        searched.extend(parts.iter().map(|it| (leaves, (*it).clone())));
+        Some((
+            key,
+            parts.into_iter().flat_map(|it| it.own_blocks()).find(|it| across.contains(it))?,
+        ))
     });
     let cut = cut.map(|(key, dependency)| {
         Diagnostic::warning("Some objects depend on objects that end up in the other state").detail(

@@ -10,7 +10,7 @@ import { byId } from "./dom.js";
  * @typedef {{ root: number, module: number[], resource: number, key: number, kind: "managed" | "data" | "output",
  *   type: number, provider: number, status: string, attributes: number[], reads: number[],
  *   changes: ChangeData[] }} ItemData
- * @typedef {{ texts: string[], roots: RootData[], items: ItemData[], groups: number[][],
+ * @typedef {{ texts: string[], roots: RootData[], items: ItemData[], groups: number[][], included: number[][],
  *   shows_sensitive: boolean }} Data
  */
 
@@ -144,6 +144,7 @@ export class Item {
   static readBy(some) {
     return itemsIn(
       some.flatMap((item) => item.data.reads),
+      data.included,
       data.groups,
     );
   }
@@ -155,6 +156,7 @@ export class Item {
   static readersOf(some) {
     return itemsIn(
       some.flatMap((item) => item.groups),
+      includers,
       groupReaders,
     );
   }
@@ -169,16 +171,20 @@ function moduleBranch(parent, step) {
 export const items = data.items.map((item, at) => new Item(item, at));
 
 /**
- * The items that `lists` has for any of `groups`.
- * @type {(groups: number[], lists: number[][]) => Item[]}
+ * The items that `lists` has for any of `groups`, or for a group to which `onward` leads from those.
+ * @type {(groups: number[], onward: number[][], lists: number[][]) => Item[]}
  */
-function itemsIn(groups, lists) {
-  const positions = new Set([...new Set(groups)].flatMap((group) => lists[group]));
+function itemsIn(groups, onward, lists) {
+  const reached = new Set(groups);
+  for (const group of reached) onward[group].forEach((next) => reached.add(next));
+  const positions = new Set([...reached].flatMap((group) => lists[group]));
   return [...positions].sort((a, b) => a - b).map((at) => items[at]);
 }
 
 const groupReaders = data.groups.map(() => /** @type {number[]} */ ([]));
+const includers = data.groups.map(() => /** @type {number[]} */ ([]));
 
+data.included.forEach((inner, outer) => inner.forEach((group) => includers[group].push(outer)));
 data.groups.forEach((members, group) => members.forEach((at) => items[at].groups.push(group)));
 items.forEach((item, at) => {
   item.data.reads.forEach((group) => groupReaders[group].push(at));
