@@ -121,6 +121,14 @@ impl Secrets {
         }
     }
 
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -148,7 +156,7 @@ impl Secrets {
             .ascii_case_insensitive(true)
             // The quickest to build, as one is built for each object that holds a secret.
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .dense_depth(0)
+            .dense_depth(1)
             .prefilter(false)
             .build(spellings.iter().map(|it| &it.text));
         SecretFinder { search, short, spellings, automaton: automaton.ok() }

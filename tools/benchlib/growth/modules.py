@@ -147,14 +147,14 @@ def reading_state(n: int, call: Callable[[int], str]) -> Scenario:
     child += hcl.block(
         'data "terraform_remote_state" "shared"',
         'backend = "local"',
-        'config = { path = "${path.root}/shared.tfstate" }',
+        'config = { path = "${path.root}/network/terraform.tfstate" }',
         "depends_on = [terraform_data.password]",
     )
     child += output("name", '"${var.name}${data.terraform_remote_state.shared.outputs.suffix}"')
     files = {
         "main.tf": times(n, call) + digest_of_calls(n),
         "child/main.tf": child,
-        "shared.tfstate": json.dumps({**state, "resources": []}),
+        "network/terraform.tfstate": json.dumps({**state, "resources": []}),
     }
     return lifecycle(files, n, names(n), pulls=False)
 

@@ -1,8 +1,7 @@
 //! One resource instance and its provider: the steps that planning and applying share.
 
 use esker_provider::protocol::{self, Answer, CancellationToken, DataRequest, Effect, PlanRequest};
-use esker_value::{Address, Diagnostic, Diagnostics, Marks, Mode, SecretFinder, Secrets, Value};
-use std::sync::Arc;
+use esker_value::{Address, Diagnostic, Diagnostics, Marks, Mode, Secrets, Value};
 
 use super::agreement::{refuse_infinite, storable};
 use super::block::Block;
@@ -175,13 +174,13 @@ impl<'a> ConfiguredInstance<'a> {
     }
 
     /// Reads a data source, and gives its object with its marks. In a `check` block a failure is
-    /// only a warning, and gives `None`. Any of `secrets` that the object repeats is concealed.
+    /// only a warning, and gives `None`. `conceal` marks the secrets that the object repeats.
     pub async fn read_or_warn(
         &self,
         cancel: &CancellationToken,
-        secrets: impl FnOnce() -> Arc<SecretFinder>,
+        conceal: impl FnOnce(Value) -> Value,
     ) -> Result<Option<Value>> {
-        match self.read_data(cancel, secrets).await {
+        match self.read_data(cancel, conceal).await {
             Err(problems) if self.block.resource.check.is_some() => {
                 self.warnings.report(problems.into_warnings());
                 Ok(None)
@@ -193,13 +192,13 @@ impl<'a> ConfiguredInstance<'a> {
     async fn read_data(
         &self,
         cancel: &CancellationToken,
-        secrets: impl FnOnce() -> Arc<SecretFinder>,
+        conceal: impl FnOnce(Value) -> Value,
     ) -> Result<Value> {
         let ty = &self.block.ty;
         let answer =
             ty.connection()?.read_data(DataRequest::new(&ty.name, &self.bare_config, cancel)).await;
         let object = self.mark(storable(&self.accept(answer, &Value::NULL)?.object.value));
-        Ok(ty.schema.block.conceal_copies(&object, &secrets()))
+        Ok(conceal(object))
     }
 
     /// Fails on the provider's errors, or on an object that does not fit the schema.

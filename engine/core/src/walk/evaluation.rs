@@ -223,7 +223,9 @@ impl Walk {
         cancel: &CancellationToken,
     ) -> Result<Option<Value>> {
         let read = configured
-            .read_or_warn(cancel, || self.finders.for_data_source(&self.values, block.node))
+            .read_or_warn(cancel, |object| {
+                self.finders.conceal_in_data(&self.values, block, object)
+            })
             .await?;
         if let (None, Some(check), Some(id)) =
             (&read, &block.resource.check, self.modules().find(&configured.address.module))
