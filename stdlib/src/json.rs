@@ -1,13 +1,10 @@
 //! JSON.
 
-use esker_value::json::{Plain, decode_untyped};
+use esker_value::json::{Plain, decode_untyped, escape_for_html};
 use esker_value::{Refinement, Text, Type, TypeKind, Value};
 
 use crate::call::{Buffer, Fault, Library, Loose, Result, check_length, check_text_size};
 use crate::string::without_byte_order_mark;
-
-/// What Go escapes so that JSON can stand in a web page. Each occurs only inside a string.
-const UNSAFE_IN_HTML: [char; 5] = ['<', '>', '&', '\u{2028}', '\u{2029}'];
 
 pub fn register(library: &mut Library) {
     library.add("jsondecode", &["text"], jsondecode).typed(decoded_type).maybe_null();
@@ -36,14 +33,9 @@ pub fn encode(value: &Value) -> Result<String> {
         check_text_size(if error.is_io() { usize::MAX } else { 0 })?;
         return Err(Fault::new(error.to_string()));
     }
-    let (json, mut escaped, mut done) = (json.finish(), Buffer::default(), 0);
-    for (at, found) in json.char_indices().filter(|(_, c)| UNSAFE_IN_HTML.contains(c)) {
-        escaped.push(&json[done..at])?;
-        escaped.push(&format!("\\u{:04x}", u32::from(found)))?;
-        done = at + found.len_utf8();
-    }
-    escaped.push(&json[done..])?;
-    Ok(escaped.finish())
+    let escaped = escape_for_html(&json.finish());
+    check_text_size(escaped.len())?;
+    Ok(escaped)
 }
 
 fn jsondecode(text: Text) -> Result {

@@ -65,10 +65,8 @@ fn a_bad_flag_is_status_one() {
 #[test]
 fn what_esker_lacks_is_refused_by_name() {
     let project = Project::new(ECHO);
-    project
-        .run("plan -generate-config-out=a.tf")
-        .error(&["does not support `-generate-config-out`"]);
-    project.run("query").error(&["does not support `query`"]);
+    project.run("plan -state=a.tfstate").error(&["does not support `-state`"]);
+    project.run("stacks").error(&["does not support `stacks`"]);
 }
 
 #[test]

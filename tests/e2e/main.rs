@@ -8,6 +8,7 @@
     reason = "the environment says which servers and cases to use"
 )]
 
+mod adoption;
 mod applier;
 mod backend;
 mod batch;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use esker::provider::{
-    DataSource, Diagnostic, Object, Op, Plan, Resource, Result, SchemaBuilder, async_trait,
+    DataSource, Diagnostic, Found, Object, Op, Plan, Resource, Result, SchemaBuilder, async_trait,
 };
 use serde_json::Value as Json;
 
@@ -83,6 +83,19 @@ impl<K: Kind> Resource for Stored<K> {
     async fn delete(service: &Service, op: &mut Op<'_>, prior: &Object) -> Result<()> {
         service.receive("delete", op)?;
         service.remove(&prior.get::<String>("id")?)
+    }
+
+    async fn import(_: &Service, op: &mut Op<'_>, id: &str) -> Result<Object> {
+        op.planned().with("id", id)
+    }
+
+    async fn list(service: &Service, _: &mut Op<'_>) -> Result<Vec<Found>> {
+        let text = |object: &Json, name: &str| object[name].as_str().unwrap_or_default().to_owned();
+        Ok(service
+            .all()?
+            .iter()
+            .map(|it| Found::new(text(it, "id")).named(text(it, "name")))
+            .collect())
     }
 
     async fn plan(_service: Option<&Service>, plan: &mut Plan<'_>) -> Result<()> {

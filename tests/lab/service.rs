@@ -61,6 +61,14 @@ impl Service {
         Ok(contents(&self.file(id))?.map(|text| serde_json::from_str(&text)).transpose()?)
     }
 
+    /// In the order of their ids.
+    pub fn all(&self) -> Result<Vec<Json>> {
+        let entries = fs::read_dir(Path::new("service").join(&self.region)).into_iter().flatten();
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        paths.sort();
+        paths.iter().map(|path| Ok(serde_json::from_slice(&fs::read(path)?)?)).collect()
+    }
+
     pub fn put(&self, object: &Json) -> Result<()> {
         Ok(fs::write(self.file(object["id"].as_str().unwrap_or_default()), format!("{object:#}"))?)
     }

@@ -89,7 +89,8 @@ fn change(kind: &str, change: &Change, text: impl Fn(&str) -> String) -> String 
         body["previous_resource"] = resource(previous);
     }
     if let Some(id) = &change.import_id {
-        body["importing"] = json!({ "id": Plain(&id.masked()) });
+        let name = if id.as_fields().is_some() { "identity" } else { "id" };
+        body["importing"] = json!({ name: Plain(&id.masked()) });
     }
     let reason = change.reason.and_then(|reason| match reason {
         Reason::Tainted => Some("tainted"),

@@ -41,6 +41,7 @@ impl Terminal {
             Command::Init(init) if !init.json => Some(init.warnings),
             Command::Validate(validate) if !validate.json => Some(validate.warnings),
             Command::Import(import) => Some(import.warnings),
+            Command::Query(query) => Some(query.warnings),
             Command::Plan(plan) => Some(plan.planning.warnings),
             Command::Apply(apply) => Some(apply.run.planning.warnings),
             Command::Destroy(destroy) => Some(destroy.planning.warnings),
@@ -50,6 +51,7 @@ impl Terminal {
         });
         let is_stream = arguments.is_some_and(|arguments| match &arguments.command {
             Command::Plan(it) => it.stream.json,
+            Command::Query(it) => it.stream.json,
             Command::Apply(it) => it.run.stream.json,
             Command::Destroy(it) => it.stream.json,
             Command::Refresh(it) => it.stream.json,

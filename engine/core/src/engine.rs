@@ -87,7 +87,7 @@ impl Engine {
         self.plugins.is_some()
     }
 
-    pub(crate) fn locked_providers(&self) -> &[ProviderSource] {
+    pub fn locked_providers(&self) -> &[ProviderSource] {
         &self.locked_providers
     }
 

@@ -7,19 +7,21 @@
 //! 2. `graph`, `refactor`,  `needs`
 //! 3. `providers`
 //! 4. `resource`, `schemas`
-//! 5. `prepared`
+//! 5. `prepared`, `drafting`
 //! 6. `walk`
 //! 7. `order`, `evaluated`, `validate`
-//! 8. `plan`, `apply`, `import`, `console`
-//! 9. `offline`, `explain`, `instructions`, `testing`
+//! 8. `plan`, `apply`, `import`, `console`, `query`
+//! 9. `offline`, `explain`, `instructions`, `testing`, `generate`
 
 mod apply;
 mod assumptions;
 mod console;
+mod drafting;
 mod engine;
 mod evaluated;
 mod event;
 mod explain;
+mod generate;
 mod graph;
 mod import;
 mod instructions;
@@ -31,6 +33,7 @@ mod prepared;
 mod problems;
 mod providers;
 
+mod query;
 mod refactor;
 mod resource;
 mod schedule;
@@ -44,15 +47,18 @@ mod walk;
 
 pub use apply::{Applied, ApplyOptions};
 pub use console::Console;
+pub use drafting::Drafts;
 pub use engine::{Engine, Plugins};
-pub use esker_provider::protocol::CancellationToken;
+pub use esker_provider::protocol::{CancellationToken, Listed};
 pub use evaluated::Evaluated;
 pub use event::{Event, Observer, Provision, Step};
 pub use explain::Explainer;
+pub use generate::Generated;
 pub use graph::{diagram, output_sources};
 pub use needs::Need;
 pub use offline::Offline;
 pub use plan::{Foreseen, Foresight, PlanOptions, Refresh, Selection, twins};
+pub use query::{Listing, QueryOptions};
 pub use resource::keeps_known_values;
 pub use schedule::STACK_BYTES;
 pub use testing::{Aftermath, is_failed_check, sift_failures, untested_checks};

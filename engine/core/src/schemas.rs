@@ -25,6 +25,10 @@ impl Engine {
         Ok(all)
     }
 
+    pub async fn types_of(&self, source: &ProviderSource) -> Result<Vec<(Mode, Text)>> {
+        type_keys(self.provider(source)?.as_ref()).await
+    }
+
     /// All the schemas of a built-in provider, whatever version is pinned, or else of a binary.
     pub async fn package(&self, source: &ProviderSource) -> Result<Package> {
         let provider =

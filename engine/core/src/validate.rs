@@ -17,7 +17,7 @@ use crate::problems::Result;
 use crate::providers::Providers;
 use crate::refactor::{Moves, undeclared_imports};
 use crate::resource::{Block, ignoring};
-use crate::walk::{self, ErrorPolicy, Instance, Visitor, Walk};
+use crate::walk::{self, ErrorPolicy, Instance, Visitor, Walk, list_settings};
 
 impl Engine {
     /// Finds all that is wrong whatever the variables are, even in a block with no instances.
@@ -76,7 +76,8 @@ fn wrong_attribute(
     node: NodeIndex,
     used: &AttributeUse,
 ) -> Option<Diagnostic> {
-    let Block { resource, ty, .. } = prepared.block(node)?;
+    let Block { resource, ty, .. } =
+        prepared.block(node).filter(|it| it.resource.listing.is_none())?;
     let is_of_an_instance = used.after_index == resource.repetition.has_keys();
     (is_of_an_instance && ty.schema.block.get(&used.name).is_none()).then(|| {
         Diagnostic::error(format!("{NO_SUCH_ATTRIBUTE}: `{}` has no `{}`", ty.name, used.name))
@@ -155,12 +156,17 @@ impl Visitor for Validator {
         walk.publish_everywhere(
             &block,
             Value::unknown(match resource.repetition {
+                // The schema of a list is only that of its `config` block.
+                _ if resource.listing.is_some() => Type::DYNAMIC,
                 Repetition::Single | Repetition::Enabled(_) => object_type,
                 _ if !self.types_collections => Type::DYNAMIC,
                 Repetition::Count(_) => Type::list(object_type),
                 Repetition::ForEach(_) => Type::map(object_type),
             }),
         );
+        if resource.is_unwritten {
+            return Ok(());
+        }
         let ignored = &resource.lifecycle.ignore_changes;
         walk.report(ignoring::check(ignored, &block.ty.name, &block.ty.schema.block));
         for mut instance in walk.expand(&block)?.instances {
@@ -175,6 +181,7 @@ impl Visitor for Validator {
             }
             let address = walk.address(&block, &instance);
             walk.keep(walk.configure(&block, &instance, &address).await);
+            walk.keep(list_settings(&block, &walk.instance_scope(block.module, &instance)));
             let object = Value::unknown(object_type);
             walk.keep(walk.require_preconditions(&block, &instance, &address));
             walk.keep(walk.require_postconditions(&block, &instance, &address, &object));

@@ -116,6 +116,7 @@ impl Named {
             ("ephemeral", _) => {
                 return Some((resource(Mode::Ephemeral, first, self.attribute(1)?), 2));
             }
+            ("list", _) => return Some((resource(Mode::List, first, self.attribute(1)?), 2)),
             ("resource", _) => {
                 return Some((resource(Mode::Managed, first, self.attribute(1)?), 2));
             }
@@ -146,7 +147,7 @@ impl Named {
         let root = self.root.as_str();
         let forms = match root {
             "var" | "local" | "module" => &format!("`{root}.NAME`"),
-            "data" | "ephemeral" | "resource" => &format!("`{root}.TYPE.NAME`"),
+            "data" | "ephemeral" | "list" | "resource" => &format!("`{root}.TYPE.NAME`"),
             "count" => "`count.index`",
             "each" => "`each.key` or `each.value`",
             "path" => "`path.module`, `path.root` or `path.cwd`",

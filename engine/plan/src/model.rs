@@ -102,7 +102,7 @@ pub struct Change {
     pub causes: Vec<Cause>,
     /// Of a delete, or of the old object in a replacement.
     pub destruction: Destruction,
-    /// The id by which the object is imported first, with its marks.
+    /// The id or the identity by which the object is imported first, with its marks.
     pub import_id: Option<Value>,
     /// The element of `replace_triggered_by` that asks for a replacement.
     pub trigger: Option<Box<Feed>>,

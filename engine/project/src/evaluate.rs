@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use esker_core::{Console, Missing, resolve_variables};
-use esker_lang::{Config, InputFlag};
+use esker_lang::{Additions, Config, InputFlag};
 use esker_value::Diagnostics;
 use esker_value::function::Signature;
 
@@ -19,13 +19,22 @@ pub fn config(project: &Project, flags: &[InputFlag]) -> Result<Arc<Config>> {
 }
 
 /// All that is wrong with the configuration, as far as that can be told with no state.
-/// With a `test_folder`, the test files are read too.
+/// With a `test_folder`, the test files are read too, and with `reads_queries` the query files.
 pub fn validate(
     project: &Project,
     flags: &[InputFlag],
     test_folder: Option<&str>,
+    reads_queries: bool,
 ) -> Result<Diagnostics> {
-    match Loader::new(project, flags).config_and_inputs() {
+    let queries = if reads_queries {
+        esker_lang::read_queries(project.environment())
+    } else {
+        Ok(Vec::new())
+    };
+    let additions = queries.map(|sources| Additions { sources, declares_import_targets: false });
+    match additions
+        .and_then(|additions| Loader::new(project, flags).config_and_inputs_with(additions))
+    {
         Ok((config, mut problems)) => {
             problems.extend(project.block_on(project.engine().validate(config))?);
             if let Some(folder) = test_folder {
@@ -41,7 +50,7 @@ pub fn console(project: &Project, flags: &[InputFlag]) -> Result<Console> {
     let (state, loader) = (project.read_state()?.read()?, Loader::new(project, flags));
     let (config, mut problems) = loader.config()?;
     let root = &config.modules[0].module;
-    let (inputs, input_problems) = loader.into_inputs(root);
+    let (inputs, input_problems) = loader.all_inputs(root);
     problems.extend(input_problems);
     let (variables, variable_problems) = resolve_variables(root, &inputs, Missing::Unknown);
     problems.extend(variable_problems);

@@ -7,6 +7,7 @@
 //! Every call blocks. To work on several projects at once, give each a thread with a stack of
 //! [`esker_core::STACK_BYTES`]. Their providers share the session's runtime.
 
+pub mod adopt;
 mod data_folder;
 pub mod evaluate;
 mod files;

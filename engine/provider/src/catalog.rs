@@ -10,12 +10,14 @@ use futures_util::future::BoxFuture;
 use crate::declare::compile::{Spec, compile};
 use crate::function::UnaryFunction;
 use crate::guard::{guarded, providers_fault};
-use crate::{DataSource, Object, Op, Plan, Resource, Result, SchemaBuilder};
+use crate::{DataSource, Found, Object, Op, Plan, Resource, Result, SchemaBuilder};
 
 type Pending<'a, T> = BoxFuture<'a, Result<T>>;
 
 pub(crate) struct Catalog<C> {
     pub settings: LazySpec,
+    /// The `config` of every `list` block, which is empty.
+    pub list_settings: LazySpec,
     pub resources: Types<dyn ResourceMethods<C>>,
     pub data_sources: Types<dyn DataMethods<C>>,
     /// Opening one is reading it, and there is nothing to close.
@@ -57,6 +59,7 @@ impl<C> Catalog<C> {
             Mode::Managed => self.resources.get(name).map(|(spec, _)| spec),
             Mode::Data => self.data_sources.get(name).map(|(spec, _)| spec),
             Mode::Ephemeral => self.ephemerals.get(name).map(|(spec, _)| spec),
+            Mode::List => self.resources.contains_key(name).then_some(&self.list_settings),
         }
     }
 
@@ -93,6 +96,7 @@ pub(crate) trait ResourceMethods<C>: Send + Sync {
     ) -> Pending<'a, Object>;
     fn delete<'a>(&self, client: &'a C, op: &'a mut Op<'_>, prior: &'a Object) -> Pending<'a, ()>;
     fn import<'a>(&self, client: &'a C, op: &'a mut Op<'_>, id: &'a str) -> Pending<'a, Object>;
+    fn list<'a>(&self, client: &'a C, op: &'a mut Op<'_>) -> Pending<'a, Vec<Found>>;
     fn plan<'a>(&self, client: Option<&'a C>, plan: &'a mut Plan<'_>) -> Pending<'a, ()>;
 }
 
@@ -125,6 +129,10 @@ impl<C, R: Resource<Client = C>> ResourceMethods<C> for Erased<R> {
 
     fn import<'a>(&self, client: &'a C, op: &'a mut Op<'_>, id: &'a str) -> Pending<'a, Object> {
         R::import(client, op, id)
+    }
+
+    fn list<'a>(&self, client: &'a C, op: &'a mut Op<'_>) -> Pending<'a, Vec<Found>> {
+        R::list(client, op)
     }
 
     fn plan<'a>(&self, client: Option<&'a C>, plan: &'a mut Plan<'_>) -> Pending<'a, ()> {

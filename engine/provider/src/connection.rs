@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use esker_value::{Environment, Value};
+use esker_value::{Diagnostics, Environment, Value};
 
 use crate::catalog::{Catalog, DataMethods, Types, look_up};
+use crate::declare::compile::Spec;
 use crate::guard::{guarded, guarded_async};
 use crate::protocol::{
-    self, Answer, ApplyRequest, DataRequest, ImportRequest, Instance, PlanRequest, ReadRequest,
+    self, Answer, ApplyRequest, DataRequest, ImportRequest, Instance, ListRequest, Listed,
+    PlanRequest, ReadRequest,
 };
 use crate::{Op, Plan, Result, plan, storing};
 
@@ -24,9 +26,51 @@ async fn or_unchanged(prior: &Instance, work: impl Future<Output = Result<Answer
     work.await.unwrap_or_else(|error| Answer::new(prior.clone(), error.into()))
 }
 
-impl<C> Connection<C> {
+/// An object with nothing but its defaults.
+fn defaults(spec: &Spec) -> Instance {
+    let block = &spec.schema.block;
+    let nulls = block.iter().map(|(_, attribute)| Value::null(attribute.ty()));
+    spec.layout.with_defaults(&Value::object_of(block.names(), nulls.collect())).into()
+}
+
+impl<C: Send + Sync + 'static> Connection<C> {
     fn client(&self) -> Result<&C> {
         self.client.as_ref().map_err(Clone::clone)
+    }
+
+    async fn listed(
+        &self,
+        request: ListRequest<'_>,
+        problems: &mut Diagnostics,
+    ) -> Result<Vec<Listed>> {
+        let ListRequest { type_name, includes_objects, limit, cancel, .. } = request;
+        let ((spec, methods), nothing) =
+            (look_up(&self.catalog.resources, type_name)?, Value::NULL);
+        let mut op = Op::new(spec, &self.environment, &nothing, &defaults(spec), cancel);
+        let found = guarded_async(methods.list(self.client()?, &mut op)).await;
+        problems.extend(op.finish(Ok(None)).diagnostics);
+        let mut listed = Vec::new();
+        for found in found?.into_iter().take(limit) {
+            let mut object = None;
+            if includes_objects {
+                let mut answer = protocol::Connection::import(
+                    self,
+                    ImportRequest::new(type_name, &found.id, None, cancel),
+                )
+                .await;
+                if !answer.diagnostics.has_errors() {
+                    answer = protocol::Connection::read(
+                        self,
+                        ReadRequest::new(type_name, &answer.object, cancel),
+                    )
+                    .await;
+                }
+                problems.extend(answer.diagnostics);
+                object = Some(answer.object.value).filter(|it| !it.is_null());
+            }
+            listed.push(found.into_listed(object));
+        }
+        Ok(listed)
     }
 
     async fn read_among(
@@ -73,15 +117,18 @@ impl<C: Send + Sync + 'static> protocol::Connection for Connection<C> {
         let nothing = Instance::from(Value::NULL);
         or_unchanged(&nothing, async {
             let (spec, methods) = look_up(&self.catalog.resources, request.type_name)?;
-            let block = &spec.schema.block;
-            let nulls = block.iter().map(|(_, attribute)| Value::null(attribute.ty()));
-            let blank = Value::object_of(block.names(), nulls.collect());
-            let start = spec.layout.with_defaults(&blank).into();
-            let mut op = Op::new(spec, &self.environment, &nothing.value, &start, request.cancel);
+            let mut op =
+                Op::new(spec, &self.environment, &nothing.value, &defaults(spec), request.cancel);
             let outcome = guarded_async(methods.import(self.client()?, &mut op, request.id)).await;
             Ok(op.finish(outcome.map(Some)))
         })
         .await
+    }
+
+    async fn list(&self, request: ListRequest<'_>) -> (Vec<Listed>, Diagnostics) {
+        let mut problems = Diagnostics::new();
+        let listed = self.listed(request, &mut problems).await;
+        (problems.keep(listed).unwrap_or_default(), problems)
     }
 
     async fn plan(&self, request: PlanRequest<'_>) -> Answer {

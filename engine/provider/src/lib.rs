@@ -63,6 +63,7 @@ mod connection;
 mod declare;
 #[doc(hidden)]
 pub mod formats;
+mod found;
 mod function;
 mod guard;
 mod layout;
@@ -84,6 +85,7 @@ pub use declare::attr::{
 pub use declare::modifier::{Modifier, RequiresReplace, RequiresReplaceIf, UseStateForUnknown};
 pub use declare::{SchemaBuilder, StoredAttributes, rule, validator};
 pub use esker_value::{Diagnostic, Environment, Path, Type, Value};
+pub use found::Found;
 pub use object::Object;
 pub use op::Op;
 pub use plan::hook::Plan;

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use esker_value::function::Function;
 use esker_value::{
     Diagnostic, Diagnostics, Environment, Identity, Mode, Path, ProviderAddress, ProviderSource,
-    Schema, Text, Value,
+    Schema, Text, Type, Value,
 };
 pub use tokio_util::sync::CancellationToken;
 
@@ -51,6 +51,12 @@ pub trait Provider: Send + Sync {
 
     /// `None` if it has no such type.
     async fn schema(&self, request: SchemaRequest<'_>) -> Result<Option<Arc<Schema>>, Diagnostics>;
+
+    /// What an `import` block's `identity` is converted to, or `None` if the resource type has no identity.
+    /// The attributes that the provider can do without are optional.
+    async fn identity_constraint(&self, _type_name: &str) -> Result<Option<Type>, Diagnostics> {
+        Ok(None)
+    }
 
     fn function(&self, name: &str) -> Result<Box<dyn Function>, Diagnostics> {
         Err(no_such_function(name).into())
@@ -108,6 +114,11 @@ pub(crate) fn no_such_function(name: &str) -> Diagnostic {
     Diagnostic::error(format!("The built-in provider has no function `{name}`"))
 }
 
+pub fn unlistable(type_name: &str) -> Diagnostic {
+    Diagnostic::error(format!("The provider cannot list objects of the type `{type_name}`"))
+        .help("look the object's id up in its service, and write an `import` block for it")
+}
+
 /// A configured provider.
 #[async_trait]
 pub trait Connection: Send + Sync {
@@ -141,8 +152,13 @@ pub trait Connection: Send + Sync {
         (Answer::new(Value::UNKNOWN.into(), Diagnostics::new()), None)
     }
 
-    /// Gives enough of the object with an id for `read` to do the rest.
+    /// Gives enough of the object with an id or an identity for `read` to do the rest.
     async fn import(&self, request: ImportRequest<'_>) -> Answer;
+
+    /// Finds the objects of a type that exist, whether or not any state has them.
+    async fn list(&self, request: ListRequest<'_>) -> (Vec<Listed>, Diagnostics) {
+        (Vec::new(), unlistable(request.type_name).into())
+    }
 
     /// Plans a create or an update. If the answer asks for a replacement, the engine plans again
     /// with no prior object. It plans once more at apply, when the configuration is known.
@@ -230,6 +246,19 @@ impl From<Value> for Answer {
     }
 }
 
+/// One object that [`Connection::list`] found.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub display_name: String,
+    /// The attributes that tell it from all other objects of its type.
+    pub identity: Value,
+    pub identity_version: u64,
+    /// The id to import it by, if the provider takes no identity.
+    pub import_id: Option<Text>,
+    /// `None` unless the request asked for it.
+    pub object: Option<Value>,
+}
+
 /// Where a provider that is not built in runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Launch {
@@ -311,7 +340,20 @@ requests! {
     }
     ImportRequest {
         type_name: &'a str,
+        /// Empty if there is an identity.
         id: &'a str,
+        /// Wholly known, and of the type that [`Provider::identity_constraint`] gives.
+        identity: Option<&'a Value>,
+        cancel: &'a CancellationToken,
+    }
+    ListRequest {
+        type_name: &'a str,
+        /// Wholly known.
+        config: &'a Value,
+        /// Whether to give all the attributes of each object.
+        includes_objects: bool,
+        /// The most objects to give. At least 1.
+        limit: usize,
         cancel: &'a CancellationToken,
     }
     DataRequest {

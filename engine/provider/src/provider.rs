@@ -64,6 +64,7 @@ impl<C: Send + Sync + 'static> ProviderBuilder<C> {
         let catalog = Catalog {
             local_names: Vec::new(),
             settings: LazySpec::new(SETTINGS.into(), false, SchemaBuilder::default),
+            list_settings: LazySpec::new("a list".into(), false, SchemaBuilder::default),
             resources: Types::new(),
             data_sources: Types::new(),
             ephemerals: Types::new(),
@@ -187,7 +188,9 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
     async fn type_names(&self, mode: Mode) -> Result<Vec<Text>, Diagnostics> {
         let catalog = self.catalog()?;
         Ok(match mode {
-            Mode::Managed => catalog.resources.keys().map(|name| name.as_str().into()).collect(),
+            Mode::Managed | Mode::List => {
+                catalog.resources.keys().map(|name| name.as_str().into()).collect()
+            }
             Mode::Data => catalog.data_sources.keys().map(|name| name.as_str().into()).collect(),
             Mode::Ephemeral => catalog.ephemerals.keys().map(|name| name.as_str().into()).collect(),
         })

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use crate::{Diagnostic, Object, Op, Plan, Result, SchemaBuilder};
+use crate::{Diagnostic, Found, Object, Op, Plan, Result, SchemaBuilder};
 
 /// A type of object that a provider manages. It holds nothing, and is lent the provider's client.
 ///
@@ -35,6 +35,13 @@ pub trait Resource: Send + 'static {
     /// implemented, the type cannot be imported.
     async fn import(_client: &Self::Client, _op: &mut Op<'_>, _id: &str) -> Result<Object> {
         Err(Diagnostic::error("Objects of this type cannot be imported"))
+    }
+
+    /// Finds every object of this type that [`import`](Self::import) could take, for `esker query`. It
+    /// must follow all the service's pages. Unless this is implemented, the type cannot be listed.
+    async fn list(_client: &Self::Client, _op: &mut Op<'_>) -> Result<Vec<Found>> {
+        Err(Diagnostic::error("Objects of this type cannot be listed")
+            .help("look the object's id up in its service, and write an `import` block for it"))
     }
 
     /// Adjusts the plan that the schema made, before replacement is decided. It runs for every

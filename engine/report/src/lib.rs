@@ -30,3 +30,8 @@ pub struct Style {
     /// Head a plan's changes with OpenTofu's line, at which tools such as tfcmt cut it.
     pub is_for_tools: bool,
 }
+
+/// As in "1 object" and "2 objects".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -104,7 +104,7 @@ impl protocol::Provider for Kube {
     async fn schema(&self, request: SchemaRequest<'_>) -> Result<Option<Arc<Schema>>, Diagnostics> {
         match request.mode {
             Mode::Managed => Ok(Some(self.kinds.get(request.type_name)?.schema.clone())),
-            Mode::Data | Mode::Ephemeral => Ok(None),
+            Mode::Data | Mode::Ephemeral | Mode::List => Ok(None),
         }
     }
 

@@ -36,14 +36,15 @@ impl Catalog {
         self.protocol == other.protocol && self.encoded == other.encoded
     }
 
-    /// The version and the type of a resource type's identity, if it has one.
+    /// The version of a resource type's identity, and the type that a given one is converted to.
     pub fn identity(&self, type_name: &str) -> Result<Option<(u64, Type)>> {
         let Some(schema) = self.encoded.identities.get(type_name) else { return Ok(None) };
-        let attributes =
-            schema.attributes.iter().map(|it| Ok((it.name.as_str(), Type::from_json(&it.ty)?)));
+        let attributes = schema.attributes.iter().map(|it| {
+            Ok((Text::from(it.name.as_str()), Type::from_json(&it.ty)?, !it.is_required))
+        });
         Ok(Some((
             schema.version.try_into()?,
-            Type::object(attributes.collect::<Result<Vec<_>>>()?),
+            Type::object_constraint(attributes.collect::<Result<Vec<_>>>()?),
         )))
     }
 
@@ -52,6 +53,7 @@ impl Catalog {
             Mode::Managed => &self.encoded.resources,
             Mode::Data => &self.encoded.data_sources,
             Mode::Ephemeral => &self.encoded.ephemeral_resources,
+            Mode::List => &self.encoded.lists,
         }
     }
 

@@ -4,7 +4,7 @@ use esker_provider::protocol::Effect;
 use esker_value::schema::{Attribute, Block, Measure, Nesting, Requirement, Rule, Syntax};
 use esker_value::{Diagnostic, Diagnostics, Path, Step, TypeKind, Value};
 
-use crate::objects::{NULL, is_present, member, visit, within};
+use crate::objects::{NULL, is_present, member, visit};
 
 /// Errors for too few or too many blocks.
 pub fn block_counts(block: &Block, config: &Value) -> Diagnostics {
@@ -51,7 +51,7 @@ fn departure_at(attribute: &Attribute, [prior, config, planned]: [&Value; 3]) ->
     let Some(nested) = nested.filter(|_| is_present(config) && is_present(planned)) else {
         return Some(Path::root());
     };
-    let (wanted, given) = (within(nested, config), within(nested, planned));
+    let (wanted, given) = (nested.objects(config), nested.objects(planned));
     match nested.nesting {
         Nesting::Single => departure(&nested.block, [prior, config, planned]),
         // A default may make two blocks alike.

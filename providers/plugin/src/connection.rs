@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use esker_provider::protocol::{
     self, Answer, ApplyRequest, CancellationToken, DataRequest, ImportRequest, Instance, Lease,
-    MoveRequest, PlanRequest, ReadRequest, UpgradeRequest, ValidateRequest,
+    ListRequest, Listed, MoveRequest, PlanRequest, ReadRequest, UpgradeRequest, ValidateRequest,
 };
 use esker_value::json::{self, Typed};
 use esker_value::{Diagnostic, Diagnostics, LANGUAGE_VERSION, Mode, Schema, Value};
@@ -18,7 +18,7 @@ use crate::objects::{without_null_blocks, without_write_only};
 use crate::process::{Conditions, Process};
 use crate::proposal::propose;
 use crate::wire::{self, CAPABILITIES, DynamicValue, Method, capabilities, problems};
-use crate::{Result, checks, deferral, ephemeral};
+use crate::{Result, checks, deferral, ephemeral, listing};
 
 #[derive(Clone)]
 pub struct Connection {
@@ -137,11 +137,13 @@ impl Connection {
             Mode::Managed => Method::VALIDATE,
             Mode::Data => Method::VALIDATE_DATA,
             Mode::Ephemeral => Method::VALIDATE_EPHEMERAL,
+            Mode::List => Method::VALIDATE_LIST,
         };
         let request = wire::Configuration {
             type_name: request.type_name.into(),
             config: encode(request.config, schema.ty()),
-            capabilities: CAPABILITIES,
+            // For a list, that field holds something else.
+            capabilities: CAPABILITIES.filter(|_| request.mode != Mode::List),
         };
         let reply: wire::Verdict = self.process.call(method, request).await?;
         Ok(problems(reply.diagnostics))
@@ -283,12 +285,14 @@ impl protocol::Connection for Connection {
     }
 
     async fn import(&self, request: ImportRequest<'_>) -> Answer {
-        let ImportRequest { type_name, id, cancel, .. } = request;
+        let ImportRequest { type_name, id, identity, cancel, .. } = request;
         or_unchanged(&Value::NULL.into(), async {
+            let kind = self.kind(type_name).await?;
             let request = |capabilities| wire::Import {
                 type_name: type_name.into(),
                 id: id.into(),
                 capabilities,
+                identity: identity.and_then(|it| kind.identity.encode_value(it)),
             };
             let wire::Imported { mut objects, diagnostics, .. } =
                 deferral::call(&self.process, Method::IMPORT, request, cancel).await?;
@@ -297,10 +301,8 @@ impl protocol::Connection for Connection {
             let nothing = || Diagnostic::error(format!("The provider found no `{type_name}`"));
             let wire::ImportedObject { state, private, identity, .. } =
                 objects.remove(at.ok_or_else(nothing)?);
-            let mut answer = self
-                .kind(type_name)
-                .await?
-                .answer(wire::Converted { state, diagnostics, private, identity }, None)?;
+            let mut answer =
+                kind.answer(wire::Converted { state, diagnostics, private, identity }, None)?;
             answer.diagnostics.extend(objects.iter().map(|other| {
                 Diagnostic::warning(format!(
                     "A `{}` that goes with it is left out",
@@ -311,6 +313,12 @@ impl protocol::Connection for Connection {
             Ok(answer)
         })
         .await
+    }
+
+    async fn list(&self, request: ListRequest<'_>) -> (Vec<Listed>, Diagnostics) {
+        let listed =
+            async { listing::list(&self.process, self.binary.catalog().await?, request).await };
+        listed.await.unwrap_or_else(|problems| (Vec::new(), problems))
     }
 
     async fn plan(&self, request: PlanRequest<'_>) -> Answer {

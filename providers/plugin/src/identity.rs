@@ -18,7 +18,21 @@ pub struct IdentitySchema<'a> {
 
 impl<'a> IdentitySchema<'a> {
     pub fn of(catalog: &Catalog, type_name: &'a str) -> Result<Self> {
-        Ok(Self { type_name, current: catalog.identity(type_name)? })
+        let current =
+            catalog.identity(type_name)?.map(|(version, ty)| (version, ty.without_optional()));
+        Ok(Self { type_name, current })
+    }
+
+    /// What to send for the identity of an `import` block.
+    pub fn encode_value(&self, value: &Value) -> Option<IdentityData> {
+        self.current.map(|(_, ty)| IdentityData { data: encode(value, ty) })
+    }
+
+    /// The version and the value of one that the provider gave. One that is not known yet is left out.
+    pub fn decode_value(&self, given: Option<IdentityData>) -> Result<Option<(u64, Value)>> {
+        let Some((given, (version, ty))) = given.zip(self.current) else { return Ok(None) };
+        let value = decode(given.data, ty)?;
+        Ok((!value.is_null() && !value.has_unknown()).then_some((version, value)))
     }
 
     /// What to send for a stored identity. The provider first upgrades one of an earlier version.
@@ -53,17 +67,15 @@ impl<'a> IdentitySchema<'a> {
         problems(diagnostics).or_ok(identity)
     }
 
-    /// What to store for one that the provider gave. One that is not known yet is left out.
+    /// What to store for one that the provider gave.
     pub fn decode(
         &self,
         given: Option<IdentityData>,
         earlier: Option<&Identity>,
     ) -> Result<Option<Identity>> {
-        let Some((given, (version, ty))) = given.zip(self.current) else { return Ok(None) };
-        let value = decode(given.data, ty)?;
-        if value.is_null() || value.has_unknown() {
+        let Some(((version, value), (_, ty))) = self.decode_value(given)?.zip(self.current) else {
             return Ok(None);
-        }
+        };
         // Terraform escapes other characters, and other text would count as a change to the state.
         let is_same = |it: &&Identity| {
             it.version == version && json::decode(&it.json, ty).is_ok_and(|old: Value| old == value)

@@ -9,6 +9,7 @@ mod deferral;
 mod ephemeral;
 mod function;
 mod identity;
+mod listing;
 mod msgpack;
 mod objects;
 mod offline;

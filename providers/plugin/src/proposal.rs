@@ -4,7 +4,7 @@
 use esker_value::Value;
 use esker_value::schema::{Attribute, Block, Nested, Nesting, Syntax};
 
-use crate::objects::{NULL, is_present, member, with_objects, within};
+use crate::objects::{NULL, is_present, member};
 
 pub fn propose(block: &Block, prior: &Value, config: &Value) -> Value {
     let items =
@@ -28,7 +28,7 @@ pub fn propose(block: &Block, prior: &Value, config: &Value) -> Value {
 fn was_configured(attribute: &Attribute, prior: &Value) -> bool {
     fn holds_input(nested: &Nested, value: &Value) -> bool {
         let mut members =
-            within(nested, value).iter().flat_map(|it| nested.block.iter().zip(it.items()));
+            nested.objects(value).iter().flat_map(|it| nested.block.iter().zip(it.items()));
         members.any(|((_, attribute), item)| {
             !item.is_null()
                 && (!attribute.computed
@@ -41,7 +41,7 @@ fn was_configured(attribute: &Attribute, prior: &Value) -> bool {
 
 fn propose_nested(nested: &Nested, prior: &Value, config: &Value) -> Value {
     let mut unused: Vec<&Value> = prior.items().iter().collect();
-    let objects = within(nested, config).iter().enumerate().map(|(at, wanted)| {
+    let objects = nested.objects(config).iter().enumerate().map(|(at, wanted)| {
         let partner = match nested.nesting {
             Nesting::Single => Some(prior),
             Nesting::List | Nesting::Map => prior.at(&[config.step_to(at)]),
@@ -52,7 +52,7 @@ fn propose_nested(nested: &Nested, prior: &Value, config: &Value) -> Value {
         };
         propose(&nested.block, partner.unwrap_or(&NULL), wanted)
     });
-    with_objects(nested, config, objects.collect())
+    nested.with_objects(config, objects.collect())
 }
 
 /// Whether a prior object differs from a configured one only in what the provider computes.
@@ -62,7 +62,7 @@ fn could_follow(block: &Block, prior: &Value, config: &Value) -> bool {
         && sides.all(|((_, attribute), (old, wanted))| match attribute.nested() {
             _ if old == wanted || (attribute.computed && wanted.is_null()) => true,
             Some(nested) if nested.nesting != Nesting::Set && is_present(wanted) => {
-                let (olds, news) = (within(nested, old), within(nested, wanted));
+                let (olds, news) = (nested.objects(old), nested.objects(wanted));
                 let keys = |value: &'_ Value| value.as_fields().map(|it| it.keys().to_vec());
                 olds.len() == news.len()
                     && keys(old) == keys(wanted)

@@ -7,7 +7,7 @@ use esker_provider::protocol::{
     self, Answer, ConfigureRequest, MoveRequest, SchemaRequest, UpgradeRequest, ValidateRequest,
 };
 use esker_value::function::Function;
-use esker_value::{Diagnostics, Mode, ProviderAddress, ProviderSource, Schema, Text, Value};
+use esker_value::{Diagnostics, Mode, ProviderAddress, ProviderSource, Schema, Text, Type, Value};
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 
@@ -100,6 +100,10 @@ impl protocol::Provider for Plugin {
 
     async fn schema(&self, request: SchemaRequest<'_>) -> Result<Option<Arc<Schema>>> {
         Ok(self.binary.catalog().await?.find(request.mode, request.type_name)?)
+    }
+
+    async fn identity_constraint(&self, type_name: &str) -> Result<Option<Type>> {
+        Ok(self.binary.catalog().await?.identity(type_name)?.map(|(_, ty)| ty))
     }
 
     fn function(&self, name: &str) -> Result<Box<dyn Function>> {

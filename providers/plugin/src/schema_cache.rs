@@ -15,7 +15,7 @@ use crate::wire::Protocol;
 use crate::wire::schema::Schemas;
 
 /// Raise it when `Schemas` gains a field.
-const FORMAT: u8 = 2;
+const FORMAT: u8 = 3;
 const MOST_ENVIRONMENTS: usize = 64;
 
 #[derive(Message)]

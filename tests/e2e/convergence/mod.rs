@@ -111,7 +111,12 @@ impl Trial {
             let (label, index) = node["name"].as_str().unwrap().split_once('/').unwrap();
             let address = self.design.address(label.parse().unwrap());
             let warning = format!("create of {address}[{index}] was interrupted");
-            self.project.run("plan").says(&[&warning, "no id was saved"]);
+            self.project.run("plan").says(&[
+                &warning,
+                "no id was saved",
+                "esker query -unmanaged lab_node",
+                "esker import",
+            ]);
             fs::remove_file(self.project.path(&format!("nodes/{id}"))).unwrap();
         }
     }

@@ -1,6 +1,7 @@
 //! The plugin bridge, on the provider in `tests/plugin`. `.ci/plugins` runs it on real ones.
 #![cfg(unix)]
 
+mod adoption;
 mod configurations;
 mod developing;
 mod ephemeral;

@@ -16,14 +16,13 @@ const MISSING_FLAGS: &[&str] = &[
     "consolidate-errors",
     "consolidate-warnings",
     "deprecation",
-    "generate-config-out",
     "json",
     "module-depth",
     "plan",
     "state",
     "state-out",
 ];
-const MISSING_COMMANDS: &[&str] = &["modules", "query", "stacks"];
+const MISSING_COMMANDS: &[&str] = &["modules", "stacks"];
 
 /// Lets every switch also take `=true` or `=false`.
 pub(super) fn accept_values_on_switches(command: Command) -> Command {

@@ -9,6 +9,7 @@ mod installing;
 mod narrowing;
 mod planning;
 mod policy;
+mod query;
 mod recorded;
 mod review;
 mod roots;
@@ -30,6 +31,7 @@ pub(crate) use format::Format;
 pub(crate) use inspection::{At, Impact, Inspection, Prune, Report, Restore, Showing, Sql};
 pub(crate) use installing::{Get, Host, Lock, Mirror};
 pub(crate) use planning::{Apply, Destroy, Graph, Mode, Plan, Planning, Refresh};
+pub(crate) use query::Query;
 pub(crate) use review::{Drift, Layout, PlanChoice, Review, Why};
 pub(crate) use roots::{Affected, All, Roots};
 pub(crate) use schema::{Metadata, Providers, ProvidersCommand, Schema};
@@ -89,6 +91,8 @@ pub(crate) enum Command {
     Refresh(Refresh),
     /// Run the module's .tftest.hcl files, and destroy what they create
     Test(Test),
+    /// List the objects that exist, and say which of them are managed
+    Query(Query),
     /// Take an object that exists already into the state
     Import(Import),
     /// Show the state, a saved plan or a state file
@@ -179,6 +183,9 @@ pub(crate) struct Validate {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
+    /// Check the .tfquery.hcl files too
+    #[arg(long)]
+    pub query: bool,
     /// Read no test files
     #[arg(long)]
     pub no_tests: bool,

@@ -48,6 +48,9 @@ pub(crate) struct Plan {
     /// Save the plan, to apply exactly that later
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    /// First write a resource block into this new file for each import block whose target has none
+    #[arg(long, value_name = "FILE")]
+    pub generate_config_out: Option<PathBuf>,
     #[command(flatten)]
     pub mode: Mode,
     /// Exit with 2 if there are changes, 0 if there are none, and 1 on an error

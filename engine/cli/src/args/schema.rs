@@ -9,7 +9,7 @@ use super::values::VariableFlags;
 pub(crate) enum Schema {
     /// Document a provider, a type or a schema file, as Markdown
     Show {
-        /// A built-in provider, one of its types, or a file; left out, lists the providers
+        /// A built-in or installed provider, one of its types, or a file; left out, lists the providers
         source: Option<String>,
         /// Only this resource type, or data.NAME for a data source
         #[arg(value_name = "TYPE")]
@@ -20,7 +20,7 @@ pub(crate) enum Schema {
     },
     /// List what changes from OLD to NEW, and exit with 2 if any of it is breaking
     Diff {
-        /// A built-in provider, one of its types, a file, or FILE:TYPE
+        /// A built-in or installed provider, one of its types, a file, or FILE:TYPE
         old: String,
         /// The same
         new: String,

@@ -19,7 +19,8 @@ const INPUT: &str = "<stdin>";
 const FAILED: u8 = 2;
 const UNFORMATTED: u8 = 3;
 /// The files that Terraform or OpenTofu would format, whatever they hold.
-const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl"];
+const ENDINGS: [&str; 6] =
+    [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl", ".tfquery.hcl"];
 /// Past this, a diff is still right, but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(1);
 

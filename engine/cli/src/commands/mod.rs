@@ -16,6 +16,7 @@ mod manual;
 mod output;
 mod plan;
 mod providers;
+mod query;
 mod review;
 mod schema;
 mod show;
@@ -85,6 +86,7 @@ pub(crate) fn run(
         }
         Command::Why(flags) => why::run(project, terminal, &flags),
         Command::Graph(flags) => graph::run(project, terminal, &flags),
+        Command::Query(flags) => query::run(context, project, &flags),
         Command::Import(flags) => import::run(project, terminal, &flags),
         Command::Show(flags) => show::run(project, terminal, &flags),
         Command::Output(flags) => output::run(project, terminal, &flags),

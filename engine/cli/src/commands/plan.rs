@@ -2,12 +2,14 @@
 
 use std::process::ExitCode;
 
-use esker_plan::Plan;
+use esker_plan::{Goal, Plan};
+use esker_project::adopt::{self, ConfigFile};
 use esker_project::run::{self, PlanRequest, Planned};
 use esker_project::{OutputFile, Project, Result, Variables, policy};
+use esker_report::counted;
 use esker_value::Environment;
 
-use crate::args::{self, Mode, Planning};
+use crate::args::{self, Mode, Planning, conflict};
 use crate::progress::{Detail, Progress};
 use crate::stream;
 use crate::terminal::Terminal;
@@ -15,11 +17,21 @@ use crate::terminal::Terminal;
 pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) -> Result<ExitCode> {
     let file =
         flags.out.as_ref().map(|it| OutputFile::new(project.environment(), it)).transpose()?;
+    let config_file = config_file(project.environment(), flags)?;
     let policies = policy::load(project.environment(), terminal, &flags.policies.sources())?;
     let mut request = request(project.environment(), terminal, &flags.mode, &flags.planning)?;
     let reads = watch_reads(terminal);
     request.options.observer = reads.as_ref().map(Progress::observer);
-    let planned = run::plan(project, &request);
+    let planned = match &config_file {
+        Some(file) => adopt::plan_and_generate(project, &request, file, |count| {
+            terminal.print(&format!(
+                "Wrote {} to {}.\n\n",
+                counted(count, "resource block"),
+                file.name().display()
+            ))
+        }),
+        None => run::plan(project, &request),
+    };
     reads.into_iter().for_each(Progress::finish);
     let Planned { config, plan, mut problems } = planned?;
     show(terminal, &plan, flags.planning.show_sensitive)?;
@@ -39,6 +51,15 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) ->
     // The process is about to end, which frees a large plan much sooner.
     std::mem::forget((plan, config));
     Ok(ExitCode::from(if flags.detailed_exitcode && has_changes { 2 } else { 0 }))
+}
+
+fn config_file(environment: &Environment, flags: &args::Plan) -> Result<Option<ConfigFile>> {
+    match (&flags.generate_config_out, flags.mode.goal()) {
+        (None, _) => Ok(None),
+        (Some(name), Goal::Converge) => Ok(Some(ConfigFile::new(environment, name)?)),
+        (Some(_), Goal::Destroy) => Err(conflict("-generate-config-out", "-destroy").into()),
+        (Some(_), Goal::Refresh) => Err(conflict("-generate-config-out", "-refresh-only").into()),
+    }
 }
 
 pub(super) fn request(

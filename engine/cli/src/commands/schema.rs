@@ -22,7 +22,7 @@ pub(super) fn run(project: &Project, terminal: &Terminal, command: Schema) -> Re
             show(terminal, &schemas::built_in(project)?, true)
         }
         Schema::Show { source: None, .. } => {
-            let sources = schemas::built_in_sources(project)?;
+            let sources = schemas::sources(project)?;
             terminal.print(&sources.iter().map(|it| format!("{it}\n")).collect::<String>())
         }
     }?;

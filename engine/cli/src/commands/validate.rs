@@ -41,7 +41,7 @@ pub(super) fn problems(
     variables: &[InputFlag],
 ) -> Result<Diagnostics> {
     let tests = (!flags.no_tests).then_some(flags.tests.test_directory.as_str());
-    evaluate::validate(project, variables, tests)
+    evaluate::validate(project, variables, tests, flags.query)
 }
 
 impl Verdict {

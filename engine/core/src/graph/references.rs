@@ -59,7 +59,7 @@ fn of_repetition(repetition: &Repetition) -> Vec<Reference> {
 fn of_resource(resource: &Resource) -> Vec<Reference> {
     let mut references = resource.body.references();
     references.extend(of_repetition(&resource.repetition));
-    references.extend(of_all(&resource.provider_key));
+    references.extend(of_all(resource.provider_key.iter().chain(resource.list_arguments())));
     references.extend(
         resource.depends_on.iter().filter(|it| !names_itself(resource, &it.target)).cloned(),
     );

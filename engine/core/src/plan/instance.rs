@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use esker_plan::{Action, Change, Destruction, Feed, Goal, Reason};
-use esker_provider::protocol;
+use esker_provider::protocol::{self, CancellationToken};
 use esker_state::{Object, ObjectKey};
 use esker_value::{Address, InstanceKey, Marks, Mode, Search, Secrets, Value};
 
@@ -17,8 +17,9 @@ use super::orphan::OrphanPlanner;
 use super::recollection::Unchanged;
 use super::refresh::{Current, Refreshed};
 use super::triggers::{Fired, ForcedReplacement, TriggerUse};
+use crate::drafting;
 use crate::problems::Result;
-use crate::resource::{Block, ConfiguredInstance, have_same_marks, load};
+use crate::resource::{self, Block, ConfiguredInstance, have_same_marks, load};
 use crate::walk::{ImportTarget, Instance, block_for};
 
 pub(super) struct InstancePlanner<'a, D> {
@@ -68,6 +69,11 @@ impl<'a, D: Decider> InstancePlanner<'a, D> {
             (InstancePlanner::new(cx, decider, block, instance, key, stored), &block.ty);
         match (ty.mode, cx.options.goal, stored) {
             (Mode::Data, ..) => this.plan_data().await,
+            // Only `query` runs a list. A plan meets one while it generates blocks for the results.
+            (Mode::List, ..) => Ok(Finding::new(key.clone(), Value::UNKNOWN)),
+            (_, Goal::Converge, _) if block.resource.is_unwritten => {
+                Box::pin(this.draft(import)).await
+            }
             (_, Goal::Converge, _) => this.plan_managed(import).await,
             (_, _, None) => Ok(Finding::new(key.clone(), unknown())),
             (_, Goal::Destroy, Some(object)) => {
@@ -80,6 +86,29 @@ impl<'a, D: Decider> InstancePlanner<'a, D> {
                 Ok(finding)
             }
         }
+    }
+
+    /// Reads the object of a block that has no arguments yet, and finds those.
+    async fn draft(&self, import: Option<&ImportTarget>) -> Result<Finding> {
+        let Self { cx, block, key, stored, .. } = *self;
+        let (ty, address, warnings) = (&block.ty, &key.address, cx.walk.problems());
+        let current = match (stored, import) {
+            (Some(object), _) => {
+                let object = load(ty, object).await?;
+                let located = |problems| {
+                    ty.locate(problems, Some(&block.resource), address, &[&object.value])
+                };
+                resource::read(ty, &object, &CancellationToken::new(), warnings, located).await?
+            }
+            (None, Some(target)) => {
+                resource::import(block, address, &target.id, &Value::NULL, warnings).await?
+            }
+            (None, None) => ty.absent(),
+        };
+        if let Some(drafts) = cx.options.drafts.as_ref().filter(|_| !current.value.is_null()) {
+            drafts.add(drafting::draft(block, address, &current).await);
+        }
+        Ok(Finding { value: current.value, ..cx.prior.kept(key, stored, Coverage::LeftOut) })
     }
 
     async fn plan_managed(&self, import: Option<&ImportTarget>) -> Result<Finding> {

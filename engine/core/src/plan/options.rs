@@ -7,6 +7,7 @@ use esker_value::Address;
 
 use super::foresight::Foresight;
 use super::selection::Selection;
+use crate::drafting::Drafts;
 use crate::event::Observer;
 
 /// Which stored objects a plan reads through their providers.
@@ -36,6 +37,8 @@ pub struct PlanOptions {
     pub observer: Option<Arc<dyn Observer>>,
     /// Set if the plan is one of several, and is to start from what the others will output.
     pub foresight: Option<Arc<dyn Foresight>>,
+    /// Set if the plan serves only to find the arguments of unwritten blocks.
+    pub drafts: Option<Arc<Drafts>>,
 }
 
 impl PlanOptions {
@@ -52,6 +55,7 @@ impl PlanOptions {
             keeps_errored: false,
             observer,
             foresight: None,
+            drafts: None,
         }
     }
 

@@ -10,16 +10,23 @@ use super::prior::PriorState;
 
 pub(super) fn interrupted(state: &State, Intent { key, operation }: &Intent) -> Diagnostic {
     let is_recorded = state.objects.get(key).is_some_and(|it| it.status == Status::Tainted);
-    let help = match operation {
+    let warning = Diagnostic::warning(format!("The {} of {key} was interrupted", operation.verb()));
+    match operation {
         Operation::Create if is_recorded => {
-            "it is recorded as tainted, so what there is of it gets replaced"
+            warning.help("it is recorded as tainted, so what there is of it gets replaced")
         }
         Operation::Create => {
-            "no id was saved, so look whether it exists, and if so import or delete it"
+            let (address, type_name) = (key.address.to_string(), &key.address.resource.type_name);
+            let word = shlex::try_quote(&address).unwrap_or_default();
+            warning.detail("The object may exist although no id was saved. An apply would then create a second one.").help(format!(
+                "look for it with `esker query -unmanaged {type_name}`, or in its service if the provider cannot list \
+                 that type; if it exists, run `esker import {word} ID`, or delete it"
+            ))
         }
-        Operation::Update | Operation::Delete => "the refresh reads what became of it",
-    };
-    Diagnostic::warning(format!("The {} of {key} was interrupted", operation.verb())).help(help)
+        Operation::Update | Operation::Delete => {
+            warning.help("the refresh reads what became of it")
+        }
+    }
 }
 
 pub(super) fn about_changes(config: &Config, plan: &Plan) -> Diagnostics {

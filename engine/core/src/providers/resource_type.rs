@@ -8,6 +8,7 @@ use esker_provider::protocol::{self, Connection, Provider, SchemaRequest, Valida
 use esker_state::{Object, Payload, Status};
 use esker_value::{
     Address, Diagnostic, Diagnostics, Mode, ProviderAddress, ResourceId, Schema, Text, Value,
+    convert_strictly,
 };
 
 use super::connection::SharedConnection;
@@ -70,6 +71,27 @@ impl ResourceType {
             provider: provider.clone(),
             pinned_out_version: engine.pinned_out_version(&resolved.address.source),
         }))
+    }
+
+    /// An `import` block's `identity`, as the provider takes it.
+    pub async fn identity(&self, given: &Value) -> Result<Value> {
+        let Some(constraint) = self.provider.identity_constraint(&self.name).await? else {
+            let error =
+                Diagnostic::error(format!("The resource type `{}` has no identity", self.name));
+            return Err(error.help("import the object by its `id`").into());
+        };
+        let invalid = |cause: String| {
+            let names = constraint
+                .as_object()
+                .into_iter()
+                .flat_map(|it| it.iter())
+                .map(|(name, _)| format!("`{name}`"));
+            Diagnostic::error(format!("Invalid `identity` for `{}`: {cause}", self.name))
+                .help(format!("its attributes are {}", Vec::from_iter(names).join(", ")))
+        };
+        Ok(convert_strictly(given, constraint)
+            .map_err(|error| invalid(error.to_string()))?
+            .unmarked_deep())
     }
 
     /// The same type, for an object to which a test gives values.
@@ -194,6 +216,10 @@ impl ResourceType {
 
 async fn no_such_type(provider: &dyn Provider, id: &ResourceId) -> Result<Diagnostic> {
     let (name, noun) = (&id.type_name, id.mode.noun());
+    if id.mode == Mode::List && provider.type_names(Mode::Managed).await?.contains(name) {
+        return Ok(protocol::unlistable(name));
+    }
+    let noun = if id.mode == Mode::List { "resource" } else { noun };
     let error = Diagnostic::error(format!(
         "The provider `{}` has no {noun} type `{name}`",
         provider.source().name
@@ -201,6 +227,7 @@ async fn no_such_type(provider: &dyn Provider, id: &ResourceId) -> Result<Diagno
     let (other_mode, keyword) = match id.mode {
         Mode::Data => (Mode::Managed, "resource"),
         Mode::Managed | Mode::Ephemeral => (Mode::Data, "data"),
+        Mode::List => return Ok(error.suggest(name, provider.type_names(Mode::List).await?)),
     };
     if provider.type_names(other_mode).await?.contains(name) {
         return Ok(

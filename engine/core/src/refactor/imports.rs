@@ -56,10 +56,15 @@ pub(crate) fn imported_twice(address: &Address, span: Span, other: Span) -> Diag
 
 /// An error for each `import` block that leads to no resource.
 pub(crate) fn undeclared_imports(config: &Config) -> Diagnostics {
-    let imports =
-        config.modules[0].module.imports.iter().map(|it| (it.block().without_keys(), it.span));
+    let imports = config.modules[0].module.imports.iter().map(|it| (it.block().without_keys(), it));
     let undeclared = imports.filter(|(address, _)| config.declaration(address).is_none());
-    undeclared.map(|(address, span)| undeclared_import(&address).at(span)).collect()
+    let error = |(address, import): (Address, &Arc<Import>)| {
+        undeclared_import(&address).at(import.span).help(match import.can_be_generated() {
+            true => "declare it, or have Esker write its block with `esker plan -generate-config-out=FILE`",
+            false => "declare it first; Esker generates no block that is in a module, or has `count` or `for_each`",
+        })
+    };
+    undeclared.map(error).collect()
 }
 
 pub(crate) fn undeclared_import(address: &Address) -> Diagnostic {

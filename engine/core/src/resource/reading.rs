@@ -31,7 +31,7 @@ pub(crate) async fn read(
     Ok(protocol::Instance { value, ..answer.object })
 }
 
-/// Reads the object with an id, and gives it with the marks of its schema and of `config`.
+/// Reads the object with an id or an identity, and gives it with the marks of its schema and of `config`.
 pub(crate) async fn import(
     Block { resource, ty, .. }: &Block,
     address: &Address,
@@ -41,14 +41,19 @@ pub(crate) async fn import(
 ) -> Result<protocol::Instance> {
     let located = |problems| ty.locate(problems, Some(resource), address, &[config, id]);
     let (connection, cancel) = (ty.connection()?, CancellationToken::new());
-    let request = ImportRequest::new(&ty.name, id.as_str().unwrap_or_default(), &cancel);
+    let (noun, identity) = match id.as_str() {
+        Some(_) => ("id", None),
+        None => ("identity", Some(ty.identity(id).await.map_err(located)?)),
+    };
+    let request =
+        ImportRequest::new(&ty.name, id.as_str().unwrap_or_default(), identity.as_ref(), &cancel);
     let found = connection.import(request).await;
     warnings.check(located(found.diagnostics))?;
     let read = connection.read(ReadRequest::new(&ty.name, &found.object, &cancel)).await;
     warnings.check(located(read.diagnostics))?;
     let value = &read.object.value;
     if value.is_null() {
-        let error = Diagnostic::error(format!("There is no `{}` with the id {id}", ty.name));
+        let error = Diagnostic::error(format!("There is no `{}` with the {noun} {id}", ty.name));
         return Err(error.about(address).into());
     }
     ty.check_object(value)?;

@@ -12,7 +12,7 @@ use crate::problems::Result;
 
 pub(crate) struct ImportTarget {
     pub address: Address,
-    /// A string, which may be unknown or sensitive.
+    /// A string, or an object for an identity. It may be unknown or sensitive.
     pub id: Value,
     pub span: Span,
 }
@@ -31,6 +31,22 @@ pub(crate) fn import_targets(walk: &Walk, import: &Import) -> Result<Option<Vec<
         targets.push(found.flatten().filter(|_| !instance.is_placeholder));
     }
     problems.or_ok(targets.into_iter().collect())
+}
+
+/// For validation, which has no connection to the provider.
+pub(super) async fn check_import(walk: &Walk, import: &Import) -> Result {
+    let (targets, prepared) = (import_targets(walk, import)?, &walk.prepared);
+    let block =
+        prepared.node_of(&import.block().without_keys()).and_then(|node| prepared.block(node));
+    let Some(block) = block.filter(|_| import.has_identity) else { return Ok(()) };
+    for target in targets.iter().flatten() {
+        block
+            .ty
+            .identity(&target.id)
+            .await
+            .map_err(|errors| errors.map(|it| it.at(import.id.span())))?;
+    }
+    Ok(())
 }
 
 /// Unlike a resource's, this `for_each` also takes a list.
@@ -57,13 +73,8 @@ fn elements(value: &Value) -> Result<Vec<Instance>, Diagnostic> {
 }
 
 fn target(scope: &EvalScope<'_>, import: &Import) -> Result<Option<ImportTarget>> {
-    let id = convert(&scope.evaluate(&import.id)?, Type::STRING).ok();
-    let is_fit =
-        |id: &Value| !id.is_null() && id.as_str() != Some("") && !id.marks().is_ephemeral();
-    let id = id.filter(is_fit).ok_or_else(|| {
-        Diagnostic::error("`id` must be a string that is neither empty nor ephemeral")
-            .at(import.id.span())
-    })?;
+    let id = id(&scope.evaluate(&import.id)?, import.has_identity)
+        .map_err(|it| it.at(import.id.span()))?;
     let mut steps = Vec::new();
     for (name, expr) in &import.calls {
         let Some(key) = key(scope, expr.as_ref())? else { return Ok(None) };
@@ -73,6 +84,22 @@ fn target(scope: &EvalScope<'_>, import: &Import) -> Result<Option<ImportTarget>
         let (module, resource) = (steps.into_iter().collect(), import.resource.clone());
         ImportTarget { address: Address { module, resource, key }, id, span: import.span }
     }))
+}
+
+fn id(value: &Value, is_identity: bool) -> Result<Value, Diagnostic> {
+    let (id, rule) = match is_identity {
+        true => (
+            Some(value.clone()).filter(|it| it.is_unknown() || it.as_fields().is_some()),
+            "`identity` must be an object that is not ephemeral",
+        ),
+        false => (
+            convert(value, Type::STRING).ok(),
+            "`id` must be a string that is neither empty nor ephemeral",
+        ),
+    };
+    let is_fit =
+        |id: &Value| !id.is_null() && id.as_str() != Some("") && !id.deep_marks().is_ephemeral();
+    id.filter(is_fit).ok_or_else(|| Diagnostic::error(rule))
 }
 
 fn key(scope: &EvalScope<'_>, expr: Option<&Expr>) -> Result<Option<InstanceKey>> {

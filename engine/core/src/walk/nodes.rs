@@ -13,7 +13,7 @@ use petgraph::graph::NodeIndex;
 
 use super::evaluation::{Walk, within};
 use super::expansion::{Expansion, Instance, ModuleInstanceId};
-use super::imports::import_targets;
+use super::imports::check_import;
 use super::policy::ErrorPolicy;
 use super::providers::{ProviderSetup, block_for};
 use super::repetition::plain_switch;
@@ -47,7 +47,7 @@ pub(crate) async fn evaluate_node(walk: &Walk, node: NodeIndex) -> Result {
         Kind::Check(check) => it.in_each_module_instance(|id| it.check(id, check)),
         // A plan evaluates it together with its resource.
         Kind::Import(import) if walk.runtime().phase == Phase::Validate => {
-            import_targets(walk, import).map(drop)
+            check_import(walk, import).await
         }
         Kind::Import(_) => Ok(()),
         Kind::Provider(id) => ProviderSetup::new(walk, *id).run().await,

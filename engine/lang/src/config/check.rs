@@ -131,7 +131,11 @@ impl<'a> Checker<'a> {
     fn resource(&mut self, resource: &Resource) {
         let allowed = self.repeated(&resource.repetition, &resource.depends_on);
         self.body(&resource.body, allowed);
-        resource.provider_key.iter().for_each(|key| self.expr(key, allowed));
+        resource
+            .provider_key
+            .iter()
+            .chain(resource.list_arguments())
+            .for_each(|expr| self.expr(expr, allowed));
         self.provisioners(&resource.provisioners, allowed);
         let lifecycle = &resource.lifecycle;
         lifecycle.prevent_destroy.iter().for_each(|expr| self.expr(expr, Allowed::default()));

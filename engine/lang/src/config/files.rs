@@ -8,7 +8,7 @@ use std::{fs, io, thread};
 
 use esker_value::{Diagnostic, Diagnostics, Source, read_text};
 
-use crate::syntax::{LineEnds, parse_body_with, parse_json};
+use crate::syntax::{LineEnds, parse_body_with, parse_json, parse_query_json};
 use crate::{Body, parse_body};
 
 /// Below this many bytes in a folder, threads cost more than they save.
@@ -53,6 +53,11 @@ pub fn is_hcl_file(name: &str) -> bool {
     !name.starts_with('.') && name.ends_with(".hcl") && !is_other_tools_name(name)
 }
 
+/// Whether `esker query` reads a file of this name.
+pub fn is_query_file(name: &str) -> bool {
+    !name.starts_with('.') && (name.ends_with(".tfquery.hcl") || name.ends_with(".tfquery.json"))
+}
+
 pub(super) fn is_override(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let stem = stem(name).or(name.strip_suffix(".hcl"));
@@ -60,7 +65,7 @@ pub(super) fn is_override(path: &str) -> bool {
 }
 
 /// The name of the `.tofu` file that would be read in the place of a `.tf` file.
-fn tofu_twin(name: &str) -> Option<String> {
+pub(super) fn tofu_twin(name: &str) -> Option<String> {
     let stem = stem(name)?;
     Some(format!("{stem}.tofu{}", name[stem.len()..].strip_prefix(".tf")?))
 }
@@ -113,8 +118,9 @@ pub(super) fn read_folder(root: &Path, dir: &str, errors: &mut Diagnostics) -> L
 
 fn parse(source: &'static Source) -> Result<Body, Diagnostics> {
     match source.name().rsplit('.').next() {
+        Some("json") if is_query_file(source.name()) => parse_query_json(source),
         Some("json") => parse_json(source),
-        Some("hcl") => parse_body_with(source, LineEnds::Lf),
+        Some("hcl") if !is_query_file(source.name()) => parse_body_with(source, LineEnds::Lf),
         _ => parse_body(source),
     }
 }

@@ -11,7 +11,9 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::statics::{Level, Statics, Surroundings};
-use super::{Config, IgnoredFile, Module, ModuleCall, calls, check, files, module, tree};
+use super::{
+    Additions, Config, IgnoredFile, Module, ModuleCall, calls, check, files, module, tree,
+};
 use crate::Body;
 use crate::eval::evaluate_constant;
 
@@ -40,7 +42,17 @@ impl SavedSources {
 
 /// Loads the root module, and all that it calls.
 pub fn load(environment: &Environment, surroundings: &dyn Surroundings) -> Loaded {
-    Loader::new(Origin::Disk(&environment.working_folder(), surroundings)).load(".")
+    load_with(environment, surroundings, Additions::default())
+}
+
+/// The same, with more in the root module than its folder has.
+pub fn load_with(
+    environment: &Environment,
+    surroundings: &dyn Surroundings,
+    additions: Additions,
+) -> Loaded {
+    Loader { additions, ..Loader::new(Origin::Disk(&environment.working_folder(), surroundings)) }
+        .load(".")
 }
 
 /// Loads the module that a test's run names, as the root. Paths still start at the root
@@ -130,6 +142,7 @@ enum Origin<'a> {
 
 struct Loader<'a> {
     origin: Origin<'a>,
+    additions: Additions,
     /// By where they really are, each with whether all its files could be read and parsed.
     modules: HashMap<String, (Arc<Module>, bool)>,
     /// Those with no computed call at any depth. `None` for one that is broken or calls one that is.
@@ -231,6 +244,7 @@ impl<'a> Loader<'a> {
         let (calls, computed_calls) = (0, 0);
         Self {
             origin,
+            additions: Additions::default(),
             modules,
             folders,
             checked,
@@ -310,15 +324,20 @@ impl<'a> Loader<'a> {
             return known.clone();
         }
         let mut errors = Diagnostics::new();
-        let (sources, ignored) = self.origin.read(dir, located, &mut errors);
+        let (mut sources, ignored) = self.origin.read(dir, located, &mut errors);
         if located == "." {
+            sources.extend(&self.additions.sources);
             errors.extend(ignored.iter().filter_map(IgnoredFile::refuse_backend));
         }
         self.ignored_files.insert(located.to_owned(), ignored);
         let files = parsed(&sources, &mut errors);
         let is_whole = errors.is_empty();
         self.diagnostics.extend(errors);
-        let module = Arc::new(module::assemble(files, &mut self.diagnostics));
+        let mut module = module::assemble(files, &mut self.diagnostics);
+        if located == "." && self.additions.declares_import_targets {
+            module.declare_import_targets();
+        }
+        let module = Arc::new(module);
         self.modules.insert(located.to_owned(), (Arc::clone(&module), is_whole));
         (module, is_whole)
     }

@@ -170,7 +170,7 @@ impl Repetition {
     }
 }
 
-/// A `resource` or `data` block.
+/// A `resource`, `data`, `ephemeral` or `list` block.
 pub struct Resource {
     pub id: ResourceId,
     /// From the `provider` argument, or else from the type's name.
@@ -185,7 +185,24 @@ pub struct Resource {
     pub lifecycle: Lifecycle,
     /// The `check` block that this data source stands in, which alone may refer to it.
     pub check: Option<Text>,
+    /// Set for a `list` block, whose `config` block is `body`.
+    pub listing: Option<Box<Listing>>,
+    /// It is only the target of an `import` block, and has no arguments until they are generated.
+    pub is_unwritten: bool,
     pub span: Span,
+}
+
+/// What only a `list` block has.
+pub struct Listing {
+    pub include_resource: Option<Expr>,
+    pub limit: Option<Expr>,
+}
+
+impl Resource {
+    /// The arguments of a `list` block that are outside its `config` block.
+    pub fn list_arguments(&self) -> impl Iterator<Item = &Expr> {
+        self.listing.iter().flat_map(|it| it.include_resource.iter().chain(&it.limit))
+    }
 }
 
 #[derive(Default)]
@@ -275,7 +292,9 @@ pub struct Import {
     pub calls: Vec<(Text, Option<Expr>)>,
     pub resource: ResourceId,
     pub key: Option<Expr>,
+    /// The argument `id`, or else `identity`.
     pub id: Expr,
+    pub has_identity: bool,
     pub for_each: Option<Expr>,
     pub provider: Option<ProviderName>,
     pub span: Span,
@@ -285,6 +304,11 @@ impl Import {
     pub fn block(&self) -> BlockAddress {
         let module = self.calls.iter().map(|(name, _)| name.clone()).collect();
         BlockAddress { module, resource: self.resource.clone() }
+    }
+
+    /// Whether its target is a block of the root module with one instance.
+    pub fn can_be_generated(&self) -> bool {
+        self.calls.is_empty() && self.key.is_none()
     }
 
     /// The expressions that are evaluated for each element of `for_each`.

@@ -31,12 +31,14 @@ const BLOCK_TYPES: [&str; 13] = [
     "variable",
 ];
 
+const QUERY_BLOCK_TYPES: [&str; 4] = ["list", "locals", "provider", "variable"];
+
 pub(super) const ACTIONS_HELP: &str = "a `terraform_data` with a provisioner can do the same work";
 
 pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnostics) -> Module {
     let mut module = Module::default();
     let (mut blocks, mut overriding) = (Vec::new(), Vec::new());
-    for (source, body) in files {
+    for (source, mut body) in files {
         module.files.push(source);
         for attribute in body.attributes {
             let error = Diagnostic::error(format!(
@@ -46,6 +48,10 @@ pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnos
             .help("put it in a `locals` block, or in a `.tfvars` file if it sets a variable");
             errors.push(error.at(attribute.name_span));
         }
+        let is_query = files::is_query_file(source.name());
+        errors.extend(
+            body.blocks.extract_if(.., |it| !fits(it, is_query)).map(|it| misplaced(&it, is_query)),
+        );
         match files::is_override(source.name()) {
             true => overriding.push(body.blocks),
             false => blocks.extend(body.blocks),
@@ -59,6 +65,28 @@ pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnos
         }
     }
     module
+}
+
+fn fits(block: &Block, is_query: bool) -> bool {
+    if is_query {
+        QUERY_BLOCK_TYPES.contains(&block.type_name.as_str())
+    } else {
+        block.type_name != "list"
+    }
+}
+
+fn misplaced(block: &Block, is_query: bool) -> Diagnostic {
+    let error = match is_query {
+        true => Diagnostic::error(format!(
+            "Unsupported block type `{}` in a query file",
+            block.type_name
+        ))
+        .help("a query file holds `list`, `locals`, `provider` and `variable` blocks")
+        .suggest(&block.type_name, QUERY_BLOCK_TYPES),
+        false => Diagnostic::error("A `list` block belongs in a query file")
+            .help("move it to a file whose name ends in `.tfquery.hcl`, and run `esker query`"),
+    };
+    error.at(block.span)
 }
 
 /// Adds something under a name that nothing else has. `what` says what it is.
@@ -129,9 +157,19 @@ impl Module {
                 declare(&mut self.checks, "check", it.name.clone(), Arc::new(it), |it| it.span)
             }
             "ephemeral" => self.add_resource(resource::decode(Mode::Ephemeral, block, errors)?),
+            "list" => self.add_resource(resource::decode_list(block, errors)?),
             "action" => Err(not_supported("actions", ACTIONS_HELP)),
             other => Err(Diagnostic::error(format!("Unsupported block type `{other}`"))
                 .suggest(other, BLOCK_TYPES)),
+        }
+    }
+
+    /// Declares each `import` block's target that can be generated, and has no block.
+    pub(super) fn declare_import_targets(&mut self) {
+        for import in self.imports.iter().filter(|it| it.can_be_generated()) {
+            self.resources
+                .entry(import.resource.clone())
+                .or_insert_with(|| Arc::new(resource::unwritten(import)));
         }
     }
 

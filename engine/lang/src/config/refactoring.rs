@@ -152,7 +152,14 @@ pub(super) fn import(block: Block, errors: &mut Diagnostics) -> Result<Option<Im
     });
     let provider = arguments.take("provider");
     let provider = provider.and_then(|expr| arguments.errors.keep(provider_name(&expr)));
-    let (id, for_each) = (arguments.required("id"), arguments.take("for_each"));
+    let (identity, for_each) = (arguments.take("identity"), arguments.take("for_each"));
+    let has_identity = identity.is_some();
+    if has_identity {
+        arguments.refuse_argument("id", || {
+            Diagnostic::error("An `import` block takes only one of `id` and `identity`")
+        });
+    }
+    let id = identity.unwrap_or_else(|| arguments.required("id"));
     let span = arguments.span;
     arguments.finish();
     Ok(to.map(|(calls, resource, key)| Import {
@@ -160,6 +167,7 @@ pub(super) fn import(block: Block, errors: &mut Diagnostics) -> Result<Option<Im
         resource,
         key,
         id,
+        has_identity,
         for_each,
         provider,
         span,

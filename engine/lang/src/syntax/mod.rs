@@ -30,7 +30,7 @@ use excerpt::Excerpt;
 pub use format::format;
 use hcl_edit::parser;
 pub use json::{parse_cli_json, parse_encryption_json};
-pub(crate) use json::{parse_json, parse_mock_json, parse_test_json};
+pub(crate) use json::{parse_json, parse_mock_json, parse_query_json, parse_test_json};
 use lower::Lowering;
 use mask::{Masked, Start, TOKENS_IN_FILE, mask};
 pub(crate) use outline::Outline;

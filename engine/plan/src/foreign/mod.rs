@@ -122,6 +122,15 @@ struct Body {
 #[derive(Deserialize)]
 struct Importing {
     id: Option<String>,
+    identity: Option<Json>,
+}
+
+impl Importing {
+    fn value(&self) -> Value {
+        let identity =
+            || esker_value::json::decode_untyped(&self.identity.as_ref()?.to_string()).ok();
+        self.id.clone().map(Value::from).or_else(identity).unwrap_or(Value::UNKNOWN)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -314,11 +323,7 @@ impl Entry {
                 .filter(|it| action != Action::Forget || *it != Reason::NoBlock),
             causes: paths.map(|(path, replaces)| Cause { path, rule: None, replaces }).collect(),
             destruction,
-            import_id: self
-                .change
-                .importing
-                .as_ref()
-                .map(|it| it.id.clone().map_or(Value::UNKNOWN, Value::from)),
+            import_id: self.change.importing.as_ref().map(Importing::value),
             ..Change::new(key, provider, action, before, after)
         })
     }

@@ -38,8 +38,10 @@ pub(super) struct ChangeBody<'a> {
 }
 
 #[derive(Serialize)]
-struct Importing<'a> {
-    id: Known<'a>,
+#[serde(rename_all = "snake_case")]
+enum Importing<'a> {
+    Id(Known<'a>),
+    Identity(Known<'a>),
 }
 
 fn is_unknown(value: &Known<'_>) -> bool {
@@ -77,7 +79,10 @@ impl<'a> ResourceChange<'a> {
                 before_sensitive: Mask::Sensitive(&change.before),
                 after_sensitive: Mask::Sensitive(&change.after),
                 replace_paths,
-                importing: change.import_id.as_ref().map(|id| Importing { id: Known(id) }),
+                importing: change.import_id.as_ref().map(|id| match id.as_fields() {
+                    Some(_) => Importing::Identity(Known(id)),
+                    None => Importing::Id(Known(id)),
+                }),
             },
             action_reason: change.reason.and_then(action_reason),
         }

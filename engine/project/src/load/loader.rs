@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use esker_install::{Call, Installer, Modules};
 use esker_lang::{
-    Config, Input, InputFlag, Loaded, Module, ModuleCall, Runtime, Surroundings, Variable,
+    Additions, Config, Input, InputFlag, Loaded, Module, ModuleCall, Runtime, Surroundings,
+    Variable,
 };
 use esker_value::{Diagnostic, Diagnostics, Environment, ModulePath, Text};
 
@@ -58,13 +59,23 @@ impl<'a> Loader<'a> {
         Self { may_ask, ..self }
     }
 
+    pub fn may_ask(&self) -> bool {
+        self.may_ask
+    }
+
     pub fn for_purpose(self, purpose: Purpose<'a>) -> Self {
         Self { purpose, ..self }
     }
 
     /// The configuration, if it can be read at all, and what is wrong with it so far.
     pub fn config(&self) -> Result<(Arc<Config>, Diagnostics)> {
-        self.checked(esker_lang::load(self.project.environment(), self))
+        self.config_with(Additions::default())
+    }
+
+    pub fn config_with(&self, mut additions: Additions) -> Result<(Arc<Config>, Diagnostics)> {
+        // `init` has to install the provider that is to generate an imported object's block.
+        additions.declares_import_targets |= self.only_installs();
+        self.checked(esker_lang::load_with(self.project.environment(), self, additions))
     }
 
     /// The same for the module that a test's run names.
@@ -95,7 +106,14 @@ impl<'a> Loader<'a> {
 
     /// The same, with what is wrong with the variables that flags give.
     pub fn config_and_inputs(&self) -> Result<(Arc<Config>, Diagnostics)> {
-        let (config, mut problems) = self.config()?;
+        self.config_and_inputs_with(Additions::default())
+    }
+
+    pub fn config_and_inputs_with(
+        &self,
+        additions: Additions,
+    ) -> Result<(Arc<Config>, Diagnostics)> {
+        let (config, mut problems) = self.config_with(additions)?;
         if !self.flags.is_empty() {
             problems.extend(self.inputs(&config.modules[0].module).1.clone());
         }
@@ -103,8 +121,8 @@ impl<'a> Loader<'a> {
     }
 
     /// The values of root variables, with any that were asked for while loading.
-    pub fn into_inputs(self, root: &Module) -> Inputs {
-        std::mem::take(&mut self.inputs(root))
+    pub fn all_inputs(&self, root: &Module) -> Inputs {
+        self.inputs(root).clone()
     }
 
     fn inputs(&self, root: &Module) -> RefMut<'_, Inputs> {

@@ -180,7 +180,7 @@ impl<'a> Revision<'a> {
     ) -> Result<(Evaluated, Diagnostics)> {
         let Self { project, loader, engine, config, mut problems, knows_inputs } = self;
         let root = &config.modules[0].module;
-        let (inputs, more) = loader.into_inputs(root);
+        let (inputs, more) = loader.all_inputs(root);
         problems.extend(more);
         let missing = if offline.is_some() { Missing::Unknown } else { Missing::Error };
         let (mut variables, more) = resolve_variables(root, &inputs, missing);

@@ -94,6 +94,26 @@ impl<'a> Roots<'a> {
         Ok(this)
     }
 
+    /// The roots of the whole git repository that the folder is in, or else of the folder.
+    pub fn of_repository(
+        session: &'a Session,
+        start: &Environment,
+        mut invocation: Invocation,
+    ) -> Result<Self> {
+        let start = start.in_folder(Path::new("."))?;
+        for flag in &mut invocation.variables {
+            if let InputFlag::File(path) = flag {
+                *path = start.resolve(&path);
+            }
+        }
+        let top = start
+            .folder()
+            .ancestors()
+            .find(|it| it.join(".git").exists())
+            .unwrap_or(start.folder());
+        Self::find(session, &start.in_folder(top)?, invocation)
+    }
+
     /// Sorted by name.
     pub fn all(&self) -> &[Root] {
         &self.roots

@@ -12,7 +12,7 @@ pub use apply::{ApplyListener, ApplyRequest, PlanSource, Summary, Supervision, a
 pub use expectation::{Agreement, Expectation};
 pub use import::import;
 pub use plan_file::save_plan;
-pub(crate) use planning::Planning;
 pub use planning::{PlanRequest, Planned, plan};
+pub(crate) use planning::{Planning, read_without_lock};
 pub(crate) use promise::Promise;
 pub use saved::SavedPlanRequest;

@@ -32,6 +32,22 @@ pub fn plan(project: &Project, request: &PlanRequest) -> Result<Planned> {
     planning.plan(state, request.options.observer.clone())
 }
 
+/// The state for a plan that takes no lock.
+pub(crate) fn read_without_lock(project: &Project) -> Result<State> {
+    let store = project.state().unchecked()?;
+    let mut state = store.read()?;
+    // The intents of a run that is still going, or that has ended since, are not interrupted.
+    if !state.intents.is_empty()
+        && (store.backend().has_writer(store.workspace())? || store.version()? != state.version)
+    {
+        state.intents.clear();
+        project.prompter().warn(Diagnostic::warning(
+            "Another run is changing the state, so this plan is already stale",
+        ));
+    }
+    Ok(state)
+}
+
 /// A configuration that is ready to be planned, in one round or in several.
 pub(crate) struct Planning<'a> {
     project: &'a Project,
@@ -45,17 +61,7 @@ pub(crate) struct Planning<'a> {
 impl<'a> Planning<'a> {
     /// Gives the state to plan from too.
     pub fn without_lock(project: &'a Project, request: &PlanRequest) -> Result<(Self, State)> {
-        let store = project.state().unchecked()?;
-        let mut state = store.read()?;
-        // The intents of a run that is still going, or that has ended since, are not interrupted.
-        if !state.intents.is_empty()
-            && (store.backend().has_writer(store.workspace())? || store.version()? != state.version)
-        {
-            state.intents.clear();
-            project.prompter().warn(Diagnostic::warning(
-                "Another run is changing the state, so this plan is already stale",
-            ));
-        }
+        let state = read_without_lock(project)?;
         Ok((Self::new(project, &state, request, false)?, state))
     }
 
@@ -66,9 +72,18 @@ impl<'a> Planning<'a> {
         request: &PlanRequest,
         applies: bool,
     ) -> Result<Self> {
-        let Prepared { config, variables, warnings } =
-            Prepared::new(project, state, &request.variables, applies)?;
-        let options = request.options.clone();
+        Self::of(
+            project,
+            Prepared::new(project, state, &request.variables, applies)?,
+            request.options.clone(),
+        )
+    }
+
+    pub fn of(
+        project: &'a Project,
+        Prepared { config, variables, warnings }: Prepared,
+        options: PlanOptions,
+    ) -> Result<Self> {
         if config.modules[0].module.files.is_empty() && options.goal == Goal::Converge {
             return Err(Diagnostic::error("There are no configuration files here")
                 .detail("A plan with no configuration would destroy everything.")

@@ -14,7 +14,12 @@ use crate::evaluate;
 use crate::project::Project;
 use crate::result::Result;
 
-pub fn built_in_sources(project: &Project) -> Result<BTreeSet<ProviderSource>> {
+/// The providers that are built in or installed.
+pub fn sources(project: &Project) -> Result<BTreeSet<ProviderSource>> {
+    Ok(built_in_sources(project)?.into_iter().chain(named::installed(project)).collect())
+}
+
+fn built_in_sources(project: &Project) -> Result<BTreeSet<ProviderSource>> {
     let offerings = project.block_on(project.engine().offerings())??;
     Ok(offerings.into_iter().map(|(source, _)| source).collect())
 }
@@ -33,7 +38,7 @@ pub fn in_use(project: &Project, variables: &[InputFlag]) -> Result<Vec<Package>
     project.block_on(project.engine().packages_in_use(&config, &state))?
 }
 
-/// `name` is a built-in provider, one of its types, a file, or `FILE:TYPE`.
+/// `name` is a built-in or installed provider, one of its types, a file, or `FILE:TYPE`.
 pub fn named(project: &Project, name: &str, only_type: Option<&str>) -> Result<Vec<Package>> {
     let mut found = NamedSchemas::find(project, name)?;
     only_type.map(|name| found.narrow(name)).transpose()?;

@@ -8,51 +8,58 @@ use crate::project::Project;
 use crate::result::Result;
 
 type TypeKey = (Mode, Text);
+type Offering = (ProviderSource, Vec<TypeKey>);
 
 /// The schemas that one argument stands for.
 pub(super) struct NamedSchemas {
     packages: Vec<Package>,
     argument: String,
-    is_built_in: bool,
+    is_provider: bool,
     /// The one type that was asked for.
     named: Option<TypeKey>,
 }
 
 impl NamedSchemas {
-    /// A built-in name wins over a file, which `./` then picks.
+    /// A built-in name wins over a file, which `./` then picks. A file wins over an installed provider.
     pub fn find(project: &Project, argument: &str) -> Result<Self> {
         let side = |packages| Self {
             packages,
             argument: argument.into(),
-            is_built_in: false,
+            is_provider: false,
             named: None,
         };
-        let built_in = |source| {
+        let provider = |source: &ProviderSource| {
             let package = project.block_on(project.engine().package(source))??;
-            Result::<_>::Ok(Self { is_built_in: true, ..side(vec![package]) })
+            Result::<_>::Ok(Self { is_provider: true, ..side(vec![package]) })
         };
-        let offerings = project.block_on(project.engine().offerings())??;
-        if let Some((source, _)) = offerings.iter().find(|(it, _)| is_named(it, argument)) {
-            return built_in(source);
-        }
-        let offers = |keys: &[TypeKey]| chosen(keys.iter(), argument).is_some();
-        let (mut found, type_name) = match offerings.iter().find(|(_, keys)| offers(keys)) {
-            Some((source, _)) => (built_in(source)?, argument),
-            None if project.environment().resolve(argument).exists() => {
-                return Ok(side(read(project, argument)?));
+        let among = |offerings: &[Offering]| {
+            let by_name = offerings.iter().find(|(it, _)| is_named(it, argument));
+            let by_type =
+                offerings.iter().find(|(_, keys)| chosen(keys.iter(), argument).is_some());
+            let Some((source, _)) = by_name.or(by_type) else { return Result::<_>::Ok(None) };
+            let mut found = provider(source)?;
+            if by_name.is_none() {
+                found.narrow(argument)?;
             }
-            None => match argument
-                .rsplit_once(':')
-                .filter(|(file, _)| project.environment().resolve(file).is_file())
-            {
-                Some((file, name)) => {
-                    (Self { argument: file.into(), ..side(read(project, file)?) }, name)
-                }
-                None => return Err(unknown(argument, &offerings).into()),
-            },
+            Ok(Some(found))
         };
-        found.narrow(type_name)?;
-        Ok(found)
+        let mut offerings = project.block_on(project.engine().offerings())??;
+        if let Some(found) = among(&offerings)? {
+            return Ok(found);
+        }
+        if project.environment().resolve(argument).exists() {
+            return Ok(side(read(project, argument)?));
+        }
+        if let Some((file, type_name)) = argument
+            .rsplit_once(':')
+            .filter(|(file, _)| project.environment().resolve(file).is_file())
+        {
+            let mut found = Self { argument: file.into(), ..side(read(project, file)?) };
+            found.narrow(type_name)?;
+            return Ok(found);
+        }
+        offerings.extend(installed_offerings(project)?);
+        among(&offerings)?.ok_or_else(|| unknown(argument, &offerings).into())
     }
 
     pub fn into_packages(self) -> Vec<Package> {
@@ -100,7 +107,7 @@ impl NamedSchemas {
                 None => self.narrow(&Package::label(key))?,
             },
             (None, None, [one])
-                if other.is_built_in && self.packages.iter().any(|it| it.name() == one.name()) =>
+                if other.is_provider && self.packages.iter().any(|it| it.name() == one.name()) =>
             {
                 self.packages.retain(|package| package.name() == one.name());
             }
@@ -126,6 +133,31 @@ impl NamedSchemas {
         let mut keys = self.keys().filter(|key| key.0 == mode);
         keys.next().filter(|_| keys.next().is_none()).cloned()
     }
+}
+
+/// The providers that `init` has installed in the folder, or that run in place of an installed one.
+pub(super) fn installed(project: &Project) -> Vec<ProviderSource> {
+    let (engine, binaries, root) =
+        (project.engine(), project.binaries(), esker_lang::load_root(project.environment()));
+    let required = root.required_providers.keys().map(|name| engine.source_in(&root, name));
+    let mut sources = Vec::<ProviderSource>::new();
+    for source in engine.locked_providers().iter().cloned().chain(required) {
+        let is_there = binaries.is_unmanaged(&source) || binaries.executable(&source).is_ok();
+        if is_there
+            && !engine.is_built_in(&source)
+            && !sources.iter().any(|it| it.is_same_provider(&source))
+        {
+            sources.push(source);
+        }
+    }
+    sources
+}
+
+fn installed_offerings(project: &Project) -> Result<Vec<Offering>> {
+    let offering = |source: ProviderSource| {
+        Ok((source.clone(), project.block_on(project.engine().types_of(&source))??))
+    };
+    installed(project).into_iter().map(offering).collect()
 }
 
 /// `random`, `hashicorp/random`, or that under either public registry.
@@ -165,7 +197,7 @@ fn read(project: &Project, path: &str) -> Result<Vec<Package>> {
     Ok(file.packages)
 }
 
-fn unknown(argument: &str, offerings: &[(ProviderSource, Vec<TypeKey>)]) -> Diagnostic {
+fn unknown(argument: &str, offerings: &[Offering]) -> Diagnostic {
     let mut providers: Vec<&str> =
         offerings.iter().map(|(source, _)| source.name.as_str()).collect();
     providers.sort_unstable();
@@ -173,7 +205,10 @@ fn unknown(argument: &str, offerings: &[(ProviderSource, Vec<TypeKey>)]) -> Diag
         let own = [source.name.to_string(), format!("{}/{}", source.namespace, source.name)];
         own.into_iter().chain(keys.iter().map(Package::label))
     });
-    Diagnostic::error(format!("`{argument}` is no built-in provider, no type of one, and no file"))
-        .detail(format!("Built in are: {}.", providers.join(", ")))
-        .suggest(argument, names)
+    Diagnostic::error(format!(
+        "`{argument}` is not a built-in or installed provider, a type of one, or a file"
+    ))
+    .detail(format!("The providers here are {}.", providers.join(", ")))
+    .help("to look up another provider, add it to `required_providers` and run `esker init`")
+    .suggest(argument, names)
 }

@@ -188,7 +188,9 @@ impl ListedObject {
             .deposed
             .iter()
             .fold(named, |it, key| it.say(" (deposed object ").code(key).say(")"));
-        self.import_id.iter().fold(named, |it, id| it.say(" with id ").code(id))
+        self.import_id.iter().fold(named, |it, id| {
+            it.say(if id.starts_with('{') { " with identity " } else { " with id " }).code(id)
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use esker_value::{Code, Diagnostic, Diagnostics, Search, SecretFinder};
 use super::headings::in_plan;
 use super::sentence::Sentence;
 use crate::copies::secrets_of;
+use crate::counted;
 
 /// A policy sees sensitive values in the clear, and may quote them.
 pub(super) fn without_secrets(mut rulings: Rulings, secrets: &SecretFinder) -> Rulings {
@@ -45,8 +46,7 @@ pub(super) fn heading(rulings: &Rulings) -> String {
         (RulingLevel::Warn, "warning"),
         (RulingLevel::Exception, "exception"),
     ];
-    let counted =
-        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+
     let counts =
         names.into_iter().map(|(level, noun)| (rulings.count(level), noun)).filter(|it| it.0 > 0);
     match Vec::from_iter(counts.map(|(count, noun)| counted(count, noun))).join(", ") {

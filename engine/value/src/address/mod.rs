@@ -147,6 +147,8 @@ pub enum Mode {
     Data,
     Managed,
     Ephemeral,
+    /// A `list` block of a query file.
+    List,
 }
 
 impl Mode {
@@ -156,6 +158,7 @@ impl Mode {
             Self::Data => "data source",
             Self::Managed => "resource",
             Self::Ephemeral => "ephemeral resource",
+            Self::List => "list",
         }
     }
 
@@ -165,6 +168,7 @@ impl Mode {
             Self::Data => "data.",
             Self::Managed => "",
             Self::Ephemeral => "ephemeral.",
+            Self::List => "list.",
         }
     }
 }

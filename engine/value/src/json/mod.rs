@@ -20,6 +20,20 @@ impl From<serde_json::Error> for JsonError {
     }
 }
 
+/// Escapes what Go does, so that JSON can stand in a web page. Each such character occurs only inside a string.
+pub fn escape_for_html(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
+                escaped.push_str(&format!("\\u{:04x}", u32::from(c)))
+            }
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -118,6 +118,31 @@ impl Nesting {
     }
 }
 
+impl Nested {
+    /// The objects that a value of this shape holds.
+    pub fn objects<'a>(&self, value: &'a Value) -> &'a [Value] {
+        match self.nesting {
+            Nesting::Single if !value.is_null() && !value.is_unknown() => {
+                std::slice::from_ref(value)
+            }
+            _ => value.items(),
+        }
+    }
+
+    /// A value of this shape, around other objects.
+    pub fn with_objects(&self, value: &Value, mut objects: Vec<Value>) -> Value {
+        if self.nesting == Nesting::Single {
+            return objects.pop().unwrap_or_else(|| value.clone());
+        }
+        // Where the schema says `any`, the objects may have come to differ in type.
+        match (objects.windows(2).all(|pair| pair[0].ty() == pair[1].ty()), value.as_fields()) {
+            (true, _) => value.with_items(objects),
+            (false, Some(fields)) => Value::object(fields.keys().iter().zip(objects)),
+            (false, None) => Value::tuple(objects),
+        }
+    }
+}
+
 impl Attribute {
     /// An attribute that is not yet required, optional or computed.
     pub fn new(shape: Shape) -> Self {

@@ -13,6 +13,7 @@ use std::time::Duration;
 use esker_process::Group;
 use esker_provider::Result;
 use esker_value::{Diagnostic, Environment, Text};
+use http::uri::PathAndQuery;
 use prost::Message;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
@@ -149,6 +150,30 @@ impl Process {
         }
     }
 
+    /// For a call whose reply is a stream. The provider is cut off once `wants_more` says no.
+    pub async fn call_streaming<R: Message + Default + 'static>(
+        &self,
+        method: Method,
+        request: impl Message + 'static,
+        mut wants_more: impl FnMut(R) -> bool,
+    ) -> Result<()> {
+        let (mut client, path) = (self.client.clone(), method.path(self.protocol));
+        log::trace!("{}: calling {path}", self.name);
+        let received = async {
+            let path = ready(&mut client, &path).await?;
+            let mut stream = client
+                .server_streaming(Request::new(request), path, ProstCodec::default())
+                .await?
+                .into_inner();
+            while stream.message().await?.is_some_and(&mut wants_more) {}
+            Ok(())
+        };
+        match received.await {
+            Ok(()) => Ok(()),
+            Err(status) => self.explain(method, status).await,
+        }
+    }
+
     async fn send<R: Message + Default + 'static>(
         &self,
         method: Method,
@@ -272,13 +297,17 @@ async fn last_words(ending: &mut watch::Receiver<Option<String>>) -> Option<Stri
     timeout(EXIT_TIME, ending.wait_for(Option::is_some)).await.ok()?.ok()?.clone()
 }
 
+async fn ready(client: &mut Grpc<Channel>, path: &str) -> Result<PathAndQuery, Status> {
+    client.ready().await.map_err(|error| Status::from_error(error.into()))?;
+    path.parse().map_err(|_| Status::internal("the call has no valid name"))
+}
+
 async fn unary<R: Message + Default + 'static>(
     mut client: Grpc<Channel>,
     path: &str,
     request: impl Message + 'static,
 ) -> Result<R, Status> {
-    client.ready().await.map_err(|error| Status::from_error(error.into()))?;
-    let path = path.parse().map_err(|_| Status::internal("the call has no valid name"))?;
+    let path = ready(&mut client, path).await?;
     Ok(client.unary(Request::new(request), path, ProstCodec::default()).await?.into_inner())
 }
 

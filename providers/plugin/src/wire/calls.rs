@@ -118,6 +118,7 @@ messages! {
         type_name: String [string] = "1",
         id: String [string] = "2",
         capabilities: Option<Capabilities> [message, optional] = "3",
+        identity: Option<IdentityData> [message, optional] = "4",
     }
     Imported {
         objects: Vec<ImportedObject> [message, repeated] = "1",
@@ -129,6 +130,19 @@ messages! {
         state: Option<DynamicValue> [message, optional] = "2",
         private: Vec<u8> [bytes = "vec"] = "3",
         identity: Option<IdentityData> [message, optional] = "4",
+    }
+    List {
+        type_name: String [string] = "1",
+        config: Option<DynamicValue> [message, optional] = "2",
+        includes_objects: bool [bool] = "3",
+        limit: i64 [int64] = "4",
+    }
+    /// One message of the reply. It has no identity if it only carries diagnostics.
+    ListEvent {
+        identity: Option<IdentityData> [message, optional] = "1",
+        display_name: String [string] = "2",
+        state: Option<DynamicValue> [message, optional] = "3",
+        diagnostics: Vec<Diagnostic> [message, repeated] = "4",
     }
     Opened {
         diagnostics: Vec<Diagnostic> [message, repeated] = "1",

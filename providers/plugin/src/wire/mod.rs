@@ -53,6 +53,8 @@ impl Method {
     pub const APPLY: Self = Self::in_both("ApplyResourceChange");
     pub const IMPORT: Self = Self::in_both("ImportResourceState");
     pub const READ_DATA: Self = Self::in_both("ReadDataSource");
+    pub const VALIDATE_LIST: Self = Self::in_both("ValidateListResourceConfig");
+    pub const LIST: Self = Self::in_both("ListResource");
     pub const OPEN: Self = Self::in_both("OpenEphemeralResource");
     pub const RENEW: Self = Self::in_both("RenewEphemeralResource");
     pub const CLOSE: Self = Self::in_both("CloseEphemeralResource");

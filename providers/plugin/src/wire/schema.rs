@@ -14,6 +14,7 @@ messages! {
         capabilities: Option<ServerCapabilities> [message, optional] = "6",
         functions: BTreeMap<String, Vec<u8>> [btree_map = "string, bytes"] = "7",
         ephemeral_resources: BTreeMap<String, Vec<u8>> [btree_map = "string, bytes"] = "8",
+        lists: BTreeMap<String, Vec<u8>> [btree_map = "string, bytes"] = "9",
         /// Esker's own field, which it fills from another call.
         identities: BTreeMap<String, IdentitySchema> [btree_map = "string, message"] = "1000",
     }
@@ -28,6 +29,7 @@ messages! {
     IdentityAttribute {
         name: String [string] = "1",
         ty: String [string] = "2",
+        is_required: bool [bool] = "3",
     }
     ServerCapabilities {
         plans_deletes: bool [bool] = "1",

@@ -1,6 +1,5 @@
 //! Turns the operator's `Workspace` manifests into a configuration.
 
-mod hcl;
 mod manifest;
 mod module;
 mod spec;

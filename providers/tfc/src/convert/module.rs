@@ -1,10 +1,9 @@
 //! Puts converted Workspaces together with the variables and the provider that they need.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-use esker_value::Text;
+use esker_emit::{Arguments, Block, Expression, Identifiers};
 
-use super::hcl::{Body, Expression, block};
 use super::manifest::Workspace;
 use crate::RESOURCE_TYPE;
 use crate::sources::Store;
@@ -31,14 +30,13 @@ impl Module {
         self.parts.push(format!("# Skipped {what}.\n"));
     }
 
-    pub fn add(&mut self, workspace: &Workspace, mut body: Body) {
+    pub fn add(&mut self, workspace: &Workspace, mut body: Arguments) {
         body.iter_mut()
             .for_each(|(name, value)| self.find_selectors(name, value, &workspace.namespace));
         let has_policy = body.iter().any(|(name, _)| name == "deletion_policy");
-        let header =
-            format!("resource {RESOURCE_TYPE:?} {:?}", self.resource_names.take(&workspace.name));
-        self.parts
-            .push(if has_policy { "" } else { NO_POLICY }.to_owned() + &block(&header, &body));
+        let name = self.resource_names.take(&workspace.name);
+        let block = Block::new("resource", [RESOURCE_TYPE, &name], body);
+        self.parts.push(if has_policy { "" } else { NO_POLICY }.to_owned() + &block.to_string());
     }
 
     fn find_selectors(&mut self, name: &str, value: &mut Expression, namespace: &str) {
@@ -55,7 +53,7 @@ impl Module {
         }
     }
 
-    fn add_key(&mut self, store: Store, selector: &mut Body, namespace: &str) {
+    fn add_key(&mut self, store: Store, selector: &mut Arguments, namespace: &str) {
         let (mut object, mut key, mut is_optional) = (String::new(), String::new(), false);
         for (field, value) in selector {
             match (field.as_str(), value) {
@@ -68,7 +66,7 @@ impl Module {
                     object.clone_from(name);
                 }
                 ("key", Expression::Text(text)) => key.clone_from(text),
-                ("optional", Expression::Bare(flag)) => is_optional = flag == "true",
+                ("optional", Expression::Bool(flag)) => is_optional = *flag,
                 _ => {}
             }
         }
@@ -77,17 +75,17 @@ impl Module {
     }
 
     pub fn text(self) -> String {
-        let (mut parts, mut settings) = (Vec::new(), Body::new());
-        let mut names = Identifiers::default();
+        let (mut parts, mut settings) = (Vec::new(), Arguments::new());
+
         // The two words that a variable cannot be called, among those with a `_`.
-        names.taken.extend(["for_each", "depends_on"].map(String::from));
+        let mut names = Identifiers::besides(["for_each", "depends_on"]);
         for (store, objects) in self.keys {
             let objects = objects.into_iter().map(|(object, keys)| {
                 let entries = keys.into_iter().map(|(key, is_optional)| {
                     let name = names.take(&format!("{object}_{key}"));
                     let description = format!("The key {key} of the {} {object}.", store.noun());
                     parts.push(variable(&name, description, store, is_optional));
-                    (key, Expression::Bare(format!("var.{name}")))
+                    (key, Expression::reference(["var", &name]))
                 });
                 let entries = Expression::Object(entries.collect());
                 (object, entries)
@@ -95,7 +93,7 @@ impl Module {
             settings.push((store.setting().into(), Expression::Object(objects.collect())));
         }
         if !settings.is_empty() {
-            parts.push(block("provider \"tfc\"", &settings));
+            parts.push(Block::new("provider", ["tfc"], settings).to_string());
         }
         parts.extend(self.parts);
         parts.join("\n")
@@ -103,33 +101,11 @@ impl Module {
 }
 
 fn variable(name: &str, description: String, store: Store, is_optional: bool) -> String {
-    let bare = |name: &str, source: &str| (name.to_owned(), Expression::Bare(source.into()));
-    let mut body =
-        vec![("description".into(), Expression::Text(description)), bare("type", "string")];
-    body.extend((store == Store::Secrets).then(|| bare("sensitive", "true")));
-    body.extend(is_optional.then(|| bare("default", "null")));
-    block(&format!("variable {name:?}"), &body)
-}
-
-/// Makes names valid and distinct. They hold nothing that a shell refuses after `TF_VAR_`.
-#[derive(Default)]
-struct Identifiers {
-    taken: HashSet<String>,
-    /// The last number that each name was given.
-    numbers: HashMap<String, usize>,
-}
-
-impl Identifiers {
-    fn take(&mut self, name: &str) -> String {
-        let mut base = Text::from(name).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        if !base.starts_with(|c: char| !c.is_ascii_digit()) {
-            base.insert(0, '_');
-        }
-        let (number, mut name) = (self.numbers.entry(base.clone()).or_insert(1), base.clone());
-        while !self.taken.insert(name.clone()) {
-            *number += 1;
-            name = format!("{base}_{number}");
-        }
-        name
-    }
+    let mut body = vec![
+        ("description".into(), Expression::Text(description)),
+        ("type".into(), Expression::reference(["string"])),
+    ];
+    body.extend((store == Store::Secrets).then(|| ("sensitive".into(), Expression::Bool(true))));
+    body.extend(is_optional.then(|| ("default".into(), Expression::Null)));
+    Block::new("variable", [name], body).to_string()
 }

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use esker_emit::{Arguments, Expression};
 use esker_provider::Provider;
 use esker_provider::protocol::{SchemaRequest, ValidateRequest};
 use esker_value::schema::{Attribute, Block, Nesting};
 use esker_value::{Diagnostic, Diagnostics, Mode, Path, Schema, Span, Type, Value, convert};
 use futures_util::FutureExt;
 
-use super::hcl::{Body, Expression};
 use super::yaml::{Data, Node};
 use crate::RESOURCE_TYPE;
 
@@ -33,7 +33,7 @@ impl Reader {
 
     /// The resource's arguments, in the manifest's order. Whatever `validate` would say of them is
     /// said here, of the manifest's lines.
-    pub fn read(&self, spec: &Node, problems: &mut Diagnostics) -> Body {
+    pub fn read(&self, spec: &Node, problems: &mut Diagnostics) -> Arguments {
         let mut walk = Walk::default();
         let (body, config) = walk.object(&self.schema.block, spec, &Path::root());
         if walk.problems.is_empty() {
@@ -70,10 +70,10 @@ impl Walk {
         problem
     }
 
-    fn object(&mut self, block: &Block, node: &Node, path: &Path) -> (Body, Value) {
+    fn object(&mut self, block: &Block, node: &Node, path: &Path) -> (Arguments, Value) {
         self.spans.insert(path.clone(), node.span);
         if !matches!(node.data, Data::Map(_)) {
-            return (Body::new(), self.misfit(node, "a mapping").1);
+            return (Arguments::new(), self.misfit(node, "a mapping").1);
         }
         let settable: Vec<_> = block.iter().filter(|(_, it)| it.is_settable()).collect();
         let fields: Vec<String> = settable.iter().map(|(name, _)| field_name(name)).collect();
@@ -85,7 +85,7 @@ impl Walk {
             }
         }
         let mut values: Vec<_> = block.iter().map(|(name, _)| (name, Value::NULL)).collect();
-        let mut body = Body::new();
+        let mut body = Arguments::new();
         for (field, node) in node.fields().iter().filter(|it| !matches!(it.1.data, Data::Null)) {
             let Some(at) = fields.iter().position(|known| known == field) else { continue };
             let (name, attribute) = settable[at];
@@ -130,7 +130,7 @@ impl Walk {
     fn scalar(&mut self, ty: Type, node: &Node, path: &Path) -> (Expression, Value) {
         self.spans.insert(path.clone(), node.span);
         match (&node.data, ty == Type::BOOL) {
-            (Data::Bool(value), true) => (Expression::Bare(value.to_string()), (*value).into()),
+            (Data::Bool(value), true) => (Expression::Bool(*value), (*value).into()),
             (Data::Text(text), false) => (Expression::Text(text.clone()), text.as_str().into()),
             (_, true) => self.misfit(node, "true or false"),
             (Data::Bool(_) | Data::Number, false) => {
@@ -143,6 +143,6 @@ impl Walk {
     fn misfit(&mut self, node: &Node, wanted: &str) -> (Expression, Value) {
         self.problems
             .push(Diagnostic::error(format!("The value here must be {wanted}")).at(node.span));
-        (Expression::Bare("null".into()), Value::NULL)
+        (Expression::Null, Value::NULL)
     }
 }

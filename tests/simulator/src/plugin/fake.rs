@@ -68,6 +68,7 @@ fn schemas() -> Message {
         .bytes(5, schema(block(&[text("module", OPTIONAL)])))
         .bytes(6, new().number(1, 1).number(2, 1).number(3, 1))
         .bytes(7, entry("shout", shout))
+        .bytes(9, entry("fake_thing", schema(block(&[text("prefix", OPTIONAL)]))))
         .bytes(
             8,
             entry("fake_lease", schema(block(&[text("for", OPTIONAL), text("value", COMPUTED)]))),
@@ -86,7 +87,7 @@ fn path(name: &str) -> Message {
 fn identity_schemas() -> Option<Message> {
     let schema = new()
         .number(1, setting("FAKE_IDENTITY").parse().ok()?)
-        .bytes(2, new().bytes(1, "key").bytes(2, STRING));
+        .bytes(2, new().bytes(1, "key").bytes(2, STRING).number(3, 1));
     Some(new().bytes(1, new().bytes(1, "fake_thing").bytes(2, schema)))
 }
 
@@ -131,9 +132,10 @@ pub async fn answer(call: &str, request: &Message) -> Option<Message> {
             IS_STOPPED.store(true, Ordering::SeqCst);
             new()
         }
-        "ValidateEphemeralResourceConfig" | "RenewEphemeralResource" | "CloseEphemeralResource" => {
-            new()
-        }
+        "ValidateListResourceConfig"
+        | "ValidateEphemeralResourceConfig"
+        | "RenewEphemeralResource"
+        | "CloseEphemeralResource" => new(),
         "UpgradeResourceState" => new().value(1, &upgraded(request.get(2).0, &request.get(3).1)),
         "MoveResourceState" => new().value(1, &upgraded(0, &request.get(4).1)).bytes(3, "moved"),
         "GetResourceIdentitySchemas" => identity_schemas()?,
@@ -150,8 +152,16 @@ pub async fn answer(call: &str, request: &Message) -> Option<Message> {
         }
         "ReadDataSource" if request.text(1) == "fake_quota" => new().value(1, &request.json(2)),
         "ImportResourceState" => {
-            let thing = json!({ "id": request.text(2), "name": request.text(2) });
-            new().bytes(1, new().bytes(1, "fake_thing").value(2, &thing))
+            let identity = request.get(4).1.json(1);
+            assert_ne!(
+                identity.is_null(),
+                request.text(2).is_empty(),
+                "either an id or an identity comes"
+            );
+            let name = identity["key"].as_str().map_or(request.text(2), Into::into);
+            let object =
+                new().bytes(1, "fake_thing").value(2, &json!({ "id": name, "name": name }));
+            new().bytes(1, with_identity(object, 4, &name))
         }
         "ReadDataSource" => {
             new().value(1, &json!({ "token": token(), "module": request.json(3)["module"] }))
@@ -168,6 +178,27 @@ pub async fn answer(call: &str, request: &Message) -> Option<Message> {
         },
         _ => return None,
     })
+}
+
+/// The messages of the reply to `ListResource`. It has 150 things, and goes on past any limit.
+pub fn listed(request: &Message) -> Vec<Message> {
+    note("ListResource");
+    let prefix = request.json(2)["prefix"].as_str().unwrap_or_default().to_owned();
+    let names =
+        (0..150).map(|number| format!("thing-{number}")).filter(|name| name.starts_with(&prefix));
+    let events = names.map(|name| {
+        let event = with_identity(new(), 1, &name).bytes(2, name.to_uppercase());
+        match request.get(3).0 {
+            0 => event,
+            _ => event.value(3, &json!({ "id": name, "name": name, "disk": [] })),
+        }
+    });
+    let first = match &*prefix {
+        "thing-7" => Some(problem(2, "Sevens are slow")),
+        "forbidden" => Some(problem(1, "That prefix is forbidden")),
+        _ => None,
+    };
+    first.map(|it| new().bytes(4, it)).into_iter().chain(events).collect()
 }
 
 /// Version 0 called the name a title.

@@ -79,15 +79,19 @@ async fn answer(
     }
     let service = if is_six() { "/tfplugin6.Provider/" } else { "/tfplugin5.Provider/" };
     let reply = match path.strip_prefix(service) {
-        Some(call) => fake::answer(call, &Message::parse(&body[5..])).await,
+        Some("ListResource") => Some(fake::listed(&Message::parse(&body[5..]))),
+        Some(call) => fake::answer(call, &Message::parse(&body[5..])).await.map(|it| vec![it]),
         None => None,
     };
     let status = if reply.is_some() { "0" } else { "12" };
-    let framed = reply.map(|it| [&[0][..], &(it.0.len() as u32).to_be_bytes(), &it.0].concat());
+    let framed = reply
+        .into_iter()
+        .flatten()
+        .flat_map(|it| [&[0][..], &(it.0.len() as u32).to_be_bytes(), &it.0].concat());
     let trailers =
         HeaderMap::from_iter([("grpc-status".parse().unwrap(), status.parse().unwrap())]);
-    let body = Full::new(Bytes::from(framed.unwrap_or_default()))
-        .with_trailers(async { Some(Ok(trailers)) });
+    let body =
+        Full::new(Bytes::from(Vec::from_iter(framed))).with_trailers(async { Some(Ok(trailers)) });
     Response::builder()
         .header("content-type", "application/grpc")
         .body(body)

@@ -111,6 +111,11 @@ pub(super) fn plan(context: &Context<'_>, flags: &args::Plan) -> Result<ExitCode
             .help("use `esker review -all`, and give its digest to `apply -all -expect`")
             .into());
     }
+    if flags.generate_config_out.is_some() {
+        return Err(conflict("-all", "-generate-config-out")
+            .help("generate for one root module, which `-root` can name")
+            .into());
+    }
     let planner = Planner::new(context, &flags.mode, &flags.planning, flags.policies.sources())?;
     let roots = context.roots()?;
     let mut passes = passes(&roots, context.terminal, &flags.roots, &flags.planning)?;

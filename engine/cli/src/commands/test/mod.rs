@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use esker_lang::TestFile;
 use esker_project::test::{Ran, Status, Stopping, TestListener, TestRequest, Tests, Verbose};
 use esker_project::{OutputFile, Project, Result};
+use esker_report::counted;
 use esker_state::ObjectKey;
 use esker_value::{Diagnostic, Diagnostics};
 use serde_json::{Value as Json, json};
@@ -58,11 +59,8 @@ impl<'a> Results<'a> {
     fn start(terminal: &'a Terminal, files: &[TestFile]) -> Result<Self> {
         let names = |file: &TestFile| file.runs.iter().map(|run| run.name.clone()).collect();
         let all: BTreeMap<_, Vec<_>> = files.iter().map(|it| (&it.name, names(it))).collect();
-        let count = |number: usize, noun: &str| {
-            format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-        };
-        let runs = count(all.values().map(Vec::len).sum(), "run block");
-        let text = format!("Found {} and {runs}", count(files.len(), "file"));
+        let runs = counted(all.values().map(Vec::len).sum(), "run block");
+        let text = format!("Found {} and {runs}", counted(files.len(), "file"));
         if terminal.is_stream() {
             terminal.emit(&stream::message(
                 "test_abstract",

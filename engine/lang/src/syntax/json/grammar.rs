@@ -38,6 +38,9 @@ pub(super) enum Inside {
     Run,
     Mock,
     TestSettings,
+    /// A query file, and a `list` block.
+    QueryFile,
+    List,
 }
 
 pub(super) enum Meaning {
@@ -76,6 +79,11 @@ pub(super) fn meaning(inside: Inside, property: &Property) -> Meaning {
             Argument(Code)
         }
 
+        (QueryFile, "list") => Blocks(2, List),
+        (QueryFile, _) => meaning(File, property),
+        (List, "config") => Blocks(0, Schema),
+        (List, "provider") => Argument(Code),
+        (List, _) => Argument(Template),
         (File, "resource") => Blocks(2, Resource),
         (File | Check, "data") | (File, "ephemeral") => Blocks(2, Data),
         (File, "provider") => Blocks(1, Provider),

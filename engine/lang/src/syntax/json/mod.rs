@@ -36,6 +36,11 @@ pub(crate) fn parse_test_json(source: &'static Source) -> Result<Body, Diagnosti
     body(&node::read(source)?, Inside::TestFile)
 }
 
+/// Parses a `.tfquery.json` file.
+pub(crate) fn parse_query_json(source: &'static Source) -> Result<Body, Diagnostics> {
+    body(&node::read(source)?, Inside::QueryFile)
+}
+
 /// Parses a `.tfmock.json` file.
 pub(crate) fn parse_mock_json(source: &'static Source) -> Result<Body, Diagnostics> {
     body(&node::read(source)?, Inside::Mock)
