@@ -61,8 +61,7 @@ class Account:
         ec2.create_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0", GatewayId=gateway)
         ec2.associate_route_table(RouteTableId=table, SubnetId=public)
         note("aws_route_table_association.public", f"{public}/{table}")
-        address = note("aws_eip.nat", ec2.allocate_address(Domain="vpc")["AllocationId"])
-        note("aws_nat_gateway.main", ec2.create_nat_gateway(SubnetId=public, AllocationId=address)["NatGateway"]["NatGatewayId"])
+        note("aws_eip.web", ec2.allocate_address(Domain="vpc")["AllocationId"])
 
         web, db = (
             note(f"aws_security_group.{name}", ec2.create_security_group(GroupName=name, Description=f"For {name}", VpcId=vpc)["GroupId"])
@@ -75,6 +74,10 @@ class Account:
         ):
             ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=[{"IpProtocol": "tcp", "FromPort": port, "ToPort": port, **source}])
         note("aws_ebs_volume.data", ec2.create_volume(AvailabilityZone=REGION + "a", Size=20, VolumeType="gp2")["VolumeId"])
+        data = {"InstanceType": "t3.small", "SecurityGroupIds": [web], "MetadataOptions": {"HttpTokens": "required"}}
+        note("aws_launch_template.web", ec2.create_launch_template(LaunchTemplateName="web", LaunchTemplateData=data)["LaunchTemplate"]["LaunchTemplateId"])
+        targets = self.client("elbv2").create_target_group(Name="web", Protocol="HTTP", Port=80, VpcId=vpc)
+        note("aws_lb_target_group.web", targets["TargetGroups"][0]["TargetGroupArn"])
 
         route53 = self.client("route53")
         zone = route53.create_hosted_zone(Name="shop.example", CallerReference="shop")["HostedZone"]["Id"].split("/")[-1]
@@ -137,6 +140,7 @@ class Account:
             Code={"ZipFile": code.getvalue()},
             Environment={"Variables": {"QUEUE": queue, "MODE": "live"}},
         )
+        self.client("ecs").create_cluster(clusterName=note("aws_ecs_cluster.main", "shop"))
         logs = self.client("logs")
         logs.create_log_group(logGroupName=note("aws_cloudwatch_log_group.worker", "/aws/lambda/worker"))
         logs.put_retention_policy(logGroupName="/aws/lambda/worker", retentionInDays=14)

@@ -1,8 +1,8 @@
 //! Builds `hcl-edit`'s tree, with the spaces and line breaks of the standard layout.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use esker_value::{Path, Quoted, Step, is_identifier, is_printable};
+use esker_value::{Path, Quoted, Step, is_identifier};
 use hcl_edit::expr::{
     self, Array, FuncArgs, FuncCall, Object, ObjectKey, ObjectValue, ObjectValueTerminator,
     Traversal, TraversalOperator,
@@ -19,13 +19,18 @@ const WIDEST_LIST: usize = 100;
 
 impl fmt::Display for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = structure::Body::from_iter([block(self, "")]).to_string();
-        // `hcl-edit` escapes only ASCII's control characters, and a terminal or an editor acts on others too.
-        text.chars().try_for_each(|c| match c == '\n' || is_printable(c) {
-            true => f.write_char(c),
-            false => f.write_str(Quoted(c.encode_utf8(&mut [0; 4])).to_string().trim_matches('"')),
-        })
+        structure::Body::from_iter([block(self, "")]).fmt(f)
     }
+}
+
+/// A token that `hcl-edit` writes as it is.
+fn verbatim(text: impl fmt::Display) -> Ident {
+    Ident::new_unchecked(text.to_string())
+}
+
+/// The strings of `hcl-edit` lose a `$` from `$${`, and keep characters that a terminal acts on.
+fn string(text: &str) -> Ident {
+    verbatim(Quoted(text))
 }
 
 fn block(written: &Block, indent: &str) -> structure::Block {
@@ -36,7 +41,7 @@ fn block(written: &Block, indent: &str) -> structure::Block {
         written.arguments.iter().zip(aligned(names, &written.arguments, &inner))
     {
         body.push(structure::Attribute::new(
-            Decorated::new(Ident::new_unchecked(name.as_str())).decorated(decor),
+            Decorated::new(verbatim(name)).decorated(decor),
             value,
         ));
     }
@@ -52,8 +57,8 @@ fn block(written: &Block, indent: &str) -> structure::Block {
         true => body.set_prefer_oneline(true),
         false => body.decor_mut().set_suffix(indent),
     }
-    let mut block = structure::Block::builder(Ident::new_unchecked(written.type_name.as_str()))
-        .labels(written.labels.iter().map(String::as_str))
+    let mut block = structure::Block::builder(verbatim(&written.type_name))
+        .labels(written.labels.iter().map(|label| string(label)))
         .build();
     block.body = body;
     let comment: String = written
@@ -73,7 +78,7 @@ fn aligned(
 ) -> Vec<(Decor, expr::Expression)> {
     let measured = keys
         .zip(entries)
-        .map(|(key, (_, value))| (key.graphemes(true).count(), is_one_line(value), value));
+        .map(|(key, (_, value))| (key.graphemes(true).count(), value.is_one_line(), value));
     let measured = Vec::from_iter(measured);
     let runs = measured.chunk_by(|a, b| a.1 && b.1).flat_map(|run| {
         let widest = run.iter().map(|it| it.0).max().unwrap_or_default();
@@ -84,15 +89,18 @@ fn aligned(
     runs.collect()
 }
 
-fn is_one_line(written: &Expression) -> bool {
-    let is_flat = |item: &Expression| !matches!(item, Expression::Object(_)) && is_one_line(item);
-    match written {
-        Expression::Object(entries) => entries.is_empty(),
-        Expression::Call(_, argument) => is_one_line(argument),
-        Expression::List(items) => {
-            items.iter().all(is_flat) && (items.len() < 2 || width(written) <= WIDEST_LIST)
+impl Expression {
+    pub fn is_one_line(&self) -> bool {
+        let is_flat =
+            |item: &Expression| !matches!(item, Expression::Object(_)) && item.is_one_line();
+        match self {
+            Expression::Object(entries) => entries.is_empty(),
+            Expression::Call(_, argument) => argument.is_one_line(),
+            Expression::List(items) => {
+                items.iter().all(is_flat) && (items.len() < 2 || width(self) <= WIDEST_LIST)
+            }
+            _ => true,
         }
-        _ => true,
     }
 }
 
@@ -111,8 +119,8 @@ fn expression(written: &Expression, indent: &str) -> expr::Expression {
         Expression::Null => expr::Expression::null(),
         Expression::Bool(value) => (*value).into(),
         // The numbers of `hcl-edit` have only 64 bits.
-        Expression::Number(number) => Ident::new_unchecked(number.to_string()).into(),
-        Expression::Text(text) => text.as_str().into(),
+        Expression::Number(number) => verbatim(number).into(),
+        Expression::Text(text) => string(text).into(),
         Expression::Reference(path) => reference(path),
         Expression::Suffixed(path, suffix) => {
             let start = Interpolation::new(reference(path).decorated(Decor::new("", "")));
@@ -122,12 +130,11 @@ fn expression(written: &Expression, indent: &str) -> expr::Expression {
             ])
             .into()
         }
-        Expression::Call(name, argument) => FuncCall::new(
-            Ident::new_unchecked(*name),
-            FuncArgs::from_iter([expression(argument, indent)]),
-        )
-        .into(),
-        Expression::List(items) if is_one_line(written) => {
+        Expression::Call(name, argument) => {
+            FuncCall::new(verbatim(name), FuncArgs::from_iter([expression(argument, indent)]))
+                .into()
+        }
+        Expression::List(items) if written.is_one_line() => {
             Array::from_iter(items.iter().map(|it| expression(it, indent))).into()
         }
         Expression::List(items) => {
@@ -146,8 +153,8 @@ fn object(entries: &Arguments, indent: &str) -> Object {
     let key = |name: &str| match is_identifier(name)
         && !matches!(name, "for" | "null" | "true" | "false")
     {
-        true => ObjectKey::Ident(Ident::new_unchecked(name).into()),
-        false => ObjectKey::Expression(name.into()),
+        true => ObjectKey::Ident(verbatim(name).into()),
+        false => ObjectKey::Expression(string(name).into()),
     };
     let shown = entries.iter().map(|(name, _)| {
         if key(name).is_ident() { name.clone() } else { Quoted(name).to_string() }
@@ -172,12 +179,12 @@ fn reference(path: &Path) -> expr::Expression {
     let [Step::Attr(root), steps @ ..] = &path[..] else { return expr::Expression::null() };
     let steps = steps.iter().map(|step| match step {
         Step::Attr(name) if is_identifier(name) => {
-            TraversalOperator::GetAttr(Ident::new_unchecked(name.as_str()).into())
+            TraversalOperator::GetAttr(verbatim(name).into())
         }
-        Step::Attr(key) | Step::Key(key) => TraversalOperator::Index(key.as_str().into()),
+        Step::Attr(key) | Step::Key(key) => TraversalOperator::Index(string(key).into()),
         Step::Index(index) => TraversalOperator::Index((*index as u64).into()),
     });
-    Traversal::new(Ident::new_unchecked(root.as_str()), steps.map(Decorated::new).collect()).into()
+    Traversal::new(verbatim(root), steps.map(Decorated::new).collect()).into()
 }
 
 #[cfg(test)]
@@ -190,7 +197,7 @@ mod tests {
         let arn = Path::root().attr("bucket").attr("logs").key("a b").attr("arn");
         let statement = vec![
             ("for".into(), Expression::Suffixed(arn, "/*".into())),
-            ("Sid".into(), text("${x}\u{202e}")),
+            ("Sid".into(), text("${x} $${y}\u{202e}")),
         ];
         let policy = Expression::List(vec![Expression::Object(statement)]);
         let arguments = vec![
@@ -211,7 +218,7 @@ mod tests {
   policy = jsonencode([
     {
       "for" = "${bucket.logs["a b"].arn}/*"
-      Sid   = "$${x}\u202e"
+      Sid   = "$${x} $$${y}\u202e"
     },
   ])
   n = {}

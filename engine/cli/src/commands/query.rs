@@ -32,6 +32,7 @@ pub(super) fn run(context: &Context<'_>, project: &Project, flags: &Query) -> Re
     let findings = if flags.all {
         let roots =
             Roots::of_repository(context.session, &context.top, context.invocation.clone())?;
+        terminal.report(roots.warnings.clone());
         let prompter: Arc<dyn Prompter> = context.terminal.clone();
         adopt::query_all(&roots, project, &prompter, &request, &answer)?
     } else {

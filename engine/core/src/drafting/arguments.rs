@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use esker_value::schema::{Attribute, Block};
-use esker_value::{Path, TypeKind, Value, View, convert};
+use esker_value::{Path, Step, TypeKind, Value, View, convert};
 use foldhash::HashMap;
 
 /// An attribute with one value. It stands for every nested object in which the attribute has that value.
@@ -31,6 +31,8 @@ pub(super) struct Choice {
     pub written: Vec<Option<Value>>,
     /// The paths in `ignore_changes`.
     pub ignored: Vec<Path>,
+    /// The arguments for which a value was made up.
+    pub placeholders: Vec<usize>,
 }
 
 impl Argument<'_> {
@@ -159,6 +161,11 @@ impl Choice {
     pub fn without(&self, group: &[usize]) -> Self {
         self.setting(group, |_| None)
     }
+}
+
+/// The names on a path, without its keys and indexes.
+pub(crate) fn route_of(path: &Path) -> Path {
+    path.iter().filter(|it| matches!(it, Step::Attr(_))).cloned().collect()
 }
 
 /// Brackets and braces give tuples and objects, whatever type the value had.

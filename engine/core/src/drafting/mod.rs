@@ -7,6 +7,7 @@ mod json_text;
 mod search;
 mod trial;
 
+pub(crate) use arguments::route_of;
 pub(crate) use draft::Draft;
 pub use draft::Drafts;
 pub(crate) use json_text::JsonText;

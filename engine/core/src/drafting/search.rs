@@ -6,9 +6,9 @@
 
 use esker_provider::protocol;
 use esker_value::schema::{Nesting, Requirement, Rule};
-use esker_value::{Address, Path, Step, Type, Value};
+use esker_value::{Address, Path, Step, Value};
 
-use super::arguments::{Argument, Arguments, Choice};
+use super::arguments::{Argument, Arguments, Choice, route_of};
 use super::differences::{Losses, changed_arguments};
 use super::draft::Draft;
 use super::json_text::JsonText;
@@ -28,9 +28,8 @@ pub(crate) async fn draft(block: &Block, address: &Address, current: &protocol::
         choice = search.add_defining(choice).await;
         choice = search.encode_json(choice).await;
     }
-    let is_made_up = |at: usize, it: &Argument<'_>| {
-        (it.value.is_null() || it.value.as_str() == Some("") && it.is_top_level())
-            && search.is_written(&choice, at)
+    let is_made_up = |at: usize, _: &Argument<'_>| {
+        choice.placeholders.contains(&at) && search.is_written(&choice, at)
     };
     let placeholders = search
         .arguments
@@ -82,31 +81,35 @@ impl Search<'_> {
             attribute => (!attribute.computed && attribute.deprecated.is_none() && !it.is_blank())
                 .then(|| it.value.clone()),
         });
-        Choice { written: written.collect(), ignored: Vec::new() }
+        let placeholders =
+            self.arguments.groups(|_, it| it.attribute.required && it.value.is_null()).concat();
+        Choice { written: written.collect(), ignored: Vec::new(), placeholders }
     }
 
     /// Gives the best choice that it finds, and whether that plans no change. It never leaves out `kept`.
-    async fn converge(&self, mut choice: Choice, kept: &[usize]) -> (Choice, bool) {
-        let (mut verdict, mut tried) =
-            (self.judge(&choice).await, vec![false; choice.written.len()]);
-        loop {
-            let next = match &verdict {
-                Verdict::Clean => return (choice, true),
-                Verdict::Refused { badness, complaint } => {
-                    self.repair(&choice, *badness, complaint, kept).await
-                }
-                Verdict::Changes { planned, .. } => {
-                    match self.restore(&choice, planned, &mut tried).await {
-                        None => self.ignore(&choice, planned).await,
-                        restored => restored,
-                    }
-                }
+    async fn converge(&self, start: Choice, kept: &[usize]) -> (Choice, bool) {
+        let Some((mut choice, mut verdict)) = self.validated(start.clone(), kept).await else {
+            return (start, false);
+        };
+        let mut tried = vec![false; choice.written.len()];
+        while let Verdict::Changes { planned, .. } = &verdict {
+            let next = match self.restore(&choice, planned, &mut tried, kept).await {
+                None => self.ignore(&choice, planned).await,
+                restored => restored,
             };
-            match next {
-                Some(next) => (choice, verdict) = next,
-                None => return (choice, false),
-            }
+            let Some(next) = next else { break };
+            (choice, verdict) = next;
         }
+        (choice, verdict.is_clean())
+    }
+
+    /// The choice, repaired until the provider can plan it.
+    async fn validated(&self, mut choice: Choice, kept: &[usize]) -> Option<(Choice, Verdict)> {
+        let mut verdict = self.judge(&choice).await;
+        while let Verdict::Refused { badness, complaint } = &verdict {
+            (choice, verdict) = self.repair(&choice, *badness, complaint, kept).await?;
+        }
+        Some((choice, verdict))
     }
 
     /// The first change of one attribute that leaves fewer errors.
@@ -118,15 +121,14 @@ impl Search<'_> {
         kept: &[usize],
     ) -> Option<(Choice, Verdict)> {
         let arguments = &self.arguments;
-        let free = |is_wanted: fn(&Argument<'_>) -> bool| {
-            arguments.groups(|at, it| self.is_free(choice, at) && is_wanted(it))
+        let real = arguments.groups(|at, it| self.is_free(choice, at) && !it.is_blank());
+        // The older SDK reads an empty string for each top-level argument that it cannot read.
+        let is_unread = |it: &Argument<'_>| {
+            it.value.is_null() || (it.is_top_level() && it.value.as_str() == Some(""))
         };
-        let real = free(|it| !it.is_blank());
         let blank =
-            free(|it| it.is_blank() && !it.value.is_null() && it.value.ty() != Type::STRING);
-        let unread = arguments.groups(|_, it| {
-            it.is_reachable(choice) && (it.value.is_null() || it.value.as_str() == Some(""))
-        });
+            arguments.groups(|at, it| self.is_free(choice, at) && it.is_blank() && !is_unread(it));
+        let unread = arguments.groups(|_, it| it.is_reachable(choice) && is_unread(it));
 
         // A value that was read is better than none, and none is better than one that is made up.
         let mut steps = Vec::from_iter(real.into_iter().chain(blank).map(|it| (it, Edit::Add)));
@@ -146,7 +148,10 @@ impl Search<'_> {
             let next = match edit {
                 Edit::Add => arguments.adding(choice, &group),
                 Edit::Remove => choice.without(&group),
-                Edit::Set(value) => choice.setting(&group, |_| Some(value.clone())),
+                Edit::Set(value) => Choice {
+                    placeholders: [&choice.placeholders[..], &group].concat(),
+                    ..choice.setting(&group, |_| Some(value.clone()))
+                },
             };
             let verdict = self.judge(&next).await;
             if verdict.badness() < badness {
@@ -162,6 +167,7 @@ impl Search<'_> {
         choice: &Choice,
         planned: &Value,
         tried: &mut [bool],
+        kept: &[usize],
     ) -> Option<(Choice, Verdict)> {
         let (arguments, Trial { block, current, .. }) = (&self.arguments, &self.trial);
         let losses = Losses::between(&block.ty.schema.block, &current.value, planned);
@@ -174,10 +180,10 @@ impl Search<'_> {
         groups.sort_by_key(|group| losses.is_unknown(&arguments.all[group[0]].route));
         for group in groups {
             group.iter().for_each(|at| tried[*at] = true);
-            let next = arguments.adding(choice, &group);
-            let verdict = self.judge(&next).await;
-            if !matches!(verdict, Verdict::Refused { .. }) {
-                return Some((next, verdict));
+            if let Some(valid) =
+                self.validated(arguments.adding(choice, &group), &[kept, &group].concat()).await
+            {
+                return Some(valid);
             }
         }
         None
@@ -192,8 +198,11 @@ impl Search<'_> {
         let are_unknown = changed.iter().map(|it| it.1).min()?;
         let mut next = choice.clone();
         next.ignored.extend(changed.into_iter().filter(|it| it.1 == are_unknown).map(|it| it.0));
-        let verdict = self.judge(&next).await;
-        (!matches!(verdict, Verdict::Refused { .. })).then_some((next, verdict))
+        // What is written for such an argument may be only a hash of its value.
+        let routes = Vec::from_iter(next.ignored[choice.ignored.len()..].iter().map(route_of));
+        let ignored =
+            self.arguments.groups(|_, it| !it.attribute.required && routes.contains(&it.route));
+        self.validated(next.without(&ignored.concat()), &[]).await
     }
 
     /// Leaves out whatever a clean choice can do without.
@@ -205,8 +214,7 @@ impl Search<'_> {
                 .map(|it| &self.arguments.all[it[0]].route),
         );
         for route in routes {
-            let is_under =
-                |path: &Path| path.iter().filter(|it| matches!(it, Step::Attr(_))).eq(route.iter());
+            let is_under = |path: &Path| route_of(path) == *route;
             if choice.ignored.iter().any(is_under) {
                 let mut next = choice.clone();
                 next.ignored.retain(|it| !is_under(it));
@@ -254,7 +262,7 @@ impl Search<'_> {
         if candidates.is_empty() {
             return choice;
         }
-        let (created, mut kept) =
+        let (mut created, mut kept) =
             (self.trial.create(self.arguments.config(&choice)).await, Vec::new());
         for at in candidates {
             let argument = &self.arguments.all[at];
@@ -268,11 +276,18 @@ impl Search<'_> {
                 if is_clean && next.ignored == choice.ignored {
                     choice = self.prune(next, &kept).await;
                 }
-            } else if argument.attribute.computed
-                && self.forces_replacement(&choice, at).await
-                && self.take_if_clean(&mut choice, next).await
-            {
-                kept.push(at);
+            } else if argument.attribute.computed {
+                let creates_now = match created {
+                    None => self.trial.create(self.arguments.config(&next)).await,
+                    Some(_) => None,
+                };
+                let defines = creates_now.is_some()
+                    || names_another_object(argument)
+                    || self.forces_replacement(&choice, at).await;
+                if defines && self.take_if_clean(&mut choice, next).await {
+                    created = created.or(creates_now);
+                    kept.push(at);
+                }
             }
         }
         choice
@@ -305,6 +320,11 @@ impl Search<'_> {
         }
         choice
     }
+}
+
+/// Without such an argument, nothing would order the two objects when they are destroyed.
+fn names_another_object(Argument { route, .. }: &Argument<'_>) -> bool {
+    matches!(route.last(), Some(Step::Attr(name)) if ["_arn", "_arns", "_id", "_ids"].iter().any(|it| name.ends_with(it)))
 }
 
 enum Edit {

@@ -10,9 +10,9 @@ use std::sync::Arc;
 use esker_lang::Config;
 use esker_plan::{Goal, Variable};
 use esker_state::State;
-use esker_value::{Diagnostic, Diagnostics, ResourceId, Text};
+use esker_value::{Diagnostic, Diagnostics, Path, ResourceId, Text};
 
-use crate::drafting::{Draft, Drafts};
+use crate::drafting::{Draft, Drafts, route_of};
 use crate::engine::Engine;
 use crate::plan::{PlanOptions, Refresh};
 use crate::problems::Result;
@@ -81,19 +81,28 @@ fn refuse_undrafted(config: &Config, drafts: &[Draft]) -> Result {
 
 fn shortcoming(Draft { block, ignored, placeholders, is_clean, .. }: &Draft) -> Option<Diagnostic> {
     let id = &block.resource.id;
-    let warning = match () {
-        () if !is_clean => {
-            Diagnostic::warning(format!("Esker found no arguments with which {id} plans no change"))
-        }
-        () if !placeholders.is_empty() => {
-            Diagnostic::warning(format!("The block of {id} has a placeholder"))
-        }
-        () if !ignored.is_empty() => {
-            Diagnostic::warning(format!("The block of {id} has `ignore_changes`"))
-        }
-        () => return None,
+    let listed = |paths: &[Path]| {
+        Vec::from_iter(paths.iter().map(|it| format!("`{}`", route_of(it)))).join(", ")
     };
-    Some(warning.help("review the generated block before you apply"))
+    let mut notes = Vec::new();
+    if !placeholders.is_empty() {
+        notes.push(format!(
+            "The provider needs {} and cannot read it, so the block has a placeholder.",
+            listed(placeholders)
+        ));
+    }
+    if !ignored.is_empty() {
+        notes.push(format!(
+            "The block has `ignore_changes` for {}, which the provider does not read back. While it does, neither a value nor a default applies.",
+            listed(ignored)
+        ));
+    }
+    if !is_clean {
+        notes.push("Esker found no arguments with which the object plans no change.".into());
+    }
+    (!notes.is_empty()).then(|| {
+        Diagnostic::warning(format!("Review the generated block of {id}")).detail(notes.join("\n"))
+    })
 }
 
 fn secrets_warning(variables: &BTreeMap<Text, Variable>) -> Option<Diagnostic> {

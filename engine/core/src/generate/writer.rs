@@ -219,6 +219,5 @@ fn is_set(attribute: &Attribute, value: &Value) -> bool {
 
 /// The short ones then stand together, and are aligned.
 fn long_values_last(arguments: &mut Arguments) {
-    arguments
-        .sort_by_key(|(_, value)| matches!(value, Expression::Object(_) | Expression::Call(..)));
+    arguments.sort_by_key(|(_, value)| !value.is_one_line());
 }
