@@ -71,10 +71,12 @@ class QueuePlans:
     def report_full_refresh(self, full: Timing) -> None:
         calls, wall = len(full.requests), full.usage.wall
         sample = full.requests[::REPLAY_STRIDE]
+        bare = self.proxy.replay(sample, PARALLELISM, LATENCY) * calls / len(sample)
         limits = {
             "calls x latency / parallelism": calls * LATENCY / PARALLELISM,
             "moto's CPU time, on its one core": full.moto_cpu,
-            f"the same calls from {PARALLELISM} bare clients": self.proxy.replay(sample, PARALLELISM, LATENCY) * calls / len(sample),
+            f"the same calls from {PARALLELISM} bare clients": bare,
+            "those, and the provider's CPU time in each slot": bare + full.usage.children_cpu / PARALLELISM,
             f"moto's and the provider's CPU time, on {cores()} cores": (full.moto_cpu + full.usage.children_cpu) / cores(),
         }
         print(f"A full refresh: {wall:.2f} s and {calls} calls. Its limits:")

@@ -1,7 +1,11 @@
 //! Hashing a file while it is written, so that a provider of a gigabyte is not read a second time.
 
+use std::borrow::Borrow;
 use std::io::{self, Read, Write};
+use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
+use std::thread::{self, Builder};
 
 use sha2::{Digest, Sha256};
 
@@ -14,23 +18,29 @@ pub struct Copied {
     pub sum: String,
 }
 
-/// A long stream is written and hashed on a second thread, as reading it is about as much work.
-pub fn copy(mut source: impl Read, target: impl Write + Send) -> io::Result<Copied> {
+/// A long stream is read, hashed and written on three threads, as each of those is about as much work.
+pub fn copy(mut source: impl Read, mut target: impl Write + Send) -> io::Result<Copied> {
     let first = next_chunk(&mut source)?;
     if first.len() < CHUNK_BYTES {
-        return write_all([first], target);
+        target.write_all(&first)?;
+        return Ok(hash([first]));
     }
-    std::thread::scope(|scope| {
-        let (sender, chunks) = sync_channel(WAITING_CHUNKS);
-        let writer =
-            std::thread::Builder::new().spawn_scoped(scope, || write_all(chunks, target))?;
-        let mut chunk = first;
+    thread::scope(|scope| {
+        let [(to_writer, unwritten), (to_hasher, unhashed)] =
+            [(); 2].map(|()| sync_channel::<Arc<Vec<u8>>>(WAITING_CHUNKS));
+        let write = move || unwritten.into_iter().try_for_each(|chunk| target.write_all(&chunk));
+        let writer = Builder::new().spawn_scoped(scope, write)?;
+        let hasher = Builder::new().spawn_scoped(scope, || hash(unhashed))?;
+        let mut chunk = Arc::new(first);
         // Sending fails if the writer has failed, and the writer has the error.
-        while !chunk.is_empty() && sender.send(chunk).is_ok() {
-            chunk = next_chunk(&mut source)?;
+        while !chunk.is_empty()
+            && to_writer.send(chunk.clone()).and_then(|()| to_hasher.send(chunk)).is_ok()
+        {
+            chunk = Arc::new(next_chunk(&mut source)?);
         }
-        drop(sender);
-        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        drop((to_writer, to_hasher));
+        writer.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+        Ok(hasher.join().unwrap_or_else(|panic| resume_unwind(panic)))
     })
 }
 
@@ -41,17 +51,13 @@ fn next_chunk(source: &mut impl Read) -> io::Result<Vec<u8>> {
     Ok(chunk)
 }
 
-fn write_all(
-    chunks: impl IntoIterator<Item = Vec<u8>>,
-    mut target: impl Write,
-) -> io::Result<Copied> {
+fn hash(chunks: impl IntoIterator<Item = impl Borrow<Vec<u8>>>) -> Copied {
     let (mut bytes, mut hash) = (0, Sha256::new());
     for chunk in chunks {
-        target.write_all(&chunk)?;
-        hash.update(&chunk);
-        bytes += chunk.len() as u64;
+        hash.update(chunk.borrow());
+        bytes += chunk.borrow().len() as u64;
     }
-    Ok(Copied { bytes, sum: hex::encode(hash.finalize()) })
+    Copied { bytes, sum: hex::encode(hash.finalize()) }
 }
 
 #[cfg(test)]
