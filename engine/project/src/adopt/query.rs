@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use esker_core::{Generated, Listed, Listing, PlanOptions, QueryOptions};
-use esker_lang::{Additions, Module};
+use esker_lang::{Additions, Config, Module};
 use esker_plan::Goal;
 use esker_state::{Objects, State};
-use esker_value::{Diagnostic, Source, Text};
+use esker_value::{Diagnostic, ResourceId, Source, Text};
 
 use super::config_file::ConfigFile;
 use super::import_blocks::{Adoption, ImportBlocks};
@@ -135,6 +135,7 @@ fn run(
     let prepared = Prepared::adding(project, &state, &loader, additions, false)?;
     let root = &prepared.config.modules[0].module;
     let chosen = lists.chosen(root)?;
+    require_providers(project, &prepared.config, &chosen)?;
     project.prompter().report(prepared.warnings.clone());
 
     let (types, mut inventory): (BTreeSet<Text>, _) =
@@ -199,6 +200,22 @@ fn run(
     file.write(file.with(declarations.iter().chain(resources.values()).chain(pairs)))?;
     project.prompter().report(warnings);
     Ok(findings)
+}
+
+/// `init` does not read the lists, so it installs no provider that only they use.
+fn require_providers(project: &Project, config: &Config, lists: &BTreeSet<ResourceId>) -> Result {
+    let (root, binaries) = (&config.modules[0], project.binaries());
+    let used =
+        lists.iter().filter_map(|id| root.providers.get(&root.module.resources.get(id)?.provider));
+    for declared in used.map(|at| &config.providers[*at]) {
+        let source = &declared.address.source;
+        if !project.engine().has_built_in(declared) && !binaries.is_unmanaged(source) {
+            let help =
+                "add it to `required_providers` unless it is there already, and run `esker init`";
+            binaries.executable(source).map_err(|error| error.help(help))?;
+        }
+    }
+    Ok(())
 }
 
 fn name_unmanaged(root: &Module, uses_display_names: bool, findings: &mut [Findings]) {
