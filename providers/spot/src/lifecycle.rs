@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use esker_http::Poll;
-use esker_provider::{Diagnostic, Object, Op, Result};
+use esker_provider::{Diagnostic, Found, Object, Op, Result};
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
@@ -28,6 +28,22 @@ pub(crate) fn name_of<'a>(object: &'a Object, keys: &[&str]) -> &'a str {
 /// Enough of an object for a read to find it.
 pub(crate) fn imported(op: &Op<'_>, id: &str) -> Result<Object> {
     op.planned().with("name", name_in(id))
+}
+
+/// All objects of a kind but those that Spot is deleting. `label` gives what to call one.
+pub(crate) async fn list(
+    api: &Api,
+    op: &Op<'_>,
+    kind: Kind,
+    label: fn(&Manifest) -> String,
+) -> Result<Vec<Found>> {
+    let all = op.cancellable(api.list(kind)).await??;
+    let found = |it: &Manifest| {
+        let name = it.metadata.name.as_str();
+        // An on-demand pool has no `id`.
+        Found::new(name).named(label(it)).known_by("name", name)
+    };
+    Ok(all.iter().filter(|it| it.metadata.deletion_timestamp.is_none()).map(found).collect())
 }
 
 /// The planned object, with `attributes` for what the plan left unknown. Spot changes the rest at

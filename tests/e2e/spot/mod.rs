@@ -3,6 +3,7 @@
 mod data;
 mod faults;
 mod lifecycle;
+mod listing;
 mod login;
 mod resources;
 mod validation;

@@ -177,7 +177,8 @@ impl Api {
         })
     }
 
-    async fn list(&self, kind: Kind) -> Result<Vec<Manifest>> {
+    /// The objects of every page, in name order.
+    pub async fn list(&self, kind: Kind) -> Result<Vec<Manifest>> {
         #[derive(Deserialize)]
         struct Page {
             items: Vec<Manifest>,

@@ -8,7 +8,7 @@ mod schema;
 use std::time::Duration;
 
 use esker_provider::{
-    DataSource, Object, Op, Plan, Resource, Result, SchemaBuilder, Value, async_trait,
+    DataSource, Found, Object, Op, Plan, Resource, Result, SchemaBuilder, Value, async_trait,
 };
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
@@ -97,6 +97,10 @@ impl Resource for Cloudspace {
 
     async fn import(_: &Api, op: &mut Op<'_>, id: &str) -> Result<Object> {
         lifecycle::imported(op, id)
+    }
+
+    async fn list(api: &Api, op: &mut Op<'_>) -> Result<Vec<Found>> {
+        lifecycle::list(api, op, KIND, |it| it.metadata.name.clone()).await
     }
 }
 

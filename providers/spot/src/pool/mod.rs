@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use esker_provider::validator::at_least;
 use esker_provider::{
-    Attr, DataSource, Diagnostic, Object, Op, Plan, RequiresReplace, Resource, Result,
+    Attr, DataSource, Diagnostic, Found, Object, Op, Plan, RequiresReplace, Resource, Result,
     SchemaBuilder, async_trait, integer, string,
 };
 use serde_json::{Value as Json, json};
@@ -175,6 +175,14 @@ impl<P: Purchase> Resource for Pool<P> {
 
     async fn import(_: &Api, op: &mut Op<'_>, id: &str) -> Result<Object> {
         lifecycle::imported(op, id)
+    }
+
+    async fn list(api: &Api, op: &mut Op<'_>) -> Result<Vec<Found>> {
+        // A pool's name is a UUID, which tells a person nothing.
+        let label = |Manifest { spec, .. }: &Manifest| {
+            format!("{}/{}", text(&spec["cloudSpace"]), text(&spec["serverClass"]))
+        };
+        lifecycle::list(api, op, P::KIND, label).await
     }
 }
 
