@@ -1,8 +1,10 @@
 //! `maas_instance`.
 
-use esker_provider::{Diagnostic, Object, Op, Plan, Resource, Result, SchemaBuilder, async_trait};
+use esker_provider::{
+    Diagnostic, Found, Object, Op, Plan, Resource, Result, SchemaBuilder, async_trait,
+};
 
-use crate::api::Api;
+use crate::api::{Api, Form};
 use crate::lease::{Lease, Standing};
 use crate::machine::{self, BROKEN, DEPLOYED, FAILED_DEPLOYMENT, Machine};
 use crate::{create, release, schema};
@@ -119,6 +121,14 @@ impl Resource for Instance {
         }
         lease.store(op)?;
         op.planned().with("id", id)?.with("system_id", id)?.with("hostname", machine.hostname)
+    }
+
+    /// MAAS gives all machines in one answer. An administrator's has other users' machines too.
+    async fn list(api: &Api, op: &mut Op<'_>) -> Result<Vec<Found>> {
+        let user = op.cancellable(api.username()).await??;
+        let mut machines = op.cancellable(api.machines(&Form::new())).await??;
+        machines.retain(|it| it.status == DEPLOYED && it.owner.as_deref() == Some(user));
+        Ok(machines.into_iter().map(|it| Found::new(it.system_id).named(it.hostname)).collect())
     }
 
     async fn plan(_: Option<&Api>, plan: &mut Plan<'_>) -> Result<()> {

@@ -3,6 +3,7 @@
 mod choosing;
 mod failures;
 mod lifecycle;
+mod listing;
 mod outside;
 
 use esker_simulator::Server;
