@@ -5,6 +5,7 @@ mod convert;
 mod deletion;
 mod faults;
 mod lifecycle;
+mod listing;
 mod sources;
 mod validation;
 

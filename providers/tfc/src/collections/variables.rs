@@ -4,7 +4,7 @@
 //! So a digest of each value is remembered, with the version of the variable that holds it.
 
 use esker_http::{Error, Method, Request};
-use esker_provider::{Result, async_trait};
+use esker_provider::{Diagnostic, Result, async_trait};
 use serde_json::{Value as Json, json};
 
 use super::{Collection, Item, Key, Links, Step, keyed};
@@ -60,6 +60,11 @@ pub async fn value(api: &Api, variable: &Json) -> Result<Option<String>, Failure
         Some((store, selector)) => api.sources.value(store, selector).await,
         None => Ok(Some(text(&variable["value"]).to_owned())),
     }
+}
+
+/// Whether it is as an import gives a sensitive variable. Only `ignore_changes` lets a plan have that.
+pub fn is_unread(variable: &Json) -> bool {
+    variable["sensitive"] == true && variable["value"].is_null() && variable["value_from"].is_null()
 }
 
 fn version(link: &Record) -> &str {
@@ -124,6 +129,13 @@ impl Collection for Variables {
         let (name, Item { wanted, link, .. }) = (self.full_name(item.key), item);
         if workspace.versions.contains_key(&name) {
             return Ok(Step::Keep);
+        }
+        // Writing it would put an empty text in the place of the secret.
+        if is_unread(wanted) {
+            return Err(Diagnostic::error(
+                "The variable cannot be written, as its value is not known",
+            )
+            .help("set `value` or `value_from`, and take it out of `ignore_changes`"));
         }
         let Some(value) = value(workspace.session.api, wanted).await? else {
             return Ok(Step::LeaveOut);

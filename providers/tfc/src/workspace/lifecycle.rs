@@ -1,10 +1,12 @@
 //! Create, read, update, delete and import.
 
 use esker_http::Method;
-use esker_provider::{Diagnostic, Object, Op, Plan, Resource, Result, SchemaBuilder, async_trait};
+use esker_provider::{
+    Diagnostic, Found, Object, Op, Plan, Resource, Result, SchemaBuilder, async_trait,
+};
 use serde_json::{Value as Json, json};
 
-use super::{Workspace, plan, text};
+use super::{Workspace, listing, plan, text};
 use crate::api::{Api, NotCreated};
 use crate::collections;
 
@@ -96,6 +98,10 @@ impl Resource for WorkspaceResource {
         workspace.object(op)
     }
 
+    async fn list(api: &Api, op: &mut Op<'_>) -> Result<Vec<Found>> {
+        op.cancellable(listing::workspaces(api)).await?
+    }
+
     async fn plan(api: Option<&Api>, plan: &mut Plan<'_>) -> Result<()> {
         plan::warn_of_lost_secrets(plan);
         plan::variables(api, plan).await
@@ -142,6 +148,8 @@ impl Workspace<'_> {
         for collection in collections::ALL {
             collections::refresh(collection, self).await?;
         }
+        // In an import, the consumers may only now have brought `remote_state_sharing` into being.
+        self.note_sharing(self.remote.flag("global-remote-state"));
         self.memory.is_importing = false;
         Ok(true)
     }

@@ -5,6 +5,7 @@
 mod deletion;
 mod destroy_run;
 mod lifecycle;
+mod listing;
 pub mod memory;
 mod plan;
 mod settings;

@@ -85,6 +85,7 @@ async fn planned_versions(
                 None => return Ok(None),
             };
             let kept = match value {
+                Ok(_) if variables::is_unread(json) => version,
                 Ok(Some(value)) => version.filter(|version| memory.holds(&key, version, &value)),
                 Ok(None) => continue,
                 Err(Failure::Missing(error)) => return Err(about(path, error)),

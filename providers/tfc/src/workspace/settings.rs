@@ -194,7 +194,7 @@ impl Workspace<'_> {
         Ok(())
     }
 
-    fn note_sharing(&mut self, is_global: bool) {
+    pub(super) fn note_sharing(&mut self, is_global: bool) {
         if is_global || !self.state["remote_state_sharing"].is_null() {
             self.state["remote_state_sharing"]["all_workspaces"] = json!(is_global);
         }

@@ -199,7 +199,15 @@ impl Hcp {
         let ["api", "v2", path @ ..] = &segments[..] else { return Err(not_found()) };
         match (request.method.as_str(), path) {
             (_, ["organizations", name, ..]) if !ORGANIZATIONS.contains(name) => Err(not_found()),
-            ("GET", ["organizations", name]) => Ok(self.organization(name)),
+            ("GET", ["organizations"]) => {
+                page(request, ORGANIZATIONS.map(|name| self.organization(name)).iter().collect())
+            }
+            ("GET", ["organizations", name]) => Ok(protocol::one(200, &self.organization(name))),
+            ("GET", ["organizations", name, "workspaces"]) => {
+                let mut workspaces = self.all("workspaces");
+                workspaces.retain(|it| it.refers("organization", name));
+                page(request, workspaces)
+            }
             ("POST", ["organizations", name, "workspaces"]) => self.create_workspace(request, name),
             ("GET", ["organizations", organization, "workspaces", name]) => self.show_workspace(
                 request,
@@ -237,10 +245,10 @@ impl Hcp {
         self.all("projects")[0].id.clone()
     }
 
-    fn organization(&self, name: &str) -> Response {
+    fn organization(&self, name: &str) -> Record {
         let related = [("default-project".to_owned(), vec![self.default_project()])].into();
         let attributes = json!({ "name": name });
-        protocol::one(200, &Record { id: name.into(), kind: "organizations", attributes, related })
+        Record { id: name.into(), kind: "organizations", attributes, related }
     }
 
     /// Filters match any part of a name, in either case.
