@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 use crate::chain::records::Claim;
 use crate::checks::{self, Findings, LONGEST_NAME, flag, no_nulls, note, output};
 use crate::contracts::{
-    Condition, Design, Found, Held, Ledger, Recovered, Solution, Survey, Tenant,
+    Condition, Design, Found, Held, Kind, Ledger, Recovered, Solution, Survey, Tenant,
 };
 use crate::grid::Grid;
 use crate::values::{attr, elements, parse, unless_zero};
@@ -150,6 +150,8 @@ pub(crate) struct Named;
 
 #[async_trait]
 impl Solution for Named {
+    const KIND: Kind = Kind::NameGateway;
+
     fn schema() -> SchemaBuilder {
         let name = (checks::name(LONGEST_NAME).validator(matches("^[a-z0-9_]{3,}$"))).description(
             "The first label of the domain. A contract reserves it on the whole grid.",
@@ -211,6 +213,8 @@ pub(crate) struct Fqdn;
 
 #[async_trait]
 impl Solution for Fqdn {
+    const KIND: Kind = Kind::FqdnGateway;
+
     fn schema() -> SchemaBuilder {
         let name = checks::name(LONGEST_NAME).description("The name of its workload.");
         let fqdn = (string().required().modifier(RequiresReplace))

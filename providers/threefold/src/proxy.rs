@@ -1,6 +1,8 @@
 //! Grid Proxy, an index of nodes and contracts that lags behind the chain. Also the hub, for the
 //! checksums of flists.
 
+use std::collections::BTreeSet;
+
 use esker_http::{Endpoint, Http, Method, Request, Service};
 use esker_provider::{Diagnostic, Environment, Result, async_trait};
 use serde::Deserialize;
@@ -42,6 +44,12 @@ pub(crate) struct Listing {
     pub public_config: crate::node::PublicConfig,
 }
 
+#[derive(Deserialize)]
+struct Contract {
+    contract_id: u64,
+    details: serde_json::Value,
+}
+
 impl Proxy {
     pub fn new(environment: &Environment, endpoints: Vec<Endpoint>) -> Self {
         Self { http: Http::new(environment), endpoints }
@@ -81,27 +89,31 @@ impl Proxy {
         node: Option<u32>,
         metadata: &str,
     ) -> Result<Vec<u64>> {
-        #[derive(Deserialize)]
-        struct Contract {
-            contract_id: u64,
-            details: serde_json::Value,
-        }
-        let mut filter = vec![
-            ("twin_id", twin.to_string()),
-            ("state", "Created,GracePeriod".into()),
-            ("deployment_data", metadata.into()),
-        ];
+        let mut filter = vec![("deployment_data", metadata.into())];
         filter.extend(node.map(|node| ("node_id", node.to_string())));
-        let mut ids = Vec::new();
+        let found = self.live_contracts(twin, filter).await?;
+        let alike = found.iter().filter(|it| it.details["deployment_data"] == metadata);
+        Ok(alike.map(|it| it.contract_id).collect())
+    }
+
+    /// All of a twin's live contracts for deployments.
+    pub async fn node_contracts(&self, twin: u32) -> Result<BTreeSet<u64>> {
+        let found = self.live_contracts(twin, vec![("type", "node".into())]).await?;
+        Ok(found.iter().map(|it| it.contract_id).collect())
+    }
+
+    async fn live_contracts(&self, twin: u32, mut filter: Filter) -> Result<Vec<Contract>> {
+        filter.extend([("twin_id", twin.to_string()), ("state", "Created,GracePeriod".into())]);
+        let mut all = Vec::new();
         for page in 1.. {
             let found = self.page::<Contract>("contracts", &filter, page).await?;
-            let alike = found.iter().filter(|it| it.details["deployment_data"] == metadata);
-            ids.extend(alike.map(|it| it.contract_id));
-            if found.len() < PAGE_SIZE {
+            let is_last = found.len() < PAGE_SIZE;
+            all.extend(found);
+            if is_last {
                 break;
             }
         }
-        Ok(ids)
+        Ok(all)
     }
 
     pub async fn verify_flist(&self, flist: &str, checksum: &str) -> Result<()> {

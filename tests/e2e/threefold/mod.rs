@@ -6,6 +6,7 @@ mod failures;
 mod import;
 mod lifecycle;
 mod light;
+mod listing;
 mod network;
 mod repair;
 mod scheduler;

@@ -96,6 +96,7 @@ fn contracts(world: &World, filters: &[(String, String)]) -> Option<Vec<Json>> {
         let (hash, data) = world.terms(contract.contract_id)?;
         let passes = |name: &str, value: &str| match name {
             "twin_id" => Some(value == contract.twin_id.to_string()),
+            "type" => Some(value == "node"),
             "node_id" => Some(value == terms.node_id.to_string()),
             "state" => {
                 let is_paid = contract.state == ContractState::Created;

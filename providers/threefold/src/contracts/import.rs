@@ -79,15 +79,24 @@ async fn find<S: Solution>(grid: &Grid, ids: &[u64]) -> Result<Found> {
         let mut others = namesakes(grid, node, &contract).await.map_err(|error| {
             error.help("to skip the search for the resource's other contracts, give all their ids, as in `1042,1043`")
         })?;
-        while let Some(at) = others.iter().position(|(node, other)| {
-            !held.contains_key(node)
-                && held.values().any(|it| refers_to(it, other) || refers_to(other, it))
-        }) {
-            held.extend([others.swap_remove(at)]);
-        }
+        gather(&mut held, &mut others, refers_to);
     }
     let Contract { data, solution_provider, .. } = contract;
     Ok(Found { label: Label::parse(&data), solution_provider, held })
+}
+
+/// Moves those of `others` into `held` that are parts of the same resource.
+pub(super) fn gather(
+    held: &mut Held,
+    others: &mut Vec<(u32, Deployment)>,
+    refers_to: fn(&Deployment, &Deployment) -> bool,
+) {
+    while let Some(at) = others.iter().position(|(node, other)| {
+        !held.contains_key(node)
+            && held.values().any(|it| refers_to(it, other) || refers_to(other, it))
+    }) {
+        held.extend([others.remove(at)]);
+    }
 }
 
 /// A live node contract of the twin's, and its node.

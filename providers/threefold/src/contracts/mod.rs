@@ -2,7 +2,9 @@
 //! contract is in the state.
 
 mod import;
+mod kind;
 mod ledger;
+mod listing;
 mod refresh;
 mod rollout;
 mod tenants;
@@ -16,6 +18,7 @@ use esker_provider::{
     Diagnostic, Object, Op, Plan, Resource, Result, SchemaBuilder, Value, async_trait,
 };
 pub(crate) use import::{Found, Recovered};
+pub(crate) use kind::Kind;
 use ledger::Stage;
 pub(crate) use ledger::{Condition, Ledger};
 use serde_json::Value as Json;
@@ -81,6 +84,12 @@ impl Survey<'_> {
 
 #[async_trait]
 pub(crate) trait Solution: Send + 'static {
+    const KIND: Kind;
+
+    /// For a type that spans nodes: the attributes by which a query knows it in a state. Unlike its
+    /// set of contracts, they stay the same when one contract is cancelled.
+    const KNOWN_BY: &'static [&'static str] = &[];
+
     /// For a type that spans nodes: whether the first deployment refers to the second, which makes
     /// them parts of one resource.
     const REFERS_TO: Option<fn(&Deployment, &Deployment) -> bool> = None;
@@ -141,6 +150,10 @@ impl<S: Solution> Resource for Contracted<S> {
 
     async fn import(grid: &Grid, op: &mut Op<'_>, id: &str) -> Result<Object> {
         import::run::<S>(grid, op, id).await
+    }
+
+    async fn list(grid: &Grid, op: &mut Op<'_>) -> Result<Vec<esker_provider::Found>> {
+        listing::run::<S>(grid, op).await
     }
 
     async fn plan(grid: Option<&Grid>, plan: &mut Plan<'_>) -> Result<()> {

@@ -10,7 +10,7 @@ pub(crate) use inputs::Inputs;
 use inputs::Store;
 use serde_json::{Value as Json, json};
 
-use crate::contracts::{Design, Found, Held, Ledger, Recovered, Solution, Survey, Tenant};
+use crate::contracts::{Design, Found, Held, Kind, Ledger, Recovered, Solution, Survey, Tenant};
 use crate::grid::Grid;
 use crate::machine::{self, Machine, Subnet};
 use crate::values::parse;
@@ -20,6 +20,8 @@ pub(crate) struct Workloads;
 
 #[async_trait]
 impl Solution for Workloads {
+    const KIND: Kind = Kind::Deployment;
+
     fn schema() -> SchemaBuilder {
         schema::schema()
     }

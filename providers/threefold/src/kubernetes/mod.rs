@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::checks::project;
-use crate::contracts::{Design, Found, Held, Ledger, Recovered, Solution, Survey, Tenant};
+use crate::contracts::{Design, Found, Held, Kind, Ledger, Recovered, Solution, Survey, Tenant};
 use crate::grid::Grid;
 use crate::machine::{self, Machine, Mount, Seat, Subnet};
 use crate::values::parse;
@@ -115,6 +115,8 @@ pub(crate) struct Cluster;
 
 #[async_trait]
 impl Solution for Cluster {
+    const KIND: Kind = Kind::Cluster;
+    const KNOWN_BY: &'static [&'static str] = &["network_name"];
     const REFERS_TO: Option<fn(&Deployment, &Deployment) -> bool> = Some(import::has_master_in);
 
     fn schema() -> SchemaBuilder {

@@ -53,11 +53,30 @@ impl Access {
     }
 }
 
-/// Whether the first deployment's network has the second one's as a WireGuard peer.
-pub(super) fn has_peer_in(own: &Deployment, other: &Deployment) -> bool {
-    let peers = || own.workloads.iter().flat_map(|it| it.list("peers"));
+/// Whether two deployments hold the same network.
+pub(super) fn is_joined_to(own: &Deployment, other: &Deployment) -> bool {
+    has_peer_in(own, other)
+        || (own.metadata == other.metadata
+            && keyless_network(own).is_some_and(|it| keyless_network(other) == Some(it)))
+}
+
+/// The name and the range of a light network from another tool, which has no peers to follow.
+fn keyless_network(deployment: &Deployment) -> Option<(&str, String)> {
+    let network = deployment.workloads.iter().find(|it| it.is_network())?;
+    network.text("wireguard_private_key").is_empty().then(|| (&*network.name, range_of(network)))
+}
+
+/// Whether the first deployment's network has the second one's as a WireGuard peer, or shares a
+/// peer with it. Only a shared peer joins hidden nodes whose access node's contract is cancelled.
+fn has_peer_in(own: &Deployment, other: &Deployment) -> bool {
     let keys = other.workloads.iter().map(|it| public_key(it.text("wireguard_private_key")));
-    keys.flatten().any(|key| peers().any(|peer| peer["wireguard_public_key"] == key))
+    let is_peer = |key: &str| peer_keys(own).any(|it| it == key);
+    peer_keys(other).any(is_peer) || keys.flatten().any(|key| is_peer(&key))
+}
+
+fn peer_keys(deployment: &Deployment) -> impl Iterator<Item = &str> {
+    let peers = deployment.workloads.iter().flat_map(|it| it.list("peers"));
+    peers.filter_map(|it| it["wireguard_public_key"].as_str()).filter(|it| !it.is_empty())
 }
 
 /// The /16 that a node's subnet is in. Other tools send a light node only the subnet.
@@ -103,4 +122,21 @@ pub(super) async fn recover(grid: &Grid, found: &Found) -> Result<Recovered> {
         "access_wg_config": access_wg_config,
     });
     Ok(Recovered { attributes, workloads: vec![first.name.clone()] })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn light_networks_with_no_key_are_joined_by_name_and_range() {
+        let light = |name: &str, subnet: &str| Deployment {
+            workloads: vec![Workload::new("network-light", name, "", json!({"subnet": subnet}))],
+            ..Deployment::default()
+        };
+        let own = light("net", "10.20.2.0/24");
+        assert!(is_joined_to(&own, &light("net", "10.20.3.0/24")));
+        assert!(!is_joined_to(&own, &light("net", "10.21.3.0/24")));
+        assert!(!is_joined_to(&own, &light("other", "10.20.3.0/24")));
+    }
 }

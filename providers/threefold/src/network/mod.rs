@@ -15,7 +15,7 @@ use rand::seq::IteratorRandom;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::contracts::{Design, Found, Held, Ledger, Recovered, Solution, Survey};
+use crate::contracts::{Design, Found, Held, Kind, Ledger, Recovered, Solution, Survey};
 use crate::grid::Grid;
 use crate::node::Node;
 use crate::proxy::FULL_NODES;
@@ -128,7 +128,9 @@ pub(crate) struct Network;
 
 #[async_trait]
 impl Solution for Network {
-    const REFERS_TO: Option<fn(&Deployment, &Deployment) -> bool> = Some(import::has_peer_in);
+    const KIND: Kind = Kind::Network;
+    const KNOWN_BY: &'static [&'static str] = &["name", "ip_range"];
+    const REFERS_TO: Option<fn(&Deployment, &Deployment) -> bool> = Some(import::is_joined_to);
 
     fn schema() -> SchemaBuilder {
         schema::schema()
