@@ -162,8 +162,11 @@ impl Query {
             return Err(not_known(block, "provider settings").into());
         }
 
+        // A type with no identity is listed with the attributes by which a state knows it.
+        let identity = ty.provider.identity_constraint(&ty.name).await?.and_then(Type::as_object);
+        let reads = includes_objects
+            || (identity.is_some() && self.options.types_to_read.contains(&ty.name));
         // One object past the limit shows that the list is not whole.
-        let reads = includes_objects || self.options.types_to_read.contains(&ty.name);
         let request = ListRequest::new(
             &ty.name,
             &configured.bare_config,
@@ -188,7 +191,6 @@ impl Query {
             });
         }
 
-        let identity = ty.provider.identity_constraint(&ty.name).await?.and_then(Type::as_object);
         let required = identity.into_iter().flat_map(|object| {
             object
                 .iter()

@@ -184,7 +184,7 @@ fn mistakes_say_where_they_are() {
     project.run("query").error(&["There is nothing to query"]);
     project.run("query lab_thng").error(&["did you mean `lab_thing`"]);
     project.run("query aws_vpc").error(&["is not installed", "add it to `required_providers`"]);
-project.run("query lab_node").error(&["cannot be listed"]);
+    project.run("query lab_node").error(&["cannot be listed"]);
     project.run("query 'a\"b'").error(&["not the name of a resource type"]);
     for (text, why) in [
         ("list \"lab_thing\" \"a\" {}", "The required argument `provider` is missing"),

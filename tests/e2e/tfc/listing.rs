@@ -32,6 +32,8 @@ fn a_workspace_with_everything_is_imported_with_no_change() {
     bench.run("query -generate-config-out=new.tf tfc_workspace").success().never_says("hidden-");
     let generated = bench.read("new.tf");
     assert!(!generated.contains("hidden-") && !generated.contains("all_workspaces"), "{generated}");
+    assert!(generated.contains("ignore_changes = [environment_variables[0].value,"), "{generated}");
+    let bench = bench.env("TF_VAR_acme_app_environment_variables_value", "never sent");
     let bench = bench.env("TF_VAR_acme_app_terraform_variables_value", "[1, 2]");
     bench.run("plan").success().says(&["2 to import, 0 to add, 0 to change, 0 to destroy"]);
     assert_eq!(bench.converge(), [""; 0]);

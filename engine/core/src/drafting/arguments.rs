@@ -114,6 +114,14 @@ impl<'a> Arguments<'a> {
         groups.into_values().collect()
     }
 
+    /// The arguments at some paths into the object.
+    pub fn at_paths(&self, paths: &[Path]) -> Vec<usize> {
+        let find = |path: &Path| {
+            self.positions.get(&(route_of(path), self.object.at(path)?.clone())).copied()
+        };
+        paths.iter().filter_map(find).collect()
+    }
+
     /// The choice, and a group of arguments with the values that were read.
     pub fn adding(&self, choice: &Choice, group: &[usize]) -> Choice {
         choice.setting(group, |at| Some(self.all[at].value.clone()))

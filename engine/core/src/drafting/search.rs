@@ -131,8 +131,13 @@ impl Search<'_> {
         let unread = arguments.groups(|_, it| it.is_reachable(choice) && is_unread(it));
 
         // A value that was read is better than none, and none is better than one that is made up.
+        // To lose all of some nested objects is worst.
+        let (nested, plain): (Vec<_>, Vec<_>) = self
+            .removable(choice, kept)
+            .into_iter()
+            .partition(|it| arguments.all[it[0]].attribute.nested().is_some());
         let mut steps = Vec::from_iter(real.into_iter().chain(blank).map(|it| (it, Edit::Add)));
-        steps.extend(self.removable(choice, kept).into_iter().map(|it| (it, Edit::Remove)));
+        steps.extend(plain.into_iter().map(|it| (it, Edit::Remove)));
         for group in unread {
             steps.extend(
                 arguments.all[group[0]]
@@ -141,6 +146,7 @@ impl Search<'_> {
                     .map(|it| (group.clone(), Edit::Set(it))),
             );
         }
+        steps.extend(nested.into_iter().map(|it| (it, Edit::Remove)));
         let is_named = |at: usize| matches!(arguments.all[at].route.last(), Some(Step::Attr(name)) if complaint.contains(name.as_str()));
         steps.sort_by_key(|(group, _)| !is_named(group[0]));
 
@@ -171,6 +177,7 @@ impl Search<'_> {
     ) -> Option<(Choice, Verdict)> {
         let (arguments, Trial { block, current, .. }) = (&self.arguments, &self.trial);
         let losses = Losses::between(&block.ty.schema.block, &current.value, planned);
+        arguments.at_paths(&choice.ignored).into_iter().for_each(|at| tried[at] = true);
         let mut groups = arguments.groups(|at, it| {
             !tried[at]
                 && self.is_free(choice, at)
@@ -191,18 +198,27 @@ impl Search<'_> {
 
     /// The last resort, for a value that the provider does not read back as it is written.
     async fn ignore(&self, choice: &Choice, planned: &Value) -> Option<(Choice, Verdict)> {
-        let Trial { block, current, .. } = &self.trial;
-        let mut changed =
-            changed_arguments(&block.ty.schema.block, &current.value, planned, &Path::root());
+        let mut changed = self.changed(planned);
         changed.retain(|(path, _)| !choice.ignored.contains(path));
         let are_unknown = changed.iter().map(|it| it.1).min()?;
         let mut next = choice.clone();
         next.ignored.extend(changed.into_iter().filter(|it| it.1 == are_unknown).map(|it| it.0));
-        // What is written for such an argument may be only a hash of its value.
-        let routes = Vec::from_iter(next.ignored[choice.ignored.len()..].iter().map(route_of));
-        let ignored =
-            self.arguments.groups(|_, it| !it.attribute.required && routes.contains(&it.route));
-        self.validated(next.without(&ignored.concat()), &[]).await
+        let added = &next.ignored[choice.ignored.len()..];
+        match self.judge(&next).await {
+            Verdict::Changes { planned, .. }
+                if self.changed(&planned).iter().any(|it| added.contains(&it.0)) => {}
+            Verdict::Refused { .. } => {}
+            verdict => return Some((next, verdict)),
+        }
+        // What was read for such an argument may be only a hash of its value.
+        let mut ignored = self.arguments.at_paths(added);
+        ignored.retain(|at| !self.arguments.all[*at].attribute.required);
+        self.validated(next.without(&ignored), &[]).await
+    }
+
+    fn changed(&self, planned: &Value) -> Vec<(Path, bool)> {
+        let Trial { block, current, .. } = &self.trial;
+        changed_arguments(&block.ty.schema.block, &current.value, planned, &Path::root())
     }
 
     /// Leaves out whatever a clean choice can do without.

@@ -4,7 +4,7 @@ mod referents;
 mod variables;
 mod writer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use esker_lang::Config;
@@ -82,7 +82,8 @@ fn refuse_undrafted(config: &Config, drafts: &[Draft]) -> Result {
 fn shortcoming(Draft { block, ignored, placeholders, is_clean, .. }: &Draft) -> Option<Diagnostic> {
     let id = &block.resource.id;
     let listed = |paths: &[Path]| {
-        Vec::from_iter(paths.iter().map(|it| format!("`{}`", route_of(it)))).join(", ")
+        Vec::from_iter(BTreeSet::from_iter(paths.iter().map(|it| format!("`{}`", route_of(it)))))
+            .join(", ")
     };
     let mut notes = Vec::new();
     if !placeholders.is_empty() {
