@@ -94,6 +94,26 @@ resource "lab_thing" "b" {
 }
 
 #[test]
+fn a_word_or_a_number_is_not_taken_for_an_id() {
+    let others = r#"
+        resource "random_password" "a" { length = 20 }
+        resource "random_integer" "a" {
+          min = 8080
+          max = 8080
+        }
+    "#;
+    let project = Project::lab(others);
+    project.apply("");
+    project.write("imports.tf", import("web", "id-1"));
+    make(&project, "id-1", json!({"name": "none", "note": "8080"}));
+    project.run(GENERATE).success();
+    assert_eq!(
+        generated(&project, "new.tf"),
+        "resource \"lab_thing\" \"web\" {\n  name = \"none\"\n  note = \"8080\"\n}\n"
+    );
+}
+
+#[test]
 fn the_configuration_may_refer_to_a_block_that_is_yet_to_be_written() {
     let user = "resource \"lab_thing\" \"user\" {\n  name = lab_thing.a.name\n}\n";
     let second = "provider \"lab\" {\n  alias = \"other\"\n}\nimport {\n  to = lab_thing.b\n  id = lab_thing.a.note\n  provider = lab.other\n}\n";

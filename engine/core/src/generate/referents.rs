@@ -156,5 +156,9 @@ fn is_distinctive(schema: &Schema, object: &Value, text: &Text) -> bool {
                 attribute.is_settable()
             }
     });
-    !is_chosen && !text.chars().all(|c| c.is_ascii_digit())
+    // Some objects have a word such as `none` for an id, and any number may also be a port or a size.
+    let is_common = text.len() < 4
+        || text.chars().all(char::is_alphabetic)
+        || text.chars().all(char::is_numeric);
+    !is_chosen && !is_common
 }
