@@ -1,6 +1,6 @@
 //! JSON.
 
-use esker_value::json::{Plain, decode_untyped, escape_for_html};
+use esker_value::json::{Plain, decode_untyped, escaped_for_html};
 use esker_value::{Refinement, Text, Type, TypeKind, Value};
 
 use crate::call::{Buffer, Fault, Library, Loose, Result, check_length, check_text_size};
@@ -33,9 +33,9 @@ pub fn encode(value: &Value) -> Result<String> {
         check_text_size(if error.is_io() { usize::MAX } else { 0 })?;
         return Err(Fault::new(error.to_string()));
     }
-    let escaped = escape_for_html(&json.finish());
-    check_text_size(escaped.len())?;
-    Ok(escaped)
+    let mut escaped = Buffer::default();
+    escaped_for_html(&json.finish()).try_for_each(|piece| escaped.push(piece))?;
+    Ok(escaped.finish())
 }
 
 fn jsondecode(text: Text) -> Result {

@@ -12,7 +12,6 @@ use esker_value::{Diagnostics, Text, Value};
 
 use crate::engine::Engine;
 use crate::prepared::PreparedConfig;
-use crate::refactor::Moves;
 use crate::walk::{ErrorPolicy, StateWalk, Visitor, Walk};
 
 pub struct Console(Arc<StateWalk>);
@@ -36,12 +35,8 @@ impl Console {
         variables: BTreeMap<Text, Variable>,
         mut state: State,
     ) -> (Self, Diagnostics) {
-        let mut problems = Diagnostics::new();
-        Moves::new(&config, &mut problems).apply(&config, &mut state, &mut problems);
-        // Objects whose blocks are gone need no provider here.
-        let bare = State { version: state.version.clone(), ..State::default() };
-        let (prepared, more) = PreparedConfig::new(engine, config, &bare).await;
-        problems.extend(more);
+        let (prepared, mut problems) =
+            PreparedConfig::for_reading(engine, config, &mut state).await;
         let runtime = engine.runtime(Phase::Console, SystemTime::now());
         let walk = Walk::new(prepared, runtime, ErrorPolicy::KeepGoing, variables);
         let console = Self(StateWalk::run(walk, state, None).await);

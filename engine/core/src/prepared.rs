@@ -10,7 +10,7 @@ use petgraph::graph::NodeIndex;
 use crate::engine::Engine;
 use crate::graph::{self, Gathering, Graph, Kind, Node};
 use crate::providers::Providers;
-use crate::refactor::{self, Removals};
+use crate::refactor::{self, Moves, Removals};
 use crate::resource::Block;
 
 /// It does not change once it is made, so several walks can share it.
@@ -48,6 +48,21 @@ impl PreparedConfig {
             providers,
         };
         (Arc::new(prepared), problems)
+    }
+
+    /// For a walk that only reads `state`, to which it applies the `moved` blocks. Objects whose blocks are
+    /// gone need no provider there.
+    pub async fn for_reading(
+        engine: &Engine,
+        config: Arc<Config>,
+        state: &mut State,
+    ) -> (Arc<Self>, Diagnostics) {
+        let mut problems = Diagnostics::new();
+        Moves::new(&config, &mut problems).apply(&config, state, &mut problems);
+        let bare = State { version: state.version.clone(), ..State::default() };
+        let (prepared, more) = Self::new(engine, config, &bare).await;
+        problems.extend(more);
+        (prepared, problems)
     }
 
     /// The block at a node, unless it is no resource or its type is missing.

@@ -16,7 +16,6 @@ use tokio::sync::Semaphore;
 use crate::engine::Engine;
 use crate::prepared::PreparedConfig;
 use crate::problems::Result;
-use crate::refactor::Moves;
 use crate::resource::{Block, load};
 use crate::schedule;
 use crate::walk::{self, ErrorPolicy, Instance, Visitor, Walk, block_for, list_settings};
@@ -53,12 +52,7 @@ impl Engine {
         mut state: State,
         options: QueryOptions,
     ) -> (Vec<Listing>, Diagnostics) {
-        let mut problems = Diagnostics::new();
-        Moves::new(&config, &mut problems).apply(&config, &mut state, &mut problems);
-        // Objects whose blocks are gone need no provider here.
-        let bare = State { version: state.version.clone(), ..State::default() };
-        let (prepared, more) = PreparedConfig::new(self, config, &bare).await;
-        problems.extend(more);
+        let (prepared, mut problems) = PreparedConfig::for_reading(self, config, &mut state).await;
         problems.extend(prepared.config.unconfigured_aliases());
         if problems.has_errors() {
             return (Vec::new(), problems);

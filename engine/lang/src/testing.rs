@@ -115,7 +115,7 @@ pub fn load(root: &Path) -> Loaded {
 }
 
 pub fn load_in(environment: &Environment) -> Loaded {
-    crate::load(environment, &Root(environment))
+    crate::load(environment, &Root(environment), crate::Additions::default())
 }
 
 /// Loads a configuration that is made of these files.

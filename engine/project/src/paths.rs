@@ -22,3 +22,8 @@ pub(crate) fn way(from: &Path, to: &Path) -> String {
     let names = Vec::from_iter(up.chain(to.iter().skip(shared).map(|it| it.to_string_lossy())));
     if names.is_empty() { ".".into() } else { names.join("/") }
 }
+
+/// The top of the git repository that a folder is in, or else that folder. It needs no git.
+pub(crate) fn repository_top(folder: &Path) -> &Path {
+    folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(folder)
+}

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use esker_value::schema::{Attribute, Block};
-use esker_value::{Path, Step, TypeKind, Value, View, convert};
+use esker_value::{Path, Step, Text, TypeKind, Value, View, convert};
 use foldhash::HashMap;
 
 /// An attribute with one value. It stands for every nested object in which the attribute has that value.
 pub(super) struct Argument<'a> {
     /// The names that lead to it, with no keys or indexes.
     pub route: Path,
+    /// The last of those.
+    pub name: &'static Text,
     pub attribute: &'a Attribute,
     /// As it was read.
     pub value: Value,
@@ -89,6 +91,7 @@ impl<'a> Arguments<'a> {
             if at == count {
                 self.all.push(Argument {
                     route: route.clone(),
+                    name,
                     attribute,
                     value: value.clone(),
                     parents: Vec::new(),

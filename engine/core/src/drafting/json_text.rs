@@ -1,7 +1,7 @@
 //! A string that holds JSON.
 
 use esker_value::Value;
-use esker_value::json::{Plain, decode_untyped, escape_for_html};
+use esker_value::json::{Plain, decode_untyped, escaped_for_html};
 
 pub(crate) struct JsonText {
     pub decoded: Value,
@@ -14,6 +14,9 @@ impl JsonText {
     pub fn of(value: &Value) -> Option<Self> {
         let text = value.as_str().filter(|it| it.trim_start().starts_with(['{', '[']))?;
         let decoded = decode_untyped(text).ok().filter(|it| !it.items().is_empty())?;
-        Some(Self { encoded: escape_for_html(&Plain(&decoded).to_json().ok()?), decoded })
+        Some(Self {
+            encoded: escaped_for_html(&Plain(&decoded).to_json().ok()?).collect(),
+            decoded,
+        })
     }
 }

@@ -4,9 +4,11 @@
 //! trial with the provider. A step handles an attribute in all nested objects at once, and therefore the number
 //! of trials depends on the schema and not on the size of the object.
 
+use std::collections::BTreeSet;
+
 use esker_provider::protocol;
 use esker_value::schema::{Nesting, Requirement, Rule};
-use esker_value::{Address, Path, Step, Value};
+use esker_value::{Address, Path, Value};
 
 use super::arguments::{Argument, Arguments, Choice, route_of};
 use super::differences::{Losses, changed_arguments};
@@ -147,8 +149,7 @@ impl Search<'_> {
             );
         }
         steps.extend(nested.into_iter().map(|it| (it, Edit::Remove)));
-        let is_named = |at: usize| matches!(arguments.all[at].route.last(), Some(Step::Attr(name)) if complaint.contains(name.as_str()));
-        steps.sort_by_key(|(group, _)| !is_named(group[0]));
+        steps.sort_by_key(|(group, _)| !complaint.contains(arguments.all[group[0]].name.as_str()));
 
         for (group, edit) in steps {
             let next = match edit {
@@ -223,19 +224,13 @@ impl Search<'_> {
 
     /// Leaves out whatever a clean choice can do without.
     async fn prune(&self, mut choice: Choice, kept: &[usize]) -> Choice {
-        let routes = Vec::from_iter(
-            self.arguments
-                .groups(|_, _| true)
-                .into_iter()
-                .map(|it| &self.arguments.all[it[0]].route),
-        );
-        for route in routes {
-            let is_under = |path: &Path| route_of(path) == *route;
-            if choice.ignored.iter().any(is_under) {
-                let mut next = choice.clone();
-                next.ignored.retain(|it| !is_under(it));
-                self.take_if_clean(&mut choice, next).await;
-            }
+        // Outer attributes come first.
+        let routes =
+            BTreeSet::from_iter(choice.ignored.iter().map(route_of).map(|it| (it.len(), it)));
+        for (_, route) in routes {
+            let mut next = choice.clone();
+            next.ignored.retain(|it| route_of(it) != route);
+            self.take_if_clean(&mut choice, next).await;
         }
         // One argument may be needed only because another is there.
         let mut is_smaller = true;
@@ -339,8 +334,8 @@ impl Search<'_> {
 }
 
 /// Without such an argument, nothing would order the two objects when they are destroyed.
-fn names_another_object(Argument { route, .. }: &Argument<'_>) -> bool {
-    matches!(route.last(), Some(Step::Attr(name)) if ["_arn", "_arns", "_id", "_ids"].iter().any(|it| name.ends_with(it)))
+fn names_another_object(argument: &Argument<'_>) -> bool {
+    ["_arn", "_arns", "_id", "_ids"].iter().any(|it| argument.name.ends_with(it))
 }
 
 enum Edit {

@@ -14,7 +14,6 @@ use crate::walk::Walk;
 /// The attributes that name an object. The first is preferred where both have one value.
 const NAMING_ATTRIBUTES: [&str; 2] = ["arn", "id"];
 
-#[derive(Clone)]
 struct Referent {
     /// How the root module reaches the value, or `None` for an object in a module with no output for it.
     path: Option<Path>,
@@ -67,24 +66,20 @@ impl Referents {
     }
 
     fn add(&mut self, block: &Block, path: &Path, object: &Value) {
-        for name in NAMING_ATTRIBUTES {
-            let value = object.get(name).filter(|it| !(it.marks() | object.marks()).is_secret());
-            let Some(text) = value.and_then(Value::as_text).filter(|it| !it.is_empty()) else {
-                continue;
-            };
-            let referents = self.by_value.entry(text.clone()).or_default();
-            let path = (block.module == 0).then(|| path.attr(name));
-            if referents.last().is_none_or(|it| {
-                it.node != block.node || name == "arn" || object.get("arn") != value
-            }) {
-                referents.push(Referent {
-                    path,
-                    node: block.node,
-                    type_name: block.ty.name.clone(),
-                    provider: block.ty.provider_id,
-                    is_distinctive: is_distinctive(&block.ty.schema.block, object, text),
-                });
-            }
+        let named = |name| {
+            let value = object.get(name).filter(|it| !(it.marks() | object.marks()).is_secret())?;
+            Some((name, value.as_text().filter(|it| !it.is_empty())?))
+        };
+        let mut names = Vec::from_iter(NAMING_ATTRIBUTES.into_iter().filter_map(named));
+        names.dedup_by_key(|(_, text)| *text);
+        for (name, text) in names {
+            self.by_value.entry(text.clone()).or_default().push(Referent {
+                path: (block.module == 0).then(|| path.attr(name)),
+                node: block.node,
+                type_name: block.ty.name.clone(),
+                provider: block.ty.provider_id,
+                is_distinctive: is_distinctive(&block.ty.schema.block, object, text),
+            });
         }
     }
 

@@ -124,14 +124,14 @@ impl BlockWriter<'_> {
         let needs_expression = attribute.sensitive
             || objects.is_empty()
             || objects.iter().any(Value::is_null)
-            || self.has_secret_key(nested, value);
+            || self.has_secret_label(nested, value);
         nested.syntax == Syntax::Blocks || (nested.syntax == Syntax::Either && !needs_expression)
     }
 
     fn argument(&mut self, attribute: &Attribute, value: &Value, route: &Path) -> Expression {
         match attribute.nested() {
             _ if attribute.sensitive || attribute.write_only => self.variable(value, route),
-            Some(nested) if self.has_secret_key(nested, value) => self.variable(value, route),
+            Some(nested) if self.has_secret_label(nested, value) => self.variable(value, route),
             Some(nested) if nested.nesting == Nesting::Single => {
                 self.object(&nested.block, value, route)
             }
@@ -154,10 +154,7 @@ impl BlockWriter<'_> {
 
     fn expression(&mut self, value: &Value, route: &Path) -> Expression {
         let Some(text) = value.as_str() else {
-            return match value
-                .as_fields()
-                .is_some_and(|it| it.keys().iter().any(|key| self.is_secret(key)))
-            {
+            return match self.has_secret_key(value) {
                 true => self.variable(value, route),
                 false => Expression::around(value, &mut |item| self.expression(item, route)),
             };
@@ -200,9 +197,12 @@ impl BlockWriter<'_> {
         self.own_secrets.is_in(text) || self.variables.is_secret(text)
     }
 
-    fn has_secret_key(&self, nested: &Nested, value: &Value) -> bool {
-        nested.nesting == Nesting::Map
-            && value.as_fields().is_some_and(|it| it.keys().iter().any(|key| self.is_secret(key)))
+    fn has_secret_label(&self, nested: &Nested, value: &Value) -> bool {
+        nested.nesting == Nesting::Map && self.has_secret_key(value)
+    }
+
+    fn has_secret_key(&self, value: &Value) -> bool {
+        value.as_fields().is_some_and(|it| it.keys().iter().any(|key| self.is_secret(key)))
     }
 
     fn up_to_secret_key(&self, path: &Path) -> Path {

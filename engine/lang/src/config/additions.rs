@@ -5,7 +5,7 @@ use std::path::Path;
 use esker_value::{Diagnostic, Diagnostics, Environment, Source};
 
 use super::files::{
-    is_hcl_file, is_override, is_query_file, is_terraform_file, read_regular, tofu_twin, unreadable,
+    is_hcl_file, is_override, is_query_file, is_terraform_file, read_source, tofu_twin,
 };
 
 #[derive(Clone, Default)]
@@ -27,11 +27,7 @@ fn file_names(folder: &Path) -> Vec<String> {
 /// The root module's query files, by name.
 pub fn read_queries(environment: &Environment) -> Result<Vec<&'static Source>, Diagnostics> {
     let (folder, mut errors) = (environment.working_folder(), Diagnostics::new());
-    let read = |name: String| {
-        let text = errors
-            .keep(read_regular(&folder.join(&name)).map_err(|error| unreadable(&name, &error)))?;
-        Some(Source::new(name, text))
-    };
+    let read = |name: String| errors.keep(read_source(&folder.join(&name), &name));
     let sources = file_names(&folder)
         .into_iter()
         .filter(|name| is_query_file(name))

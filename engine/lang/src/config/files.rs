@@ -54,7 +54,7 @@ pub fn is_hcl_file(name: &str) -> bool {
 }
 
 /// Whether `esker query` reads a file of this name.
-pub fn is_query_file(name: &str) -> bool {
+pub(super) fn is_query_file(name: &str) -> bool {
     !name.starts_with('.') && (name.ends_with(".tfquery.hcl") || name.ends_with(".tfquery.json"))
 }
 
@@ -85,6 +85,11 @@ pub fn read_regular(path: &Path) -> io::Result<String> {
     read_text(path)
 }
 
+/// `name` is what errors call the file.
+pub(super) fn read_source(path: &Path, name: &str) -> Result<&'static Source, Diagnostic> {
+    Ok(Source::new(name, read_regular(path).map_err(|error| unreadable(name, &error))?))
+}
+
 pub fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("Cannot read `{name}`: {error}"))
 }
@@ -108,11 +113,10 @@ pub(super) fn read_folder(root: &Path, dir: &str, errors: &mut Diagnostics) -> L
         false => (terraform, hcl.keys().map(|name| within(dir, name)).collect()),
     };
     let has_twin = |name: &str| tofu_twin(name).is_some_and(|twin| files.contains_key(&twin));
-    let sources = files.iter().filter(|(name, _)| !has_twin(name)).filter_map(|(name, path)| {
-        let name = within(dir, name);
-        let text = errors.keep(read_regular(path).map_err(|error| unreadable(&name, &error)))?;
-        Some(Source::new(name, text))
-    });
+    let sources = files
+        .iter()
+        .filter(|(name, _)| !has_twin(name))
+        .filter_map(|(name, path)| errors.keep(read_source(path, &within(dir, name))));
     Listing { sources: sources.collect(), ignored }
 }
 

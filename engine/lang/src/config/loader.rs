@@ -40,13 +40,8 @@ impl SavedSources {
     }
 }
 
-/// Loads the root module, and all that it calls.
-pub fn load(environment: &Environment, surroundings: &dyn Surroundings) -> Loaded {
-    load_with(environment, surroundings, Additions::default())
-}
-
-/// The same, with more in the root module than its folder has.
-pub fn load_with(
+/// Loads the root module with its `additions`, and all that it calls.
+pub fn load(
     environment: &Environment,
     surroundings: &dyn Surroundings,
     additions: Additions,

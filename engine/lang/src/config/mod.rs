@@ -29,11 +29,10 @@ mod version;
 
 pub use additions::{Additions, check_new_file, read_queries};
 pub use backend::{Backend, evaluate_statically};
-pub use files::{is_hcl_file, is_query_file, is_terraform_file, read_regular, unreadable};
+pub use files::{is_hcl_file, is_terraform_file, read_regular, unreadable};
 pub use ignored::{IgnoredFile, refuse_ignored_backends};
 pub use loader::{
     Loaded, SavedSources, joined, load, load_helper, load_root, load_saved, load_state_settings,
-    load_with,
 };
 pub use model::*;
 pub use provisioner::{Provisioner, ProvisionerKind};

@@ -7,6 +7,8 @@ use esker_emit::{Block, Expression, Identifiers};
 use esker_lang::Module;
 use esker_value::{InstanceKey, Mode, ResourceId, Text, Value};
 
+use super::inventory::set_attributes;
+
 /// The blocks that were generated for one object.
 pub struct Adoption {
     pub resource: ResourceId,
@@ -57,12 +59,7 @@ impl<'a> ImportBlocks<'a> {
             .or_insert_with(|| Identifiers::besides(taken))
             .take(&name);
 
-        let given = found
-            .identity
-            .as_fields()
-            .unwrap_or_default()
-            .iter()
-            .filter(|(_, it)| !it.is_null() && it.as_str() != Some(""));
+        let given = set_attributes(&found.identity);
         let id = match &found.import_id {
             Some(id) => ("id".into(), Expression::Text(id.to_string())),
             None => (

@@ -1,10 +1,9 @@
 //! The objects that states have, and which of them a listed object is.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
 
 use esker_core::Listed;
-use esker_state::{Object, ObjectKey};
+use esker_state::{ObjectKey, Objects};
 use esker_value::json::{Plain, decode_untyped};
 use esker_value::{Address, Mode, Text, Value};
 
@@ -31,8 +30,14 @@ struct Stored {
     attributes: Facts,
 }
 
+/// The objects of each state that may own a result, by the name of its root.
+pub(super) type States = Vec<(Option<String>, Objects)>;
+
 #[derive(Default)]
 pub(super) struct Inventory {
+    states: States,
+    /// The types whose objects have been taken from `states`.
+    loaded: BTreeSet<Text>,
     objects: Vec<Stored>,
     /// For a type and a value, the objects that have it in their identity or their attributes.
     by_value: HashMap<(Text, String), Vec<usize>>,
@@ -40,14 +45,16 @@ pub(super) struct Inventory {
 }
 
 impl Inventory {
-    /// Adds the objects of `types` in one state.
-    pub fn add(
-        &mut self,
-        root: Option<&str>,
-        objects: &BTreeMap<ObjectKey, Arc<Object>>,
-        types: &BTreeSet<Text>,
-    ) -> Result {
-        for (ObjectKey { address, .. }, object) in objects {
+    pub fn new(states: States) -> Self {
+        Self { states, ..Self::default() }
+    }
+
+    /// Decodes the objects of these types. The queries of several roots share that work.
+    pub fn load<'a>(&mut self, types: impl Iterator<Item = &'a Text>) -> Result {
+        let types = BTreeSet::from_iter(types.filter(|it| self.loaded.insert((*it).clone())));
+        let all =
+            self.states.iter().flat_map(|(root, objects)| objects.iter().map(move |it| (root, it)));
+        for (root, (ObjectKey { address, .. }, object)) in all {
             let type_name = &address.resource.type_name;
             if address.resource.mode != Mode::Managed || !types.contains(type_name) {
                 continue;
@@ -66,7 +73,7 @@ impl Inventory {
                     .or_default()
                     .push(self.objects.len());
             }
-            let owner = Owner { root: root.map(Into::into), address: address.clone() };
+            let owner = Owner { root: root.clone(), address: address.clone() };
             self.objects.push(Stored { owner, identity, attributes });
         }
         Ok(())
@@ -111,15 +118,18 @@ impl Inventory {
     }
 }
 
-fn facts(object: &Value) -> Facts {
-    let fields = object
+/// A provider gives null or an empty string for an attribute that it has no value for.
+pub(super) fn set_attributes(object: &Value) -> impl Iterator<Item = (&Text, &Value)> {
+    object
         .as_fields()
         .unwrap_or_default()
         .iter()
-        .filter(|(_, it)| !it.is_null() && it.as_str() != Some(""));
-    fields
-        .filter_map(|(name, value)| {
-            Some((name.clone(), Plain(&value.unmarked_deep()).to_json().ok()?))
-        })
-        .collect()
+        .filter(|(_, it)| !it.is_null() && it.as_str() != Some(""))
+}
+
+fn facts(object: &Value) -> Facts {
+    let fact = |(name, value): (&Text, &Value)| {
+        Some((name.clone(), Plain(&value.unmarked_deep()).to_json().ok()?))
+    };
+    set_attributes(object).filter_map(fact).collect()
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use esker_core::{Generated, Listed, Listing, PlanOptions, QueryOptions};
 use esker_lang::{Additions, Config, Module};
 use esker_plan::Goal;
-use esker_state::{Objects, State};
-use esker_value::{Diagnostic, ResourceId, Source, Text};
+use esker_state::State;
+use esker_value::{Diagnostic, ResourceId};
 
 use super::config_file::ConfigFile;
 use super::import_blocks::{Adoption, ImportBlocks};
@@ -50,9 +50,6 @@ pub struct Match {
 /// Is given the findings before any block is generated, since that takes longer and may fail.
 pub type Answer<'a> = &'a dyn Fn(&[Findings]) -> Result;
 
-/// The objects of each state that may own a result, by the name of its root.
-type States = Vec<(Option<String>, Objects)>;
-
 /// Compares with the root module's own state.
 pub fn query(
     project: &Project,
@@ -60,7 +57,7 @@ pub fn query(
     answer: Answer<'_>,
 ) -> Result<Vec<Findings>> {
     let state = read_without_lock(project)?;
-    run(project, request, &vec![(None, state.objects.clone())], state, answer)
+    run(project, request, &mut Inventory::new(vec![(None, state.objects.clone())]), state, answer)
 }
 
 /// Compares with the states of all `roots`. It runs in `here` if that is a root module or has query files, and
@@ -81,7 +78,7 @@ pub fn query_all(
         if states.iter().all(|(_, objects)| *objects != state.objects) {
             states.push((None, state.objects.clone()));
         }
-        return run(here, request, &states, state, answer);
+        return run(here, request, &mut Inventory::new(states), state, answer);
     }
     if request.file.is_some() {
         let error = Diagnostic::error("`-generate-config-out` needs a root module to write for");
@@ -89,7 +86,7 @@ pub fn query_all(
             .help("run the command in that root module's folder, or name it with `-root`")
             .into());
     }
-    let (mut all, mut has_run) = (Vec::new(), false);
+    let (mut inventory, mut all, mut has_run) = (Inventory::new(states), Vec::new(), false);
     for (at, root) in roots
         .all()
         .iter()
@@ -102,7 +99,7 @@ pub fn query_all(
             let found = run(
                 &project,
                 &QueryRequest { variables, ..*request },
-                &states,
+                &mut inventory,
                 read_without_lock(&project)?,
                 &|_| Ok(()),
             )?;
@@ -125,7 +122,7 @@ pub fn query_all(
 fn run(
     project: &Project,
     request: &QueryRequest<'_>,
-    states: &States,
+    inventory: &mut Inventory,
     state: State,
     answer: Answer<'_>,
 ) -> Result<Vec<Findings>> {
@@ -133,16 +130,11 @@ fn run(
     let loader = Loader::new(project, &request.variables.flags).asking(request.variables.may_ask);
     let additions = Additions { sources: lists.sources.clone(), declares_import_targets: true };
     let prepared = Prepared::adding(project, &state, &loader, additions, false)?;
-    let root = &prepared.config.modules[0].module;
-    let chosen = lists.chosen(root)?;
+    let chosen = lists.chosen(&prepared.config.modules[0].module)?;
     require_providers(project, &prepared.config, &chosen)?;
     project.prompter().report(prepared.warnings.clone());
 
-    let (types, mut inventory): (BTreeSet<Text>, _) =
-        (chosen.iter().map(|it| it.type_name.clone()).collect(), Inventory::default());
-    states
-        .iter()
-        .try_for_each(|(root, objects)| inventory.add(root.as_deref(), objects, &types))?;
+    inventory.load(chosen.iter().map(|it| &it.type_name))?;
     let options = QueryOptions { lists: chosen, types_to_read: inventory.types_to_read() };
     let querying = project.engine().query(
         prepared.config.clone(),
@@ -167,9 +159,23 @@ fn run(
         answer(&findings)?;
     }
     project.prompter().check(problems)?;
-    let Some(file) = request.file else { return Ok(findings) };
+    if let Some(file) = request.file {
+        write_blocks(project, &loader, &lists, prepared, state, file, &mut findings)?;
+    }
+    Ok(findings)
+}
 
-    name_unmanaged(root, lists.are_of_types(), &mut findings);
+/// Gives each unmanaged object its `import` and `resource` block, and writes those.
+fn write_blocks(
+    project: &Project,
+    loader: &Loader<'_>,
+    lists: &Lists,
+    prepared: Prepared,
+    state: State,
+    file: &ConfigFile,
+    findings: &mut [Findings],
+) -> Result {
+    name_unmanaged(&prepared.config.modules[0].module, lists.are_of_types(), findings);
     let mut adoptions = Vec::from_iter(
         findings.iter_mut().flat_map(|it| &mut it.matches).filter_map(|it| it.adoption.as_mut()),
     );
@@ -178,9 +184,9 @@ fn run(
         project
             .prompter()
             .warn(warning.detail("The query found no object that is not managed already."));
-        return Ok(findings);
+        return Ok(());
     }
-    let imports: &'static Source = file.with(adoptions.iter().map(|it| &it.import_block));
+    let imports = file.with(adoptions.iter().map(|it| &it.import_block));
     let additions = Additions {
         sources: [&lists.sources[..], &[imports]].concat(),
         declares_import_targets: true,
@@ -199,7 +205,7 @@ fn run(
     let pairs = adoptions.iter().flat_map(|it| [&it.resource_block, &it.import_block]);
     file.write(file.with(declarations.iter().chain(resources.values()).chain(pairs)))?;
     project.prompter().report(warnings);
-    Ok(findings)
+    Ok(())
 }
 
 /// `init` does not read the lists, so it installs no provider that only they use.

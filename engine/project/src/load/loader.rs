@@ -75,7 +75,7 @@ impl<'a> Loader<'a> {
     pub fn config_with(&self, mut additions: Additions) -> Result<(Arc<Config>, Diagnostics)> {
         // `init` has to install the provider that is to generate an imported object's block.
         additions.declares_import_targets |= self.only_installs();
-        self.checked(esker_lang::load_with(self.project.environment(), self, additions))
+        self.checked(esker_lang::load(self.project.environment(), self, additions))
     }
 
     /// The same for the module that a test's run names.

@@ -10,7 +10,7 @@ use esker_value::{
 use glob::{MatchOptions, Pattern};
 
 use crate::files::read_optional;
-use crate::paths::{real, way};
+use crate::paths::{real, repository_top, way};
 use crate::result::Result;
 use crate::state::workspace;
 
@@ -41,8 +41,8 @@ impl Settings {
     /// The nearest file in the folder or above it, up to the top of its git repository.
     pub fn find(environment: &Environment) -> Result<Self> {
         let start = environment.folder();
-        let depth = start.ancestors().position(|it| it.join(".git").exists()).unwrap_or(0);
-        for folder in start.ancestors().take(depth + 1) {
+        let top = repository_top(start);
+        for folder in start.ancestors().take_while(|it| it.starts_with(top)) {
             let name = way(start, &folder.join(FILE));
             if let Some(text) = read_optional(environment, Path::new(&name))? {
                 // `env` and `backend_config` may hold credentials.

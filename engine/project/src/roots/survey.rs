@@ -17,7 +17,7 @@ use super::scan::Scan;
 use super::settings::{FILE, RootBlock, Settings};
 use super::threads;
 use crate::data_folder;
-use crate::paths::{real, way};
+use crate::paths::{real, repository_top, way};
 use crate::project::Project;
 use crate::prompter::Prompter;
 use crate::result::Result;
@@ -106,12 +106,7 @@ impl<'a> Roots<'a> {
                 *path = start.resolve(&path);
             }
         }
-        let top = start
-            .folder()
-            .ancestors()
-            .find(|it| it.join(".git").exists())
-            .unwrap_or(start.folder());
-        Self::find(session, &start.in_folder(top)?, invocation)
+        Self::find(session, &start.in_folder(repository_top(start.folder()))?, invocation)
     }
 
     /// Sorted by name.

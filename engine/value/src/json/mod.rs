@@ -20,18 +20,18 @@ impl From<serde_json::Error> for JsonError {
     }
 }
 
-/// Escapes what Go does, so that JSON can stand in a web page. Each such character occurs only inside a string.
-pub fn escape_for_html(json: &str) -> String {
-    let mut escaped = String::with_capacity(json.len());
-    for c in json.chars() {
-        match c {
-            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
-                escaped.push_str(&format!("\\u{:04x}", u32::from(c)))
-            }
-            _ => escaped.push(c),
-        }
-    }
-    escaped
+/// The pieces of the JSON with Go's escapes, by which it can stand in a web page. Each character that is
+/// escaped occurs only inside a string.
+pub fn escaped_for_html(json: &str) -> impl Iterator<Item = &str> {
+    const UNSAFE: [char; 5] = ['<', '>', '&', '\u{2028}', '\u{2029}'];
+    const ESCAPES: [&str; 5] = ["\\u003c", "\\u003e", "\\u0026", "\\u2028", "\\u2029"];
+    json.split_inclusive(UNSAFE).flat_map(|piece| {
+        let escaped = UNSAFE
+            .into_iter()
+            .zip(ESCAPES)
+            .find_map(|(c, escape)| Some([piece.strip_suffix(c)?, escape]));
+        escaped.unwrap_or([piece, ""])
+    })
 }
 
 #[cfg(test)]

@@ -26,9 +26,7 @@ pub(super) fn read_body(
     noun: &str,
     parse_json: ParseJson,
 ) -> Result<Block, Diagnostics> {
-    let text = files::read_regular(&environment.resolve(name))
-        .map_err(|it| files::unreadable(name, &it))?;
-    let source = Source::new(name, text);
+    let source = files::read_source(&environment.resolve(name), name)?;
     let body = if name.ends_with(".json") { parse_json(source) } else { parse_body(source) }?;
     Ok(Block { type_name: noun.into(), labels: Vec::new(), body, span: source.span(0..0) })
 }
