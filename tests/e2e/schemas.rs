@@ -14,7 +14,7 @@ const CODE_SPEC: &str = include_str!("../../fixtures/schemas/code-spec.json");
 fn the_reference_pages_are_current() {
     const HINT: &str = "run `ESKER_UPDATE_DOCS=1 cargo test --test e2e reference_pages`";
     let (project, mut pages) = (Project::empty(), BTreeSet::new());
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference/resources");
     let is_updating = std::env::var_os("ESKER_UPDATE_DOCS").is_some_and(|value| value == "1");
     for source in project.run("schema show").success().stdout.lines() {
         let name = source.rsplit('/').next().unwrap();
@@ -24,11 +24,11 @@ fn the_reference_pages_are_current() {
             fs::write(&page, &text).unwrap();
         }
         let found = fs::read_to_string(&page).unwrap_or_default().replace("\r\n", "\n");
-        assert!(found == text, "docs/reference/{name}.md is stale or missing: {HINT}");
+        assert!(found == text, "docs/reference/resources/{name}.md is stale or missing: {HINT}");
         pages.insert(page);
     }
     let found: BTreeSet<_> = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect();
-    assert_eq!(found, pages, "docs/reference has a page for no provider");
+    assert_eq!(found, pages, "docs/reference/resources has a page for no provider");
 }
 
 #[test]

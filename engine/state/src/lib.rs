@@ -2,7 +2,7 @@
 //!
 //! A [`Backend`] gives [`Snapshot`]s, and a [`Lock`] under which a [`Writer`] takes [`Edit`]s.
 //! [`SharedBackend`] works in place on the file that Terraform uses. [`RowBackend`] is the one that keeps versioned rows. `rows` holds all its SQL, which runs on any
-//! `database`. `docs/state.md` describes the format.
+//! `database`. `docs/reference/state.md` describes the format.
 
 mod backend;
 mod change;

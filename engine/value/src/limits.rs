@@ -1,5 +1,5 @@
 //! Bounds on input, so that absurd input is refused before it exhausts the stack or memory.
-//! `docs/limits.md` lists them for users.
+//! `docs/reference/limits.md` lists them for users.
 
 use std::cell::Cell;
 

@@ -1,5 +1,5 @@
 //! The providers' arguments that say who signs in, and not what is managed. Teams review with one
-//! role and apply with another, so a digest leaves these out. `docs/review.md` lists them too.
+//! role and apply with another, so a digest leaves these out. `docs/reference/review.md` lists them too.
 
 use esker_value::{Value, View};
 
@@ -99,7 +99,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_each_argument() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/review.md");
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/review.md");
         let page = std::fs::read_to_string(path).unwrap();
         ARGUMENTS.iter().for_each(|name| assert!(page.contains(&format!("`{name}`")), "{name}"));
     }
