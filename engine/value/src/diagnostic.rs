@@ -30,7 +30,7 @@ pub enum Code {
 }
 
 /// An error or a warning. Any `std::error::Error` converts into one, so `?` works.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Diagnostic(Box<Report>);
 
 /// The parts of a [`Diagnostic`]. None of them may hold a secret value.
@@ -190,6 +190,13 @@ impl fmt::Display for Diagnostic {
         }
         f.write_str(&self.summary)?;
         [&self.detail, &self.help].into_iter().flatten().try_for_each(|more| write!(f, "; {more}"))
+    }
+}
+
+/// What a failed test shows.
+impl fmt::Debug for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -13,6 +13,7 @@ mod intern;
 pub mod json;
 pub mod limits;
 mod marks;
+pub mod moment;
 mod number;
 mod path;
 pub mod schema;

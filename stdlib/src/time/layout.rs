@@ -1,6 +1,7 @@
 //! The formats of `formatdate`: runs of one letter are verbs, and quotes protect other letters.
 
-use super::Moment;
+use esker_value::moment::Moment;
+
 use crate::call::{Buffer, Fault, Result};
 
 pub fn render(format: &str, moment: &Moment) -> Result<String> {

@@ -1,15 +1,14 @@
 //! Dates and times.
 
 mod layout;
-mod moment;
 
+use esker_value::moment::{Moment, Syntax};
 use std::time::SystemTime;
 
 use esker_value::Text;
 use esker_value::function::{Host, Phase};
 
 use crate::call::{Fault, Library, Result};
-pub use moment::{Moment, Syntax};
 
 pub fn register(library: &mut Library) {
     library.add("formatdate", &["format", "timestamp"], formatdate);

@@ -1,11 +1,11 @@
 //! What a YAML scalar means to OpenTofu: the numbers of YAML 1.2, and the bools and dates of 1.1.
 
+use esker_value::moment::{Moment, Syntax};
 use esker_value::{Number, NumberError, Type, Value, convert};
 use granit_parser::ScalarKind;
 
 use crate::call::Result;
 use crate::encoding::from_base64;
-use crate::time::{Moment, Syntax};
 
 pub const TAGS: [&str; 7] = ["binary", "bool", "float", "int", "null", "str", "timestamp"];
 

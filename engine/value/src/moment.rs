@@ -18,6 +18,7 @@ pub enum Syntax {
     Yaml,
 }
 
+#[derive(Clone, Copy)]
 pub struct Moment {
     pub local: DateTime,
     /// Minutes ahead of UTC.
