@@ -4,6 +4,7 @@ mod backend;
 mod examples;
 mod format;
 mod go_style;
+mod groups;
 mod inspection;
 mod installing;
 mod narrowing;
@@ -333,7 +334,7 @@ impl Parsed {
 
 /// The commands with their examples, which only help needs.
 pub(crate) fn documented() -> clap::Command {
-    examples::add(commands(), "")
+    groups::list_by_job(examples::add(commands(), ""))
 }
 
 /// As in OpenTofu, all that open the state take variables, which an `encryption` block may need.
@@ -354,7 +355,8 @@ fn commands() -> clap::Command {
 pub(crate) fn parse(words: Vec<OsString>, environment: &Environment) -> Result<Parsed, Diagnostic> {
     let command = go_style::accept_values_on_switches(commands());
     let words = go_style::rewrite(&command, words, |name| environment.text(name).map(Into::into))?;
-    let wants_help = words.last().is_some_and(|word| word == "--help");
+    // With no command, the error shows the help.
+    let wants_help = words.last().is_none_or(|word| word == "--help");
     let command = if wants_help { go_style::lay_out(documented()) } else { command };
     let matches = command.no_binary_name(true).bin_name("esker").try_get_matches_from(&words);
     match matches.and_then(|matches| Ok((Arguments::from_arg_matches(&matches)?, matches))) {
