@@ -120,7 +120,10 @@ fn nest_capacity(disk: &mut StoredAttributes) -> Result<()> {
 }
 
 pub fn relic() -> SchemaBuilder {
-    named("A type that is on its way out.").deprecated("use `lab_thing`")
+    named("A type that is on its way out.")
+        .attr("password", string().optional().sensitive())
+        .attr("grants", object_map(pair(["read", "write"])).blocks_only())
+        .deprecated("use `lab_thing`")
 }
 
 pub fn lookup() -> SchemaBuilder {

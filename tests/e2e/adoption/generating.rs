@@ -156,6 +156,24 @@ fn a_secret_becomes_a_variable_wherever_it_occurs() {
 }
 
 #[test]
+fn a_secret_in_a_blocks_label_becomes_a_variable() {
+    let project = Project::lab(&import("old", "id-1").replace("lab_thing", "lab_relic"));
+    let grants = json!({"to-hunter2-hunter2": {"read": "all"}, "public": {"read": "some"}});
+    let relic =
+        json!({"id": "id-1", "name": "old", "password": "hunter2-hunter2", "grants": grants});
+    project.write("service/home/id-1.json", relic.to_string());
+    project
+        .run(GENERATE)
+        .success()
+        .says(&["1 to import, 0 to add, 0 to change"])
+        .never_says("hunter2");
+    let text = project.read("new.tf");
+    assert!(!text.contains("hunter2") && text.contains("grants \"public\" {"), "{text}");
+    let values = "-var old_password=hunter2-hunter2 -var old_grants=to-hunter2-hunter2";
+    project.apply(values).says(&["1 imported, 0 added, 0 changed"]).never_says("hunter2");
+}
+
+#[test]
 fn a_value_that_is_not_read_back_is_ignored_with_a_warning() {
     let project = Project::lab(&import("web", "id-1"));
     make(&project, "id-1", json!({"name": "web", "script": "echo hello"}));

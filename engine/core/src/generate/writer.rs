@@ -107,11 +107,17 @@ impl BlockWriter<'_> {
             };
             for (at, object) in nested.objects(value).iter().enumerate() {
                 let keys = value.as_fields().filter(|_| nested.nesting == Nesting::Map);
-                let labels = keys.map(|it| it.keys()[at].to_string()).into_iter().collect();
-                block.blocks.push(Block {
-                    type_name: name.to_string(),
-                    labels,
-                    ..self.body(&nested.block, object, &route)
+                let (label, body) =
+                    (keys.map(|it| &it.keys()[at]), self.body(&nested.block, object, &route));
+                block.blocks.push(match label {
+                    Some(label) if self.is_secret(label) => {
+                        let label = self.variable(&label.clone().into(), &route);
+                        labelled_by(label, name, body)
+                    }
+                    _ => {
+                        let labels = label.map(ToString::to_string).into_iter().collect();
+                        Block { type_name: name.to_string(), labels, ..body }
+                    }
                 });
             }
         }
@@ -210,6 +216,23 @@ impl BlockWriter<'_> {
             .take_while(|step| !matches!(step, Step::Key(key) if self.is_secret(key)))
             .cloned()
             .collect()
+    }
+}
+
+/// Only a `dynamic` block can take its label from a variable, and that label must not be sensitive.
+fn labelled_by(secret: Expression, type_name: &str, body: Block) -> Block {
+    let label = Expression::Call("nonsensitive", Box::new(secret));
+    let arguments = vec![
+        ("for_each".into(), Expression::List(vec![Expression::Bool(true)])),
+        ("labels".into(), Expression::List(vec![label])),
+    ];
+    let blocks = vec![Block { type_name: "content".into(), ..body }];
+    Block {
+        type_name: "dynamic".into(),
+        labels: vec![type_name.into()],
+        arguments,
+        blocks,
+        ..Block::default()
     }
 }
 
