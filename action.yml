@@ -6,7 +6,7 @@ inputs:
     description: "`review`, or `apply` for the merged pull request's reviewed plan"
     default: review
   folder:
-    description: The folder of the configuration
+    description: The folder of the root module
     default: .
   all:
     description: "`true` for every root module in `folder` and below it, with one comment and one apply"
@@ -28,8 +28,12 @@ inputs:
   save:
     description: A file to write the review to as JSON, in place of posting it
   token:
-    description: The token that comments, and that reads the comment for `apply`
+    description: The token with which Esker posts its comment, and reads it for `apply`
     default: ${{ github.token }}
+  version:
+    description: The tag of the release to run, or `source` to build Esker. By default, the release of the Action's own commit
+  sha256:
+    description: The checksum that the release's archive must have, in place of the one that the release lists
 
 runs:
   using: composite
@@ -47,4 +51,8 @@ runs:
         INPUT_OFFLINE: ${{ inputs.offline }}
         INPUT_PLAN: ${{ inputs.plan }}
         INPUT_SAVE: ${{ inputs.save }}
+        INPUT_VERSION: ${{ inputs.version }}
+        INPUT_SHA256: ${{ inputs.sha256 }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
         GITHUB_TOKEN: ${{ inputs.token }}

@@ -38,7 +38,10 @@ impl Ci {
         let script = step["run"].as_str().unwrap();
         assert!(!script.contains("${{"));
         let value = |expression: &Json| {
-            let name = expression.as_str().unwrap().strip_prefix("${{ inputs.").unwrap();
+            // As for `uses: ./`, the Action has no repository or ref.
+            let Some(name) = expression.as_str().unwrap().strip_prefix("${{ inputs.") else {
+                return String::new();
+            };
             let name = name.strip_suffix(" }}").unwrap();
             let given = inputs.iter().find(|(input, _)| *input == name).map(|(_, value)| *value);
             let declared = action["inputs"][name].as_object().unwrap();
@@ -135,7 +138,7 @@ fn a_forks_review_is_posted_by_a_job_with_no_checkout() {
 fn it_builds_esker_from_its_own_checkout_without_the_token() {
     let (ci, programs) = (Ci::new(Kind::GitHub), TempDir::new().unwrap());
     let path = std::env::var_os("PATH").unwrap();
-    for name in ["bash", "env", "git", "ln", "mkdir", "od", "tr"] {
+    for name in ["bash", "git", "ln", "mkdir", "mktemp", "od", "tr"] {
         let mut places = std::env::split_paths(&path).map(|folder| folder.join(name));
         symlink(places.find(|it| it.exists()).unwrap(), programs.path().join(name)).unwrap();
     }
