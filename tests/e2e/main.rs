@@ -45,6 +45,7 @@ mod refresh_changed;
 mod rescue;
 mod review;
 mod roots;
+mod sandbox;
 mod schemas;
 mod scripts;
 mod secrets;

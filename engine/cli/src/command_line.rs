@@ -4,10 +4,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use esker_core::STACK_BYTES;
-use esker_project::{Bridge, Invocation, RemoteStates, Result, Session, roots};
+use esker_project::{Invocation, Result, Session, roots};
 use esker_provider::Provider;
-use esker_store::{OpenKeyService, OpenObjects, OpenStore};
-use esker_value::function::Functions;
+
 use esker_value::{Code, Diagnostic, Diagnostics, Environment};
 
 use crate::args::{self, Parsed};
@@ -23,34 +22,8 @@ pub struct CommandLine {
 
 impl CommandLine {
     #[doc(hidden)]
-    pub fn new(functions: Functions, bridge: Bridge) -> Self {
-        Self { session: Session::new(functions, bridge), converter: None }
-    }
-
-    #[doc(hidden)]
-    pub fn remote_states(&self) -> RemoteStates {
-        self.session.remote_states()
-    }
-
-    #[doc(hidden)]
-    #[must_use]
-    pub fn backend(mut self, kind: &'static str, open: OpenStore) -> Self {
-        self.session.add_backend(kind, open);
-        self
-    }
-
-    #[doc(hidden)]
-    #[must_use]
-    pub fn key_service(mut self, kind: &'static str, open: OpenKeyService) -> Self {
-        self.session.add_key_service(kind, open);
-        self
-    }
-
-    #[doc(hidden)]
-    #[must_use]
-    pub fn module_source(mut self, kind: &'static str, open: OpenObjects) -> Self {
-        self.session.add_module_source(kind, open);
-        self
+    pub fn new(session: Session) -> Self {
+        Self { session, converter: None }
     }
 
     /// Sets what `esker convert` runs.

@@ -35,14 +35,17 @@ pub struct Http {
 }
 
 impl Http {
+    /// Creates a client with the proxies and certificate authorities of `environment`.
     pub fn new(environment: &Environment) -> Self {
         Self::with_tls(environment, Tls::default())
     }
 
+    /// Like [`Http::new`], but with certificates of your own.
     pub fn with_tls(environment: &Environment, tls: Tls) -> Self {
         Self { environment: environment.clone(), tls, clients: Default::default() }
     }
 
+    /// The environment that the client was created with.
     pub fn environment(&self) -> &Environment {
         &self.environment
     }

@@ -24,6 +24,7 @@ impl Error {
         self.response().map(Response::status)
     }
 
+    /// The service's last response, if it sent one that is not a success.
     pub fn response(&self) -> Option<&Response> {
         self.response.as_deref()
     }

@@ -22,6 +22,7 @@ pub struct Poll {
 }
 
 impl Poll {
+    /// Pauses for the same time after each attempt, until `limit` has passed.
     pub fn every(
         environment: &Environment,
         pause: Duration,
@@ -55,6 +56,7 @@ impl Poll {
         Some(pause)
     }
 
+    /// The time since the wait began.
     pub fn elapsed(&self) -> Duration {
         self.start.elapsed()
     }

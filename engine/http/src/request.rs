@@ -91,11 +91,12 @@ impl Request {
         }
     }
 
-    /// The same with any method. The caller has encoded each part of the address.
+    /// A request to a whole URL, each part of which the caller has encoded. Errors leave out its query.
     pub fn to(method: Method, url: Url) -> Self {
         Self { is_repeatable: method.is_idempotent(), method, ..Self::get(url) }
     }
 
+    /// Sets the body.
     pub fn bytes(self, body: Vec<u8>) -> Self {
         Self { body, ..self }
     }
@@ -108,17 +109,19 @@ impl Request {
         self
     }
 
-    /// Sets a header, in place of any with that name.
+    /// Sets a header, in place of any with that name. If the value is a secret, also call [`Request::conceal`].
     pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
         self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
         self.headers.push((name.into(), value.into()));
         self
     }
 
+    /// Sends a bearer token, and keeps the token out of errors.
     pub fn bearer(self, token: &str) -> Self {
         self.header("Authorization", format!("Bearer {token}")).conceal(token)
     }
 
+    /// Sets a JSON body, and its content type.
     pub fn json(mut self, content_type: &str, body: &impl Serialize) -> Self {
         match serde_json::to_vec(body) {
             Ok(bytes) => self.body = bytes,
@@ -127,6 +130,7 @@ impl Request {
         self.header("Content-Type", content_type)
     }
 
+    /// Sets a URL-encoded form as the body.
     pub fn form(
         mut self,
         fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
@@ -144,7 +148,7 @@ impl Request {
         Self { is_repeatable, ..self }
     }
 
-    /// For a state file, which may be larger and slower than any other body or answer.
+    /// Allows a response of up to 2 GiB in place of 64 MiB, and ten times the usual time-out.
     pub fn large(self) -> Self {
         Self { is_large: true, ..self }
     }
@@ -160,22 +164,27 @@ impl Request {
         self
     }
 
+    /// The HTTP method.
     pub fn method(&self) -> &Method {
         &self.method
     }
 
+    /// The URL, with its query.
     pub fn url(&self) -> &Url {
         &self.url
     }
 
+    /// The names and values of the headers that have been set.
     pub fn headers(&self) -> &[(String, String)] {
         &self.headers
     }
 
+    /// The body, which is empty if none has been set.
     pub fn body(&self) -> &[u8] {
         &self.body
     }
 
+    /// Whether the request may be sent twice. See [`Request::repeatable`].
     pub fn is_repeatable(&self) -> bool {
         self.is_repeatable
     }

@@ -9,6 +9,7 @@ use serde_json::error::Category;
 
 use crate::Error;
 
+/// A service's response, with its whole body.
 pub struct Response {
     pub(crate) status: StatusCode,
     pub(crate) headers: HeaderMap,
@@ -26,23 +27,27 @@ impl Response {
         Self { status: head.status(), headers: std::mem::take(head.headers_mut()), body, origin }
     }
 
+    /// The HTTP status code.
     pub fn status(&self) -> u16 {
         self.status.as_u16()
     }
 
+    /// The value of a header, if it is present and is text.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// The body.
     pub fn bytes(&self) -> &[u8] {
         &self.body
     }
 
+    /// The body as text, with invalid UTF-8 replaced.
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into_owned()
     }
 
-    /// An error here counts as a lost answer, since the service did what it was asked.
+    /// Parses the body. An error here counts as a lost answer, since the service did what it was asked.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_json::from_slice(&self.body).map_err(|error| {
             // serde's other messages quote values, which may be secret.

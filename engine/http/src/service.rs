@@ -35,6 +35,7 @@ impl Retry {
     }
 }
 
+/// How one service signs requests, asks for retries and words its errors.
 #[async_trait]
 pub trait Service: Sync {
     /// What messages call it.

@@ -25,6 +25,7 @@ pub struct Tls {
     pub identity: Option<Vec<u8>>,
     /// The name that the server is asked for, and must have, in place of its address.
     pub server_name: Option<String>,
+    /// Accepts any server certificate, so the server is not authenticated.
     pub skips_verification: bool,
 }
 

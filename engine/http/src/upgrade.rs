@@ -7,6 +7,7 @@ use crate::{Error, Http, Request, Response};
 impl Http {
     /// Sends a request that asks for an upgrade, once, and gives the answer and the connection.
     /// `token` becomes the whole query, and no error shows it.
+    #[doc(hidden)]
     pub async fn upgrade(
         &self,
         service: &'static str,

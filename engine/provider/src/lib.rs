@@ -66,6 +66,7 @@ pub mod formats;
 mod found;
 mod function;
 mod guard;
+pub mod http;
 mod layout;
 mod object;
 mod op;
