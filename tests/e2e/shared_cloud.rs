@@ -101,13 +101,15 @@ fn a_lock_is_respected_until_it_is_forced() {
 #[test]
 fn what_a_token_may_not_see_is_not_an_empty_state() {
     let (hcp, project) = with_app("local");
-    for (token, words) in [(OUTPUTS_READER, "may not read the state"), ("expired", "401")] {
+    for (token, words) in
+        [(OUTPUTS_READER, "has no permission to read the state"), ("expired", "401")]
+    {
         project.finish(project.command("plan").env("TF_TOKEN_hcp_test", token)).error(&[words]);
     }
     hcp.files.inject("GET ", 1, Fault::Refuse(Response::empty(404)));
     project.run("plan").error(&["404"]).never_says("signed-");
     hcp.organization().workspaces.clear();
-    project.run("plan").error(&["does not exist", "may not see"]);
+    project.run("plan").error(&["does not exist", "has no access"]);
     std::fs::remove_dir_all(project.path(".terraform.d")).unwrap();
     project.run("plan").error(&["esker login hcp.test", "TF_TOKEN_hcp_test"]);
 }

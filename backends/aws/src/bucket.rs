@@ -51,11 +51,11 @@ impl Bucket {
     pub fn new(settings: &mut Settings, client: Arc<Client>) -> Result<Self> {
         let name = settings.required("bucket", &[])?;
         if name.starts_with("arn:") || name.ends_with("--x-s3") {
-            let cause = "Esker does not support directory buckets or the ARNs of access points yet";
+            let cause = "Esker does not support directory buckets or access point ARNs yet";
             return Err(settings.invalid("bucket", cause));
         }
         if name.contains('/') || name.starts_with('.') {
-            return Err(settings.invalid("bucket", "it must be the name of a bucket"));
+            return Err(settings.invalid("bucket", "it must be a bucket name"));
         }
         let (read_headers, mut write_headers) = encryption_headers(settings)?;
         write_headers.extend(settings.text("acl", &[])?.map(|acl| ("x-amz-acl".into(), acl)));
@@ -191,7 +191,7 @@ impl Bucket {
             Err(error) => match (error.status(), code(&error).as_str()) {
                 (Some(404), "NoSuchKey" | "NoSuchVersion") => Ok(None),
                 (_, "AccessDenied") => Err(error
-                    .help("reading needs `s3:GetObject`, and `s3:ListBucket` if the object does not exist")
+                    .help("reading the state needs `s3:GetObject`, and also `s3:ListBucket` if the object does not exist")
                     .into()),
                 _ => Err(error.into()),
             },
@@ -232,7 +232,7 @@ impl Bucket {
         // These would vanish from the address, which would then name another object.
         if key.split('/').any(|part| matches!(part, "." | "..")) {
             return Err(Diagnostic::error(format!("Esker cannot use the key `{key}` in S3"))
-                .detail("no part of a key may be `.` or `..`"));
+                .detail("no path segment of a key may be `.` or `..`"));
         }
         let address = self.client.endpoints.address("s3", region);
         let server = Url::parse(&address)?;
@@ -290,8 +290,9 @@ struct Entry {
 }
 
 fn next_marker(next: Option<String>, last: Option<&str>) -> Result<String> {
-    next.filter(|next| !next.is_empty() && Some(next.as_str()) != last)
-        .ok_or_else(|| Diagnostic::error("S3 cut a listing short, and did not say how to go on"))
+    next.filter(|next| !next.is_empty() && Some(next.as_str()) != last).ok_or_else(|| {
+        Diagnostic::error("S3 returned a truncated listing with no continuation token")
+    })
 }
 
 /// The bucket's region, in an answer that refuses a request for another one.

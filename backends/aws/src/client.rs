@@ -60,7 +60,7 @@ impl Client {
         let sts_region = settings.text("sts_region", &[])?.unwrap_or_else(|| region.clone());
         for (name, region) in [("region", &region), ("sts_region", &sts_region)] {
             if !is_region(region) {
-                return Err(settings.invalid(name, "it must be a name such as `eu-west-1`"));
+                return Err(settings.invalid(name, "it must be a region name such as `eu-west-1`"));
             }
         }
         // Esker makes none of the checks that these turn off.

@@ -142,7 +142,7 @@ impl Chain {
                 break own_keys;
             }
             if seen.contains(&name) {
-                return Err(invalid("leads back to itself through `source_profile`"));
+                return Err(invalid("has a `source_profile` chain that leads back to itself"));
             }
             seen.push(name);
             let Some(role) = Role::of_profile(profile) else {
@@ -159,7 +159,8 @@ impl Chain {
                 };
             };
             if profile.get("mfa_serial").is_some() {
-                return Err(invalid("needs an MFA code, for which Esker cannot ask").help(EXPORT));
+                return Err(invalid("needs an MFA code, and Esker cannot prompt for MFA codes")
+                    .help(EXPORT));
             }
             if let Some(path) = profile.get("web_identity_token_file") {
                 break Some(self.assume_with_file(&role, path).await?);
@@ -177,7 +178,7 @@ impl Chain {
         };
         let Some(mut keys) = keys else {
             let error =
-                format!("The AWS profile `{name}` gives no credentials to assume a role with");
+                format!("The AWS profile `{name}` has no source credentials for assuming a role");
             return if roles.is_empty() { Ok(None) } else { Err(Diagnostic::error(error)) };
         };
         while let Some(role) = roles.pop() {
@@ -230,11 +231,11 @@ impl Chain {
             provider = provider.with_relative_uri(format!("/{}", path.trim_start_matches('/')));
         } else if !self.environment.text(CONTAINER_URL).is_some_and(may_get_container_token) {
             return Err(Diagnostic::error(format!(
-                "{CONTAINER_URL} must be an https address, or name this machine or its container agent"
+                "{CONTAINER_URL} must be an https URL, or point to this machine or its container agent"
             )));
         }
         let context = context(&self.sts.http, &self.environment);
-        provided(provider.provide_credential(&context).await, "the container's agent")
+        provided(provider.provide_credential(&context).await, "the container agent")
     }
 
     async fn instance_keys(&self) -> Result<Credential> {
@@ -253,7 +254,7 @@ impl Chain {
 }
 
 const EXPORT: &str =
-    "put the credentials in the environment with `aws configure export-credentials`";
+    "export the credentials as environment variables with `aws configure export-credentials`";
 
 /// The profile that the user has named, if any.
 pub fn profile_name<'a>(setting: Option<&'a str>, environment: &'a Environment) -> Option<&'a str> {
@@ -275,7 +276,7 @@ fn pair(
             expires_in: None,
         })),
         _ => Err(Diagnostic::error(format!(
-            "{source} give only one of the AWS access key and its secret key"
+            "{source} set only one of the AWS access key and the secret key, but both are required"
         ))),
     }
 }
@@ -292,7 +293,10 @@ fn web_identity(settings: &mut Settings) -> Result<Option<(Role, Token)>> {
     let role = Role::of_block(&mut block, &["AWS_ROLE_ARN"], &["AWS_ROLE_SESSION_NAME"])?;
     let token = match block.text("web_identity_token", &[])? {
         Some(_) if block.text("web_identity_token_file", &[])?.is_some() => {
-            return Err(block.invalid("web_identity_token", "give the token or its file, not both"));
+            return Err(block.invalid(
+                "web_identity_token",
+                "set either the token or the token file, not both",
+            ));
         }
         Some(token) => Token::Given(token),
         None => match block.text("web_identity_token_file", &[TOKEN_FILE])? {

@@ -63,7 +63,8 @@ impl Kms {
         let answer: Answer =
             block_on(async { Ok(self.client.call(Api::Kms, action, body).await?.json()?) })?;
         let key = BASE64_STANDARD.decode(answer.plaintext);
-        let key = key.map_err(|_| Diagnostic::error("The key that AWS KMS gave is not base64"))?;
+        let key = key
+            .map_err(|_| Diagnostic::error("The key that AWS KMS returned is not valid base64"))?;
         Ok((key, answer.ciphertext_blob))
     }
 }
@@ -73,7 +74,9 @@ impl KeyService for Kms {
         let body = json!({ "KeySpec": self.key_spec });
         let (key, ciphertext_blob) = self.call("GenerateDataKey", body, &self.context)?;
         if ciphertext_blob.is_empty() {
-            return Err(Diagnostic::error("AWS KMS gave a key without its encrypted form"));
+            return Err(Diagnostic::error(
+                "AWS KMS returned a data key without its encrypted copy",
+            ));
         }
         let metadata = Metadata { ciphertext_blob, encryption_context: self.context.clone() };
         Ok(DataKey { key, metadata: serde_json::to_vec(&metadata)? })
@@ -81,7 +84,7 @@ impl KeyService for Kms {
 
     fn key_for(&self, metadata: &[u8]) -> Result<Vec<u8>> {
         let metadata: Metadata = serde_json::from_slice(metadata)
-            .map_err(|_| Diagnostic::error("The encrypted file holds no key from AWS KMS"))?;
+            .map_err(|_| Diagnostic::error("The encrypted file contains no key from AWS KMS"))?;
         let body = json!({ "CiphertextBlob": metadata.ciphertext_blob });
         Ok(self.call("Decrypt", body, &metadata.encryption_context)?.0)
     }

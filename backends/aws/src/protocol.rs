@@ -49,8 +49,9 @@ pub fn code(error: &Error) -> String {
 
 /// The parser's message is left out, as it may quote a credential.
 pub fn xml<T: DeserializeOwned>(response: &Response, service: &str) -> Result<T> {
-    quick_xml::de::from_str(&response.text())
-        .map_err(|_| Diagnostic::error(format!("The answer of {service} is not the expected XML")))
+    quick_xml::de::from_str(&response.text()).map_err(|_| {
+        Diagnostic::error(format!("The response from {service} is not the expected XML"))
+    })
 }
 
 /// Every call that Esker makes in this way is safe to repeat.

@@ -36,7 +36,9 @@ pub fn open(mut settings: Settings) -> Result<Arc<dyn FileStore>> {
     };
     for (name, path) in [("key", &key), ("workspace_key_prefix", &workspace_prefix)] {
         if !path.is_empty() && path.split('/').any(str::is_empty) {
-            return Err(settings.invalid(name, "it must not start or end with `/`, or hold `//`"));
+            return Err(
+                settings.invalid(name, "it must not start or end with `/`, or contain `//`")
+            );
         }
     }
     let lock_tags = settings.map("lock_tags")?;
@@ -100,7 +102,7 @@ impl Backend {
                 ))
                 .help(match actual {
                     Some(actual) => {
-                        format!("if the state is right, set `Digest` of {item} to {actual}")
+                        format!("if the state is correct, set `Digest` of {item} to {actual}")
                     }
                     None => format!("if the state was deleted on purpose, delete {item} too"),
                 }));

@@ -134,7 +134,9 @@ impl Keys {
             secret_access_key: self.secret_access_key,
             session_token: self.session_token.filter(|it| !it.is_empty()),
             expires_in: expiration.transpose().map_err(|_| {
-                Diagnostic::error("The `Expiration` of the AWS credentials is not a time")
+                Diagnostic::error(
+                    "The `Expiration` of the AWS credentials is not a valid timestamp",
+                )
             })?,
         })
     }

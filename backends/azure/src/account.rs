@@ -63,7 +63,7 @@ impl Account {
         let name = settings.required("storage_account_name", &[])?;
         if !name.chars().all(|c| c.is_ascii_alphanumeric()) {
             return Err(
-                settings.invalid("storage_account_name", "it may hold only letters and digits")
+                settings.invalid("storage_account_name", "it may contain only letters and digits")
             );
         }
         let key = settings.text("access_key", &["ARM_ACCESS_KEY"])?;
@@ -155,7 +155,7 @@ impl Account {
             .and_then(|keys| keys.iter().find(may_write)?["value"].as_str());
         key.map(|key| Expiring::never(key.into())).ok_or_else(|| {
             Diagnostic::error(format!(
-                "Azure listed no key for the storage account `{}`",
+                "Azure returned no access key for the storage account `{}`",
                 self.name
             ))
         })
@@ -163,8 +163,9 @@ impl Account {
 
     fn signed(&self, request: Request, key: &str) -> Result<Request> {
         let key = BASE64_STANDARD.decode(key.trim());
-        let key =
-            key.map_err(|_| Diagnostic::error("The storage account's access key is not base64"))?;
+        let key = key.map_err(|_| {
+            Diagnostic::error("The storage account's access key is not valid base64")
+        })?;
         let text = text_to_sign(&request, &self.name);
         let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes());
         let signature = BASE64_STANDARD.encode(signature);

@@ -87,7 +87,7 @@ impl CloudSource {
         let suffix = found.suffixes.storage;
         if !suffix.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | ':')) {
             return Err(Diagnostic::error(
-                "The storage suffix that `metadata_host` gave is not a domain",
+                "The storage suffix that `metadata_host` returned is not a valid domain name",
             ));
         }
         Cloud::new(&found.authentication.login_endpoint, &found.resource_manager, suffix)

@@ -199,7 +199,7 @@ impl Container {
             let text = self.account.send(&request).await?.text();
             let page: Page =
                 quick_xml::de::from_str(text.trim_start_matches('\u{feff}')).map_err(|_| {
-                    Diagnostic::error("The answer of Azure Storage is not a list of blobs")
+                    Diagnostic::error("The response from Azure Storage is not a list of blobs")
                 })?;
             entries.extend(page.blobs.entries);
             let Some(marker) = page.next_marker.filter(|it| !it.is_empty()) else {
@@ -208,7 +208,7 @@ impl Container {
             let next = request.clone().query("marker", &marker);
             if next.url() == request.url() {
                 return Err(
-                    Diagnostic::error("The list of blobs from Azure Storage never ends").into()
+                    Diagnostic::error("Azure Storage returned an endless list of blobs").into()
                 );
             }
             request = next;

@@ -108,7 +108,7 @@ impl Identity {
                 return Err(Diagnostic::error(
                     "Esker does not support the settings `client_certificate` and `client_certificate_path` yet",
                 )
-                .help("leave them out, and sign in with `az login --service-principal --certificate`"));
+                .help("remove these settings, and sign in with `az login --service-principal --certificate`"));
             }
             Way::Nothing => {
                 return Err(Diagnostic::error("Esker found no Azure credentials")
@@ -193,7 +193,7 @@ impl Identity {
         let failed = |cause: String| {
             Diagnostic::error("Cannot get credentials from the Azure CLI")
                 .detail(cause)
-                .help("run `az login`, or set up another way of signing in")
+                .help("run `az login`, or configure another authentication method")
         };
         let mut command = self.environment.command(if cfg!(windows) { "az.cmd" } else { "az" });
         command.arg("account").args(arguments).args(["--output", "json"]);
@@ -270,7 +270,7 @@ async fn pipeline_token(
 
 fn request_to(method: Method, url: &str, setting: &str) -> Result<Request> {
     let url = Url::parse(url)
-        .map_err(|error| Diagnostic::error(format!("{setting} is not an address: {error}")))?;
+        .map_err(|error| Diagnostic::error(format!("{setting} is not a valid URL: {error}")))?;
     Ok(Request::to(method, url))
 }
 
@@ -281,11 +281,15 @@ async fn ask(http: &Http, service: &'static str, request: Request) -> Result<Val
 fn field(answer: &Value, name: &str) -> Result<String> {
     let text = answer[name].as_str().filter(|text| !text.is_empty()).map(String::from);
     text.ok_or_else(|| {
-        Diagnostic::error(format!("Cannot sign in to Azure: an answer has no `{name}`"))
+        Diagnostic::error(format!("Cannot sign in to Azure: a response has no `{name}`"))
     })
 }
 
 fn missing(setting: &str) -> Diagnostic {
-    Diagnostic::error(format!("The setting `{setting}` of the backend `azurerm` is missing"))
-        .help(format!("give it in the block, or in ARM_{}", setting.to_uppercase()))
+    Diagnostic::error(format!("The setting `{setting}` of the backend `azurerm` is missing")).help(
+        format!(
+            "set it in the `backend` block, or in the environment variable ARM_{}",
+            setting.to_uppercase()
+        ),
+    )
 }

@@ -116,7 +116,7 @@ impl FileStore for Store {
             lease.metadata.remove(LOCK_INFO);
             lease.store_metadata().await.map_err(|error| match error.status() {
                 Some(400 | 412) => error.help(
-                    "if the lease's ID is not known, break it with `az storage blob lease break`",
+                    "if you do not know the lease ID, break the lease with `az storage blob lease break`",
                 ),
                 _ => error,
             })?;
@@ -141,7 +141,7 @@ async fn holder(container: &Container, blob: &str) -> Result<Option<LockInfo>> {
                 LockInfo::from_json(&BASE64_STANDARD.decode(encoded).unwrap_or_default())
             }
             None => LockInfo {
-                info: "a lease on the blob that names no owner".into(),
+                info: "a lease on the blob, with no owner recorded".into(),
                 ..LockInfo::default()
             },
         }
@@ -232,7 +232,7 @@ impl Lease {
                 Err(error) if code(&error) == "ConditionNotMet" => error,
                 Err(error) if is_lost(&error) => {
                     return Err(error
-                        .help("somebody has ended this run's lock on the state")
+                        .help("someone else has released the state lock that this run held")
                         .into());
                 }
                 Err(error) => return Err(error.into()),

@@ -29,7 +29,7 @@ pub struct Entry {
 impl Entry {
     pub fn bytes(&self) -> Result<Vec<u8>> {
         let decoded = BASE64_STANDARD.decode(self.value.as_deref().unwrap_or_default());
-        decoded.map_err(|_| Diagnostic::error("Consul gave a value that is not base64"))
+        decoded.map_err(|_| Diagnostic::error("Consul returned a value that is not valid base64"))
     }
 }
 
@@ -56,7 +56,9 @@ impl Agent {
         ) {
             (Some(certificate), Some(key)) => Some([certificate, key].join(&b'\n')),
             (None, None) => None,
-            _ => return Err(settings.invalid("cert_file", "it must come together with `key_file`")),
+            _ => {
+                return Err(settings.invalid("cert_file", "it must be set together with `key_file`"));
+            }
         };
         let tls = Tls {
             server_name: None,

@@ -46,7 +46,8 @@ impl SessionLock {
                 let _ = self.end(&id).await;
                 outcome?;
                 let delay = LockInfo {
-                    info: "Consul, for 5 seconds after a session was lost".into(),
+                    info: "Consul's lock delay, which lasts 5 seconds after a session is lost"
+                        .into(),
                     ..LockInfo::default()
                 };
                 Ok(Err(self.holder().await?.unwrap_or(delay)))

@@ -78,7 +78,7 @@ impl Key {
                 }
                 let key = BASE64_STANDARD.decode(text.trim()).ok().filter(|key| key.len() == 32);
                 key.map(Self::Customer)
-                    .ok_or_else(|| invalid("it must be 32 bytes in base64, or a file with them"))
+                    .ok_or_else(|| invalid("it must be 32 bytes in base64, or the path of a file that contains such a key"))
             }
         }
     }
@@ -163,7 +163,7 @@ impl Bucket {
                 let tag =
                     response.header("x-goog-generation").map(String::from).ok_or_else(|| {
                         Diagnostic::error(format!(
-                            "Cloud Storage gave no generation for {}",
+                            "Cloud Storage returned no generation number for {}",
                             self.url(object)
                         ))
                     })?;
@@ -275,7 +275,7 @@ impl Bucket {
             let next = request.clone().query("pageToken", &token);
             if next.url() == request.url() {
                 return Err(
-                    Diagnostic::error("The list of objects from Cloud Storage never ends").into()
+                    Diagnostic::error("Cloud Storage returned an endless list of objects").into()
                 );
             }
             request = next;

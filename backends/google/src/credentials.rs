@@ -67,10 +67,12 @@ fn gcloud_file(environment: &Environment) -> Option<PathBuf> {
 
 async fn exchange(json: &str, context: &Context) -> reqsign_core::Result<Option<Credential>> {
     // The parser's message is left out, as it may quote a credential.
-    let invalid = |_| Error::config_invalid("they are not the JSON of Google credentials");
+    let invalid = |_| Error::config_invalid("the credentials are not in Google's JSON format");
     let file: Value = serde_json::from_str(json).map_err(invalid)?;
     if file["universe_domain"].as_str().is_some_and(|it| !it.is_empty() && it != "googleapis.com") {
-        return Err(Error::config_invalid("Esker does not support their `universe_domain` yet"));
+        return Err(Error::config_invalid(
+            "Esker does not support the `universe_domain` of these credentials yet",
+        ));
     }
     let address = file["token_uri"].as_str().unwrap_or(TOKEN_ADDRESS).to_owned();
     match file["type"].as_str() {
@@ -89,7 +91,7 @@ async fn exchange(json: &str, context: &Context) -> reqsign_core::Result<Option<
         Some("external_account" | "impersonated_service_account") => {
             StaticCredentialProvider::new(json).with_scope(SCOPE).provide_credential(context).await
         }
-        _ => Err(Error::config_invalid("Esker does not support their `type`")),
+        _ => Err(Error::config_invalid("Esker does not support the `type` of these credentials")),
     }
 }
 

@@ -73,7 +73,7 @@ impl KeyService for Kms {
     fn new_key(&self) -> Result<DataKey> {
         let mut key = vec![0; self.length];
         aws_lc_rs::rand::fill(&mut key)
-            .map_err(|_| Diagnostic::error("Cannot make a random key"))?;
+            .map_err(|_| Diagnostic::error("Cannot generate a random key"))?;
         let encrypted: Encrypted =
             self.call("encrypt", json!({ "plaintext": BASE64_STANDARD.encode(&key) }))?;
         Ok(DataKey { key, metadata: serde_json::to_vec(&encrypted)? })
@@ -81,9 +81,9 @@ impl KeyService for Kms {
 
     fn key_for(&self, metadata: &[u8]) -> Result<Vec<u8>> {
         let encrypted: Encrypted = serde_json::from_slice(metadata)
-            .map_err(|_| Diagnostic::error("The encrypted file holds no key from Cloud KMS"))?;
+            .map_err(|_| Diagnostic::error("The encrypted file contains no key from Cloud KMS"))?;
         let decrypted: Decrypted = self.call("decrypt", json!(encrypted))?;
         let key = BASE64_STANDARD.decode(decrypted.plaintext);
-        key.map_err(|_| Diagnostic::error("The key that Cloud KMS gave is not base64"))
+        key.map_err(|_| Diagnostic::error("The key that Cloud KMS returned is not valid base64"))
     }
 }

@@ -122,7 +122,7 @@ impl Session {
     fn resolve(&self, address: &Json) -> Result<Url> {
         let url = address.as_str().and_then(|it| self.base.join(it).ok());
         url.filter(|it| ["https", self.base.scheme()].contains(&it.scheme())).ok_or_else(|| {
-            Diagnostic::error(format!("{NAME} gave no usable address for the state file"))
+            Diagnostic::error(format!("{NAME} returned no valid download URL for the state file"))
         })
     }
 }

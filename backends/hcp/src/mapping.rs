@@ -49,9 +49,8 @@ impl Mapping {
                 .or(overriding)
                 .map(|name| Self::One { name, is_default: false })
                 .ok_or_else(|| {
-                    Diagnostic::error("The `cloud` block names no workspace").help(
-                        "give `name` or `tags` in its `workspaces` block, or set TF_WORKSPACE",
-                    )
+                    Diagnostic::error("The `cloud` block does not specify a workspace")
+                        .help("set `name` or `tags` in the `workspaces` block, or set TF_WORKSPACE")
                 }),
         }
     }
@@ -72,10 +71,10 @@ impl Mapping {
         match (self, selected) {
             (Self::One { is_default: true, .. }, DEFAULT_WORKSPACE) => Ok(selected.into()),
             (Self::One { name, is_default: false }, _) if selected == DEFAULT_WORKSPACE || selected == name => Ok(name.clone()),
-            (Self::One { name, .. }, _) => Err(Diagnostic::error(format!("The configuration uses only the workspace {name:?} of HCP Terraform, so it cannot use {selected:?}"))
+            (Self::One { name, .. }, _) => Err(Diagnostic::error(format!("The configuration uses only the HCP Terraform workspace {name:?}, so it cannot use {selected:?}"))
                 .help("run `esker workspace select default`, and unset TF_WORKSPACE")),
-            (_, DEFAULT_WORKSPACE) => Err(Diagnostic::error("The configuration uses several workspaces of HCP Terraform, and none of them is the default one")
-                .help("choose one with `esker workspace select`, or make one with `esker workspace new`")),
+            (_, DEFAULT_WORKSPACE) => Err(Diagnostic::error("The configuration uses several HCP Terraform workspaces, so the default workspace is not available")
+                .help("select a workspace with `esker workspace select`, or create one with `esker workspace new`")),
             _ => Ok(selected.into()),
         }
     }

@@ -45,9 +45,8 @@ fn workspaces_block(settings: &mut Settings) -> Result<Settings> {
 fn api(mut settings: Settings, host: Option<String>) -> Result<Arc<Api>> {
     let host = host.unwrap_or(USUAL_HOST.into());
     if host.contains(['/', '@', '?', '#']) {
-        return Err(
-            settings.invalid("hostname", "it must be only a host's name, and perhaps a port")
-        );
+        return Err(settings
+            .invalid("hostname", "it must be a hostname with an optional port, and nothing else"));
     }
     let token = settings.text("token", &[])?;
     let api = Api::new(settings.environment(), host, token);
@@ -83,11 +82,11 @@ impl Store {
     async fn existing(&self, workspace: &str) -> Result<Workspace> {
         self.find(workspace).await?.ok_or_else(|| {
             Diagnostic::error(format!(
-                "The workspace {} does not exist at {}, or the token may not see it",
+                "The workspace {} does not exist at {}, or the token has no access to it",
                 self.title(workspace),
                 self.api.host
             ))
-            .help("`esker init` creates it")
+            .help("run `esker init` to create the workspace")
         })
     }
 
@@ -106,7 +105,7 @@ impl Store {
         match self.api.post(&["organizations", &self.organization, "workspaces"], Some(document)).await {
             Ok(data) => Ok(Workspace::new(self.api.clone(), self.title(workspace), data)),
             Err(error) => self.find(workspace).await?.ok_or_else(|| {
-                error.help(format!("Esker tried to create the workspace {}, since it does not exist or the token may not see it", self.title(workspace))).into()
+                error.help(format!("Esker tried to create the workspace {}, because it does not exist or the token has no access to it", self.title(workspace))).into()
             }),
         }
     }
@@ -129,7 +128,7 @@ impl Store {
                 "The organization {} has no project {name:?}",
                 self.organization
             ))
-            .help("create it in HCP Terraform")
+            .help("create the project in HCP Terraform")
         };
         id.map(|id| Some(id.into())).ok_or_else(missing)
     }
@@ -269,7 +268,7 @@ impl FileLock for Lock {
         match self.ending {
             Ending::Unlock => block_on(self.workspace.unlock(&self.id)),
             Ending::KeepAfterFailure => Err(Diagnostic::error(
-                "The workspace stays locked, since its state could not be stored",
+                "The workspace stays locked, because its state could not be saved",
             )),
             Ending::Deleted => Ok(()),
         }

@@ -37,7 +37,7 @@ impl Workspace {
         match self.data["attributes"]["execution-mode"].as_str() {
             Some("local") => Ok(()),
             mode => Err(Diagnostic::error(format!("Esker cannot apply in the workspace {}, whose execution mode is {:?}", self.title, mode.unwrap_or("remote")))
-                .detail("Its runs belong to HCP Terraform, which has their variables and credentials and enforces their policies")
+                .detail("HCP Terraform executes this workspace's runs, supplies their variables and credentials, and enforces their policies")
                 .help("apply with Terraform, or set the workspace's execution mode to Local")),
         }
     }
@@ -49,11 +49,11 @@ impl Workspace {
             let is_hidden = !self.data["relationships"]["current-state-version"]["data"].is_null()
                 || self.data["attributes"]["permissions"]["can-read-state-versions"] == false;
             let refusal = Diagnostic::error(format!(
-                "The token may not read the state of the workspace {}",
+                "The token has no permission to read the state of the workspace {}",
                 self.title
             ));
             return if is_hidden {
-                Err(refusal.help("its team needs the right to read state versions"))
+                Err(refusal.help("give the token's team permission to read state versions"))
             } else {
                 Ok(None)
             };
@@ -186,8 +186,9 @@ impl Workspace {
 
     async fn reread(&self) -> Result<Self> {
         let data = self.api.get(&["workspaces", self.id()]).await?;
-        let data =
-            data.ok_or_else(|| Diagnostic::error(format!("The workspace {} is gone", self.title)))?;
+        let data = data.ok_or_else(|| {
+            Diagnostic::error(format!("The workspace {} no longer exists", self.title))
+        })?;
         Ok(Self::new(self.api.clone(), self.title.clone(), data))
     }
 }

@@ -111,7 +111,7 @@ fn tls(settings: &mut Settings) -> Result<Tls> {
         _ => {
             return Err(settings.invalid(
                 "client_certificate_pem",
-                "it must come together with `client_private_key_pem`",
+                "it must be set together with `client_private_key_pem`",
             ));
         }
     };
@@ -128,7 +128,7 @@ fn tls(settings: &mut Settings) -> Result<Tls> {
 #[async_trait]
 impl Service for Call<'_> {
     fn name(&self) -> &'static str {
-        "The state's server"
+        "The state server"
     }
 
     async fn authorize(&self, request: Request) -> Result<Request> {

@@ -85,7 +85,7 @@ impl Backend {
             Ok(answer) if matches!(answer.status(), 200 | 204) => {
                 Ok(Some(answer.bytes().to_vec()).filter(|it| !it.is_empty()))
             }
-            Ok(answer) => Err(unexpected(&answer, "the request for the state").into()),
+            Ok(answer) => Err(unexpected(&answer, "the state request").into()),
             // GitLab says this of a project that the token may not see.
             Err(error)
                 if error.response().is_some_and(|it| it.text().contains("Project Not Found")) =>
@@ -123,7 +123,7 @@ impl Backend {
         let Some(Target { address, method }) = &self.lock else { return Ok(None) };
         match self.client.send(method, address, info.to_json().as_bytes()).await {
             Ok(answer) if answer.status() == 200 => Ok(None),
-            Ok(answer) => Err(unexpected(&answer, "the request for the lock")),
+            Ok(answer) => Err(unexpected(&answer, "the lock request")),
             Err(error) => {
                 match error.response().filter(|it| matches!(it.status(), 409 | 423)) {
                     Some(answer) => Ok(Some(LockInfo::from_json(answer.bytes()))
@@ -177,7 +177,7 @@ impl Backend {
 
 fn unexpected(answer: &Response, what: &str) -> Diagnostic {
     Diagnostic::error(format!(
-        "The state's server answered {} to {what}, which Terraform's protocol does not allow",
+        "The state server responded with {} to {what}, which Terraform's protocol does not allow",
         answer.status()
     ))
 }
@@ -201,9 +201,9 @@ impl FileStore for Store {
         match selected {
             DEFAULT_WORKSPACE => Ok(selected.into()),
             _ => Err(Diagnostic::error(format!(
-                "The backend `http` has no workspaces, so it cannot keep {selected:?}"
+                "The backend `http` has no workspaces, so it cannot store the workspace {selected:?}"
             ))
-            .help("use the default workspace, and give each state an `address` of its own")),
+            .help("use the default workspace, and give each state its own `address`")),
         }
     }
 

@@ -98,7 +98,7 @@ fn in_cluster(settings: &Settings) -> Result<Choice> {
         .zip(variable("KUBERNETES_SERVICE_PORT"))
         .ok_or_else(|| {
             Diagnostic::error(
-                "The backend `kubernetes` names no cluster, and Esker is not running in a pod",
+                "The backend `kubernetes` does not specify a cluster, and Esker is not running in a pod",
             )
             .help("set `config_path` or `host`")
         })?;

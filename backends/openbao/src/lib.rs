@@ -97,7 +97,7 @@ impl Transit {
                 .take())
         })?;
         let key = data["plaintext"].as_str().and_then(|it| BASE64_STANDARD.decode(it).ok());
-        Ok((key.ok_or_else(|| Diagnostic::error("OpenBao's answer has no key"))?, data))
+        Ok((key.ok_or_else(|| Diagnostic::error("The response from OpenBao has no key"))?, data))
     }
 }
 
@@ -110,7 +110,7 @@ impl KeyService for Transit {
         )?;
         let wrapped = data["ciphertext"]
             .as_str()
-            .ok_or_else(|| Diagnostic::error("OpenBao's answer has no encrypted key"))?;
+            .ok_or_else(|| Diagnostic::error("The response from OpenBao has no encrypted key"))?;
         let mut metadata = json!({"ciphertext": BASE64_STANDARD.encode(wrapped)});
         self.associated_data.iter().for_each(|it| metadata["associated_data"] = json!(it));
         Ok(DataKey { key, metadata: metadata.to_string().into() })
@@ -121,8 +121,8 @@ impl KeyService for Transit {
         let wrapped = metadata["ciphertext"]
             .as_str()
             .and_then(|it| String::from_utf8(BASE64_STANDARD.decode(it).ok()?).ok());
-        let wrapped =
-            wrapped.ok_or_else(|| Diagnostic::error("Its key from OpenBao is damaged"))?;
+        let wrapped = wrapped
+            .ok_or_else(|| Diagnostic::error("The encrypted file's key from OpenBao is damaged"))?;
         Ok(self
             .call(
                 "decrypt",

@@ -27,7 +27,8 @@ impl CryptoProvider for Crypto {
     }
 
     fn rsa_pkcs1v15_sha256_sign(&self, pem: &[u8], message: &[u8]) -> Result<Vec<u8>> {
-        let invalid = || Error::credential_invalid("the private key is not an RSA key in PEM");
+        let invalid =
+            || Error::credential_invalid("the private key is not an RSA key in PEM format");
         let pem = String::from_utf8_lossy(pem);
         let encoded: String =
             pem.lines().map(str::trim).filter(|it| !it.starts_with('-')).collect();

@@ -19,7 +19,7 @@ pub fn user_path(environment: &Environment, path: &str) -> PathBuf {
 /// that was given in the wrong place.
 pub fn read_file(environment: &Environment, path: &str, setting: &str) -> Result<String> {
     let text = std::fs::read_to_string(user_path(environment, path)).map_err(|error| {
-        Diagnostic::error(format!("Cannot read the file that {setting} names: {error}"))
+        Diagnostic::error(format!("Cannot read the file given in {setting}: {error}"))
     })?;
     Ok(text.trim().into())
 }

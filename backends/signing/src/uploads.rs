@@ -82,7 +82,7 @@ impl Uploads {
             _ => Err(Diagnostic::error(format!(
                 "Another program has changed the state at {location} since Esker read it"
             ))
-            .detail("Esker has not overwritten it")),
+            .detail("Esker has not overwritten the state")),
         }
     }
 }

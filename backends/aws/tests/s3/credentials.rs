@@ -107,7 +107,7 @@ fn a_source_that_fails_leads_to_no_other() {
         ("broken", "`credential_process`"),
         ("sso", "aws sso login"),
         ("circle", "back to itself"),
-        ("no-source", "gives no credentials"),
+        ("no-source", "has no source credentials"),
         ("console", "`aws login`"),
     ] {
         assert_fails(identity(&world, json!({ "profile": profile })), words);

@@ -23,7 +23,7 @@ fn a_lease_keeps_others_out_until_it_ends() {
     assert_fails(store.force_unlock("default", "2"), "has the ID `1`");
     store.force_unlock("default", "1").unwrap();
     let second = lock(&*store, "default", "2");
-    assert_fails(put(&mut *first, "b", &tag), "ended this run's lock");
+    assert_fails(put(&mut *first, "b", &tag), "released the state lock that this run held");
     first.unlock().unwrap();
     assert_eq!(store.lock_holder("default").unwrap().unwrap().id, "2");
     second.unlock().unwrap();

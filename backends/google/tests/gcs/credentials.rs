@@ -63,7 +63,7 @@ fn a_source_that_fails_leads_to_no_other() {
     assert_fails(token(&world, json!({ "credentials": "absent.json" })), "`credentials`");
     assert_fails(token(&world, json!({ "credentials": "{}" })), "`type`");
     world.write(".config/gcloud/application_default_credentials.json", "broken");
-    assert_fails(token(&world, json!({})), "not the JSON");
+    assert_fails(token(&world, json!({})), "not in Google's JSON format");
     assert!(world.server.take_requests().is_empty());
 }
 
