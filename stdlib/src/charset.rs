@@ -120,7 +120,9 @@ fn iso_table(page: &'static Encoding) -> Vec<char> {
 
 fn textencodebase64(text: Text, encoding: Text) -> Result<String> {
     let bytes = Charset::named(&encoding)?.encode(&text);
-    to_base64(&bytes.ok_or_else(|| Fault::new("the encoding lacks a character of the text").at(0))?)
+    to_base64(&bytes.ok_or_else(|| {
+        Fault::new("the text has a character that the encoding cannot represent").at(0)
+    })?)
 }
 
 fn textdecodebase64(text: Text, encoding: Text) -> Result<String> {

@@ -76,7 +76,7 @@ fn bcrypt(host: &dyn Host, text: Text, Rest(cost): Rest<i64, 0, 1>) -> Result<Op
         );
     }
     if text.len() > BCRYPT_LONGEST_TEXT {
-        return Err(Fault::new(format!("bcrypt takes at most {BCRYPT_LONGEST_TEXT} bytes")).at(0));
+        return Err(Fault::new(format!("bcrypt accepts at most {BCRYPT_LONGEST_TEXT} bytes")).at(0));
     }
     let hash = bcrypt::hash_with_result(text.as_bytes(), cost as u32)
         .map_err(|error| Fault::new("the text cannot be hashed").detail(error))?;

@@ -52,7 +52,9 @@ impl Reader<'_> {
             fields.push(self.field()?);
         }
         if !self.rest.is_empty() && !self.rest.starts_with('\n') {
-            return Err(self.fault("a quote must enclose a whole field, and be doubled within it"));
+            return Err(self.fault(
+                "quotes must enclose a whole field, and a quote inside a field must be doubled",
+            ));
         }
         Ok(Some(fields))
     }

@@ -52,6 +52,6 @@ fn decoded_type(arguments: &[Value]) -> Result<Type> {
         Some('t' | 'f') => Type::BOOL,
         Some('-' | '.' | '0'..='9') => Type::NUMBER,
         None | Some('{' | '[' | 'n' | '\u{feff}') => Type::DYNAMIC,
-        Some(_) => return Err(Fault::new("the text does not start as JSON does").at(0)),
+        Some(_) => return Err(Fault::new("the text does not start with a JSON value").at(0)),
     })
 }

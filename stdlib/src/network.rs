@@ -76,7 +76,10 @@ impl Network {
     fn extended(self, bits: i64) -> Result<Self> {
         let length = u32::try_from(bits.saturating_add(self.length.into())).ok();
         let length = length.filter(|length| *length <= self.width).ok_or_else(|| {
-            let sum = format!("/{} and {bits} more is not from 0 to {}", self.length, self.width);
+            let sum = format!(
+                "extending /{} by {bits} bits gives a prefix length outside 0 to {}",
+                self.length, self.width
+            );
             Fault::new("the prefix would not fit in an address").detail(sum)
         })?;
         Ok(Self { length, ..self })
@@ -148,7 +151,7 @@ fn cidrsubnet(network: Text, bits: i64, number: IBig) -> Result<String> {
     let subnet = network.extended(bits).map_err(|fault| fault.at(1))?;
     let fits = |number: &u128| number.unbounded_shr(bits.max(0) as u32) == 0;
     let Some(number) = u128::try_from(&number).ok().filter(fits) else {
-        let sum = format!("{bits} bits cannot hold {number}");
+        let sum = format!("the subnet number {number} does not fit in {bits} bits");
         return Err(Fault::new("the network has no such subnet").detail(sum).at(2));
     };
     let first = subnet.first | number.unbounded_shl(subnet.width - subnet.length);

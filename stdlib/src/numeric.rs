@@ -87,7 +87,7 @@ fn range(Rest(mut bounds): Rest<Number, 1, 3>) -> Result<Vec<Number>> {
     let descends = limit.compare_exactly(start).is_lt();
     let step = bounds.get(2).cloned().unwrap_or(Number::count(if descends { -1 } else { 1 }));
     if start != limit && (step.is_zero() || step.is_negative() != descends) {
-        return Err(Fault::new("the step must lead from the start towards the limit").at(2));
+        return Err(Fault::new("the step must go from the start towards the limit").at(2));
     }
     let (mut numbers, mut next) = (Vec::new(), start.clone());
     let short_of_limit = if descends { Ordering::Greater } else { Ordering::Less };

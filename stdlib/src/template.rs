@@ -37,7 +37,7 @@ fn render(host: &dyn Host, name: &str, source: &str, is_secret: bool, variables:
     require_mapping(variables, 1)?;
     let fields = variables.as_fields().unwrap_or_default();
     if let Some(key) = fields.keys().iter().find(|key| !is_identifier(key)) {
-        return Err(Fault::new("a key is not a valid name for a variable").quoting(key).at(1));
+        return Err(Fault::new("a key is not a valid variable name").quoting(key).at(1));
     }
     Ok(host.render_template(name, without_byte_order_mark(source), is_secret, fields)?)
 }

@@ -169,7 +169,7 @@ fn odd_files_end_in_an_answer_or_an_error() {
     assert_eq!(found.items()[..2], ["large".into(), "loop/large".into()]);
     assert!(in_folder(r#"fileset(local.u, "**")"#).unwrap_err().contains("cannot be read"));
     assert!(in_folder(r#"file("${local.u}/large")"#).unwrap_err().contains("limit of 64 MiB"));
-    assert!(in_folder("file(local.u)").unwrap_err().contains("a folder"));
+    assert!(in_folder("file(local.u)").unwrap_err().contains("a directory"));
     assert!(run(r#"filemd5("/dev/zero")"#).unwrap_err().contains("a device"));
 }
 

@@ -26,7 +26,7 @@ pub(crate) trait Logical: 'static {
 
     /// `blank` holds only the defaults.
     fn import(_blank: Object, _id: &str) -> Result<Object> {
-        Err(Diagnostic::error("Objects of this type cannot be imported"))
+        Err(Diagnostic::error("Resources of this type cannot be imported"))
     }
 
     fn is_gone(_prior: &Object) -> Result<bool> {
@@ -73,7 +73,7 @@ impl<T: Logical, C: Send + Sync + 'static> Resource for InState<T, C> {
 
 /// The error for an id that cannot be imported. It does not repeat the id, which may be a secret.
 pub(crate) fn bad_id(form: &str) -> Diagnostic {
-    Diagnostic::error(format!("The id to import must be {form}"))
+    Diagnostic::error(format!("The import id must be {form}"))
 }
 
 /// An attribute that is set once, when the object is created.
@@ -84,10 +84,10 @@ pub(crate) fn generated(attr: Attr, description: &str) -> Attr {
 /// The `keepers` of random resources and the `triggers` of `null_resource`. Old releases of those
 /// providers stored no null entries, so gaining one must not replace the object.
 pub(crate) fn keepers() -> Attr {
-    let rule = "Changing it replaces the object, unless it only gains entries that are null.";
+    let rule = "Changing it replaces the object, unless the change only adds null entries.";
     map(Type::STRING)
         .optional()
-        .description("Any values. The object lasts as long as they stay the same.")
+        .description("Arbitrary values. The resource is kept until they change.")
         .modifier(RequiresReplaceIf::new(rule, |old, new| !only_gains_nulls(old, new)))
 }
 

@@ -22,7 +22,7 @@ struct Null;
 
 impl Logical for Null {
     fn schema() -> SchemaBuilder {
-        SchemaBuilder::new("Does nothing, with a resource's lifecycle.")
+        SchemaBuilder::new("A resource that does nothing, but has the normal resource lifecycle.")
             .attr("id", generated(string(), "A random number."))
             .attr("triggers", keepers())
     }
@@ -41,13 +41,19 @@ impl DataSource for Echo {
     fn schema() -> SchemaBuilder {
         let id = string().computed().deprecated("it is always `static`, so do not use it");
         let fallback = string().optional().computed();
-        SchemaBuilder::new("Gives its inputs back.")
+        SchemaBuilder::new("Returns its inputs as outputs.")
             .deprecated("use a local value or `terraform_data`")
             .attr("id", id.description("Always `static`."))
-            .attr("inputs", map(Type::STRING).optional().description("Any values."))
+            .attr(
+                "inputs",
+                map(Type::STRING).optional().description("Arbitrary values to copy to `outputs`."),
+            )
             .attr("outputs", map(Type::STRING).computed().description("A copy of `inputs`."))
-            .attr("random", string().computed().description("A new number at each read."))
-            .attr("has_computed_default", fallback.description("`default`, unless it is set."))
+            .attr(
+                "random",
+                string().computed().description("A random number, which changes on each read."),
+            )
+            .attr("has_computed_default", fallback.description("Defaults to the string `default`."))
     }
 
     async fn read((): &(), op: &mut Op<'_>) -> Result<Object> {

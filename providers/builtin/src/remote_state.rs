@@ -25,12 +25,18 @@ impl DataSource for RemoteState {
             any().optional().validator(is_object).description(description)
         };
         let backend = string().required();
-        SchemaBuilder::new("Reads the outputs of another state, be it Esker's or Terraform's.")
-            .attr("backend", backend.description("Where that state is kept."))
-            .attr("config", fields("The settings of that backend."))
-            .attr("defaults", fields("Values for outputs that the state lacks."))
-            .attr("outputs", any().computed().description("The outputs of its root module."))
-            .attr("workspace", string().optional().description("If null, `default`."))
+        SchemaBuilder::new("Reads the root module outputs of another Esker or Terraform state.")
+            .attr("backend", backend.description("The type of the backend that stores the state."))
+            .attr("config", fields("The backend's configuration."))
+            .attr("defaults", fields("Default values for outputs that are missing from the state."))
+            .attr(
+                "outputs",
+                any().computed().description("The outputs of the state's root module."),
+            )
+            .attr(
+                "workspace",
+                string().optional().description("The workspace to read. Defaults to `default`."),
+            )
     }
 
     async fn read(read: &StateReader, op: &mut Op<'_>) -> Result<Object> {

@@ -33,9 +33,9 @@ impl Logical for Data {
     fn schema() -> SchemaBuilder {
         let triggers = any().optional().modifier(RequiresReplace);
         let output = any().computed().copy_of("input");
-        SchemaBuilder::new("Holds a value in state, and gives it a resource's lifecycle.")
+        SchemaBuilder::new("Stores a value in the state, with the normal resource lifecycle.")
             .attr("id", generated(string(), "A random identifier."))
-            .attr("input", any().optional().description("The value to hold."))
+            .attr("input", any().optional().description("The value to store."))
             .attr("output", output.description("The value of `input`, once it is applied."))
             .attr("triggers_replace", triggers.description("Any value."))
             .moved_from("hashicorp/null", "null_resource", 0, from_null_resource)

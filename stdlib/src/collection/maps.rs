@@ -166,7 +166,7 @@ fn transpose(Known(StringLists(map)): Known<StringLists>) -> Result {
     let mut transposed: BTreeMap<&Text, Vec<Value>> = BTreeMap::new();
     for (key, list) in map.as_fields().unwrap_or_default().iter() {
         if list.is_null() {
-            return Err(Fault::new("the list at a key is null").quoting(key).at(0));
+            return Err(Fault::new("the list for one of the keys is null").quoting(key).at(0));
         }
         for text in texts(list, 0)? {
             transposed.entry(text).or_default().push(key.into());

@@ -40,7 +40,7 @@ fn require_ordered(value: &Value, position: usize) -> Result<()> {
     match value.ty().kind() {
         TypeKind::List(_) | TypeKind::Tuple(_) => Ok(()),
         TypeKind::Set(_) => {
-            Err(Fault::new("a set has no order; make it a list with `tolist`").at(position))
+            Err(Fault::new("a set has no order; convert it to a list with `tolist`").at(position))
         }
         _ => Err(Fault::wrong_type("a list or a tuple", value.ty()).at(position)),
     }

@@ -51,7 +51,7 @@ pub fn files(environment: &Environment, folder: &str, pattern: &str) -> Result<V
 }
 
 fn malformed() -> Fault {
-    Fault::new("the path or the pattern has a bracket, brace or escape that is not complete").at(1)
+    Fault::new("the path or the pattern has an incomplete bracket, brace or escape").at(1)
 }
 
 /// Spells out every `{a,b}`.

@@ -63,8 +63,8 @@ pub fn unreadable(path: &str, error: &io::Error) -> Fault {
 }
 
 fn not_a_file(path: &str, metadata: &fs::Metadata) -> Fault {
-    let kind = if metadata.is_dir() { "a folder" } else { "a device, a pipe or a socket" };
-    Fault::new(format!("the path leads to {kind}, not a file")).quoting(path).at(0)
+    let kind = if metadata.is_dir() { "a directory" } else { "a device, a pipe or a socket" };
+    Fault::new(format!("the path refers to {kind}, not a file")).quoting(path).at(0)
 }
 
 fn read(environment: &Environment, path: &str) -> Result<Vec<u8>> {

@@ -46,11 +46,12 @@ pub fn absolute(environment: &Environment, path: &str) -> String {
 pub fn expand_home(environment: &Environment, path: &str) -> Result<String> {
     let Some(rest) = path.strip_prefix('~') else { return Ok(path.to_owned()) };
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
-        return Err(Fault::new("`~` cannot stand for another user's home folder")
+        return Err(Fault::new("`~` cannot refer to another user's home directory")
             .quoting(path)
             .at(0));
     }
-    let home = environment.home().ok_or_else(|| Fault::new("there is no home folder; set HOME"))?;
+    let home =
+        environment.home().ok_or_else(|| Fault::new("cannot find the home directory; set HOME"))?;
     Ok(clean(&format!("{}/{rest}", home.display())))
 }
 

@@ -71,7 +71,9 @@ fn render(format: &str, values: &[&Value]) -> Result {
         }
         let verb;
         (verb, rest) = Verb::parse(after).ok_or_else(|| {
-            let fault = Fault::new("a `%` starts no valid verb (write `%%` for the sign itself)");
+            let fault = Fault::new(
+                "a `%` is not followed by a valid verb (write `%%` for a literal percent sign)",
+            );
             fault.quoting(&format[format.len() - after.len() - 1..]).at(0)
         })?;
         let at = verb.index.unwrap_or(next);

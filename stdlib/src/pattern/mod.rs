@@ -53,7 +53,7 @@ impl Pattern {
             Fault::limit(format!("the pattern is past the limit of {} MiB {state}", bytes >> 20))
         };
         let invalid = |problem: &str| {
-            Fault::relayed(format!("the pattern is invalid, as {problem}")).quoting(source)
+            Fault::relayed(format!("the pattern is invalid: {problem}")).quoting(source)
         };
         if source.len() > PATTERN_BYTES {
             return Err(too_large(PATTERN_BYTES, "as written"));
@@ -62,7 +62,7 @@ impl Pattern {
         match RegexBuilder::new(&translated).size_limit(COMPILED_BYTES).build() {
             Ok(regex) => Ok(Self { regex, names }),
             Err(regex::Error::CompiledTooBig(_)) => Err(too_large(COMPILED_BYTES, "once compiled")),
-            Err(_) => Err(invalid("it names a class of characters that does not exist")),
+            Err(_) => Err(invalid("it uses a character class that does not exist")),
         }
     }
 
@@ -74,7 +74,7 @@ impl Pattern {
             named if named == self.names.len() => {
                 Ok(Type::object(self.names.iter().flatten().map(|name| (name, Type::STRING))))
             }
-            _ => Err(Fault::new("either every group must have a name, or none").at(0)),
+            _ => Err(Fault::new("named and unnamed groups cannot be mixed").at(0)),
         }
     }
 

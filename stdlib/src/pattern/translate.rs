@@ -66,7 +66,7 @@ impl<'a> Translator<'a> {
         let could_repeat = std::mem::replace(&mut self.can_repeat, !matches!(c, '(' | '|'));
         if let Some(repeat) = self.repeat(c)? {
             if !could_repeat {
-                return Err("a repetition follows nothing that can repeat");
+                return Err("a repetition operator has nothing to repeat");
             }
             let lazy = if self.skip("?") { "?" } else { "" };
             self.out.extend([&repeat, lazy]);
@@ -76,7 +76,7 @@ impl<'a> Translator<'a> {
         match c {
             '(' => self.group()?,
             ')' => {
-                self.depth = self.depth.checked_sub(1).ok_or("a `)` closes nothing")?;
+                self.depth = self.depth.checked_sub(1).ok_or("a `)` has no matching `(`")?;
                 self.out.push(c);
             }
             '[' => self.class()?,
@@ -108,7 +108,9 @@ impl<'a> Translator<'a> {
             return Ok(None);
         };
         if least > most || most > MOST_REPEATS.into() {
-            return Err("the counts of a repetition must rise, and be at most 1000");
+            return Err(
+                "repetition counts must be at most 1000, and the minimum must not exceed the maximum",
+            );
         }
         self.rest = after;
         Ok(Some(format!("{{{counts}}}")))
@@ -116,7 +118,7 @@ impl<'a> Translator<'a> {
 
     fn group(&mut self) -> Parsed<()> {
         if ["?=", "?!", "?<=", "?<!"].iter().any(|start| self.rest.starts_with(start)) {
-            return Err("the syntax has no lookahead or lookbehind");
+            return Err("lookahead and lookbehind are not supported");
         }
         if self.skip("?P<") || self.skip("?<") {
             let is_name = |name: &&str| {
@@ -221,16 +223,18 @@ impl<'a> Translator<'a> {
             'r' => Ok('\r'),
             't' => Ok('\t'),
             'v' => Ok('\x0b'),
-            '1'..='9' => Err("the syntax has no backreferences"),
+            '1'..='9' => Err("backreferences are not supported"),
             c if c.is_ascii() && !c.is_ascii_alphanumeric() => Ok(c),
-            _ => Err("a backslash starts no known escape"),
+            _ => Err("a backslash starts an unknown escape sequence"),
         }
     }
 
     fn code(&mut self, length: usize, radix: u32) -> Parsed<char> {
         let digits = self.rest.get(..length).filter(|digits| !digits.starts_with('+'));
         let code = digits.and_then(|digits| u32::from_str_radix(digits, radix).ok());
-        let c = code.and_then(char::from_u32).ok_or("an escape is not the code of a character")?;
+        let c = code
+            .and_then(char::from_u32)
+            .ok_or("an escape sequence is not a valid character code")?;
         self.rest = &self.rest[length..];
         Ok(c)
     }
@@ -268,7 +272,7 @@ impl<'a> Translator<'a> {
         if !self.rest.starts_with("-]") && self.skip("-") {
             let high = self.class_character()?;
             if high < low {
-                return Err("a range of characters runs backwards");
+                return Err("a character range ends before it starts");
             }
             self.out.push('-');
             self.literal(high);

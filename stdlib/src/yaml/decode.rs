@@ -22,7 +22,7 @@ pub fn decode(text: &str) -> Result {
                 return Err(decoder.fault("a second document starts; only one is allowed"));
             }
             Event::StreamEnd { .. } => {
-                return document.ok_or_else(|| Fault::new("the text holds no YAML document"));
+                return document.ok_or_else(|| Fault::new("the text contains no YAML document"));
             }
             event => document = Some(decoder.node(event, 0)?),
         }
@@ -55,7 +55,7 @@ impl<'a> Decoder<'a> {
                 self.line = error.marker().line();
                 Err(self.fault("the syntax is invalid").detail(error.info()))
             }
-            None => Err(self.fault("the text ends early")),
+            None => Err(self.fault("the text ends unexpectedly")),
         }
     }
 
@@ -72,7 +72,7 @@ impl<'a> Decoder<'a> {
         let value = match &event {
             Event::Alias { anchor_id, .. } => {
                 let value = self.anchors.get(anchor_id).cloned();
-                return value.ok_or_else(|| self.fault("an alias stands inside its own anchor"));
+                return value.ok_or_else(|| self.fault("an alias is used inside its own anchor"));
             }
             Event::Scalar { value, style, tag, .. } => {
                 let tag = self.tag_name(tag.as_deref(), &scalar::TAGS)?;

@@ -28,16 +28,18 @@ impl DataSource for Command {
 
     fn schema() -> SchemaBuilder {
         let arguments = list(Type::STRING).optional();
-        let tolerant = boolean().optional().description("Whether a failure is no error.");
-        SchemaBuilder::new("Runs a program at each read, with no shell. It should change nothing.")
+        let tolerant = boolean()
+            .optional()
+            .description("Whether to allow a non-zero exit code instead of failing.");
+        SchemaBuilder::new("Runs a program, without a shell, each time the data source is read. The program should have no side effects.")
             .attr("command", string().required().description("The program's name or path."))
-            .attr("arguments", arguments.description("Its arguments. Null ones are left out."))
-            .attr("stdin", string().optional().description("Its standard input."))
-            .attr("working_directory", string().optional().description("Where it runs."))
+            .attr("arguments", arguments.description("The program's arguments. Null elements are skipped."))
+            .attr("stdin", string().optional().description("The program's standard input."))
+            .attr("working_directory", string().optional().description("The program's working directory."))
             .attr("allow_non_zero_exit_code", tolerant)
-            .attr("exit_code", integer().computed().description("-1 if a signal ended it."))
-            .attr("stdout", string().computed().description("Its output, or null if empty."))
-            .attr("stderr", string().computed().description("Its error output, or null if empty."))
+            .attr("exit_code", integer().computed().description("The exit code, or -1 if a signal killed the program."))
+            .attr("stdout", string().computed().description("The program's standard output, or null if empty."))
+            .attr("stderr", string().computed().description("The program's standard error, or null if empty."))
     }
 
     async fn read((): &(), op: &mut Op<'_>) -> Result<Object> {

@@ -40,18 +40,32 @@ impl<const SENSITIVE: bool> Resource for File<SENSITIVE> {
         let input = |attr: Attr| attr.optional().modifier(RequiresReplace);
         let filename = string().required().modifier(RequiresReplace);
         let schema = schema_with_checksums("A file on the machine that runs Esker.")
-            .attr("filename", filename.description("Its path. Missing folders are created."))
-            .attr("content", input(Self::content("Its text.")))
-            .attr("content_base64", input(Self::content("Its bytes, in base64.")))
+            .attr(
+                "filename",
+                filename.description("The file's path. Missing parent directories are created."),
+            )
+            .attr("content", input(Self::content("The file's content, as text.")))
+            .attr("content_base64", input(Self::content("The file's content, in base64.")))
             .attr("source", input(string().description("The path of a file to copy.")))
-            .attr("file_permission", Self::permission("The mode of a new file, before the umask."))
-            .attr("directory_permission", Self::permission("The same for new folders."));
+            .attr(
+                "file_permission",
+                Self::permission("The permissions of a new file, before the umask is applied."),
+            )
+            .attr(
+                "directory_permission",
+                Self::permission(
+                    "The permissions of new directories, before the umask is applied.",
+                ),
+            );
         if SENSITIVE {
             return schema.rule(exactly_one_of(["content", "content_base64", "source"]));
         }
         let secret = string().sensitive().deprecated("use a `local_sensitive_file`");
         schema
-            .attr("sensitive_content", input(secret.description("Its text, as a secret.")))
+            .attr(
+                "sensitive_content",
+                input(secret.description("The file's content, as sensitive text.")),
+            )
             .rule(exactly_one_of(["content", "sensitive_content", "content_base64", "source"]))
     }
 
@@ -100,11 +114,12 @@ impl<const SENSITIVE: bool> DataSource for File<SENSITIVE> {
     type Client = ();
 
     fn schema() -> SchemaBuilder {
-        let content = Self::content("Its text. What is not UTF-8 becomes U+FFFD.");
+        let content =
+            Self::content("The file's content, as text. Invalid UTF-8 is replaced with U+FFFD.");
         schema_with_checksums("Reads a file on the machine that runs Esker.")
-            .attr("filename", string().required().description("Its path."))
+            .attr("filename", string().required().description("The file's path."))
             .attr("content", content.computed())
-            .attr("content_base64", Self::content("Its bytes, in base64.").computed())
+            .attr("content_base64", Self::content("The file's content, in base64.").computed())
     }
 
     async fn read((): &(), op: &mut Op<'_>) -> Result<Object> {
@@ -152,7 +167,8 @@ fn mode(permission: &Value) -> Option<u32> {
 fn wanted_content(environment: &Environment, planned: &Object) -> Result<Vec<u8>> {
     if let Some(encoded) = planned["content_base64"].as_str() {
         // The decoder's own error quotes a byte, which may be part of a secret.
-        let invalid = |_| Diagnostic::error("`content_base64` is not base64").on("content_base64");
+        let invalid =
+            |_| Diagnostic::error("`content_base64` is not valid base64").on("content_base64");
         return BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).map_err(invalid);
     }
     if let Some(source) = planned["source"].as_str() {

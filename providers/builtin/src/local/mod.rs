@@ -22,7 +22,7 @@ pub(crate) fn provider() -> Provider {
 fn is_folder(path: &Value, environment: &Environment) -> Result<Value> {
     match std::fs::metadata(environment.resolve(path.as_str().unwrap_or_default())) {
         Ok(found) if found.is_dir() => Ok(true.into()),
-        Ok(_) => Err(Diagnostic::error("something other than a folder is there")),
+        Ok(_) => Err(Diagnostic::error("the path exists, but is not a directory")),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(false.into()),
         Err(error) => Err(error.into()),
     }

@@ -20,7 +20,7 @@ pub(super) struct Bytes;
 impl Logical for Bytes {
     fn schema() -> SchemaBuilder {
         // Here even a new null entry replaces, as no old release had this resource.
-        let keepers = argument(map(Type::STRING).optional(), "Any values.");
+        let keepers = argument(map(Type::STRING).optional(), "Arbitrary values.");
         SchemaBuilder::new("Random bytes for a key or another secret.")
             .attr("keepers", keepers)
             .attr("length", argument(count(1).required(), "The number of bytes."))
@@ -53,7 +53,13 @@ impl Logical for Id {
     fn schema() -> SchemaBuilder {
         schema("Random bytes for a unique name.")
             .attr("byte_length", argument(count(0).required(), "The number of bytes."))
-            .attr("prefix", argument(string().optional(), "Goes before each form but `id`."))
+            .attr(
+                "prefix",
+                argument(
+                    string().optional(),
+                    "A prefix for each of the result attributes except `id`.",
+                ),
+            )
             .attr("id", generated(string(), "The bytes in unpadded URL-safe base64."))
             .attr("b64_url", generated(string(), "The bytes in unpadded URL-safe base64."))
             .attr("b64_std", generated(string(), "The bytes in base64."))

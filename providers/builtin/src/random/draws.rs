@@ -11,7 +11,7 @@ use super::{argument, count, schema};
 use crate::logical::{Logical, bad_id, generated};
 
 fn seeded_schema(description: &str) -> SchemaBuilder {
-    let seed = argument(string().optional(), "Makes the result the same each time.");
+    let seed = argument(string().optional(), "A seed, which makes the result repeatable.");
     schema(description).attr("seed", seed)
 }
 
@@ -20,8 +20,8 @@ pub(super) struct Integer;
 impl Logical for Integer {
     fn schema() -> SchemaBuilder {
         seeded_schema("A random whole number.")
-            .attr("min", argument(integer().required(), "The least that it may be."))
-            .attr("max", argument(integer().required(), "The most that it may be."))
+            .attr("min", argument(integer().required(), "The lowest possible result."))
+            .attr("max", argument(integer().required(), "The highest possible result."))
             .attr("id", generated(string(), "The number, as a string."))
             .attr("result", generated(integer(), "The number."))
     }
@@ -56,7 +56,7 @@ pub(super) struct Shuffle;
 
 impl Logical for Shuffle {
     fn schema() -> SchemaBuilder {
-        let how_many = "The length of the result. Past that of `input`, the elements come again.";
+        let how_many = "The number of elements in the result. If it exceeds the length of `input`, elements are repeated.";
         seeded_schema("A list of strings in a random order.")
             .attr("input", argument(list(Type::STRING).required(), "The strings to shuffle."))
             .attr("result_count", argument(count(0).optional(), how_many))
@@ -81,8 +81,8 @@ impl Logical for Pet {
     fn schema() -> SchemaBuilder {
         schema("A random name that is easy to read, such as `brave-otter`.")
             .attr("length", argument(count(0).default(2), "The number of words."))
-            .attr("prefix", argument(string().optional(), "Goes before the first word."))
-            .attr("separator", argument(string().default("-"), "Goes between the words."))
+            .attr("prefix", argument(string().optional(), "A prefix to put before the first word."))
+            .attr("separator", argument(string().default("-"), "The separator between words."))
             .attr("id", generated(string(), "The name."))
     }
 

@@ -41,7 +41,9 @@ impl DataSource for Password {
                 .attr(*switch, boolean().default(true).description(format!("Allows `{members}`.")))
                 .attr(
                     *minimum,
-                    count(0).default(0).description(format!("The fewest that are `{switch}`.")),
+                    count(0)
+                        .default(0)
+                        .description(format!("The minimum number of `{switch}` characters.")),
                 )
         });
         schema
@@ -51,7 +53,7 @@ impl DataSource for Password {
                 string().optional().description("The special characters to use."),
             )
             .attr("result", secret("The password."))
-            .attr("bcrypt_hash", secret("The bcrypt hash of its first 72 bytes."))
+            .attr("bcrypt_hash", secret("The bcrypt hash of the password's first 72 bytes."))
             .rule(room_for_minimums())
     }
 

@@ -20,28 +20,28 @@ pub(super) const CLASSES: [(&str, &str, &str); 4] = [
 ];
 
 fn string_schema(description: &str) -> SchemaBuilder {
-    let digits = || argument(boolean().optional().computed(), "Allows digits. True unless set.");
+    let digits = || argument(boolean().optional().computed(), "Allows digits. Defaults to true.");
     // Old releases stored an empty string where it was not set.
     let specials = string().optional().description("The special characters to use.").modifier(
         RequiresReplaceIf::new(
-            "Changing it replaces the object, unless from empty to null.",
+            "Changing it replaces the object, except for a change from empty to null.",
             |old, new| !(old.as_str() == Some("") && new.is_null()),
         ),
     );
     let schema = CLASSES.iter().fold(schema(description), |schema, (_, minimum, members)| {
-        let description = format!("The fewest characters from `{members}`.");
+        let description = format!("The minimum number of characters from `{members}`.");
         schema.attr(*minimum, argument(count(0).default(0), &description))
     });
     schema
         .attr("length", argument(count(1).required(), "The number of characters."))
-        .attr("upper", argument(boolean().default(true), "Allows capital letters."))
-        .attr("lower", argument(boolean().default(true), "Allows small letters."))
+        .attr("upper", argument(boolean().default(true), "Allows uppercase letters."))
+        .attr("lower", argument(boolean().default(true), "Allows lowercase letters."))
         .attr("special", argument(boolean().default(true), "Allows special characters."))
         .attr("numeric", digits())
         .attr("number", digits().deprecated("use `numeric`"))
         .attr("override_special", specials)
         .rule(room_for_minimums())
-        .rule(rule::custom(["numeric", "number"], "must agree where both are set", |values| {
+        .rule(rule::custom(["numeric", "number"], "must be equal if both are set", |values| {
             holds(values[0] == values[1] || values.iter().any(Value::is_null))
         }))
         .rule(rule::custom(
@@ -57,7 +57,7 @@ fn string_schema(description: &str) -> SchemaBuilder {
 pub(super) fn room_for_minimums() -> rule::Rule {
     rule::custom(
         ["length"].into_iter().chain(CLASSES.map(|(_, minimum, _)| minimum)),
-        "must leave room: the length is at least the sum of the minimums",
+        "must be consistent: the length must be at least the sum of the minimums",
         |values| {
             let numbers = values.iter().map(|it| i128::from(it.as_i64().unwrap_or(0)));
             holds(values[0].is_null() || numbers.reduce(|left, used| left - used) >= Some(0))
@@ -96,8 +96,9 @@ pub(super) fn generate(planned: &Object) -> Result<String> {
     }
     for _ in result.len()..planned.get("length")? {
         let character = allowed.choose(&mut rng);
-        result
-            .push(*character.ok_or_else(|| Diagnostic::error("No kind of character is allowed"))?);
+        result.push(
+            *character.ok_or_else(|| Diagnostic::error("Every kind of character is disabled"))?,
+        );
     }
     result.shuffle(&mut rng);
     Ok(result.into_iter().collect())
@@ -140,7 +141,7 @@ impl Logical for Plain {
     const IS_SLOW: bool = true;
 
     fn schema() -> SchemaBuilder {
-        string_schema("A random string that is no secret.")
+        string_schema("A random string that is not sensitive.")
             .attr("id", generated(string(), "The same as `result`."))
             .attr("result", generated(string(), "The string."))
             .version(2)
@@ -167,8 +168,9 @@ impl Logical for Password {
     const IS_SLOW: bool = true;
 
     fn schema() -> SchemaBuilder {
-        let hash = generated(string().sensitive(), "The bcrypt hash of its first 72 bytes.");
-        string_schema("A random string that is a secret.")
+        let hash =
+            generated(string().sensitive(), "The bcrypt hash of the password's first 72 bytes.");
+        string_schema("A random string that is sensitive.")
             .attr("id", generated(string(), "Always `none`."))
             .attr("result", generated(string().sensitive(), "The password."))
             .attr("bcrypt_hash", hash)

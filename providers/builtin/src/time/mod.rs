@@ -27,8 +27,8 @@ fn triggers() -> Attr {
     map(Type::STRING)
         .optional()
         .modifier(RequiresReplace)
-        .equal_if("An empty map, as an import stores it, equals no value.", was_imported)
-        .description("Any values.")
+        .equal_if("An empty map, which an import stores, is treated as unset.", was_imported)
+        .description("Arbitrary values.")
 }
 
 /// The original imports `triggers` as an empty map, not as null.

@@ -22,10 +22,10 @@ impl Resource for Sleep {
             string().optional().description(description).validator(is_valid)
         };
         SchemaBuilder::new("Waits when it is created or destroyed.")
-            .attr("create_duration", pause("How long its creation takes."))
-            .attr("destroy_duration", pause("How long its destruction takes."))
+            .attr("create_duration", pause("How long to wait when the resource is created."))
+            .attr("destroy_duration", pause("How long to wait when the resource is destroyed."))
             .attr("triggers", super::triggers())
-            .attr("id", generated(string(), "When its creation ended."))
+            .attr("id", generated(string(), "The time at which creation finished."))
             .rule(at_least_one_of(["create_duration", "destroy_duration"]))
     }
 

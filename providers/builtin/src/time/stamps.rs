@@ -33,7 +33,7 @@ fn timestamp(description: &str) -> Attr {
         .validator(predicate(requirement, is_valid))
 }
 
-const BASE: &str = "The base time. Unless it is set, it is the time of creation.";
+const BASE: &str = "The base time. Defaults to the time at which the resource is created.";
 
 /// Fills in what is unknown, counting from the planned base time or else from now.
 fn applied(
@@ -105,7 +105,7 @@ fn plan_shift(
 fn plan_renewal(plan: &mut Plan<'_>) -> Result<()> {
     let renews = plan.prior().is_some_and(|prior| prior["triggers"] != plan.planned()["triggers"]);
     if renews && plan.config()["rfc3339"].is_null() && plan.planned()["rfc3339"].is_unknown() {
-        plan.require_replace("rfc3339", "It is taken anew when `triggers` changes.")?;
+        plan.require_replace("rfc3339", "The timestamp is reset when `triggers` changes.")?;
     }
     Ok(())
 }
@@ -114,7 +114,7 @@ pub(super) struct Static;
 
 impl Logical for Static {
     fn schema() -> SchemaBuilder {
-        schema("Keeps one time in state.", "the time")
+        schema("Stores a fixed timestamp in the state.", "the time")
             .attr("rfc3339", timestamp(BASE).modifier(RequiresReplace))
             .attr("id", generated(string(), "The same as `rfc3339`."))
     }
@@ -163,8 +163,8 @@ fn offset(planned: &Object, base: Moment) -> Result<Derived> {
 impl Logical for Offset {
     fn schema() -> SchemaBuilder {
         let names = OFFSETS.map(|(name, _)| name);
-        let step = || integer().optional().description("Is added to the base time.");
-        let schema = schema("Keeps a time at an offset from a base time.", "the offset time");
+        let step = || integer().optional().description("An offset to add to the base time.");
+        let schema = schema("Stores a timestamp at an offset from a base time.", "the offset time");
         (names.into_iter().fold(schema, |schema, name| schema.attr(name, step())))
             .attr("base_rfc3339", timestamp(BASE))
             .attr("rfc3339", string().computed().description("The offset time."))
@@ -225,7 +225,7 @@ fn rotation(planned: &Object, base: Moment) -> Result<Derived> {
     let moment = match (Moment::of(&planned[EXPIRY])?, period) {
         (Some(expiry), _) => expiry,
         (None, Some((name, count, unit))) => base.plus(count, unit).map_err(|it| it.on(name))?,
-        (None, None) => return Err(Diagnostic::error("No rotation is set")),
+        (None, None) => return Err(Diagnostic::error("No rotation period is set")),
     };
     Ok([moment.parts(), vec![(EXPIRY, moment.into())]].concat())
 }
@@ -233,12 +233,20 @@ fn rotation(planned: &Object, base: Moment) -> Result<Derived> {
 impl Logical for Rotating {
     fn schema() -> SchemaBuilder {
         let period = || {
-            integer().optional().validator(at_least(1)).description("How long after the base time.")
+            integer()
+                .optional()
+                .validator(at_least(1))
+                .description("The rotation period, counted from the base time.")
         };
-        let schema = schema("Keeps a time in state until it expires.", "the expiry");
+        let schema = schema("Stores a timestamp in the state until it expires.", "the expiry time");
         (PERIODS.into_iter().fold(schema, |schema, (name, _)| schema.attr(name, period())))
             .attr("rfc3339", timestamp(BASE).modifier(RequiresReplace))
-            .attr(EXPIRY, timestamp("When it expires. The next plan then creates it again."))
+            .attr(
+                EXPIRY,
+                timestamp(
+                    "The expiry time. After this time, the next plan creates the resource again.",
+                ),
+            )
             .attr("id", string().computed().description("The base time."))
             .rule(at_least_one_of(rotation_arguments()))
     }
@@ -248,7 +256,11 @@ impl Logical for Rotating {
         let mut set = arguments.iter().filter(|name| !plan.config()[name].is_null());
         if let (Some(first), Some(other)) = (set.next(), set.next()) {
             let summary = format!("`{other}` has no effect while `{first}` is set");
-            plan.warn(Diagnostic::warning(summary).help("periods do not add up").on(*other));
+            plan.warn(
+                Diagnostic::warning(summary)
+                    .help("rotation periods are not added together, so set only one")
+                    .on(*other),
+            );
         }
         plan_shift(plan, "rfc3339", &arguments, rotation)?;
         // Only a plan that skips the refresh still sees an expired object.
@@ -256,7 +268,7 @@ impl Logical for Rotating {
             && prior[EXPIRY] != plan.planned()[EXPIRY]
             && Self::is_gone(prior)?
         {
-            plan.require_replace(EXPIRY, "It has passed.")?;
+            plan.require_replace(EXPIRY, "The expiry time has passed.")?;
         }
         plan_renewal(plan)
     }

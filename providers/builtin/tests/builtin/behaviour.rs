@@ -63,7 +63,7 @@ fn old_states_load_with_no_change() {
 fn bad_arguments_are_refused() {
     for (name, config, words) in [
         ("random_string", json!({"length": 2, "min_upper": 3}), "sum of the minimums"),
-        ("random_string", json!({"length": 2, "number": true, "numeric": false}), "must agree"),
+        ("random_string", json!({"length": 2, "number": true, "numeric": false}), "must be equal"),
         ("random_password", json!({"length": 1e12}), "between 1 and 1048576"),
         (
             "random_password",
