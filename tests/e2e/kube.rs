@@ -35,7 +35,7 @@ fn a_bad_field_fails_at_validate() {
         ("replicas = 1.5", "must be a whole number"),
         ("mode = \"slow\"", "must be one of \"fast\", \"safe\""),
         ("note = \"much too long\"", "at most 8 characters"),
-        ("ports = [{ nmae = \"a\" }]", "`spec.ports[0].nmae` is no field of the CRD"),
+        ("ports = [{ nmae = \"a\" }]", "`spec.ports[0].nmae` is not a field of the CRD"),
         ("ports = [{}]", "`spec.ports[0].name` is required"),
         ("ports = [{ name = [] }]", "must be of the type string"),
         ("ports = [{ name = \"a\", target_port = true }]", "a whole number or a string"),
@@ -61,9 +61,9 @@ fn a_bad_field_fails_at_validate() {
 fn the_crds_must_be_there_before_anything_is_evaluated() {
     let project = widget("display_name = \"a\"", "");
     for (settings, error) in [
-        ("crds = []", "No CRD gives the resource type `kube_widget_v1`"),
+        ("crds = []", "No CRD defines the resource type `kube_widget_v1`"),
         ("crds = [\"gone.yaml\"]", "Cannot read `gone.yaml`"),
-        ("crds = [\"crds.yaml\", \"crds.yaml\"]", "Two CRDs give the type"),
+        ("crds = [\"crds.yaml\", \"crds.yaml\"]", "Two CRDs define the resource type"),
         ("crds = var.crds", "`var.crds` is not known when schemas are loaded"),
     ] {
         project.write(

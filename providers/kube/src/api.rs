@@ -64,7 +64,7 @@ impl<'a> Remote<'a> {
             Err(_) => {
                 let Kind { name, group, version, .. } = self.kind;
                 Err(Diagnostic::error(format!("The cluster does not serve {name} in {group}/{version}"))
-                    .help("check the context, and install the CRD; to forget an object, use `esker state rm`"))
+                    .help("check the context, and install the CRD; to remove an object from the state, use `esker state rm`"))
             }
         }
     }
@@ -108,7 +108,7 @@ impl<'a> Remote<'a> {
         problem.path = cause["field"].as_str().map(|field| self.kind.path_of(field));
         match cause["reason"].as_str() {
             Some("FieldManagerConflict") => {
-                problem.help("leave the field to that manager, or set `force_conflicts = true`")
+                problem.help("remove the field from the configuration to leave it to the other field manager, or set `force_conflicts = true`")
             }
             _ if is_misfit => problem.help("the cluster's CRD differs from the one in `crds`"),
             _ => problem,

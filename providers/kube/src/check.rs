@@ -111,8 +111,9 @@ impl Checker {
                 .extend((!object.is_unknown()).then(|| field_path.error("must be an object")));
         };
         for name in fields.keys().iter().filter(|name| block.get(name).is_none()) {
-            let error =
-                field_path.within(object, |path| path.attr(name)).error("is no field of the CRD");
+            let error = field_path
+                .within(object, |path| path.attr(name))
+                .error("is not a field of the CRD");
             found.push(error.suggest(name, block.names().iter()));
         }
         self.members(block, object, field_path, found);

@@ -56,13 +56,14 @@ async fn until(
     let limit = wait::timeout(object)?;
     let mut poll = Poll::doubling(remote.access.environment(), FIRST_PAUSE, LONGEST_PAUSE, limit)?;
     while let Some(reason) = unmet(latest.as_ref())? {
-        let late =
-            || Diagnostic::error(format!("The wait is over after {limit:?}")).detail(reason.trim());
+        let late = || {
+            Diagnostic::error(format!("The wait timed out after {limit:?}")).detail(reason.trim())
+        };
         let pause = tokio::time::sleep(poll.pause().ok_or_else(late)?);
         cancel
             .run_until_cancelled(pause)
             .await
-            .ok_or_else(|| Diagnostic::error("The wait was stopped"))?;
+            .ok_or_else(|| Diagnostic::error("The wait was interrupted"))?;
         *latest = remote.get().await?;
     }
     Ok(())
@@ -91,7 +92,10 @@ impl Connection {
         let (namespace, name) = id.split_once('/').map_or((None, id), |(a, b)| (Some(a), b));
         if namespace.is_some() != kind.is_namespaced {
             let form = if kind.is_namespaced { "NAMESPACE/NAME" } else { "NAME" };
-            return Err(Diagnostic::error(format!("The id of a {} is `{form}`", kind.name)));
+            return Err(Diagnostic::error(format!(
+                "The id of a {} must have the form `{form}`",
+                kind.name
+            )));
         }
         let live = Remote { namespace, name, ..remote }.get().await?;
         let live =
@@ -109,7 +113,7 @@ impl Connection {
             remote.delete(uid).await?;
             let unmet = |live: Option<&Json>| {
                 Ok(ours(live).map(|it| {
-                    format!("It still has the finalizers {}.", it["metadata"]["finalizers"])
+                    format!("The object still has the finalizers {}.", it["metadata"]["finalizers"])
                 }))
             };
             until(prior, request.cancel, (&remote, &mut remote.get().await?), unmet).await?;
@@ -123,7 +127,7 @@ impl Connection {
         // An apply would take over an object that is there already, and a destroy then delete it.
         if prior.value.is_null() && remote.get().await?.is_some() {
             let id = part(&planned.value, &["id"]);
-            return Err(Diagnostic::error(format!("The {} {id} exists already", kind.name))
+            return Err(Diagnostic::error(format!("The {} {id} already exists", kind.name))
                 .help("to manage it, add an `import` block with that id"));
         }
         let manifest = to_json(&kind.manifest, config);

@@ -57,14 +57,16 @@ fn metadata(is_namespaced: bool) -> Attribute {
     };
     let (mut members, _) = object([
         ("name", identity("The object's name.")),
-        ("namespace", identity("The namespace that it is in.")),
-        ("labels", optional(Type::map(Type::STRING), "Labels. Others' labels are left alone.")),
-        ("annotations", optional(Type::map(Type::STRING), "Annotations, likewise.")),
-        ("uid", computed("Tells it from other objects that have had its name.")),
+        ("namespace", identity("The object's namespace.")),
+        ("labels", optional(Type::map(Type::STRING), "The object's labels. Labels set by other field managers are left unchanged.")),
+        ("annotations", optional(Type::map(Type::STRING), "The object's annotations. Annotations set by other field managers are left unchanged.")),
+        ("uid", computed("The unique id that distinguishes the object from earlier objects with the same name.")),
     ])
     .into_parts();
     members.retain(|(name, _)| is_namespaced || name != "namespace");
-    attribute(single(Block::new(members)), "What identifies the object.", |it| it.required = true)
+    attribute(single(Block::new(members)), "The metadata that identifies the object.", |it| {
+        it.required = true
+    })
 }
 
 /// The elements of a collection have one type, so `80` beside `"http"` would become a string. A
@@ -98,15 +100,20 @@ impl Kind {
         } = resource;
         if let Some(taken) = OWN.iter().find(|name| schema.block.get(name).is_some()) {
             let summary =
-                format!("The kind {kind} has a field `{taken}`, a name that `kube` needs");
+                format!("The kind {kind} has a field `{taken}`, but `kube` reserves that name");
             return Err(Diagnostic::error(summary));
         }
         let (mut members, rules) = std::mem::take(&mut schema.block).into_parts();
         members.push(("metadata".into(), metadata(is_namespaced)));
         let manifest = Block::new(members);
         let own = [
-            optional(Type::BOOL, "Take over fields that another manager has set to other values."),
-            computed("`NAMESPACE/NAME`, or the name alone. `import` takes it."),
+            optional(
+                Type::BOOL,
+                "Whether to take over fields that another field manager has set to different values.",
+            ),
+            computed(
+                "`NAMESPACE/NAME`, or only the name if there is no namespace. This is also the import id.",
+            ),
             wait::schema(),
         ];
         let own = OWN.map(Text::from).into_iter().zip(own);

@@ -75,9 +75,9 @@ impl Kind {
     pub fn to_object(&self, manifest: &Json, like: &Value) -> Result<Value> {
         let loose = decode_untyped(&respelled(&self.manifest, manifest).to_string())?;
         let mut object = typed(&self.schema.block, &loose).map_err(|cause| {
-            Diagnostic::error("The object in the cluster does not fit its CRD")
+            Diagnostic::error("The object in the cluster does not match its CRD")
                 .detail(&cause.summary)
-                .help("give `crds` the CRD that the cluster has")
+                .help("list the same CRD in `crds` that is installed in the cluster")
         })?;
         for name in ["force_conflicts", "wait"].into_iter().filter(|name| like.get(name).is_some())
         {
@@ -131,8 +131,9 @@ fn typed(block: &Block, loose: &Value) -> Result<Value> {
     let member = |(name, attribute): (&Text, &Attribute)| {
         let value = part(loose, &[name]);
         let Some(nested) = attribute.nested().filter(|_| !value.is_null()) else {
-            let misfit =
-                |_| Diagnostic::error(format!("`{name}` is no {}.", attribute.ty().describe()));
+            let misfit = |_| {
+                Diagnostic::error(format!("`{name}` is not a valid {}.", attribute.ty().describe()))
+            };
             return convert(value, attribute.constraint()).map_err(misfit);
         };
         let element = nested.block.ty();

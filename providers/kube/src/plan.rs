@@ -37,8 +37,8 @@ pub fn plan(kind: &Kind, request: PlanRequest<'_>) -> Answer {
             planned = prior.clone();
         } else if seen(&asked, &live) != seen(&live, &live) {
             warnings.push(
-                Diagnostic::warning("What is not configured stays in the cluster").detail(
-                    "The object was imported. A field that this plan drops only leaves the state, unless it is within an atomic list or map.",
+                Diagnostic::warning("Fields that are not in the configuration stay in the cluster").detail(
+                    "The object was imported. A field that this plan removes is only removed from the state, unless it is inside an atomic list or map.",
                 ),
             );
         }

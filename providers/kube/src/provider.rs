@@ -25,13 +25,14 @@ impl Kinds {
     pub fn get(&self, type_name: &str) -> Result<&Kind> {
         self.0.get(type_name).ok_or_else(|| {
             let known: Vec<&str> = self.0.keys().take(20).map(Text::as_str).collect();
-            let error = Diagnostic::error(format!("No CRD gives the resource type `{type_name}`"))
-                .help("list its CRD in the `crds` of the `provider \"kube\"` block")
-                .suggest(type_name, self.0.keys());
+            let error =
+                Diagnostic::error(format!("No CRD defines the resource type `{type_name}`"))
+                    .help("add the CRD's file to `crds` in the `provider \"kube\"` block")
+                    .suggest(type_name, self.0.keys());
             if known.is_empty() {
                 error
             } else {
-                error.detail(format!("They give {}.", known.join(", ")))
+                error.detail(format!("The listed CRDs define {}.", known.join(", ")))
             }
         })
     }
@@ -55,7 +56,7 @@ fn read_kinds(crds: &Value, environment: &Environment) -> Result<Kinds> {
     for resource in formats::custom_resources(&files)? {
         let name = Text::from(format!("kube_{}", resource.type_name));
         if kinds.insert(name.clone(), Kind::new(resource)?).is_some() {
-            return Err(Diagnostic::error(format!("Two CRDs give the type `{name}`")));
+            return Err(Diagnostic::error(format!("Two CRDs define the resource type `{name}`")));
         }
     }
     Ok(Kinds(kinds))
@@ -68,8 +69,7 @@ impl protocol::Provider for Kube {
     }
 
     async fn settings_schema(&self) -> Result<Arc<Schema>, Diagnostics> {
-        let crds =
-            "Files of CRDs, as YAML or JSON. Each version that they serve is a resource type.";
+        let crds = "Paths of CRD files, in YAML or JSON. Each served version of a CRD becomes a resource type.";
         Ok(Arc::new(Schema::new(object([
             (
                 "crds",
@@ -77,9 +77,18 @@ impl protocol::Provider for Kube {
             ),
             (
                 "config_path",
-                optional(Type::STRING, "The kubeconfig, if not `KUBECONFIG` or `~/.kube/config`."),
+                optional(
+                    Type::STRING,
+                    "The path of the kubeconfig. Defaults to `KUBECONFIG`, then `~/.kube/config`.",
+                ),
             ),
-            ("context", optional(Type::STRING, "Its context, if not the current one.")),
+            (
+                "context",
+                optional(
+                    Type::STRING,
+                    "The kubeconfig context to use. Defaults to the current context.",
+                ),
+            ),
         ]))))
     }
 
@@ -128,9 +137,9 @@ impl protocol::Provider for Kube {
     async fn upgrade(&self, request: UpgradeRequest<'_>) -> Result<Value, Diagnostics> {
         let ty = self.kinds.get(request.type_name)?.schema.ty();
         json::decode(request.attributes, ty).map_err(|error| {
-            Diagnostic::error("The stored object does not fit its CRD")
+            Diagnostic::error("The object in the state does not match its CRD")
                 .detail(error.to_string())
-                .help("forget it with `esker state rm`, and import it again")
+                .help("remove the object with `esker state rm`, and import it again")
                 .into()
         })
     }
@@ -163,9 +172,9 @@ impl protocol::Provider for Kube {
     ) -> Result<Arc<dyn protocol::Connection>, Diagnostics> {
         let cluster = match Plain(request.settings).to_json() {
             Ok(settings) => Ok(serde_json::from_str(&settings)?),
-            Err(_) => {
-                Err(Diagnostic::error("The provider `kube` has settings that are not known yet"))
-            }
+            Err(_) => Err(Diagnostic::error(
+                "The configuration of the provider `kube` has values that are not known yet",
+            )),
         };
         Ok(Arc::new(Connection {
             kinds: self.kinds.clone(),

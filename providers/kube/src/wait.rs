@@ -14,16 +14,28 @@ const ANY_VALUE: &str = "*";
 
 pub fn schema() -> Attribute {
     let block = object([
-        ("condition", optional(Type::STRING, "A type in `status.conditions` that must be `True`.")),
+        (
+            "condition",
+            optional(
+                Type::STRING,
+                "The type of a condition in `status.conditions` that must be `True`.",
+            ),
+        ),
         (
             "fields",
             optional(
                 Type::map(Type::STRING),
-                "Values that fields must have, by paths such as `status.phase`, as Kubernetes \
-                 spells them. `*` stands for any value that is not empty.",
+                "The values that fields must have, keyed by Kubernetes field paths such as \
+                 `status.phase`. `*` matches any non-empty value.",
             ),
         ),
-        ("timeout", optional(Type::STRING, "For this wait and for a delete. `5m` if left out.")),
+        (
+            "timeout",
+            optional(
+                Type::STRING,
+                "The timeout for this wait, and for deleting the object. Defaults to `5m`.",
+            ),
+        ),
     ]);
     attribute(single(block), "What to wait for after a create or an update.", |it| {
         it.optional = true
@@ -47,8 +59,10 @@ pub fn check(kind: &Kind, config: &Value) -> Result<()> {
         (!part(config, &["wait", "condition"]).is_null()).then_some("status.conditions");
     match fields.map(|it| it.as_str()).chain(conditions).find(|it| !may_have(&kind.open_api, it)) {
         Some(path) => {
-            Err(Diagnostic::error(format!("A {} has no `{path}` to wait for", kind.name))
-                .help("spell a path as Kubernetes does, as in `status.observedGeneration`")
+            Err(Diagnostic::error(format!("A {} has no field `{path}` to wait for", kind.name))
+                .help(
+                    "write the path with Kubernetes field names, as in `status.observedGeneration`",
+                )
                 .on("wait"))
         }
         None => Ok(()),
@@ -79,12 +93,14 @@ pub fn unmet(config: &Value, live: &Json) -> Option<String> {
         observed.is_some_and(|it| Some(it) < live["metadata"]["generation"].as_i64())
     };
     if (condition.is_some() || !fields.is_empty()) && is_stale(&live["status"]) {
-        return Some("Its controller has not seen the latest change.".into());
+        return Some("The object's controller has not seen the latest change.".into());
     }
     if let Some(name) = condition {
         let mut conditions = live["status"]["conditions"].as_array().into_iter().flatten();
         let Some(found) = conditions.find(|it| it["type"] == name && !is_stale(it)) else {
-            return Some(format!("Its controller has not reported the condition {name:?}."));
+            return Some(format!(
+                "The object's controller has not reported the condition {name:?}."
+            ));
         };
         if found["status"] != "True" {
             let message =

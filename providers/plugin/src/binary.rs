@@ -121,7 +121,9 @@ impl Binary {
                 return Err(Diagnostic::error(format!(
                     "An offline review cannot use the running provider `{name}`"
                 ))
-                .help("it may have credentials, so unset TF_REATTACH_PROVIDERS"));
+                .help(
+                    "the running provider may have credentials, so unset TF_REATTACH_PROVIDERS",
+                ));
             }
             Launch::Running { protocol, network, address } => {
                 Process::attach(name, *protocol, network, address).await?
@@ -136,6 +138,6 @@ impl Binary {
     /// An error that says what the provider did wrong.
     pub fn fault(&self, deed: &str) -> Diagnostic {
         Diagnostic::error(format!("The provider `{}` {deed}", self.source.name))
-            .help("this is a fault in the provider; please report it")
+            .help("this is a bug in the provider; please report it")
     }
 }

@@ -304,11 +304,8 @@ impl protocol::Connection for Connection {
             let mut answer =
                 kind.answer(wire::Converted { state, diagnostics, private, identity }, None)?;
             answer.diagnostics.extend(objects.iter().map(|other| {
-                Diagnostic::warning(format!(
-                    "A `{}` that goes with it is left out",
-                    other.type_name
-                ))
-                .help("import it by itself")
+                Diagnostic::warning(format!("The import skips a related `{}`", other.type_name))
+                    .help("import the related resource separately")
             }));
             Ok(answer)
         })
@@ -345,7 +342,8 @@ impl protocol::Connection for Connection {
                 && !answer.diagnostics.has_errors()
                 && let Some(path) = checks::departure(block, [old, config, planned])
             {
-                let deed = format!("planned another value for `{path}` than is configured");
+                let deed =
+                    format!("planned a value for `{path}` that differs from the configuration");
                 answer.diagnostics.push(self.binary.fault(&deed).on(path));
             }
             if !old.is_null() {

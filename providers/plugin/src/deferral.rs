@@ -51,6 +51,10 @@ pub async fn call<R: Deferrable, Q: Message + 'static>(
 pub fn deferred(mut problems: Diagnostics) -> Diagnostics {
     let error =
         Diagnostic::error("The provider needs other changes to be applied before this object");
-    problems.push(error.help("apply what it needs first, with `-target`").code(Code::Deferred));
+    problems.push(
+        error
+            .help("first apply the changes that the provider needs, with `-target`")
+            .code(Code::Deferred),
+    );
     problems
 }

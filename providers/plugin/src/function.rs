@@ -46,7 +46,7 @@ impl Remote {
             let least = if variadic.is_some() { "at least " } else { "" };
             let (wanted, count) = (fixed.len(), given.len());
             return Err(CallError::new(format!(
-                "it takes {least}{wanted} argument(s), not {count}"
+                "the function takes {least}{wanted} argument(s), not {count}"
             )));
         }
         let (mut encoded, mut is_ready) = (Vec::new(), true);
@@ -84,8 +84,11 @@ impl Function for Remote {
             return Ok(decode_result(result, ty).map_err(breakdown)?.with_marks(marks));
         };
         let argument = argument.and_then(|at| at.try_into().ok());
-        let text =
-            if marks.is_secret() { "the reason could show a sensitive value" } else { &text };
+        let text = if marks.is_secret() {
+            "the error is hidden, because it could show a sensitive value"
+        } else {
+            &text
+        };
         Err(CallError { argument, ..CallError::new(text.trim()) })
     }
 }

@@ -44,11 +44,11 @@ impl<'a> IdentitySchema<'a> {
         let Some((stored, (version, ty))) = stored.zip(self.current) else { return Ok(None) };
         if stored.version > version {
             return Err(Diagnostic::error(format!(
-                "A later release of the provider stored this `{}`",
+                "A newer version of the provider stored this `{}`",
                 self.type_name
             ))
             .detail(format!(
-                "The version of its identity is {}, and this provider reads up to {version}.",
+                "The stored identity has version {}, but this provider supports only versions up to {version}.",
                 stored.version
             ))
             .help("upgrade the provider with `esker init -upgrade`")

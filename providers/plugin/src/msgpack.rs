@@ -35,9 +35,9 @@ fn decode_with(encoded: Option<DynamicValue>, ty: Type, number: ReadNumber) -> R
         }
     };
     value().map_err(|cause: Diagnostic| {
-        Diagnostic::error("The provider gave a value that does not fit its schema")
+        Diagnostic::error("The provider returned a value that does not match its schema")
             .detail(&cause.summary)
-            .help("this is a fault in the provider; please report it")
+            .help("this is a bug in the provider; please report it")
     })
 }
 
@@ -69,7 +69,8 @@ fn pack(value: &Value, ty: Type) -> Packed {
 }
 
 fn unpack(packed: Packed, ty: Type, number: ReadNumber) -> Result<Value> {
-    let misfit = || Diagnostic::error(format!("A part of it is no {}.", ty.describe()));
+    let misfit =
+        || Diagnostic::error(format!("Part of the value is not a valid {}.", ty.describe()));
     let loose = match (packed, ty.kind()) {
         (Packed::Nil, _) => return Ok(Value::null(ty)),
         (Packed::Ext(..), _) => return Ok(Value::unknown(ty)),

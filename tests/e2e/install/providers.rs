@@ -128,7 +128,7 @@ fn only_what_the_lock_file_knows_is_run() {
     project.write("more.tf", "provider \"demo\" {}");
     project.run("validate").error(&["acme/demo is not installed", "esker init"]);
     project.run("init").success();
-    project.run("validate").error(&["`demo` does not start", "I am only a script"]);
+    project.run("validate").error(&["`demo` failed to start", "I am only a script"]);
 
     let record: serde_json::Value =
         serde_json::from_str(&project.read(".terraform/esker-providers.json")).unwrap();

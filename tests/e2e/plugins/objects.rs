@@ -49,7 +49,7 @@ fn a_result_that_contradicts_its_plan_is_reported_and_recorded() {
     project.run("apply -auto-approve").error(&["gave `size` another value than it had planned"]);
     assert_eq!(stored(&project)["attributes"]["size"], 99);
     project.write("main.tf", thing("name = \"a\";size = 1;quirk = \"misplans\""));
-    project.run("plan").error(&["planned another value for `size`"]);
+    project.run("plan").error(&["planned a value for `size` that differs"]);
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn functions_keep_unknowns_and_secrets() {
     for (call, error) in [
         ("fake::shout(\"\")", "there is nothing to shout"),
         ("fake::shout(null)", "`text` must not be null"),
-        ("fake::shout()", "it takes 1 argument"),
+        ("fake::shout()", "the function takes 1 argument"),
         ("fake::shot(1)", "did you mean `shout`?"),
         ("other::shout(1)", "does not require a provider `other`"),
     ] {
@@ -161,7 +161,7 @@ fn an_identity_is_stored_sent_and_upgraded() {
     let project = project.env("FAKE_IDENTITY", "2");
     project.apply("-refresh-only");
     assert_eq!(identity(&project), [json!({"key": "A"}), json!(2)]);
-    project.env("FAKE_IDENTITY", "1").run("plan").error(&["A later release of the provider"]);
+    project.env("FAKE_IDENTITY", "1").run("plan").error(&["A newer version of the provider"]);
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn what_a_provider_cannot_plan_offline_is_a_may_and_a_mistake_still_fails() {
     project.write("main.tf", things.replace("old", "new"));
     project.run("review -base=HEAD -offline").success().says(&[
         "2 to replace, 2 may be replaced",
-        "crashes without its service",
+        "crashes when it cannot reach its service",
         "connection refused",
     ]);
     project.write("main.tf", things.replace("old", "forbidden"));

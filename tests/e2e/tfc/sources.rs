@@ -151,7 +151,7 @@ fn a_kubeconfig_that_cannot_be_used_says_why() {
     for (user, phrase) in [
         ("{ username: ada }", "`username`, which is not supported"),
         ("{ auth-provider: { name: oidc } }", "`auth-provider`, which is not supported"),
-        ("{ client-key-data: aGlkZGVu }", "only one of a client certificate and its key"),
+        ("{ client-key-data: aGlkZGVu }", "only one of a client certificate and a client key"),
         ("{ token: \"hidden-kube }", "is not valid YAML"),
     ] {
         bench.write("config", kubeconfig(&cluster.url(), user));

@@ -39,15 +39,16 @@ impl Entry {
     }
 
     pub fn read(&self, path: &str) -> Result<String> {
-        read_text(&self.environment.resolve_setting(self.folder().join(path)))
-            .map_err(|error| self.fault(&format!("names `{path}`, which cannot be read: {error}")))
+        read_text(&self.environment.resolve_setting(self.folder().join(path))).map_err(|error| {
+            self.fault(&format!("refers to `{path}`, which cannot be read: {error}"))
+        })
     }
 
     /// What `{name}-data` holds, or else the file that `name` names.
     pub fn pem(&self, name: &str) -> Result<Option<Vec<u8>>> {
         match (self.text(&format!("{name}-data")), self.text(name)) {
             (Some(data), _) => (BASE64_STANDARD.decode(data.replace(['\r', '\n'], "")).map(Some))
-                .map_err(|_| self.fault(&format!("has a `{name}-data` that is not base64"))),
+                .map_err(|_| self.fault(&format!("has a `{name}-data` that is not valid base64"))),
             (None, Some(path)) => Ok(Some(self.read(path)?.into_bytes())),
             (None, None) => Ok(None),
         }

@@ -65,7 +65,7 @@ pub fn load(environment: &Environment, choice: Choice) -> Result<Context> {
     let name = choice.context.as_deref().or(current);
     if name.is_none() && choice.cluster.is_none() && !choice.cluster_fields.contains_key("server") {
         return Err(Diagnostic::error("The kubeconfig has no current context")
-            .help("name a context in the settings"));
+            .help("specify a context in the configuration"));
     }
     let context = entry("context", name)?;
     let cluster = entry("cluster", choice.cluster.as_deref().or(context.text("cluster")))?
@@ -116,7 +116,7 @@ pub fn paths(environment: &Environment, setting: Option<String>) -> Result<Vec<P
     };
     let Some(rest) = path.strip_prefix("~/") else { return Ok(vec![path.into()]) };
     let home = environment.home().ok_or_else(|| {
-        Diagnostic::error("There is no home folder").help("set the provider's `config_path`")
+        Diagnostic::error("Cannot find the home directory").help("set the provider's `config_path`")
     })?;
     Ok(vec![home.join(rest)])
 }
@@ -151,9 +151,9 @@ fn find(environment: &Environment, files: &[File], kind: &str, name: &str) -> Re
     match UNSUPPORTED.into_iter().find(is_set) {
         None => Ok(entry),
         Some(field) => Err(entry
-            .fault(&format!("gives the {kind} {name:?} `{field}`, which is not supported"))
+            .fault(&format!("has a {kind} {name:?} that sets `{field}`, which is not supported"))
             .help(
-                "use a context with a plain server, and a token, a client certificate or `exec`",
+                "use a context that connects directly to the server, and signs in with a token, a client certificate or `exec`",
             )),
     }
 }

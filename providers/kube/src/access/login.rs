@@ -49,14 +49,14 @@ impl Login {
     ) -> Result<Self> {
         let mut login = Self::deserialize(exec).map_err(|_| {
             Diagnostic::error(
-                "The kubeconfig's `exec` needs `apiVersion` and `command`, and only strings",
+                "The kubeconfig's `exec` needs `apiVersion` and `command`, and its values must be strings",
             )
         })?;
         if login.interactive_mode.as_deref() == Some("Always") {
             return Err(Diagnostic::error(
-                "The kubeconfig's `exec` needs a terminal, and gets none",
+                "The kubeconfig's `exec` command needs a terminal, which Esker does not provide",
             )
-            .help("use a context whose login asks nothing"));
+            .help("use a context whose login is not interactive"));
         }
         if login.command.components().count() > 1 {
             login.command = folder.join(&login.command);
@@ -70,7 +70,7 @@ impl Login {
     pub fn run(&self, environment: &Environment) -> Result<Credential> {
         let failed = |cause: &str| {
             Diagnostic::error(format!(
-                "The kubeconfig's login, `{}`, failed",
+                "The kubeconfig's login command `{}` failed",
                 self.command.display()
             ))
             .detail(cause.trim())
@@ -93,6 +93,6 @@ impl Login {
             return Err(failed(&String::from_utf8_lossy(&output.stderr)));
         }
         let printed = serde_json::from_slice::<Printed>(&output.stdout);
-        Ok(printed.map_err(|_| failed("It printed no `ExecCredential`."))?.status)
+        Ok(printed.map_err(|_| failed("The command printed no `ExecCredential`."))?.status)
     }
 }

@@ -33,7 +33,11 @@ impl User {
         let identity = match (certificate, key) {
             (Some(certificate), Some(key)) => Some([certificate, key].join(&b'\n')),
             (None, None) => None,
-            _ => return Err(entry.fault("has only one of a client certificate and its key")),
+            _ => {
+                return Err(entry.fault(
+                    "has only one of a client certificate and a client key, but needs both",
+                ));
+            }
         };
         let token = match entry.text("tokenFile") {
             Some(path) => Some(entry.read(path)?),

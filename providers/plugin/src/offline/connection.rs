@@ -40,11 +40,11 @@ fn has_tried_network(problem: &Diagnostic) -> bool {
 }
 
 fn crashed() -> Answer {
-    needs_service("The provider crashes without its service")
+    needs_service("The provider crashes when it cannot reach its service")
 }
 
 fn not_offline() -> Answer {
-    needs_service("An offline review only plans")
+    needs_service("An offline review can only plan")
 }
 
 impl OfflineConnection {
@@ -61,7 +61,7 @@ impl OfflineConnection {
     /// `None` if the process has ended.
     async fn attempt(&self, current: &Connection, request: PlanRequest<'_>) -> Option<Answer> {
         let Ok(mut answer) = tokio::time::timeout(PATIENCE, current.plan(request)).await else {
-            return Some(needs_service("The provider keeps waiting for its service"));
+            return Some(needs_service("The provider timed out waiting for its service"));
         };
         if answer.diagnostics.has_errors() && current.process.has_ended() {
             return None;

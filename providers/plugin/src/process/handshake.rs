@@ -30,19 +30,24 @@ fn parse(line: &str) -> Result<Greeting, String> {
     let fields: Vec<&str> = line.split('|').collect();
     let ["1", version, network, address, ref rest @ ..] = fields[..] else {
         return Err(match line {
-            "" => "it said nothing".into(),
-            _ => format!("it is no provider, as it began with {line:?}"),
+            "" => "it printed no plugin handshake".into(),
+            _ => format!("it is not a provider, because its output began with {line:?}"),
         });
     };
     let protocol = match (version, rest.first()) {
         ("5", Some(&"grpc")) => Protocol::Five,
         ("6", Some(&"grpc")) => Protocol::Six,
-        _ => return Err(format!("it speaks plugin protocol {version}, and Esker 5 and 6")),
+        _ => {
+            return Err(format!(
+                "it uses plugin protocol {version}, but Esker supports only 5 and 6"
+            ));
+        }
     };
     let certificate = rest.get(1).filter(|it| !it.is_empty());
     let certificate =
         certificate.map(|it| BASE64_STANDARD_NO_PAD.decode(it.trim_end_matches('='))).transpose();
-    let certificate = certificate.map_err(|_| "it named a certificate that is not Base64")?;
+    let certificate =
+        certificate.map_err(|_| "its handshake has a certificate that is not valid Base64")?;
     Ok(Greeting { protocol, address: Address::new(network, address)?, certificate })
 }
 
@@ -60,6 +65,6 @@ mod tests {
         assert_eq!(parse("1|6|unix|/s|grpc||more"), Ok(greeting(None)));
         assert_eq!(parse("1|6|unix|/s|grpc|AQI"), Ok(greeting(Some(vec![1, 2]))));
         assert!(parse("1|4|unix|/s|netrpc").unwrap_err().contains("protocol 4"));
-        assert!(parse("usage: x").unwrap_err().contains("no provider"));
+        assert!(parse("usage: x").unwrap_err().contains("not a provider"));
     }
 }

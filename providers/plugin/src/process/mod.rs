@@ -68,7 +68,7 @@ impl Process {
     /// Must run on [`BACKGROUND`].
     pub async fn start(name: &Text, executable: &Path, conditions: &Conditions) -> Result<Self> {
         let unstarted = |cause: String| {
-            Diagnostic::error(format!("The provider `{name}` does not start"))
+            Diagnostic::error(format!("The provider `{name}` failed to start"))
                 .detail(format!("`{}`: {cause}", executable.display()))
         };
         let uses_tls = conditions.environment.text("TF_DISABLE_PLUGIN_TLS").is_none();
@@ -85,7 +85,7 @@ impl Process {
 
         let greeting = timeout(START_TIME, greeting).await;
         let handshake::Greeting { protocol, address, certificate } =
-            match greeting.unwrap_or(Err("it gave no sign of life".into())) {
+            match greeting.unwrap_or(Err("timed out waiting for its plugin handshake".into())) {
                 Ok(greeting) => greeting,
                 Err(cause) => {
                     let ending = last_words(&mut ending).await.map(|words| format!("\n{words}"));
@@ -104,10 +104,12 @@ impl Process {
         let unreached = |cause: String| {
             Diagnostic::error(format!("Cannot reach the running provider `{name}` at {address}"))
                 .detail(cause)
-                .help("start it again and copy its TF_REATTACH_PROVIDERS, or unset that")
+                .help("restart the provider and use the TF_REATTACH_PROVIDERS value that it prints, or unset that variable")
         };
         let protocol = Protocol::from_number(protocol).ok_or_else(|| {
-            unreached(format!("it speaks plugin protocol {protocol}, and Esker 5 and 6"))
+            unreached(format!(
+                "it uses plugin protocol {protocol}, but Esker supports only 5 and 6"
+            ))
         })?;
         let address = Address::new(network, address).map_err(unreached)?;
         let channel = transport::connect(address, None).await.map_err(unreached)?;
@@ -190,8 +192,8 @@ impl Process {
         Err(match BACKGROUND.spawn(async move { last_words(&mut ending).await }).await? {
             Some(words) => Diagnostic::error(format!("The provider `{name}` crashed"))
                 .detail(words)
-                .help("this is a fault in the provider; please report it"),
-            None => Diagnostic::error(format!("The provider `{name}` failed to answer"))
+                .help("this is a bug in the provider; please report it"),
+            None => Diagnostic::error(format!("The provider `{name}` failed to respond"))
                 .detail(format!("{}: {}", method.path(self.protocol), status.message())),
         })
     }
@@ -287,8 +289,8 @@ async fn supervise(
     group.release();
     drop(socket_folder);
     ended.send_replace(Some(match output.finish().await {
-        words if words.is_empty() => format!("It ended with {status}."),
-        words => format!("It ended with {status}. Its last output:\n\n{words}"),
+        words if words.is_empty() => format!("The process ended with {status}."),
+        words => format!("The process ended with {status}. Its last output:\n\n{words}"),
     }));
 }
 

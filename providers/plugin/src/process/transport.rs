@@ -37,7 +37,7 @@ impl Address {
         match network {
             "unix" => Ok(Self::Unix(address.into())),
             "tcp" => Ok(Self::Tcp(address.into())),
-            _ => Err(format!("it listens on the unknown kind of network {network:?}")),
+            _ => Err(format!("it listens on the unknown network type {network:?}")),
         }
     }
 
