@@ -23,8 +23,10 @@ pub(crate) async fn run(api: &Api, op: &mut Op<'_>) -> Result<Object> {
 
     let id = machine.system_id.as_str();
     if lease.faulty_machines.contains(id) {
-        let warning = Diagnostic::warning(format!("The machine {id} is tried again"));
-        op.warn(warning.detail("It was broken or failed to deploy, but no other machine fits."));
+        let warning = Diagnostic::warning(format!("Trying the machine {id} again"));
+        op.warn(warning.detail(
+            "This machine was broken or failed to deploy earlier, but no other machine matches.",
+        ));
     }
     lease.added_tags = inputs.get::<Option<Vec<String>>>("deploy_tags")?.unwrap_or_default();
     lease.added_tags.retain(|tag| !machine.tag_names.contains(tag));
@@ -53,10 +55,10 @@ pub(crate) async fn run(api: &Api, op: &mut Op<'_>) -> Result<Object> {
                 return machine.fill(object, &lease.configured_facts);
             }
             Some(machine) => machine.describe(),
-            None => format!("{id} is gone, or is another user's"),
+            None => format!("{id} no longer exists, or belongs to another user"),
         };
-    Err(Diagnostic::error(format!("The deploy failed: {failure}"))
-        .help("the machine is left as it is, to be looked into; the next apply releases it, and takes another machine if one fits"))
+    Err(Diagnostic::error(format!("The deployment failed: {failure}"))
+        .help("the machine is left as it is so that you can investigate; the next apply releases it, and allocates another machine if one matches"))
 }
 
 async fn allocate(api: &Api, op: &mut Op<'_>, lease: &Lease, agent_name: &str) -> Result<Machine> {
@@ -69,7 +71,7 @@ async fn allocate(api: &Api, op: &mut Op<'_>, lease: &Lease, agent_name: &str) -
         return Err(error.into());
     }
     // MAAS may still be at work on the request, so the record stays even if nothing is found.
-    let help = "a machine may have been allocated all the same; the next apply looks for it, and releases it";
+    let help = "a machine may have been allocated despite the error; the next apply looks for that machine and releases it";
     lease.find(api, None).await.ok().flatten().ok_or_else(|| Diagnostic::from(error).help(help))
 }
 
@@ -121,7 +123,7 @@ async fn undo(
         op.discard_saved();
         return cause;
     };
-    let details = [cause.detail.take(), Some(format!("Releasing {id} failed too: {failure}"))];
+    let details = [cause.detail.take(), Some(format!("Releasing {id} also failed: {failure}"))];
     cause
         .detail(details.into_iter().flatten().collect::<Vec<_>>().join("\n"))
         .help("the machine is in the state, and the next apply releases it")

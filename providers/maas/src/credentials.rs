@@ -31,7 +31,7 @@ impl Credentials {
         let parts: Vec<&str> = key.trim().split(':').collect();
         let (&[consumer, token, secret], false) = (&parts[..], parts.contains(&"")) else {
             return Err(Diagnostic::error(format!("{origin} is not a MAAS API key"))
-                .help("a key has three parts, CONSUMER:TOKEN:SECRET"));
+                .help("an API key has three parts, CONSUMER:TOKEN:SECRET"));
         };
         let encode = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
         let timestamp = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();

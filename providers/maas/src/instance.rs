@@ -87,7 +87,7 @@ impl Resource for Instance {
                     let warning =
                         Diagnostic::warning(format!("The machine {}", machine.describe()));
                     op.warn(
-                        warning.detail("It has no owner, so it stays broken and is not erased."),
+                        warning.detail("The machine has no owner, so it stays broken and its disks are not erased."),
                     );
                     let traces = lease.traces_left(&machine, prior);
                     return release::remove_traces(api, op, &machine.system_id, traces).await;
@@ -113,7 +113,7 @@ impl Resource for Instance {
                 "The MAAS user {} has no machine {id:?}",
                 api.username().await?
             ));
-            return Err(error.help("give the system id of a machine that this user has deployed"));
+            return Err(error.help("use the system id of a machine that this user has deployed"));
         };
         if machine.status != DEPLOYED {
             return Err(Diagnostic::error("Only a deployed machine can be imported")
@@ -157,10 +157,14 @@ impl Resource for Instance {
         recorded.iter().try_for_each(|name| plan.keep_in_place(name))?;
         if let [first, ..] = recorded[..] {
             let names: Vec<String> = recorded.iter().map(|name| format!("`{name}`")).collect();
-            let warning =
-                Diagnostic::warning(format!("An update only records {}", names.join(", ")));
+            let warning = Diagnostic::warning(format!(
+                "The update changes {} only in the state",
+                names.join(", ")
+            ));
             plan.warn(
-                warning.detail("The machine stays as it is, until it is next replaced.").on(first),
+                warning
+                    .detail("The machine itself does not change until it is next replaced.")
+                    .on(first),
             );
         }
         Ok(())
@@ -173,21 +177,23 @@ fn report(standing: &Standing, lease: &Lease, instance: &Object) -> Option<Diagn
         Standing::Ours(machine) if machine.status == DEPLOYED => return None,
         Standing::Ours(machine) => (
             machine,
-            "It still belongs to this resource. Repair it in MAAS, or replace the resource.",
+            "The machine still belongs to this resource. Repair it in MAAS, or replace the resource.",
         ),
-        Standing::Released(machine) => (machine, "It has been released."),
-        Standing::Taken(machine) if lease.traces_left(machine, instance).is_empty() => {
-            (machine, "It has been released and allocated again, so Esker leaves it alone.")
-        }
+        Standing::Released(machine) => (machine, "The machine has been released."),
+        Standing::Taken(machine) if lease.traces_left(machine, instance).is_empty() => (
+            machine,
+            "The machine has been released and allocated again, so Esker does not change it.",
+        ),
         Standing::Taken(machine) => (
             machine,
-            "It has been released and allocated again, so Esker leaves it alone. It still has \
-             `deploy_hostname` or `deploy_tags`, which its new user should change in MAAS.",
+            "The machine has been released and allocated again, so Esker does not change it. \
+             It still has `deploy_hostname` or `deploy_tags`, which its new user should change \
+             in MAAS.",
         ),
         Standing::Hidden => {
             let id = instance["id"].as_str()?;
             return Some(Diagnostic::warning(format!(
-                "The machine {id} has been deleted, or is another user's"
+                "The machine {id} has been deleted, or belongs to another user"
             )));
         }
     };

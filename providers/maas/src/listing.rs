@@ -22,14 +22,16 @@ impl DataSource for Machines {
         let tags = |about: &str| {
             list(Type::STRING).optional().validator(each(length(1..))).description(about)
         };
-        SchemaBuilder::new("The machines that the key's user may see, and that pass every filter.")
-            .attr("system_id", filter("Only the machine with this id."))
-            .attr("hostname", filter("Only the machine with this name."))
-            .attr("pool", filter("Only machines in this resource pool."))
-            .attr("zone", filter("Only machines in this zone."))
-            .attr("tags", tags("Only machines that have all of these tags."))
-            .attr("not_tags", tags("Only machines that have none of these tags."))
-            .attr("machines", object_list(machine()).computed())
+        SchemaBuilder::new(
+            "Lists the machines that are visible to the API key's user and match every filter.",
+        )
+        .attr("system_id", filter("Only the machine with this id."))
+        .attr("hostname", filter("Only the machine with this name."))
+        .attr("pool", filter("Only machines in this resource pool."))
+        .attr("zone", filter("Only machines in this zone."))
+        .attr("tags", tags("Only machines that have all of these tags."))
+        .attr("not_tags", tags("Only machines that have none of these tags."))
+        .attr("machines", object_list(machine()).computed())
     }
 
     async fn read(api: &Api, op: &mut Op<'_>) -> Result<Object> {
@@ -47,18 +49,18 @@ fn machine() -> SchemaBuilder {
     let number = |about: &str| integer().computed().description(about);
     let texts = |about: &str| list(Type::STRING).computed().description(about);
     SchemaBuilder::new("The machines, in the order in which they were added to MAAS.")
-        .attr("system_id", text("Its id."))
-        .attr("hostname", text("Its name."))
-        .attr("fqdn", text("Its name, with its domain."))
-        .attr("status", number("MAAS's number for its status; 4 is Ready, and 6 is Deployed."))
-        .attr("status_name", text("The name of its status."))
-        .attr("owner", text("The user who allocated it, or null."))
-        .attr("architecture", text("Such as `amd64/generic`."))
-        .attr("cpu_count", number("Its cores."))
-        .attr("memory", number("Its memory, in MiB."))
-        .attr("pool", text("The name of its resource pool."))
-        .attr("zone", text("The name of its zone."))
-        .attr("tag_names", texts("All its tags."))
-        .attr("ip_addresses", texts("Its addresses."))
-        .attr("power_state", text("Such as `on`."))
+        .attr("system_id", text("The machine's system id."))
+        .attr("hostname", text("The machine's hostname."))
+        .attr("fqdn", text("The machine's fully qualified domain name."))
+        .attr("status", number("The MAAS status code; 4 is Ready, and 6 is Deployed."))
+        .attr("status_name", text("The name of the machine's status."))
+        .attr("owner", text("The user who allocated the machine, or null."))
+        .attr("architecture", text("The architecture, such as `amd64/generic`."))
+        .attr("cpu_count", number("The number of CPU cores."))
+        .attr("memory", number("The amount of memory, in MiB."))
+        .attr("pool", text("The name of the machine's resource pool."))
+        .attr("zone", text("The name of the machine's zone."))
+        .attr("tag_names", texts("All of the machine's tags."))
+        .attr("ip_addresses", texts("The machine's IP addresses."))
+        .attr("power_state", text("The power state, such as `on`."))
 }

@@ -157,7 +157,7 @@ pub(crate) async fn wait(
         };
         let timed_out = || {
             let error = Diagnostic::error(format!(
-                "The machine {id} is not done after {} s",
+                "Timed out waiting for the machine {id} after {} s",
                 limit.as_secs()
             ));
             error.detail(last_seen).help("allow more time in `timeouts`")

@@ -41,13 +41,14 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const HOSTNAME: &str = r"^[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?(\.[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*$";
 
 pub(crate) fn settings() -> SchemaBuilder {
-    let url =
-        string().optional().description("Such as `http://host:5240/MAAS`. If unset, MAAS_API_URL.");
+    let url = string().optional().description(
+        "The URL of the MAAS server, such as `http://host:5240/MAAS`. Defaults to MAAS_API_URL.",
+    );
     let key = string()
         .optional()
         .sensitive()
-        .description("`CONSUMER:TOKEN:SECRET`. If unset, MAAS_API_KEY.");
-    SchemaBuilder::new("Borrows machines from a MAAS server.")
+        .description("The API key, as `CONSUMER:TOKEN:SECRET`. Defaults to MAAS_API_KEY.");
+    SchemaBuilder::new("Allocates and deploys machines from a MAAS server.")
         .attr("api_url", url)
         .attr("api_key", key)
         .attr(
@@ -55,7 +56,7 @@ pub(crate) fn settings() -> SchemaBuilder {
             string()
                 .default("2.0")
                 .validator(one_of(["2.0"]))
-                .description("The only version of the API."),
+                .description("The API version. Only one version is supported."),
         )
 }
 
@@ -78,50 +79,54 @@ fn constraints(schema: SchemaBuilder) -> SchemaBuilder {
         .attr(
             "hostname",
             identity(
-                "Allocate the machine with this name. If unset, its name when it was allocated.",
+                "Allocate the machine with this hostname. If unset, this is the hostname that the machine had when it was allocated.",
             ),
         )
         .attr("system_id", identity("Allocate the machine with this id."))
-        .attr("architecture", fixed(string(), "Such as `amd64` or `amd64/generic`."))
-        .attr("cpu_count", fixed(count(), "The fewest cores."))
-        .attr("memory", fixed(count(), "The least memory, in MiB."))
-        .attr("tags", fixed(list(Type::STRING), "Tags that the machine must all have."))
-        .attr("not_tags", fixed(list(Type::STRING), "Tags of which the machine must have none."))
+        .attr("architecture", fixed(string(), "The architecture, such as `amd64` or `amd64/generic`."))
+        .attr("cpu_count", fixed(count(), "The minimum number of CPU cores."))
+        .attr("memory", fixed(count(), "The minimum amount of memory, in MiB."))
+        .attr("tags", fixed(list(Type::STRING), "The machine must have all of these tags."))
+        .attr("not_tags", fixed(list(Type::STRING), "The machine must have none of these tags."))
         .attr(
             "pool",
-            identity("Allocate in this resource pool. If unset, its pool when it was allocated."),
+            identity("Allocate from this resource pool. If unset, this is the pool that the machine was in when it was allocated."),
         )
         .attr(
             "zone",
-            reported(zone, "Allocate in the zone with this `name`. If unset, the machine's zone."),
+            reported(zone, "Allocate in the zone with this `name`. If unset, this is the machine's zone."),
         )
 }
 
 fn deployment(schema: SchemaBuilder) -> SchemaBuilder {
     let is_empty = |hash: &Value| hash.is_null() || hash.as_str() == Some(&sha1_hex(""));
     let user_data = string().optional().modifier(RequiresReplace).state_func(sha1_hex);
-    let user_data = user_data.equal_if("No text is the same as an empty one.", move |a, b| {
+    let user_data = user_data.equal_if("Null is treated as an empty string.", move |a, b| {
         [a, b].iter().all(|it| is_empty(it) || is_zero(it))
     });
     let hostname = string().validator(length(..=255)).validator(matches(&format!("^$|{HOSTNAME}")));
     let tags = list(Type::STRING).validator(each(matches("^[A-Za-z0-9_-]{1,256}$")));
     let is_off = |releases: &str| {
-        let advice = format!("should be false, as {releases} refuse it");
+        let advice = format!("should be false, because {releases} reject it");
         predicate(advice, |it| it.as_bool() != Some(true)).warning()
     };
     schema
         .attr(
             "distro_series",
-            fixed(string(), "The system to install, such as `noble` or `ubuntu/noble`."),
+            fixed(string(), "The operating system to install, such as `noble` or `ubuntu/noble`."),
         )
         .attr("hwe_kernel", fixed(string(), "The kernel to install."))
         .attr(
             "user_data",
-            user_data.description("Text for cloud-init. State holds only its SHA-1."),
+            user_data
+                .description("User data for cloud-init. The state stores only its SHA-1 hash."),
         )
         .attr("deploy_hostname", fixed(hostname, "The machine's name while it is deployed."))
         .attr("deploy_tags", fixed(tags, "Tags that the machine has while it is deployed."))
-        .attr("comment", zero_is_unset(string().optional(), "A line for the machine's event log."))
+        .attr(
+            "comment",
+            zero_is_unset(string().optional(), "A comment for the machine's event log."),
+        )
         .attr(
             "install_kvm",
             switch("Make the machine a host for virtual machines.")
@@ -137,49 +142,62 @@ fn deployment(schema: SchemaBuilder) -> SchemaBuilder {
 fn release(schema: SchemaBuilder) -> SchemaBuilder {
     schema
         .attr("release_erase", boolean().default(true).description("Erase the disks on release."))
-        .attr("release_erase_secure", switch("Erase them with the drives' own secure erase."))
-        .attr("release_erase_quick", switch("Erase only the start and the end of each."))
+        .attr(
+            "release_erase_secure",
+            switch("Erase the disks with the drives' own secure erase feature."),
+        )
+        .attr("release_erase_quick", switch("Erase only the start and the end of each disk."))
 }
 
 fn facts(schema: SchemaBuilder) -> SchemaBuilder {
     let strings = || list(Type::STRING);
     let fact = |attr: Attr, text| {
-        let is_unset = predicate("has no effect when set, as MAAS only reports it", is_zero);
+        let is_unset =
+            predicate("has no effect when set, because it is read-only in MAAS", is_zero);
         reported(attr.validator(is_unset.warning()), text)
     };
     let fqdn = string().computed().modifier(UseStateForUnknown);
     let replacing = |attr, text| fact(attr, text).modifier(RequiresReplace);
     schema
-        .attr("boot_type", replacing(string(), "Null, as API 2.0 lacks it."))
+        .attr(
+            "boot_type",
+            replacing(string(), "Always null, because API 2.0 does not have this field."),
+        )
         .attr("disable_ipv4", fact(boolean(), "Always false."))
-        .attr("fqdn", fqdn.description("Its name, with its domain."))
-        .attr("ip_addresses", replacing(strings(), "The machine's addresses."))
+        .attr("fqdn", fqdn.description("The machine's fully qualified domain name."))
+        .attr("ip_addresses", replacing(strings(), "The machine's IP addresses."))
         .attr(
             "macaddress_set",
-            replacing(object_list(parts("An interface.", INTERFACE)), "Its network interfaces."),
+            replacing(
+                object_list(parts("An interface.", INTERFACE)),
+                "The machine's network interfaces.",
+            ),
         )
-        .attr("netboot", replacing(boolean(), "Whether it boots from the network."))
-        .attr("osystem", replacing(string(), "Its operating system, such as `ubuntu`."))
-        .attr("owner", replacing(string(), "The user who allocated it."))
+        .attr("netboot", replacing(boolean(), "Whether the machine boots from the network."))
+        .attr("osystem", replacing(string(), "The machine's operating system, such as `ubuntu`."))
+        .attr("owner", replacing(string(), "The user who allocated the machine."))
         .attr(
             "physicalblockdevice_set",
-            replacing(object_list(parts("A disk.", DEVICE)), "Its disks."),
+            replacing(object_list(parts("A disk.", DEVICE)), "The machine's disks."),
         )
-        .attr("power_state", fact(string(), "Such as `on`."))
-        .attr("power_type", fact(string(), "How MAAS switches it on and off."))
+        .attr("power_state", fact(string(), "The power state, such as `on`."))
+        .attr(
+            "power_type",
+            fact(string(), "The method that MAAS uses to power the machine on and off."),
+        )
         .attr(
             "pxe_mac",
             fact(
                 object_set(parts("An interface.", INTERFACE)),
-                "The interface that it boots from.",
+                "The interface that the machine boots from.",
             ),
         )
-        .attr("resource_uri", replacing(string(), "Its path in the API."))
-        .attr("routers", fact(strings(), "Null, as API 2.0 lacks it."))
-        .attr("status", fact(count(), "MAAS's number for its status; 6 is Deployed."))
-        .attr("storage", fact(count(), "The size of its disks, in MB."))
-        .attr("swap_size", fact(count(), "Its swap space, in bytes."))
-        .attr("tag_names", fact(strings(), "All its tags."))
+        .attr("resource_uri", replacing(string(), "The machine's path in the API."))
+        .attr("routers", fact(strings(), "Always null, because API 2.0 does not have this field."))
+        .attr("status", fact(count(), "The MAAS status code; 6 is Deployed."))
+        .attr("storage", fact(count(), "The total size of the machine's disks, in MB."))
+        .attr("swap_size", fact(count(), "The machine's swap space, in bytes."))
+        .attr("tag_names", fact(strings(), "All of the machine's tags."))
 }
 
 /// A nested object, of which a configuration may give any part.
@@ -201,8 +219,8 @@ fn timeouts() -> Attr {
         string().optional().validator(is_duration).description(text)
     };
     let limits = SchemaBuilder::new("How long to wait.")
-        .attr("create", limit("For the deploy; 30m if unset."))
-        .attr("delete", limit("For the release, erasing included; 30m if unset."));
+        .attr("create", limit("The timeout for deploying the machine. Defaults to 30m."))
+        .attr("delete", limit("The timeout for releasing the machine, including erasing its disks. Defaults to 30m."));
     object(limits).optional().description("How long to wait.")
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn reported_object(schema: SchemaBuilder) -> Attr {
 }
 
 pub(crate) fn last_updated() -> Attr {
-    reported_text("When Esker last created or updated it.")
+    reported_text("When Esker last created or updated the resource.")
 }
 
 /// One of the attributes by which a data source finds its object.
@@ -59,9 +59,10 @@ pub(crate) fn kubernetes_name(attr: Attr) -> Attr {
 
 /// The published pattern allows capitals, which the server refuses.
 pub(crate) fn cloudspace_name(attr: Attr) -> Attr {
-    let is_lower_case = predicate("should have no capital letters, as Spot refuses them", |name| {
-        !name.as_str().is_some_and(|name| name.contains(char::is_uppercase))
-    });
+    let is_lower_case =
+        predicate("should have no uppercase letters, because Spot rejects them", |name| {
+            !name.as_str().is_some_and(|name| name.contains(char::is_uppercase))
+        });
     kubernetes_name(attr).validator(is_lower_case.warning())
 }
 

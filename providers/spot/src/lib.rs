@@ -34,8 +34,8 @@ pub fn provider() -> Provider {
 
 fn settings() -> SchemaBuilder {
     let token = string().optional().sensitive().description(
-        "The refresh token from Spot's console. Without it, `RXTSPOT_TOKEN` is used, or else the \
-         file that `RXTSPOT_TOKEN_FILE` names.",
+        "The refresh token from Spot's console. Defaults to `RXTSPOT_TOKEN`, then to the \
+         content of the file given in `RXTSPOT_TOKEN_FILE`.",
     );
     SchemaBuilder::new("Rackspace Spot: managed Kubernetes on auctioned servers.")
         .attr("token", token)

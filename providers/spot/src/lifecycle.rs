@@ -91,7 +91,7 @@ pub(crate) async fn create(
     // Even a request that seems to have done nothing may yet arrive.
     op.mark_incomplete();
     Err(error.help(format!(
-        "the {} {name:?} may exist, so the state records it; the next plan finds out",
+        "the {} {name:?} may exist, so it is recorded in the state; the next plan checks whether it does",
         kind.noun()
     )))
 }
@@ -128,7 +128,7 @@ pub(crate) async fn read(
 ) -> Result<Option<Manifest>> {
     let found = op.cancellable(api.find(kind, name)).await??;
     if found.as_ref().is_some_and(|it| it.metadata.deletion_timestamp.is_some()) {
-        op.warn(being_deleted(kind, name).help("plan again when it is gone"));
+        op.warn(being_deleted(kind, name).help("plan again once the deletion has finished"));
     }
     Ok(found)
 }
@@ -147,8 +147,8 @@ pub(crate) async fn wait_until_gone(api: &Api, op: &Op<'_>, kind: Kind, name: &s
     while op.cancellable(api.find(kind, name)).await??.is_some() {
         let pause = poll.pause().ok_or_else(|| {
             being_deleted(kind, name)
-                .detail(format!("It is still there after {} s.", DELETE_LIMIT.as_secs()))
-                .help("apply again to go on waiting")
+                .detail(format!("It still exists after {} s.", DELETE_LIMIT.as_secs()))
+                .help("apply again to continue waiting")
         })?;
         op.sleep(pause).await?;
     }

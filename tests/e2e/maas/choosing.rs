@@ -7,7 +7,7 @@ use super::Site;
 
 fn fail_a_deploy(site: &Site) {
     site.server.with(|maas| maas.next_deploy_failure = Some("no disk".into()));
-    site.project.run("apply -auto-approve").error(&["The deploy failed"]);
+    site.project.run("apply -auto-approve").error(&["The deployment failed"]);
 }
 
 #[test]
@@ -16,7 +16,7 @@ fn machines_that_failed_to_deploy_are_passed_over() {
     fail_a_deploy(&site);
     fail_a_deploy(&site);
     assert_eq!(site.stored()["values"]["id"], "sys002");
-    site.project.apply("").never_says("tried again");
+    site.project.apply("").never_says("Trying the machine");
     assert_eq!(
         (&site.stored()["values"]["id"], site.in_use()),
         (&json!("sys003"), vec![Status::Deployed])
@@ -28,7 +28,7 @@ fn a_machine_that_failed_is_tried_again_if_no_other_fits() {
     for only in ["cpu_count = 32", "hostname = \"node-3\"", "tags = [\"gpu\", \"ssd\"]"] {
         let site = Site::new(only);
         fail_a_deploy(&site);
-        site.project.apply("").says(&["sys003 is tried again"]);
+        site.project.apply("").says(&["Trying the machine sys003 again"]);
     }
 }
 
@@ -62,7 +62,7 @@ fn state_from_before_the_newer_attributes_plans_nothing() {
 #[test]
 fn install_kvm_is_explained_where_maas_refuses_it() {
     let site = Site::new("install_kvm = true");
-    site.project.run("validate").success().says(&["MAAS 4.0 and later refuse it"]);
+    site.project.run("validate").success().says(&["MAAS 4.0 and later reject it"]);
     site.server.with(|maas| maas.is_version_4 = true);
     site.project.run("apply -auto-approve").error(&["400", "remove `install_kvm`"]);
     assert_eq!(site.in_use(), []);

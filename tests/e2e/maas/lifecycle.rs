@@ -35,7 +35,9 @@ fn the_example_goes_through_its_whole_life() {
 
     std::fs::remove_file(project.path("esker.db")).unwrap();
     project.run("import maas_instance.web sys001").success();
-    project.apply("-var series=jammy").says(&["only records", "0 added, 1 changed, 0 destroyed"]);
+    project
+        .apply("-var series=jammy")
+        .says(&["only in the state", "0 added, 1 changed, 0 destroyed"]);
     project.assert_no_changes("-var series=jammy");
     assert_eq!(site.actions(""), "[delete,create]");
 

@@ -69,7 +69,9 @@ fn a_create_that_cannot_be_confirmed_is_recorded() {
         let (spot, project) = start(&small_pool(""));
         spot.inject("POST pools", 1, fault);
         spot.inject("GET pools", ALWAYS, refuse(502, ""));
-        project.run("apply -auto-approve").error(&["POST", "may exist, so the state records it"]);
+        project
+            .run("apply -auto-approve")
+            .error(&["POST", "may exist, so it is recorded in the state"]);
         spot.clear_faults();
         project.apply("").says(&[summary, "0 destroyed"]);
         assert_eq!(

@@ -28,7 +28,7 @@ fn the_first_setting_that_is_found_counts() {
     let project = project.env("RXTSPOT_TOKEN_FILE", "token").env("SPOT_BASE_URL", "nonsense");
     project.run("plan").success();
     let project = project.env("RXTSPOT_TOKEN", "");
-    project.run("plan").error(&["Cannot use the file that RXTSPOT_TOKEN_FILE names"]);
+    project.run("plan").error(&["Cannot use the file given in RXTSPOT_TOKEN_FILE"]);
     project.write("token", format!("\u{feff}{REFRESH_TOKEN}\r\n"));
     project.run("plan").success();
 
@@ -55,7 +55,7 @@ fn the_api_names_its_login_service_and_client() {
     project.run("plan").success();
     assert_eq!(requests(&spot, ["/auth0clients", "/oauth/token"]), [1, 1]);
     spot.inject("GET /auth0clients", usize::MAX, Fault::Refuse(Response::json(200, &json!([]))));
-    project.run("plan").error(&["lacks the client", "SPOT_AUTH_URL"]);
+    project.run("plan").error(&["does not include the client", "SPOT_AUTH_URL"]);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_token_needs_an_organization_and_no_unverified_address() {
         spot.with(|spot| spot.login.claims = claims);
         project.run("plan")
     };
-    plan_with(json!({ "org_id": null })).error(&["belongs to no organization"]);
+    plan_with(json!({ "org_id": null })).error(&["does not belong to an organization"]);
     plan_with(json!({ "email_verified": false })).error(&["is not verified"]);
     plan_with(json!({ "email_verified": null, "exp": null })).success();
     let garbage = Response::json(200, &json!({ "id_token": "opaque-secret" }));

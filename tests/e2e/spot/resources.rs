@@ -112,7 +112,7 @@ fn a_cloudspace_that_is_being_deleted_is_reported() {
     spot.edit_only(CLOUDSPACES, deleted);
     project.run("plan").success().says(&["Spot is deleting the cloudspace"]);
     forget(&project, "spot_cloudspace");
-    project.run("apply -auto-approve").error(&["apply again when it is gone"]);
+    project.run("apply -auto-approve").error(&["apply again once the deletion has finished"]);
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn each_validator_refuses_with_the_attributes_name() {
             small_pool(r#"taints = [{ key = "k", effect = "No" }]"#),
             "`taints[0].effect` must be one",
         ),
-        (small_pool("taints = [null]"), "`taints` must hold no null"),
+        (small_pool("taints = [null]"), "`taints` must not contain null"),
         (on_demand(""), "desired_server_count"),
         (on_demand("desired_server_count = 0"), "`desired_server_count` must be at least 1"),
         ("data spot_cloudspace a {}".into(), "At least one of"),
@@ -97,5 +97,5 @@ fn capitals_and_a_deprecated_setting_warn() {
     project
         .run("validate")
         .success()
-        .says(&["no capital letters", "`deployment_type` is deprecated"]);
+        .says(&["no uppercase letters", "`deployment_type` is deprecated"]);
 }

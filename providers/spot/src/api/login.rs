@@ -39,16 +39,17 @@ impl Identity {
             exp: Option<f64>,
         }
         let payload = token.split('.').nth(1).and_then(|part| URL_SAFE_NO_PAD.decode(part).ok());
-        let claims: Claims = payload
-            .and_then(|payload| serde_json::from_slice(&payload).ok())
-            .ok_or_else(|| Diagnostic::error("Spot's login gave a token that is not a JWT"))?;
+        let claims: Claims =
+            payload.and_then(|payload| serde_json::from_slice(&payload).ok()).ok_or_else(|| {
+                Diagnostic::error("Spot's login service returned a token that is not a JWT")
+            })?;
         if claims.email_verified == Some(false) {
             return Err(Diagnostic::error("The Spot account's email address is not verified")
-                .help("verify it, then make a new token in Spot's console"));
+                .help("verify the address, then create a new token in Spot's console"));
         }
         let organization = claims.org_id.filter(|id| !id.is_empty()).ok_or_else(|| {
-            Diagnostic::error("The Spot token belongs to no organization")
-                .help("choose an organization in Spot's console, then make a new token")
+            Diagnostic::error("The Spot token does not belong to an organization")
+                .help("choose an organization in Spot's console, then create a new token")
         })?;
         Ok(Self { token, organization, expiry: claims.exp })
     }
@@ -124,7 +125,9 @@ impl Client {
                     Endpoint::parse(DOCUMENTED_ISSUER, "The default")?
                 }
                 found => {
-                    return found.map_err(|it| it.help("name the login service in SPOT_AUTH_URL"));
+                    return found.map_err(|it| {
+                        it.help("set SPOT_AUTH_URL to the URL of the login service")
+                    });
                 }
             },
         };
@@ -138,7 +141,7 @@ impl Client {
         let fields = own.and_then(|own| own["domain"].as_str().zip(own["clientId"].as_str()));
         let (domain, id) = fields.ok_or_else(|| {
             Diagnostic::error(format!(
-                "Spot's answer to {request} lacks the client {APPLICATION:?}"
+                "Spot's response to {request} does not include the client {APPLICATION:?}"
             ))
         })?;
         let issuer = format!("{}://{domain}", request.url().scheme());

@@ -158,7 +158,7 @@ impl Api {
         let request = request.repeatable(true).conceal(secret);
         let answer: Json = self.http.send(&OAuth, &request).await?.json()?;
         answer["data"]["kubeconfig"].as_str().map(String::from).ok_or_else(|| {
-            Diagnostic::error(format!("Spot's answer to {request} holds no kubeconfig"))
+            Diagnostic::error(format!("Spot's response to {request} contains no kubeconfig"))
         })
     }
 
@@ -173,7 +173,9 @@ impl Api {
         let Answer { organizations } = self.http.send(self, &request).await?.json()?;
         let own = organizations.iter().find(|organization| organization["id"] == id);
         own.and_then(|own| own["name"].as_str()).map(String::from).ok_or_else(|| {
-            Diagnostic::error(format!("Spot's answer to {request} lacks the organization {id}"))
+            Diagnostic::error(format!(
+                "Spot's response to {request} does not include the organization {id}"
+            ))
         })
     }
 

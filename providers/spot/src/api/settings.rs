@@ -62,7 +62,7 @@ fn refresh_token(environment: &Environment, configured: Option<&str>) -> Result<
     let Some(path) = variable(environment, "RXTSPOT_TOKEN_FILE")? else { return Ok(None) };
     // The path is not shown, as it may be a token in the wrong variable.
     let unusable = |cause: String| {
-        Diagnostic::error(format!("Cannot use the file that RXTSPOT_TOKEN_FILE names: {cause}"))
+        Diagnostic::error(format!("Cannot use the file given in RXTSPOT_TOKEN_FILE: {cause}"))
     };
     let text = esker_value::read_text(&environment.resolve_setting(path))
         .map_err(|it| unusable(it.to_string()))?;

@@ -32,7 +32,7 @@ const OPERATORS: [(&str, Operator); 7] = [
 
 pub(super) fn declare(names: Names) -> Attr {
     let name = string().required().validator(one_of(names.iter().map(|(name, _)| *name)));
-    let mut filter = SchemaBuilder::new("Conditions, all of which must hold.")
+    let mut filter = SchemaBuilder::new("Conditions that each result must meet.")
         .attr("name", name.description("The attribute to test."));
     let mut about = "The attribute must match one of these.".to_owned();
     if names.iter().any(|(_, comparison)| *comparison != Comparison::Text) {
@@ -41,7 +41,11 @@ pub(super) fn declare(names: Names) -> Attr {
             Some(comparison) => tests(comparison, &it[1]).map(drop),
             None => Ok(()),
         };
-        filter = filter.rule(rule::custom(["name", "values"], "must fit each other", parses));
+        filter = filter.rule(rule::custom(
+            ["name", "values"],
+            "must be compatible: each value must be valid for the named attribute",
+            parses,
+        ));
     }
     object_list(filter.attr("values", set(Type::STRING).required().description(about))).optional()
 }

@@ -9,8 +9,8 @@ use crate::api::{Kind, Manifest};
 use crate::attributes::{count, reported_count, reported_object, reported_text, text};
 
 fn supplier() -> SchemaBuilder {
-    SchemaBuilder::new("The cloud behind it.")
-        .attr("provider_type", reported_text("Which cloud that is."))
+    SchemaBuilder::new("The underlying cloud provider.")
+        .attr("provider_type", reported_text("The type of the cloud provider."))
 }
 
 pub(crate) struct Region;
@@ -26,10 +26,11 @@ impl Listing for Region {
     ];
 
     fn schema() -> SchemaBuilder {
-        let supplier = supplier().attr("region_name", reported_text("That cloud's name for it."));
-        SchemaBuilder::new("A place where cloudspaces run.")
-            .attr("country", reported_text("The country that it is in."))
-            .attr("description", reported_text("Its name for people."))
+        let supplier = supplier()
+            .attr("region_name", reported_text("The cloud provider's name for the region."));
+        SchemaBuilder::new("A region in which cloudspaces run.")
+            .attr("country", reported_text("The region's country."))
+            .attr("description", reported_text("The region's human-readable name."))
             .attr("region_provider", reported_object(supplier))
     }
 
@@ -69,28 +70,29 @@ impl Listing for ServerClass {
     ];
 
     fn schema() -> SchemaBuilder {
-        let supplier = supplier().attr("flavor_id", reported_text("That cloud's name for it."));
-        let pricing = SchemaBuilder::new("Its price in an on-demand pool.")
-            .attr("cost", reported_text("USD for each interval."))
-            .attr("interval", reported_text("The time that the cost pays for."));
-        let resources = SchemaBuilder::new("What each server has.")
-            .attr("cpu", reported_text("Its processors, such as `4`."))
-            .attr("memory", reported_text("Its memory, such as `3.75GB`."));
-        let auction = SchemaBuilder::new("Its prices at auction, in USD an hour.")
+        let supplier = supplier()
+            .attr("flavor_id", reported_text("The cloud provider's name for the region."));
+        let pricing = SchemaBuilder::new("The price of a server in an on-demand pool.")
+            .attr("cost", reported_text("The cost per interval, in USD."))
+            .attr("interval", reported_text("The billing interval."));
+        let resources = SchemaBuilder::new("The resources of each server.")
+            .attr("cpu", reported_text("The number of CPUs, such as `4`."))
+            .attr("memory", reported_text("The amount of memory, such as `3.75GB`."));
+        let auction = SchemaBuilder::new("The auction prices, in USD per hour.")
             .attr("hammer_price_per_hour", reported_text("The price at the last auction."))
-            .attr("market_price_per_hour", reported_text("The price now."));
-        let status = SchemaBuilder::new("Its supply and demand.")
+            .attr("market_price_per_hour", reported_text("The current market price."));
+        let status = SchemaBuilder::new("The supply of and demand for this server class.")
             .attr("available", reported_count("How many servers are free."))
             .attr("capacity", reported_count("How many servers there are."))
             .attr("reserved", reported_count("How many servers are reserved."))
-            .attr("last_auction", reported_count("Spot's number for its last auction."))
+            .attr("last_auction", reported_count("The number of the last auction."))
             .attr("spot_pricing", reported_object(auction));
         SchemaBuilder::new("A type of server in one region.")
-            .attr("availability", reported_text("Whether it is on offer."))
-            .attr("category", reported_text("The work that it suits."))
-            .attr("display_name", reported_text("Its name for people."))
-            .attr("flavor_type", reported_text("Whether it is virtual or bare metal."))
-            .attr("region", reported_text("Where its servers are."))
+            .attr("availability", reported_text("Whether the server class is available."))
+            .attr("category", reported_text("The kind of workload that the server class suits."))
+            .attr("display_name", reported_text("The server class's human-readable name."))
+            .attr("flavor_type", reported_text("Whether the servers are virtual or bare metal."))
+            .attr("region", reported_text("The region of the servers."))
             .attr("on_demand_pricing", reported_object(pricing))
             .attr("serverclass_provider", reported_object(supplier))
             .attr("resources", reported_object(resources))

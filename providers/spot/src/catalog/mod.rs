@@ -53,10 +53,16 @@ impl<L: Listing> DataSource for Entries<L> {
     type Client = Api;
 
     fn schema() -> SchemaBuilder {
-        SchemaBuilder::new(format!("The name of each {} that passes the filters.", L::KIND.noun()))
-            .attr("id", string().optional().description("Stays as it is set, and has no effect."))
-            .attr("filters", filter::declare(L::FILTERS))
-            .attr("names", list(Type::STRING).computed().description("The names, in order."))
+        SchemaBuilder::new(format!(
+            "Lists the name of each {} that matches the filters.",
+            L::KIND.noun()
+        ))
+        .attr(
+            "id",
+            string().optional().description("Keeps its configured value, and has no effect."),
+        )
+        .attr("filters", filter::declare(L::FILTERS))
+        .attr("names", list(Type::STRING).computed().description("The names, in order."))
     }
 
     async fn read(api: &Api, op: &mut Op<'_>) -> Result<Object> {

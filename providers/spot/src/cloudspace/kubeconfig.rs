@@ -26,25 +26,27 @@ impl DataSource for Kubeconfig {
 
     fn schema() -> SchemaBuilder {
         let exec = SchemaBuilder::new("The program that gets a token, in the second context.")
-            .attr("api_version", reported_text("The version of the protocol that it speaks."))
+            .attr("api_version", reported_text("The API version of the credential protocol."))
             .attr("command", reported_text("The program."))
-            .attr("args", list(Type::STRING).computed().description("Its arguments."))
+            .attr("args", list(Type::STRING).computed().description("The program's arguments."))
             .attr(
                 "env",
-                map(Type::STRING).computed().description("Its environment variables, or null."),
+                map(Type::STRING)
+                    .computed()
+                    .description("The program's environment variables, or null."),
             );
         let insecure = boolean()
             .computed()
-            .description("Whether the file skips the check of the server's certificate.");
+            .description("Whether the kubeconfig skips verification of the server's certificate.");
         let context = SchemaBuilder::new("Two contexts: one with a token, and one that logs in.")
             .attr("name", reported_text("The context's name."))
             .attr("cluster", reported_text("The cloudspace's name."))
-            .attr("username", reported_text("The user's name in the file."))
+            .attr("username", reported_text("The user's name in the kubeconfig."))
             .attr("host", reported_text("The URL of the API server."))
             .attr("insecure", insecure)
             .attr("token", reported_text("A bearer token, in the first context.").sensitive())
             .attr("exec", reported_object(exec));
-        SchemaBuilder::new("Access to a cloudspace's Kubernetes API. It waits until there is one.")
+        SchemaBuilder::new("Credentials for a cloudspace's Kubernetes API. Reading waits until the cloudspace has an API server.")
             .attr("id", key("The same as `cloudspace_name`.").deprecated(USE_CLOUDSPACE_NAME))
             .attr("cloudspace_name", kubernetes_name(key("The cloudspace to look up.")))
             .attr("raw", reported_text("A kubeconfig file with both contexts.").sensitive())

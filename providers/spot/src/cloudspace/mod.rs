@@ -51,7 +51,8 @@ impl Resource for Cloudspace {
         // If the refusal of a taken name were lost, someone else's cluster would pass for ours.
         if let Some(other) = op.cancellable(api.find(KIND, name)).await?? {
             return Err(match other.metadata.deletion_timestamp {
-                Some(_) => lifecycle::being_deleted(KIND, name).help("apply again when it is gone"),
+                Some(_) => lifecycle::being_deleted(KIND, name)
+                    .help("apply again once the deletion has finished"),
                 None => lifecycle::name_is_taken(KIND, name),
             });
         }
@@ -62,7 +63,7 @@ impl Resource for Cloudspace {
             let limit = planned["timeouts"].get("create").and_then(duration);
             let limit = Limit::Time(limit.unwrap_or(CREATE_LIMIT));
             if let Err(problem) = ready::wait(api, op, &mut manifest, limit).await {
-                op.warn(problem.help("it was created, and stays in the state"));
+                op.warn(problem.help("the cloudspace was created, and stays in the state"));
             }
         }
         pools::restore(api, op, name).await;
@@ -119,7 +120,9 @@ impl DataSource for CloudspaceData {
         match ready::wait(api, op, &mut manifest, ready::DATA_LIMIT).await {
             Err(problem) if op.is_cancelled() => return Err(problem),
             // Its `phase` and `reason` are of most use when it does not become ready.
-            Err(problem) => op.warn(problem.help("`kubeconfig` is null until it is ready")),
+            Err(problem) => {
+                op.warn(problem.help("`kubeconfig` is null until the cloudspace is ready"))
+            }
             Ok(()) => {}
         }
         let access = kubeconfig::token_access(&manifest, &*api.identity().await?)?;

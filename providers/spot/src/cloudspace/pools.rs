@@ -36,8 +36,8 @@ pub(super) async fn restore(api: &Api, op: &mut Op<'_>, cloudspace: &str) {
         let own = noted.take_if(|(_, pool)| pool.spec["cloudSpace"] == cloudspace);
         let Some((kind, pool)) = own else { continue };
         if let Err(cause) = restore_one(api, op, kind, &pool).await {
-            let summary = format!("The {} {name:?} could not be kept", kind.noun());
-            let help = "if the configuration has the pool, apply again to create it";
+            let summary = format!("The {} {name:?} could not be restored", kind.noun());
+            let help = "if the pool is in the configuration, apply again to create it";
             op.warn(Diagnostic::warning(summary).detail(cause.to_string()).help(help));
         }
     }

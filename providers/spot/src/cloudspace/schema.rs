@@ -21,12 +21,12 @@ pub(super) fn resource() -> SchemaBuilder {
         |about: &str| cloudspace_name(kept(string().description(about))).modifier(RequiresReplace);
     let wait = boolean()
         .default(false)
-        .description("Whether a create waits until the cluster has an API server.");
+        .description("Whether creation waits until the cluster has an API server.");
     let id = Side::Resource.status(string(), "The same as `name`.");
     shared(Side::Resource, "A Kubernetes cluster, to which node pools add servers.")
         .attr("id", id.deprecated(USE_CLOUDSPACE_NAME))
-        .attr("name", name("Its name, which is unique in the organization."))
-        .attr("cloudspace_name", name("The same as `name`. Set either."))
+        .attr("name", name("The cloudspace's name, which is unique in the organization."))
+        .attr("cloudspace_name", name("The same as `name`. Set either one."))
         .attr("preemption_webhook", checked_url(webhook(Side::Resource)))
         .attr("wait_until_ready", wait)
         .attr("timeouts", timeouts())
@@ -36,52 +36,55 @@ pub(super) fn resource() -> SchemaBuilder {
 }
 
 pub(super) fn data_source() -> SchemaBuilder {
-    let pools = list(Type::STRING).computed().description("The names of its on-demand pools.");
-    let kubeconfig =
-        reported_text("A kubeconfig file. It is null, with a warning, if no API server comes.");
-    shared(
-        Side::Data,
-        "A cloudspace. It waits up to 5 minutes for the cloudspace to have an API server.",
-    )
-    .attr("id", key("The same as `name`.").deprecated(USE_NAME))
-    .attr("name", kubernetes_name(key("The cloudspace to look up.")))
-    .attr("cloudspace_name", key("The same as `name`.").deprecated(USE_NAME))
-    .attr("preemption_webhook", webhook(Side::Data))
-    .attr("ondemandnodepool_ids", pools)
-    .attr("api_server_endpoint", reported_text("The host of its Kubernetes API server."))
-    .attr("phase", reported_text("The stage of its life that it has reached."))
-    .attr("reason", reported_text("Why it is in that phase."))
-    .attr("health", reported_text("Whether its API server works."))
-    .attr("user", reported_text("The user's name in `kubeconfig`."))
-    .attr("token", reported_text("A bearer token for its API server.").sensitive())
-    .attr("kubeconfig", kubeconfig.sensitive().deprecated("use `spot_kubeconfig`"))
-    .rule(at_least_one_of(NAMES.iter().copied()))
+    let pools =
+        list(Type::STRING).computed().description("The names of the cloudspace's on-demand pools.");
+    let kubeconfig = reported_text(
+        "A kubeconfig file. If the API server does not become ready, this is null and there is a warning.",
+    );
+    shared(Side::Data, "Reads a cloudspace, waiting up to 5 minutes for it to have an API server.")
+        .attr("id", key("The same as `name`.").deprecated(USE_NAME))
+        .attr("name", kubernetes_name(key("The cloudspace to look up.")))
+        .attr("cloudspace_name", key("The same as `name`.").deprecated(USE_NAME))
+        .attr("preemption_webhook", webhook(Side::Data))
+        .attr("ondemandnodepool_ids", pools)
+        .attr("api_server_endpoint", reported_text("The host of the Kubernetes API server."))
+        .attr("phase", reported_text("The cloudspace's lifecycle phase."))
+        .attr("reason", reported_text("The reason for the current phase."))
+        .attr("health", reported_text("The health of the API server."))
+        .attr("user", reported_text("The user's name in `kubeconfig`."))
+        .attr("token", reported_text("A bearer token for the API server.").sensitive())
+        .attr("kubeconfig", kubeconfig.sensitive().deprecated("use `spot_kubeconfig`"))
+        .rule(at_least_one_of(NAMES.iter().copied()))
 }
 
 fn shared(side: Side, about: &str) -> SchemaBuilder {
-    let region = side.setting(string(), "Where it runs. `spot_regions` has the choices.", |attr| {
-        attr.required().modifier(RequiresReplace)
-    });
+    let region = side.setting(
+        string(),
+        "The region in which the cloudspace runs. `spot_regions` lists the choices.",
+        |attr| attr.required().modifier(RequiresReplace),
+    );
     let replicated =
-        side.setting(boolean(), "Whether its control plane is replicated.", |it| it.default(false));
+        side.setting(boolean(), "Whether the control plane is replicated.", |it| it.default(false));
     let generation = side.setting(string(), "The generation of Spot's platform.", |attr| {
         kept(attr)
             .modifier(RequiresReplace)
             .validator(one_of([DEPLOYMENT_TYPE]))
-            .deprecated("leave it out, as there is only one choice")
+            .deprecated("remove it, because there is only one valid value")
     });
     let version = side.setting(
         string(),
-        "Its Kubernetes version. If unset, a new cloudspace gets 1.31.1.",
+        "The Kubernetes version. If unset, a new cloudspace gets 1.31.1.",
         kept,
     );
     let bid = SchemaBuilder::new("")
         .attr("bid_name", side.status(string(), "The pool's name."))
         .attr("won_count", side.status(integer(), "How many servers the pool has won."));
-    let allocation = SchemaBuilder::new("Servers that are won but have not joined it yet.")
-        .attr("bid_name", reported_text("The pool's name."))
-        .attr("server_class", reported_text("The class of the servers."))
-        .attr("count", reported_count("How many there are."));
+    let allocation = SchemaBuilder::new(
+        "Servers that were won at auction but have not joined the cloudspace yet.",
+    )
+    .attr("bid_name", reported_text("The pool's name."))
+    .attr("server_class", reported_text("The class of the servers."))
+    .attr("count", reported_count("The number of servers."));
     SchemaBuilder::new(about)
         .attr("region", region)
         .attr("hacontrol_plane", replicated)
@@ -91,13 +94,22 @@ fn shared(side: Side, about: &str) -> SchemaBuilder {
             "cni",
             side.setting(
                 string(),
-                "Its network plugin. If unset, a new cloudspace gets `calico`.",
+                "The network plugin. If unset, a new cloudspace gets `calico`.",
                 cni,
             ),
         )
-        .attr("first_ready_timestamp", side.status(string(), "When it first became ready, in UTC."))
-        .attr("spotnodepool_ids", side.status(list(Type::STRING), "The names of its spot pools."))
-        .attr("bids", side.status(object_set(bid), "How its spot pools fare at auction."))
+        .attr(
+            "first_ready_timestamp",
+            side.status(string(), "When the cloudspace first became ready, in UTC."),
+        )
+        .attr(
+            "spotnodepool_ids",
+            side.status(list(Type::STRING), "The names of the cloudspace's spot pools."),
+        )
+        .attr(
+            "bids",
+            side.status(object_set(bid), "The auction results of the cloudspace's spot pools."),
+        )
         .attr("pending_allocations", object_set(allocation).computed())
 }
 
@@ -115,7 +127,7 @@ fn cni(attr: Attr) -> Attr {
 }
 
 fn webhook(side: Side) -> Attr {
-    side.optional(string()).description("A URL that Spot calls before it takes a server away.")
+    side.optional(string()).description("A URL that Spot calls before it preempts a server.")
 }
 
 fn checked_url(attr: Attr) -> Attr {
@@ -130,7 +142,7 @@ fn timeouts() -> Attr {
     let is_duration =
         predicate("must be a duration, such as 10m or 1h30m", |value| duration(value).is_some());
     let create = string().optional().validator(is_duration);
-    let create = create.description("The limit for `wait_until_ready`. Without it, 5 minutes.");
+    let create = create.description("The timeout for `wait_until_ready`. Defaults to 5 minutes.");
     object(SchemaBuilder::new("How long to wait.").attr("create", create)).optional()
 }
 

@@ -15,23 +15,27 @@ impl Purchase for Bidding {
     const KIND: Kind = Kind::SpotNodePool;
 
     fn schema(side: Side) -> SchemaBuilder {
-        let count = "How many servers it should have. With `autoscaling`, Spot sets it.";
-        let price =
-            side.setting(number(), "The most to pay for a server, in USD an hour.", |attr| {
-                let is_exact = predicate("must have at most 3 digits after the point", |price| {
-                    price
-                        .as_number()
-                        .and_then(|price| with_three_decimals(price.to_f64()))
-                        .is_some()
-                });
+        let count = "The desired number of servers. With `autoscaling`, Spot sets this value.";
+        let price = side.setting(
+            number(),
+            "The maximum price to pay for a server, in USD per hour.",
+            |attr| {
+                let is_exact =
+                    predicate("must have at most 3 digits after the decimal point", |price| {
+                        price
+                            .as_number()
+                            .and_then(|price| with_three_decimals(price.to_f64()))
+                            .is_some()
+                    });
                 attr.required().validator(at_least(0.001)).validator(is_exact)
-            });
+            },
+        );
         let schema = SchemaBuilder::new("A pool of servers that are won, and lost, at auction.")
             .attr("desired_server_count", desired_count(side, count, |it| it.optional().computed()))
             .attr("bid_price", price)
             .attr("autoscaling", autoscaling(side))
-            .attr("bid_status", side.status(string(), "How its bid fares."))
-            .attr("won_count", side.status(integer(), "How many servers it has won."));
+            .attr("bid_status", side.status(string(), "The status of the pool's bid."))
+            .attr("won_count", side.status(integer(), "How many servers the pool has won."));
         let about_id = "The same as `name`.";
         match side {
             Side::Resource => schema
@@ -74,16 +78,16 @@ impl Purchase for Bidding {
 fn autoscaling(side: Side) -> Attr {
     let bound = |about| side.setting(integer(), about, |it| it.optional().validator(at_least(1)));
     let mut bounds = SchemaBuilder::new("")
-        .attr("min_nodes", bound("The fewest servers."))
-        .attr("max_nodes", bound("The most servers."));
+        .attr("min_nodes", bound("The minimum number of servers."))
+        .attr("max_nodes", bound("The maximum number of servers."));
     if side == Side::Resource {
         bounds = bounds.rule(rule::custom(
             ["min_nodes", "max_nodes"],
-            "must not be in falling order",
+            "must be in order: the minimum must not exceed the maximum",
             rise,
         ));
     }
-    side.setting(object(bounds), "Lets Spot size the pool by its load.", Attr::optional)
+    side.setting(object(bounds), "Lets Spot scale the pool according to its load.", Attr::optional)
 }
 
 fn rise(bounds: &[Value]) -> Result<(), String> {

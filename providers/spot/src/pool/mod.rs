@@ -48,10 +48,11 @@ pub(crate) struct Pool<P>(PhantomData<P>);
 impl<P: Purchase> Pool<P> {
     fn shared_schema(side: Side) -> SchemaBuilder {
         let fixed = |attr: Attr| attr.required().modifier(RequiresReplace);
-        let owner = side.setting(string(), "The cloudspace that its servers join.", |attr| {
-            cloudspace_name(fixed(attr))
-        });
-        let class = "The class of its servers. `spot_serverclasses` has the choices.";
+        let owner =
+            side.setting(string(), "The cloudspace that the pool's servers join.", |attr| {
+                cloudspace_name(fixed(attr))
+            });
+        let class = "The class of the pool's servers. `spot_serverclasses` lists the choices.";
         nodes::declare(P::schema(side), side)
             .attr("cloudspace_name", owner)
             .attr("server_class", side.setting(string(), class, fixed))
@@ -121,7 +122,10 @@ impl<P: Purchase> Resource for Pool<P> {
 
     fn schema() -> SchemaBuilder {
         Self::shared_schema(Side::Resource)
-            .attr("name", Side::Resource.status(string(), "Its name, which is a random UUID."))
+            .attr(
+                "name",
+                Side::Resource.status(string(), "The pool's name, which is a random UUID."),
+            )
             .attr("last_updated", last_updated())
     }
 

@@ -15,11 +15,11 @@ pub(super) fn declare(schema: SchemaBuilder, side: Side) -> SchemaBuilder {
     let effect =
         string().required().validator(one_of(["NoSchedule", "PreferNoSchedule", "NoExecute"]));
     let taint = SchemaBuilder::new("The taints of each node.")
-        .attr("key", string().required().description("What a toleration must name."))
-        .attr("value", string().optional().description("A value to go with the key."))
-        .attr("effect", effect.description("What it does to pods that do not tolerate it."));
+        .attr("key", string().required().description("The taint's key."))
+        .attr("value", string().optional().description("The taint's value."))
+        .attr("effect", effect.description("The taint's effect on pods that do not tolerate it."));
     let is_whole =
-        predicate("must hold no null", |taints| !taints.items().iter().any(Value::is_null));
+        predicate("must not contain null", |taints| !taints.items().iter().any(Value::is_null));
     let taints = side.optional(object_list(taint));
     let taints = if side == Side::Resource { taints.validator(is_whole) } else { taints };
     let texts = |about: &str| side.optional(map(Type::STRING)).description(about);

@@ -13,11 +13,14 @@ impl Purchase for OnDemand {
     const KIND: Kind = Kind::OnDemandNodePool;
 
     fn schema(side: Side) -> SchemaBuilder {
-        let count = desired_count(side, "How many servers it should have.", Attr::required);
+        let count = desired_count(side, "The desired number of servers.", Attr::required);
         let schema =
-            SchemaBuilder::new("A pool of servers at a fixed price, which Spot never takes away.")
+            SchemaBuilder::new("A pool of servers at a fixed price, which Spot never preempts.")
                 .attr("desired_server_count", count)
-                .attr("reserved_status", side.status(string(), "How far its reservation has come."))
+                .attr(
+                    "reserved_status",
+                    side.status(string(), "The status of the pool's reservation."),
+                )
                 .attr("reserved_count", side.status(integer(), "How many servers are reserved."));
         match side {
             Side::Resource => schema,
