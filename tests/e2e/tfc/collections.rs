@@ -171,7 +171,7 @@ fn a_name_must_match_exactly_one_object() {
 
     let id = bench.remote("workspaces", "upstream").id;
     bench.configure(&format!("run_triggers = [{{ name = \"upstream\" }}, {{ id = \"{id}\" }}]"));
-    bench.fails("apply", &["`run_triggers[1]`", "An earlier item stands for"]);
+    bench.fails("apply", &["`run_triggers[1]`", "An earlier item also refers to"]);
 }
 
 #[test]

@@ -103,9 +103,9 @@ fn a_mistake_names_its_file_and_line() {
         (with("spek: {}"), &["w.yaml:7", "did you mean `spec`?"]),
         (manifest("nam: a", ""), &["w.yaml:3", "did you mean `name`?"]),
         (with("").replace("alpha2", "alpha1"), &["w.yaml:2", "is not supported"]),
-        (with("").replace("app.terraform.io", "example.com"), &["`w.yaml` holds no Workspace"]),
+        (with("").replace("app.terraform.io", "example.com"), &["`w.yaml` contains no Workspace"]),
         ("a: b".into(), &["w.yaml:1", "needs `kind` and `apiVersion`"]),
-        (String::new(), &["`w.yaml` holds no Workspace"]),
+        (String::new(), &["`w.yaml` contains no Workspace"]),
     ] {
         project.write("w.yaml", text);
         assert_eq!(project.run("convert w.yaml").error(phrases).never_says("hidden-").stdout, "");

@@ -29,7 +29,7 @@ fn retain_calls_nothing() {
 #[test]
 fn soft_waits_for_the_state_but_never_strands_resources() {
     let bench = in_use("soft");
-    bench.fails("destroy", &["409", "still managing resources", "`force` abandons them"]);
+    bench.fails("destroy", &["409", "still managing resources", "`force` leaves them unmanaged"]);
     bench.tamper("workspaces", "app", "resource-count", 0);
     bench.tamper("workspaces", "app", "locked", true);
     bench.fails("destroy", &["locked"]);
@@ -53,7 +53,7 @@ fn the_policy_is_the_one_last_applied() {
 fn destroy_runs_first_and_tries_anew_after_a_failure() {
     let bench = in_use("destroy");
     bench.hcp.with(|hcp| hcp.run_outcome = "errored");
-    bench.fails("destroy", &["The destroy run run-", "ended as `errored`"]);
+    bench.fails("destroy", &["The destroy run run-", "ended with the status `errored`"]);
     assert_eq!(bench.writes(), ["POST /runs"]);
 
     bench.hcp.with(|hcp| hcp.run_outcome = "applied");
@@ -83,7 +83,7 @@ fn a_run_that_waits_for_a_person_says_why_and_is_taken_up_again() {
     ] {
         let bench = in_use("destroy");
         bench.hcp.with(|hcp| hcp.run_pause = Some(status));
-        bench.fails("destroy", &["The destroy run run-", "waits for someone to", decision]);
+        bench.fails("destroy", &["The destroy run run-", "is waiting for someone to", decision]);
         assert_eq!(bench.writes(), ["POST /runs"]);
         bench.hcp.with(|hcp| hcp.run_pause = None);
         assert_eq!(destroy(&bench), ["DELETE /workspaces/ws-"]);
@@ -104,7 +104,7 @@ fn no_run_is_queued_behind_a_lock_or_an_undecided_run() {
 fn a_404_is_success_only_if_the_workspace_is_gone() {
     let bench = in_use("destroy");
     bench.hcp.with(|hcp| hcp.forbidden = vec![("POST", "/runs")]);
-    bench.fails("destroy", &["404", "an organization's token cannot start runs"]);
+    bench.fails("destroy", &["404", "an organization token cannot start runs"]);
     bench.hcp.with(|hcp| hcp.forbidden = vec![("DELETE", "/workspaces")]);
     bench.fails("destroy", &["404"]);
     bench.hcp.with(|hcp| hcp.forbidden.clear());

@@ -77,7 +77,7 @@ fn a_workspace_that_may_exist_is_found_later() {
         bench.hcp.inject("GET /workspaces/app", 1, Fault::Delay(Duration::ZERO));
         bench.hcp.inject("GET /workspaces/app", 1, Fault::Refuse(failure(400)));
         bench.hcp.inject("POST /acme/workspaces", 1, fault);
-        bench.fails("apply", &["`acme/app` may exist now"]);
+        bench.fails("apply", &["`acme/app` may have been created"]);
         bench.apply(options);
         bench.assert_no_changes("");
         assert_eq!(bench.stored()["id"], bench.remote("workspaces", "app").id);
@@ -91,13 +91,13 @@ fn a_workspace_that_someone_else_makes_meanwhile_is_not_taken() {
     bench.hcp.inject("GET /workspaces/app", 1, Fault::Delay(Duration::ZERO));
     bench.hcp.inject("GET /workspaces/app", 1, Fault::Refuse(failure(400)));
     bench.hcp.inject("POST /acme/workspaces", 1, Fault::DropRequest);
-    bench.fails("apply", &["`acme/app` may exist now"]);
+    bench.fails("apply", &["`acme/app` may have been created"]);
     bench.hcp.with(|hcp| hcp.add("workspaces", "app"));
     bench.writes();
     bench.run("plan").success().says(&["1 to add"]);
     bench.fails("apply -refresh=false", &["no longer exists"]);
     bench.run("destroy -auto-approve -refresh=false").success();
-    bench.fails("apply", &["exists already"]);
+    bench.fails("apply", &["already exists"]);
     assert!(bench.writes().is_empty());
 }
 

@@ -234,7 +234,11 @@ fn a_reference_drifts_by_id_and_not_by_name() {
 fn only_a_readable_organization_makes_a_missing_workspace_gone() {
     let bench = Bench::applied("tags = [\"a\"]");
     bench.hcp.with(|hcp| hcp.forbidden = vec![("GET", "/")]);
-    bench.run("plan").error(&["404", "the token may not see it", "counts as gone only if"]);
+    bench.run("plan").error(&[
+        "404",
+        "the token has no access to it",
+        "treats it as deleted only if",
+    ]);
     bench.hcp.with(|hcp| {
         hcp.forbidden.clear();
         let id = hcp.named("workspaces", "app").id.clone();
@@ -248,7 +252,7 @@ fn only_a_readable_organization_makes_a_missing_workspace_gone() {
 fn a_taken_name_is_never_adopted() {
     let bench = Bench::new("");
     bench.hcp.with(|hcp| hcp.add("workspaces", "app"));
-    bench.fails("apply", &["exists already", "esker import ADDRESS acme/app"]);
+    bench.fails("apply", &["already exists", "esker import ADDRESS acme/app"]);
     assert!(bench.writes().is_empty());
 }
 
@@ -256,7 +260,7 @@ fn a_taken_name_is_never_adopted() {
 fn an_import_reads_everything() {
     let bench = Bench::applied(EVERYTHING);
     bench.lose_state();
-    bench.run("import tfc_workspace.app app").error(&["does not name a workspace"]);
+    bench.run("import tfc_workspace.app app").error(&["is not a valid import id for a workspace"]);
     bench.run("import tfc_workspace.app acme/absent").error(&["404"]);
     bench.hcp.with(|hcp| hcp.forbidden = vec![("GET", "/tasks")]);
     bench.run("import tfc_workspace.app acme/app").success();

@@ -195,7 +195,7 @@ impl Service for Session<'_> {
         let meaning = match response.status() {
             401 => "The token is not valid.",
             404 => {
-                "It is absent, or the token may not see it, or the organization's plan lacks it."
+                "The object does not exist, the token has no access to it, or the organization's subscription does not include the feature."
             }
             _ => return words,
         };

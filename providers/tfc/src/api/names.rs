@@ -68,10 +68,10 @@ impl Session<'_> {
                 Ok(id.into())
             }
             [] => Err(Diagnostic::error(format!("{place} has no {noun} named {name:?}"))
-                .help("check the name, and that the token may see it")
+                .help("check the name, and that the token has access to it")
                 .suggest(name, candidates.iter().map(|it| &it.0))),
             _ => Err(Diagnostic::error(format!("{place} has more than one {noun} named {name:?}"))
-                .help(format!("give one of their ids: {}", ids.join(", ")))),
+                .help(format!("use one of these ids instead: {}", ids.join(", ")))),
         }
     }
 

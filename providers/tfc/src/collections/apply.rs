@@ -94,7 +94,7 @@ impl Progress<'_, '_> {
             };
             if !seen.insert(key.clone()) {
                 return Err(located(Diagnostic::error(format!(
-                    "An earlier item stands for {key} too"
+                    "An earlier item also refers to {key}"
                 ))));
             }
             keys.push(key);

@@ -133,9 +133,9 @@ impl Collection for Variables {
         // Writing it would put an empty text in the place of the secret.
         if is_unread(wanted) {
             return Err(Diagnostic::error(
-                "The variable cannot be written, as its value is not known",
+                "The variable cannot be written, because its value is not known",
             )
-            .help("set `value` or `value_from`, and take it out of `ignore_changes`"));
+            .help("set `value` or `value_from`, and remove the variable from `ignore_changes`"));
         }
         let Some(value) = value(workspace.session.api, wanted).await? else {
             return Ok(Step::LeaveOut);

@@ -68,8 +68,10 @@ fn manifest(mut object: Node) -> Result<Manifest, Diagnostics> {
         return Ok(Manifest::Other { what: format!("the {}{name}", kind.escape_debug()), span });
     }
     if version != API_VERSION {
-        let summary = format!("A Workspace of {version:?} is not supported");
-        return Err(error(&summary).help(format!("migrate it to `{API_VERSION}` first")).into());
+        let summary = format!("A Workspace with the API version {version:?} is not supported");
+        return Err(error(&summary)
+            .help(format!("migrate the manifest to `{API_VERSION}` first"))
+            .into());
     }
     let mut unknown = object.unknown_fields(&["apiVersion", "kind", "metadata", "spec", "status"]);
     unknown.extend(metadata.iter().flat_map(|metadata| metadata.unknown_fields(&METADATA)));

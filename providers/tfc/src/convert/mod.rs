@@ -18,9 +18,9 @@ pub fn convert(environment: &Environment, files: &[PathBuf]) -> (String, Diagnos
     for file in files {
         let Some(manifests) = problems.keep(read(environment, file)) else { continue };
         if !manifests.iter().any(|manifest| matches!(manifest, Manifest::Workspace(_))) {
-            let error = Diagnostic::error(format!("`{}` holds no Workspace", file.display()));
+            let error = Diagnostic::error(format!("`{}` contains no Workspace", file.display()));
             problems.push(error.help(format!(
-                "one has `kind: Workspace` and `apiVersion: {}`",
+                "a Workspace manifest has `kind: Workspace` and `apiVersion: {}`",
                 manifest::API_VERSION
             )));
         }
@@ -33,7 +33,7 @@ pub fn convert(environment: &Environment, files: &[PathBuf]) -> (String, Diagnos
                 Manifest::Other { what, span } => {
                     module.skip(&what);
                     let warning =
-                        format!("Skipped {what}, which is not a Workspace of HCP Terraform");
+                        format!("Skipped {what}, which is not an HCP Terraform Workspace");
                     problems.push(Diagnostic::warning(warning).at(span));
                 }
             }

@@ -14,23 +14,23 @@ const VERSION_TERM: &str = r"([<>!]?=|[<>]|~>)? *\d+(\.\d+){0,2}(-[0-9A-Za-z.-]+
 pub fn settings() -> SchemaBuilder {
     let stores = |description| map(Type::map(Type::STRING)).optional().description(description);
     let kubernetes = SchemaBuilder::new(
-        "A cluster that has the Secrets and ConfigMaps which are not given here.",
+        "A cluster from which to read the Secrets and ConfigMaps that are not in the provider configuration.",
     )
     .attr(
         "config_path",
-        text("The kubeconfig. Otherwise `KUBECONFIG`, or else `~/.kube/config`.").optional(),
+        text("The path of the kubeconfig. Defaults to `KUBECONFIG`, then `~/.kube/config`.").optional(),
     )
-    .attr("context", text("The context to use, in place of the current one.").optional())
+    .attr("context", text("The kubeconfig context to use. Defaults to the current context.").optional())
     .attr(
         "namespace",
-        text("Where the objects are. Otherwise the context's namespace, or else `default`.")
+        text("The namespace of the Secrets and ConfigMaps. Defaults to the context's namespace, then `default`.")
             .optional(),
     );
-    SchemaBuilder::new("Manages workspaces of HCP Terraform and Terraform Enterprise.")
-        .attr("address", text("The service's URL. Otherwise `TFE_ADDRESS`, `TFE_HOSTNAME`, or else `https://app.terraform.io`.").optional())
-        .attr("token", text("The API token for workspaces that name none. Otherwise `TFE_TOKEN`.").optional().sensitive())
-        .attr("secrets", stores("What `secret_key_ref` selects from, by name and then by key.").sensitive())
-        .attr("config_maps", stores("What `config_map_key_ref` selects from, by name and then by key."))
+    SchemaBuilder::new("Manages workspaces in HCP Terraform and Terraform Enterprise.")
+        .attr("address", text("The service's URL. Defaults to `TFE_ADDRESS`, then `TFE_HOSTNAME`, then `https://app.terraform.io`.").optional())
+        .attr("token", text("The API token for workspaces that do not set their own. Defaults to `TFE_TOKEN`.").optional().sensitive())
+        .attr("secrets", stores("The Secrets that `secret_key_ref` can refer to, by name and then by key.").sensitive())
+        .attr("config_maps", stores("The ConfigMaps that `config_map_key_ref` can refer to, by name and then by key."))
         .attr("kubernetes", object(kubernetes).optional())
 }
 
@@ -39,34 +39,36 @@ pub fn workspace() -> SchemaBuilder {
     status(collections(own_settings(schema)))
         .rule(rule::custom(
             ["execution_mode", "agent_pool"],
-            "must agree: the mode `agent` needs a pool, and no other mode takes one",
+            "must be consistent: the mode `agent` requires an agent pool, and no other mode allows one",
             |it| holds((it[0].as_str() == Some("agent")) != it[1].is_null()),
         ))
         .rule(rule::custom(
             ["deletion_policy", "allow_destroy_plan"],
-            "must agree: the policy `destroy` needs destroy plans to be allowed",
+            "must be consistent: the policy `destroy` requires that destroy plans are allowed",
             |it| holds(it[0].as_str() != Some("destroy") || it[1].as_bool() == Some(true)),
         ))
         .rule(rule::also_requires("version_control.trigger_prefixes", ["working_directory"]))
 }
 
 fn own_settings(schema: SchemaBuilder) -> SchemaBuilder {
-    let token = SchemaBuilder::new("The API token for this workspace, in place of the provider's.")
-        .attr("secret_key_ref", single(selector("Secret")).required());
+    let token = SchemaBuilder::new(
+        "The API token for this workspace, which overrides the provider's token.",
+    )
+    .attr("secret_key_ref", single(selector("Secret")).required());
     schema
-        .attr("name", text("Its name, which is unique in the organization.").required())
-        .attr("organization", text("The organization that it belongs to.").required().modifier(RequiresReplace))
+        .attr("name", text("The workspace's name, which is unique in the organization.").required())
+        .attr("organization", text("The organization that the workspace belongs to.").required().modifier(RequiresReplace))
         .attr("token", single(token).optional())
-        .attr("description", text("What it is for.").optional())
-        .attr("allow_destroy_plan", flag("Whether runs may destroy its resources.", true))
+        .attr("description", text("The workspace's description.").optional())
+        .attr("allow_destroy_plan", flag("Whether runs may destroy the workspace's resources.", true))
         .attr("apply_method", choice("Whether a successful plan is applied without approval.", "auto|manual").default("manual"))
-        .attr("apply_run_trigger", choice("The same, for runs that a run trigger starts.", "auto|manual").default("manual"))
+        .attr("apply_run_trigger", choice("Whether a run that a run trigger starts is applied without approval.", "auto|manual").default("manual"))
         .attr("execution_mode", choice("Where runs execute.", "agent|local|remote").default("remote"))
-        .attr("working_directory", text("The folder of the configuration in which runs execute.").optional())
+        .attr("working_directory", text("The directory of the configuration in which runs execute.").optional())
         .attr(
             "terraform_version",
             string()
-                .description("The release that runs use, a constraint such as `~> 1.9.0`, or `latest`. If it is not set, the service's choice stands.")
+                .description("The Terraform version that runs use: a version, a constraint such as `~> 1.9.0`, or `latest`. If unset, the service chooses the version.")
                 .validator(matches(&format!("^(latest|{VERSION_TERM}( *, *{VERSION_TERM})*)$")))
                 .optional()
                 .computed()
@@ -76,46 +78,47 @@ fn own_settings(schema: SchemaBuilder) -> SchemaBuilder {
             "deletion_policy",
             string()
                 .description(
-                    "What destroying does: `retain` leaves the workspace, `soft` deletes it if it manages \
-                     nothing, `destroy` destroys its resources first, and `force` deletes it regardless.",
+                    "What destroying the resource does: `retain` keeps the workspace, `soft` \
+                     deletes it only if it manages no resources, `destroy` destroys its \
+                     resources first, and `force` deletes it regardless.",
                 )
                 .validator(one_of(["retain", "soft", "destroy", "force"]))
                 .default("soft"),
         )
         .attr("agent_pool", single(reference("The pool of agents that execute runs.", "apool")).optional())
-        .attr("project", single(reference("Its project, in place of the organization's default one.", "prj")).optional())
-        .attr("ssh_key", single(reference("The key with which runs fetch modules.", "sshkey")).optional())
+        .attr("project", single(reference("The workspace's project. Defaults to the organization's default project.", "prj")).optional())
+        .attr("ssh_key", single(reference("The SSH key that runs use to fetch modules.", "sshkey")).optional())
         .attr("version_control", single(version_control()).optional())
 }
 
 fn version_control() -> SchemaBuilder {
     let needs_triggers = |name| {
-        let requirement = "must agree: paths count only while file triggers are enabled";
+        let requirement = "must be consistent: trigger paths require file triggers to be enabled";
         rule::custom([name, "enable_file_triggers"], requirement, |it| {
             holds(it[0].is_null() || it[1].as_bool() == Some(true))
         })
     };
     SchemaBuilder::new("The repository whose commits start runs.")
-        .attr("repository", text("Such as `owner/name`.").optional())
+        .attr("repository", text("The repository, such as `owner/name`.").optional())
         .attr(
             "o_auth_token_id",
-            id("The organization's connection to the repository's host.", "ot"),
+            id("The id of the OAuth token that connects the organization to the VCS provider.", "ot"),
         )
         .attr(
             "github_app_installation_id",
             id(
-                "The installation of HCP Terraform's GitHub App, in place of `o_auth_token_id`.",
+                "The id of an installation of HCP Terraform's GitHub App, as an alternative to `o_auth_token_id`.",
                 "ghain",
             ),
         )
-        .attr("branch", text("The branch to follow, in place of the default one.").optional())
+        .attr("branch", text("The branch to follow. Defaults to the repository's default branch.").optional())
         .attr("speculative_plans", flag("Whether pull requests get a plan.", true))
         .attr(
             "enable_file_triggers",
             flag("Whether only changes to certain paths start a run.", false),
         )
-        .attr("trigger_patterns", texts("Those paths, as globs."))
-        .attr("trigger_prefixes", texts("Those paths, as folders."))
+        .attr("trigger_patterns", texts("Glob patterns for the paths whose changes start a run."))
+        .attr("trigger_prefixes", texts("The directories whose changes start a run."))
         .rule(rule::custom(["repository"], "must be set", |it| holds(!it[0].is_null())))
         .rule(rule::exactly_one_of(["github_app_installation_id", "o_auth_token_id"]))
         .rule(rule::conflicts_with("trigger_patterns", ["trigger_prefixes"]))
@@ -124,30 +127,36 @@ fn version_control() -> SchemaBuilder {
 }
 
 fn collections(schema: SchemaBuilder) -> SchemaBuilder {
-    let sharing = SchemaBuilder::new("Which other workspaces may read its state.")
-        .attr("all_workspaces", flag("Whether all in the organization may.", false))
-        .attr("workspaces", references(reference("Those that may.", "ws")))
+    let sharing = SchemaBuilder::new("Which other workspaces may read this workspace's state.")
+        .attr(
+            "all_workspaces",
+            flag("Whether all workspaces in the organization may read the state.", false),
+        )
+        .attr("workspaces", references(reference("The workspaces that may read the state.", "ws")))
         .rule(rule::custom(["all_workspaces", "workspaces"], "cannot both grant access", |it| {
             holds(it[0].as_bool() != Some(true) || it[1].is_null())
         }));
     schema
         .attr(
             "tags",
-            texts("Labels, in which case does not count.")
+            texts("The workspace's tags, which are case-insensitive.")
                 .validator(each(matches("^[A-Za-z0-9][A-Za-z0-9:_-]*$"))),
         )
         .attr(
             "terraform_variables",
             items::variables("Values for the configuration's input variables."),
         )
-        .attr("environment_variables", items::variables("The environment of its runs."))
+        .attr(
+            "environment_variables",
+            items::variables("Environment variables for the workspace's runs."),
+        )
         .attr(
             "variable_sets",
-            references(reference("Shared sets of variables that apply to it.", "varset")),
+            references(reference("The variable sets that apply to the workspace.", "varset")),
         )
         .attr(
             "run_triggers",
-            references(reference("Workspaces whose applies start a run here.", "ws")),
+            references(reference("Workspaces whose applies start a run in this workspace.", "ws")),
         )
         .attr("run_tasks", items::run_tasks())
         .attr("team_access", items::team_access())
@@ -157,16 +166,16 @@ fn collections(schema: SchemaBuilder) -> SchemaBuilder {
 
 fn status(schema: SchemaBuilder) -> SchemaBuilder {
     let reported = |description: &str| string().computed().description(description);
-    let run = SchemaBuilder::new("Its current run, if it has one.")
+    let run = SchemaBuilder::new("The workspace's current run, if any.")
         .attr("id", reported("The run's id."))
-        .attr("status", reported("How far the run has come."))
-        .attr("configuration_version", reported("The id of the configuration that it runs."))
-        .attr("output_run_id", reported("The last run that was seen to succeed."));
+        .attr("status", reported("The run's status."))
+        .attr("configuration_version", reported("The id of the run's configuration version."))
+        .attr("output_run_id", reported("The last successful run that Esker has seen."));
     schema
         .attr("id", reported("The workspace's id.").modifier(UseStateForUnknown))
         .attr("workspace_id", reported("The same as `id`.").modifier(UseStateForUnknown))
-        .attr("update_at", integer().computed().description("When it last changed, in Unix seconds."))
-        .attr("observed_generation", integer().computed().description("1 after a create or an import, and 1 more after each update."))
+        .attr("update_at", integer().computed().description("When the workspace last changed, in Unix seconds."))
+        .attr("observed_generation", integer().computed().description("A counter that is 1 after a create or an import, and increases by 1 with each update."))
         .attr("run_status", single(run).computed())
         .attr(
             "variable_versions",
@@ -182,7 +191,7 @@ fn holds(condition: bool) -> Result<(), String> {
 }
 
 fn both_given(names: [&str; 2]) -> rule::Rule {
-    rule::custom(names, "must both be set, and not be empty", |values| {
+    rule::custom(names, "must both be set to non-empty values", |values| {
         holds(values.iter().all(|value| value.as_str().is_some_and(|text| !text.is_empty())))
     })
 }
@@ -200,7 +209,7 @@ fn texts(description: &str) -> Attr {
 }
 
 fn no_nulls() -> Validator {
-    custom("must not hold null", |list| holds(!list.items().iter().any(Value::is_null)))
+    custom("must not contain null", |list| holds(!list.items().iter().any(Value::is_null)))
 }
 
 fn flag(description: &str, default: bool) -> Attr {
@@ -234,7 +243,7 @@ fn keyed_list(schema: SchemaBuilder, keys: &[&'static str]) -> Attr {
             let values =
                 values.filter_map(|item| key.split('.').try_fold(item, Value::get)?.as_str());
             let mut repeats = values.filter(|value| !seen.insert(*value));
-            repeats.next().map_or(Ok(()), |value| Err(format!("it repeats {value:?}")))
+            repeats.next().map_or(Ok(()), |value| Err(format!("{value:?} appears more than once")))
         }))
     })
 }
@@ -242,8 +251,8 @@ fn keyed_list(schema: SchemaBuilder, keys: &[&'static str]) -> Attr {
 /// Another object of the organization, by its id or its name.
 fn reference(description: &str, prefix: &str) -> SchemaBuilder {
     SchemaBuilder::new(description)
-        .attr("id", id("Its id.", prefix))
-        .attr("name", text("Its name, which is looked up at apply.").optional())
+        .attr("id", id("The object's id.", prefix))
+        .attr("name", text("The object's name, which is looked up during apply.").optional())
         .rule(rule::exactly_one_of(["id", "name"]))
 }
 
@@ -252,9 +261,11 @@ fn references(schema: SchemaBuilder) -> Attr {
 }
 
 fn selector(noun: &str) -> SchemaBuilder {
-    SchemaBuilder::new(format!("One key of a {noun}, from the provider's settings or its cluster."))
-        .attr("name", string().optional().description(format!("The {noun}'s name.")))
-        .attr("key", string().required().description("The key."))
-        .attr("optional", boolean().optional().description("Whether it may be missing."))
-        .rule(both_given(["name", "key"]))
+    SchemaBuilder::new(format!(
+        "One key of a {noun}, read from the provider configuration or the cluster."
+    ))
+    .attr("name", string().optional().description(format!("The {noun}'s name.")))
+    .attr("key", string().required().description("The key."))
+    .attr("optional", boolean().optional().description("Whether the key is allowed to be missing."))
+    .rule(both_given(["name", "key"]))
 }

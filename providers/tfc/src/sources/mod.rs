@@ -101,7 +101,7 @@ impl Sources {
             Some(_) => "create it in the cluster",
             None => "set `kubernetes` to read it from a cluster",
         };
-        Diagnostic::error(format!("There is no {noun} {name:?} from which to take the key {key:?}"))
+        Diagnostic::error(format!("There is no {noun} {name:?} to read the key {key:?} from"))
             .help(format!("add it to the provider's `{setting}`, or {other_way}"))
     }
 }

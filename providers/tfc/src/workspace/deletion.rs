@@ -46,8 +46,9 @@ impl Workspace<'_> {
             let is_passing =
                 conflict.response().is_some_and(|it| it.text().contains("being processed"));
             let Some(pause) = poll.pause().filter(|_| is_passing) else {
-                let help = "to go ahead, first apply another `deletion_policy`: `destroy` destroys its \
-                            resources, `force` abandons them, and `retain` keeps the workspace";
+                let help = "to continue, first apply a different `deletion_policy`: `destroy` \
+                            destroys the workspace's resources, `force` leaves them unmanaged, \
+                            and `retain` keeps the workspace";
                 return Err(Diagnostic::from(conflict).help(help).into());
             };
             op.sleep(pause).await?;

@@ -35,7 +35,7 @@ impl<'a> DestroyRun<'a> {
         // A run that was queued now would destroy everything later, with nobody watching.
         if let Some(obstacle) = obstacle(&workspace.remote) {
             let error = Diagnostic::error(format!("A destroy run would wait for {obstacle}"));
-            return Err(error.help("settle that in HCP Terraform, and apply again").into());
+            return Err(error.help("resolve this in HCP Terraform, and apply again").into());
         }
         Ok(Self { workspace, run: start(workspace).await? })
     }
@@ -50,16 +50,18 @@ impl<'a> DestroyRun<'a> {
                 return Ok(());
             }
             if has_failed(&self.run) {
-                let error = Diagnostic::error(format!("The destroy run {id} ended as `{status}`"));
+                let error = Diagnostic::error(format!(
+                    "The destroy run {id} ended with the status `{status}`"
+                ));
                 return Err(error
-                    .help("the workspace stays, and another apply starts a new run")
+                    .help("the workspace was not deleted; apply again to start a new destroy run")
                     .into());
             }
             let awaited = self.awaited().await?;
             looks_while_held = if awaited.is_some() { looks_while_held + 1 } else { 0 };
             let problem = match (awaited, poll.pause()) {
                 (Some(awaited), _) if looks_while_held >= LOOKS_TO_BE_SURE => {
-                    format!("waits for {awaited}")
+                    format!("is waiting for {awaited}")
                 }
                 (_, None) => format!("has taken 60 minutes, and is still `{status}`"),
                 (_, Some(pause)) => {
@@ -68,8 +70,8 @@ impl<'a> DestroyRun<'a> {
                     continue;
                 }
             };
-            let help = "the workspace and the run stay; let the run go on and apply again, or \
-                        discard the run in HCP Terraform to keep the resources";
+            let help = "the workspace and the run still exist; let the run continue and apply \
+                        again, or discard the run in HCP Terraform to keep the resources";
             let error = Diagnostic::error(format!("The destroy run {id} {problem}"));
             return Err(error.help(help).into());
         }
@@ -145,7 +147,9 @@ async fn start(workspace: &Workspace<'_>) -> Result<Record, Error> {
             _ if failure.is_in_doubt => {
                 "a destroy run may have started; check the workspace's runs"
             }
-            Some(404) => "an organization's token cannot start runs; use a team's or a user's",
+            Some(404) => {
+                "an organization token cannot start runs; use a team token or a user token"
+            }
             _ => return failure.error,
         };
         failure.error.help(help)

@@ -49,7 +49,7 @@ impl Resource for WorkspaceResource {
         let mut workspace = Workspace::open(api, state, op.private()).await?;
         if !op.cancellable(workspace.fetch()).await?? {
             return Err(Diagnostic::error("The workspace no longer exists")
-                .help("plan again, with a refresh, to create it"));
+                .help("plan again with refresh enabled to recreate the workspace"));
         }
         workspace.note_status();
         workspace.versions = plan::known_versions(&op.planned());
@@ -70,7 +70,7 @@ impl Resource for WorkspaceResource {
             let name = format!("{}/{}", text(&state["organization"]), text(&state["name"]));
             op.warn(
                 Diagnostic::warning(format!("The workspace `{name}` still exists"))
-                    .detail("its `deletion_policy` is `retain`, so it has only left the state"),
+                    .detail("its `deletion_policy` is `retain`, so the workspace was only removed from the state"),
             );
             return Ok(());
         }
@@ -85,8 +85,10 @@ impl Resource for WorkspaceResource {
                 (state["organization"], state["name"]) = (json!(organization), json!(name));
             }
             _ => {
-                return Err(Diagnostic::error(format!("{id:?} does not name a workspace"))
-                    .help("give its id, `ws-…`, or `ORGANIZATION/NAME`"));
+                return Err(Diagnostic::error(format!(
+                    "{id:?} is not a valid import id for a workspace"
+                ))
+                .help("use the workspace's id, `ws-…`, or `ORGANIZATION/NAME`"));
             }
         }
         let mut workspace = Workspace::open(api, state, &[]).await?;
@@ -119,7 +121,7 @@ impl Workspace<'_> {
         let (organization, lookup) = (self.organization(), self.lookup());
         let name = format!("{organization}/{}", text(&wanted["name"]));
         if self.session.find(&lookup).await?.is_some() {
-            return Err(Diagnostic::error(format!("The workspace `{name}` exists already"))
+            return Err(Diagnostic::error(format!("The workspace `{name}` already exists"))
                 .help(format!("to manage it, run `esker import ADDRESS {name}`"))
                 .on("name"));
         }
@@ -129,7 +131,9 @@ impl Workspace<'_> {
             Ok(remote) => (self.remote, self.memory.creation_mark) = (remote, None),
             Err(NotCreated { error, is_in_doubt: false }) => return Err(error.into()),
             Err(NotCreated { error, .. }) => {
-                let help = format!("`{name}` may exist now; the next plan looks for it");
+                let help = format!(
+                    "the workspace `{name}` may have been created; the next plan looks for it"
+                );
                 return Ok(Err(Diagnostic::from(error).help(help)));
             }
         }

@@ -44,7 +44,7 @@ impl Memory {
         }
         serde_json::from_slice(private).map_err(|_| {
             Diagnostic::error("The private data of the workspace cannot be read")
-                .help("remove the workspace from the state, and import it")
+                .help("remove the workspace from the state, and import it again")
         })
     }
 

@@ -113,7 +113,7 @@ impl<'a> Workspace<'a> {
         // The service answers 404 also to a token that has lost its access.
         self.organization_record().await.map_err(|error| {
             Diagnostic::from(error).help(
-                "the workspace was not found, but counts as gone only if its organization can be read",
+                "the workspace was not found, but Esker treats it as deleted only if the token can read its organization",
             )
         })?;
         Ok(false)

@@ -51,7 +51,7 @@ pub fn warn_of_lost_secrets(plan: &mut Plan<'_>) {
         for lost in unread.filter(|name| !kept.contains(name)) {
             let summary = format!("The imported sensitive variable {lost:?} will be deleted");
             let warning = Diagnostic::warning(summary).detail("Its value cannot be read back.");
-            plan.warn(warning.help(format!("to keep it, list it in `{attribute}`")));
+            plan.warn(warning.help(format!("to keep the variable, add it to `{attribute}`")));
         }
     }
 }
