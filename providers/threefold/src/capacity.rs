@@ -88,7 +88,7 @@ impl Demand {
             let free = total.mru.saturating_sub(used.mru) + freed.memory;
             if self.memory > free {
                 let [free, needed] = [free, self.memory].map(|it| it / MEGABYTE);
-                return Ok(lacks(format!("{free} MB of memory free, and {needed} MB are needed")));
+                return Ok(lacks(format!("{free} MB of memory free, but {needed} MB are needed")));
             }
         }
         if self.ssd.is_empty() && self.hdd.is_empty() {
@@ -118,7 +118,7 @@ impl Demand {
             if start.elapsed() < RELEASE_LIMIT && node.is_releasing().await? {
                 pause(&node.grid.chain.environment).await?;
             } else if let Some(error) = self.shortage(node, freed).await? {
-                return Err(error.help("ask for less, or choose another node; a scheduler's `mru`, `sru` and `hru` find one with room"));
+                return Err(error.help("request less capacity, or choose another node; a scheduler with `mru`, `sru` and `hru` finds a node with enough room"));
             }
         }
         Ok(())

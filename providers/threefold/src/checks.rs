@@ -24,11 +24,11 @@ pub(crate) fn text(
 }
 
 pub(crate) fn no_nulls() -> Validator {
-    predicate("must hold no null", |value| !value.items().iter().any(Value::is_null))
+    predicate("must not contain null", |value| !value.items().iter().any(Value::is_null))
 }
 
 pub(crate) fn no_effect(reason: &str) -> Validator {
-    predicate(format!("should be left out, as {reason}"), |_| false).warning()
+    predicate(format!("should not be set, because {reason}"), |_| false).warning()
 }
 
 pub(crate) fn hex_digits(count: usize) -> Validator {
@@ -78,8 +78,13 @@ pub(crate) fn solution_type(default: &str, meaning: &str) -> Attr {
     let fits = |text: &str| serde_json::Value::from(text).to_string().len() <= LONGEST_PROJECT + 2;
     string()
         .default(default)
-        .validator(text(format!("must have at most {LONGEST_PROJECT} bytes, as JSON"), fits))
-        .description(format!("The project in ThreeFold's dashboard. The default means {meaning}."))
+        .validator(text(
+            format!("must have at most {LONGEST_PROJECT} bytes when encoded as JSON"),
+            fits,
+        ))
+        .description(format!(
+            "The project name in ThreeFold's dashboard. The default value stands for {meaning}."
+        ))
 }
 
 /// `solution_type`, or `prefix` and the name if it was left at its default, which is `prefix`.
@@ -98,7 +103,7 @@ pub(crate) fn output(attr: Attr, description: &str) -> Attr {
 }
 
 pub(crate) fn node_contracts() -> Attr {
-    output(map(Type::NUMBER), "The contract on each node, by the node's id.")
+    output(map(Type::NUMBER), "The contract id on each node, keyed by node id.")
 }
 
 /// Finds workloads that would share a name in a deployment, or have too long a one.
@@ -120,7 +125,9 @@ impl Names {
                 })
             }
             "" => Some("must differ from the name of every other workload".into()),
-            _ => Some(format!("must not, with `{suffix}` added, be the name of another workload")),
+            _ => Some(format!(
+                "must not equal the name of another workload once `{suffix}` is appended"
+            )),
         };
         self.findings.extend(problem.map(|words| (place.attr("name"), words)));
     }

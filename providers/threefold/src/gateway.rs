@@ -99,9 +99,12 @@ fn check_backends(gateway: &Value, flag: &str) -> Findings {
         _ if passes_through.is_unknown() => return Findings::new(),
         Some(true) => (
             |it| it.parse::<SocketAddr>().is_ok(),
-            format!("must be `ip:port`, as `{flag}` is true"),
+            format!("must be `ip:port`, because `{flag}` is true"),
         ),
-        _ => (is_http_backend, "must be `http://ip` or `http://ip:port`, and not loopback".into()),
+        _ => (
+            is_http_backend,
+            "must be `http://ip` or `http://ip:port`, and not a loopback address".into(),
+        ),
     };
     let backends = elements(gateway, &Path::root(), "backends").into_iter();
     let wrong = backends.filter(|(_, it)| it.as_str().is_some_and(|it| !holds(it)));
@@ -115,21 +118,21 @@ fn schema(description: &str, name: Attr, tls_flag: &'static str) -> SchemaBuilde
         .attr("name", name.modifier(RequiresReplace))
         .attr(
             "node_id",
-            checks::node_id().modifier(RequiresReplace).description("The node that forwards."),
+            checks::node_id().modifier(RequiresReplace).description("The id of the node that forwards the traffic."),
         )
-        .attr("backends", backends.modifier(RequiresReplace).description("Where traffic goes."))
-        .attr("network_name", network.description("A network on the node, for private backends."))
+        .attr("backends", backends.modifier(RequiresReplace).description("The addresses that traffic is forwarded to."))
+        .attr("network_name", network.description("The name of a network on the node, for reaching private backends."))
         .attr(
             tls_flag,
-            flag("The backends end TLS, and not the node.").modifier(checks::replaces_if_sent()),
+            flag("Whether the backends terminate TLS instead of the node.").modifier(checks::replaces_if_sent()),
         )
-        .attr("description", note("A note, kept only in the state."))
+        .attr("description", note("A description, stored only in the state."))
         .attr("solution_type", checks::solution_type("", "the gateway's name"))
         .attr("contract_id", output(integer(), "The contract on the node."))
         .attr("node_deployment_id", checks::node_contracts())
         .rule(located(
             ["backends", tls_flag],
-            "must agree: backends are `ip:port` with the flag, and `http://ip[:port]` without",
+            "must be consistent: backends must be `ip:port` with TLS passthrough, and `http://ip[:port]` without it",
             move |gateway| check_backends(gateway, tls_flag),
         ))
 }
@@ -142,7 +145,7 @@ fn replace_unless_intact(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -
     }
     plan.require_replace(
         "contract_id",
-        "The gateway has failed, has lost its network, or is no longer as it was made.",
+        "The gateway has failed, has lost its network, or has been changed since it was created.",
     )
 }
 
@@ -156,9 +159,13 @@ impl Solution for Named {
         let name = (checks::name(LONGEST_NAME).validator(matches("^[a-z0-9_]{3,}$"))).description(
             "The first label of the domain. A contract reserves it on the whole grid.",
         );
-        schema("Forwards a subdomain of a node's own domain.", name, "tls_passthrough")
-            .attr("fqdn", output(string(), "The whole domain."))
-            .attr("name_contract_id", output(integer(), "The contract that reserves the name."))
+        schema(
+            "Forwards traffic for a subdomain of the node's own domain.",
+            name,
+            "tls_passthrough",
+        )
+        .attr("fqdn", output(string(), "The fully qualified domain name."))
+        .attr("name_contract_id", output(integer(), "The contract that reserves the name."))
     }
 
     async fn design(
@@ -175,7 +182,7 @@ impl Solution for Named {
         let domain = config.domain.filter(|it| !it.is_empty()).ok_or_else(|| {
             Diagnostic::error(format!("Node {} has no domain", inputs.node_id))
                 .on("node_id")
-                .help("pick one with a scheduler that has `domain = true`")
+                .help("choose another node; a scheduler with `domain = true` finds a suitable one")
         })?;
         inputs.require_network(survey).await?;
         design.outputs.insert("fqdn".into(), format!("{}.{domain}", inputs.name).into());
@@ -191,7 +198,7 @@ impl Solution for Named {
         if ledger.name_contract.is_none() {
             plan.require_replace(
                 "name_contract_id",
-                "The contract for its name has been cancelled.",
+                "The gateway's name contract has been cancelled.",
             )?;
         }
         replace_unless_intact(plan, prior, ledger)
@@ -216,11 +223,12 @@ impl Solution for Fqdn {
     const KIND: Kind = Kind::FqdnGateway;
 
     fn schema() -> SchemaBuilder {
-        let name = checks::name(LONGEST_NAME).description("The name of its workload.");
+        let name = checks::name(LONGEST_NAME).description("The name of the gateway's workload.");
         let fqdn = (string().required().modifier(RequiresReplace))
             .validator(matches(r"^([A-Za-z0-9_-]+\.)+[A-Za-z0-9_-]{2,}$"))
             .description("The domain, which must resolve to the node's address.");
-        schema("Forwards a domain of your own.", name, "tls_pass_through").attr("fqdn", fqdn)
+        schema("Forwards traffic for a domain that you own.", name, "tls_pass_through")
+            .attr("fqdn", fqdn)
     }
 
     async fn design(
@@ -239,7 +247,7 @@ impl Solution for Fqdn {
                 inputs.node_id
             ))
             .on("node_id")
-            .help("pick one with a scheduler that has `ipv4 = true`"));
+            .help("choose another node; a scheduler with `ipv4 = true` finds a suitable one"));
         }
         inputs.require_network(survey).await?;
         Ok(inputs.by_fqdn())

@@ -82,7 +82,7 @@ impl Grid {
         let identity = self.chain.identity()?;
         let missing = || {
             Diagnostic::error(format!("NodeNotExists: this chain has no node {node}"))
-                .help("check the number, and the provider's `network`")
+                .help("check the node id, and the provider's `network`")
         };
         let twin = self.chain.read(records::twin_of_node(node)).await?.ok_or_else(missing)?;
         let record = self.chain.read(records::twin(twin)).await?.ok_or_else(missing)?;

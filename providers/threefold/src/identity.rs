@@ -51,7 +51,8 @@ pub(crate) fn seed_of(secret: &str) -> Option<[u8; 32]> {
 
 impl Identity {
     pub fn new(seed: [u8; 32], key_type: KeyType) -> Result<Self> {
-        let unusable = || esker_provider::Diagnostic::error("The mnemonic gives no usable key");
+        let unusable =
+            || esker_provider::Diagnostic::error("Cannot derive a valid key from the mnemonic");
         let (account, signer) = match key_type {
             KeyType::Sr25519 => {
                 let secret = MiniSecretKey::from_bytes(&seed).map_err(|_| unusable())?;

@@ -67,22 +67,32 @@ pub(crate) struct Seat {
 
 /// The attributes that a VM and a cluster's member share.
 pub(crate) fn schema(description: &str, longest_name: usize) -> SchemaBuilder {
-    let seed = note("The seed of its Mycelium address, which turns Mycelium on.");
+    let seed = note("The seed of the VM's Mycelium address. Setting a seed enables Mycelium.");
     SchemaBuilder::new(description)
-        .attr("name", checks::name(longest_name).description("Its name, by which plans know it."))
-        .attr("node_id", checks::node_id().description("Its node."))
+        .attr(
+            "name",
+            checks::name(longest_name)
+                .description("The VM's name, which identifies it from one plan to the next."),
+        )
+        .attr("node_id", checks::node_id().description("The id of the VM's node."))
         .attr(
             "network_name",
-            checks::network_name().required().description("The resource's network."),
+            checks::network_name().required().description("The name of the resource's network."),
         )
-        .attr("cpu", integer().required().validator(between(1, 32)).description("Virtual cores."))
-        .attr("memory", count_from(250).required().description("In MB."))
-        .attr("public_ip", flag("It gets a public IPv4 address."))
-        .attr("public_ip6", flag("It gets a public IPv6 address."))
-        .attr("planetary", flag("It gets an Yggdrasil address."))
+        .attr(
+            "cpu",
+            integer()
+                .required()
+                .validator(between(1, 32))
+                .description("The number of virtual cores."),
+        )
+        .attr("memory", count_from(250).required().description("The amount of memory, in MB."))
+        .attr("public_ip", flag("Whether the VM gets a public IPv4 address."))
+        .attr("public_ip6", flag("Whether the VM gets a public IPv6 address."))
+        .attr("planetary", flag("Whether the VM gets an Yggdrasil address."))
         .attr(
             "mycelium",
-            flag("It gets a Mycelium address, from a random seed unless one is given."),
+            flag("Whether the VM gets a Mycelium address. The seed is random unless you set one."),
         )
         .attr("mycelium_ip_seed", seed.validator(hex_digits(12)))
 }
@@ -96,18 +106,20 @@ pub(crate) fn flist() -> Attr {
 }
 
 pub(crate) fn checksum() -> Attr {
-    note("If it is set, an apply compares it with the file at the flist's URL plus `.md5`.")
+    note(
+        "The expected checksum of the flist. If set, an apply compares it with the file at the flist's URL plus `.md5`.",
+    )
 }
 
 pub(crate) fn results(description: &str) -> SchemaBuilder {
     [
-        ("ip", "Its address in the network."),
-        ("computed_ip", "Its public IPv4 address with the prefix length, or empty."),
-        ("computed_ip6", "Its public IPv6 address with the prefix length, or empty."),
-        ("planetary_ip", "Its Yggdrasil address, or empty."),
-        ("mycelium_ip", "Its Mycelium address, or empty."),
-        ("mycelium_ip_seed", "The seed of that address, or empty."),
-        ("console_url", "Its console, within the network."),
+        ("ip", "The VM's address in the network."),
+        ("computed_ip", "The VM's public IPv4 address with the prefix length, or empty."),
+        ("computed_ip6", "The VM's public IPv6 address with the prefix length, or empty."),
+        ("planetary_ip", "The VM's Yggdrasil address, or empty."),
+        ("mycelium_ip", "The VM's Mycelium address, or empty."),
+        ("mycelium_ip_seed", "The seed of the Mycelium address, or empty."),
+        ("console_url", "The address of the VM's console, reachable from within the network."),
     ]
     .into_iter()
     .fold(SchemaBuilder::new(description), |schema, (name, description)| {
@@ -227,8 +239,8 @@ impl Subnet {
         });
         let address = free.find(|it| reserve(it));
         let address = address.ok_or_else(|| match wanted {
-            Some(wanted) => Diagnostic::error(format!("`{name}` cannot have {wanted} again"))
-                .help("the workers know their master by that address, so `-replace` the cluster"),
+            Some(wanted) => Diagnostic::error(format!("`{name}` cannot get its previous address {wanted} again"))
+                .help("the workers reach the master at that address, so replace the cluster with `-replace`"),
             None => {
                 Diagnostic::error(format!("The subnet {range} on node {node} has no address left"))
             }
@@ -255,7 +267,7 @@ impl Machine {
             ("zlogs", !self.zlogs.is_empty()),
         ];
         let (problem, remedy) = match unsupported.iter().find(|(_, is_set)| *is_set) {
-            Some((setting, _)) => (format!("cannot have `{setting}`"), "remove that setting"),
+            Some((setting, _)) => (format!("cannot use `{setting}`"), "remove that setting"),
             // The node's code for a light machine reads its Mycelium settings without checking for them.
             None if !self.mycelium && self.mycelium_ip_seed.is_none() => {
                 ("needs Mycelium".into(), "set `mycelium = true`")
@@ -266,7 +278,7 @@ impl Machine {
             "Node {} is a light node, on which `{}` {problem}",
             self.node_id, self.name
         ))
-        .help(format!("{remedy}, or choose a full node, as a scheduler with `ygg = true` does")))
+        .help(format!("{remedy}, or choose a full node; a scheduler with `ygg = true` finds one")))
     }
 
     pub async fn verify_flist(&self, grid: &Grid) -> Result<()> {

@@ -59,7 +59,7 @@ impl Node<'_> {
         let error =
             Diagnostic::error(format!("Node {} refused {command}", self.id)).detail(message);
         if is_unverified {
-            error.help("pass the identity check in ThreeFold's dashboard")
+            error.help("complete the identity verification in ThreeFold's dashboard")
         } else {
             error
         }
@@ -81,7 +81,7 @@ impl Node<'_> {
                 Reply::Answer(answer) => {
                     // Serde's message would quote the answer, which may hold secrets.
                     let answer = serde_json::from_value::<Option<T>>(answer).map_err(|_| {
-                        self.unanswered(command, "its answer has another form".into())
+                        self.unanswered(command, "the response has an unexpected format".into())
                     });
                     return Ok(Ok(answer?.unwrap_or_default()));
                 }
@@ -90,7 +90,7 @@ impl Node<'_> {
                 Reply::Lost(reason) => return Err(self.unanswered(command, reason)),
                 Reply::Silence(time) => {
                     return Err(self.unanswered(command, waited(time)).help(
-                        "the node may be offline; with `-refresh=false`, a plan that leaves the node does not ask it",
+                        "the node may be offline; to plan a move away from the node without contacting it, use `-refresh=false`",
                     ));
                 }
             }
@@ -226,5 +226,5 @@ impl Node<'_> {
 }
 
 fn waited(time: Duration) -> String {
-    format!("nothing came in {} s, the provider's `rmb_timeout`", time.as_secs())
+    format!("timed out after {} s, the provider's `rmb_timeout`", time.as_secs())
 }

@@ -124,7 +124,7 @@ impl Proxy {
             return Ok(());
         }
         let found: String = found.trim().chars().take(64).collect();
-        Err(Diagnostic::error(format!("`flist_checksum` is not that of {flist}"))
-            .detail(format!("the hub gives {found:?}")))
+        Err(Diagnostic::error(format!("`flist_checksum` does not match the checksum of {flist}"))
+            .detail(format!("the hub reports {found:?}")))
     }
 }

@@ -35,41 +35,41 @@ pub(crate) fn schema() -> SchemaBuilder {
                 .validator(predicate(SECRET, |it| {
                     it.as_str().is_some_and(|it| it.is_empty() || seed_of(it).is_some())
                 }))
-                .description("The account's secret. `MNEMONIC` is used if it is not set."),
+                .description("The account's secret phrase or seed. Defaults to `MNEMONIC`."),
         )
         .attr(
             "key_type",
             string()
                 .default("sr25519")
                 .validator(one_of(["sr25519", "ed25519"]))
-                .description("The kind of key that the account's twin was made with."),
+                .description("The type of key that the account's twin was created with."),
         )
         .attr(
             "network",
             string().optional().validator(one_of(NETWORKS.map(|(name, _)| name))).description(
-                "Gives the URLs their defaults. If it is not set: `NETWORK`, or `dev`.",
+                "The ThreeFold network, which determines the default URLs. Defaults to `NETWORK`, then `dev`.",
             ),
         )
-        .attr("substrate_url", urls("TFChain's nodes, tried in order.").validator(socket()))
-        .attr("relay_url", urls("RMB relays, tried in order.").validator(socket()))
-        .attr("proxy_url", urls("Grid Proxies, tried in order.").validator(each(web)))
+        .attr("substrate_url", urls("The URLs of TFChain nodes, tried in order.").validator(socket()))
+        .attr("relay_url", urls("The URLs of RMB relays, tried in order.").validator(socket()))
+        .attr("proxy_url", urls("The URLs of Grid Proxy servers, tried in order.").validator(each(web)))
         .attr(
             "graphql_url",
             list(Type::STRING)
                 .optional()
                 .validator(no_effect("it has no effect"))
-                .description("Esker asks no GraphQL server."),
+                .description("Esker does not use a GraphQL server."),
         )
         .attr(
             "rmb_timeout",
             string()
                 .optional()
                 .validator(text(
-                    format!("must be whole seconds from 1 to {LONGEST_TIMEOUT}"),
+                    format!("must be a whole number of seconds from 1 to {LONGEST_TIMEOUT}"),
                     is_timeout,
                 ))
                 .description(
-                    "How long a node has to answer one call. It is 60 s if it is not set.",
+                    "The timeout for one call to a node, in seconds. Defaults to 60.",
                 ),
         )
 }
@@ -107,8 +107,8 @@ impl Settings {
             .map(|it| seed_of(&it).ok_or_else(|| Diagnostic::error(format!("MNEMONIC {SECRET}"))));
         let network = first(block.network, "NETWORK").unwrap_or("dev".into());
         let (_, domain) = NETWORKS.iter().find(|(name, _)| *name == network).ok_or_else(|| {
-            Diagnostic::error(format!("NETWORK is {network:?}, which is no network of ThreeFold's"))
-                .help("set it, or the provider's `network`, to `dev`, `qa`, `test` or `main`")
+            Diagnostic::error(format!("NETWORK is {network:?}, which is not a ThreeFold network"))
+                .help("set NETWORK, or the provider's `network`, to `dev`, `qa`, `test` or `main`")
         })?;
         let urls = |own: Option<Vec<String>>, defaults: &[&str]| {
             own.unwrap_or_else(|| defaults.iter().map(|it| it.replace("{}", domain)).collect())

@@ -25,8 +25,9 @@ pub(crate) struct Address {
 
 impl Address {
     pub fn parse(text: &str) -> Result<Self> {
-        let rest =
-            text.strip_prefix("ws").ok_or_else(|| Diagnostic::error("It is no WebSocket"))?;
+        let rest = text
+            .strip_prefix("ws")
+            .ok_or_else(|| Diagnostic::error("The URL is not a WebSocket URL"))?;
         let text = format!("http{rest}");
         let endpoint = Endpoint::parse(&text, "A WebSocket's URL")?;
         Ok(Self { endpoint, host: url::Url::parse(&text)?.host_str().unwrap_or_default().into() })
@@ -46,7 +47,9 @@ pub(crate) async fn first_working<'a, P, T, F: Future<Output = Result<T>>>(
         }
     }
     let last = failures.pop().unwrap_or_else(|| Diagnostic::error("There is no URL to try"));
-    Err(failures.iter().fold(last, |error, earlier| adding(error, format!("Before it: {earlier}"))))
+    Err(failures.iter().fold(last, |error, earlier| {
+        adding(error, format!("An earlier attempt also failed: {earlier}"))
+    }))
 }
 
 /// Adds a line to an error's detail.
@@ -102,7 +105,10 @@ impl<T: Send + 'static> Socket<T> {
             .header("Sec-WebSocket-Key", &key);
         let (response, stream) = Http::new(environment).upgrade(service, request, token).await?;
         if response.header("Sec-WebSocket-Accept") != Some(&derive_accept_key(key.as_bytes())) {
-            return Err(Diagnostic::error(format!("{} is no WebSocket", address.endpoint)));
+            return Err(Diagnostic::error(format!(
+                "{} is not a WebSocket endpoint",
+                address.endpoint
+            )));
         }
         let stream = WebSocketStream::from_raw_socket(stream, Role::Client, None).await;
         let (outgoing, queue) = unbounded_channel();

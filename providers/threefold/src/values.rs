@@ -22,7 +22,8 @@ pub(crate) fn parse_json<T: DeserializeOwned>(mut json: Json) -> Result<T> {
         }
     }
     strip(&mut json);
-    serde_json::from_value(json).map_err(|_| Diagnostic::error("An attribute is out of its range"))
+    serde_json::from_value(json)
+        .map_err(|_| Diagnostic::error("An attribute's value is out of range"))
 }
 
 /// An attribute of an unknown object is unknown, and one of null is null.

@@ -39,7 +39,7 @@ fn what_a_node_cannot_follow_replaces_a_deployment() {
     assert_eq!(site.configure(&swapped).planned("-refresh=false"), REPLACED);
     let late = base.replace("cpu = 1", "cpu = 1, description = terraform_data.late.id") + unknown;
     assert!(site.configure(&late).planned("-refresh=false").contains(&REPLACED[0].into()));
-    site.project.run("plan").says(&["Rename it to keep the disks"]);
+    site.project.run("plan").says(&["To keep the disks, rename the VM"]);
 }
 
 #[test]

@@ -91,10 +91,10 @@ fn a_gateway_with_one_contract_left_is_replaced() {
 fn a_node_that_does_not_answer_is_an_error_and_needs_none_to_be_destroyed() {
     let site = Site::applied(&network("11", ""));
     site.grid.with(|world| world.inject("zos.deployment.get", 0, 3, Fault::Forge));
-    site.project.run("plan").error(&["Node 11 did not answer", "had not signed"]);
+    site.project.run("plan").error(&["Node 11 did not answer", "was not signed by the node"]);
     site.grid.with(|world| world.node(11).is_online = false);
     site.settings("rmb_timeout = \"1\"");
-    site.try_apply().error(&["Node 11 did not answer zos.deployment.get", "nothing came in 1 s"]);
+    site.try_apply().error(&["Node 11 did not answer zos.deployment.get", "timed out after 1 s"]);
     site.assert_accounted_for();
     site.project.run("destroy -auto-approve -refresh=false").success();
     assert!(site.contracts().is_empty());
@@ -107,6 +107,6 @@ fn another_chain_or_twin_is_not_taken_for_a_deletion() {
     site.project.run("plan").error(&["on another chain"]);
     site.project.run("destroy -auto-approve -refresh=false").error(&["on another chain"]);
     site.settings(&format!("mnemonic = \"{ED25519_SEED}\"\nkey_type = \"ed25519\""));
-    site.project.run("plan").error(&["twin 42's, not twin 43's"]);
+    site.project.run("plan").error(&["belong to twin 42, not to twin 43"]);
     site.assert_accounted_for();
 }

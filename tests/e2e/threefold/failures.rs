@@ -108,14 +108,14 @@ fn a_contract_that_cannot_be_cancelled_stays_in_the_state() {
     });
     let run = site.try_apply();
     let [left] = site.contracts()[..] else { panic!("{run}") };
-    run.error(&["run out of room", &format!("are in the state: {left}")]);
+    run.error(&["run out of room", &format!("are recorded in the state: {left}")]);
     site.assert_accounted_for();
     assert_eq!(site.planned(""), ["network delete+create"]);
     site.grid.with(|world| {
         (world.failing.clear(), world.inject("cancel_contract", 1, 1, Fault::Refuse))
     });
     site.project.apply("");
-    site.project.run("destroy -auto-approve").error(&["are in the state"]);
+    site.project.run("destroy -auto-approve").error(&["are recorded in the state"]);
     site.assert_accounted_for();
     site.assert_converges();
 }
@@ -194,7 +194,7 @@ fn what_can_be_seen_to_fail_costs_no_contract() {
     assert!(site.grid.with(|world| !world.steps.iter().any(|it| it.starts_with("create"))));
 
     site.grid.with(|world| (world.set_balance(20_000_000), world.is_verified = false));
-    site.try_apply().error(&["is not verified", "identity check"]);
+    site.try_apply().error(&["is not verified", "identity verification"]);
     site.configure(&network("11, 16", "")).try_apply().exits(1);
     site.grid.with(|world| world.is_verified = true);
     site.try_apply().error(&["NodeNotAvailableToDeploy", "dedicated"]);
@@ -219,7 +219,7 @@ fn a_node_that_has_no_room_costs_no_contract() {
         (disks(&[7]), "no SSD pool with room for 7 GB"),
         (disks(&[4, 4, 4]), "no SSD pool with room for 4 GB"),
         ("zdbs = [{ name = \"db\", size = 1, password = \"\" }]".into(), "no HDD pool"),
-        (large("web").replace("10240", "12288"), "11264 MB of memory free, and 12288 MB"),
+        (large("web").replace("10240", "12288"), "11264 MB of memory free, but 12288 MB"),
     ] {
         with(&more).try_apply().error(&["Node 11 has", words]);
     }
@@ -269,7 +269,7 @@ fn a_contract_of_another_state_is_named_and_never_cancelled() {
     let site = Site::applied(&app(&["web"], 5));
     let [net, old] = site.contracts()[..] else { panic!() };
     site.project.run("state rm threefold_deployment.app").success();
-    site.project.apply("").says(&[&format!("Contract {old} on node 11 has this name")]);
+    site.project.apply("").says(&[&format!("Contract {old} on node 11 already has this name")]);
     site.project.run("state rm threefold_network.net").success();
     site.try_apply().error(&[&format!("under contract {net}")]);
 
@@ -326,7 +326,7 @@ fn a_workload_that_the_state_lacks_is_never_dropped_unseen() {
     site.project.write("old.tfstate", site.project.run("state pull").stdout);
     site.configure(&app(&["web", "job"], 5)).project.apply("");
     site.project.run("state push -force old.tfstate").success();
-    site.configure(&app(&["web"], 6)).try_apply().error(&["`job`, which the state lacks"]);
+    site.configure(&app(&["web"], 6)).try_apply().error(&["`job`, which is not in the state"]);
     site.configure(&app(&["web", "job"], 5)).assert_converges();
 }
 

@@ -105,20 +105,20 @@ fn a_wrong_id_is_refused() {
     let lost = lose_state(&site);
     let [app, www, _, _, net] = std::array::from_fn(|at| lost[at].1.as_str());
     for (address, id, words) in [
-        ("network.net", "net", "is not the id of a contract"),
-        ("network.net", "7", "no live contract 7"),
+        ("network.net", "net", "is not a valid contract id"),
+        ("network.net", "7", "no active contract 7"),
         ("network.net", app, "There is no network"),
-        ("network.net", &format!("{net},{worker}"), "do not all hold the same network"),
+        ("network.net", &format!("{net},{worker}"), "do not all belong to the same network"),
         ("kubernetes.k3s", &format!("{app},{www}"), "both on node 11"),
         ("kubernetes.k3s", app, "There is no K3s master"),
         ("deployment.app", net, "There is no VM"),
-        ("deployment.app", &format!("{app},{net}"), "by one contract"),
+        ("deployment.app", &format!("{app},{net}"), "must be a single contract id"),
         ("gateway_name.site", www, "There is no gateway of this type"),
-        ("gateway_name.site", &name, "by its contract on the node"),
+        ("gateway_name.site", &name, "by the id of its node contract"),
     ] {
         site.project.run(&format!("import threefold_{address} {id}")).error(&[words]);
     }
     site.settings(&format!("mnemonic = \"{ED25519_SEED}\"\nkey_type = \"ed25519\""));
-    site.project.run(&format!("import threefold_network.net {net}")).error(&["not twin 43's"]);
+    site.project.run(&format!("import threefold_network.net {net}")).error(&["not to twin 43"]);
     assert!(site.instances().is_empty());
 }

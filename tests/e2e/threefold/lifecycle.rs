@@ -146,7 +146,10 @@ fn an_ed25519_account_works_and_the_wrong_key_type_is_pointed_out() {
     let site = Site::new(&network("11", ""));
     site.settings(&format!("mnemonic = \"{ED25519_SEED}\""));
     site.try_apply()
-        .error(&["has no twin", "`key_type = \"ed25519\"` the mnemonic is twin 43"])
+        .error(&[
+            "has no twin",
+            "`key_type = \"ed25519\"`, with which this mnemonic belongs to twin 43",
+        ])
         .never_says(&ED25519_SEED[2..]);
     site.settings(&format!("mnemonic = \"{ED25519_SEED}\"\nkey_type = \"ed25519\""));
     site.assert_converges();

@@ -41,12 +41,12 @@ fn what_a_light_node_cannot_run_costs_no_contract() {
     site.take_writes();
     for (more, words) in [
         ("", "needs Mycelium"),
-        ("mycelium = true, public_ip = true", "cannot have `public_ip`"),
-        ("mycelium = true, public_ip6 = true", "cannot have `public_ip6`"),
-        ("mycelium = true, planetary = true", "cannot have `planetary`"),
+        ("mycelium = true, public_ip = true", "cannot use `public_ip`"),
+        ("mycelium = true, public_ip6 = true", "cannot use `public_ip6`"),
+        ("mycelium = true, planetary = true", "cannot use `planetary`"),
         (
             r#"mycelium = true, zlogs = [{ zmachine = "web", output = "ws://192.0.2.1" }]"#,
-            "cannot have `zlogs`",
+            "cannot use `zlogs`",
         ),
     ] {
         site.configure(&app("15", more)).try_apply().error(&["Node 15 is a light node", words]);

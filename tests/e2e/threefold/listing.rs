@@ -93,7 +93,7 @@ fn a_resource_that_has_lost_a_contract_is_still_managed() {
 fn a_silent_node_hides_only_its_own_resources() {
     let other = network("20", "").replace("\"net\"", "\"other\"");
     let site = Site::applied(&(network("11, 12", "") + &other));
-    let warning = format!("The list leaves out contract {}", contract_on(&site, "network", 11));
+    let warning = format!("The results omit contract {}", contract_on(&site, "network", 11));
     site.grid.with(|world| world.node(12).is_online = false);
     site.settings("rmb_timeout = \"3\"");
     site.project.run("query threefold_network").success().says(&[

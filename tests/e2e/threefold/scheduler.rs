@@ -41,7 +41,7 @@ fn every_filter_reaches_the_proxy() {
     assert_eq!(Vec::from_iter(found), cases.map(|(_, nodes)| nodes));
 
     let gpu = "has_gpu = true; gpu_available = true; gpu_device_id = \"731f\"; gpu_device_name = \"Navi\"; gpu_vendor_id = \"1002\"; gpu_vendor_name = \"A&B\"; rented = true";
-    site.configure(&scheduler(gpu)).try_apply().error(&["No node that is up passes the filters"]);
+    site.configure(&scheduler(gpu)).try_apply().error(&["No node that is up matches the filters"]);
     let asked = site.grid.proxy.take_requests().pop().unwrap();
     for (name, value) in gpu.split("; ").map(|it| it.split_once(" = ").unwrap()) {
         assert_eq!(asked.parameter(name).as_deref(), Some(value.trim_matches('"')));

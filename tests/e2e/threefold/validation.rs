@@ -52,10 +52,13 @@ fn a_deployments_limits_are_checked_at_their_paths() {
             second(&format!("name = \"{}\", public_ip6 = true", "n".repeat(35))),
             "`vms[1].name` must have at most 34",
         ),
-        (second("public_ip = true"), "`vms[1].name` must not, with `ip` added"),
+        (
+            second("public_ip = true"),
+            "`vms[1].name` must not equal the name of another workload once `ip` is appended",
+        ),
         (second("mycelium_ip_seed = \"abcdef\""), "`vms[1].mycelium_ip_seed`"),
         (second("gpus = [\"0000:28:00.0\"]"), "`vms[1].gpus[0]`"),
-        (second("env_vars = { A = null }"), "`vms[1].env_vars` must hold no null"),
+        (second("env_vars = { A = null }"), "`vms[1].env_vars` must not contain null"),
         // An unknown value elsewhere in the list does not hold up the check.
         (
             second("description = timestamp(), mounts = [{ name = \"a\", mount_point = \"/\" }]"),
@@ -69,7 +72,7 @@ fn a_deployments_limits_are_checked_at_their_paths() {
         ),
         (second("").replace("network_name = \"net\"\n", ""), "`network_name` must be set"),
         (app("disks = [{ name = \"d\", size = 0 }]"), "`disks[0].size`"),
-        (app("disks = [null]"), "`disks` must hold no null"),
+        (app("disks = [null]"), "`disks` must not contain null"),
         (
             app("zdbs = [{ name = \"d\", size = 1, password = \"\", mode = \"x\" }]"),
             "`zdbs[0].mode`",
@@ -97,7 +100,7 @@ fn the_other_types_limits_are_checked_at_their_paths() {
     let named = |more: &str| gateway("name", &format!("name = \"site\"; {more}"));
     assert_refused(&[
         (network("", ""), "`nodes` must have"),
-        (network("11, 11", ""), "`nodes` must name no node twice"),
+        (network("11, 11", ""), "`nodes` must not list a node twice"),
         (network("11, 1.5", ""), "`nodes[1]`"),
         (network("0", ""), "`nodes[0]`"),
         (network("11", "").replace("/16", "/24"), "`ip_range`"),
@@ -111,7 +114,10 @@ fn the_other_types_limits_are_checked_at_their_paths() {
         (worker("one", "").replace("hunter22", "short"), "`token`"),
         (worker("one", "disk_size = 10241"), "`workers[0].disk_size`"),
         (worker("boss", ""), "`workers[0].name` must differ"),
-        (worker("bossdisk", ""), "`master.name` must not, with `disk` added"),
+        (
+            worker("bossdisk", ""),
+            "`master.name` must not equal the name of another workload once `disk` is appended",
+        ),
         (worker(&"n".repeat(33), ""), "`workers[0].name` must match"),
         (
             worker("one", "network_name = \"other\"")
@@ -156,7 +162,7 @@ fn settings_are_checked_and_a_mnemonic_is_never_shown() {
     site.project
         .run("validate")
         .success()
-        .says(&["`graphql_url` should be left out", "`workers[0].entry_point` should be left out"]);
+        .says(&["`graphql_url` should not be set", "`workers[0].entry_point` should not be set"]);
     let with = |name, value| {
         site.project.finish(site.project.command("apply -auto-approve").env(name, value))
     };

@@ -47,7 +47,7 @@ impl Chain {
     pub fn identity(&self) -> Result<&Identity> {
         self.identity.as_ref().ok_or_else(|| {
             Diagnostic::error("The provider `threefold` has no mnemonic")
-                .help("set MNEMONIC in the environment, or `mnemonic` in the provider's block")
+                .help("set MNEMONIC in the environment, or `mnemonic` in the provider block")
         })
     }
 
@@ -106,7 +106,9 @@ impl Chain {
             let (other, key_type) = identity.counterpart()?;
             let help = match self.read(records::twin_id(&other)).await? {
                 Some(twin) => {
-                    format!("with `key_type = \"{key_type}\"` the mnemonic is twin {twin}")
+                    format!(
+                        "set `key_type = \"{key_type}\"`, with which this mnemonic belongs to twin {twin}"
+                    )
                 }
                 None => "check `network`, or activate the account in ThreeFold's dashboard".into(),
             };
@@ -125,7 +127,8 @@ impl Chain {
             return Ok(());
         }
         let summary = format!("The account {} has less than 2 TFT", self.identity()?.address());
-        Err(Diagnostic::error(summary).help("add funds, as a new contract could not be paid for"))
+        Err(Diagnostic::error(summary)
+            .help("add funds to the account, because it cannot pay for a new contract"))
     }
 
     /// A contract that has not been cancelled.
@@ -159,11 +162,11 @@ impl Chain {
         let Some((id, Contract { twin, .. })) = self.holder(claim).await? else { return Ok(()) };
         Err(Diagnostic::error(match claim {
             Claim::Name(name) => {
-                format!("NameExists: contract {id} of twin {twin} holds the name `{name}`")
+                format!("NameExists: contract {id} of twin {twin} already reserves the name `{name}`")
             }
             Claim::Node { node, .. } => {
                 format!(
-                    "ContractIsNotUnique: contract {id} holds the same deployment on node {node}"
+                    "ContractIsNotUnique: contract {id} already has the same deployment on node {node}"
                 )
             }
         })

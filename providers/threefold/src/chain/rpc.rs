@@ -35,7 +35,9 @@ pub(super) fn to_hex(bytes: &[u8]) -> String {
 
 pub(super) fn from_hex(text: &Json) -> Result<Vec<u8>> {
     let digits = text.as_str().and_then(|text| text.strip_prefix("0x"));
-    digits.and_then(|it| hex::decode(it).ok()).ok_or_else(|| misfit("an answer is not in hex"))
+    digits
+        .and_then(|it| hex::decode(it).ok())
+        .ok_or_else(|| misfit("a response is not valid hexadecimal"))
 }
 
 pub(super) fn to_u32(number: &Json) -> Result<u32> {
@@ -66,8 +68,8 @@ impl Rpc {
     fn unanswered(&self, method: &str, silence: Silence) -> Error {
         self.socket.close();
         Error::Unanswered(Diagnostic::error(match silence {
-            Silence::Closed => format!("The connection to TFChain broke during {method}"),
-            Silence::TimedOut => format!("TFChain gave no answer in time to {method}"),
+            Silence::Closed => format!("The connection to TFChain was lost during {method}"),
+            Silence::TimedOut => format!("Timed out waiting for TFChain to answer {method}"),
         }))
     }
 
@@ -106,7 +108,7 @@ impl Rpc {
             }
             // Another node of the chain may still hold it, so none of these is a verdict.
             if status == "dropped" || status == "invalid" || status.get("usurped").is_some() {
-                let summary = format!("TFChain put the extrinsic aside as {status}");
+                let summary = format!("TFChain set the extrinsic aside with the status {status}");
                 return Err(Error::Unanswered(Diagnostic::error(summary)));
             }
         }

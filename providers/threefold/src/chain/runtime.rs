@@ -46,8 +46,8 @@ pub(crate) enum Verdict {
 }
 
 pub(super) fn misfit(what: impl Display) -> Diagnostic {
-    Diagnostic::error(format!("Esker does not understand this TFChain: {what}")).help(
-        "check `substrate_url`; if it is right, the chain has changed and needs a newer Esker",
+    Diagnostic::error(format!("Esker is not compatible with this TFChain: {what}")).help(
+        "check `substrate_url`; if it is correct, the chain has changed and needs a newer version of Esker",
     )
 }
 
@@ -55,7 +55,7 @@ impl Runtime {
     pub fn new(metadata: &[u8], genesis: Vec<u8>, [spec, transaction]: [u32; 2]) -> Result<Self> {
         let metadata = RuntimeMetadataPrefixed::decode(&mut &*metadata).map_err(misfit)?;
         let RuntimeMetadata::V14(metadata) = metadata.1 else {
-            return Err(misfit("its metadata is not of version 14"));
+            return Err(misfit("its metadata is not version 14"));
         };
         Ok(Self { metadata, genesis, spec_version: spec, transaction_version: transaction })
     }
@@ -99,7 +99,9 @@ impl Runtime {
                 other => {
                     let is_empty = |ty| self.decode(&[], ty).is_ok();
                     if !is_empty(extension.ty.id) || !is_empty(extension.additional_signed.id) {
-                        return Err(misfit(format_args!("it wants the extension {other}")));
+                        return Err(misfit(format_args!(
+                            "it requires the unknown extension {other}"
+                        )));
                     }
                 }
             }
@@ -123,7 +125,7 @@ impl Runtime {
 
     /// A slot's key, and the type of its value.
     pub fn locate(&self, Slot { pallet, item, keys }: &Slot) -> Result<(Vec<u8>, u32)> {
-        let unknown = || misfit(format_args!("{pallet}.{item} is missing, or has other keys"));
+        let unknown = || misfit(format_args!("{pallet}.{item} is missing, or has unexpected keys"));
         let storage = self.pallet(pallet)?.storage.as_ref().ok_or_else(unknown)?;
         let entry = storage.entries.iter().find(|it| it.name == *item).ok_or_else(unknown)?;
         let twox =
@@ -176,7 +178,7 @@ impl Runtime {
                 _ => {}
             }
         }
-        Err(misfit("a block has no verdict on an extrinsic in it"))
+        Err(misfit("a block has no result for one of its extrinsics"))
     }
 
     fn pallet_error(&self, error: &Value) -> Option<String> {

@@ -73,9 +73,10 @@ impl Chain {
             };
             let recovered = self.recover(call, nonce, &signed, &cause).await;
             return recovered.map_err(|last| {
-                let summary = format!("TFChain gave no verdict on the call to {}", call.purpose());
+                let summary =
+                    format!("TFChain did not report the result of the call to {}", call.purpose());
                 let error = Diagnostic::error(summary).detail(cause.to_string());
-                Failure::uncertain(adding(error, format!("Then: {last}")))
+                Failure::uncertain(adding(error, format!("The last error was: {last}")))
             })?;
         }
     }
@@ -86,7 +87,7 @@ impl Chain {
         let index = extrinsics.position(|it| it == signed);
         let events = self.read_at(records::events(), Some(block)).await?;
         let (index, events) =
-            index.zip(events).ok_or_else(|| misfit("a block lacks its contents"))?;
+            index.zip(events).ok_or_else(|| misfit("a block's contents are missing"))?;
         self.session().await?.1.verdict(&events, index)
     }
 
@@ -108,7 +109,9 @@ impl Chain {
                 return Ok(Ok(id));
             }
             if is_spent {
-                return Ok(Err(refusal(call, format!("its reason was lost: {cause}")).into()));
+                return Ok(Err(
+                    refusal(call, format!("the reason is not available: {cause}")).into()
+                ));
             }
             let error = match self.session().await?.0.submit(signed).await {
                 Ok(block) => return Ok(conclusion(call, self.verdict(signed, block).await?)),
@@ -145,7 +148,7 @@ impl Chain {
             (self.next_nonce().await?, Poll::every(&self.environment, POOL_INTERVAL, POOL_LIMIT)?);
         while self.funds().await?.nonce < next {
             if poll.elapsed() > POOL_LIMIT {
-                return Err(Diagnostic::error("TFChain has yet to decide on an earlier contract")
+                return Err(Diagnostic::error("An earlier contract is still pending on TFChain")
                     .help("try again in a few minutes"));
             }
             pause(&self.environment).await?;
@@ -161,7 +164,9 @@ fn refusal(call: &Call, reason: String) -> Diagnostic {
 fn conclusion(call: &Call, verdict: Verdict) -> Result<u64, Failure> {
     let name = match verdict {
         Verdict::Done(None) if call.claim().is_some() => {
-            return Err(Failure::uncertain(misfit("it did not say which contract it created")));
+            return Err(Failure::uncertain(misfit(
+                "the chain did not report which contract it created",
+            )));
         }
         Verdict::Done(id) => return Ok(id.unwrap_or_default()),
         Verdict::Failed(name) => name,
@@ -170,7 +175,7 @@ fn conclusion(call: &Call, verdict: Verdict) -> Result<u64, Failure> {
         "ContractNotExists" if matches!(call, Call::Cancel(_)) => return Ok(0),
         "NodeNotAvailableToDeploy" => "the node is on standby, dedicated or rented by another twin",
         "FarmHasNotEnoughPublicIPs" | "FarmHasNotEnoughPublicIPsFree" => {
-            "choose a node whose farm has addresses, as the scheduler's `free_ips` does"
+            "choose a node whose farm has free public IP addresses; a scheduler with `free_ips` finds such a node"
         }
         "CannotUpdateContractInGraceState" => "the contract is unpaid; add funds to the account",
         _ => return Err(refusal(call, name).into()),

@@ -35,18 +35,20 @@ impl Found {
     pub fn lacks(&self, what: &str) -> Diagnostic {
         let ids = Vec::from_iter(self.held.values().map(|it| it.contract_id.to_string()));
         Diagnostic::error(format!("There is no {what} under contract {}", ids.join(" or ")))
-            .help("check the id, and the type of the resource")
+            .help("check the import id and the resource type")
     }
 }
 
 pub(super) async fn run<S: Solution>(grid: &Grid, op: &mut Op<'_>, id: &str) -> Result<Object> {
     let ids: Vec<u64> = parse_ids(id).ok_or_else(|| {
-        Diagnostic::error(format!("{id:?} is not the id of a contract"))
-            .help("give a number such as `1042`, which ThreeFold's dashboard lists under Contracts")
+        Diagnostic::error(format!("{id:?} is not a valid contract id"))
+            .help("use a number such as `1042`, which ThreeFold's dashboard lists under Contracts")
     })?;
     if ids.len() > 1 && S::REFERS_TO.is_none() {
-        return Err(Diagnostic::error("This type of resource is imported by one contract")
-            .help("give only the id of its contract on the node"));
+        return Err(Diagnostic::error(
+            "The import id for this resource type must be a single contract id",
+        )
+        .help("use only the id of the resource's node contract"));
     }
     let mut found = op.cancellable(find::<S>(grid, &ids)).await??;
     let Recovered { attributes, workloads } = op.cancellable(S::recover(grid, &found)).await??;
@@ -77,7 +79,7 @@ async fn find<S: Solution>(grid: &Grid, ids: &[u64]) -> Result<Found> {
     }
     if let Some(refers_to) = S::REFERS_TO.filter(|_| ids.len() == 1) {
         let mut others = namesakes(grid, node, &contract).await.map_err(|error| {
-            error.help("to skip the search for the resource's other contracts, give all their ids, as in `1042,1043`")
+            error.help("to skip the search for the resource's other contracts, list all of their ids, as in `1042,1043`")
         })?;
         gather(&mut held, &mut others, refers_to);
     }
@@ -103,18 +105,18 @@ pub(super) fn gather(
 async fn own_contract(grid: &Grid, id: u64) -> Result<(u32, Contract)> {
     let twin = grid.chain.twin().await?;
     let contract = grid.chain.contract(id).await?.ok_or_else(|| {
-        Diagnostic::error(format!("This chain has no live contract {id}"))
+        Diagnostic::error(format!("This chain has no active contract {id}"))
             .help("check the id, and the provider's `network`")
     })?;
     match contract.claim {
         _ if contract.twin != twin => Err(Diagnostic::error(format!(
-            "Contract {id} is twin {}'s, not twin {twin}'s",
+            "Contract {id} belongs to twin {}, not to twin {twin}",
             contract.twin
         ))
-        .help("give the provider the `mnemonic` and `key_type` that made it")),
+        .help("configure the provider with the `mnemonic` and `key_type` that created the contract")),
         Some(Claim::Node { node, .. }) => Ok((node, contract)),
-        _ => Err(Diagnostic::error(format!("Contract {id} is not a contract for a deployment"))
-            .help("import a gateway by its contract on the node; Esker finds the contract for its name")),
+        _ => Err(Diagnostic::error(format!("Contract {id} is not a deployment contract"))
+            .help("import a gateway by the id of its node contract; Esker finds its name contract automatically")),
     }
 }
 
@@ -136,7 +138,7 @@ async fn namesakes(grid: &Grid, own: u32, contract: &Contract) -> Result<Vec<(u3
 async fn deployment(grid: &Grid, node: u32, contract: u64) -> Result<Deployment> {
     let gap = grid.relay.gap(&grid.chain).await?;
     let held = grid.node(node).deployment(contract).await.map_err(|error| match gap {
-        Some(gap) => adding(gap.error(), format!("So Esker cannot read node {node}.")),
+        Some(gap) => adding(gap.error(), format!("As a result, Esker cannot read node {node}.")),
         None => error,
     })?;
     let mut held = held.ok_or_else(|| {

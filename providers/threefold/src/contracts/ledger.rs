@@ -116,14 +116,16 @@ impl Ledger {
         let now = (chain.genesis().await?, twin);
         let (genesis, twin) = self.owner.get_or_insert_with(|| now.clone());
         let summary = match now {
-            (other, _) if other != *genesis => "Its contracts are on another chain".to_owned(),
+            (other, _) if other != *genesis => {
+                "The resource's contracts are on another chain".to_owned()
+            }
             (_, other) if other != *twin => {
-                format!("Its contracts are twin {twin}'s, not twin {other}'s")
+                format!("The resource's contracts belong to twin {twin}, not to twin {other}")
             }
             _ => return Ok(()),
         };
         Err(Diagnostic::error(summary).help(
-            "give the provider the `network`, `mnemonic` and `key_type` that made them; if that chain was reset, use `esker state rm`",
+            "configure the provider with the `network`, `mnemonic` and `key_type` that created the contracts; if that chain was reset, use `esker state rm`",
         ))
     }
 

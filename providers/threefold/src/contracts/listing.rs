@@ -106,7 +106,8 @@ async fn deployments<'a>(
                 }
             }
             Ok(None) => {
-                let cause = Diagnostic::error(format!("Node {node} has no deployment for it"));
+                let cause =
+                    Diagnostic::error(format!("Node {node} has no deployment for this contract"));
                 op.warn(left_out(&id.to_string(), &cause));
             }
             Err(cause) => {
@@ -147,6 +148,5 @@ fn import_id(held: &Held) -> String {
 
 fn left_out(ids: &str, cause: &Diagnostic) -> Diagnostic {
     let noun = if ids.contains(',') { "contracts" } else { "contract" };
-    Diagnostic::warning(format!("The list leaves out {noun} {ids}"))
-        .detail(cause.summary.to_string())
+    Diagnostic::warning(format!("The results omit {noun} {ids}")).detail(cause.summary.to_string())
 }

@@ -75,7 +75,7 @@ impl Survey<'_> {
         let (contract, workload) = self.grid.node(node).network(name).await?.ok_or_else(|| {
             Diagnostic::error(format!("Node {node} has no network `{name}`"))
                 .on("network_name")
-                .help("add the node to the network's `nodes`, and refer to the network, so that it comes first")
+                .help("add the node to the network's `nodes`, and reference the network resource so that it is created first")
         })?;
         self.networks.insert(node, contract);
         Ok(workload)
@@ -165,7 +165,10 @@ impl<S: Solution> Resource for Contracted<S> {
         };
         let mut ledger = Ledger::of(&prior, plan.private())?;
         if ledger.stage == Stage::Creating {
-            return plan.require_replace("node_deployment_id", "Its create never finished.");
+            return plan.require_replace(
+                "node_deployment_id",
+                "The creation of this resource never finished.",
+            );
         }
         if let Some(grid) = grid {
             for tenant in tenants::foreseen(grid, S::tenants(&prior)?, &ledger) {

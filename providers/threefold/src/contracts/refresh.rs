@@ -10,7 +10,7 @@ use crate::relay::Gap;
 use crate::socket::adding;
 use crate::wire::{Deployment, Workload};
 
-const REPAIR: &str = "the next apply makes it as the configuration says";
+const REPAIR: &str = "the next apply restores it to match the configuration";
 
 pub(super) async fn run<S: Solution>(
     grid: &Grid,
@@ -31,7 +31,7 @@ pub(super) async fn run<S: Solution>(
     }
     for id in &audit.unpaid {
         op.warn(Diagnostic::warning(format!("Contract {id} is unpaid, and in its grace period")).help(
-            "add funds to the account; its workloads are paused, and are deleted when the period ends",
+            "add funds to the account; the contract's workloads are paused, and will be deleted when the grace period ends",
         ));
     }
     if !audit.cancelled.is_empty() {
@@ -43,7 +43,7 @@ pub(super) async fn run<S: Solution>(
         Ok(held) => held,
         Err(reason) => {
             op.warn(reason.help(
-                "the plan has an update for this resource, whose apply completes the record",
+                "the plan includes an update for this resource, and applying that update completes the twin's record",
             ));
             return ledger.store(op, prior.clone()).map(Some);
         }
@@ -78,8 +78,8 @@ fn failure_warning(node: u32, held: &Deployment) -> Option<Diagnostic> {
     failed.sort_by(|a, b| a.name.cmp(&b.name));
     let names = Vec::from_iter(held.with_dependents(Workload::has_failed)).join("`, `");
     let is_store = |it: &Workload| matches!(it.kind.as_str(), "zmount" | "zdb");
-    let loss = if failed.iter().any(is_store) { "; a disk or a 0-db comes back empty" } else { "" };
-    let help = format!("the next apply makes `{names}` again{loss}");
+    let loss = if failed.iter().any(is_store) { "; a recreated disk or 0-db is empty" } else { "" };
+    let help = format!("the next apply recreates `{names}`{loss}");
     (!failed.is_empty()).then(|| failures(node, &failed).help(help))
 }
 
@@ -120,7 +120,7 @@ pub(super) fn require_own(
     }
     let (contract, names) = (held.contract_id, names.join("`, `"));
     Err(Diagnostic::error(format!(
-        "Contract {contract} on node {node} holds `{names}`, which the state lacks"
+        "Contract {contract} on node {node} contains `{names}`, which is not in the state"
     ))
-    .help("Esker updates that deployment only if the configuration has all that it holds"))
+    .help("Esker updates this deployment only if the configuration includes all of its workloads"))
 }

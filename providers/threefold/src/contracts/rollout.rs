@@ -39,7 +39,7 @@ pub(super) async fn run<S: Solution>(
         return Err(Diagnostic::error(format!(
             "Contract {id} has been cancelled since it was last read"
         ))
-        .help("plan again, with a refresh"));
+        .help("plan again with refresh enabled"));
     }
     let before = ledger.clone();
     if let Some(prior) = prior {
@@ -234,15 +234,15 @@ impl Rollout<'_, '_> {
     async fn warn_of_lookalikes(&mut self, node: u32, first: &Deployment) -> Result<()> {
         let found = self.grid.proxy.contracts(first.twin_id, Some(node), &first.metadata);
         let found = self.op.cancellable(found).await?.unwrap_or_else(|error| {
-            let summary = format!("Cannot look for forgotten contracts on node {node}");
+            let summary = format!("Cannot check for untracked contracts on node {node}");
             self.op.warn(Diagnostic::warning(summary).detail(error.to_string()));
             Vec::new()
         });
         for id in found {
             if self.op.cancellable(self.grid.chain.contract(id)).await??.is_some() {
                 self.op.warn(
-                    Diagnostic::warning(format!("Contract {id} on node {node} has this name and project already"))
-                        .help("it is being billed; if no state holds it, import it, or cancel it in ThreeFold's dashboard"),
+                    Diagnostic::warning(format!("Contract {id} on node {node} already has this name and project"))
+                        .help("the contract is being billed; if it is not in any state, import it, or cancel it in ThreeFold's dashboard"),
                 );
             }
         }
@@ -274,9 +274,13 @@ impl Rollout<'_, '_> {
         (self.has_touched, self.ledger.awaited) = (had_touched, None);
         Err(match self.op.cancellable(chain.submit(&back)).await? {
             Ok(_) => failure.error,
-            Err(also) => {
-                adding(failure.error, format!("The contract keeps the new hash: {}", also.error))
-            }
+            Err(also) => adding(
+                failure.error,
+                format!(
+                    "The contract could not be rolled back, and keeps the new hash: {}",
+                    also.error
+                ),
+            ),
         })
     }
 
@@ -297,7 +301,9 @@ impl Rollout<'_, '_> {
         }
         Err(match self.without_failed_additions(node, awaited, &finished).await {
             Ok(_) => error,
-            Err(also) => adding(error, format!("Taking that out again failed too: {also}")),
+            Err(also) => {
+                adding(error, format!("Removing the failed workloads also failed: {also}"))
+            }
         })
     }
 

@@ -23,7 +23,9 @@ impl Tenant {
         Diagnostic::warning(format!(
             "`{name}` on node {node} {what_happens} its network `{network}`"
         ))
-        .help("the apply makes it again; a VM keeps its disks, but not its root file system")
+        .help(
+            "the apply recreates the workload; a VM keeps its disks, but not its root file system",
+        )
     }
 }
 

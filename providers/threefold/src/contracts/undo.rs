@@ -29,8 +29,10 @@ pub(super) async fn cancel(
         }
     }
     last.map_or(Ok(()), |last| {
-        let summary =
-            format!("Contracts may still be live, and are in the state: {}", left.join(", "));
+        let summary = format!(
+            "These contracts may still be active, and are recorded in the state: {}",
+            left.join(", ")
+        );
         Err(Diagnostic::error(summary).detail(last.to_string()))
     })
 }
@@ -60,7 +62,7 @@ pub(super) async fn abandon<S: Solution>(
     if op.cancellable(ledger.resolve_pending(&grid.chain)).await.flatten().is_err()
         && ledger.pending.is_some()
     {
-        let line = "A contract may have been created. The state says how to find it, and the next plan does.";
+        let line = "A contract may have been created. The state records how to find it, and the next plan looks for it.";
         cause = adding(cause, line.into());
     }
     let doomed = Vec::from_iter(

@@ -71,7 +71,7 @@ impl Awaited {
             }
             let pause = poll.pause().ok_or_else(|| {
                 Diagnostic::error(format!("Node {} has made no progress for 4 minutes", node.id))
-                    .detail(format!("it has not finished `{}`", open.join("`, `")))
+                    .detail(format!("the node has not finished deploying `{}`", open.join("`, `")))
             })?;
             tokio::time::sleep(pause).await;
         }

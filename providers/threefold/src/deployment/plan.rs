@@ -34,7 +34,7 @@ pub(super) fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Resu
     if let Some(list) = change.last_failed_store() {
         plan.require_replace(
             list,
-            "Every disk and 0-db has failed, and a node cannot start one again.",
+            "Every disk and 0-db has failed, and a node cannot restart them.",
         )?;
     }
     // An import learns the network from a VM. With no VM, nothing that is sent names the network.
@@ -113,10 +113,10 @@ impl Change<'_> {
     /// Why a node cannot get from what it has to this element.
     fn obstacle(&self, list: &str, new: &Value) -> Option<&'static str> {
         if LISTS.iter().any(|other| *other != list && self.place(other, new).is_some()) {
-            return Some("A workload that keeps its name cannot change its kind.");
+            return Some("A workload cannot change its kind while it keeps the same name.");
         }
         if list == "vms" && self.moves_a_log(new) {
-            return Some("A log that keeps its `output` cannot change its VM.");
+            return Some("A log cannot move to another VM while it keeps the same `output`.");
         }
         let at = self.place(list, new)?;
         let old = &self.prior[list].items()[at];
@@ -127,7 +127,7 @@ impl Change<'_> {
             }
             "disks" if sizes.is_some_and(|(old, new)| new > old) && self.stays_mounted(new) => {
                 Some(
-                    "A disk cannot grow while a VM keeps it mounted. Rename the VM to keep the disk.",
+                    "A disk cannot grow while a VM has it mounted. To keep the disk, rename the VM in the same change.",
                 )
             }
             "zdbs" if differs(attr(old, "mode"), attr(new, "mode")) => {
@@ -136,7 +136,7 @@ impl Change<'_> {
             "vms" => {
                 let results = self.prior["vms_computed"].items().get(at).unwrap_or(old);
                 machine::changes(old, results, new, &SENT_WITH_A_VM).then_some(
-                    "A VM that keeps its name cannot change. Rename it to keep the disks.",
+                    "A VM cannot be changed in place. To keep the disks, rename the VM in the same change.",
                 )
             }
             _ => None,

@@ -32,8 +32,10 @@ pub(super) fn recover(found: &Found) -> Result<Recovered> {
         [] => return Err(found.lacks("K3s master")),
         [(node, master)] if workers.iter().all(|(_, it)| serves(it, master)) => (node, master),
         _ => {
-            return Err(Diagnostic::error("The contracts hold members of more than one cluster")
-                .help("give the ids of one cluster's contracts, as in `1042,1043`"));
+            return Err(Diagnostic::error(
+                "The contracts contain members of more than one cluster",
+            )
+            .help("list only the ids of one cluster's contracts, as in `1042,1043`"));
         }
     };
     let member = |(node, member): &(u32, &Workload)| {

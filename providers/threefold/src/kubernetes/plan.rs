@@ -39,13 +39,16 @@ pub(super) fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Resu
     for name in ["flist", "entry_point"] {
         if differs(effective(prior, name), effective(&planned, name)) {
             let culprit = if differs(&prior[name], &planned[name]) { name } else { "master" };
-            plan.require_replace(culprit, "A member cannot change what it runs.")?;
+            plan.require_replace(
+                culprit,
+                "A cluster member's image and entry point cannot be changed in place.",
+            )?;
         }
     }
     let (master, workers) = (&planned["master"], &planned["workers"]);
     let own = ["name", "node_id", "disk_size"];
     if machine::changes(&prior["master"], &prior["master_computed"], master, &own) {
-        plan.require_replace("master", "A master cannot change.")?;
+        plan.require_replace("master", "The master cannot be changed in place.")?;
     }
     plan.set("master_computed", kept(&prior["master_computed"], is_there(ledger, master)))?;
 
@@ -58,7 +61,7 @@ pub(super) fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Resu
         if old.is_some_and(|old| machine::changes(old, old_results, new, &["disk_size"])) {
             plan.require_replace(
                 "workers",
-                "A worker that keeps its name and its node cannot change.",
+                "A worker cannot be changed while it keeps the same name and node.",
             )?;
         }
         // Its disk outlives a worker that is made again.
@@ -99,7 +102,7 @@ pub(super) fn plan(plan: &mut Plan<'_>, prior: &Object, ledger: &Ledger) -> Resu
     if old_members().all(|it| has_lost_disk(ledger, it)) {
         plan.require_replace(
             "master",
-            "Every member's disk has failed, and a node cannot start one again.",
+            "Every member's disk has failed, and a node cannot restart a failed disk.",
         )?;
     }
     let recounts = |id: &u32| {

@@ -18,61 +18,76 @@ use crate::values::{attr, elements};
 fn member(description: &str, image: fn(Attr) -> Attr) -> SchemaBuilder {
     let disk = integer().required().validator(between(1, 10_240));
     machine::schema(description, LONGEST_NAME - "disk".len())
-        .attr("disk_size", disk.description("Its data disk, in GB."))
-        .attr("description", note("A note, kept only in the state."))
+        .attr("disk_size", disk.description("The size of the data disk, in GB."))
+        .attr("description", note("A description, stored only in the state."))
         .attr("flist", image(machine::flist().default(FLIST)))
         .attr("entry_point", image(string().default(ENTRY_POINT)))
         .attr("flist_checksum", image(string().optional()))
 }
 
 pub(super) fn schema() -> SchemaBuilder {
-    let master =
-        member("The master. Any change to what is sent for it replaces the cluster.", |it| {
-            it.description("Serves every member, unless the cluster sets its own.")
-        });
+    let master = member(
+        "The master. Changing any of its settings that are sent to the node replaces the cluster.",
+        |it| it.description("Applies to every member, unless it is also set on the cluster."),
+    );
     let worker = member(
-        "The workers. Adding, removing or moving one is an update, unless a contract that stays would need another number of public IPv4 addresses. Any other change to what is sent replaces the cluster.",
-        |it| it.validator(no_effect("the cluster's or the master's serves every member")),
+        "The workers. Adding, removing or moving a worker is an in-place update, unless it changes the number of public IPv4 addresses of a remaining contract. Changing any other setting that is sent to the node replaces the cluster.",
+        |it| {
+            it.validator(no_effect(
+                "the value on the cluster or the master applies to every member",
+            ))
+        },
     );
     let token = (string().required().sensitive().modifier(RequiresReplace))
         .validator(matches("^[A-Za-z0-9]{6,15}$"))
-        .description("What members join with.");
+        .description("The token that members use to join the cluster.");
     let network = checks::network_name().required().modifier(RequiresReplace);
     let ssh_key = string().default("").modifier(RequiresReplace);
     SchemaBuilder::new("A K3s cluster, with one contract for each node that it is on.")
         .attr("master", object(master).required())
         .attr("workers", object_list(worker).required().validator(no_nulls()))
         .attr("token", token)
-        .attr("network_name", network.description("A network that is on every member's node."))
-        .attr("ssh_key", ssh_key.description("A public key for every member."))
+        .attr(
+            "network_name",
+            network.description("The name of a network that is on every member's node."),
+        )
+        .attr("ssh_key", ssh_key.description("An SSH public key to install on every member."))
         .attr(
             "flist",
             machine::flist()
                 .optional()
-                .description("Every member's image. Another one replaces the cluster."),
+                .description("The image for every member. Changing it replaces the cluster."),
         )
         .attr(
             "entry_point",
-            note("Every member's first command. Another one replaces the cluster."),
+            note(
+                "The command that every member runs at startup. Changing it replaces the cluster.",
+            ),
         )
         .attr("flist_checksum", machine::checksum())
         .attr(
             "solution_type",
-            checks::solution_type("kubernetes/", "`kubernetes/` and the master's name"),
+            checks::solution_type("kubernetes/", "`kubernetes/` followed by the master's name"),
         )
-        .attr("master_computed", output(object(machine::results("")), "The master's results."))
+        .attr(
+            "master_computed",
+            output(object(machine::results("")), "The master's computed attributes."),
+        )
         .attr(
             "workers_computed",
-            output(object_map(machine::results("")), "The workers' results, by name."),
+            output(
+                object_map(machine::results("")),
+                "The workers' computed attributes, keyed by name.",
+            ),
         )
         .attr("node_deployment_id", checks::node_contracts())
         .attr(
             "nodes_ip_range",
-            output(map(Type::STRING), "The network's subnet on each node, by its id."),
+            output(map(Type::STRING), "The network's subnet on each node, keyed by node id."),
         )
         .rule(located(
             ["master", "workers", "network_name"],
-            "must have unique names, and one network",
+            "must have unique names, and use the same network",
             check_members,
         ))
 }

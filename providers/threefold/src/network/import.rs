@@ -91,8 +91,8 @@ pub(super) async fn recover(grid: &Grid, found: &Found) -> Result<Recovered> {
     let ip_range = range_of(first);
     let is_same = |it: &&Workload| it.name == first.name && range_of(it) == ip_range;
     if networks.len() < found.held.len() || !networks.values().all(is_same) {
-        return Err(Diagnostic::error("The contracts do not all hold the same network")
-            .help("give the id of one of the network's contracts, or the ids of all of them"));
+        return Err(Diagnostic::error("The contracts do not all belong to the same network")
+            .help("use the id of one of the network's contracts, or the ids of all of them"));
     }
     let access = Access::of(first);
     let access_wg_config = match networks.get(&access.node_id).filter(|_| !access.subnet.is_empty())

@@ -109,9 +109,9 @@ async fn member(survey: &mut Survey<'_>, inputs: &Inputs, id: u32) -> Result<Mem
     if held.is_none()
         && let Some((contract, _)) = node.network(name).await?
     {
-        return Err(Diagnostic::error(format!("Node {id} has a network `{name}` already, under contract {contract}"))
+        return Err(Diagnostic::error(format!("Node {id} already has a network `{name}`, under contract {contract}"))
             .on("name")
-            .help("choose another name; or, if no state holds that contract, import the network by its id"));
+            .help("choose another name; or, if that contract is not in any state, import the network by the contract's id"));
     }
     // Other tools make light networks with no WireGuard key.
     let (key, port) = match held.filter(|it| !it.text("wireguard_private_key").is_empty()) {

@@ -22,15 +22,16 @@ pub(super) fn schema() -> SchemaBuilder {
         start.is_some_and(|it| it.octets()[2..] == [0, 0])
     };
     let range = string().required().validator(text("must be an IPv4 range `a.b.0.0/16`", is_range));
-    let nodes = (list(Type::NUMBER).required().description("The nodes that it is on."))
-        .validator(size(1..=MOST_NODES))
-        .validator(no_nulls())
-        .validator(each(whole_number()))
-        .validator(each(between(1, u32::MAX)))
-        .validator(predicate("must name no node twice", |nodes| {
-            let mut seen = BTreeSet::new();
-            nodes.items().iter().filter_map(Value::as_i64).all(|node| seen.insert(node))
-        }));
+    let nodes =
+        (list(Type::NUMBER).required().description("The ids of the nodes that the network spans."))
+            .validator(size(1..=MOST_NODES))
+            .validator(no_nulls())
+            .validator(each(whole_number()))
+            .validator(each(between(1, u32::MAX)))
+            .validator(predicate("must not list a node twice", |nodes| {
+                let mut seen = BTreeSet::new();
+                nodes.items().iter().filter_map(Value::as_i64).all(|node| seen.insert(node))
+            }));
     let keys = (map(Type::STRING).optional().sensitive().validator(no_nulls()))
         .validator(each(hex_digits(64)))
         .description("Mycelium keys in hex, by node id.");
@@ -38,26 +39,26 @@ pub(super) fn schema() -> SchemaBuilder {
     SchemaBuilder::new(
         "A private WireGuard network, with one contract for each node that it is on.",
     )
-    .attr("name", name.description("A twin has at most one network of a name on each node."))
-    .attr("description", string().required().description("A note that the nodes keep."))
-    .attr("ip_range", range.modifier(RequiresReplace).description("Each member gets a /24 of it."))
+    .attr("name", name.description("The network's name. A twin can have only one network with a given name on each node."))
+    .attr("description", string().required().description("A description, stored on the nodes."))
+    .attr("ip_range", range.modifier(RequiresReplace).description("The network's IP range. Each member gets a /24 subnet of it."))
     .attr("nodes", nodes)
-    .attr("add_wg_access", flag("You become a member too, through `access_wg_config`."))
+    .attr("add_wg_access", flag("Whether to add WireGuard access for you, through `access_wg_config`."))
     .attr(
         "mycelium",
-        flag("Each of `nodes` that `mycelium_keys` lacks gets a random key, and keeps it."),
+        flag("Whether to generate a random, persistent key for each of the `nodes` that has none in `mycelium_keys`."),
     )
     .attr("mycelium_keys", keys)
     .attr("solution_type", checks::solution_type("Network", "itself"))
     .attr("node_deployment_id", checks::node_contracts())
-    .attr("nodes_ip_range", output(map(Type::STRING), "Each node's subnet, by its id."))
-    .attr("public_node_id", output(integer(), "The node that you and hidden nodes dial, or 0."))
-    .attr("external_ip", output(string(), "Your subnet, or empty."))
-    .attr("external_sk", output(string().sensitive(), "Your private key, or empty."))
-    .attr("access_wg_config", output(string().sensitive(), "Your file for `wg-quick`, or empty."))
+    .attr("nodes_ip_range", output(map(Type::STRING), "Each node's subnet, keyed by node id."))
+    .attr("public_node_id", output(integer(), "The id of the access node that you and nodes without a public address connect to, or 0."))
+    .attr("external_ip", output(string(), "The subnet for your WireGuard access, or empty."))
+    .attr("external_sk", output(string().sensitive(), "The private key for your WireGuard access, or empty."))
+    .attr("access_wg_config", output(string().sensitive(), "The `wg-quick` configuration file for your WireGuard access, or empty."))
     .rule(located(
         ["nodes", "mycelium_keys"],
-        "must agree: every key is for one of the nodes",
+        "must be consistent: every key must be for one of the nodes",
         check_keys,
     ))
 }

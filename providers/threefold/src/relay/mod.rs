@@ -60,8 +60,8 @@ impl Gap {
             Self::Key => "the mnemonic's encryption key",
             Self::Relay => "the relay in use",
         };
-        Diagnostic::error(format!("The twin's record on the chain lacks {missing}")).help(
-            "only an apply changes the record; apply any change to a ThreeFold resource, such as a new `threefold_scheduler`",
+        Diagnostic::error(format!("The twin's record on the chain is missing {missing}")).help(
+            "only an apply updates the record; apply any change to a ThreeFold resource, such as a new `threefold_scheduler`",
         )
     }
 }
@@ -179,7 +179,7 @@ impl Relay {
         let message = Message::binary(request.encode_to_vec());
         Ok(match socket.exchange(request.uid, message, self.timeout).await {
             Ok(answer) => peer.read(answer),
-            Err(Silence::Closed) => Reply::Lost("the connection to the relay broke".into()),
+            Err(Silence::Closed) => Reply::Lost("the connection to the relay was lost".into()),
             Err(Silence::TimedOut) => Reply::Silence(self.timeout),
         })
     }
@@ -193,7 +193,7 @@ impl Peer {
         }
         let signature = answer.signature.as_deref().unwrap_or_default();
         if source != self.twin || !verifies_tagged(&self.account, &answer.challenge(), signature) {
-            return Reply::Lost("an answer came that the node had not signed".into());
+            return Reply::Lost("a response was not signed by the node".into());
         }
         let text = match (answer.purpose, answer.payload) {
             (Some(Purpose::Error(error)), _) => return Reply::Refusal(error.message),
@@ -204,6 +204,6 @@ impl Peer {
             }
         };
         let json = text.and_then(|text| serde_json::from_slice(&text).ok());
-        json.map_or_else(|| Reply::Lost("its answer cannot be read".into()), Reply::Answer)
+        json.map_or_else(|| Reply::Lost("the response cannot be read".into()), Reply::Answer)
     }
 }

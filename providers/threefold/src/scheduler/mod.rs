@@ -19,13 +19,13 @@ use crate::wire::GIGABYTE;
 
 /// Each attribute in GB, with its parameter in bytes.
 const CAPACITIES: [(&str, &str, &str); 3] = [
-    ("mru", "free_mru", "Free memory, in GB."),
-    ("sru", "free_sru", "Free space in one pool of SSDs, in GB."),
-    ("hru", "free_hru", "Free space in one pool of hard disks, in GB."),
+    ("mru", "free_mru", "The minimum free memory, in GB."),
+    ("sru", "free_sru", "The minimum free space in one SSD pool, in GB."),
+    ("hru", "free_hru", "The minimum free space in one hard disk pool, in GB."),
 ];
 
 const NUMBERS: [(&str, &str); 3] = [
-    ("free_ips", "Public IPv4 addresses that the farm has free."),
+    ("free_ips", "The minimum number of free public IPv4 addresses in the farm."),
     ("node_id", "The node's id."),
     ("twin_id", "The node's twin."),
 ];
@@ -33,9 +33,9 @@ const NUMBERS: [(&str, &str); 3] = [
 const FLAGS: [(&str, &str); 8] = [
     ("ipv4", "The node has a public IPv4 address."),
     ("ipv6", "The node has a public IPv6 address."),
-    ("domain", "The node has a domain, as a name gateway needs."),
+    ("domain", "The node has a domain, which a name gateway requires."),
     ("dedicated", "The node is dedicated."),
-    ("rented", "Some twin rents the node."),
+    ("rented", "The node is rented by a twin."),
     ("rentable", "The node can be rented."),
     ("has_gpu", "The node has a GPU."),
     ("gpu_available", "The node has a GPU that is not in use."),
@@ -45,7 +45,7 @@ const TEXTS: [(&str, &str); 8] = [
     ("country", "The node's country."),
     ("city", "The node's city."),
     ("farm_name", "The farm's name."),
-    ("certification_type", "`Certified` or `Diy`."),
+    ("certification_type", "The certification type: `Certified` or `Diy`."),
     ("gpu_device_id", "A GPU's device id."),
     ("gpu_device_name", "A GPU's device name."),
     ("gpu_vendor_id", "A GPU's vendor id."),
@@ -125,16 +125,17 @@ impl Resource for Scheduler {
 
     fn schema() -> SchemaBuilder {
         let number = |description| count_from(0).optional().description(description);
-        let farms = (list(Type::NUMBER).optional().description("The farms to choose among."))
-            .validator(no_nulls())
-            .validator(each(whole_number()))
-            .validator(each(between(1, u32::MAX)));
+        let farms =
+            (list(Type::NUMBER).optional().description("The ids of the farms to choose from."))
+                .validator(no_nulls())
+                .validator(each(whole_number()))
+                .validator(each(between(1, u32::MAX)));
         let full = |feature| flag(&format!("Only full nodes, which all have {feature}."));
         let nodes = list(Type::NUMBER)
             .computed()
-            .description("Up to 50 nodes: full ones first, and then light ones.");
+            .description("The ids of up to 50 matching nodes, with full nodes before light nodes.");
         let schema = SchemaBuilder::new(
-            "Finds healthy nodes that answer and have room. It looks again when a filter changes, or when its first node becomes unusable before anything runs on it. A filter that is false, 0 or empty is not applied.",
+            "Finds healthy, reachable nodes that have enough free capacity. The search is repeated when a filter changes, or when the first node becomes unusable before anything runs on it. A filter that is false, 0 or empty is ignored.",
         );
         (CAPACITIES.map(|(name, _, text)| (name, number(text))).into_iter())
             .chain(NUMBERS.map(|(name, text)| (name, number(text))))
@@ -166,7 +167,7 @@ impl Resource for Scheduler {
             Ok(Review::Stands) => {}
             Ok(Review::Amend { nodes, has_light_nodes, reason }) => {
                 op.warn(reason.help(
-                    "nothing runs on it yet, so the scheduler puts another node in its place",
+                    "nothing runs on the node yet, so the scheduler replaces it with another node",
                 ));
                 notes.amended = Some(nodes);
                 notes.may_have_light_nodes |= has_light_nodes;
@@ -196,7 +197,7 @@ impl Resource for Scheduler {
     async fn import(grid: &Grid, op: &mut Op<'_>, id: &str) -> Result<Object> {
         let nodes = parse_ids(id).ok_or_else(|| {
             Diagnostic::error(format!("{id:?} is not a list of node ids"))
-                .help("give the scheduler's `nodes` in their order, as in `11` or `11,20`")
+                .help("list the scheduler's `nodes` in order, as in `11` or `11,20`")
         })?;
         for node in &nodes {
             op.cancellable(grid.peer(*node)).await??;

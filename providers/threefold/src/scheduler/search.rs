@@ -70,9 +70,9 @@ impl Search<'_> {
         }
         let asked =
             Vec::from_iter(self.filter.iter().map(|(name, value)| format!("{name}={value}")));
-        let error = Diagnostic::error("No node that is up passes the filters")
+        let error = Diagnostic::error("No node that is up matches the filters")
             .detail(format!("Grid Proxy was asked for healthy nodes with {}", asked.join(", ")))
-            .help("ask for less, or check the provider's `network`");
+            .help("relax the filters, or check the provider's `network`");
         let reasons = verdicts.into_iter().filter_map(Result::err);
         Err(reasons.fold(error, |error, reason| adding(error, reason.summary.to_string())))
     }
@@ -103,8 +103,8 @@ impl Search<'_> {
         let Some(reason) = reason else { return Ok(Review::Stands) };
         let (usable, has_light_nodes) = self.usable_nodes().await?;
         let nodes = self.with_another_first(nodes.into(), &usable).await?;
-        let nodes = nodes
-            .ok_or_else(|| adding(reason.clone(), "No other node can take its place.".into()))?;
+        let nodes =
+            nodes.ok_or_else(|| adding(reason.clone(), "No other node can replace it.".into()))?;
         Ok(Review::Amend { nodes, has_light_nodes, reason })
     }
 
