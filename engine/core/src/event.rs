@@ -36,6 +36,12 @@ pub enum Event {
         step: Step,
         elapsed: Duration,
     },
+    /// The step succeeded, but its result could not be saved in the state.
+    Unsaved {
+        key: ObjectKey,
+        step: Step,
+        elapsed: Duration,
+    },
     Provisioner {
         key: ObjectKey,
         kind: ProvisionerKind,

@@ -26,6 +26,9 @@ impl News<'_> {
             Self::Of(Event::Failed { key, step, .. }) => {
                 format!("{key}: {} failed", words(*step).1)
             }
+            Self::Of(Event::Unsaved { key, step, .. }) => {
+                format!("{key}: {} succeeded, but the result could not be saved", words(*step).1)
+            }
             Self::Of(Event::Provisioner { key, kind, news }) => {
                 let line = match news {
                     Provision::Started => "Provisioning...",
@@ -57,9 +60,9 @@ impl News<'_> {
             Self::Of(Event::Finished { key, step, elapsed, .. }) => {
                 (key, "apply_complete", timed(step, elapsed))
             }
-            Self::Of(Event::Failed { key, step, elapsed }) => {
-                (key, "apply_errored", timed(step, elapsed))
-            }
+            Self::Of(
+                Event::Failed { key, step, elapsed } | Event::Unsaved { key, step, elapsed },
+            ) => (key, "apply_errored", timed(step, elapsed)),
             Self::Still(key, step, elapsed) => (*key, "apply_progress", timed(step, elapsed)),
             Self::Of(Event::Provisioner { key, kind, news }) => {
                 let mut hook = json!({ "provisioner": kind.name() });
@@ -100,5 +103,24 @@ pub(crate) fn brief(duration: Duration) -> String {
     match duration.as_secs() {
         seconds @ ..60 => format!("{seconds}s"),
         seconds => format!("{}m{}s", seconds / 60, seconds % 60),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use esker_value::Address;
+
+    use super::*;
+
+    #[test]
+    fn a_result_that_was_not_saved_is_not_called_a_failed_step() {
+        let key = "terraform_data.a".parse::<Address>().unwrap().into();
+        let event = Event::Unsaved { key, step: Step::Create, elapsed: Duration::ZERO };
+        let news = News::Of(&event);
+        assert_eq!(
+            news.text(),
+            "terraform_data.a: Creation succeeded, but the result could not be saved"
+        );
+        assert!(news.json().contains("apply_errored"));
     }
 }

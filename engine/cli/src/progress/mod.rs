@@ -22,8 +22,7 @@ use lines::{News, words};
 const TICK: Duration = Duration::from_millis(50);
 /// Without a terminal, how often a step that is still running is mentioned.
 const REMINDER: Duration = Duration::from_secs(10);
-const STOPPING: &str =
-    "Stopping once the running operations are recorded. Interrupt again to stop at once.";
+const STOPPING: &str = "Stopping once the running operations are saved in the state. Interrupt again to stop immediately.";
 const RUNNING_LISTED: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,7 +134,9 @@ impl Display {
             {
                 self.running.insert((key, step), Running { start: Instant::now(), reminders: 0 });
             }
-            Event::Finished { key, step, .. } | Event::Failed { key, step, .. } => {
+            Event::Finished { key, step, .. }
+            | Event::Failed { key, step, .. }
+            | Event::Unsaved { key, step, .. } => {
                 self.running.remove(&(key, step));
                 self.bar.iter().for_each(|bar| bar.inc(1));
             }

@@ -146,7 +146,7 @@ impl Recorder {
             observer.notify(if is_saved {
                 Event::Finished { key, step, id, elapsed }
             } else {
-                Event::Failed { key, step, elapsed }
+                Event::Unsaved { key, step, elapsed }
             });
         });
     }
