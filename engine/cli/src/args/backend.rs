@@ -4,13 +4,13 @@ use clap::Args;
 
 #[derive(Args)]
 pub(crate) struct BackendFlags {
-    /// A setting of the backend, or a file of them; may be repeated
+    /// Set a backend argument, or load arguments from a file; may be repeated
     #[arg(long, value_name = "NAME=VALUE|FILE")]
     pub backend_config: Vec<String>,
-    /// Use a changed backend as it is, and leave the state where it was
+    /// Switch to the new backend configuration without migrating the state
     #[arg(long)]
     pub reconfigure: bool,
-    /// Move the state to a changed backend, or from Esker's own database to Terraform's file
+    /// Migrate the state to the new backend, or from Esker's own database to a Terraform state file
     #[arg(long)]
     pub migrate_state: bool,
     /// Like -migrate-state, but overwrite any state already in the new backend

@@ -116,7 +116,7 @@ fn from_environment(
 
 fn missing(what: &str) -> Diagnostic {
     Diagnostic::error(format!("Esker does not support {what} yet"))
-        .help("`esker -help` lists what it does")
+        .help("run `esker -help` to see the supported commands")
 }
 
 /// Puts each flag's help on a line of its own, so that it stays aligned when `respell` drops a dash.

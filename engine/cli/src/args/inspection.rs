@@ -9,7 +9,7 @@ use super::shared::LockFlags;
 
 #[derive(Args)]
 pub(crate) struct At {
-    /// Read the state as it was after this serial, or at this time
+    /// Read the state as it was at this serial or time
     #[arg(long, value_name = "SERIAL|TIME")]
     pub at: Option<Moment>,
 }
@@ -26,68 +26,71 @@ pub(crate) struct Showing {
 
 #[derive(Subcommand)]
 pub(crate) enum Inspection {
-    /// Run read-only SQL over the state, its history, and the versions of modules and providers
+    /// Query the state, its history, and module and provider versions with read-only SQL
     Sql(Sql),
-    /// Show the lock, unfinished operations, unsound objects and the last run
+    /// Show the state lock, unfinished operations, the last run, and tainted, incomplete or deposed
+    /// objects
     Status {
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// List the runs that changed the state, latest first
+    /// List the runs that changed the state, newest first
     Log {
-        /// Only those that changed this module, resource, instance, glob or output.NAME
+        /// List only the runs that changed this module, resource, resource instance, glob or
+        /// output.NAME
         address: Option<String>,
-        /// Only so many
+        /// List at most this many runs
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// Compare the states of two serials or times
+    /// Compare two versions of the state, by serial or time
     Diff {
         from: Moment,
-        /// The current state if left out
+        /// The serial or time to compare to. Defaults to the current state
         to: Option<Moment>,
         #[command(flatten)]
         showing: Showing,
     },
-    /// Give the run that last changed each attribute of an object
+    /// Show which run last changed each attribute of a resource instance
     Blame {
         address: String,
         #[command(flatten)]
         showing: Showing,
     },
-    /// Print one HTML page in which to browse the objects, their dependencies and their history
+    /// Generate an HTML page for browsing resources, their dependencies and their history
     Report(Report),
-    /// Make an earlier state current, as a new run
+    /// Restore an earlier version of the state, and record that as a new run
     Restore(Restore),
-    /// Erase old history
+    /// Delete old versions from the state history
     Prune(Prune),
-    /// Write a consistent copy of all workspaces, with their history
+    /// Back up the state and history of all workspaces
     Backup {
-        /// A new SQLite file, which can take the place of esker.db
+        /// The SQLite file to create. To restore the backup, replace esker.db with this file
         file: PathBuf,
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// Look for damage in all workspaces and their history
+    /// Check the state and history of all workspaces for corruption
     Check {
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// Encrypt with ESKER_NEW_STATE_KEY, or a plain state with ESKER_STATE_KEY
+    /// Re-encrypt the state with ESKER_NEW_STATE_KEY, or encrypt an unencrypted state with
+    /// ESKER_STATE_KEY
     Rekey {
-        /// Turn encryption off
+        /// Decrypt the state, and turn encryption off
         #[arg(long)]
         decrypt: bool,
         #[command(flatten)]
         locking: LockFlags,
     },
-    /// Go on without the work that an earlier run could not save
+    /// Discard the state changes that an earlier run could not save
     DiscardUnsaved {
         #[command(flatten)]
         locking: LockFlags,
@@ -96,9 +99,10 @@ pub(crate) enum Inspection {
 
 #[derive(Args)]
 pub(crate) struct Sql {
-    /// One SELECT over resources, objects, dependencies, outputs, runs, changes, modules and providers
+    /// A SELECT statement over the views resources, objects, dependencies, outputs, runs, changes,
+    /// modules and providers
     pub query: String,
-    /// Read every root module in this folder and below it, and add the column `root` to each view
+    /// Query every root module in or below this folder, and add a `root` column to each view
     #[arg(long)]
     pub all: bool,
     /// Print CSV
@@ -112,10 +116,10 @@ pub(crate) struct Sql {
 
 #[derive(Args)]
 pub(crate) struct Report {
-    /// Show every root module in this folder and below it, and which reads which
+    /// Include every root module in or below this folder, and the dependencies between them
     #[arg(long)]
     pub all: bool,
-    /// Write it to this file instead
+    /// Write the page to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
@@ -124,16 +128,16 @@ pub(crate) struct Report {
 
 #[derive(Args)]
 pub(crate) struct Restore {
-    /// A serial or a time
+    /// The serial or time of the state version to restore
     #[arg(value_name = "SERIAL")]
     pub moment: Moment,
-    /// Only say what would change
+    /// Show what would change, without changing the state
     #[arg(long)]
     pub dry_run: bool,
-    /// Do not ask first
+    /// Skip interactive approval
     #[arg(long)]
     pub auto_approve: bool,
-    /// With -input=false, never ask anything
+    /// With -input=false, disable interactive prompts
     #[arg(long, default_value_t = true)]
     pub input: bool,
     #[command(flatten)]
@@ -142,14 +146,14 @@ pub(crate) struct Restore {
 
 #[derive(Args)]
 pub(crate) struct Prune {
-    /// Keep the states of the last N runs
+    /// Keep the state versions of the last N runs
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     #[arg(required_unless_present = "before", conflicts_with = "before")]
     pub keep: Option<u32>,
-    /// Keep the state of this serial or time, and all later ones
+    /// Delete the state versions from before this serial or time
     #[arg(long, value_name = "SERIAL|TIME")]
     pub before: Option<Moment>,
-    /// Only say what would be erased
+    /// Show what would be deleted, without deleting it
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]
@@ -158,12 +162,12 @@ pub(crate) struct Prune {
 
 #[derive(Args)]
 pub(crate) struct Impact {
-    /// A module, a resource, an instance, a glob or output.NAME
+    /// The address of a module, resource or resource instance, a glob, or output.NAME
     pub address: String,
-    /// Look in every root module in this folder and below it, and follow outputs between them
+    /// Search every root module in or below this folder, and follow outputs between them
     #[arg(long)]
     pub all: bool,
-    /// List what it depends on instead
+    /// List what the address depends on, instead of what depends on it
     #[arg(long)]
     pub reverse: bool,
     /// Print JSON

@@ -9,32 +9,33 @@ use super::values::VariableFlags;
 
 #[derive(Args)]
 pub(crate) struct InstallFlags {
-    /// Take the newest versions that the constraints allow, not those that are locked or installed
+    /// Install the newest module and provider versions that the constraints allow, ignoring locked
+    /// or installed versions
     #[arg(long)]
     pub upgrade: bool,
-    /// With -get=false, install no modules
+    /// With -get=false, do not download modules
     #[arg(long, default_value_t = true)]
     pub get: bool,
     /// Look for providers only in this filesystem mirror; may be repeated
     #[arg(long, value_name = "DIR")]
     pub plugin_dir: Vec<PathBuf>,
-    /// With -lockfile=readonly, fail rather than change .terraform.lock.hcl
+    /// With -lockfile=readonly, fail instead of changing .terraform.lock.hcl
     #[arg(long, value_name = "MODE", value_parser = ["readonly"])]
     pub lockfile: Option<String>,
 }
 
 #[derive(Args)]
 pub(crate) struct Lock {
-    /// Only these, such as hashicorp/aws
+    /// The providers to lock, such as hashicorp/aws. Defaults to all required providers
     #[arg(value_name = "PROVIDER")]
     pub providers: Vec<String>,
-    /// Such as darwin_arm64; may be repeated, and is this machine's if left out
+    /// A target platform, such as darwin_arm64; may be repeated. Defaults to the current platform
     #[arg(long, value_name = "OS_ARCH", value_parser = platform)]
     pub platform: Vec<String>,
-    /// Take the packages from a filesystem mirror, not from their registries
+    /// Get provider packages from this filesystem mirror instead of their registries
     #[arg(long, value_name = "DIR")]
     pub fs_mirror: Option<PathBuf>,
-    /// Take them from a network mirror
+    /// Get provider packages from this network mirror instead of their registries
     #[arg(long, value_name = "URL", conflicts_with = "fs_mirror")]
     pub net_mirror: Option<String>,
     #[command(flatten)]
@@ -43,13 +44,13 @@ pub(crate) struct Lock {
 
 #[derive(Args)]
 pub(crate) struct Mirror {
-    /// Where the packages go
+    /// The folder in which to save the provider packages
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
-    /// Such as darwin_arm64; may be repeated, and is this machine's if left out
+    /// A target platform, such as darwin_arm64; may be repeated. Defaults to the current platform
     #[arg(long, value_name = "OS_ARCH", value_parser = platform)]
     pub platform: Vec<String>,
-    /// With -lock-file=false, take the newest versions and not those that are locked
+    /// With -lock-file=false, ignore the lock file and mirror the newest allowed versions
     #[arg(long, default_value_t = true)]
     pub lock_file: bool,
     #[command(flatten)]
@@ -58,7 +59,7 @@ pub(crate) struct Mirror {
 
 #[derive(Args)]
 pub(crate) struct Get {
-    /// Download modules again, even if they are installed
+    /// Download modules again, even if they are already installed
     #[arg(long)]
     pub update: bool,
     #[command(flatten)]
@@ -69,7 +70,7 @@ pub(crate) struct Get {
 
 #[derive(Args)]
 pub(crate) struct Host {
-    /// The name of the host
+    /// The host name of the registry or HCP Terraform
     #[arg(default_value = "app.terraform.io")]
     pub host: String,
 }
@@ -78,6 +79,6 @@ fn platform(text: &str) -> Result<String, &'static str> {
     let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric());
     match text.split_once('_') {
         Some((system, processor)) if is_word(system) && is_word(processor) => Ok(text.into()),
-        _ => Err("write it as in linux_amd64"),
+        _ => Err("write the platform as OS_ARCH, such as linux_amd64"),
     }
 }

@@ -40,17 +40,17 @@ pub(crate) use state::{ForceUnlock, Move, Remove, ReplaceProvider, Taint, Worksp
 pub(crate) use testing::{Test, plain_path};
 pub(crate) use values::{VariableFlags, switch};
 
-/// Plans and applies infrastructure that is described in .hcl and .tf files.
+/// Plans and applies infrastructure described in .hcl and .tf files.
 #[derive(Parser)]
 #[command(name = "esker", args_override_self = true, disable_help_subcommand = true)]
 pub(crate) struct Arguments {
-    /// Work in another folder
+    /// Switch to this folder before running the command
     #[arg(long, value_name = "DIR")]
     pub chdir: Option<PathBuf>,
-    /// Work on one root, with what .esker.hcl gives it
+    /// Run the command on this root module, with its settings from .esker.hcl
     #[arg(long, value_name = "NAME")]
     pub root: Option<String>,
-    /// Print no colours
+    /// Disable color in the output
     #[arg(long, global = true)]
     pub no_color: bool,
     #[command(subcommand)]
@@ -65,75 +65,75 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Install modules and providers, and connect to the backend
+    /// Install modules and providers, and initialize the backend
     Init(Init),
-    /// Install only the modules
+    /// Install or update modules only
     Get(Get),
-    /// Check the configuration, with no state and no credentials
+    /// Check whether the configuration is valid, without using state or credentials
     Validate(Validate),
-    /// Rewrite files in the standard layout
+    /// Reformat configuration files in the standard style
     Fmt(Format),
-    /// List the root modules in this folder and below it, and which reads which
+    /// List the root modules in or below this folder, and their dependencies
     Roots(Roots),
-    /// Show what apply would do
+    /// Show the changes required by the current configuration
     Plan(Plan),
-    /// Sum up a plan for a pull request, by risk and with the cause of each change
+    /// Summarize a plan for a pull request, by risk and with the cause of each change
     Review(Review),
-    /// Show the chain of causes behind a change
+    /// Explain why a plan changes a resource
     Why(Why),
-    /// Report what has changed outside Esker, and exit with 2 if an apply would undo it
+    /// Report changes made outside Esker, and exit with 2 if an apply would undo them
     Drift(Drift),
-    /// Create, update and destroy objects to match the configuration
+    /// Create, update or destroy infrastructure to match the configuration
     Apply(Apply),
-    /// Destroy every object in the state
+    /// Destroy all resources in the state
     Destroy(Destroy),
-    /// Bring the state up to date with the objects, without asking
+    /// Update the state to match remote objects, without asking for approval
     Refresh(Refresh),
-    /// Run the module's .tftest.hcl files, and destroy what they create
+    /// Run the tests in .tftest.hcl files, and destroy the resources they create
     Test(Test),
-    /// List the objects that exist, and say which of them are managed
+    /// List existing remote objects, and show which ones are managed
     Query(Query),
-    /// Take an object that exists already into the state
+    /// Associate an existing remote object with a resource instance
     Import(Import),
-    /// Show the state, a saved plan or a state file
+    /// Show the current state, a saved plan or a state file
     Show(Show),
-    /// Show the outputs of the root module
+    /// Show output values from the root module
     Output(Output),
     /// Evaluate expressions against the configuration and the state
     Console(Console),
-    /// Print the dependencies between blocks, for Graphviz or Mermaid
+    /// Print the dependency graph in Graphviz or Mermaid format
     Graph(Graph),
-    /// List the objects and outputs in the state that depend on an object
+    /// List the resources and outputs in the state that depend on a resource
     Impact(Impact),
-    /// Question, edit, rewind, export or import the state
+    /// Inspect, edit, restore, pull or push the state
     #[command(subcommand)]
     State(State),
-    /// Mark an object to be replaced by the next apply
+    /// Mark a resource instance as tainted, so that the next apply replaces it
     Taint(Taint),
-    /// Take that mark off again
+    /// Remove the tainted mark from a resource instance
     Untaint(Taint),
-    /// End a lock that another run has left on the state
+    /// Release a stuck state lock
     ForceUnlock(ForceUnlock),
-    /// Keep several states for one configuration
+    /// Manage workspaces
     #[command(subcommand)]
     Workspace(Workspace),
-    /// Document or compare the schemas of providers
+    /// Show or compare provider schemas
     #[command(subcommand)]
     Schema(Schema),
-    /// List the providers that are needed, lock or mirror them, or print their schemas
+    /// List the required providers, lock or mirror them, or print their schemas
     Providers(Providers),
-    /// Describe the language for editors
+    /// Print language metadata for editors and other tools
     #[command(subcommand)]
     Metadata(Metadata),
-    /// Get a token for a registry or for HCP Terraform, and keep it
+    /// Obtain and save a token for a registry or HCP Terraform
     Login(Host),
-    /// Forget the token that `login` has kept
+    /// Remove the token that `login` saved for a host
     Logout(Host),
-    /// Print the configuration for Kubernetes manifests
+    /// Convert Kubernetes manifests to resource blocks
     Convert(Convert),
-    /// Show the release, and the version of the language that it reads
+    /// Show the Esker release and the Terraform language version it supports
     Version(Version),
-    /// Print the script that completes Esker's commands in a shell
+    /// Print a shell completion script
     Completions { shell: clap_complete::Shell },
     /// Write a man page for each command into a folder
     Man { folder: PathBuf },
@@ -143,15 +143,16 @@ pub(crate) enum Command {
 pub(crate) struct Init {
     #[command(flatten)]
     pub variables: VariableFlags,
-    /// Print a line of JSON for each message
+    /// Print each message as a line of JSON
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
     pub warnings: WarningFlags,
-    /// First copy this module into the folder, which must have no configuration
+    /// Copy this module into the current folder before initializing. The folder must have no
+    /// configuration files
     #[arg(long, value_name = "SOURCE")]
     pub from_module: Option<String>,
-    /// With -backend=false, leave all state alone
+    /// With -backend=false, skip backend initialization and do not access the state
     #[arg(long, default_value_t = true)]
     pub backend: bool,
     #[command(flatten)]
@@ -183,10 +184,10 @@ pub(crate) struct Validate {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
-    /// Check the .tfquery.hcl files too
+    /// Also validate .tfquery.hcl files
     #[arg(long)]
     pub query: bool,
-    /// Read no test files
+    /// Do not validate test files
     #[arg(long)]
     pub no_tests: bool,
     #[command(flatten)]
@@ -199,13 +200,13 @@ pub(crate) struct Validate {
 
 #[derive(Args)]
 pub(crate) struct Import {
-    /// An instance that the configuration has, and the state does not
+    /// The address of a resource instance that is in the configuration, but not yet in the state
     pub address: String,
-    /// What the provider calls the object; its page says which form that takes
+    /// The ID of the remote object. See the resource type's documentation for the format
     pub id: String,
     #[command(flatten)]
     pub variables: VariableFlags,
-    /// With -input=false, never ask anything
+    /// With -input=false, disable interactive prompts
     #[arg(long, default_value_t = true)]
     pub input: bool,
     #[command(flatten)]
@@ -216,9 +217,9 @@ pub(crate) struct Import {
 
 #[derive(Args)]
 pub(crate) struct Show {
-    /// A saved plan or a state file; the current state if left out
+    /// A saved plan or a state file. Defaults to the current state
     pub file: Option<PathBuf>,
-    /// Print Terraform's JSON, which holds sensitive values in the clear
+    /// Print Terraform's JSON format, which includes sensitive values in plain text
     #[arg(long)]
     pub json: bool,
     /// Show sensitive values
@@ -228,12 +229,12 @@ pub(crate) struct Show {
 
 #[derive(Args)]
 pub(crate) struct Output {
-    /// One output, which is shown even if it is sensitive
+    /// The name of one output to show, even if it is sensitive
     pub name: Option<String>,
-    /// Print JSON, which holds sensitive values in the clear
+    /// Print JSON, which includes sensitive values in plain text
     #[arg(long)]
     pub json: bool,
-    /// Print one string, number or bool with no quotes and no line break
+    /// Print a string, number or bool output without quotes or a trailing newline
     #[arg(long)]
     pub raw: bool,
     /// Show sensitive values
@@ -249,11 +250,11 @@ pub(crate) struct Console {
 
 #[derive(Subcommand)]
 pub(crate) enum State {
-    /// List the addresses in the state
+    /// List the resource instances in the state
     List {
-        /// Only those within these modules, resources, instances or globs
+        /// List only the resource instances that match these addresses or globs
         addresses: Vec<String>,
-        /// Only objects with this `id`
+        /// List only the resource instances with this `id`
         #[arg(long)]
         id: Option<String>,
         /// Print a JSON array
@@ -262,7 +263,7 @@ pub(crate) enum State {
         #[command(flatten)]
         at: At,
     },
-    /// Show an object, or all that a glob matches
+    /// Show a resource instance in the state, or all that match a glob
     Show {
         address: String,
         #[command(flatten)]
@@ -272,30 +273,30 @@ pub(crate) enum State {
     },
     #[command(flatten)]
     Inspection(Inspection),
-    /// Give an instance, a resource or a module another address
+    /// Move a resource, resource instance or module to another address
     #[command(alias = "move")]
     Mv(Move),
-    /// Forget objects without destroying them
+    /// Remove resource instances from the state without destroying them
     #[command(alias = "remove")]
     Rm(Remove),
-    /// Hand objects over to another provider with the same types, such as a fork
+    /// Replace a provider in the state with a compatible one, such as a fork
     ReplaceProvider(ReplaceProvider),
-    /// Print the state as Terraform's state file
+    /// Print the state in Terraform's state file format
     Pull {
-        /// Read what is left of an esker.db that is incomplete or damaged
+        /// Recover what is readable from an incomplete or damaged esker.db
         #[arg(long)]
         allow_incomplete: bool,
         #[command(flatten)]
         at: At,
-        /// It is JSON in any case
+        /// Has no effect, because the output is always JSON
         #[arg(long = "json", hide = true)]
         _json: bool,
     },
-    /// Replace the state with one from Terraform's state file
+    /// Overwrite the state with a Terraform state file
     Push {
-        /// The file, or - for standard input
+        /// The state file to push, or - for standard input
         file: PathBuf,
-        /// Do so even if it is older, or of another lineage
+        /// Push the file even if its serial is older or its lineage differs
         #[arg(long)]
         force: bool,
         #[command(flatten)]

@@ -10,16 +10,16 @@ use super::shared::conflict;
 
 #[derive(Args)]
 pub(crate) struct Narrowing {
-    /// Only this resource, module or glob, and what it needs; may be repeated
+    /// Limit the operation to this resource, module or glob, and its dependencies; may be repeated
     #[arg(long, value_name = "ADDRESS")]
     target: Vec<Pattern>,
-    /// A file with one target on each line
+    /// Read -target addresses from this file, one per line
     #[arg(long, value_name = "FILE")]
     target_file: Vec<PathBuf>,
-    /// All but this resource, module or glob, and what needs it; may be repeated
+    /// Skip this resource, module or glob, and everything that depends on it; may be repeated
     #[arg(long, value_name = "ADDRESS")]
     exclude: Vec<Pattern>,
-    /// A file with one exclusion on each line
+    /// Read -exclude addresses from this file, one per line
     #[arg(long, value_name = "FILE")]
     exclude_file: Vec<PathBuf>,
 }

@@ -21,20 +21,20 @@ pub(crate) struct Planning {
     pub variables: VariableFlags,
     #[command(flatten)]
     pub narrowing: Narrowing,
-    /// With -refresh=false, take the state as it is and read no objects. With -refresh=changed, read only
-    /// the objects that would change and those that they refer to
+    /// With -refresh=false, skip checking remote objects for changes. With -refresh=changed,
+    /// refresh only the resources that would change and the resources they refer to
     #[arg(long, value_name = "true|false|changed", num_args = 0..=1, require_equals = true, default_value = "true", default_missing_value = "true", hide_default_value = true, value_parser = refresh)]
     pub refresh: RefreshScope,
-    /// With -input=false, never ask anything
+    /// With -input=false, disable interactive prompts
     #[arg(long, default_value_t = true)]
     pub input: bool,
-    /// The most operations at once
+    /// Limit the number of concurrent operations
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     pub parallelism: u32,
     /// Show sensitive values
     #[arg(long)]
     pub show_sensitive: bool,
-    /// Print no progress lines
+    /// Do not print progress messages
     #[arg(long)]
     pub concise: bool,
     #[command(flatten)]
@@ -45,10 +45,10 @@ pub(crate) struct Planning {
 
 #[derive(Args)]
 pub(crate) struct Plan {
-    /// Save the plan, to apply exactly that later
+    /// Save the plan to this file, which can be passed to `apply`
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
-    /// First write a resource block into this new file for each import block whose target has none
+    /// Generate configuration in this new file for import targets that have no resource block
     #[arg(long, value_name = "FILE")]
     pub generate_config_out: Option<PathBuf>,
     #[command(flatten)]
@@ -68,7 +68,7 @@ pub(crate) struct Plan {
 
 #[derive(Args)]
 pub(crate) struct Apply {
-    /// A saved plan, which is applied without asking
+    /// A saved plan to apply, without asking for approval
     pub plan: Option<PathBuf>,
     #[command(flatten)]
     pub mode: Mode,
@@ -81,13 +81,14 @@ pub(crate) struct Apply {
 
 #[derive(Args)]
 pub(crate) struct Destroy {
-    /// Do not ask first
+    /// Skip interactive approval
     #[arg(long)]
     pub auto_approve: bool,
-    /// Refuse any plan but the one with this digest; `comment` takes it from the merged request
+    /// Apply only if the plan has this digest from `esker review`. `comment` reads the digest from
+    /// the review on the merged pull request
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     pub expect: Option<Expectation>,
-    /// Let a destroy succeed although `destroy = false` leaves objects in existence
+    /// Do not fail a destroy when resources with `destroy = false` are only removed from the state
     #[arg(long)]
     pub suppress_forget_errors: bool,
     #[command(flatten)]
@@ -110,7 +111,8 @@ pub(crate) struct Refresh {
 
 #[derive(Args)]
 pub(crate) struct Stream {
-    /// Print Terraform's events, a line of JSON each, and never ask anything
+    /// Print Terraform's machine-readable JSON events, one per line, and disable interactive
+    /// prompts
     #[arg(long)]
     pub json: bool,
 }
@@ -120,7 +122,7 @@ pub(crate) struct Graph {
     /// With -type=plan, also draw variables, locals, outputs, modules and providers
     #[arg(long = "type", value_name = "TYPE", value_parser = ["plan"])]
     pub kind: Option<String>,
-    /// The language to draw in
+    /// The output format
     #[arg(long, default_value = "dot", value_parser = ["dot", "mermaid"])]
     pub format: String,
     /// Print the nodes and edges as JSON instead
@@ -136,13 +138,13 @@ pub(crate) struct Graph {
 /// What a plan aims at.
 #[derive(Args, Default)]
 pub(crate) struct Mode {
-    /// Destroy every object
+    /// Plan to destroy all resources in the state
     #[arg(long)]
     pub destroy: bool,
-    /// Only bring the state up to date with the objects
+    /// Only update the state to match remote objects, without changing infrastructure
     #[arg(long)]
     pub refresh_only: bool,
-    /// Replace this instance even if it needs no change; may be repeated
+    /// Force replacement of this resource instance; may be repeated
     #[arg(long, value_name = "ADDRESS", value_parser = resource_instance)]
     pub replace: Vec<Address>,
 }
@@ -150,7 +152,7 @@ pub(crate) struct Mode {
 fn resource_instance(text: &str) -> Result<Address, String> {
     match text.parse::<Address>().map_err(|error| error.to_string())? {
         address if address.resource.mode == esker_value::Mode::Managed => Ok(address),
-        _ => Err("a data source is read, and never replaced".into()),
+        _ => Err("a data source cannot be replaced".into()),
     }
 }
 

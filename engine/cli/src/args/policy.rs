@@ -7,13 +7,14 @@ use esker_project::policy::PolicySources;
 
 #[derive(Args, Default)]
 pub(crate) struct PolicyFlags {
-    /// Exit with 3 if conftest's Rego rules in this folder deny the plan; may be repeated
+    /// Check the plan against the conftest-style Rego policies in this folder, and exit with 3 if
+    /// they deny it; may be repeated
     #[arg(long, value_name = "DIR")]
     policy: Vec<PathBuf>,
-    /// More JSON and YAML files for the policies' `data`; may be repeated
+    /// Load the JSON and YAML files in this folder into the policies' `data`; may be repeated
     #[arg(long, value_name = "DIR", requires = "policy")]
     policy_data: Vec<PathBuf>,
-    /// Ask this package and not `main`, or with '*' all; may be repeated
+    /// Evaluate this Rego package instead of `main`, or '*' for all packages; may be repeated
     #[arg(long, value_name = "NAME", requires = "policy")]
     policy_namespace: Vec<String>,
 }

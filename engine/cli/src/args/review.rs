@@ -15,25 +15,26 @@ use super::shared::conflict;
 
 #[derive(Args)]
 pub(crate) struct Review {
-    /// A saved plan, the output of `show -json` for one, or a saved review; several are joined; a fresh plan if left out
+    /// A saved plan, its `show -json` output, or a saved review. Several files are combined into
+    /// one review. By default, create a new plan
     #[arg(value_name = "PLAN")]
     pub plans: Vec<PathBuf>,
-    /// What to print
+    /// The output format
     #[arg(long, value_enum, default_value_t = Layout::Markdown)]
     pub format: Layout,
-    /// The most bytes of Markdown, or 0 for no limit [default: what fits in a comment]
+    /// Limit the Markdown to this many bytes, or 0 for no limit [default: what fits in a comment]
     #[arg(long, value_name = "BYTES", value_parser = size)]
     pub max_size: Option<usize>,
-    /// Keep it as a comment on the CI job's pull or merge request
+    /// Post or update the review as a comment on the CI job's pull or merge request
     #[arg(long)]
     pub post: bool,
-    /// Post even though there is no state, as nothing has been applied yet
+    /// Post the review even if there is no state, for a root module that has never been applied
     #[arg(long)]
     pub new_state: bool,
-    /// Exit with 3 if the plan has or may have such changes, as in destroy,replace
+    /// Exit with 3 if the plan has or may have these kinds of change, such as destroy,replace
     #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = kind)]
     pub fail_on: Vec<Kind>,
-    /// Let changes to this resource, module or glob through; may be repeated
+    /// Exempt this resource, module or glob from -fail-on; may be repeated
     #[arg(long, value_name = "ADDRESS", requires = "fail_on")]
     pub allow: Vec<Pattern>,
     #[command(flatten)]
@@ -46,9 +47,9 @@ pub(crate) struct Review {
 
 #[derive(Args)]
 pub(crate) struct Why {
-    /// An instance, a resource, a module or a glob
+    /// The address of a resource instance, resource or module, or a glob
     pub address: Pattern,
-    /// A saved plan, or the output of `show -json` for one; a fresh plan if left out
+    /// A saved plan, or its `show -json` output. By default, create a new plan
     pub plan: Option<PathBuf>,
     #[command(flatten)]
     pub choice: PlanChoice,
@@ -57,13 +58,13 @@ pub(crate) struct Why {
 #[derive(Args)]
 #[command(mut_arg("show_sensitive", |it| it.hide(true)), mut_arg("concise", |it| it.hide(true)), mut_arg("refresh", |it| it.hide(true)))]
 pub(crate) struct Drift {
-    /// What to print
+    /// The output format
     #[arg(long, value_enum, default_value_t = Layout::Markdown)]
     pub format: Layout,
-    /// The most bytes of Markdown, or 0 for no limit [default: what fits in a comment]
+    /// Limit the Markdown to this many bytes, or 0 for no limit [default: what fits in a comment]
     #[arg(long, value_name = "BYTES", value_parser = size)]
     pub max_size: Option<usize>,
-    /// An earlier report in JSON; only drift that it lacks gives the exit code 2
+    /// Compare with this earlier JSON report, and exit with 2 only for new drift
     #[arg(long, value_name = "FILE")]
     pub since: Option<PathBuf>,
     #[command(flatten)]
@@ -77,10 +78,11 @@ pub(crate) struct Drift {
 #[derive(Args)]
 #[command(mut_arg("show_sensitive", |it| it.hide(true)), mut_arg("concise", |it| it.hide(true)))]
 pub(crate) struct PlanChoice {
-    /// Compare with the merge base of this git revision
+    /// Compare with the merge base of HEAD and this git revision
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
-    /// Take the base as applied, and use no state, credentials or network
+    /// Plan without state, credentials or network access, assuming that the -base revision is fully
+    /// applied
     #[arg(long, requires = "base")]
     pub offline: bool,
     #[command(flatten)]
@@ -98,14 +100,17 @@ pub(crate) enum Layout {
 
 fn kind(name: &str) -> Result<Kind, String> {
     let found = Kind::ALL.into_iter().find(|kind| kind.name() == name.trim());
-    found.ok_or_else(|| format!("write some of {}", Kind::ALL.map(Kind::name).join(",")))
+    found.ok_or_else(|| format!("write one or more of {}", Kind::ALL.map(Kind::name).join(",")))
 }
 
 fn size(text: &str) -> Result<usize, String> {
     match text.parse() {
         Ok(0) => Ok(usize::MAX),
         Ok(size) if size >= Report::SMALLEST_LIMIT => Ok(size),
-        _ => Err(format!("write 0, or a number from {}", Report::SMALLEST_LIMIT)),
+        _ => Err(format!(
+            "write 0 for no limit, or a number that is at least {}",
+            Report::SMALLEST_LIMIT
+        )),
     }
 }
 
@@ -113,11 +118,11 @@ impl Drift {
     pub fn refuse_conflicts(&self) -> Result<(), Diagnostic> {
         if let Some(flag) = self.planning.partial_refresh() {
             return Err(Diagnostic::error(format!(
-                "`drift` must read the objects, so it cannot take `{flag}`"
+                "`drift` must refresh every resource, so it cannot be used with `{flag}`"
             )));
         }
         Err(Diagnostic::error(match self {
-            _ if self.planning.show_sensitive => "A report of drift never shows sensitive values",
+            _ if self.planning.show_sensitive => "A drift report never shows sensitive values",
             Self { max_size: Some(_), format: Layout::Html | Layout::Json, .. } => {
                 "`-max-size` is only for Markdown"
             }
@@ -141,8 +146,8 @@ impl PlanChoice {
                     .help("use `esker plan -show-sensitive`")
             }
             _ if has_file && (shapes_plan || !planning.variables.0.is_empty()) => {
-                Diagnostic::error("A plan that is given takes no flags for planning")
-                    .help("leave out the file to make a fresh plan, which `-base` needs")
+                Diagnostic::error("Planning options cannot be used with a saved plan or review")
+                    .help("remove the options, or leave out the file to create a new plan; `-base` always needs a new plan")
             }
             Goal::Destroy if base.is_some() => conflict("-base", "-destroy"),
             Goal::Refresh if base.is_some() => conflict("-base", "-refresh-only"),

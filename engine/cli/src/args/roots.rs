@@ -7,7 +7,7 @@ use super::values::VariableFlags;
 
 #[derive(Args)]
 pub(crate) struct Roots {
-    /// Mark the roots that the changes since the merge base of this git revision affect
+    /// Show which root modules are affected by changes since the merge base with this git revision
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
     /// Print a JSON array
@@ -19,10 +19,11 @@ pub(crate) struct Roots {
 
 #[derive(Args, Clone, Copy, Default)]
 pub(crate) struct All {
-    /// Work on every root module in this folder and below it
+    /// Run the command on every root module in or below this folder
     #[arg(long)]
     pub all: bool,
-    /// With -all, the most root modules at once [default: the number of cores, from 4 to 16]
+    /// With -all, limit the number of root modules that run at once [default: the number of cores,
+    /// from 4 to 16]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub root_parallelism: Option<u16>,
 }
@@ -31,7 +32,8 @@ pub(crate) struct All {
 pub(crate) struct Affected {
     #[command(flatten)]
     pub all: All,
-    /// With -all, only the roots that the changes since the merge base of this git revision affect
+    /// With -all, run only on root modules affected by changes since the merge base with this git
+    /// revision
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
 }
@@ -41,7 +43,9 @@ impl All {
     pub fn is_given(self, base: Option<&String>) -> Result<bool, Diagnostic> {
         let stray = base.map(|_| "-base").or(self.root_parallelism.map(|_| "-root-parallelism"));
         match stray.filter(|_| !self.all) {
-            Some(flag) => Err(Diagnostic::error(format!("`{flag}` needs `-all` here"))),
+            Some(flag) => {
+                Err(Diagnostic::error(format!("`{flag}` needs `-all` with this command")))
+            }
             None => Ok(self.all),
         }
     }

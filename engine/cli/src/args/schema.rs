@@ -7,22 +7,24 @@ use super::values::VariableFlags;
 
 #[derive(Subcommand)]
 pub(crate) enum Schema {
-    /// Document a provider, a type or a schema file, as Markdown
+    /// Print Markdown documentation for a provider, a resource type or a schema file
     Show {
-        /// A built-in or installed provider, one of its types, or a file; left out, lists the providers
+        /// A built-in or installed provider, one of its resource types, or a schema file. By
+        /// default, list the providers
         source: Option<String>,
-        /// Only this resource type, or data.NAME for a data source
+        /// Show only this resource type, or data.NAME for a data source
         #[arg(value_name = "TYPE")]
         type_name: Option<String>,
-        /// Print the JSON of `providers schema`, with defaults and rules added
+        /// Print JSON in the format of `providers schema`, with defaults and rules added
         #[arg(long)]
         json: bool,
     },
-    /// List what changes from OLD to NEW, and exit with 2 if any of it is breaking
+    /// Compare two schemas, and exit with 2 if there are breaking changes
     Diff {
-        /// A built-in or installed provider, one of its types, a file, or FILE:TYPE
+        /// The old schema: a built-in or installed provider, one of its resource types, a file, or
+        /// FILE:TYPE
         old: String,
-        /// The same
+        /// The new schema, in any of the same forms
         new: String,
         /// Print JSON
         #[arg(long)]
@@ -34,7 +36,7 @@ pub(crate) enum Schema {
 pub(crate) enum Metadata {
     /// Print the signature of each function
     Functions {
-        /// Print Terraform's JSON, which is the only form
+        /// Print Terraform's JSON format (required)
         #[arg(long)]
         json: bool,
     },
@@ -50,13 +52,13 @@ pub(crate) struct Providers {
 
 #[derive(Subcommand)]
 pub(crate) enum ProvidersCommand {
-    /// Download the providers into a folder that can serve as a mirror
+    /// Save the required providers to a folder, for use as a mirror
     Mirror(Mirror),
-    /// Add the checksums of packages for other platforms to .terraform.lock.hcl
+    /// Write provider checksums for one or more platforms to .terraform.lock.hcl
     Lock(Lock),
     /// Print the schemas of the providers that the configuration and the state use
     Schema {
-        /// Print Terraform's JSON, which is the only form
+        /// Print Terraform's JSON format (required)
         #[arg(long)]
         json: bool,
         #[command(flatten)]

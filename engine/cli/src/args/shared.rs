@@ -17,10 +17,11 @@ pub(crate) struct WarningFlags {
 
 #[derive(Args)]
 pub(crate) struct LockFlags {
-    /// Writing always takes the lock, and reading never does
+    /// Has no effect: commands that change the state always lock it, and read-only commands never
+    /// do
     #[arg(long, hide = true, default_value_t = true)]
     pub lock: bool,
-    /// How long to wait for another run's lock, such as 30s
+    /// How long to wait for the state lock, such as 30s
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = values::duration)]
     pub lock_timeout: Duration,
 }

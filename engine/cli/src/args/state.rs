@@ -8,9 +8,9 @@ use super::shared::LockFlags;
 
 #[derive(Args)]
 pub(crate) struct Taint {
-    /// An instance of a managed resource
+    /// The address of a managed resource instance
     pub address: String,
-    /// Succeed even if the state has no such instance
+    /// Succeed even if the resource instance is not in the state
     #[arg(long)]
     pub allow_missing: bool,
     #[command(flatten)]
@@ -19,17 +19,18 @@ pub(crate) struct Taint {
 
 #[derive(Args)]
 pub(crate) struct Move {
-    /// An instance, a resource or a module
+    /// The address of the resource, resource instance or module to move
     pub source: String,
-    /// An address of the same kind and type, which must be free
+    /// The new address, which must be unused and of the same kind and resource type
     pub destination: String,
-    /// Move the objects into the state of the root module in this folder, or of this name in .esker.hcl
+    /// Move to the state of another root module, given by its folder or its name in .esker.hcl
     #[arg(long, value_name = "DIR")]
     pub to: Option<String>,
-    /// Set an environment variable for that root module alone. A name with no value unsets it
+    /// Set an environment variable for the -to root module only. NAME without a value unsets the
+    /// variable
     #[arg(long, value_name = "NAME=VALUE", requires = "to")]
     pub to_env: Vec<String>,
-    /// Only say what would be moved
+    /// Show what would be moved, without changing the state
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]
@@ -38,10 +39,10 @@ pub(crate) struct Move {
 
 #[derive(Args)]
 pub(crate) struct Remove {
-    /// Instances, resources or modules
+    /// The addresses of the resources, resource instances or modules to remove
     #[arg(required = true, value_name = "ADDRESS")]
     pub addresses: Vec<String>,
-    /// Only say what would be removed
+    /// Show what would be removed, without changing the state
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]
@@ -50,11 +51,11 @@ pub(crate) struct Remove {
 
 #[derive(Args)]
 pub(crate) struct ReplaceProvider {
-    /// A provider's source, such as hashicorp/aws
+    /// The source address of the provider to replace, such as hashicorp/aws
     pub from: String,
-    /// The source that takes its place
+    /// The source address of the new provider
     pub to: String,
-    /// Do not ask first
+    /// Skip interactive approval
     #[arg(long)]
     pub auto_approve: bool,
     #[command(flatten)]
@@ -63,41 +64,41 @@ pub(crate) struct ReplaceProvider {
 
 #[derive(Args)]
 pub(crate) struct ForceUnlock {
-    /// The id that the refusal to lock has named; whichever lock there is if left out
+    /// The lock ID from the lock error. Defaults to the current lock
     pub id: Option<String>,
-    /// Do not ask first
+    /// Skip interactive approval
     #[arg(long)]
     pub force: bool,
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Workspace {
-    /// List the workspaces, with a star at the selected one
+    /// List the workspaces, marking the current one with *
     List,
-    /// Print the name of the selected workspace
+    /// Show the name of the current workspace
     Show,
-    /// Create a workspace, and select it
+    /// Create a new workspace and select it
     New {
         name: String,
-        /// Begin with the state in Terraform's state file
+        /// Copy this Terraform state file into the new workspace
         #[arg(long, value_name = "FILE")]
         state: Option<PathBuf>,
         #[command(flatten)]
         locking: LockFlags,
     },
-    /// Select the workspace that later commands work in
+    /// Select a workspace
     Select {
         name: String,
-        /// Create it if it does not exist
+        /// Create the workspace if it does not exist
         #[arg(long)]
         or_create: bool,
         #[command(flatten)]
         locking: LockFlags,
     },
-    /// Delete a workspace that holds no objects
+    /// Delete an empty workspace
     Delete {
         name: String,
-        /// Do so even if it holds some, which are then forgotten
+        /// Delete the workspace even if it manages resources. The resources are not destroyed
         #[arg(long)]
         force: bool,
         #[command(flatten)]

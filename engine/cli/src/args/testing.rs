@@ -11,21 +11,21 @@ use super::values::VariableFlags;
 pub(crate) struct Test {
     #[command(flatten)]
     pub folder: TestFolder,
-    /// Only this test file; may be repeated
+    /// Run only this test file; may be repeated
     #[arg(long, value_name = "FILE")]
     pub filter: Vec<String>,
     #[command(flatten)]
     pub variables: VariableFlags,
-    /// Show each run's plan, or its state after the apply
+    /// Show the plan or the resulting state for each run block
     #[arg(long)]
     pub verbose: bool,
-    /// Also write the results to a file, as JUnit's XML
+    /// Also write the results to this file in JUnit XML format
     #[arg(long, value_name = "FILE")]
     pub junit_xml: Option<PathBuf>,
-    /// The most operations at once within a run
+    /// Limit the number of concurrent operations within a run block
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     pub parallelism: u32,
-    /// Print a line of JSON for each result
+    /// Print each result as a line of JSON
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
@@ -34,7 +34,7 @@ pub(crate) struct Test {
 
 #[derive(Args)]
 pub(crate) struct TestFolder {
-    /// Where test files are, besides the current folder
+    /// The folder to search for test files, in addition to the current folder
     #[arg(long, value_name = "DIR", default_value = "tests", value_parser = plain_path)]
     pub test_directory: String,
 }
