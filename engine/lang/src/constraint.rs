@@ -64,7 +64,7 @@ fn misused(name: &str) -> Diagnostic {
         _ if KEYWORDS.contains(&name) => name,
         _ => {
             return Diagnostic::error(format!("There is no type `{name}`"))
-                .help("the plain types are `string`, `number`, `bool` and `any`")
+                .help("the primitive types are `string`, `number` and `bool`; `any` accepts every type")
                 .suggest(name, KEYWORDS.iter().chain(&CONSTRUCTORS));
         }
     };
@@ -125,7 +125,7 @@ fn object(items: &[Item]) -> Constraint {
 
 fn default_value(default: &Expr, ty: Type) -> Result<Value, Diagnostic> {
     convert(&evaluate_constant(default)?, ty).map_err(|error| {
-        mismatch("The default does not fit the attribute's type", error).at(default.span)
+        mismatch("The default does not match the attribute's type", error).at(default.span)
     })
 }
 

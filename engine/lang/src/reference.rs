@@ -153,7 +153,7 @@ impl Named {
             "path" => "`path.module`, `path.root` or `path.cwd`",
             "terraform" | "tofu" => "`terraform.workspace` or `terraform.applying`",
             _ => {
-                return Diagnostic::error(format!("`{root}` alone refers to nothing")).help(
+                return Diagnostic::error(format!("`{root}` alone is not a valid reference")).help(
                     format!(
                         "write `\"{root}\"` for a string, or a full reference such as `var.{root}`"
                     ),

@@ -38,7 +38,7 @@ pub(super) fn labels<const N: usize>(
 
 pub(super) fn invalid_name(span: Span) -> Diagnostic {
     Diagnostic::error("Invalid name")
-        .help("a name starts with a letter or `_`, and goes on with letters, digits, `_` and `-`")
+        .help("a name must start with a letter or `_`, and may contain only letters, digits, `_` and `-`")
         .at(span)
 }
 
@@ -73,7 +73,8 @@ pub(super) fn provider_name(expr: &Expr) -> Result<ProviderName, Diagnostic> {
     match provider_instance(expr)? {
         (name, None) => Ok(name),
         (_, Some(key)) => {
-            Err(Diagnostic::error("A provider configuration takes no key here").at(key.span))
+            Err(Diagnostic::error("A provider configuration cannot have an instance key here")
+                .at(key.span))
         }
     }
 }
@@ -101,16 +102,17 @@ pub(super) fn provider_instance(expr: &Expr) -> Result<(ProviderName, Option<Exp
 /// The elements of a list that must be written out.
 pub(super) fn written_list<'e>(expr: &'e Expr, name: &str) -> Result<&'e [Expr], Diagnostic> {
     expr.as_tuple().ok_or_else(|| {
-        Diagnostic::error(format!("`{name}` takes a list in brackets, which cannot be computed"))
-            .at(expr.span)
+        Diagnostic::error(format!("`{name}` must be a static list in brackets")).at(expr.span)
     })
 }
 
 fn dependency(expr: &Expr) -> Result<Reference, Diagnostic> {
     let error = || {
-        Diagnostic::error("`depends_on` takes whole objects, not attributes or expressions")
-            .help("name a resource or a module, as in `[terraform_data.a, module.b]`")
-            .at(expr.span)
+        Diagnostic::error(
+            "`depends_on` must refer to whole resources or modules, not attributes or expressions",
+        )
+        .help("name a resource or a module, as in `[terraform_data.a, module.b]`")
+        .at(expr.span)
     };
     let named = as_named(expr).ok_or_else(error)?;
     let split = named.split(expr.span)?;
@@ -234,7 +236,7 @@ impl<'d> Arguments<'d> {
         let mut given = given.into_iter().flatten();
         let repetition = given.next().unwrap_or(Repetition::Single);
         for span in given.filter_map(|other| other.expr().map(Expr::span)) {
-            let summary = "A block takes only one of `count`, `for_each` and `enabled`";
+            let summary = "A block can have only one of `count`, `for_each` and `enabled`";
             self.report(Diagnostic::error(summary), span);
         }
         repetition

@@ -45,7 +45,7 @@ pub(super) fn decode(settings: &mut Arguments<'_>, declared: &mut Option<Backend
         match declared {
             None => *declared = Some(backend),
             Some(first) => settings.report(
-                Diagnostic::error("A module takes only one `backend` or `cloud` block")
+                Diagnostic::error("A module can have only one `backend` or `cloud` block")
                     .also(first.span, "the first is here"),
                 backend.span,
             ),

@@ -30,8 +30,10 @@ pub(super) fn decode(block: Block, errors: &mut Diagnostics) -> Result<ModuleCal
     let body = arguments.rest();
     for block in body.blocks {
         let help = format!("to set a variable, write `{} = {{ … }}`", block.generated_type());
-        arguments
-            .report(Diagnostic::error("A `module` block holds no blocks").help(help), block.span);
+        arguments.report(
+            Diagnostic::error("A `module` block cannot contain nested blocks").help(help),
+            block.span,
+        );
     }
     Ok(ModuleCall {
         name,
@@ -81,7 +83,8 @@ impl ModuleCall {
         let Some(written) = &self.version else { return Ok(Some((source, None))) };
         let version = text_of("version", written)?;
         if version.is_some() && is_local(&source) {
-            let error = Diagnostic::error("A local module has no `version`").help("remove it");
+            let error =
+                Diagnostic::error("A local module cannot have a `version`").help("remove it");
             return Err(error.at(written.span).into());
         }
         Ok(Some((source, version)))
@@ -93,7 +96,7 @@ pub(super) fn passed_providers(
     errors: &mut Diagnostics,
 ) -> BTreeMap<ProviderName, PassedProvider> {
     let items = expr.as_object().ok_or_else(|| {
-        Diagnostic::error("`providers` takes an object in braces, which cannot be computed")
+        Diagnostic::error("`providers` must be a static object in braces")
             .help("write it as in `{ aws = aws.east }`")
             .at(expr.span)
     });

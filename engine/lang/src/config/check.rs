@@ -207,10 +207,12 @@ impl<'a> Checker<'a> {
                 only_in("the arguments of a block that has `for_each`")
             }
             Target::SelfObject | Target::CountIndex | Target::EachKey => return Ok(()),
-            _ if allowed.at_destroy => Diagnostic::error(format!(
-                "A provisioner that runs at destroy cannot refer to `{target}`"
-            ))
-            .help("keep the value in an argument of the resource, and read it through `self`"),
+            _ if allowed.at_destroy => {
+                Diagnostic::error(format!("A destroy-time provisioner cannot refer to `{target}`"))
+                    .help(
+                        "keep the value in an argument of the resource, and read it through `self`",
+                    )
+            }
             Target::Variable(name) if !module.variables.contains_key(name) => {
                 self.undeclared("variable", target, name, module.variables.keys())
             }
@@ -354,6 +356,6 @@ impl<'a> Checker<'a> {
 
 fn takes_no_key(target: &Target) -> Diagnostic {
     Diagnostic::error(format!(
-        "`{target}` has neither `count` nor `for_each`, so it takes no index"
+        "`{target}` has neither `count` nor `for_each`, so it cannot have an index"
     ))
 }

@@ -54,9 +54,9 @@ impl IgnoredFile {
         let (name, stem) = (&self.name, self.name.strip_suffix(".hcl").unwrap_or(&self.name));
         Diagnostic::error(format!("`{name}` is ignored, but it declares {what}"))
             .detail(
-                "In a folder that has `.tf`, `.tofu` or JSON configuration files, `.hcl` files are \
-                 not configuration. Going on without this one could destroy objects, or create \
-                 them a second time.",
+                "In a folder that has `.tf`, `.tofu` or JSON configuration files, `.hcl` files \
+                 are not configuration. Continuing without this file could destroy objects, or \
+                 create them a second time.",
             )
             .help(format!(
                 "rename it to `{stem}.tf` to use it, or to `{name}.off` to leave it out; if the \

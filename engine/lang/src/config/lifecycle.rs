@@ -21,8 +21,9 @@ impl Arguments<'_> {
         let conditions: Vec<_> = blocks.map(|block| condition(block, self.errors)).collect();
         for Condition { condition, span, .. } in &conditions {
             if condition.span != *span && condition.references().is_empty() {
-                let error = Diagnostic::error("This condition refers to nothing")
-                    .help("it would always give the same answer, so refer to what it should check");
+                let error = Diagnostic::error("This condition does not refer to anything").help(
+                    "its result would never change, so refer to the value that it should check",
+                );
                 self.report(error, condition.span);
             }
         }
@@ -46,7 +47,7 @@ pub(super) fn of_resource(mode: Mode, mut arguments: Arguments<'_>) -> (Lifecycl
     for name in ONLY_FOR_RESOURCES.into_iter().filter(|_| mode != Mode::Managed) {
         arguments.refuse_argument(name, || {
             let article = if mode == Mode::Data { "A" } else { "An" };
-            Diagnostic::error(format!("{article} {} takes no `{name}`", mode.noun()))
+            Diagnostic::error(format!("{article} {} cannot have `{name}`", mode.noun()))
                 .help("it is only read, and never changed or destroyed")
         });
     }
@@ -98,7 +99,7 @@ fn ignored_path(expr: &Expr) -> Result<Path, Diagnostic> {
         std::iter::once(first).chain(named.steps.iter().map(step)).collect()
     });
     path.ok_or_else(|| {
-        Diagnostic::error("`ignore_changes` takes the names of attributes, and cannot be computed")
+        Diagnostic::error("`ignore_changes` must be a static list of attribute names")
             .help("write it as in `[size, tags[\"owner\"]]`, or `ignore_changes = all`")
             .at(expr.span)
     })
@@ -114,12 +115,15 @@ pub(super) fn selector(access: &Access) -> Option<Selector> {
 
 fn trigger(expr: &Expr) -> Result<Trigger, Diagnostic> {
     let error = |help: &str| {
-        Diagnostic::error("`replace_triggered_by` takes only resources and their attributes")
+        Diagnostic::error("`replace_triggered_by` can refer only to resources and their attributes")
             .help(help)
             .at(expr.span)
     };
-    let not_a_resource =
-        || error("put any other value in the `input` of a `terraform_data`, and name that");
+    let not_a_resource = || {
+        error(
+            "put any other value in the `input` of a `terraform_data`, and refer to that resource",
+        )
+    };
     let named = as_named(expr).ok_or_else(not_a_resource)?;
     let split = named.split(expr.span)?;
     let Target::Resource(resource) = split.target.clone() else { return Err(not_a_resource()) };
@@ -148,12 +152,16 @@ pub(super) fn check(
         arguments.errors.keep(decoded)
     });
     for other in sources {
-        arguments.report(Diagnostic::error("A `check` block holds one `data` block"), other.span);
+        arguments.report(
+            Diagnostic::error("A `check` block can contain only one `data` block"),
+            other.span,
+        );
     }
     if let Some(data) = &data {
         let spans = data.lifecycle.conditions().map(|it| it.span);
         for span in spans.chain(data.repetition.expr().map(Expr::span)) {
-            let summary = "A `data` block in a `check` takes no `count`, `for_each` or `lifecycle`";
+            let summary =
+                "A `data` block in a `check` cannot have `count`, `for_each` or `lifecycle`";
             arguments.report(Diagnostic::error(summary), span);
         }
     }

@@ -206,8 +206,9 @@ impl Origin<'_> {
                 Ok(if is_local { follow_links(root, dir, *surroundings) } else { joined(dir, ".") })
             }
             Self::Saved(SavedSources { folders, .. }) => {
-                let files =
-                    folders.get(dir).ok_or_else(|| std::io::Error::other("the plan lacks it"))?;
+                let files = folders
+                    .get(dir)
+                    .ok_or_else(|| std::io::Error::other("it is not in the saved plan"))?;
                 Ok(files.first().map_or(dir.into(), |(name, _)| joined(name, "..")))
             }
         }
@@ -354,7 +355,9 @@ impl<'a> Loader<'a> {
             }
             Origin::Saved(saved) => match saved.computed.get(&path.to_string()) {
                 Some(source) => Ok(Some((source.clone(), None))),
-                None => Err(Diagnostic::error("The plan lacks this module").at(call.span).into()),
+                None => Err(Diagnostic::error("This module is not in the saved plan")
+                    .at(call.span)
+                    .into()),
             },
         }
     }
@@ -387,7 +390,7 @@ impl<'a> Loader<'a> {
         let computed_before = self.computed_calls;
         let folder = self.folder(&dir, &located, path, Some(Arc::clone(call)));
         if folder.as_ref().is_some_and(|folder| folder.module.files.is_empty()) {
-            let warning = Diagnostic::warning(format!("`{dir}` holds no configuration files"));
+            let warning = Diagnostic::warning(format!("`{dir}` has no configuration files"));
             self.diagnostics.push(warning.at(call.span));
         }
         if self.computed_calls == computed_before {

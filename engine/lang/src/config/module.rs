@@ -42,7 +42,7 @@ pub(super) fn assemble(files: Vec<(&'static Source, Body)>, errors: &mut Diagnos
         module.files.push(source);
         for attribute in body.attributes {
             let error = Diagnostic::error(format!(
-                "The argument `{}` stands outside any block",
+                "The argument `{}` is outside any block",
                 attribute.name
             ))
             .help("put it in a `locals` block, or in a `.tfvars` file if it sets a variable");
@@ -81,7 +81,7 @@ fn misplaced(block: &Block, is_query: bool) -> Diagnostic {
             "Unsupported block type `{}` in a query file",
             block.type_name
         ))
-        .help("a query file holds `list`, `locals`, `provider` and `variable` blocks")
+        .help("a query file can contain `list`, `locals`, `provider` and `variable` blocks")
         .suggest(&block.type_name, QUERY_BLOCK_TYPES),
         false => Diagnostic::error("A `list` block belongs in a query file")
             .help("move it to a file whose name ends in `.tfquery.hcl`, and run `esker query`"),
@@ -181,7 +181,9 @@ impl Module {
         for block in body.blocks {
             let help = format!("write `{} = {{ … }}`", block.type_name);
             errors.push(
-                Diagnostic::error("A `locals` block holds no blocks").help(help).at(block.span),
+                Diagnostic::error("A `locals` block cannot contain nested blocks")
+                    .help(help)
+                    .at(block.span),
             );
         }
         for attribute in body.attributes {

@@ -193,7 +193,7 @@ impl Resolver<'_> {
             .help(format!("name one instance, as in `{name}[each.key]`"))
             .at(span)),
             Some(key) if !needs_key => Err(Diagnostic::error(format!(
-                "The provider `{name}` has no `for_each` here, so it takes no key"
+                "The provider `{name}` has no `for_each` here, so it cannot have a key"
             ))
             .at(key.span)),
             _ => Ok(()),
@@ -258,8 +258,10 @@ impl Resolver<'_> {
             let twin = self.offers[id].find(&source, &name.alias).and_then(|it| it.config);
             let twin = twin.filter(|at| *at >= first_own).map(|at| &self.configs[at]);
             let conflict = match (passed, twin) {
-                (Some(passed), _) => Some((passed.span, "this passes another")),
-                (_, Some(twin)) => Some((twin.span, "this configures it under another name")),
+                (Some(passed), _) => Some((passed.span, "another configuration is passed in here")),
+                (_, Some(twin)) => {
+                    Some((twin.span, "the same provider is configured here under another name"))
+                }
                 _ => None,
             };
             if let Some((span, label)) = conflict {
@@ -273,8 +275,7 @@ impl Resolver<'_> {
                 .help(
                     "move the `provider` block to the root module, and pass it in with `providers`",
                 );
-                self.errors
-                    .push(error.at(block.span).also(call, "the module is called through this"));
+                self.errors.push(error.at(block.span).also(call, "the module is called here"));
             }
             let config = Some(self.configs.len());
             self.offers[id]
@@ -314,9 +315,9 @@ impl Resolver<'_> {
         if let Some(other) = in_root.filter(|it| !has_source && !it.is_same_provider(&offer.source))
         {
             let warning =
-                Diagnostic::warning(format!("Here `{}` means {}", name.local_name, offer.source))
+                Diagnostic::warning(format!("In this module, `{}` means the provider {}", name.local_name, offer.source))
                     .detail(format!(
-                        "In the root module it means {other}, whose settings do not apply here."
+                        "In the root module the same name means {other}, whose configuration does not apply here."
                     ))
                     .help("give this module the same entry in `required_providers`");
             self.errors.push(warning.at(span));

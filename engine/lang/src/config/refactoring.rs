@@ -90,7 +90,7 @@ pub(super) fn moved(block: Block, errors: &mut Diagnostics) -> Result<Option<Mov
             .help("a resource moves to a resource, and a module to a module"));
     }
     if from == to {
-        return Err(Diagnostic::error(format!("This moves {from} to where it is")));
+        return Err(Diagnostic::error(format!("This block moves {from} to the same address")));
     }
     Ok(Some(Moved { from, to, span }))
 }
@@ -113,26 +113,32 @@ pub(super) fn removed(
 
     let mut keys = from.module.iter().map(|it| &it.key).chain(from.resource.iter().map(|it| &it.1));
     if keys.any(|key| *key != InstanceKey::None) {
-        return Err(Diagnostic::error(format!("`removed` takes whole blocks, and not {from}"))
-            .help("leave the keys out, or forget one instance with `esker state rm`"));
+        return Err(Diagnostic::error(format!(
+            "`removed` must refer to a whole resource or module, not {from}"
+        ))
+        .help(
+            "remove the instance keys, or remove one instance from the state with `esker state rm`",
+        ));
     }
     if from.resource.as_ref().is_some_and(|(id, _)| id.mode == Mode::Data) {
         return Err(Diagnostic::error(format!("{from} is a data source"))
-            .help("delete its block, which destroys nothing"));
+            .help("delete the `data` block instead; that destroys nothing"));
     }
     for provisioner in &provisioners {
         let problem = match (provisioner.at_destroy, &from.resource, destroy) {
             (false, ..) => Diagnostic::error("A provisioner in `removed` needs `when = destroy`"),
-            (_, None, _) => Diagnostic::error("The removal of a module takes no provisioner"),
+            (_, None, _) => {
+                Diagnostic::error("A `removed` block for a module cannot have a provisioner")
+            }
             (.., Some(true)) => continue,
-            _ => Diagnostic::warning("This provisioner will not run, as nothing is destroyed"),
+            _ => Diagnostic::warning("This provisioner will not run, because nothing is destroyed"),
         };
         errors.push(problem.at(provisioner.span));
     }
     if destroy.is_none() {
         errors.push(
-            Diagnostic::warning(format!("{from} will be forgotten, and not destroyed"))
-                .help("Terraform would destroy it, so choose with `lifecycle { destroy = … }`")
+            Diagnostic::warning(format!("{from} will be forgotten (removed from the state), and not destroyed"))
+                .help("Terraform would destroy it by default, so set `lifecycle { destroy = … }` explicitly")
                 .at(span),
         );
     }
@@ -156,7 +162,7 @@ pub(super) fn import(block: Block, errors: &mut Diagnostics) -> Result<Option<Im
     let has_identity = identity.is_some();
     if has_identity {
         arguments.refuse_argument("id", || {
-            Diagnostic::error("An `import` block takes only one of `id` and `identity`")
+            Diagnostic::error("An `import` block can have only one of `id` and `identity`")
         });
     }
     let id = identity.unwrap_or_else(|| arguments.required("id"));

@@ -67,15 +67,23 @@ pub(super) fn choose(modules: &[ModuleNode]) -> Result<String, Diagnostic> {
     first_for(&all).ok_or_else(|| {
         let at = (0..all.len()).find(|at| first_for(&all[..=*at]).is_none()).unwrap_or_default();
         if first_for(&all[at..=at]).is_none() {
-            return Diagnostic::error("`required_version` allows no release whose language Esker reads")
-                .detail(format!("Esker reads the language of Terraform 0.13 to {LANGUAGE_VERSION}, and of OpenTofu up to {OPENTOFU_VERSION}."))
-                .help("widen the constraint, if the module needs nothing from another version")
-                .at(all[at].span);
+            return Diagnostic::error(
+                "`required_version` excludes every language version that Esker supports",
+            )
+            .detail(format!(
+                "Esker supports the language of Terraform 0.13 to {LANGUAGE_VERSION}, and of \
+                     OpenTofu up to {OPENTOFU_VERSION}."
+            ))
+            .help("widen the constraint, if the module needs nothing from another version")
+            .at(all[at].span);
         }
-        let error = Diagnostic::error("No release meets the `required_version` of every module");
+        let error =
+            Diagnostic::error("No version satisfies the `required_version` of every module");
         let error = error.help("widen one of the constraints").at(all[at].span);
         let other = all[..at].iter().find(|other| first_for(&[other, all[at]]).is_none());
-        other.iter().fold(error, |error, other| error.also(other.span, "it conflicts with this one"))
+        other
+            .iter()
+            .fold(error, |error, other| error.also(other.span, "it conflicts with this constraint"))
     })
 }
 

@@ -26,7 +26,7 @@ pub(super) fn terraform_block(block: Block, module: &mut Module, errors: &mut Di
         arguments.errors.keep(declared);
     }
     arguments.refuse_argument("experiments", || {
-        not_supported("`experiments`", "remove it; `optional()` works without")
+        not_supported("`experiments`", "remove the argument; `optional()` works without it")
     });
     if let Some(edition) = arguments.take("language")
         && edition.as_keyword().is_none_or(|name| *name != "TF2021")
@@ -48,7 +48,8 @@ fn provider_meta(
     check_local_name(&name, block.span)?;
     errors.extend(block.body.attributes.iter().filter_map(|it| evaluate_constant(&it.value).err()));
     for inner in &block.body.blocks {
-        errors.push(Diagnostic::error("`provider_meta` holds no blocks").at(inner.span));
+        errors
+            .push(Diagnostic::error("`provider_meta` cannot contain nested blocks").at(inner.span));
     }
     declare(&mut module.provider_metas, "`provider_meta` of", name, block, |it| it.span)
 }
@@ -73,7 +74,9 @@ fn required_providers(block: Block, module: &mut Module, errors: &mut Diagnostic
     for inner in &block.body.blocks {
         let help = format!("write `{} = {{ source = \"…\" }}`", inner.type_name);
         errors.push(
-            Diagnostic::error("`required_providers` holds no blocks").help(help).at(inner.span),
+            Diagnostic::error("`required_providers` cannot contain nested blocks")
+                .help(help)
+                .at(inner.span),
         );
     }
     for Attribute { name, name_span, value, .. } in block.body.attributes {
@@ -174,12 +177,15 @@ pub(super) fn provider_block(
     let for_each = arguments.take("for_each");
     if let Some(expr) = for_each.as_ref().filter(|_| alias.is_none()) {
         let error = Diagnostic::error("A `provider` block with `for_each` needs an `alias`");
-        arguments.report(error.help("a default configuration always has one instance"), expr.span);
+        arguments.report(
+            error.help("a default provider configuration always has exactly one instance"),
+            expr.span,
+        );
     }
     let repetition = for_each.map_or(Repetition::Single, Repetition::ForEach);
     for name in ["count", "depends_on", "source"] {
         arguments.refuse_argument(name, || {
-            Diagnostic::error(format!("A `provider` block takes no `{name}`"))
+            Diagnostic::error(format!("A `provider` block cannot have `{name}`"))
         });
     }
     let name = ProviderName { local_name, alias: alias.map(|(alias, _)| alias) };

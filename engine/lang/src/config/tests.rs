@@ -81,12 +81,12 @@ fn references_are_checked() {
             ("locals.a", "did you mean `local.a`?"),
             ("module.n", "`module.n` is not declared"),
             ("t.many.id", "`t.many[0].id`"),
-            ("t.one[0]", "takes no index"),
+            ("t.one[0]", "cannot have an index"),
             ("count.index", "only in"),
             ("each.value", "only in"),
             ("self.id", "only in a provisioner"),
             ("var[\"zone\"]", "`var.NAME`"),
-            ("zone", "refers to nothing"),
+            ("zone", "not a valid reference"),
             ("path.home", "`path.module`"),
         ],
     );
@@ -100,10 +100,13 @@ fn references_are_checked() {
         &[
             ("count = count.index", "only in"),
             ("count = 1;for_each = {}", "only one of"),
-            ("depends_on = [t.one.id]", "whole objects"),
+            ("depends_on = [t.one.id]", "whole resources or modules"),
             ("depends_on = [t.none]", "not declared"),
             ("provider = t.east", "no provider configuration `t.east`"),
-            ("provisioner \"local-exec\" {;when = destroy;command = var.zone;}", "runs at destroy"),
+            (
+                "provisioner \"local-exec\" {;when = destroy;command = var.zone;}",
+                "destroy-time provisioner",
+            ),
         ],
     );
 }
@@ -140,7 +143,7 @@ fn malformed_blocks_are_refused() {
             ("resource \"a\" \"1\" {}", "Invalid name"),
             ("a = 1", "outside any block"),
             ("terraform {;provider_meta \"a\" { b = path.root };}", "reference is not allowed"),
-            ("terraform {;provider_meta \"a\" {;b {};};}", "holds no blocks"),
+            ("terraform {;provider_meta \"a\" {;b {};};}", "cannot contain nested blocks"),
             ("terraform {;provider_meta \"a\" {};provider_meta \"a\" {};}", "declared twice"),
             ("module \"m\" {}", "`source` is missing"),
             ("module \"m\" { source = \"./none\" }", "Cannot open the module folder `none`"),

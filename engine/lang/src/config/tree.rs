@@ -69,7 +69,7 @@ fn misplaced(id: ModuleId, node: &ModuleNode) -> impl Iterator<Item = Diagnostic
     });
     imports.chain(backend).chain(outputs.map(|output| {
         Diagnostic::error("An output of the root module cannot be ephemeral")
-            .detail("These outputs are stored in the state.")
+            .detail("Root module outputs are stored in the state.")
             .at(output.span)
     }))
 }

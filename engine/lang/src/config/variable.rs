@@ -125,7 +125,7 @@ impl Variable {
                     "The variable `{name}` cannot take an ephemeral value"
                 ))
                 .at(at)
-                .also(self.span, "it would need `ephemeral = true`"));
+                .also(self.span, "to allow that, set `ephemeral = true` on the variable"));
             }
             (None, Some(default)) => default.clone(),
             (None, None) => {

@@ -73,7 +73,11 @@ impl<'b> Dynamic<'b> {
         let content = match &body.blocks[..] {
             _ if block.labels.len() != 1 => return Err(error("A `dynamic` block takes one label")),
             [only] if only.type_name == "content" && only.labels.is_empty() => only,
-            _ => return Err(error("A `dynamic` block holds one `content` block and no other")),
+            _ => {
+                return Err(error(
+                    "A `dynamic` block must contain exactly one `content` block, and no other blocks",
+                ));
+            }
         };
         let labels = match body.attribute("labels") {
             Some(it) => {

@@ -144,7 +144,7 @@ impl Evaluator<'_> {
         let may_show = may_show_index && self.may_show(list);
         self.fail(span, || {
             Diagnostic::error(match position {
-                None => "Invalid index: it must be a whole number, from 0 up".into(),
+                None => "Invalid index: it must be a non-negative whole number".into(),
                 Some(_) if !may_show => "Invalid index: it is past the last element".into(),
                 Some(at) => {
                     format!("Invalid index: there is no element {at} in a list of {length}")

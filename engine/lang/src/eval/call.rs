@@ -36,14 +36,14 @@ pub fn special_forms() -> [(&'static str, Signature); 3] {
 
 pub(super) fn no_provider_functions() -> Diagnostic {
     Diagnostic::error("A provider function cannot be called here")
-        .help("what is needed to load a configuration has only the built-in functions")
+        .help("expressions that are evaluated while the configuration loads can use only built-in functions")
 }
 
 impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Call, span: Span) -> Value {
         let Some(runtime) = self.runtime else {
             let error = Diagnostic::error("A function call is not allowed here");
-            return self.abort(error.help("write a plain value").at(call.name_span));
+            return self.abort(error.help("write a literal value").at(call.name_span));
         };
         let name = call.name.as_str();
         if let Some(function) = runtime.functions.get(name) {
@@ -222,9 +222,8 @@ impl Evaluator<'_> {
                 None => format!("The call to `{name}` failed"),
             };
             match discreet && !error.is_limit {
-                true => {
-                    Diagnostic::error(summary).detail("The reason could show a sensitive value.")
-                }
+                true => Diagnostic::error(summary)
+                    .detail("The reason is hidden, because it could reveal a sensitive value."),
                 false => Diagnostic::error(format!("{summary}: {}", error.message)),
             }
         };

@@ -236,7 +236,7 @@ impl Evaluator<'_> {
 
 fn repeated_key(key: Option<&Text>) -> Diagnostic {
     let key = key.map_or("the same key".into(), |key| format!("the key {}", Quoted(key)));
-    Diagnostic::error(format!("Two elements give {key}"))
+    Diagnostic::error(format!("Two elements produce {key}"))
         .help("to collect the values of each key in a list, put `...` after the value")
 }
 

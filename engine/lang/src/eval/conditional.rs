@@ -31,7 +31,10 @@ impl Evaluator<'_> {
             Some(choice) => {
                 let (taken, span) = if choice { (&a, then.span) } else { (&b, otherwise.span) };
                 self.converted(taken, ty).unwrap_or_else(|error| {
-                    let summary = format!("This result does not fit the other: {}", error.message);
+                    let summary = format!(
+                        "This result does not match the type of the other result: {}",
+                        error.message
+                    );
                     self.fail(span, || Diagnostic::error(summary));
                     Value::unknown(ty)
                 })

@@ -219,7 +219,8 @@ impl<'a> Evaluator<'a> {
             }
             (None, Outside::Nothing) => {
                 let error = Diagnostic::error("A reference is not allowed here");
-                return self.abort(error.help("write a plain value, with text in quotes").at(span));
+                return self
+                    .abort(error.help("write a literal value, with text in quotes").at(span));
             }
             (None, Outside::Scope(scope)) => match named.split(span) {
                 Ok(split) => match scope.resolve(&split.target, split.span) {

@@ -158,17 +158,20 @@ impl Host for Caller<'_> {
             return Err(CallError::new("its result is not needed"));
         }
         if self.template_depth >= TEMPLATE_DEPTH {
-            let message =
-                format!("templates include each other past the limit of {TEMPLATE_DEPTH} levels");
+            let message = format!(
+                "templates include each other deeper than the limit of {TEMPLATE_DEPTH} levels"
+            );
             return Err(CallError::limit(message));
         }
         if self.depth > ENCLOSING_DEPTH {
             return Err(CallError::limit(format!(
-                "templates that include each other are past the limit of {ENCLOSING_DEPTH} levels of expressions"
+                "templates that include each other exceed the limit of {ENCLOSING_DEPTH} levels of expressions"
             )));
         }
         let explain = |error: &Diagnostic| match error.span {
-            Some(span) if secret => format!("{span}: the reason could show a sensitive value"),
+            Some(span) if secret => {
+                format!("{span}: the reason is hidden, because it could reveal a sensitive value")
+            }
             _ => error.to_string(),
         };
         let template = self.runtime.template((name, source, secret));

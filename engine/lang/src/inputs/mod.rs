@@ -195,7 +195,7 @@ impl<'a> Gatherer<'a> {
         if unused.len() > WARNINGS {
             let more = unused.len() - WARNINGS;
             errors.push(Diagnostic::warning(format!(
-                "More values are for no declared variable: {more}"
+                "More values are set for undeclared variables: {more}"
             )));
         }
         (inputs, errors)
@@ -205,7 +205,7 @@ impl<'a> Gatherer<'a> {
 fn native_values(source: &'static Source) -> Result<Vec<(Text, Expr)>, Diagnostics> {
     let body = parse_body(source)?;
     let errors = body.blocks.iter().map(|block| {
-        Diagnostic::error("A variable file holds no blocks")
+        Diagnostic::error("A variable file cannot contain blocks")
             .help("write `NAME = VALUE` here, and declare variables in a `.tf` file")
             .at(block.span)
     });
@@ -220,7 +220,7 @@ fn json_values(source: &'static Source) -> Result<Vec<(Text, Expr)>, Diagnostics
         Diagnostic::error(format!("`{}` is not a valid variable file: {reason}", source.name()))
     };
     let document = json::decode_untyped(source.text()).map_err(|error| invalid(&error))?;
-    let fields = document.as_fields().ok_or_else(|| invalid(&"it must hold one JSON object"))?;
+    let fields = document.as_fields().ok_or_else(|| invalid(&"it must contain one JSON object"))?;
     // The key `//` is a comment.
     let values = fields.iter().filter(|(name, _)| **name != "//");
     Ok(values.map(|(name, value)| (name.clone(), Expr::literal(value.clone(), start))).collect())

@@ -26,7 +26,7 @@ pub(super) fn reword(position: Span, message: &str) -> Diagnostic {
     } else if says("invalid structure") {
         error("Expected `=` and a value, or a block".into())
     } else if says("invalid block body") {
-        error("A block on one line holds at most one argument".into())
+        error("A single-line block can contain at most one argument".into())
             .help("put each argument, and the closing `}`, on a line of its own")
     } else if says("invalid expression") {
         error("Expected an expression".into())

@@ -221,7 +221,8 @@ impl<'a> Lowering<'a> {
                     AccessKind::Index(Box::new(Expr::literal(**index, span)))
                 }
                 _ if splats == SPLATS => {
-                    let summary = format!("This chains more than the limit of {SPLATS} splats");
+                    let summary =
+                        format!("This expression chains more than the limit of {SPLATS} splats");
                     return Err(Diagnostic::error(summary).at(span));
                 }
                 TraversalOperator::FullSplat(_) => {
@@ -244,7 +245,7 @@ impl<'a> Lowering<'a> {
             match **operator {
                 TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_) => {}
                 TraversalOperator::AttrSplat(_) => {
-                    let error = Diagnostic::error("A `.*` cannot stand inside another");
+                    let error = Diagnostic::error("A `.*` splat cannot be nested in another");
                     return Err(error.help("write `[*]`").at(self.span(operator)));
                 }
                 _ => return Ok(at),

@@ -98,7 +98,7 @@ impl Converter {
             Ok(converted) => Ok(converted.derived_from(value, to).with_marks(value.marks())),
             // The keys of a secret are secret too.
             Err(_) if value.marks().is_secret() && to.depth() > 0 => {
-                Err(ConvertError::new(format!("the sensitive value does not fit {to}")))
+                Err(ConvertError::new(format!("the sensitive value cannot be converted to {to}")))
             }
             Err(error) => Err(error),
         }

@@ -49,7 +49,7 @@ impl Serialize for Typed<'_> {
             View::Number(number) => match number.to_printed_i64() {
                 Some(small) => serializer.serialize_i64(small),
                 None => RawValue::from_string(number.to_string())
-                    .map_err(|_| S::Error::custom("JSON cannot hold an infinite number"))?
+                    .map_err(|_| S::Error::custom("JSON cannot represent an infinite number"))?
                     .serialize(serializer),
             },
             View::List(_) | View::Set(_) | View::Tuple(_) => serializer.collect_seq(items),

@@ -22,7 +22,7 @@ pub enum NumberError {
     Syntax,
     #[error("the result is not a number")]
     Undefined,
-    #[error("the number is past the limit of 1e±{}", crate::limits::DECIMAL_EXPONENT)]
+    #[error("the number exceeds the limit of 1e±{}", crate::limits::DECIMAL_EXPONENT)]
     OutOfRange,
 }
 

@@ -183,7 +183,7 @@ impl fmt::Display for Requirement {
 
 fn bound<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Literal>, D::Error> {
     match Option::<Literal>::deserialize(deserializer)? {
-        Some(it) if it.0.as_number().is_none() => Err(de::Error::custom("a bound is no number")),
+        Some(it) if it.0.as_number().is_none() => Err(de::Error::custom("a bound is not a number")),
         bound => Ok(bound),
     }
 }

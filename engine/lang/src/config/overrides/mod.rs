@@ -64,12 +64,12 @@ fn header(block: &Block) -> Header {
 
 fn nothing_to_override(what: &str) -> Diagnostic {
     Diagnostic::error(format!("There is no {what} to override"))
-        .help("declare it in an ordinary file, or rename this one")
+        .help("declare it in a file that is not an override file, or rename this file")
 }
 
 fn cannot_override(what: &str) -> Diagnostic {
-    Diagnostic::error(format!("An override file cannot hold {what}"))
-        .help("move it to an ordinary file")
+    Diagnostic::error(format!("An override file cannot contain {what}"))
+        .help("move it to a file that is not an override file")
 }
 
 impl Merger<'_> {
@@ -246,7 +246,7 @@ fn refuse_conditions(body: &mut Body, errors: &mut Diagnostics) {
 fn adjust_lifecycle(base: &Body, new: &mut Body, errors: &mut Diagnostics) {
     refuse_conditions(new, errors);
     for name in ["enabled", "replace_triggered_by"] {
-        pass_over(new, name, "it counts only in the original block", errors);
+        pass_over(new, name, "it is read only from the original block", errors);
     }
     let lists =
         |body: &Body| body.attribute("ignore_changes").map(|it| it.value.as_tuple().is_some());
@@ -259,7 +259,8 @@ fn adjust_lifecycle(base: &Body, new: &mut Body, errors: &mut Diagnostics) {
 /// Drops an override that OpenTofu does not apply, so that both give the same plan.
 fn pass_over(new: &mut Body, name: &str, reason: &str, errors: &mut Diagnostics) {
     if let Some(it) = take(new, name) {
-        let warning = Diagnostic::warning(format!("This `{name}` overrides nothing, as {reason}"));
+        let warning =
+            Diagnostic::warning(format!("This `{name}` overrides nothing, because {reason}"));
         errors.push(warning.help("change the original block").at(it.name_span));
     }
 }

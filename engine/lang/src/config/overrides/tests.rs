@@ -130,7 +130,7 @@ fn what_cannot_be_overridden_is_reported() {
             (r#"variable "v" { type = list(string) }"#, "Invalid default"),
             (r#"module "m" { for_each = {} }"#, "`for_each` overrides nothing"),
             (r#"module "m" {;lifecycle { enabled = false };}"#, "`enabled` overrides nothing"),
-            (r#"resource "t_t" "a" {;lifecycle { ignore_changes = [] };}"#, "as it is empty"),
+            (r#"resource "t_t" "a" {;lifecycle { ignore_changes = [] };}"#, "because it is empty"),
         ],
     );
 }

@@ -90,13 +90,13 @@ impl<'a> Statics<'a> {
             {
                 error
             }
-            Some(_) => error.also(expr.span, format!("this `{name}` needs it")),
+            Some(_) => error.also(expr.span, format!("needed by this `{name}`")),
             None => error,
         };
         let value = self.expr(self.levels.len() - 1, expr).map_err(|errors| errors.map(explain))?;
         let error = if value.deep_marks().is_secret() {
             Diagnostic::error(format!("A module's `{name}` cannot be sensitive or ephemeral"))
-                .help("errors and plans show it; if it is no secret, use `nonsensitive`")
+                .help("the value is shown in errors and plans; if it is not secret, wrap it in `nonsensitive`")
         } else if value.is_unknown() {
             Diagnostic::error(format!("This `{name}` is not known when modules are loaded"))
                 .help("leave out functions such as `timestamp` and `uuid`")
@@ -122,7 +122,8 @@ impl<'a> Statics<'a> {
             return known.clone();
         }
         if self.depth >= STATIC_DEPTH {
-            let summary = format!("This chain of references is past the limit of {STATIC_DEPTH}");
+            let summary =
+                format!("This chain of references is longer than the limit of {STATIC_DEPTH}");
             return Err(Diagnostic::error(summary).at(span).into());
         }
         // Only a reference from within its own value finds this.

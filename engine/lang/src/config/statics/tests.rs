@@ -66,7 +66,7 @@ fn what_is_not_static_is_refused() {
             ("var.gven", "did you mean `given`?"),
             ("local.ping", "depends on itself"),
             ("[local.dir]", "Invalid value for `source`"),
-            (r#""./a";version = var.usual"#, "A local module has no `version`"),
+            (r#""./a";version = var.usual"#, "A local module cannot have a `version`"),
         ],
     );
 }
@@ -125,6 +125,6 @@ fn a_chain_of_references_has_a_limit() {
         let chain: String = (0..2000).map(|at| format!("v{at} = local.v{};", at + 1)).collect();
         let main =
             format!(r#"locals {{;{chain}v2000 = "./a";}};module "m" {{ source = local.v0 }}"#);
-        assert!(outcome(&main).contains("past the limit of 1000"));
+        assert!(outcome(&main).contains("longer than the limit of 1000"));
     });
 }

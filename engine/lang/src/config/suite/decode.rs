@@ -102,7 +102,7 @@ fn run(block: Block, is_for_plan: bool, errors: &mut Diagnostics) -> Result<Test
         run.replace = options.list("replace", |expr| instance(expr, "replace"));
         run.targets = options.list("target", |expr| region(expr, "target"));
         if run.only_refreshes && !run.refreshes {
-            let error = Diagnostic::error("`refresh-only` cannot go with `refresh = false`");
+            let error = Diagnostic::error("`refresh-only` cannot be used with `refresh = false`");
             options.report(error, options.span);
         }
         options.finish();
@@ -133,7 +133,9 @@ fn helper(name: Text, mut arguments: Arguments<'_>) -> ModuleCall {
 fn instance(expr: &Expr, name: &str) -> Result<Address, Diagnostic> {
     match region(expr, name)? {
         Region { module, resource: Some((resource, key)) } => Ok(Address { module, resource, key }),
-        _ => Err(Diagnostic::error(format!("`{name}` takes no whole module")).at(expr.span)),
+        _ => {
+            Err(Diagnostic::error(format!("`{name}` cannot refer to a whole module")).at(expr.span))
+        }
     }
 }
 
@@ -150,7 +152,7 @@ fn expectation(expr: &Expr) -> Result<Expectation, Diagnostic> {
         Some((Target::Resource(id), true)) if id.type_name == "check" => Checkable::Check(id.name),
         Some((Target::Resource(_), _)) => Checkable::Resource(instance(expr, "expect_failures")?),
         _ => {
-            return Err(Diagnostic::error("This has no conditions that could fail")
+            return Err(Diagnostic::error("This object has no conditions that could fail")
                 .help("name a variable, an output, a check, a resource or a data source")
                 .at(expr.span));
         }
@@ -170,7 +172,10 @@ impl Arguments<'_> {
         let body = inner.rest();
         for block in body.blocks {
             let help = format!("write `{} = {{ … }}`", block.type_name);
-            inner.report(Diagnostic::error("`variables` holds no blocks").help(help), block.span);
+            inner.report(
+                Diagnostic::error("`variables` cannot contain nested blocks").help(help),
+                block.span,
+            );
         }
         body.attributes.into_iter().map(|it| (it.name, it.value)).collect()
     }

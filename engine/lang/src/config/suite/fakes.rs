@@ -61,7 +61,7 @@ impl Values {
         let Some(expr) = &self.expr else { return Ok(()) };
         let object = evaluate(expr, runtime, scope)?.unmarked_deep();
         if object.as_fields().is_none() {
-            return Err(Diagnostic::error("A mock or an override takes an object")
+            return Err(Diagnostic::error("The values of a mock or an override must be an object")
                 .at(expr.span)
                 .into());
         }
@@ -97,9 +97,8 @@ pub(super) fn overrides(
             let values = Values::decode(inner, argument, is_for_plan);
             let declared = region(&expr, "target").and_then(|target| {
                 if target.resource.as_ref().map(|(id, _)| id.mode) != mode {
-                    return Err(
-                        Diagnostic::error(format!("`{type_name}` takes {noun}")).at(expr.span)
-                    );
+                    return Err(Diagnostic::error(format!("`{type_name}` must target {noun}"))
+                        .at(expr.span));
                 }
                 declare(&mut all, "override of", target, values, |it| it.span)
             });

@@ -140,8 +140,9 @@ fn chosen_providers(file: &TestFile, run: &TestRun, errors: &mut Diagnostics) ->
     }
     let passed =
         run.providers.iter().filter_map(|(inside, PassedProvider { name: outside, span, .. })| {
-            let missing =
-                || Diagnostic::error(format!("The file has no provider `{outside}`")).at(*span);
+            let missing = || {
+                Diagnostic::error(format!("The test file has no provider `{outside}`")).at(*span)
+            };
             let block = errors.keep(file.providers.get(outside).ok_or_else(missing))?;
             Some((
                 inside.clone(),

@@ -22,9 +22,9 @@ use super::{Attribute, Block, Body, Label, Parsed, errors};
 pub(crate) fn parse_json(source: &'static Source) -> Result<Body, Diagnostics> {
     let root = node::read(source)?;
     if !root.is_object() && !root.is_array() {
-        let error = Diagnostic::error("The file must hold a JSON object");
+        let error = Diagnostic::error("The file must contain a JSON object");
         return Err(error
-            .help("write `{ \"resource\": … }`, or `{}` for nothing")
+            .help("write `{ \"resource\": … }`, or `{}` for an empty file")
             .at(root.span)
             .into());
     }
@@ -141,7 +141,7 @@ impl Property {
                     return Err(Diagnostic::error(format!(
                         "A label of a `{name}` block is missing"
                     ))
-                    .help("add a property that is named after it, or remove this")
+                    .help("add a property whose name is the label, or remove this value")
                     .at(node.span));
                 }
                 level.extend(inner.into_iter().map(|it| {

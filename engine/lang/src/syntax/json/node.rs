@@ -28,7 +28,7 @@ fn invalid(source: &'static Source, error: &serde_json::Error) -> Diagnostic {
     let help = match source.text().as_bytes().get(at) {
         Some(b'/' | b'#') => "JSON has no comments, but a block may have a property named `//`",
         Some(b'}' | b']') => "JSON allows no comma after the last element",
-        _ => "the file must hold one JSON object, with keys and strings in double quotes",
+        _ => "the file must contain one JSON object, with keys and strings in double quotes",
     };
     Diagnostic::error(format!("Invalid JSON: {reason}")).help(help).at(source.span(at..at + 1))
 }

@@ -76,9 +76,11 @@ fn has_dynamic(node: &Node) -> Parsed<bool> {
             if property.name == "//"
                 && values::expression(&property.value, Strings::Template)?.has_free_names()
             {
-                return Err(Diagnostic::error("The key `//` takes no references here")
-                    .help("it could be a comment in a block; build the value in `locals`")
-                    .at(property.name_span));
+                return Err(Diagnostic::error(
+                    "The value of the key `//` cannot contain references here",
+                )
+                .help("`//` could be a comment in a block, so build the value in `locals` instead")
+                .at(property.name_span));
             }
             found |= has_dynamic(&property.value)? || property.is_dynamic();
         }

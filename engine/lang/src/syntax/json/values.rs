@@ -29,7 +29,8 @@ fn items(object: &Node, strings: Strings) -> Parsed<Vec<Item>> {
         let key = expression(key, strings)?;
         if let Some(first) = key.as_literal_text().and_then(|it| seen.insert(it.clone(), key.span))
         {
-            let error = Diagnostic::error("This key is in its object twice").help("remove one");
+            let error =
+                Diagnostic::error("This key appears twice in the same object").help("remove one");
             return Err(error.at(key.span).also(first, "first set here"));
         }
         Ok(Item { key, value: expression(value, strings)?, is_ambiguous: false })

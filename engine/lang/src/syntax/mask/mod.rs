@@ -250,7 +250,7 @@ impl Masker {
         }
         if name.is_empty() && self.starts_argument() {
             let error = self.error("Expected an argument or a block");
-            return Err(error.help("each starts with a name, which takes no quotes"));
+            return Err(error.help("an argument or a block starts with a name, without quotes"));
         }
         if self.frame.context == Context::Object
             && self.last == Last::Term
@@ -300,7 +300,8 @@ impl Masker {
 
     fn close(&mut self, closer: u8) -> Parsed<()> {
         if self.outer.is_empty() {
-            return Err(self.error(&format!("This `{}` closes nothing", char::from(closer))));
+            return Err(self
+                .error(&format!("This `{}` has no matching opening bracket", char::from(closer))));
         }
         if closer != self.closer() {
             return Err(self.unclosed().also(self.span_at(self.at), "this does not match it"));
@@ -329,7 +330,9 @@ impl Masker {
             Context::Quotes => {
                 ("string", "end it with `\"` on the same line, or use a heredoc".into())
             }
-            Context::Heredoc(_) => ("heredoc", "end it with a line of only its marker".into()),
+            Context::Heredoc(_) => {
+                ("heredoc", "end it with a line that has only the heredoc's marker".into())
+            }
             Context::Body => ("block", format!("add the missing `{closer}`")),
             _ => ("bracket", format!("add the missing `{closer}`")),
         };

@@ -96,7 +96,7 @@ impl Masker {
         if let Some(wanted) = ends.first()
             && self.directives.pop_if(is_ended).is_none()
         {
-            return Err(self.error(&format!("This `{keyword}` belongs to no open `{wanted}`")));
+            return Err(self.error(&format!("This `{keyword}` has no matching `{wanted}`")));
         }
         if !keyword.starts_with("end") {
             self.directives.push(Directive { keyword, opening: self.at, depth });
