@@ -140,7 +140,7 @@ impl Engine {
             (None, Some(plugins)) => plugins.find(source).map_err(|error| {
                 match self.pinned_out_version(source).filter(|_| error.detail.is_none()) {
                     Some(version) => error.detail(format!(
-                        "The built-in provider is version {version}, and another version is pinned."
+                        "The built-in provider is version {version}, but the configuration pins another version."
                     )),
                     None => error,
                 }

@@ -48,8 +48,10 @@ async fn import(
     problems.extend(more);
     problems.extend(prepared.config.unconfigured_aliases());
     if was_taken || is_taken(&state) {
-        let error = Diagnostic::error(format!("The state has an object at {address} already"));
-        problems.push(error.help("importing over it would lose track of that one"));
+        let error = Diagnostic::error(format!("{address} is already in the state"));
+        problems.push(error.help(
+            "to import another object there, first remove the current one with `esker state rm`",
+        ));
     }
     let block =
         if problems.has_errors() { None } else { problems.keep(find_block(&prepared, address)) };
@@ -73,7 +75,7 @@ async fn import(
 fn find_block(prepared: &PreparedConfig, address: &Address) -> Result<Block, Diagnostic> {
     if address.resource.mode == Mode::Data {
         return Err(Diagnostic::error(format!(
-            "{address} is a data source, which is read and never imported"
+            "{address} is a data source, and cannot be imported"
         )));
     }
     let graph = &prepared.graph;

@@ -232,6 +232,8 @@ impl Listing {
 
 fn not_known(block: &Block, what: &str) -> Diagnostic {
     Diagnostic::error(format!("The {what} of {} are not known", block.resource.id))
-        .help("they depend on an object that is not in the state, so apply that first")
+        .help(
+            "they depend on a resource that is not in the state yet, so apply that resource first",
+        )
         .at(block.resource.span)
 }

@@ -132,7 +132,7 @@ pub(crate) fn dispose(garbage: impl Send + 'static) {
 }
 
 fn crash(error: &JoinError) -> Diagnostic {
-    Diagnostic::error("Esker met an internal error")
+    Diagnostic::error("Esker hit an internal error")
         .detail(error.to_string())
         .help("please report it")
 }

@@ -114,7 +114,7 @@ fn deprecation(
         return None;
     }
     let advice = if advice.is_empty() {
-        "The provider's documentation says what to use instead.".into()
+        "See the provider's documentation for what to use instead.".into()
     } else {
         advice
     };

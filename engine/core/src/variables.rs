@@ -29,7 +29,7 @@ pub fn resolve_variables(
             None => Err(Diagnostic::error(format!("The variable `{name}` has no value"))
                 .at(variable.span)
                 .help(format!(
-                    "give it with `-var {name}=…`, in a `.tfvars` file, or in TF_VAR_{name}"
+                    "set it with `-var {name}=…`, in a `.tfvars` file, or in TF_VAR_{name}"
                 ))),
         };
         let span = input.map(|input| input.origin);

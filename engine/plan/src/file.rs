@@ -16,9 +16,9 @@ const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/7");
 pub enum PlanFileError {
     #[error("it is not a plan that Esker saved")]
     NotAPlan,
-    #[error("another release of Esker saved it")]
+    #[error("a different release of Esker saved it")]
     OtherRelease,
-    #[error("it is damaged or cut short")]
+    #[error("it is damaged or truncated")]
     Damaged,
 }
 

@@ -28,7 +28,7 @@ fn find(
             continue;
         } else if depth == DEEPEST {
             return Err(Diagnostic::error(format!(
-                "`{}` lies deeper than the limit of {DEEPEST} folders",
+                "`{}` is nested deeper than the limit of {DEEPEST} folders",
                 path.display()
             )));
         }

@@ -108,7 +108,7 @@ impl Policies {
                 continue;
             }
             let said = messages(&ask(&rule.name)?).ok_or_else(|| {
-                Diagnostic::error(format!("The policy `{name}` gives something other than messages"))
+                Diagnostic::error(format!("The policy `{name}` returns something other than messages"))
                     .help(format!("write `{} contains msg if {{ … }}`, where `msg` is a string, or an object with a string in `msg`", rule.name))
             })?;
             verdicts.extend(said.into_iter().map(|message| ruling(rule.level, message)));
@@ -143,7 +143,7 @@ fn choose(
         return Err(Diagnostic::error(format!("No policy in the package `{lacking}` has a rule"))
             .suggest(lacking, all.iter().map(|it| &it.package)));
     } else if all.is_empty() {
-        return Err(Diagnostic::error("The policies have no rule to ask").help(
+        return Err(Diagnostic::error("The policies have no rule to evaluate").help(
             "name a rule `deny`, `violation` or `warn`, or one of those with `_NAME` after it",
         ));
     }
@@ -155,7 +155,7 @@ fn choose(
     let unasked =
         BTreeSet::from_iter(others.iter().map(|it| &it.package).filter(|_| named.is_empty()));
     let warnings = unasked.into_iter().map(|package| {
-        Diagnostic::warning(format!("The rules of the package `{package}` are not asked")).help(
+        Diagnostic::warning(format!("The rules of the package `{package}` are not evaluated")).help(
             "choose packages with `-policy-namespace=NAME`, or all with `-policy-namespace='*'`",
         )
     });

@@ -146,7 +146,7 @@ impl Outline {
         let (mut own, others): (Vec<_>, Vec<_>) =
             self.calls.iter().partition(|it| self.functions.contains(&it.path));
         if let Some(call) = others.iter().find(|it| !is_built_in(&it.written)) {
-            return Err(refusal(call, "is no function that Esker has"));
+            return Err(refusal(call, "is not a function that Esker supports"));
         }
         // Only calls in a circle are left when none leads to a function that calls nothing more.
         loop {

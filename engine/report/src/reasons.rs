@@ -64,7 +64,7 @@ impl<'a> Reasons<'a> {
                     "created first, as {dependant} depends on it and has `create_before_destroy`"
                 )),
                 Destruction::Later => {
-                    Some("the old object stays until the deferred ones are planned".into())
+                    Some("the old object is kept until the deferred resources are planned".into())
                 }
                 Destruction::Never => Some("the old object is removed from the state, but is not destroyed, because of `destroy = false`".into()),
                 _ => None,
@@ -132,7 +132,7 @@ fn because(reason: Reason, address: &Address) -> Option<String> {
         Reason::Tainted | Reason::Requested | Reason::CannotUpdate | Reason::Triggered => {
             return None;
         }
-        Reason::Check => "it stands in a `check` block".into(),
+        Reason::Check => "it is in a `check` block".into(),
         Reason::Foreseen => "another root module changes its outputs".into(),
         Reason::Disabled => "`enabled` is false".into(),
         Reason::Incomplete => "the last apply left it unfinished".into(),

@@ -96,8 +96,8 @@ impl Applier {
         if !is_complete && (self.interrupts.stop.is_cancelled() || !problems.has_errors()) {
             problems.push(
                 Diagnostic::error("The apply was stopped before it was complete")
-                    .detail("All that finished is recorded.")
-                    .help("apply again to do the rest"),
+                    .detail("Every operation that finished is recorded in the state.")
+                    .help("run `esker apply` again to make the remaining changes"),
             );
         }
         let Counts { import, forget, .. } = plan.counts();
@@ -165,10 +165,11 @@ impl Applier {
         let configured = pending.configured();
         if configured.config.has_unknown() {
             let error = Diagnostic::error(
-                "An argument is still unknown, although all that it refers to is done",
+                "An argument is still unknown after all its dependencies were applied",
             );
             let error = match self.plan.is_targeted {
-                true => error.help("it refers to an instance that this plan leaves out"),
+                true => error
+                    .help("the argument refers to a resource instance that this plan leaves out"),
                 false => error,
             };
             return Err(configured.locate(error.into(), &Value::NULL).into());

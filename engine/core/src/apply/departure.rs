@@ -5,7 +5,10 @@ use esker_value::Diagnostic;
 
 pub(super) fn departure(summary: String) -> Diagnostic {
     Diagnostic::error(summary)
-        .detail("An apply does only what its plan showed. A file that the configuration reads may have changed.")
+        .detail(
+            "An apply makes only the changes that its plan showed. A file that the configuration \
+             reads may have changed.",
+        )
         .help("plan again")
 }
 
@@ -14,5 +17,5 @@ pub(crate) fn no_longer_has(key: &ObjectKey) -> Diagnostic {
 }
 
 pub(super) fn now_has(key: &ObjectKey) -> Diagnostic {
-    departure(format!("The configuration now has {key}, which the plan did not"))
+    departure(format!("The configuration now has {key}, which was not in the plan"))
 }

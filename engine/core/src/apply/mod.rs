@@ -98,6 +98,6 @@ fn refuse_stale(planned: &Version, current: &Version) -> Result<(), Diagnostic> 
         Version { lineage, .. } if lineage.is_empty() || *lineage == current.lineage => {
             error().detail("The state has changed since the plan was made.")
         }
-        _ => error().detail("It was made for another state."),
+        _ => error().detail("The plan was made for another state."),
     })
 }

@@ -156,7 +156,7 @@ impl<'a> ObjectOperation<'a> {
             if !answer.diagnostics.has_errors() && !answer.object.value.is_null() {
                 answer
                     .diagnostics
-                    .push(ty.fault("reported a delete as done, but returned the object"));
+                    .push(ty.fault("reported a successful delete, but still returned the object"));
             }
 
             if answer.diagnostics.has_errors() {
@@ -274,7 +274,7 @@ impl<'a> ObjectOperation<'a> {
                 return Err(error.into());
             }
             error.severity = Severity::Warning;
-            self.walk.report(error.help("the apply went on, as `on_failure = continue` asks"));
+            self.walk.report(error.help("the apply continued because of `on_failure = continue`"));
         }
         Ok(())
     }
@@ -283,9 +283,9 @@ impl<'a> ObjectOperation<'a> {
 fn check_result(ty: &ResourceType, planned: &Value, result: &Value) -> Result<(), Diagnostic> {
     ty.check_object(result)?;
     match contradiction(planned, result) {
-        Some(path) => {
-            Err(ty.fault(&format!("gave `{path}` another value than it had planned")).on(path))
-        }
+        Some(path) => Err(ty
+            .fault(&format!("returned a value for `{path}` that differs from the planned value"))
+            .on(path)),
         None if result.has_unknown() => Err(ty.fault("left a value unknown after apply")),
         None => Ok(()),
     }

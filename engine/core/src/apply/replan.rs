@@ -55,7 +55,7 @@ impl<'a> PendingChange<'a> {
         let error = match contradiction(&self.change.after, &proposal.planned.value) {
             Some(path) => departure(format!("`{path}` is no longer what the plan showed")).on(path),
             None if prior.is_some() && proposal.replaces() => {
-                departure("The planned update now needs a replacement".into())
+                departure("The planned update now requires a replacement".into())
             }
             None => return Ok(proposal.planned),
         };

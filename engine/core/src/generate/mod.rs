@@ -71,9 +71,10 @@ fn refuse_undrafted(config: &Config, drafts: &[Draft]) -> Result {
         drafts.binary_search_by_key(&&it.id, |draft| &draft.block.resource.id).is_err()
     });
     let errors = missing.map(|it| {
-        Diagnostic::error(format!("Cannot generate the block of {}, because this plan does not import it", it.id))
-            .detail("The plan leaves it out, or its id or its provider's settings are not known until an apply.")
-            .help("include it in `-target`, or apply what it depends on before you add the `import` block")
+        Diagnostic::error(format!("Cannot generate configuration for {}, because this plan does not import it", it.id))
+            .detail("The plan leaves the resource out, or its import id or provider configuration is \
+                 not known until apply.")
+            .help("include the resource in `-target`, or apply its dependencies before you add the `import` block")
             .at(it.span)
     });
     Diagnostics::from_iter(errors).or_ok(())
@@ -88,18 +89,19 @@ fn shortcoming(Draft { block, ignored, placeholders, is_clean, .. }: &Draft) -> 
     let mut notes = Vec::new();
     if !placeholders.is_empty() {
         notes.push(format!(
-            "The provider needs {} and cannot read it, so the block has a placeholder.",
+            "The provider requires {} but cannot read it from the object, so the block has a placeholder.",
             listed(placeholders)
         ));
     }
     if !ignored.is_empty() {
         notes.push(format!(
-            "The block has `ignore_changes` for {}, which the provider does not read back. While it does, neither a value nor a default applies.",
+            "The block has `ignore_changes` for {}, which the provider does not read back. Until \
+             you remove that, neither a configured value nor a default is applied.",
             listed(ignored)
         ));
     }
     if !is_clean {
-        notes.push("Esker found no arguments with which the object plans no change.".into());
+        notes.push("Esker could not find arguments that give a plan with no changes.".into());
     }
     (!notes.is_empty()).then(|| {
         Diagnostic::warning(format!("Review the generated block of {id}")).detail(notes.join("\n"))
@@ -109,11 +111,12 @@ fn shortcoming(Draft { block, ignored, placeholders, is_clean, .. }: &Draft) -> 
 fn secrets_warning(variables: &BTreeMap<Text, Variable>) -> Option<Diagnostic> {
     let first = variables.keys().next()?;
     let names = Vec::from_iter(variables.keys().map(|name| format!("var.{name}")));
-    let warning =
-        Diagnostic::warning("The generated blocks take their secrets from variables").detail(
-            format!("No secret is written, so later plans need a value for {}.", names.join(", ")),
-        );
+    let warning = Diagnostic::warning("The generated blocks take their secrets from variables")
+        .detail(format!(
+            "Sensitive values are not written to the file, so later plans need a value for {}.",
+            names.join(", ")
+        ));
     Some(warning.help(format!(
-        "set each one in the environment, as in TF_VAR_{first}, or in a variable file"
+        "set each variable in the environment, as in TF_VAR_{first}, or in a variable file"
     )))
 }

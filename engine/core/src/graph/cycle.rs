@@ -68,7 +68,7 @@ fn describe_cycle(graph: &Graph, config: &Config, cycle: &[EdgeIndex]) -> Option
             continue;
         };
         lines.push(format!("{dependant} refers to {dependency} at {span}"));
-        let label = format!("{dependant} refers to this");
+        let label = format!("{dependant} refers to it here");
         if error.span.is_none() {
             error = error.at(span).label(label);
         } else if at < STEPS_QUOTED {

@@ -55,8 +55,8 @@ pub(super) fn changed_providers(walk: &Walk, base: &Evaluated) -> Diagnostics {
             && old.is_some_and(|old| old.settings() != provider.settings())
     });
     let warnings = changed.map(|provider| {
-        Diagnostic::warning(format!("The settings of {} change", provider.address))
-            .detail("An offline review cannot tell whether its objects are still found.")
+        Diagnostic::warning(format!("The configuration of {} changes", provider.address))
+            .detail("An offline review cannot tell whether the provider will still find its existing objects.")
     });
     warnings.collect()
 }

@@ -272,7 +272,7 @@ impl Decider for OfflineDecider {
             return protected.refusal();
         }
         Some(
-            Diagnostic::warning("A plan with state may fail on `prevent_destroy`")
+            Diagnostic::warning("A plan against the real state may fail on `prevent_destroy`")
                 .at(protected.span),
         )
     }
@@ -282,7 +282,7 @@ impl Decider for OfflineDecider {
         if plan.changes.iter().all(|it| it.doubt.is_none()) {
             return cycle;
         }
-        Diagnostic::warning("A plan with state may fail on a cycle")
+        Diagnostic::warning("A plan against the real state may fail on a cycle")
             .detail(cycle.detail.clone().unwrap_or_default())
     }
 

@@ -66,7 +66,7 @@ pub(super) async fn update(
         let decision = update_from(configured, [old_config, &config], object, sampled).await?;
         without_sampled_causes(decision, [old_config, &config], object).ok_or_else(|| {
             Diagnostics::from(Diagnostic::error(
-                "It would replace the object for a value that is not known",
+                "The provider would replace the object because of a value that is not known offline",
             ))
         })
     };

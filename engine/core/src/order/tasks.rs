@@ -314,20 +314,25 @@ impl Order {
         let mut operations: Vec<String> = operations.collect();
         operations.sort();
         operations.truncate(LISTED);
-        Err(Diagnostic::error("Cycle: these changes each have to wait for another")
+        Err(Diagnostic::error("Cycle: these changes all wait for each other")
             .detail(operations.join("\n"))
-            .help("make the change in two steps: `esker destroy -target=…` for the objects that use the others"))
+            .help(
+                "make the change in two steps: first run `esker destroy -target=…` on the \
+                 resources that use the others, then apply",
+            ))
     }
 }
 
 fn unmatched(change: &Change) -> Diagnostic {
-    Diagnostic::error("The plan has a change that fits neither its configuration nor its state")
+    Diagnostic::error("The plan has a change that matches neither its configuration nor its state")
         .about(&change.key)
 }
 
 fn unordered(change: &Change) -> Diagnostic {
     let verb = if change.action == Action::Replace { "replaced" } else { "destroyed" };
-    Diagnostic::warning(format!("Objects that depend on each other are {verb} in no order"))
-        .help("if the service refuses one of them, apply again")
-        .about(&change.key)
+    Diagnostic::warning(format!(
+        "Objects that depend on each other are {verb} in no particular order"
+    ))
+    .help("if one of the operations fails, apply again")
+    .about(&change.key)
 }

@@ -110,7 +110,10 @@ impl Deferrals {
             self.walk.report(
                 Diagnostic::warning(summary)
                     .at(trigger.expr.span())
-                    .detail("Only an apply that goes straight on to the next plan still sees that.")
+                    .detail(
+                        "`replace_triggered_by` sees this change only if the same apply goes on \
+                         to plan the deferred resource.",
+                    )
                     .help("run `esker apply` with no saved plan and no `-expect`"),
             );
         }
@@ -223,12 +226,17 @@ fn never_known(name: &str, obstacle: &Obstacle) -> Diagnostic {
     let error = Diagnostic::error(format!("{name} cannot be planned, because {obstacle}"));
     if *obstacle == Obstacle::Requested {
         return error
-            .detail("No change is left that could give it what it needs.")
+            .detail("No remaining change could provide what the resource needs.")
             .help("check that what the object needs exists, such as its CRD");
     }
     error
-        .detail("Nothing that this plan does would make that known, so another would fare no better.")
-        .help("`timestamp()` and `uuid()` are never known in a plan, nor is what `-target` leaves out")
+        .detail(
+            "No change in this plan would make that value known, so planning again would not help.",
+        )
+        .help(
+            "`timestamp()` and `uuid()` are never known during a plan, and neither are new \
+             values of resources that `-target` leaves out",
+        )
 }
 
 fn postpone_destroys(plan: &mut Plan, waiting: &[ObjectKey]) -> Diagnostics {
@@ -291,10 +299,10 @@ fn replaced_while_used(replaced: &ObjectKey, user: &ObjectKey) -> Diagnostic {
         "{name} must be replaced, but {user} uses it and is deferred"
     ))
     .detail(format!(
-        "The replacement would destroy it first, before anyone can tell what becomes of {block}."
+        "The replacement would destroy the old object before the changes to {block} can be planned."
     ))
     .help(format!(
-        "give it `create_before_destroy`, or destroy {block} first with `-target`; \
-             `-target` on {name} replaces it regardless"
+        "set `create_before_destroy` on the replaced resource, or destroy {block} first with \
+         `-target`; to replace {name} anyway, use `-target` on it"
     ))
 }

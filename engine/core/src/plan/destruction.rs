@@ -105,13 +105,21 @@ impl Protected<'_> {
         ))
         .at(self.span);
         if self.is_known {
-            Some(error.help("turn the setting off, or leave the object out with `-exclude`"))
+            Some(
+                error.help(
+                    "set `prevent_destroy = false`, or leave the resource out with `-exclude`",
+                ),
+            )
         } else if self.has_module_instance {
-            Some(error.detail("The setting is not known until apply, so it counts as true."))
+            Some(
+                error.detail(
+                    "`prevent_destroy` is not known until apply, so it is treated as true.",
+                ),
+            )
         } else {
             // The values that the setting refers to went with the module instance.
             self.was_protected
-                .then(|| error.help("turn the setting off and apply, before you remove its module"))
+                .then(|| error.help("set `prevent_destroy = false` and apply, before you remove the module instance"))
         }
     }
 }
@@ -127,7 +135,7 @@ fn protection(
     let Some((module, resource)) = walk.prepared.config.declaration(address) else {
         return was_protected.then(|| {
             Diagnostic::warning("This plan destroys an object that had `prevent_destroy`")
-                .detail("The setting went with its block.")
+                .detail("The resource block was removed, so `prevent_destroy` no longer protects the object.")
                 .help("to keep the object, put the block back, or add a `moved` or `removed` block")
         });
     };

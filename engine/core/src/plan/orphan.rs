@@ -49,8 +49,9 @@ impl<'a, D: Decider> OrphanPlanner<'a, D> {
         if key.address.resource.mode == Mode::Data {
             return Ok(Finding::new(key.clone(), Value::NULL));
         }
-        let ty =
-            ty.ok_or_else(|| Diagnostic::error("No provider serves this object").about(key))?;
+        let ty = ty.ok_or_else(|| {
+            Diagnostic::error("No provider is available for this object").about(key)
+        })?;
         if let Some(obstacle) = self.provider_obstacle(ty) {
             let entry = Box::new(deferrals::of_object(key, obstacle));
             return Ok(cx.prior.kept(key, Some(object), Coverage::Deferred(Some(entry))));

@@ -148,11 +148,14 @@ impl Targeting {
         let outside = ends.filter(|address| self.is_narrowed() && !is_covered(address));
         let Some(first) = outside.min() else { return Ok(()) };
         Err(Diagnostic::error(format!(
-            "{first} is moving, but {} leaves it out",
+            "{first} is part of a move, but {} leaves it out",
             self.flag()
         ))
-        .detail("Every plan records all moves.")
-        .help("apply the moves first with `esker apply -refresh-only`, or cover both ends of each"))
+        .detail("A plan must include every move.")
+        .help(
+            "apply the moves first with `esker apply -refresh-only`, or include both the old and \
+             the new address of each move",
+        ))
     }
 
     pub fn warnings(&self) -> Diagnostics {
@@ -160,17 +163,17 @@ impl Targeting {
         let unmatched = self.patterns.texts().zip(&self.matched);
         let unmatched =
             unmatched.filter(|(_, matched)| !matched.load(Ordering::Relaxed)).map(|(text, _)| {
-                let warning = Diagnostic::warning(format!("{flag} finds nothing at {text}"));
+                let warning = Diagnostic::warning(format!("{flag} matches nothing at {text}"));
                 match text.contains('"') && text.contains(['*', '?']) {
                     true => {
-                        warning.help("a key in quotes is taken as it is; write a glob as `[web-*]`")
+                        warning.help("a key in quotes is matched literally; write a glob without quotes, as in `[web-*]`")
                     }
                     false => warning,
                 }
             });
         let partial = self.is_narrowed().then(|| {
             Diagnostic::warning(format!("{flag} is in effect, so this plan may leave changes out"))
-                .help("afterwards, run `esker plan` without it")
+                .help("afterwards, run `esker plan` without that option to check for other changes")
         });
         unmatched.chain(partial).collect()
     }

@@ -121,7 +121,7 @@ impl Triggers {
                 && !self.removed.read().unwrap_or_else(PoisonError::into_inner).contains(&source)
             {
                 let summary =
-                    format!("`replace_triggered_by` names {source}, which does not exist");
+                    format!("`replace_triggered_by` refers to {source}, which does not exist");
                 return Err(Diagnostic::error(summary).at(trigger.expr.span()).into());
             }
         }
@@ -160,8 +160,10 @@ fn step(scope: &EvalScope<'_>, selector: &Selector) -> Result<Step> {
         Some(InstanceKey::Index(index)) if let Ok(index) = index.try_into() => {
             Ok(Step::Index(index))
         }
-        _ => Err(Diagnostic::error("A key must be a string, or a whole number from zero")
-            .at(key.span())
-            .into()),
+        _ => Err(Diagnostic::error(
+            "An instance key must be a string or a non-negative whole number",
+        )
+        .at(key.span())
+        .into()),
     }
 }

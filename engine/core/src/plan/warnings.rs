@@ -13,7 +13,7 @@ pub(super) fn interrupted(state: &State, Intent { key, operation }: &Intent) -> 
     let warning = Diagnostic::warning(format!("The {} of {key} was interrupted", operation.verb()));
     match operation {
         Operation::Create if is_recorded => {
-            warning.help("it is recorded as tainted, so what there is of it gets replaced")
+            warning.help("the partly created object is marked as tainted, so it will be replaced")
         }
         Operation::Create => {
             let (address, type_name) = (key.address.to_string(), &key.address.resource.type_name);
@@ -24,7 +24,7 @@ pub(super) fn interrupted(state: &State, Intent { key, operation }: &Intent) -> 
             ))
         }
         Operation::Update | Operation::Delete => {
-            warning.help("the refresh reads what became of it")
+            warning.help("a refresh reads the object's current state")
         }
     }
 }
@@ -36,10 +36,10 @@ pub(super) fn about_changes(config: &Config, plan: &Plan) -> Diagnostics {
     let skipped = (has_deletes && !unreadable.is_empty()).then(|| {
         Diagnostic::warning("This plan destroys objects, and some `.hcl` files are ignored")
             .detail(format!(
-                "These lie beside Terraform files, and cannot be read as HCL: {}.",
+                "These files are in a folder with Terraform files, and cannot be read as HCL: {}.",
                 unreadable.join(", ")
             ))
-            .help("if one of them should declare the objects, rename it to `.tf`")
+            .help("if one of these files should declare the resources, rename it to `.tf`")
     });
     let imported = plan
         .changes
@@ -47,7 +47,7 @@ pub(super) fn about_changes(config: &Config, plan: &Plan) -> Diagnostics {
         .filter(|it| it.import_id.is_some() && it.action == Action::Replace && !it.forgets());
     let imported = imported.map(|change| {
         Diagnostic::warning("This plan destroys an object that it imports")
-            .help("make the arguments that force the replacement match the object")
+            .help("change the arguments that force the replacement so that they match the imported object")
             .about(&change.key)
     });
     skipped.into_iter().chain(imported).collect()
@@ -62,7 +62,7 @@ pub(super) fn not_replaced(plan: &Plan, options: &PlanOptions, prior: &PriorStat
     let unmatched = options.replace.iter().filter(|it| plan.deferred.is_empty() && !is_met(it));
     let warnings = unmatched.map(|address| {
         let warning =
-            Diagnostic::warning(format!("`-replace` finds no instance {address} in this plan"));
+            Diagnostic::warning(format!("`-replace` matches no instance {address} in this plan"));
         let mut instances = plan.prior.objects.keys().map(|key| &key.address);
         match instances
             .find(|it| it.key != InstanceKey::None && it.with_key(InstanceKey::None) == *address)

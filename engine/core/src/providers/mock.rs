@@ -42,7 +42,7 @@ impl Mock {
         answer.diagnostics.extend(names.keys().iter().filter(|it| block.get(it).is_none()).map(
             |stray| {
                 Diagnostic::warning(format!(
-                    "The test gives a value for `{}`, which this type lacks",
+                    "The test sets `{}`, which is not an attribute of this type",
                     stray.escape_debug()
                 ))
                 .suggest(stray, block.names().iter())

@@ -87,7 +87,7 @@ impl ResourceType {
                 .flat_map(|it| it.iter())
                 .map(|(name, _)| format!("`{name}`"));
             Diagnostic::error(format!("Invalid `identity` for `{}`: {cause}", self.name))
-                .help(format!("its attributes are {}", Vec::from_iter(names).join(", ")))
+                .help(format!("the identity's attributes are {}", Vec::from_iter(names).join(", ")))
         };
         Ok(convert_strictly(given, constraint)
             .map_err(|error| invalid(error.to_string()))?
@@ -116,10 +116,11 @@ impl ResourceType {
     pub fn require_provider_instance(&self) -> Result<(), Diagnostic> {
         let address = &self.address;
         match address.key {
-            _ if self.has_keys => Err(Diagnostic::error(format!("{address} has `for_each`, and the state does not say which instance has this object"))
-                .help("put back the configuration that it was made with, and apply to destroy it")),
-            Some(_) if self.connection.get().is_none() => Err(Diagnostic::error(format!("The configuration {address} is gone, but its objects are not"))
-                .help("put the key back in the provider's `for_each`, apply to destroy the objects, and then remove it")),
+            _ if self.has_keys => Err(Diagnostic::error(format!("{address} has `for_each`, and the state does not record which provider instance manages this object"))
+                .help("restore the provider configuration that created the object, and apply to destroy the object")),
+            Some(_) if self.connection.get().is_none() => Err(Diagnostic::error(format!("The provider configuration {address} was removed, but its resources are still in the state"))
+                .help("put the key back in the provider's `for_each`, apply to destroy the \
+                     resources, and then remove the key")),
             _ => Ok(()),
         }
     }
@@ -143,7 +144,7 @@ impl ResourceType {
     pub fn refuse_meta(&self, block: Option<&esker_lang::Block>) -> Result<(), Diagnostic> {
         let Some(block) = block.filter(|_| self.meta.is_none()) else { return Ok(()) };
         let name = &self.address.source.name;
-        Err(Diagnostic::error(format!("The provider `{name}` takes no `provider_meta`"))
+        Err(Diagnostic::error(format!("The provider `{name}` does not support `provider_meta`"))
             .help("remove the block")
             .at(block.span))
     }
@@ -179,13 +180,13 @@ impl ResourceType {
         if value.as_fields().is_some() && value.ty().conforms_to(self.schema.ty()) {
             return Ok(());
         }
-        Err(self.fault("gave no object of the type that its schema has"))
+        Err(self.fault("did not return an object that matches its schema"))
     }
 
     /// An error that says what the provider did wrong.
     pub fn fault(&self, mistake: &str) -> Diagnostic {
         Diagnostic::error(format!("The provider `{}` {mistake}", self.address.source.name))
-            .help("this is a fault in the provider; please report it")
+            .help("this is a bug in the provider; please report it")
     }
 
     /// An object as state holds it. Its dependencies and unknown fields are those of `earlier`.

@@ -18,7 +18,7 @@ impl Scope for StaticScope<'_> {
             Target::PathRoot => Ok(".".into()),
             Target::PathCwd => Ok(self.engine.environment().path_cwd().into()),
             _ => Err(Diagnostic::error(format!("`{target}` is not known when schemas are loaded"))
-                .help("this setting decides the provider's types, so use only `path` and functions")
+                .help("this argument determines the provider's resource types, so it can use only `path` and functions")
                 .at(span)),
         }
     }

@@ -210,10 +210,10 @@ impl Providers {
         }
         if stored.alias.is_some() || !stored.module.is_empty() {
             return Err(Diagnostic::error(format!(
-                "The configuration {stored} is gone, but its objects are not"
+                "The provider configuration {stored} was removed, but its resources are still in the state"
             ))
             .help(
-                "put the `provider` block back, apply to destroy the objects, and then remove it",
+                "put the `provider` block back, apply to destroy the resources, and then remove the block",
             ));
         }
         let provider = engine.provider(&stored.source)?;

@@ -19,10 +19,11 @@ pub(crate) fn check_imports(config: &Config) -> Diagnostics {
             config.declaration(&block).zip(import.provider.as_ref())
             && (module != 0 || *named != resource.provider)
         {
-            let error = Diagnostic::error(format!("This `provider` is not that of {block}"));
+            let error =
+                Diagnostic::error(format!("This `provider` differs from the provider of {block}"));
             problems.push(
                 error
-                    .help("remove it; an object is imported through its resource's provider")
+                    .help("remove the argument; an import uses the provider of its target resource")
                     .at(import.span),
             );
         }
@@ -60,8 +61,9 @@ pub(crate) fn undeclared_imports(config: &Config) -> Diagnostics {
     let undeclared = imports.filter(|(address, _)| config.declaration(address).is_none());
     let error = |(address, import): (Address, &Arc<Import>)| {
         undeclared_import(&address).at(import.span).help(match import.can_be_generated() {
-            true => "declare it, or have Esker write its block with `esker plan -generate-config-out=FILE`",
-            false => "declare it first; Esker generates no block that is in a module, or has `count` or `for_each`",
+            true => "declare the resource, or generate its block with `esker plan -generate-config-out=FILE`",
+            false => "declare the resource first; Esker cannot generate a block that is in a module, \
+                 or has `count` or `for_each`",
         })
     };
     undeclared.map(error).collect()
@@ -69,8 +71,8 @@ pub(crate) fn undeclared_imports(config: &Config) -> Diagnostics {
 
 pub(crate) fn undeclared_import(address: &Address) -> Diagnostic {
     Diagnostic::error(format!("The configuration has no {address}"))
-        .detail("The next plan would destroy an object that is imported there.")
-        .help("declare it first")
+        .detail("The next plan would destroy an object imported to that address.")
+        .help("declare the resource first")
 }
 
 /// Warns of each imported object that has the same type, provider and `id` as another object.
@@ -93,7 +95,7 @@ pub(crate) fn duplicate_imports(
         if first != key && imported.contains(&key.address) {
             warnings.push(
                 Diagnostic::warning(format!("{first} has the same id"))
-                    .detail("If both are one object, destroying either destroys both.")
+                    .detail("If both are the same object, destroying either resource destroys it for both.")
                     .about(key),
             );
         }

@@ -130,8 +130,8 @@ impl Moves {
             } else {
                 problems.push(
                     Diagnostic::warning(format!("{from} cannot move to {to}"))
-                        .detail("Another object is there already, so this one stays where it is.")
-                        .help("if it should not be destroyed, use `esker state mv` or `state rm`"),
+                        .detail("The destination address already has an object, so this object was not moved.")
+                        .help("if this object should not be destroyed, use `esker state mv` or `state rm`"),
                 );
             }
         }
@@ -247,7 +247,7 @@ fn is_plainly_declared(config: &Config, module: ModuleId, end: &Region) -> bool 
 fn still_declared(config: &Config, moved: &Moved, region: &Region) -> Diagnostic {
     let error = Diagnostic::error(format!("{region} has moved, but is still declared"))
         .at(moved.span)
-        .help(format!("declare it as {} instead, or delete this block", moved.to));
+        .help(format!("declare it as {} instead, or delete this `moved` block", moved.to));
     match declared_at(config, region) {
         Some(span) => error.also(span, "declared here"),
         None => error,
@@ -263,8 +263,8 @@ fn refuse_repeat(config: &Config, chain: &[Statement]) -> Result<(), Diagnostic>
         let Moved { from, to, span } = block(config, *statement);
         format!("{from} moves to {to} at {span}")
     });
-    Err(Diagnostic::error("Cycle: these moves never end")
+    Err(Diagnostic::error("Cycle: these `moved` blocks form a loop")
         .at(block(config, *last).span)
         .detail(lines.collect::<Vec<_>>().join("\n"))
-        .help("delete the oldest of them"))
+        .help("delete the oldest of these blocks"))
 }

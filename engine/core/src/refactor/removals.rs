@@ -17,19 +17,23 @@ impl Removals {
                 let from = from_root(config, module, &removed.from);
                 if let Some(span) = declared_at(config, &from) {
                     problems.push(
-                        Diagnostic::error(format!("{from} is removed, but is still declared"))
-                            .at(removed.span)
-                            .also(span, "declared here")
-                            .help("delete one of the two blocks"),
+                        Diagnostic::error(format!(
+                            "{from} is in a `removed` block, but is still declared"
+                        ))
+                        .at(removed.span)
+                        .also(span, "declared here")
+                        .help("delete one of the two blocks"),
                     );
                 }
                 let (first_module, first) = *blocks.entry(from.clone()).or_insert((module, at));
                 let first = &config.modules[first_module].module.removals[first];
                 if first.destroys != removed.destroys {
                     problems.push(
-                        Diagnostic::error(format!("{from} is to be both destroyed and kept"))
-                            .at(removed.span)
-                            .also(first.span, "this says otherwise"),
+                        Diagnostic::error(format!(
+                            "One `removed` block destroys {from}, and another keeps it"
+                        ))
+                        .at(removed.span)
+                        .also(first.span, "the conflicting block is here"),
                     );
                 }
             }

@@ -62,7 +62,10 @@ impl<'a> ConfiguredInstance<'a> {
         problems.extend(stored.into_iter().map(|path| {
             Diagnostic::error(format!("`{path}` cannot take an ephemeral value"))
                 .detail("Arguments are stored in the plan and the state.")
-                .help("only write-only arguments, providers' settings, provisioners and conditions can use one")
+                .help(
+                    "ephemeral values can be used only in write-only arguments, provider \
+                     configurations, provisioners and conditions",
+                )
                 .on(path)
         }));
         warnings.check(configured.locate(problems, &Value::NULL))?;

@@ -104,7 +104,7 @@ pub(crate) fn check(ignored: &Ignored, type_name: &str, schema: &Block) -> Diagn
 fn fault(path: &Path, type_name: &str, schema: &Block) -> Option<Diagnostic> {
     let mut ty: Type = schema.ty();
     let error = |text: String| {
-        Diagnostic::error(format!("`ignore_changes` cannot take `{path}`")).detail(text)
+        Diagnostic::error(format!("Invalid path `{path}` in `ignore_changes`")).detail(text)
     };
     for step in path.iter() {
         ty = match (ty.kind(), step) {
@@ -113,7 +113,8 @@ fn fault(path: &Path, type_name: &str, schema: &Block) -> Option<Diagnostic> {
                 match object.get(name) {
                     Some(inner) => inner,
                     None => {
-                        let error = error(format!("`{type_name}` has no `{name}` there."));
+                        let error =
+                            error(format!("`{type_name}` has no attribute `{name}` at that path."));
                         return Some(error.suggest(name, object.names().iter()));
                     }
                 }
@@ -128,7 +129,7 @@ fn fault(path: &Path, type_name: &str, schema: &Block) -> Option<Diagnostic> {
             }
             _ => {
                 return Some(error(format!(
-                    "It leads into a {}, which has no such part.",
+                    "The path leads into a {}, which has no such attribute or element.",
                     ty.describe()
                 )));
             }

@@ -27,12 +27,12 @@ pub(crate) async fn load_with_warnings(
     let (stored, current) = (contents.schema_version, ty.schema.version);
     if stored > current {
         let error = Diagnostic::error(format!(
-            "A later release of the provider stored this `{}`",
+            "This `{}` was saved by a newer version of the provider",
             ty.name
         ))
         .detail(format!("Its schema version is {stored}, and this provider reads up to {current}."))
         .help(
-            "upgrade the provider with `esker init -upgrade`, or upgrade Esker if it is built in",
+            "upgrade the provider with `esker init -upgrade`, or upgrade Esker if the provider is built in",
         );
         return Err(with_pin_advice(ty, error.into()));
     }
@@ -61,7 +61,7 @@ fn with_pin_advice(ty: &ResourceType, errors: Diagnostics) -> Diagnostics {
     let Some(version) = ty.pinned_out_version else { return errors };
     errors.map(|error| {
         error.help(format!(
-            "if the built-in provider stored it, raise the pin: allow version {version} in \
+            "if the built-in provider saved this object, allow version {version} in \
              `required_providers`, and run `esker init -upgrade`"
         ))
     })
@@ -86,9 +86,10 @@ pub(crate) async fn change_type(
     let Answer { object: moved, diagnostics, .. } =
         ty.provider.move_object(request).await?.ok_or_else(|| {
             Diagnostic::error(format!("A `{old_type}` cannot move to a `{}`", ty.name))
-                .detail("The provider does not know how to convert it.")
+                .detail("The provider cannot convert between these resource types.")
                 .help(
-                    "forget it with a `removed` block, and take it up again with an `import` block",
+                    "remove the resource from the state with a `removed` block, and import it \
+                     again with an `import` block",
                 )
         })?;
     diagnostics.clone().or_ok(())?;

@@ -58,7 +58,7 @@ impl<'a> Aftermath<'a> {
             (_, message) => Ok(message.map(|message| {
                 let left = rule.condition.compared().and_then(|left| evaluate(left).ok());
                 let label =
-                    left.map_or("this is false".into(), |it| format!("the left side is {it}"));
+                    left.map_or("this condition is false".into(), |it| format!("the left side is {it}"));
                 Diagnostic::error("Test assertion failed").detail(message).at(span).label(label)
 })),
         }

@@ -108,7 +108,7 @@ fn the_replace_flag_takes_only_the_instance_that_it_names() {
     assert_eq!(whole_block.changes(), NOTHING);
     assert_eq!(
         whole_block.warnings(),
-        ["`-replace` finds no instance cloud_server.a in this plan"]
+        ["`-replace` matches no instance cloud_server.a in this plan"]
     );
 }
 
@@ -147,6 +147,6 @@ fn an_object_from_a_later_schema_version_is_refused() {
     let stored = server("cloud_server.a").with_field("schema_version", json!(7));
     assert_eq!(
         Project::new(WEB).with_state([stored]).plan().errors(),
-        ["A later release of the provider stored this `cloud_server`"]
+        ["This `cloud_server` was saved by a newer version of the provider"]
     );
 }

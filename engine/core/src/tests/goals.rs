@@ -90,6 +90,6 @@ fn a_target_that_leaves_out_a_move_is_refused() {
     let project = Project::new(CHAIN).with_state([server("cloud_server.other[0]")]);
     assert_eq!(
         plan(&project, Goal::Converge, Selection::Only(patterns("cloud_server.a"))).errors(),
-        ["cloud_server.other is moving, but `-target` leaves it out"]
+        ["cloud_server.other is part of a move, but `-target` leaves it out"]
     );
 }

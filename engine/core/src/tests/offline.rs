@@ -82,7 +82,10 @@ fn prevent_destroy_is_an_error_only_for_a_certain_replacement() {
     );
     let in_doubt = review(&protected(r#""north""#), &protected("var.zone"));
     assert_eq!(in_doubt.changes(), ["Replace cloud_server.a (CannotUpdate)"]);
-    assert_eq!(in_doubt.warnings(), ["A plan with state may fail on `prevent_destroy`"]);
+    assert_eq!(
+        in_doubt.warnings(),
+        ["A plan against the real state may fail on `prevent_destroy`"]
+    );
 }
 
 #[test]
@@ -138,5 +141,5 @@ fn other_provider_settings_give_a_warning() {
     let planned = review(&config("north"), &config("south"));
     assert_eq!(planned.changes(), NOTHING);
     let warnings = planned.warnings();
-    assert!(matches!(warnings[..], [it] if it.starts_with("The settings of")), "{warnings:?}");
+    assert!(matches!(warnings[..], [it] if it.starts_with("The configuration of")), "{warnings:?}");
 }

@@ -16,7 +16,7 @@ use crate::prepared::PreparedConfig;
 use crate::problems::Result;
 
 /// The label of a condition that is false, as opposed to one that has an error.
-pub(crate) const FALSE_LABEL: &str = "this is false";
+pub(crate) const FALSE_LABEL: &str = "this condition is false";
 
 /// What the conditions of each instance gave.
 pub(crate) struct Verdicts {
@@ -137,7 +137,7 @@ pub(crate) fn judge(
     let message = typed(&rule.error_message, Type::STRING, "error_message")?;
     let message = match message.as_str() {
         _ if message.marks().is_secret() => {
-            "Its `error_message` holds a sensitive value, so it is not shown."
+            "Its `error_message` contains a sensitive value, so it is not shown."
         }
         Some(text) => text.trim(),
         None => "Its `error_message` is not known until apply.",

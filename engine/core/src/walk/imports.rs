@@ -109,8 +109,10 @@ fn key(scope: &EvalScope<'_>, expr: Option<&Expr>) -> Result<Option<InstanceKey>
     match InstanceKey::from_value(&value) {
         None if value.is_unknown() => Ok(None),
         Some(key) if !is_secret => Ok(Some(key)),
-        _ => Err(Diagnostic::error("A key must be a string or a whole number, and not sensitive")
-            .at(expr.span())
-            .into()),
+        _ => Err(Diagnostic::error(
+            "An instance key must be a string or a whole number, and not sensitive",
+        )
+        .at(expr.span())
+        .into()),
     }
 }

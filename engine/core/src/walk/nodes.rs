@@ -199,7 +199,9 @@ impl NodeEvaluator<'_> {
         } else if value.deep_marks().is_ephemeral() {
             let summary = format!("The output `{}` cannot take an ephemeral value", output.name);
             let help = match module {
-                0 => "it would be stored, so wrap the value in `ephemeralasnull(…)`",
+                0 => {
+                    "root module outputs are stored in the state, so wrap the value in `ephemeralasnull(…)`"
+                }
                 _ => "add `ephemeral = true` to the output",
             };
             return Err(Diagnostic::error(summary).at(output.value.span()).help(help).into());

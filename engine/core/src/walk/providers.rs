@@ -138,7 +138,7 @@ pub(crate) fn block_for<'b>(
         .ok()
         .filter(|it| !it.is_null() && !it.marks().is_secret());
     let value = value.ok_or_else(|| {
-        refusal("The key of a provider must be a string, and not sensitive".into())
+        refusal("A provider instance key must be a string, and not sensitive".into())
     })?;
     let key: &Text = match (value.as_text(), keys.first()) {
         (Some(key), _) if keys.binary_search(key).is_ok() => key,
@@ -151,7 +151,9 @@ pub(crate) fn block_for<'b>(
         }
         (None, _) | (_, None) if is_tolerant => return Ok(Cow::Borrowed(block)),
         (None, _) => {
-            return Err(refusal("The key of a provider must be known when planning".into()).into());
+            return Err(
+                refusal("A provider instance key must be known when planning".into()).into()
+            );
         }
         (Some(key), _) => {
             return Err(refusal(format!("{} has no instance {value}", block.ty.address))

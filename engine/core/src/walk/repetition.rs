@@ -48,7 +48,7 @@ impl Expander {
         let (value, module_instance) = (scope.evaluate(expr)?, scope.module_instance());
         if value.marks().is_ephemeral() {
             return Err(Diagnostic::error(format!("`{argument}` must not be ephemeral"))
-                .detail("The instances are stored, and an apply must find those that were planned.")
+                .detail("Instance keys are stored in the state, and must be the same during plan and apply.")
                 .at(expr.span())
                 .into());
         }
@@ -114,7 +114,7 @@ impl Expander {
         if value.marks().is_sensitive() {
             return Err(Diagnostic::error("`for_each` must not be sensitive")
                 .detail(
-                    "Its keys become part of addresses, which are shown and stored in the clear.",
+                    "Its keys become part of resource addresses, which are shown and stored in plain text.",
                 )
                 .help("if only the values are secret, use `nonsensitive(toset(keys(…)))`"));
         }
@@ -135,7 +135,7 @@ impl Expander {
                 let keys: Option<Vec<_>> =
                     items.iter().map(|item| item.as_text().cloned()).collect();
                 keys.ok_or_else(|| {
-                    invalid("The set holds a null.".into()).help("`compact(…)` drops nulls")
+                    invalid("The set contains a null.".into()).help("`compact(…)` drops nulls")
                 })?
             }
             _ => return Ok(None),
@@ -154,7 +154,7 @@ impl Expander {
 pub(super) fn plain_switch(name: &str, value: &Value) -> Result<Option<bool>, Diagnostic> {
     if value.marks().is_sensitive() || value.marks().is_ephemeral() {
         return Err(Diagnostic::error(format!("`{name}` must not be sensitive or ephemeral"))
-            .detail("The plan and the state would give its value away."));
+            .detail("The plan and the state would reveal its value."));
     }
     let invalid = |kind: String| {
         Diagnostic::error(format!("`{name}` must be true or false"))

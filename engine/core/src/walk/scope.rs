@@ -150,7 +150,7 @@ impl<'a> EvalScope<'a> {
             let key = as_key_of(repetition, key);
             let missing = || match repetition {
                 Repetition::Enabled(_) => {
-                    Diagnostic::error(format!("`module.{call}` is null, as it is not enabled"))
+                    Diagnostic::error(format!("`module.{call}` is null, because it is not enabled"))
                         .help(format!(
                             "guard the reference, as in `try(module.{call}.{output}, null)`"
                         ))

@@ -38,7 +38,7 @@ pub enum ForeignError {
     /// serde's own message may quote a secret.
     #[error("it is not the JSON of a plan (line {}, column {})", .0.line(), .0.column())]
     Malformed(#[from] serde_json::Error),
-    #[error("it is JSON, but not that of a plan")]
+    #[error("it is JSON, but not a plan")]
     NotAPlan,
     #[error("its `format_version` is not 1.x")]
     OtherFormat,
@@ -240,7 +240,7 @@ impl Document {
         let mut problems: Diagnostics = failures.map(failure).collect();
         if self.errored {
             problems
-                .push(Diagnostic::error("The engine gave up on this plan, so it may lack changes"));
+                .push(Diagnostic::error("Planning failed, so this plan may be missing changes"));
         } else if self.complete == Some(false) && self.deferred_changes.is_empty() {
             problems
                 .push(Diagnostic::warning("The plan is targeted, so it may not cover everything"));
@@ -360,7 +360,7 @@ impl Body {
 
 fn decode(raw: &Option<Box<RawValue>>) -> Result<Value, ForeignError> {
     let decoded = raw.as_ref().map_or(Ok(Value::NULL), |raw| json::decode_untyped(raw.get()));
-    decoded.map_err(|_| ForeignError::Unknown("a value past Esker's limits".into()))
+    decoded.map_err(|_| ForeignError::Unknown("a value that exceeds Esker's limits".into()))
 }
 
 fn sensitive(value: Value) -> Value {

@@ -189,7 +189,9 @@ impl Study<'_> {
             let (end, place) = match cause {
                 _ if at + 1 < source.via.len() => (String::new(), hop.location.as_ref()),
                 Some(cause) => (format!(", which {}", fate(&self.plan.changes[cause])), None),
-                None if source.end == End::Untold => (", and the plan tells no more".into(), None),
+                None if source.end == End::Untold => {
+                    (", and the plan has no more detail".into(), None)
+                }
                 None => (String::new(), hop.location.as_ref()),
             };
             tasks.push(row(depth, format_args!("{lead} {}{end}", hop.name), place));

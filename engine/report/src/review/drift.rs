@@ -89,14 +89,14 @@ impl Review {
     pub fn check_as_earlier(&self, now: &Context) -> Result<(), Diagnostic> {
         let Context { input, folder, workspace, .. } = &self.context;
         let refusal = match () {
-            () if *input != Input::Drift => "is no report of drift",
+            () if *input != Input::Drift => "is not a drift report",
             () if (folder, workspace) != (&now.folder, &now.workspace) => {
-                "is about another folder or workspace"
+                "is for another folder or workspace"
             }
             () => return Ok(()),
         };
-        Err(Diagnostic::error(format!("The file of `-since` {refusal}"))
-            .help("give what `esker drift -format=json` printed here"))
+        Err(Diagnostic::error(format!("The `-since` file {refusal}"))
+            .help("pass a file with the output of `esker drift -format=json` for this folder and workspace"))
     }
 
     fn drifted_lines(&self, root: Option<&str>) -> HashMap<&str, HashSet<&FlatLine>> {

@@ -89,7 +89,7 @@ impl Study<'_> {
             }
             (Kind::Replace, _, Some(_)) => item.traits.may_also = vec![Kind::Update],
             (Kind::Destroy, None, _) if self.plan.goal == Goal::Destroy => {
-                item.traits.why = Some(say("the plan is one to destroy"))
+                item.traits.why = Some(say("this is a destroy plan"))
             }
             _ => {}
         }
@@ -243,9 +243,9 @@ impl Study<'_> {
             if !item.at_stake.is_empty()
                 || (is_managed && *obstacle == esker_plan::Obstacle::Untold)
             {
-                item.traits.remarks.push(say(
-                    "A later plan may update, replace or destroy the objects that it has",
-                ));
+                item.traits
+                    .remarks
+                    .push(say("A later plan may update, replace or destroy its existing objects"));
                 item.traits.may_also =
                     vec![Kind::Destroy, Kind::Replace, Kind::Update, Kind::Create];
             } else if is_managed || matches!(subject, Subject::Module(_)) {

@@ -215,7 +215,10 @@ fn notes(study: &Study<'_>) -> Vec<Sentence> {
     let averted = pending.filter(|it| it.action != Action::NoOp && !met.contains(&it.key));
     let averted: Vec<_> = averted.map(|it| code(&it.key.address)).collect();
     if !averted.is_empty() {
-        notes.push(say("This branch calls off what the base would do to ").list(averted, "and", 5));
+        notes.push(
+            say("This branch cancels changes that are pending on the base for ")
+                .list(averted, "and", 5),
+        );
     }
     notes.extend(plan.unread.map(|count| {
         say("With ")

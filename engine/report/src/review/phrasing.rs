@@ -184,7 +184,7 @@ pub(super) fn fate(change: &Change) -> String {
 fn end(source: &Source) -> Sentence {
     let Some(Hop { name, location }) = source.via.last() else { return Sentence::default() };
     let said = code(name).at(" at ", location.as_ref());
-    if source.end == End::Untold { said.say(" (the plan tells no more)") } else { said }
+    if source.end == End::Untold { said.say(" (the plan has no more detail)") } else { said }
 }
 
 pub(super) fn verb(change: &Change, path: &Path) -> &'static str {
@@ -207,7 +207,7 @@ pub(super) fn reason(change: &Change, is_alone: bool) -> Option<Sentence> {
         Reason::Tainted => "it is tainted",
         Reason::Requested => "`-replace` names it",
         Reason::Triggered => {
-            "`replace_triggered_by` names something that changes; the plan does not tell what"
+            "something in `replace_triggered_by` changes; the plan does not say what"
         }
         Reason::Incomplete => "the last apply left it unfinished",
         Reason::Vanished => "it was deleted outside Esker",
@@ -227,7 +227,7 @@ pub(super) fn reason(change: &Change, is_alone: bool) -> Option<Sentence> {
         Reason::ConfigUnknown => "an argument is not known yet",
         Reason::DependencyPending => "something that it depends on has a change pending",
         Reason::Foreseen => "another root module changes its outputs",
-        Reason::Check => "it stands in a `check` block",
+        Reason::Check => "it is in a `check` block",
     }))
 }
 
@@ -242,9 +242,9 @@ pub(super) fn doubt(doubt: &Doubt) -> Sentence {
             };
             let said = start.say("whether ").list(named, "or", MOST_LISTED);
             let said = said.say(" changes, as it depends on a value that only state, a service or a missing variable has");
-            said.say(if *is_updated { ". There is an update in any case" } else { "" })
+            said.say(if *is_updated { ". It is updated in any case" } else { "" })
         }
-        Doubt::Trigger => start.say("whether what `replace_triggered_by` names changes"),
+        Doubt::Trigger => start.say("whether anything in `replace_triggered_by` changes"),
         Doubt::Instances => start.say("which instances its block has"),
         Doubt::Existence => {
             start.say("whether it exists already, and so is updated or replaced instead")
@@ -263,7 +263,9 @@ pub(super) fn destruction(change: &Change) -> Option<Sentence> {
                 .code(dependant)
                 .say(" depends on it and has `create_before_destroy`"),
         ),
-        Destruction::Later => Some(say("The old object stays until the deferred ones are planned")),
+        Destruction::Later => {
+            Some(say("The old object is kept until the deferred resources are planned"))
+        }
         _ => None,
     }
 }

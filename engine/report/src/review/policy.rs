@@ -31,7 +31,7 @@ pub fn rulings_as_problems(judged: Result<Rulings, Diagnostic>, plan: &Plan) -> 
             RulingLevel::Deny => Diagnostic::error(format!("The policy `{rule}` denies this plan"))
                 .code(Code::Denied),
             RulingLevel::Warn => {
-                Diagnostic::warning(format!("The policy `{rule}` warns of this plan"))
+                Diagnostic::warning(format!("The policy `{rule}` warns about this plan"))
             }
             RulingLevel::Exception => return None,
         };

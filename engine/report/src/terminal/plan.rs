@@ -128,7 +128,7 @@ impl<'a> PlanWriter<'a> {
         }
         match self.plan.goal {
             Goal::Refresh => {
-                self.page.put("Applying this plan records that, and changes no object.")
+                self.page.put("Applying this plan records these changes in the state, and changes no infrastructure.")
             }
             _ => self.page.put("The plan starts from these objects as they are now."),
         };
@@ -242,7 +242,7 @@ impl<'a> PlanWriter<'a> {
         if !self.has_actions() {
             self.page
                 .end_line()
-                .put("Applying this plan saves these outputs, and changes no object.")
+                .put("Applying this plan saves these outputs in the state, and changes no infrastructure.")
                 .end_line();
         }
     }
@@ -272,7 +272,7 @@ impl<'a> PlanWriter<'a> {
             count => format!("{count} existing objects"),
         };
         let warning =
-            format_args!("Once planned, what is deferred may destroy or replace {at_risk}.");
+            format_args!("Once planned, the deferred changes may destroy or replace {at_risk}.");
         self.page.end_line().paint(Color::BOLD, warning).end_line();
     }
 

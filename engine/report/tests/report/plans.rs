@@ -129,7 +129,7 @@ fn drift_is_shown_and_never_counted_as_a_change() {
     Changes to Outputs:
       + n = 2
 
-    Applying this plan saves these outputs, and changes no object.
+    Applying this plan saves these outputs in the state, and changes no infrastructure.
     "#);
 }
 

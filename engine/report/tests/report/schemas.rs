@@ -169,15 +169,12 @@ fn a_fault_is_named_with_its_place() {
         (&*CODE_SPEC.replace("float64\"", "flaot64\""), "single_nested.attributes[0]`, the key"),
         (&CODE_SPEC.replace("\"required\"", "\"requird\""), "did you mean `required`?"),
         (&PULUMI.replace("%2FWood", "%2FWod"), r#"inputProperties.wood["$ref"]`, the type"#),
-        (
-            &CRD.replace("minLength: 1", "minLength: one"),
-            "ownerID.minLength`, there must be a number",
-        ),
+        (&CRD.replace("minLength: 1", "minLength: one"), "ownerID.minLength`, expected a number"),
         (&CRD.replace("[oak, ash]", "[oak, ash"), "line 36"),
         (&twins, r#"a second attribute is named "a_b", as "aB" is"#),
         (&saved.replace(r#""most":63"#, r#""most":"n/a""#), "this is not a rule"),
         ("{\n\"a\": }", "line 2"),
-        ("", "none of the formats"),
+        ("", "not in a format that Esker supports"),
     ] {
         let message = refusal(text);
         assert!(message.contains("`file`") && message.contains(words), "{message}");

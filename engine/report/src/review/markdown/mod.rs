@@ -33,10 +33,10 @@ const CUTS: [(Cut, &str); 10] = [
     ),
     (Cut::Diffs, "the diffs of updates, drift and outputs"),
     (Cut::Names, "the names of what is neither destroyed nor replaced"),
-    (Cut::DangerousDiffs, "the diffs of destroys and replacements, but for what forces them"),
-    (Cut::Chains, "the chains of causes, but for their roots"),
+    (Cut::DangerousDiffs, "the diffs of destroys and replacements, except for what forces them"),
+    (Cut::Chains, "the chains of causes, except for the root causes"),
     (Cut::Keys, "the instance keys of destroys and replacements"),
-    (Cut::Roots, "their roots"),
+    (Cut::Roots, "their root causes"),
     (Cut::DangerousNames, "their names"),
     (Cut::AllButCounts, "all but the counts"),
 ];
