@@ -32,7 +32,7 @@ impl Declaration {
     /// The variable overrides the block, setting by setting.
     pub fn new(root: &Module, environment: &Environment) -> Result<Self> {
         if let [first, second, ..] = &root.encryption[..] {
-            let error = Diagnostic::error("A module takes only one `encryption` block");
+            let error = Diagnostic::error("A module can have only one `encryption` block");
             return Err(error.at(second.span).also(first.span, "the first is here").into());
         }
         let mut declaration = Self::default();
@@ -53,11 +53,13 @@ impl Declaration {
         let address = Vec::from_iter(names.filter(|name| !name.is_empty())).join(".");
         let found = self.parts.get_key_value(&address).filter(|(_, block)| block.type_name == kind);
         found.map(|(address, block)| (address.as_str(), block)).ok_or_else(|| {
-            Diagnostic::error(format!("This names no `{kind}` of the `encryption` block"))
-                .help(format!("write `{kind}.TYPE.NAME`"))
-                .suggest(&address, self.parts.keys())
-                .at(reference.span())
-                .into()
+            Diagnostic::error(format!(
+                "This does not refer to a `{kind}` in the `encryption` block"
+            ))
+            .help(format!("write `{kind}.TYPE.NAME`"))
+            .suggest(&address, self.parts.keys())
+            .at(reference.span())
+            .into()
         })
     }
 
@@ -134,7 +136,7 @@ pub(crate) fn refuse_other_arguments(body: &Body, known: &[&str]) -> Result {
 }
 
 fn unsupported(block: &Block) -> Diagnostics {
-    Diagnostic::error(format!("A `{}` block with these labels does not belong here", block.type_name))
+    Diagnostic::error(format!("A `{}` block with these labels is not allowed here", block.type_name))
         .help("an `encryption` block has `key_provider`, `method`, `state`, `plan` and `remote_state_data_sources`")
         .at(block.span)
         .into()

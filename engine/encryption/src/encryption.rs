@@ -103,14 +103,14 @@ impl Builder<'_> {
             is_enforced |= self.value(expr, Type::BOOL)?.as_bool() == Some(true);
         }
         let summary = match choice.span {
-            Some(_) if methods.is_empty() => "This block names no `method`",
+            Some(_) if methods.is_empty() => "This block has no `method`",
             _ if is_enforced && methods.iter().any(|it| matches!(it, Method::Unencrypted)) => {
                 "The method `unencrypted` cannot be used where `enforced` is set"
             }
             _ => return Ok(methods),
         };
         let error = Diagnostic::error(summary)
-            .help(format!("give it an encrypting method, here or in {VARIABLE}"));
+            .help(format!("set a method that encrypts, here or in {VARIABLE}"));
         Err(choice.span.into_iter().fold(error, Diagnostic::at).into())
     }
 
@@ -146,7 +146,7 @@ impl Builder<'_> {
             self.declaration.find("key_provider", reference)?;
         if let Some(known) = self.key_providers.get(address) {
             let circle = || {
-                Diagnostic::error(format!("The `chain` of `{address}` leads back to it"))
+                Diagnostic::error(format!("The `chain` of `{address}` leads back to itself"))
                     .at(reference.span())
                     .into()
             };
@@ -174,7 +174,7 @@ impl Builder<'_> {
                     "Esker does not support the key provider `{kind}` yet"
                 ));
                 return Err(error
-                    .detail(format!("It has these: {}.", kinds.join(", ")))
+                    .detail(format!("The supported key providers are: {}.", kinds.join(", ")))
                     .at(*span)
                     .into());
             }

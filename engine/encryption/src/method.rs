@@ -91,7 +91,7 @@ fn exchange(program: &Program, key: Option<Vec<u8>>, payload: Vec<u8>) -> Result
     let input = serde_json::to_vec(&Message { key: key.map(Bytes), payload: Bytes(payload) })?;
     // An empty answer would pass for a file with no state.
     let answer = Some(program.ask::<Message>(&input)?.payload.0).filter(|it| !it.is_empty());
-    answer.ok_or_else(|| Diagnostic::error("The encryption program gave an empty payload"))
+    answer.ok_or_else(|| Diagnostic::error("The encryption program returned an empty payload"))
 }
 
 fn aes(key: &[u8]) -> Result<LessSafeKey> {

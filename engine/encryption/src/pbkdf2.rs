@@ -92,6 +92,6 @@ impl Pbkdf2 {
             derive(algorithm, iterations, &salt.0, secret, &mut key);
             Some(key)
         };
-        key().ok_or_else(|| Diagnostic::error("Its parameters for `pbkdf2` are damaged"))
+        key().ok_or_else(|| Diagnostic::error("The stored `pbkdf2` parameters are damaged"))
     }
 }

@@ -56,6 +56,6 @@ impl Program {
             return Err(failed(&"its first line is not the header of OpenTofu's protocol"));
         }
         serde_json::from_slice(parts.next().unwrap_or_default())
-            .map_err(|_| failed(&"its answer is not that of OpenTofu's protocol"))
+            .map_err(|_| failed(&"its response does not follow OpenTofu's protocol"))
     }
 }

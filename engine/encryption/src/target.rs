@@ -32,7 +32,7 @@ impl Cipher for Target {
         if !is_encrypted(&file) {
             return match self.0.iter().position(|it| matches!(it, Method::Unencrypted)) {
                 Some(at) => Ok(Opened { contents: file, is_outdated: at > 0 }),
-                None => Err(Diagnostic::error("is not encrypted, and the `encryption` block allows only a file that is")
+                None => Err(Diagnostic::error("is not encrypted, but the `encryption` block requires encryption")
                     .help("to encrypt it with the next apply, add a `fallback` with the method `unencrypted`")),
             };
         }

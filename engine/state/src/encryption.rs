@@ -21,11 +21,11 @@ type Salt = [u8; 16];
 pub enum KeyError {
     #[error("is encrypted, and neither ESKER_STATE_KEY nor ESKER_STATE_KEY_FILE is set")]
     Missing,
-    #[error("is encrypted with another key than the one given")]
+    #[error("is encrypted with a different key from the one given")]
     Wrong,
-    #[error("is encrypted, and is damaged or cut short")]
+    #[error("is encrypted, and is damaged or truncated")]
     Damaged,
-    #[error("cannot be encrypted or decrypted, as the cryptographic library has failed")]
+    #[error("cannot be encrypted or decrypted, because the cryptographic library failed")]
     Failed,
 }
 

@@ -12,11 +12,11 @@ pub type Result<T = (), E = StateError> = std::result::Result<T, E>;
 /// No variant quotes a stored value.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StateError {
-    #[error("The state is locked by {0}. The lock ends when that process does")]
+    #[error("The state is locked by {0}. The lock is released when that process exits")]
     Locked(String),
     /// For a lock that only its holder, or `force-unlock`, can end.
     #[error(
-        "The state is locked by {}{}. If that run has died, end its lock with `esker force-unlock {}`",
+        "The state is locked by {}{}. If that run has died, release its lock with `esker force-unlock {}`",
         esker_value::printable(&holder.to_string()),
         holder.age().map(|age| format!(", since {} ({} minutes ago)", holder.created.escape_debug(), age / 60)).unwrap_or_default(),
         holder.id.escape_debug()
@@ -31,21 +31,21 @@ pub enum StateError {
     NewerFormat(i64),
     #[error(
         "The state is incomplete: esker.db was copied during or after an unfinished run, without \
-         esker.db-wal. Put both files together, or if that one is lost, save what is left with \
-         `esker state pull -allow-incomplete`"
+         esker.db-wal. Put both files in the same folder, or if esker.db-wal is lost, recover \
+         what is left with `esker state pull -allow-incomplete`"
     )]
     Incomplete,
     #[error(
-        "The state was left untouched: esker.db-wal was written for another esker.db, or one of the \
-         two is damaged. If you have put a backup or an older copy in the place of esker.db, move \
+        "The state was left untouched: esker.db-wal was written for another esker.db, or one of \
+         the two files is damaged. If you replaced esker.db with a backup or an older copy, move \
          esker.db-wal away"
     )]
     ForeignLog,
     #[error("Another process wrote the state while this one held the lock")]
     LockLost,
     #[error(
-        "The lock on the state has ended, so this run can write nothing more. It was forced, or \
-         another run took it while the connection was broken or silent"
+        "This run has lost the state lock, so it can no longer write the state. The lock was \
+         force-unlocked, or another run took it while the connection was broken or unresponsive"
     )]
     LockEnded,
     #[error("Esker has no tables in {0}. If the state has been moved, run `esker init`")]
@@ -57,13 +57,13 @@ pub enum StateError {
          ESKER_STATE_KEY and ESKER_STATE_KEY_FILE"
     )]
     NotEncrypted,
-    #[error("No run has the serial {0}. `esker state log` lists those that there are")]
+    #[error("No run has the serial {0}. Run `esker state log` to list the serials")]
     NoSuchRun(u64),
-    #[error("Serial {serial} has been pruned. The oldest that is kept is {oldest}")]
+    #[error("Serial {serial} has been pruned. The oldest remaining serial is {oldest}")]
     Pruned { serial: u64, oldest: u64 },
     #[error(
-        "The change is made, but what it replaced is not erased yet: {0}. \
-         `esker state prune -before=0` erases it, and drops no history"
+        "The change was saved, but the old data is not erased yet: {0}. Run `esker state prune \
+         -before=0` to erase it without losing any history"
     )]
     NotErased(String),
     #[error("Cannot read or write the state: {0}")]

@@ -15,9 +15,9 @@ const MILLIONS_OF_STEPS: u32 = 500;
 pub enum QueryError {
     #[error("only one statement can be run, and it may only read")]
     NotReadOnly,
-    #[error("it is past the limit of {MILLIONS_OF_STEPS} million steps")]
+    #[error("it exceeds the limit of {MILLIONS_OF_STEPS} million steps")]
     TooLong,
-    #[error("its result is past the limit of {} MiB", RESULT_BYTES >> 20)]
+    #[error("its result exceeds the limit of {} MiB", RESULT_BYTES >> 20)]
     TooLarge,
     #[error("{0}")]
     Invalid(String),

@@ -45,7 +45,7 @@ impl Settings {
     pub fn required(&mut self, name: &'static str, variables: &[&str]) -> Result<String> {
         self.text(name, variables)?.ok_or_else(|| {
             Diagnostic::error(format!("The setting `{name}` of {} is missing", self.owner))
-                .help("give it in the block, or with `esker init -backend-config`")
+                .help("set it in the block, or with `esker init -backend-config`")
         })
     }
 

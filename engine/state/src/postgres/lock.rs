@@ -330,9 +330,9 @@ impl Postgres {
             })?;
         }
         match self.holders(Some(workspace))?.iter().any(|(it, _)| it == holder) {
-            true => {
-                Err(StateError::Storage("the server has not ended the holder's connection".into()))
-            }
+            true => Err(StateError::Storage(
+                "the server has not closed the lock holder's connection".into(),
+            )),
             false => Ok(()),
         }
     }

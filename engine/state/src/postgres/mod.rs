@@ -120,7 +120,7 @@ impl Postgres {
         match snapshot.row("SELECT format FROM #file", &[], |row| row.integer(0)) {
             Ok(Some(2..=FORMAT)) => Ok(snapshot),
             Ok(Some(format)) if format > FORMAT => Err(StateError::NewerFormat(format)),
-            Ok(_) => Err(StateError::damaged("its tables do not say which format they have")),
+            Ok(_) => Err(StateError::damaged("its tables have no format version")),
             Err(error) => {
                 drop(snapshot);
                 match self.briefly(|it| self.has_table(it, &format!("{}file", self.0.prefix))) {

@@ -78,7 +78,7 @@ fn certificates(
     let all: Result<Vec<_>, _> =
         CertificateDer::pem_file_iter(environment.resolve(path)).and_then(Iterator::collect);
     let all = Some(all.map_err(|error| unreadable(path, &error))?).filter(|all| !all.is_empty());
-    all.ok_or_else(|| unreadable(path, &"it holds no certificate"))
+    all.ok_or_else(|| unreadable(path, &"it contains no certificate"))
 }
 
 fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> String {

@@ -42,7 +42,7 @@ impl Reader {
             WHERE serial != coalesce((SELECT max(serial) FROM #runs WHERE workspace = own.name), 0)";
         faults.extend(self.db.rows(unexplained, &[], |row| {
             Ok(format!(
-                "the serial of the workspace {:?} is not that of its last run",
+                "the serial of the workspace {:?} does not match its last run",
                 row.text(0)?
             ))
         })?);
@@ -81,7 +81,7 @@ impl Reader {
         self.db.rows(&query, &[], |row| {
             let (workspace, name, since) = (row.text(0)?, row.text(1)?, row.integer(2)?);
             Ok(format!(
-                "{name} in {workspace:?}, from serial {since}: its serials do not fit the runs"
+                "{name} in {workspace:?}, from serial {since}: its serials do not match the runs"
             ))
         })
     }

@@ -86,7 +86,7 @@ fn mismatch([workspace, _, name]: [&str; 3]) -> String {
     } else {
         format!(" in the workspace {workspace:?}")
     };
-    format!("the rows of {name:?}{within} are not those that were written")
+    format!("the rows of {name:?}{within} differ from the rows that were written")
 }
 
 pub(crate) fn refuse_faults(db: &dyn Transaction, table: Option<&str>) -> Result {

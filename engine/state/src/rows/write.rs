@@ -60,7 +60,7 @@ impl Writer for RowWriter {
 
     fn commit(&mut self, edits: &[Edit]) -> Result {
         if i64::try_from(self.serial).is_err() {
-            return Err(StateError::Storage("its serial cannot rise any further".into()));
+            return Err(StateError::Storage("its serial has reached the maximum".into()));
         }
         let mut learned = None;
         self.held.commit(&mut |db| {

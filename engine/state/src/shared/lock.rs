@@ -105,7 +105,8 @@ impl LockedFile {
             replaces: stored.tag.as_deref(),
         };
         let mut inner = self.inner();
-        let lock = inner.lock.as_mut().ok_or_else(|| failed("its lock has ended".into()))?;
+        let lock =
+            inner.lock.as_mut().ok_or_else(|| failed("the state lock is no longer held".into()))?;
         let tag = lock.put(&upload).map_err(|error| failed(cause_of(&error)))?;
         inner.file = Some(Fetched { document: document.into(), bytes: bytes.into(), tag });
         Ok(())
@@ -122,7 +123,7 @@ impl LockedFile {
         let Some(lock) = inner.lock.take() else { return Ok(()) };
         lock.unlock().map_err(|error| {
             StateError::Storage(format!(
-                "{}. If the lock stays, end it with `esker force-unlock {}`",
+                "{}. If the state stays locked, release the lock with `esker force-unlock {}`",
                 cause_of(&error),
                 self.id
             ))

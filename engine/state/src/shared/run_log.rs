@@ -140,7 +140,8 @@ fn read(remote: &RemoteFile) -> Result<Vec<Line>> {
     let bytes = absent_as_none(fs::read(&path))?.unwrap_or_default();
     let refusal = |cause: String| {
         StateError::Storage(format!(
-            "{} holds the results of a run that did not end, and {cause}. Move it away to go on without them",
+            "{} contains the results of a run that did not finish, and {cause}. Move the file \
+             away to continue without those results",
             path.display()
         ))
     };

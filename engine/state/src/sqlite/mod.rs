@@ -133,8 +133,8 @@ impl Sqlite {
         let is_broken = had_log && log::has_lost_commits(&self.sibling("-wal"), page_bytes);
         if is_broken && !allow_incomplete {
             return Err(StateError::damaged(
-                "esker.db-wal has commits that cannot be read. `esker state pull -allow-incomplete` \
-                 gives the state from before them",
+                "esker.db-wal has commits that cannot be read. `esker state pull \
+                 -allow-incomplete` prints the state from before those commits",
             ));
         }
         // The log is all that tells a writer's brief mark from an incomplete copy.
@@ -206,10 +206,10 @@ fn inspect(connection: &Connection, ignores_stamps: bool) -> Result<bool> {
     }
     let has_tallies = format >= FIRST_WITH_TALLIES;
     if format < 1 || connection.table_exists(Some("main"), "tallies")? != has_tallies {
-        return Err(StateError::damaged("its tables are not those of its format"));
+        return Err(StateError::damaged("its tables do not match its format version"));
     }
     if has_tallies && !ignores_stamps && !log::has_own_stamps(connection)? {
-        return Err(StateError::damaged("its pages are not all of one file"));
+        return Err(StateError::damaged("its pages come from different database files"));
     }
     Ok(connection.query_one("SELECT open FROM file", [], |row| row.get(0))?)
 }

@@ -67,7 +67,7 @@ fn parse<T>(text: &str, read: fn(RawFields<'_>) -> Read<T>) -> Result<T, StateFi
 fn state(mut fields: RawFields<'_>) -> Read<State> {
     if fields.contains_key("encrypted_data") {
         return Err(StateError::damaged(
-            "it is encrypted, and no `encryption` block or TF_ENCRYPTION says how",
+            "it is encrypted, and there is no `encryption` block or TF_ENCRYPTION to decrypt it",
         ));
     }
     match take(&mut fields, "version")? {

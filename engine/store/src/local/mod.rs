@@ -113,7 +113,7 @@ impl FileStore for Local {
 
     fn force_unlock(&self, workspace: &str, _: &str) -> Result {
         let summary = format!(
-            "The lock on {} ends with its process, and cannot be taken from it",
+            "The lock on {} is released when its process exits, and cannot be force-unlocked",
             self.location(workspace)
         );
         Err(Diagnostic::error(summary).help("wait for that process, or interrupt it"))

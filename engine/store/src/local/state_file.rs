@@ -71,7 +71,7 @@ impl StateFile {
             let name = self.name.display();
             return Err(Diagnostic::error(format!("`{name}` is empty, and its backup is not"))
                 .help(format!(
-                    "put `{name}.backup` in its place, or delete both if there is no state"
+                    "restore it from `{name}.backup`, or delete both files if there is no state"
                 )));
         }
         Ok(Some(bytes))

@@ -74,7 +74,9 @@ impl FileStore for PgStore {
             lock::end_connection(&self.table, id)?;
         }
         match is_held()? {
-            true => Err(Diagnostic::error("The server has not ended the holder's connection")),
+            true => {
+                Err(Diagnostic::error("The server has not closed the lock holder's connection"))
+            }
             false => Ok(()),
         }
     }
