@@ -91,7 +91,7 @@ impl Http {
         while let Some(request) = next {
             if !seen.insert(request.url.clone()) || seen.len() > MOST_PAGES {
                 return Err(Diagnostic::error(format!(
-                    "The pages of {} never end at {request}",
+                    "The pagination of {} never ends at {request}",
                     service.name()
                 ))
                 .into());

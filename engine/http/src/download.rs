@@ -80,7 +80,7 @@ impl Http {
             if done.max(total.unwrap_or(0)) > LARGEST_DOWNLOAD {
                 let limit = LARGEST_DOWNLOAD >> 30;
                 return Err(fatal(Diagnostic::error(format!(
-                    "{request} is past the limit of {limit} GiB"
+                    "{request} exceeds the limit of {limit} GiB"
                 ))));
             }
             progress(done, total);
@@ -113,5 +113,5 @@ async fn following<T, F: Future<Output = Result<T, Error>>>(
             next => next,
         };
     }
-    Err(Diagnostic::error(format!("{} redirects without end", Request::get(url))).into())
+    Err(Diagnostic::error(format!("{} redirects too many times", Request::get(url))).into())
 }

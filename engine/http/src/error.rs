@@ -46,10 +46,12 @@ impl Error {
         let message = fit_to_show(message, request);
         diagnostic.detail = (!message.is_empty()).then_some(message);
         if let Some(wait) = response.retry_after().filter(|wait| *wait > Duration::from_secs(1)) {
-            diagnostic = diagnostic.help(format!("it asks for a pause of {} s", wait.as_secs()));
+            diagnostic =
+                diagnostic.help(format!("the service asks to retry after {} s", wait.as_secs()));
         } else if response.status.is_redirection() {
-            diagnostic = diagnostic
-                .help("Esker follows no redirect with credentials; check the service's address");
+            diagnostic = diagnostic.help(
+                "Esker does not follow redirects with credentials; check the service's address",
+            );
         }
         let may_have_acted = response.status.is_server_error() && response.retry_after().is_none();
         Self { diagnostic, response: Some(Box::new(response)), may_have_acted }
@@ -59,7 +61,7 @@ impl Error {
         let was_sent = !error.is_connect() && !error.is_builder();
         let summary = match (was_sent, error.is_timeout()) {
             (false, _) => format!("Cannot reach {service} for {request}"),
-            (true, true) => format!("{service} gave no answer in time to {request}"),
+            (true, true) => format!("{service} timed out on {request}"),
             (true, false) => format!("The connection to {service} broke during {request}"),
         };
         let error = error.without_url();
@@ -68,16 +70,15 @@ impl Error {
         let cause = causes.last().map(ToString::to_string).unwrap_or_default();
         let mut diagnostic = Diagnostic::error(summary).detail(fit_to_show(&cause, request));
         if cause.contains("UnknownIssuer") {
-            diagnostic = diagnostic.help(
-                "to trust a certificate authority of your own, name its PEM file in SSL_CERT_FILE",
-            );
+            diagnostic = diagnostic
+                .help("to trust your own certificate authority, set SSL_CERT_FILE to its PEM file");
         }
         Self { diagnostic, response: None, may_have_acted: was_sent }
     }
 
     pub(crate) fn unreadable((service, call): &(&str, String), cause: &str) -> Self {
         let diagnostic =
-            Diagnostic::error(format!("Cannot read the answer of {service} to {call}"))
+            Diagnostic::error(format!("Cannot read the response of {service} to {call}"))
                 .detail(cause);
         Self { diagnostic, response: None, may_have_acted: true }
     }

@@ -16,16 +16,16 @@ impl Endpoint {
     /// password.
     pub fn parse(text: &str, setting: &str) -> Result<Self, Diagnostic> {
         let invalid = |cause: &dyn fmt::Display| {
-            Diagnostic::error(format!("{setting} is not the address of a service: {cause}"))
+            Diagnostic::error(format!("{setting} is not a valid service URL: {cause}"))
                 .help("write it as `https://host/path`")
         };
         let url = Url::parse(text.trim()).map_err(|error| invalid(&error))?;
         if !matches!(url.scheme(), "http" | "https") {
             Err(invalid(&"it starts with neither http:// nor https://"))
         } else if !url.username().is_empty() || url.password().is_some() {
-            Err(invalid(&"it holds a user name or a password"))
+            Err(invalid(&"it contains a user name or a password"))
         } else if url.query().is_some() || url.fragment().is_some() {
-            Err(invalid(&"it holds `?` or `#`"))
+            Err(invalid(&"it contains `?` or `#`"))
         } else {
             Ok(Self(url))
         }

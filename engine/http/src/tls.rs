@@ -114,7 +114,7 @@ impl Trust {
             .build()
             .map_err(|_| {
                 Diagnostic::error("No certificate authority is trusted").help(
-                    "install the system's CA certificates, or name a file of them in SSL_CERT_FILE",
+                    "install the system's CA certificates, or set SSL_CERT_FILE to a file of CA certificates",
                 )
             })?;
         Ok(Self { chains, listed })

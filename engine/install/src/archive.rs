@@ -105,7 +105,7 @@ fn tar(stream: impl Read, target: &mut Target) -> io::Result<()> {
                 target.links.push(link);
             }
             EntryType::XGlobalHeader => {}
-            _ => return Err(io::Error::other(format!("{name:?} is no file, folder or link"))),
+            _ => return Err(io::Error::other(format!("{name:?} is not a file, folder or link"))),
         }
     }
     Ok(())
@@ -136,7 +136,7 @@ impl Target {
         self.entries += 1;
         if self.entries > MOST_ENTRIES {
             return Err(io::Error::other(format!(
-                "it is past the limit of {MOST_ENTRIES} entries"
+                "it exceeds the limit of {MOST_ENTRIES} entries"
             )));
         }
         if !name.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir)) {
@@ -159,7 +159,7 @@ impl Target {
         self.sums.insert(path.strip_prefix(&self.root).unwrap_or(name).into(), copied.sum);
         if self.bytes > MOST_BYTES {
             return Err(io::Error::other(format!(
-                "it is past the limit of {} GiB",
+                "it exceeds the limit of {} GiB",
                 MOST_BYTES >> 30
             )));
         }

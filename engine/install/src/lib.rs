@@ -92,7 +92,9 @@ impl<'a> Installer<'a> {
     fn valid_version<T>(&self, parsed: Option<T>, name: &str, owner: &str) -> Option<T> {
         if parsed.is_none() {
             let summary = format!("The release {name:?} of {owner} is ignored");
-            self.reporter.warn(Diagnostic::warning(summary).detail("That is not a valid version."));
+            self.reporter.warn(
+                Diagnostic::warning(summary).detail("The release's name is not a valid version."),
+            );
         }
         parsed
     }

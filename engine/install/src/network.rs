@@ -112,7 +112,7 @@ pub fn resolve(document: &Url, address: &str) -> Result<Url> {
         .ok()
         .filter(|url| ["https", document.scheme()].contains(&url.scheme()));
     url.ok_or_else(|| {
-        Diagnostic::error(format!("{} gave an address that is not https", host_of(document)))
+        Diagnostic::error(format!("{} returned an address that is not https", host_of(document)))
     })
 }
 
@@ -151,7 +151,9 @@ impl Network {
 
     /// Finds a service of a registry, such as `providers.v1`.
     pub fn discover(&self, host: &str, service: &str) -> Result<Api> {
-        let lacking = || Diagnostic::error(format!("{host} is no registry: it lacks `{service}`"));
+        let lacking = || {
+            Diagnostic::error(format!("{host} is not a registry: it does not offer `{service}`"))
+        };
         let (document, services) = self.services(host)?.ok_or_else(lacking)?;
         let base =
             self.service_address(host, &document, services[service].as_str().ok_or_else(lacking)?)?;
@@ -168,7 +170,7 @@ impl Network {
             Ok((url, response)) => Ok(Some((url, Arc::new(response)))),
             Err(error) if error.status() == Some(404) => Ok(None),
             Err(error) if matches!(error.status(), Some(401 | 403)) => Err(error
-                .help("run `esker login HOST`, or give its token in TF_TOKEN_<host> or in a `credentials` block")
+                .help("run `esker login HOST`, or set the host's token in TF_TOKEN_<host> or in a `credentials` block")
                 .into()),
             Err(error) => Err(error.into()),
         }

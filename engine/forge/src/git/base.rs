@@ -224,10 +224,12 @@ fn is_prose(path: &Path) -> bool {
 fn lacks_commit(submodule: &Path, commit: &str) -> Diagnostic {
     let folder = submodule.to_string_lossy();
     let quoted = shlex::try_quote(&folder).unwrap_or_default();
-    Diagnostic::error(format!("The submodule {folder} lacks the commit that the base uses"))
-        .help(format!("run `git -C {quoted} fetch origin {commit}`"))
+    Diagnostic::error(format!(
+        "The submodule {folder} is missing the commit that the base revision uses"
+    ))
+    .help(format!("run `git -C {quoted} fetch origin {commit}`"))
 }
 
 fn cannot_write(error: io::Error) -> Diagnostic {
-    Diagnostic::error(format!("Cannot write a temporary copy of the base: {error}"))
+    Diagnostic::error(format!("Cannot write a temporary copy of the base revision: {error}"))
 }

@@ -6,14 +6,15 @@ use super::program::{Git, is_commit_id};
 
 pub(super) fn find(git: &Git, reference: &str) -> Result<String, Diagnostic> {
     let head = git.commit("HEAD").ok_or_else(|| {
-        Diagnostic::error("This branch has no commit yet, so it has no base").help("commit first")
+        Diagnostic::error("This branch has no commit yet, so it has no merge base")
+            .help("commit first")
     })?;
     let (remote, name) = on_remote(git, reference);
     let is_shallow = git.line(&["rev-parse", "--is-shallow-repository"]).as_deref() == Some("true");
     let fetch = || fetch_command(git, &remote, name, is_shallow);
     let shown = reference.escape_debug();
     let too_shallow = |lacking: String| {
-        Diagnostic::error(format!("This checkout is shallow, and lacks {lacking}"))
+        Diagnostic::error(format!("This checkout is shallow, and does not include {lacking}"))
             .help(format!("run `{}`", fetch()))
     };
 
@@ -23,13 +24,15 @@ pub(super) fn find(git: &Git, reference: &str) -> Result<String, Diagnostic> {
         return Err(if is_shallow {
             too_shallow(format!("`{shown}`"))
         } else {
-            Diagnostic::error(format!("git knows no revision `{shown}`"))
+            Diagnostic::error(format!("git cannot find the revision `{shown}`"))
                 .help(format!("check the name, or run `{}`", fetch()))
         });
     };
     match git.line(&["merge-base", &tip, &head]) {
         Some(base) if !is_shallow || is_certain(git, &base, [&tip, &head]) => Ok(base),
-        _ if is_shallow => Err(too_shallow(format!("the history back to where it left `{shown}`"))),
+        _ if is_shallow => {
+            Err(too_shallow(format!("the history back to the merge base with `{shown}`")))
+        }
         _ => Err(Diagnostic::error(format!("`{shown}` and HEAD have no commit in common"))
             .help(format!("check the name, or if its history was rewritten, run `{}`", fetch()))),
     }

@@ -224,7 +224,7 @@ fn a_reference_is_never_an_option() {
     let repo = Repo::with(&[]);
     for reference in ["--all", "--output=x", "-h", "^main", "main..change", "", "no such"] {
         let error = repo.at("").base(reference).unwrap_err();
-        assert_eq!(error.summary, format!("git knows no revision `{reference}`"));
+        assert_eq!(error.summary, format!("git cannot find the revision `{reference}`"));
     }
     repo.git("switch --orphan alone");
     repo.commit(&[("other.tf", "")]);

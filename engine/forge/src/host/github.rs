@@ -159,8 +159,8 @@ impl GitHub {
             }
         };
         let login = answer["data"]["viewer"]["login"].as_str().ok_or_else(|| {
-            Diagnostic::error("GitHub does not say whose token this is").detail(
-                answer["errors"][0]["message"].as_str().unwrap_or("Its answer has no login."),
+            Diagnostic::error("GitHub did not report which account owns this token").detail(
+                answer["errors"][0]["message"].as_str().unwrap_or("The response has no `login`."),
             )
         })?;
         Ok(login.to_owned())

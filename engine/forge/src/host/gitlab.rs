@@ -108,7 +108,9 @@ impl Api for GitLab {
     }
 
     fn token_advice(&self) -> &'static str {
-        "set GITLAB_TOKEN to an access token with the scope `api`; CI_JOB_TOKEN cannot comment. A variable is protected by default, and then a request's pipeline does not get it. One that runs in a fork gets no variables at all"
+        "set GITLAB_TOKEN to an access token with the scope `api`; CI_JOB_TOKEN cannot comment. \
+         CI/CD variables are protected by default, and merge request pipelines do not get \
+         protected variables. A pipeline that runs in a fork gets no variables at all"
     }
 
     fn http(&self) -> &Http {

@@ -74,8 +74,10 @@ impl Host {
         } else if variables.get("GITLAB_CI").as_deref() == Some("true") {
             gitlab::host(variables)
         } else {
-            Err(Diagnostic::error("There is no pull or merge request here")
-                .detail("Esker finds it from the variables of GitHub Actions or GitLab CI, and neither GITHUB_ACTIONS nor GITLAB_CI is `true`."))
+            Err(Diagnostic::error("Cannot find a pull or merge request").detail(
+                "Esker finds the request from the environment variables of GitHub Actions or \
+                     GitLab CI, but neither GITHUB_ACTIONS nor GITLAB_CI is `true`.",
+            ))
         }
     }
 
@@ -106,7 +108,7 @@ impl Host {
             return Ok(());
         }
         Err(Diagnostic::error(format!("The request's commit {} is not checked out", short(&self.commit)))
-            .detail("For this event the checkout is of the base branch, so the plan would not be the request's.")
+            .detail("This event checks out the base branch, so the plan would not include the pull request's changes.")
             .help("plan on `pull_request`, and for a fork post the saved review from `workflow_run`"))
     }
 
@@ -139,8 +141,7 @@ impl Host {
                 Err(reason) => _ = refusal.get_or_insert(reason),
             }
         }
-        let help =
-            "run `esker review` against the state, read it, and give its digest to `apply -expect`";
+        let help = "run `esker review` against the state, check the review, and pass its digest to `apply -expect`";
         refusal
             .filter(|_| found.is_empty())
             .map_or(Ok(found), |it| Err(Diagnostic::error(it).help(help)))
@@ -162,10 +163,10 @@ impl Host {
         }
         number.ok_or_else(|| {
             Diagnostic::error(format!(
-                "Commit {} is not the merge of one {noun}",
+                "Commit {} is not the merge of exactly one {noun}",
                 short(&self.commit)
             ))
-            .detail("So there is no review to hold the plan to.")
+            .detail("There is no review to compare the plan with.")
         })
     }
 
@@ -185,9 +186,11 @@ impl Host {
         let about =
             format!("`{}`, workspace `{}`", folder.escape_debug(), workspace.escape_debug());
         let refusal = match markers.max_by_key(|it| (it.commit == request.head, it.run)) {
-            None => format!("The {noun} {number} has no review of {about} by this token's account"),
+            None => format!(
+                "The {noun} {number} has no review of {about} posted by this token's account"
+            ),
             Some(Marker { commit, .. }) if commit != request.head => format!(
-                "The review of {about} is of commit {}, but the {noun} {number} ended at {}",
+                "The review of {about} is for commit {}, but the last commit of the {noun} {number} is {}",
                 short(&commit),
                 short(&request.head)
             ),

@@ -62,11 +62,13 @@ impl Host {
         let (api, token) = (&self.api, self.api.token_variable());
         if self.is_queued {
             let warning = not_posted("this job runs for a merge train or a merge queue");
-            return Ok(Err(warning.detail("The comment keeps the plan that people reviewed.")));
+            return Ok(Err(warning.detail(
+                "The existing comment is kept, because it shows the plan that was reviewed.",
+            )));
         } else if matches!(self.subject, Subject::Merged) {
             let reason = format!("this job does not run for a {}", api.noun());
             return Ok(Err(
-                not_posted(&reason).detail("A merged one keeps the comment that was reviewed.")
+                not_posted(&reason).detail("After a merge, the comment that was reviewed is kept.")
             ));
         } else if !api.has_token() {
             return Ok(Err(not_posted(&format!("{token} is not set")).help(api.token_advice())));
@@ -87,7 +89,7 @@ impl Host {
             match asked.or(is_passing.then_some(SETTLING)) {
                 Some(wait) if may_repeat && wait <= LONGEST_WAIT => tokio::time::sleep(wait).await,
                 None if error.status() == Some(403) => {
-                    let warning = not_posted(&format!("{token} may not comment"));
+                    let warning = not_posted(&format!("{token} is not allowed to comment"));
                     let answer = Diagnostic::from(error).detail.take().unwrap_or_default();
                     let detail = format!("{} says: {answer}", api.name());
                     return Ok(Err(warning.detail(detail).help(api.token_advice())));
@@ -111,8 +113,10 @@ impl Host {
         // Asked after the comments, so one about any other commit than this head is out of date.
         let Standing { head, is_merged } = api.request(number).await.map_err(Failure::Reading)?;
         if is_merged {
-            let warning = not_posted(&format!("the {noun} is merged already"));
-            return Ok(Err(warning.detail("The comment keeps the plan that people reviewed.")));
+            let warning = not_posted(&format!("the {noun} is already merged"));
+            return Ok(Err(warning.detail(
+                "The existing comment is kept, because it shows the plan that was reviewed.",
+            )));
         } else if head != comment.commit {
             let reason = format!("the {noun} has moved on from {commit} to {}", short(&head));
             return Ok(Err(not_posted(&reason)));
@@ -164,5 +168,5 @@ impl Host {
 }
 
 fn not_posted(reason: &str) -> Diagnostic {
-    Diagnostic::warning(format!("The review is not posted: {reason}"))
+    Diagnostic::warning(format!("The review was not posted: {reason}"))
 }

@@ -15,13 +15,11 @@ pub(super) fn append(path: &Path, markdown: &str) -> Result<(), Diagnostic> {
     let write = || {
         let mut file = OpenOptions::new().append(true).create(true).open(path)?;
         if file.metadata()?.len() + text.len() as u64 > LARGEST {
-            return Err(io::Error::other(
-                "with it, this step's summary would pass the limit of 1 MiB",
-            ));
+            return Err(io::Error::other("this step's summary would exceed the limit of 1 MiB"));
         }
         file.write_all(text.as_bytes())
     };
     write().map_err(|error| {
-        Diagnostic::warning(format!("The review is not in the job summary: {error}"))
+        Diagnostic::warning(format!("The review was not added to the job summary: {error}"))
     })
 }

@@ -266,7 +266,7 @@ fn the_token_goes_to_no_other_server() {
         let moved = Response::text(307, TOKEN).header("Location", other.url());
         world.server.inject("GET", 1, Fault::Refuse(moved));
         let error = format!("{:?}", world.post("third").unwrap_err());
-        assert!(error.contains("follows no redirect") && !error.contains(TOKEN), "{error}");
+        assert!(error.contains("does not follow redirects") && !error.contains(TOKEN), "{error}");
     }
     assert!(other.take_requests().is_empty());
 }
@@ -276,7 +276,7 @@ fn a_weak_token_gets_a_warning_and_a_wrong_one_an_error() {
     for world in both() {
         let attempt = |token| post(&with_token(world.job(Trigger::Request), token), "text");
         assert_skipped(attempt(""), "_TOKEN is not set");
-        assert_skipped(attempt(READ_ONLY_TOKEN), "_TOKEN may not comment");
+        assert_skipped(attempt(READ_ONLY_TOKEN), "_TOKEN is not allowed to comment");
         assert!(attempt("expired").unwrap_err().summary.contains("401"));
         assert!(world.texts().is_empty());
     }
@@ -303,7 +303,7 @@ fn the_summary_is_written_without_a_comment_and_within_its_limit() {
     post(&job, "two\n").unwrap();
     assert_eq!(fs::read_to_string(path).unwrap(), "\none\n\ntwo\n");
     fs::write(path, vec![b'x'; (1 << 20) - 4]).unwrap();
-    assert_skipped(post(&job, "three"), "not in the job summary");
+    assert_skipped(post(&job, "three"), "not added to the job summary");
     assert_eq!(fs::metadata(path).unwrap().len(), (1 << 20) - 4);
 }
 
@@ -333,16 +333,16 @@ fn the_digest_is_that_of_the_last_commit_of_the_merged_request() {
         let refusal = |trigger| world.digest(trigger).unwrap_err();
         world.post("d-1").unwrap();
         assert!(refusal(Trigger::Request).contains("is not merged"));
-        assert!(refusal(Trigger::Push).contains("is not the merge of one"));
+        assert!(refusal(Trigger::Push).contains("is not the merge of exactly one"));
         for merged_as in ['a', 'c'] {
             world.edit(|change| change.merged_as = Some(id(merged_as)));
             assert_skipped(post(&world.job(Trigger::Push), "d-2"), "does not run for a");
             assert_eq!(world.digest(Trigger::Push).unwrap(), "d-1");
         }
         world.edit(|change| change.head = id('b'));
-        assert!(refusal(Trigger::Push).contains("is of commit aaaaaaa"));
+        assert!(refusal(Trigger::Push).contains("is for commit aaaaaaa"));
 
-        assert_skipped(world.post("d-3"), "is merged already");
+        assert_skipped(world.post("d-3"), "is already merged");
 
         world.edit(|change| change.merged_as = None);
         let host = host(&world.job(Trigger::Request));

@@ -15,8 +15,10 @@ impl Variables<'_> {
 
     pub fn text(&self, name: &str) -> Result<String, Diagnostic> {
         self.get(name).ok_or_else(|| {
-            Diagnostic::error(format!("{name} is not set"))
-                .help("the CI sets it for every job; if Esker runs in a container, pass it on")
+            Diagnostic::error(format!("{name} is not set")).help(
+                "the CI system sets this variable for every job; if Esker runs in a \
+                     container, pass the variable into the container",
+            )
         })
     }
 
@@ -37,6 +39,6 @@ pub(super) fn checked_commit(text: String, source: &str) -> Result<String, Diagn
     if is_commit_id(&text) {
         Ok(text)
     } else {
-        Err(Diagnostic::error(format!("{source} does not give the full id of a commit")))
+        Err(Diagnostic::error(format!("{source} does not contain a full commit id")))
     }
 }

@@ -23,7 +23,7 @@ fn checked_host(written: &str) -> Result<String> {
     let is_plain =
         !host.contains(['/', '@', '?', '#']) && Url::parse(&format!("https://{host}/")).is_ok();
     is_plain.then_some(host).ok_or_else(|| {
-        Diagnostic::error("That is not the name of a host")
+        Diagnostic::error("Invalid host name")
             .help("write it as in `app.terraform.io`, with no `https://`")
     })
 }
@@ -32,8 +32,8 @@ impl Installer<'_> {
     pub fn log_in(&self, host: &str, dialogue: &dyn Dialogue) -> Result<()> {
         let (host, network) = (&checked_host(host)?, self.network()?);
         let (credentials, unsupported) = (&network.settings.credentials, || {
-            Diagnostic::error(format!("{host} offers no way to log in"))
-                .help("get a token from its operator, and give it in TF_TOKEN_<host>")
+            Diagnostic::error(format!("{host} does not support `esker login`"))
+                .help("get a token from the host's operator, and set it in TF_TOKEN_<host>")
         });
         let place = credentials.place(host)?;
         let (document, services) = network.services(host)?.ok_or_else(unsupported)?;
@@ -52,7 +52,7 @@ impl Installer<'_> {
         };
         if credentials.in_variable(host).is_some() {
             self.reporter.warn(Diagnostic::warning(format!(
-                "A TF_TOKEN_ variable is set for {host}, and comes before the new token"
+                "A TF_TOKEN_ variable is set for {host}, and overrides the new token"
             )));
         }
         credentials.set(host, Some(&token))

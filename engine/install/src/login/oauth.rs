@@ -73,7 +73,7 @@ impl Client {
             (first..=last).find_map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok());
         let listener = listener.ok_or_else(|| {
             Diagnostic::error(format!(
-                "No port from {first} to {last} is free for the browser's answer"
+                "No port from {first} to {last} is free for the browser's login callback"
             ))
         })?;
         let (state, verifier) = (random_text(), random_text());
@@ -93,8 +93,9 @@ impl Client {
             .extend_pairs((!scopes.is_empty()).then(|| ("scope", scopes.join(" "))));
         dialogue.open(page.as_str())?;
         let code = listener.incoming().find_map(|stream| answer(&stream.ok()?, &state));
-        let code =
-            code.unwrap_or_else(|| Err(Diagnostic::error("The browser's answer never came")))?;
+        let code = code.unwrap_or_else(|| {
+            Err(Diagnostic::error("The browser's login callback never arrived"))
+        })?;
 
         let fields = [
             ("grant_type", "authorization_code"),
@@ -112,7 +113,7 @@ impl Client {
         reply["access_token"]
             .as_str()
             .map(Into::into)
-            .ok_or_else(|| Diagnostic::error("The host gave no token"))
+            .ok_or_else(|| Diagnostic::error("The host returned no token"))
     }
 }
 

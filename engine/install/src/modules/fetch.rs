@@ -32,7 +32,7 @@ impl Installer<'_> {
         let api = network.discover(host, SERVICE)?;
         let listing = network.json::<Json>(&api, &[namespace, name, system, "versions"])?;
         let (_, listing) =
-            listing.ok_or_else(|| Diagnostic::error("Its registry has no such module"))?;
+            listing.ok_or_else(|| Diagnostic::error("The registry has no such module"))?;
         let listed = listing["modules"][0]["versions"].as_array().into_iter().flatten();
         let names = listed.filter_map(|it| it["version"].as_str());
         let module = format!("{host}/{namespace}/{name}/{system}");
@@ -40,7 +40,11 @@ impl Installer<'_> {
             Some((self.valid_version(Version::of_module(name), name, &module)?, name))
         });
         let newest = versions.filter(|(version, _)| constraints.allows(version)).max();
-        let none = || Diagnostic::error(format!("No release meets \"{constraints}\""));
+        let none = || {
+            Diagnostic::error(format!(
+                "No release matches the version constraint \"{constraints}\""
+            ))
+        };
         newest.map(|(_, name)| name.to_owned()).ok_or_else(none)
     }
 
@@ -65,7 +69,9 @@ impl Installer<'_> {
                         (answer, _) => answer,
                     };
                     let answer = answer.ok_or_else(|| {
-                        Diagnostic::error("Its registry lists that version, but lacks it")
+                        Diagnostic::error(
+                            "The registry lists that version, but has no download for it",
+                        )
                     })?;
                     if let Some(inner) = self.fetch_from_registry(&api, &answer, folder)? {
                         return subfolder(folder, &inner.join(&source.subfolder));
@@ -87,7 +93,7 @@ impl Installer<'_> {
             let next = pointed_to(&answer)?;
             source = Source { subfolder: next.subfolder.join(&source.subfolder), ..next };
         }
-        Err(Diagnostic::error("Its addresses lead on to each other without end"))
+        Err(Diagnostic::error("The module's source redirects too many times"))
     }
 
     /// An answer with `use_registry_credentials` gives the plain address of an archive. This gives
@@ -144,7 +150,7 @@ impl Installer<'_> {
                 )
             }
             _ => Err(Diagnostic::error(format!(
-                "It leads to {package}, which is no repository or archive"
+                "The module's source leads to {package}, which is not a repository or an archive"
             ))),
         }
     }
@@ -179,7 +185,7 @@ impl Installer<'_> {
         BucketPath { kind, settings, .. }: &BucketPath,
     ) -> Result<Box<dyn Objects>> {
         let open = self.module_sources.get(kind).ok_or_else(|| {
-            Diagnostic::error(format!("This build of Esker has no `{kind}` sources"))
+            Diagnostic::error(format!("This build of Esker does not support `{kind}` sources"))
         })?;
         open(Settings::new("the module's source", settings, &self.environment))
     }
@@ -196,7 +202,7 @@ impl Installer<'_> {
                 )?)?;
                 let name = url.path().rsplit('/').next().unwrap_or_default();
                 checksum::find_in_list(&list, name).ok_or_else(|| {
-                    Diagnostic::error(format!("The list of checksums lacks `{name}`"))
+                    Diagnostic::error(format!("The list of checksums does not include `{name}`"))
                 })?
             }
         };
@@ -241,7 +247,7 @@ fn pointed_to((document, response): &Answer) -> Result<Source> {
         .or_else(|| in_meta_tag(&text));
     let address = address.ok_or_else(|| {
         Diagnostic::error("The server does not say where the module is")
-            .help("if the address is that of an archive, add `?archive=zip` or `?archive=tar.gz`")
+            .help("if the URL points to an archive, add `?archive=zip` or `?archive=tar.gz`")
     })?;
     match ["/", "./", "../"].iter().any(|start| address.starts_with(start)) {
         true => Source::parse(document.join(&address)?.as_str()),
@@ -251,7 +257,7 @@ fn pointed_to((document, response): &Answer) -> Result<Source> {
 
 pub(super) fn subfolder(package: &Path, written: &Path) -> Result<PathBuf> {
     let missing =
-        || Diagnostic::error(format!("Its package has no folder `{}`", written.display()));
+        || Diagnostic::error(format!("The module's package has no folder `{}`", written.display()));
     let mut found = PathBuf::new();
     for part in written {
         let pattern = part

@@ -62,8 +62,8 @@ impl<'a> Call<'a> {
     pub fn new(path: &'a ModulePath, written: &'a str, version: Option<&str>) -> Result<Self> {
         let source = Source::parse(written)?;
         if version.is_some() && !matches!(source.package, Package::Registry { .. }) {
-            return Err(Diagnostic::error("Only a module from a registry has a `version`")
-                .help("remove it; for git, end the source with `?ref=TAG`"));
+            return Err(Diagnostic::error("Only a module from a registry can have a `version`")
+                .help("remove `version`; for git, end the source with `?ref=TAG`"));
         }
         let constraints = Constraints::of_module(version.unwrap_or_default()).ok_or_else(|| {
             Diagnostic::error("Invalid version constraint").help("write it as in `~> 1.5`")
@@ -98,9 +98,9 @@ impl Modules {
         let Some(Record { source, version, dir, .. }) = record else { return Err(error) };
         let version = version.as_deref().and_then(Version::of_module);
         if !Source::parse(source).is_ok_and(|source| source.is_same(&call.source)) {
-            Err(error.detail("Its source has changed."))
+            Err(error.detail("The module's `source` has changed."))
         } else if let Some(version) = version.filter(|version| !call.constraints.allows(version)) {
-            Err(error.detail(format!("{version} is, which its `version` does not allow.")))
+            Err(error.detail(format!("Version {version} is installed, but the module's `version` constraint does not allow it.")))
         } else {
             Ok(dir.clone())
         }

@@ -112,7 +112,7 @@ impl Source {
             ("" | "file", ["", ..]) => located(url(&format!("file://{address}"))?, None)?,
             ("" | "file" | "http" | "https", _) if start > 0 => located(url(address)?, None)?,
             ("", _) => registry(&parts).filter(|_| query.is_empty()).ok_or_else(|| {
-                invalid("it is no address that Esker knows")
+                invalid("Esker does not recognize this kind of address")
                     .help("a local path starts with `./` or `../`, and a repository with `git::`")
             })?,
             _ => return Err(unsupported(&format!("`{method}::` sources"))),
@@ -168,11 +168,11 @@ fn git(mut url: Url) -> Result<Package> {
         take(&mut url, "sshkey").map(|it| BASE64_STANDARD.decode(it.replace(' ', "+"))).transpose();
     let key = key.map_err(|_| invalid("`sshkey` must be a private key in Base64"))?;
     if let Some((name, _)) = url.query_pairs().next() {
-        return Err(invalid(&format!("git has no use for `{name}`"))
+        return Err(invalid(&format!("a git source does not support `{name}`"))
             .help("a git source takes `ref`, `depth` and `sshkey`"));
     }
     if !["https", "http", "ssh", "git", "file"].contains(&url.scheme()) {
-        return Err(invalid("git is reached only by https, http, ssh, git or file"));
+        return Err(invalid("a git source must use https, http, ssh, git or file"));
     }
     if reference.as_ref().is_some_and(|it| it.starts_with('-')) {
         return Err(invalid("`ref` cannot start with a dash"));
@@ -183,7 +183,7 @@ fn git(mut url: Url) -> Result<Package> {
 fn mercurial(mut url: Url) -> Result<Package> {
     match ["https", "http", "ssh", "file"].contains(&url.scheme()) {
         true => Ok(Package::Mercurial { revision: take(&mut url, "rev"), url }),
-        false => Err(invalid("Mercurial is reached only by https, http, ssh or file")),
+        false => Err(invalid("a Mercurial source must use https, http, ssh or file")),
     }
 }
 
@@ -195,7 +195,7 @@ fn in_bucket(kind: &str, url: Url) -> Result<Package> {
     located(
         url,
         Some(bucket.ok_or_else(|| {
-            invalid("it names no bucket and path").help(format!("write `{example}`"))
+            invalid("it must include a bucket and a path").help(format!("write `{example}`"))
         })?),
     )
 }
@@ -212,10 +212,10 @@ fn located(mut url: Url, bucket: Option<BucketPath>) -> Result<Package> {
     let Some(&(_, format)) = ENDINGS.iter().find(is_it) else {
         return match (named.filter(|it| parse_go_bool(it) != Some(false)), bucket) {
             (Some(named), _) => Err(unsupported(&format!("`{named}` archives"))),
-            _ if url.query_pairs().any(|(name, _)| name == "checksum") => Err(invalid(
-                "only an archive has a `checksum`",
-            )
-            .help("if the address is that of an archive, add `archive=zip` or `archive=tar.gz`")),
+            _ if url.query_pairs().any(|(name, _)| name == "checksum") => {
+                Err(invalid("only an archive can have a `checksum`")
+                    .help("if the URL points to an archive, add `archive=zip` or `archive=tar.gz`"))
+            }
             (_, Some(bucket)) => Ok(Package::BucketFolder { url, bucket }),
             _ if url.scheme() != "file" => Ok(Package::Pointer(url)),
             _ => Ok(Package::Folder(local_path(&url)?)),
@@ -223,7 +223,7 @@ fn located(mut url: Url, bucket: Option<BucketPath>) -> Result<Package> {
     };
     let checksum = take(&mut url, "checksum").map(|it| {
         Checksum::parse(&it).ok_or_else(|| {
-            invalid("`checksum` is no checksum")
+            invalid("`checksum` is not a valid checksum")
                 .help("write `sha256:DIGITS`, the same for md5, sha1 or sha512, or `file:URL`")
         })
     });
@@ -231,7 +231,7 @@ fn located(mut url: Url, bucket: Option<BucketPath>) -> Result<Package> {
 }
 
 pub fn local_path(url: &Url) -> Result<PathBuf> {
-    url.to_file_path().map_err(|()| invalid("it is no path on this machine"))
+    url.to_file_path().map_err(|()| invalid("it is not a path on this machine"))
 }
 
 /// Without the login and the query, which may be secret.

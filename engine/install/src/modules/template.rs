@@ -50,7 +50,7 @@ impl Installer<'_> {
         let names = Vec::from_iter(files::names_in(&from).filter(is_wanted));
         if let Some(taken) = names.iter().find(|name| to.join(name).symlink_metadata().is_ok()) {
             return Err(Diagnostic::error(format!(
-                "The module has `{taken}`, and so has this folder"
+                "The module has `{taken}`, which already exists in this folder"
             ))
             .help("use an empty folder"));
         }

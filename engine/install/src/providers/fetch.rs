@@ -18,7 +18,7 @@ use crate::{Installer, Result, files};
 fn searched(origins: &[Origin]) -> String {
     let names: Vec<String> = origins.iter().map(ToString::to_string).collect();
     match names[..] {
-        [] => "No method in `provider_installation` includes it.".into(),
+        [] => "No method in `provider_installation` includes this provider.".into(),
         _ => format!("Esker looked in {}.", names.join(", and in ")),
     }
 }
@@ -37,7 +37,7 @@ impl Installer<'_> {
         let error = match (allowed.max(), versions.iter().max()) {
             (Some(version), _) => return Ok(version.clone()),
             (None, Some(newest)) => Diagnostic::error(format!(
-                "No release meets \"{}\", and the newest is {newest}",
+                "No release matches the version constraint \"{}\"; the newest is {newest}",
                 wanted.constraints
             )),
             (None, None) => Diagnostic::error("There is no such provider").help(
@@ -74,7 +74,8 @@ impl Installer<'_> {
         let offer = offer?;
         if matches!(origin, Origin::Registry) && offer.signer.is_none() {
             let warning = Diagnostic::warning(format!("{source} {version} is not signed"));
-            self.reporter.warn(warning.detail("Its registry has no key for it."));
+            self.reporter
+                .warn(warning.detail("The registry has no signing key for this provider."));
         }
         let known = &*self.fetched.packages;
         let shelf = || Shelf::open(&network.settings.cache()?, known, release);

@@ -51,9 +51,12 @@ impl Executable {
         if self.version != entry.version {
             Some(format!("The lock file has {}, but {} is installed.", entry.version, self.version))
         } else if !entry.admits(&self.hashes) {
-            Some("What is installed matches none of the lock file's checksums.".into())
+            Some("The installed package matches none of the lock file's checksums.".into())
         } else if stamp(&self.path).is_none_or(|stamp| stamp != self.stamp) {
-            Some(format!("`{}` has changed or gone since it was checked.", self.path.display()))
+            Some(format!(
+                "`{}` has been changed or deleted since it was verified.",
+                self.path.display()
+            ))
         } else {
             None
         }

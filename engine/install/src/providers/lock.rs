@@ -49,7 +49,9 @@ impl LockFile {
         for block in &body.blocks {
             let (source, entry) = entry(block).map_err(|error| error.or_at(block.span))?;
             if entries.insert(source.clone(), entry).is_some() {
-                return Err(Diagnostic::error(format!("{source} is locked twice")).at(block.span));
+                return Err(
+                    Diagnostic::error(format!("{source} is in the lock file twice")).at(block.span)
+                );
             }
         }
         Ok(Self { header, entries })
@@ -83,7 +85,7 @@ impl LockFile {
 
 fn entry(block: &Block) -> Result<(ProviderSource, Entry)> {
     let ("provider", [label]) = (block.type_name.as_str(), &block.labels[..]) else {
-        return Err(Diagnostic::error("A lock file holds only `provider \"SOURCE\"` blocks"));
+        return Err(Diagnostic::error("A lock file can contain only `provider \"SOURCE\"` blocks"));
     };
     let version = text(&block.body, "version")?.parse();
     let constraints = argument(&block.body, "constraints", Type::STRING)?;

@@ -165,7 +165,7 @@ impl Installer<'_> {
         let version = entry.version.clone();
         let is_locked = !entry.hashes.is_empty();
         if let Some(current) = earlier.filter(|it| is_locked && it.objection(&entry).is_none()) {
-            self.reporter.note(&format!("- provider {source} {version} is installed already"));
+            self.reporter.note(&format!("- provider {source} {version} is already installed"));
             return Ok((entry, current.clone()));
         }
         let release = Release { source, version: &version, platform: &own_platform() };
@@ -201,21 +201,26 @@ impl Installer<'_> {
     ) -> Result<(Entry, Vec<Origin>)> {
         let Wanted { source, constraints, .. } = wanted;
         if [&source.host, &source.namespace, &source.name].iter().any(|it| it.starts_with('.')) {
-            return Err(Diagnostic::error("No part of its address may start with a dot"));
+            return Err(Diagnostic::error(
+                "No part of a provider's source address may start with a dot",
+            ));
         }
         let origins = self.origins(source, options)?;
         let locked = lock.entries.get(source);
         let version = match locked.filter(|_| !options.upgrades).map(|entry| &entry.version) {
             Some(version) if constraints.allows(&version.into()) => version.clone(),
             Some(version) => {
-                let summary =
-                    format!("The lock file has {version}, which does not meet \"{constraints}\"");
+                let summary = format!(
+                    "The lock file has {version}, which does not match the version constraint \"{constraints}\""
+                );
                 return Err(Diagnostic::error(summary).help("run `esker init -upgrade`"));
             }
             None if options.may_write_lock => self.choose(wanted, &origins)?,
             None => {
-                return Err(Diagnostic::error("That would change the lock file")
-                    .help("run `esker init` without `-lockfile=readonly`"));
+                return Err(Diagnostic::error(
+                    "Installing the provider would change the lock file",
+                )
+                .help("run `esker init` without `-lockfile=readonly`"));
             }
         };
         let hashes = locked.filter(|it| it.version == version).map(|it| it.hashes.clone());

@@ -64,7 +64,8 @@ impl Package {
                 && self.folder.join(name).is_file()
         };
         let name = files::names_in(&self.folder).filter(is_it).min();
-        let missing = || Diagnostic::error(format!("Its package holds no executable `{stem}`"));
+        let missing =
+            || Diagnostic::error(format!("The provider's package has no executable `{stem}`"));
         Ok(self.folder.join(name.ok_or_else(missing)?))
     }
 }

@@ -53,8 +53,10 @@ pub fn versions(
     let listing = network.json::<Versions>(&api, &[&source.namespace, &source.name, "versions"])?;
     let Some((_, Versions { versions, warnings })) = listing else { return Ok(Vec::new()) };
     for warning in warnings.into_iter().flatten() {
-        reporter
-            .warn(Diagnostic::warning(format!("The registry warns of {source}")).detail(warning));
+        reporter.warn(
+            Diagnostic::warning(format!("The registry has a warning about {source}"))
+                .detail(warning),
+        );
     }
     Ok(versions.into_iter().flatten().map(|listed| listed.version).collect())
 }
@@ -85,7 +87,11 @@ pub fn offer(
             Some(signer.id)
         }
         None if keys.is_empty() && may_be_unsigned(environment, source) => None,
-        None => return Err(Diagnostic::error("Its registry gives no signature or no key for it")),
+        None => {
+            return Err(Diagnostic::error(
+                "The registry has no signature or no signing key for this package",
+            ));
+        }
     };
     let (sums, sum) = (sums.text(), download.shasum.to_lowercase());
     let listed: Vec<(String, &str)> = (sums.lines())
@@ -95,7 +101,7 @@ pub fn offer(
         .collect();
     if !listed.contains(&(sum.clone(), &download.filename)) {
         return Err(Diagnostic::error(
-            "Its checksum is not the one in the release's list of checksums",
+            "The package's checksum differs from the one in the release's list of checksums",
         ));
     }
     Ok(Some(Offer {
@@ -121,7 +127,8 @@ fn check_expiry(
 ) -> Result<()> {
     if signer.has_expired {
         let Release { source, version, .. } = release;
-        let summary = format!("The signature of {source} {version} has expired, or its key has");
+        let summary =
+            format!("The signature of {source} {version}, or its signing key, has expired");
         if is_true(environment, "OPENTOFU_ENFORCE_GPG_EXPIRATION") {
             return Err(Diagnostic::error(summary));
         }

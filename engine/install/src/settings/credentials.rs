@@ -120,7 +120,9 @@ impl Credentials {
         let answer =
             serde_json::from_slice::<Json>(&helper.run(&self.environment, ["get", host], "")?)
                 .map_err(|_| {
-                    Diagnostic::error(format!("The credentials helper gave no JSON for {host}"))
+                    Diagnostic::error(format!(
+                        "The credentials helper did not return JSON for {host}"
+                    ))
                 })?;
         let token = answer["token"].as_str().map(String::from);
         self.helped.borrow_mut().insert(host.into(), token.clone());
@@ -161,8 +163,8 @@ impl Credentials {
             .as_object_mut()
             .and_then(|it| it.entry("credentials").or_insert(json!({})).as_object_mut());
         let logins = logins.ok_or_else(|| {
-            Diagnostic::error(format!("`{}` is not a file of credentials", path.display()))
-                .help("repair it, or move it away")
+            Diagnostic::error(format!("`{}` is not a valid credentials file", path.display()))
+                .help("fix the file, or move it away")
         })?;
         logins.retain(|name, _| host_name(name) != host);
         logins.extend(login.map(|login| (host.into(), login)));
@@ -176,7 +178,7 @@ impl Credentials {
 
     fn file(&self) -> Result<PathBuf> {
         places::logins(&self.environment)
-            .ok_or_else(|| Diagnostic::error("There is no home folder to keep a token in"))
+            .ok_or_else(|| Diagnostic::error("There is no home folder in which to save the token"))
     }
 }
 

@@ -234,7 +234,7 @@ fn method(environment: &Environment, block: &Block) -> Result<Method> {
         let patterns = list.items().iter().map(|it| it.as_str().unwrap_or_default().to_owned());
         let checked = patterns.map(|pattern| match pattern.split('/').count() {
             2 | 3 => Ok(pattern),
-            _ => Err(Diagnostic::error(format!("{pattern:?} is no pattern of providers"))
+            _ => Err(Diagnostic::error(format!("{pattern:?} is not a valid provider pattern"))
                 .help("write it as in `hashicorp/*` or `example.com/*/*`")),
         });
         checked.collect()
