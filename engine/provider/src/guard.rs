@@ -59,5 +59,6 @@ fn panicked(payload: Box<dyn Any + Send>) -> Diagnostic {
 }
 
 pub(crate) fn providers_fault(summary: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(summary).help("this is a fault in the provider; tell its author")
+    Diagnostic::error(summary)
+        .help("this is a bug in the provider; report it to the provider's author")
 }

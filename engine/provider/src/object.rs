@@ -95,7 +95,7 @@ impl std::fmt::Debug for Object {
 }
 
 fn misfit(error: ConvertError) -> Diagnostic {
-    providers_fault(format!("The provider's value does not fit its schema: {error}"))
+    providers_fault(format!("The provider's value does not match its schema: {error}"))
 }
 
 fn deserialize<T: DeserializeOwned>(value: &Value, what: &str) -> Result<T> {

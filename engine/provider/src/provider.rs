@@ -275,7 +275,7 @@ impl<C: Send + Sync + 'static> protocol::Provider for Adapter<C> {
 
 fn decode(attributes: &str, type_name: &str, ty: Type) -> Result<Value> {
     json::decode(attributes, ty).map_err(|error| {
-        Diagnostic::error(format!("The stored `{type_name}` does not fit its schema"))
+        Diagnostic::error(format!("The `{type_name}` in the state does not match its schema"))
             .detail(error.to_string())
     })
 }
@@ -300,9 +300,9 @@ fn upgraded(attributes: &str, steps: &[Upgrader]) -> Result<String> {
 fn unknown_settings(source: &ProviderSource, settings: &Value) -> Diagnostic {
     let unknown = settings.as_fields().unwrap_or_default().iter().filter(|it| it.1.has_unknown());
     let names: Vec<String> = unknown.map(|(name, _)| format!("`{name}`")).collect();
-    Diagnostic::error(format!("The provider `{}` has settings that are not known yet", source.name))
-        .detail(format!("it cannot reach its service without {}", names.join(", ")))
+    Diagnostic::error(format!("The configuration of the provider `{}` has values that are not known yet", source.name))
+        .detail(format!("the provider cannot reach its service without {}", names.join(", ")))
         .help(
-            "first apply what those settings depend on, without the blocks that use this provider",
+            "first apply the resources that those values depend on, without the blocks that use this provider",
         )
 }

@@ -79,7 +79,7 @@ async fn scripts(environment: &Environment, arguments: &Value) -> Result<Vec<Vec
         let texts: Option<Vec<&str>> =
             items.map(|it| it.as_str().filter(|it| !it.is_empty())).collect();
         texts.ok_or_else(|| {
-            Diagnostic::error(format!("`{name}` holds a string that is null or empty"))
+            Diagnostic::error(format!("`{name}` contains a string that is null or empty"))
         })
     };
     if arguments.get("inline").is_some_and(|it| !it.is_null()) {

@@ -22,7 +22,7 @@ pub struct Transcript<'a> {
 impl<'a> Transcript<'a> {
     pub fn new(say: Say<'a>, is_secret: bool) -> Self {
         if is_secret {
-            say("(output hidden, as the arguments hold a sensitive value)".into());
+            say("(output hidden, because the arguments contain a sensitive value)".into());
         }
         Self { say: (!is_secret).then_some(say), tail: Mutex::default() }
     }
@@ -65,7 +65,7 @@ impl<'a> Transcript<'a> {
         match tail.make_contiguous() {
             [] => Diagnostic::error(summary),
             lines => Diagnostic::error(summary)
-                .detail(format!("Its output ended:\n{}", lines.join("\n"))),
+                .detail(format!("The last lines of output were:\n{}", lines.join("\n"))),
         }
     }
 }

@@ -118,7 +118,9 @@ fn definitions<'a>(documents: &'a [Json], left_out: &mut Vec<String>) -> Result<
         }
     }
     match specs.is_empty() {
-        true => Err(Diagnostic::error(format!("It holds Kubernetes objects, but no {KIND}."))),
+        true => {
+            Err(Diagnostic::error(format!("The file contains Kubernetes objects, but no {KIND}.")))
+        }
         false => Ok(specs),
     }
 }

@@ -91,7 +91,7 @@ fn interpret(documents: &[Json]) -> Result<SchemaFile> {
         }
         [json] if is_pulumi(json) => pulumi::read(&Node::root(json)),
         [json] if has(&json["provider"], "name") => code_spec::read(&Node::root(json)),
-        _ => Err(Diagnostic::error("It is in none of the formats that Esker knows.").help(
+        _ => Err(Diagnostic::error("The file is not in a format that Esker supports.").help(
             "give a Terraform provider code spec, a Pulumi package schema, Kubernetes CRDs or \
              the output of `providers schema -json`",
         )),

@@ -45,7 +45,7 @@ impl<'a> Node<'a> {
     }
 
     fn fields(&self) -> Result<&'a Map<String, Json>> {
-        self.json.as_object().ok_or_else(|| self.fault("there must be an object"))
+        self.json.as_object().ok_or_else(|| self.fault("expected an object"))
     }
 
     pub fn get(&self, key: &str) -> Result<Option<Self>> {
@@ -57,7 +57,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn string(&self) -> Result<&'a str> {
-        self.json.as_str().ok_or_else(|| self.fault("there must be a string"))
+        self.json.as_str().ok_or_else(|| self.fault("expected a string"))
     }
 
     pub fn value(&self) -> Result<Value> {
@@ -88,12 +88,12 @@ impl<'a> Node<'a> {
 
     pub fn flag(&self, key: &str) -> Result<bool> {
         let Some(node) = self.get(key)? else { return Ok(false) };
-        node.json.as_bool().ok_or_else(|| node.fault("there must be true or false"))
+        node.json.as_bool().ok_or_else(|| node.fault("expected true or false"))
     }
 
     pub fn number(&self, key: &str) -> Result<Option<Value>> {
         match self.get(key)? {
-            Some(node) if !node.json.is_number() => Err(node.fault("there must be a number")),
+            Some(node) if !node.json.is_number() => Err(node.fault("expected a number")),
             node => node.map(|it| it.value()).transpose(),
         }
     }
@@ -101,7 +101,7 @@ impl<'a> Node<'a> {
     /// The elements of the array under a key.
     pub fn items(&self, key: &str) -> Result<Vec<Self>> {
         let Some(node) = self.get(key)? else { return Ok(Vec::new()) };
-        let items = node.json.as_array().ok_or_else(|| node.fault("there must be an array"))?;
+        let items = node.json.as_array().ok_or_else(|| node.fault("expected an array"))?;
         let item = |(at, json)| Self { json, place: format!("{}[{at}]", node.place) };
         Ok(items.iter().enumerate().map(item).collect())
     }
@@ -141,7 +141,7 @@ impl<'a> Node<'a> {
     /// The error for a string that is not among `known`.
     pub fn none_of(&self, known: &str) -> Diagnostic {
         let words: Vec<&str> = known.split_whitespace().collect();
-        let error = self.fault(format!("there must be one of {}", words.join(", ")));
+        let error = self.fault(format!("expected one of {}", words.join(", ")));
         error.suggest(self.json.as_str().unwrap_or_default(), words)
     }
 

@@ -52,7 +52,7 @@ fn schema(node: &Node<'_>, budget: &mut Budget) -> Result<Schema> {
     node.only("version block")?;
     let mut schema = Schema::default();
     if let Some(version) = node.get("version")? {
-        let fault = || version.fault("there must be a whole number");
+        let fault = || version.fault("expected a whole number");
         schema.version =
             version.value()?.as_i64().and_then(|it| it.try_into().ok()).ok_or_else(fault)?;
     }

@@ -38,7 +38,7 @@ async fn tunnel(
     login: Option<&(String, String)>,
 ) -> Result<TcpStream, Failure> {
     if host.contains(char::is_whitespace) {
-        return Err("the name of the host holds a space".into());
+        return Err("the host name contains a space".into());
     }
     let target =
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };

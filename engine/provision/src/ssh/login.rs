@@ -101,7 +101,7 @@ pub async fn log_in(
     if is_signed_in {
         Ok(handle)
     } else {
-        Err("it took none of the key, the password and the agent's keys".into())
+        Err("authentication failed: the host accepted no private key, password or agent key".into())
     }
 }
 

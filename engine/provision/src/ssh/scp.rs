@@ -26,7 +26,7 @@ impl Sink {
             .0
             .read_u8()
             .await
-            .map_err(|_| "`scp` ended, or is not installed on the machine")?;
+            .map_err(|_| "`scp` exited, or is not installed on the remote machine")?;
         if first == 0 {
             return Ok(());
         }
@@ -43,7 +43,7 @@ impl Sink {
 
     async fn announce(&mut self, start: &str, name: &str) -> Result<(), Failure> {
         if name.contains('\n') {
-            return Err("`scp` cannot carry a name with a line break".into());
+            return Err("`scp` cannot copy a file whose name has a line break".into());
         }
         self.send(format!("{start} {name}\n").as_bytes()).await
     }

@@ -50,7 +50,7 @@ impl Session {
             };
             if is_wrong_host_key(&failure) {
                 return Err(Diagnostic::error(format!(
-                    "Cannot connect to {label}: the machine has another key than is configured"
+                    "Cannot connect to {label}: its host key does not match the configured key"
                 ))
                 .help("check `host_key`, and `bastion_host_key` if there is a bastion"));
             }
@@ -91,8 +91,9 @@ impl Session {
                 channel.request_pty(false, "xterm", 80, 40, 0, 0, &[(Pty::ECHO, 0)]).await?;
             }
             channel.exec(true, command).await?;
-            let mut status =
-                Err(Failure::from("it ended with no exit status, as when its machine restarts"));
+            let mut status = Err(Failure::from(
+                "it ended with no exit status, which can happen when the machine restarts",
+            ));
             while let Some(message) = channel.wait().await {
                 match message {
                     ChannelMsg::Data { data } | ChannelMsg::ExtendedData { data, .. } => {
@@ -151,7 +152,7 @@ impl Session {
         let word = match self.platform {
             Platform::Unix => shlex::try_quote(folder)?.into_owned(),
             Platform::Windows if folder.contains('"') => {
-                return Err("a path on Windows holds no quote".into());
+                return Err("a Windows path cannot contain a quote".into());
             }
             Platform::Windows => format!("\"{}\"", folder.replace('\\', "/")),
         };

@@ -170,7 +170,7 @@ impl Proxy {
             is_socks,
             host: host.into(),
             port: port(block, "proxy_port")?
-                .ok_or_else(|| invalid("proxy_port", "`proxy_host` needs it"))?,
+                .ok_or_else(|| invalid("proxy_port", "it is required when `proxy_host` is set"))?,
             login: text(block, "proxy_user_name").map(|user| (user.into(), password.into())),
         })
     }
