@@ -32,7 +32,9 @@ pub(crate) fn start(environment: &Environment) -> Result<(), Diagnostic> {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         options.create(true).append(true).open(environment.resolve(path)).map_err(|error| {
-            Diagnostic::error(format!("Cannot open `{path}`, which TF_LOG_PATH names: {error}"))
+            Diagnostic::error(format!(
+                "Cannot open the log file `{path}`, set by TF_LOG_PATH: {error}"
+            ))
         })
     };
     let file = setting("TF_LOG_PATH").map(open).transpose()?;

@@ -20,7 +20,7 @@ pub(crate) fn warn_if_tracked(environment: &Environment) -> Option<Diagnostic> {
 
 pub(crate) fn warn_unless_ignored(environment: &Environment) -> Option<Diagnostic> {
     git::would_add(environment, RowBackend::FILE_NAME).then(|| {
-        Diagnostic::warning("git would pick up esker.db, which holds your state and its secrets")
+        Diagnostic::warning("git does not ignore esker.db, which holds your state and its secrets")
             .detail(LINES)
     })
 }
@@ -49,7 +49,7 @@ pub(crate) fn warn_if_settings_are_tracked(
     git::tracks(environment, file).then(|| {
         Diagnostic::warning(format!("git tracks {file}, which may hold your database's password"))
             .help(format!(
-                "run `git rm --cached {file}`, and change the password if it is in there"
+                "run `git rm --cached {file}`, and change the password if the file contains it"
             ))
     })
 }

@@ -150,7 +150,10 @@ pub fn lock_providers(
     let is_needed =
         |source: &&ProviderSource| needs.iter().any(|it| it.source.is_same_provider(source));
     if let Some(stray) = named.iter().find(|source| !is_needed(source)) {
-        return Err(Diagnostic::error(format!("Nothing here needs the provider {stray}")).into());
+        return Err(Diagnostic::error(format!(
+            "The configuration does not require the provider {stray}"
+        ))
+        .into());
     }
     needs.retain(|Need { source, is_built_in, .. }| match named[..] {
         // A built-in one is locked only for the sake of Terraform and OpenTofu.

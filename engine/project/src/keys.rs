@@ -62,7 +62,7 @@ impl Keys {
             (None, Some(path)) => self.in_file(Path::new(path), &file_name).map(Some),
             (Some(_), Some(_)) => {
                 Err(Diagnostic::error(format!("Both {name} and {file_name} are set"))
-                    .help("unset one"))
+                    .help("unset one of them"))
             }
         }
     }
@@ -71,7 +71,7 @@ impl Keys {
     pub fn in_file(&self, path: &Path, setting: &str) -> Result<Key, Diagnostic> {
         // A base revision reads today's state, so it too takes the key from the work tree.
         let (path, file) =
-            (self.environment.folder().join(path), format!("The file that {setting} names"));
+            (self.environment.folder().join(path), format!("The file given in {setting}"));
         self.cache.get(KeySource::File(path.clone()), || {
             let text = read_text(&path)
                 .map_err(|error| Diagnostic::error(format!("{file} cannot be read: {error}")))?;
@@ -96,7 +96,7 @@ impl Keys {
 fn non_empty(passphrase: Vec<u8>, source: &str) -> Result<Key, Diagnostic> {
     match passphrase.is_empty() {
         true => Err(Diagnostic::error(format!("{source} is empty"))
-            .help("give it the passphrase, or unset the variable if there is none")),
+            .help("set the passphrase, or unset the variable if you do not use encryption")),
         false => Ok(Key::new(passphrase)),
     }
 }

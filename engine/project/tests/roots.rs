@@ -194,7 +194,7 @@ fn two_roots_are_applied_at_once_and_each_keeps_to_its_own_folder_and_key() {
 
     let other_key =
         open(&session, folders[0].path(), &[("ESKER_STATE_KEY", "south")], Arc::default());
-    assert!(inspect::outputs(&other_key).unwrap_err()[0].summary.contains("another key"));
+    assert!(inspect::outputs(&other_key).unwrap_err()[0].summary.contains("a different key"));
 }
 
 #[test]

@@ -117,7 +117,7 @@ impl ApplyListener for Display<'_> {
     }
 
     fn going_on(&mut self) -> Result {
-        self.terminal.print("\nThat is done. Now planning what was deferred.\n\n")
+        self.terminal.print("\nThose changes are applied. Now planning the deferred changes.\n\n")
     }
 
     fn finished(&mut self, Summary { counts, warning, outputs }: Summary) -> Result {

@@ -34,9 +34,9 @@ impl<'a> Context<'a> {
     pub fn any_roots(&self) -> Result<Roots<'a>> {
         if self.environment != self.top {
             return Err(Diagnostic::error(
-                "`-root` names one root module, so it cannot be used here",
+                "`-root` selects one root module, so it cannot be used with a command that works on all root modules",
             )
-            .help("use `-chdir` to work on the roots below a folder")
+            .help("use `-chdir` to work on the root modules below a folder")
             .into());
         }
         let roots = Roots::find(self.session, &self.environment, self.invocation.clone())?;

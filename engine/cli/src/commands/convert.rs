@@ -18,7 +18,8 @@ pub(super) fn run(
     converter: Option<Converter>,
     flags: &Convert,
 ) -> Result {
-    let convert = converter.ok_or_else(|| Diagnostic::error("This build has no converter"))?;
+    let convert = converter
+        .ok_or_else(|| Diagnostic::error("This build of Esker does not support `convert`"))?;
     let (configuration, problems) = convert(environment, &flags.files);
     terminal.check(problems)?;
     terminal.print_exact(&configuration)

@@ -60,11 +60,12 @@ pub(super) fn rename(context: &Context<'_>, project: &Project, flags: &Move) -> 
     let request = handover::Request { from, to, is_dry_run, locking };
     let handover::Moved { pairs, destination } = handover::run(project, &other, &request)?;
     if pairs.is_empty() {
-        return terminal.print(&format!("{from} has been moved to {destination} already.\n"));
+        return terminal.print(&format!("{from} has already been moved to {destination}.\n"));
     }
     let mut text = describe_moves(&pairs, &format!(" in {destination}"), is_dry_run);
     if !is_dry_run {
-        text += "Move their blocks too before the next apply, or it creates them again here and destroys them there.\n";
+        text += "Move their blocks too before the next apply. Otherwise it will create the resources \
+             again here, and destroy them in the destination.\n";
     }
     terminal.print(&text)
 }
@@ -109,7 +110,9 @@ pub(super) fn replace_provider(
     let show = |keys: &[ObjectKey]| {
         let listing =
             String::from_iter(keys.iter().map(|it| format!("  {}\n", tame(&it.to_string()))));
-        terminal.print(&format!("These objects go from {from} to {to}:\n\n{listing}{gap}"))
+        terminal.print(&format!(
+            "These resources will change provider from {from} to {to}:\n\n{listing}{gap}"
+        ))
     };
     match replacement.run(project, approval, flags.locking.options(), show)? {
         0 => terminal.print("No matching resources found.\n"),
@@ -144,9 +147,9 @@ fn describe(restoration: &Restoration) -> String {
     let mut text =
         format!("Restoring serial {serial} would forget {} object(s).\n", forgotten.len());
     for (heading, lines) in [
-        ("Forgotten, though they may still exist", forgotten),
-        ("Back in the state", returning),
-        ("Given their earlier values", reverted),
+        ("Removed from the state, though they may still exist", forgotten),
+        ("Added back to the state", returning),
+        ("Reverted to their earlier values", reverted),
     ] {
         text.extend(
             (!lines.is_empty()).then(|| format!("\n{heading}:\n  {}\n", lines.join("\n  "))),

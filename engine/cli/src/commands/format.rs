@@ -79,8 +79,7 @@ impl Formatter<'_> {
             return self.folder(target);
         }
         if !has_known_ending(&name) && !name.ends_with(".hcl") {
-            let help =
-                "`fmt` takes `.tf`, `.tofu`, `.tfvars` and `.hcl` files, and leaves JSON alone";
+            let help = "`fmt` formats only `.tf`, `.tofu`, `.tfvars` and `.hcl` files, not JSON";
             return Err(Diagnostic::error(format!("Cannot format `{name}`")).help(help).into());
         }
         self.file(target)
@@ -141,7 +140,7 @@ impl Formatter<'_> {
         if flags.write {
             replace(&self.environment.resolve(path), &formatted).map_err(|error| {
                 Diagnostic::error(format!("Cannot write `{name}`: {error}"))
-                    .detail("The file is as it was.")
+                    .detail("The file was not changed.")
             })?;
         }
         if flags.list {

@@ -19,13 +19,13 @@ pub(super) fn log_in(environment: &Environment, terminal: &Terminal, host: &str)
     InstallProgress::around(terminal, |progress| {
         Ok(Installer::new(progress, environment).log_in(host, &user)?)
     })?;
-    terminal.print(&format!("\nSuccess! Esker has kept a token for {host}.\n"))
+    terminal.print(&format!("\nSuccess! Esker has saved a token for {host}.\n"))
 }
 
 pub(super) fn log_out(environment: &Environment, terminal: &Terminal, host: &str) -> Result {
     esker_install::log_out(environment, host)?;
     terminal.print(&format!(
-        "Success! Esker keeps no token for {host}. To revoke one, use the host's own settings.\n"
+        "Success! Esker has no saved token for {host} now. To revoke a token, use the host's own settings.\n"
     ))
 }
 
@@ -36,7 +36,7 @@ fn first(mut problems: Diagnostics) -> Diagnostic {
 impl Dialogue for User<'_> {
     fn agrees(&self, host: &str, place: &str) -> Result<bool, Diagnostic> {
         let question = format!(
-            "Esker will get a token for {host} through your browser, and keep it in {place}.\nDo you want to proceed? Only 'yes' will be accepted: "
+            "Esker will request a token for {host} through your browser, and save it in {place}.\nDo you want to proceed? Only 'yes' will be accepted: "
         );
         Ok(self
             .terminal
@@ -47,7 +47,7 @@ impl Dialogue for User<'_> {
 
     fn open(&self, page: &str) -> Result<(), Diagnostic> {
         self.terminal
-            .print(&format!("\nOpen this page, if no browser does:\n  {page}\n"))
+            .print(&format!("\nIf a browser does not open, go to this page:\n  {page}\n"))
             .map_err(first)?;
         let usual = if cfg!(target_os = "macos") {
             "open"
@@ -69,6 +69,6 @@ impl Dialogue for User<'_> {
     }
 
     fn ask_for_token(&self) -> Result<Option<String>, Diagnostic> {
-        self.terminal.ask("\nMake a token there, and paste it here: ", true).map_err(first)
+        self.terminal.ask("\nCreate a token on that page, and paste it here: ", true).map_err(first)
     }
 }

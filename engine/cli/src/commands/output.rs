@@ -13,7 +13,10 @@ type Outputs = BTreeMap<Text, Value>;
 
 pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Output) -> Result {
     if flags.raw && (flags.json || flags.name.is_none()) {
-        return Err(Diagnostic::error("`-raw` takes the name of one output, and no `-json`").into());
+        return Err(Diagnostic::error(
+            "`-raw` needs the name of one output, and cannot be used with `-json`",
+        )
+        .into());
     }
     let outputs = inspect::outputs(project)?;
     let Some(name) = &flags.name else {
@@ -22,7 +25,8 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Output) -> Res
         }
         if outputs.is_empty() {
             terminal.warn(
-                Diagnostic::warning("No outputs found").help("declare an `output`, and apply"),
+                Diagnostic::warning("No outputs found")
+                    .help("declare an `output` block, and run `esker apply`"),
             );
         }
         return terminal.write(|out| {
@@ -31,7 +35,11 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Output) -> Res
     };
     let missing = || {
         let error = Diagnostic::error(format!("The state has no output `{name}`"));
-        error.help("an output is stored by apply, unless it is null").suggest(name, outputs.keys())
+        error
+            .help(
+                "run `esker apply` to save new outputs; an output whose value is null is not saved",
+            )
+            .suggest(name, outputs.keys())
     };
     let value = outputs.get(name.as_str()).ok_or_else(missing)?;
     if flags.json {

@@ -44,7 +44,7 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &args::Plan) ->
         let name = file.name().to_string_lossy();
         let word = shlex::try_quote(&name).unwrap_or_else(|_| name.clone());
         terminal.print(&format!(
-            "\nSaved the plan. To apply exactly this, run:\n  esker apply {word}\n"
+            "\nSaved the plan. To apply exactly these changes, run:\n  esker apply {word}\n"
         ))?;
     }
     let has_changes = plan.has_changes();

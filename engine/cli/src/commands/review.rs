@@ -124,7 +124,9 @@ fn gate(terminal: &Terminal, review: &Review, flags: &args::Review) -> ExitCode 
     let objections = review.objections(&flags.fail_on, &flags.allow.iter().cloned().collect());
     if review.denials() > 0 {
         terminal.report(
-            Diagnostic::error("A policy denies the plan").detail("The review says why.").into(),
+            Diagnostic::error("A policy denies the plan")
+                .detail("See the review for the reason.")
+                .into(),
         );
     }
     if objections.is_empty() {
@@ -137,7 +139,7 @@ fn gate(terminal: &Terminal, review: &Review, flags: &args::Review) -> ExitCode 
             .then(|| format!("and {} more", objections.len() - MOST_OBJECTIONS)),
     );
     let error =
-        Diagnostic::error("The plan has changes that `-fail-on` names").detail(lines.join("\n"));
-    terminal.report(error.help("let one that is intended through with `-allow=ADDRESS`").into());
+        Diagnostic::error("The plan has changes that `-fail-on` forbids").detail(lines.join("\n"));
+    terminal.report(error.help("if a change is intended, allow it with `-allow=ADDRESS`").into());
     ExitCode::from(3)
 }

@@ -42,7 +42,7 @@ pub(super) fn check(project: &Project, terminal: &Terminal, json: bool) -> Resul
     if json {
         terminal.print_json(&json!({"sound": faults.is_empty(), "faults": faults}))?;
     } else if faults.is_empty() {
-        terminal.print("The state and its history are sound.\n")?;
+        terminal.print("No damage was found in the state or its history.\n")?;
     }
     if faults.is_empty() {
         return Ok(());
@@ -52,7 +52,7 @@ pub(super) fn check(project: &Project, terminal: &Terminal, json: bool) -> Resul
         faults.len()
     ))
     .detail(faults[..faults.len().min(FAULTS_NAMED)].join("\n"))
-    .help("put a backup in its place, or save what is left with `esker state pull -at` or `-allow-incomplete`")
+    .help("restore a backup, or recover what is readable with `esker state pull -at` or `-allow-incomplete`")
     .into())
 }
 
@@ -64,11 +64,11 @@ pub(super) fn rekey(
 ) -> Result {
     let Rekeyed { key, warning } = encryption::rekey(project, decrypt, locking.options())?;
     let text = match key {
-        KeyInUse::None => "The state is not encrypted now. Unset ESKER_STATE_KEY",
+        KeyInUse::None => "The state is no longer encrypted. Unset ESKER_STATE_KEY",
         KeyInUse::New => "The state is encrypted. Set ESKER_STATE_KEY to the new key",
         KeyInUse::Current => "The state is encrypted. Keep ESKER_STATE_KEY set",
     };
-    terminal.print(&format!("{text}.\nBackups and saved plans stay as they were.\n"))?;
+    terminal.print(&format!("{text}.\nBackups and saved plans were not changed.\n"))?;
     terminal.report(warning.into_iter().collect());
     Ok(())
 }
@@ -80,7 +80,7 @@ pub(super) fn discard_unsaved(
 ) -> Result {
     upkeep::discard_unsaved(project, locking.options())?;
     terminal.print(
-        "Esker no longer waits for unsaved work. Import or delete any object that the state lacks.\n",
+        "The unsaved changes are discarded. Import or delete any object that is missing from the state.\n",
     )
 }
 

@@ -39,7 +39,7 @@ pub(super) fn run(project: &Project, terminal: &Terminal, flags: &Why) -> Result
         () if plan.unchanged.iter().any(is_named) => {
             terminal.print(&format!("{} does not change\n", tame(&name)))
         }
-        () => Err(Diagnostic::error(format!("The plan has no `{name}`"))
+        () => Err(Diagnostic::error(format!("`{name}` is not in the plan"))
             .suggest(&name, addresses(plan))
             .into()),
     }

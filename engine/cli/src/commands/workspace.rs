@@ -48,8 +48,10 @@ fn create(
     let workspace = Candidate::new(project, name)?;
     let file = file.map(|path| editing::state_file(project, path)).transpose()?;
     let note = match file {
-        Some(_) => "It has the state of the file.",
-        None => "It is empty: a plan here sees no object of any other workspace.",
+        Some(_) => "Its state was copied from the state file.",
+        None => {
+            "The workspace is empty: a plan here will not see the resources of any other workspace."
+        }
     };
     workspace.create(file, locking.options())?;
     Ok(format!("Created and switched to workspace {name:?}!\n{note}\n"))

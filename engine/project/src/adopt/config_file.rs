@@ -19,8 +19,8 @@ impl ConfigFile {
     pub fn new(environment: &Environment, name: &Path) -> Result<Self, Diagnostic> {
         let this = Self { name: name.into(), path: environment.resolve(name) };
         if this.path.symlink_metadata().is_ok() {
-            let error = Diagnostic::error(format!("`{}` exists already", name.display()));
-            return Err(error.help("`-generate-config-out` overwrites no file, so choose another name or remove this file"));
+            let error = Diagnostic::error(format!("`{}` already exists", name.display()));
+            return Err(error.help("`-generate-config-out` never overwrites a file, so choose another name or remove this file"));
         }
         if !this.path.with_file_name("").is_dir() {
             return Err(this.unwritable("its folder does not exist"));

@@ -44,10 +44,10 @@ pub fn plan_and_generate(
         prepared.config = problems.or_ok(config)?;
         prepared.variables.extend(variables);
     } else {
-        let warning = Diagnostic::warning(format!("`{}` is not written", file.name().display()));
+        let warning = Diagnostic::warning(format!("`{}` was not written", file.name().display()));
         prepared.warnings.push(
             warning.detail(
-                "No `import` block has a target whose block is missing and can be generated.",
+                "No `import` block targets a missing resource block that Esker can generate.",
             ),
         );
     }

@@ -81,9 +81,11 @@ pub fn query_all(
         return run(here, request, &mut Inventory::new(states), state, answer);
     }
     if request.file.is_some() {
-        let error = Diagnostic::error("`-generate-config-out` needs a root module to write for");
+        let error = Diagnostic::error(
+            "`-generate-config-out` needs a root module to generate configuration for",
+        );
         return Err(error
-            .help("run the command in that root module's folder, or name it with `-root`")
+            .help("run the command in that root module's folder, or select the root module with `-root`")
             .into());
     }
     let (mut inventory, mut all, mut has_run) = (Inventory::new(states), Vec::new(), false);
@@ -112,10 +114,10 @@ pub fn query_all(
     match has_run {
         true => answer(&all).map(|()| all),
         false if request.types.is_empty() => Err(nothing_to_query().into()),
-        false => {
-            Err(Diagnostic::error("No root module in this folder uses the provider of these types")
-                .into())
-        }
+        false => Err(Diagnostic::error(
+            "No root module in this folder uses the provider of these resource types",
+        )
+        .into()),
     }
 }
 
@@ -180,10 +182,8 @@ fn write_blocks(
         findings.iter_mut().flat_map(|it| &mut it.matches).filter_map(|it| it.adoption.as_mut()),
     );
     if adoptions.is_empty() {
-        let warning = Diagnostic::warning(format!("`{}` is not written", file.name().display()));
-        project
-            .prompter()
-            .warn(warning.detail("The query found no object that is not managed already."));
+        let warning = Diagnostic::warning(format!("`{}` was not written", file.name().display()));
+        project.prompter().warn(warning.detail("The query found no unmanaged objects."));
         return Ok(());
     }
     let imports = file.with(adoptions.iter().map(|it| &it.import_block));
@@ -217,7 +217,7 @@ fn require_providers(project: &Project, config: &Config, lists: &BTreeSet<Resour
         let source = &declared.address.source;
         if !project.engine().has_built_in(declared) && !binaries.is_unmanaged(source) {
             let help =
-                "add it to `required_providers` unless it is there already, and run `esker init`";
+                "add the provider to `required_providers` if it is missing, and run `esker init`";
             binaries.executable(source).map_err(|error| error.help(help))?;
         }
     }

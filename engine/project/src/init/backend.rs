@@ -70,11 +70,14 @@ pub(super) fn take_up(
     if let Some(source) = source.as_ref().filter(|_| !migrates) {
         return Err(Diagnostic::error("The backend has changed")
             .detail(format!(
-                "The state is in {}, and the configuration now names {}.",
+                "The state is in {}, but the configuration now uses {}.",
                 source.place(),
                 target.place()
             ))
-            .help("add `-migrate-state` to take the state along, or `-reconfigure` to leave it")
+            .help(
+                "add `-migrate-state` to copy the state to the new backend, or `-reconfigure` to \
+                 switch without copying it",
+            )
             .into());
     }
     if let Ok(store) = target.store(&project.workspace()?) {

@@ -86,7 +86,7 @@ impl<'a> Migration<'a> {
             RootBackend::Shared(shared) => shared.is_encrypted(),
         };
         if is_encrypted(&self.source) && !is_encrypted(self.target) {
-            return Err(Diagnostic::error(format!("The state is encrypted, and would be stored in the clear in {}", self.target.place()))
+            return Err(Diagnostic::error(format!("The state is encrypted, but would be stored unencrypted in {}", self.target.place()))
                 .help("add OpenTofu's `encryption` block with a `state` method, or first run `esker state rekey -decrypt`")
                 .into());
         }
@@ -104,19 +104,21 @@ impl<'a> Migration<'a> {
         let diverged = target.diverged_from(source)?;
         if !diverged.is_empty() {
             self.refuse_unless_forced(format!(
-                "A copy would drop runs of these workspaces: {}.",
+                "Copying the state would overwrite runs in these workspaces: {}.",
                 diverged.join(", ")
             ))?;
             let copy = self.keep_copy(target, "replaced")?;
             lines.push(format!(
-                "- what was in {} is saved in {}",
+                "- the previous state in {} is backed up in {}",
                 self.target.place(),
                 copy.display()
             ));
         }
         match lock.copy_from(source)? {
             true => Ok(()),
-            false => Err(Diagnostic::error(format!("{} is gone", self.source.place())).into()),
+            false => {
+                Err(Diagnostic::error(format!("{} no longer exists", self.source.place())).into())
+            }
         }
     }
 
@@ -162,7 +164,7 @@ impl<'a> Migration<'a> {
                 Standing::Diverged(_) if is_as_adopted => return Ok(None),
                 Standing::Diverged(_) => {
                     self.refuse_unless_forced(format!(
-                        "In the workspace {:?}, each has changes that the other lacks.",
+                        "In the workspace {:?}, each state has changes that the other does not.",
                         from.workspace()
                     ))?;
                     true
@@ -193,7 +195,7 @@ impl<'a> Migration<'a> {
                 access.keys().seal_state(tfstate::write(&replaced)?.into(), &replaced.version)?;
             files::replace_private(&self.project.environment().resolve(&name), &bytes)?;
             lines.push(format!(
-                "- what was in {} is saved in {}",
+                "- the previous state in {} is backed up in {}",
                 self.target.place(),
                 name.display()
             ));
@@ -210,9 +212,12 @@ impl<'a> Migration<'a> {
         if self.force {
             return Ok(());
         }
-        Err(Diagnostic::error(format!("There is another state in {} already", self.target.place()))
+        Err(Diagnostic::error(format!("There is already another state in {}", self.target.place()))
             .detail(cause)
-            .help("overwrite it with `-force-copy`, or to go on from it, use `-reconfigure` or move `esker.db` away")
+            .help(
+                "to overwrite that state, add `-force-copy`; to use it instead, add \
+                 `-reconfigure` or move `esker.db` away",
+            )
             .into())
     }
 
@@ -227,7 +232,7 @@ impl<'a> Migration<'a> {
             (RootBackend::Own(rows, server), RootBackend::Shared(_)) => (rows, server.as_ref()),
             _ => {
                 lines.push(
-                    "- the old copy is still there, and others use it until they run `init`".into(),
+                    "- the old backend still has its copy of the state, which other users will use until they run `init`".into(),
                 );
                 return Ok(switch()?);
             }
@@ -250,7 +255,7 @@ impl<'a> Migration<'a> {
             }
         }
         lines.push(format!(
-            "- what was in {} is now in {}, which nothing reads",
+            "- the old state from {} is backed up in {}, which Esker does not use",
             self.source.place(),
             spare.display()
         ));

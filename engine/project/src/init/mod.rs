@@ -68,8 +68,8 @@ fn initialize(
     let InitRequest { variables, installing, .. } = request;
     if let Some(source) = &request.template {
         if !esker_lang::load_root(project.environment()).files.is_empty() {
-            let error = Diagnostic::error("This folder has a configuration already");
-            return Err(error.help("`-from-module` is for an empty folder").into());
+            let error = Diagnostic::error("This folder already has a configuration");
+            return Err(error.help("run `init -from-module` in an empty folder").into());
         }
         installer.copy_module(source)?;
     }
@@ -137,7 +137,7 @@ fn summary(engine: &Engine, config: &Config) -> Vec<String> {
             engine.stand_ins().any(|(source, _)| source.is_same_provider(&provider.address.source));
         match required.and_then(|required| required.version.as_ref()).filter(|_| !has_version) {
             Some(version) => format!(
-                "- provider {} is built in, so the constraint {version:?} selects nothing",
+                "- provider {} is built in, so the version constraint {version:?} has no effect",
                 provider.local_name
             ),
             None => format!("- provider {} is built in", provider.local_name),

@@ -28,7 +28,7 @@ impl std::str::FromStr for Moment {
 
 pub(crate) fn no_state() -> Diagnostic {
     Diagnostic::error("There is no state in this folder and workspace")
-        .help("`esker apply` or `esker state push` makes one")
+        .help("create one with `esker apply` or `esker state push`")
 }
 
 /// The selected workspace, which must have a history, even if it has been deleted.
@@ -88,14 +88,16 @@ pub(crate) fn serial_of(history: &dyn History, moment: Moment) -> Result<u64> {
     let runs = history.runs()?;
     if runs.iter().any(|run| run.time() == FileVersion::UNKNOWN_TIME) {
         let error = Diagnostic::error(
-            "This backend does not say when each version of the state was stored",
+            "This backend does not record when each version of the state was stored",
         );
-        return Err(error.help("give a serial, which `esker state log` shows").into());
+        return Err(error.help("use a serial from `esker state log` instead of a time").into());
     }
     let too_early = || {
-        let first =
-            runs.iter().take(1).map(|run| format!("It begins at {}.", time_text(run.time())));
-        Diagnostic::error(format!("The history does not reach back to {time}"))
+        let first = runs
+            .iter()
+            .take(1)
+            .map(|run| format!("The history begins at {}.", time_text(run.time())));
+        Diagnostic::error(format!("The state history does not go back to {time}"))
             .detail(first.collect::<String>())
     };
     Ok(run_at(&runs, time).ok_or_else(too_early)?.serial)

@@ -33,7 +33,7 @@ pub fn impact(project: &Project, text: &str, direction: Direction) -> Result<Vec
     let mut layout = Layout::of(&*state_at(project, None)?)?;
     let follows_outputs = direction == Direction::ToDependants || text.starts_with("output.");
     if follows_outputs && !layout.outputs.is_empty() {
-        layout.read_configuration(project, "Outputs are left out");
+        layout.read_configuration(project, "Outputs are not included");
     }
     follow(&Links::new(&[&layout], Doubts::LeaveOut), &[], text, direction)
 }

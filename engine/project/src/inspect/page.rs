@@ -18,7 +18,7 @@ pub(crate) struct Part {
     layout: Layout,
 }
 
-pub(crate) const WITHOUT_CONFIGURATION: &str = "The page does not show what outputs read";
+pub(crate) const WITHOUT_CONFIGURATION: &str = "The page does not show the dependencies of outputs";
 
 pub fn page(project: &Project, shows_sensitive: bool) -> Result<StatePage> {
     let state = state_at(project, None)?;

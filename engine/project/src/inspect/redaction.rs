@@ -140,9 +140,15 @@ impl<'a> Redactor<'a> {
         providers.sort();
         providers.dedup();
         for provider in providers {
-            let warning = Diagnostic::warning(format!("The attributes of objects of {provider} are hidden"))
-                .detail("Only the provider's schema says which are sensitive, and the provider is not installed, or has another version of the schema.")
-                .help("run `esker init` and `esker refresh`, or add `-show-sensitive`");
+            let warning = Diagnostic::warning(format!(
+                "The attributes of resources from {provider} are hidden"
+            ))
+            .detail(
+                "Esker needs the provider's schema to tell which attributes are sensitive, \
+                     but the provider is not installed, or its schema version differs from the \
+                     state's.",
+            )
+            .help("run `esker init` and `esker refresh`, or add `-show-sensitive`");
             self.project.prompter().warn(warning);
         }
         Ok(schemas)

@@ -40,7 +40,7 @@ pub(crate) fn prepare<'a>(
     if let Some(view) = OF_CONFIGURATION.iter().find(|view| at.is_some() && query.reads(view)) {
         let error = Diagnostic::error(format!("The view `{view}` cannot be used with `-at`"));
         return Err(error
-            .detail("It comes from the configuration, of which the state keeps no history.")
+            .detail("The view comes from the configuration, and the state has no history of the configuration.")
             .into());
     }
     let wanted = VIEWS.iter().map(|(name, _)| *name).filter(|name| query.reads(name)).collect();

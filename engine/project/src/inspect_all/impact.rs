@@ -18,7 +18,10 @@ pub fn impact(
     direction: Direction,
 ) -> Result<Vec<Reached>> {
     let layouts = read_each(roots, prompter, |root| {
-        root.layout(root.state(None)?.as_deref(), "Each output is taken to depend on every object")
+        root.layout(
+            root.state(None)?.as_deref(),
+            "Each output is assumed to depend on every resource",
+        )
     })?;
     let names = Vec::from_iter(roots.all().iter().map(|root| root.name.as_str()));
     follow(&Links::new(&Vec::from_iter(&layouts), Doubts::Include), &names, text, direction)

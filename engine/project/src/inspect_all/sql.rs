@@ -24,7 +24,7 @@ pub fn query(
 ) -> Result<Answer> {
     if let Some(Moment::Serial(_)) = at {
         let error = Diagnostic::error("With `-all`, `-at` takes a time and not a serial");
-        return Err(error.detail("Each root has serials of its own.").into());
+        return Err(error.detail("Each root module has its own serials.").into());
     }
     let (query, wanted) = prepare(sql, ", root TEXT", at)?;
     let has_values = wanted.iter().any(|view| ["resources", "outputs"].contains(view));

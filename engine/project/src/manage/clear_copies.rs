@@ -46,8 +46,8 @@ pub(super) fn warning(project: &Project, store: &Store) -> Option<Diagnostic> {
     let lines: Vec<String> = copies.iter().map(|copy| format!("  - {}", printable(copy))).collect();
     (!lines.is_empty()).then(|| {
         Diagnostic::warning("Some copies of the state are not encrypted")
-            .detail(format!("These may hold the same secrets in the clear:\n{}", lines.join("\n")))
-            .help("delete those that you no longer need, and look for copies that you have put elsewhere")
+            .detail(format!("These may contain the same secrets in plain text:\n{}", lines.join("\n")))
+            .help("delete the copies that you no longer need, and check for copies that you have saved elsewhere")
     })
 }
 

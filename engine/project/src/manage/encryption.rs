@@ -31,7 +31,9 @@ pub fn rekey(project: &Project, decrypts: bool, locking: LockOptions) -> Result<
     let (state, keys) = (project.state(), project.keys().own());
     let (current, new) = (keys.current()?, keys.in_variable(NEW)?);
     if decrypts && new.is_some() {
-        return Err(Diagnostic::error(format!("`-decrypt` is given, but {NEW} is set")).into());
+        return Err(
+            Diagnostic::error(format!("`-decrypt` cannot be used while {NEW} is set")).into()
+        );
     }
     state.refuse_changed_backend()?;
     let RootBackend::Own(backend, _) = state.backend()? else {
@@ -54,7 +56,7 @@ pub fn rekey(project: &Project, decrypts: bool, locking: LockOptions) -> Result<
         (None, Some(key)) if old.is_none() => (Some(key), KeyInUse::Current),
         (None, _) => {
             let help = format!("set {NEW} or {NEW}_FILE, or add `-decrypt`");
-            return Err(Diagnostic::error("There is no new key").help(help).into());
+            return Err(Diagnostic::error("No new encryption key is set").help(help).into());
         }
     };
     lock.rekey(old.as_ref(), key.as_ref())?;

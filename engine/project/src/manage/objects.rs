@@ -69,7 +69,9 @@ pub fn untaint(
     edit_status(project, "untaint", instance, locking, |state, key| {
         if state.objects[key].status != Status::Tainted {
             let error = Diagnostic::error("Resource instance is not tainted");
-            return Err(error.detail(format!("{key} has no mark to take off.")).into());
+            return Err(error
+                .detail(format!("{key} is not tainted, so it cannot be untainted."))
+                .into());
         }
         set_status(state, key, Status::Ready);
         // If an interrupted create tainted it, the user now vouches for the result.
@@ -94,7 +96,7 @@ fn edit_status(
     let key = ObjectKey::from(instance.address.parse::<Address>()?);
     if key.address.resource.mode != Mode::Managed {
         let error = Diagnostic::error(format!("Resource instance {key} cannot be tainted"));
-        return Err(error.detail("A data source is read, and never replaced.").into());
+        return Err(error.detail("A data source cannot be replaced.").into());
     }
     edit(project, command, locking, |state| {
         if state.objects.contains_key(&key) {
@@ -104,9 +106,9 @@ fn edit_status(
         if all.contains(&key.address) {
             return Err(Diagnostic::error(MISSING)
                 .detail(format!(
-                    "{key} has only a deposed object, as its replacement is half done."
+                    "{key} has only a deposed object, because its replacement did not finish."
                 ))
-                .help("run `esker apply` to finish that")
+                .help("run `esker apply` to finish the replacement")
                 .into());
         }
         let problem = if instance.may_be_missing { Diagnostic::warning } else { Diagnostic::error };
@@ -175,7 +177,7 @@ impl ProviderReplacement {
                 != Some(true)
             {
                 let error = Diagnostic::error("Cancelled. Nothing was changed");
-                return Err(error.help("to go on without a question, add `-auto-approve`").into());
+                return Err(error.help("to skip the confirmation, add `-auto-approve`").into());
             }
             Ok(changed.len())
         })

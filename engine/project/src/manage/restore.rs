@@ -37,7 +37,7 @@ pub fn run(
     if restoration.effects().is_none() {
         return Ok(None);
     }
-    let question = "Do you want to restore this state? No object is touched.";
+    let question = "Do you want to restore this state? Your infrastructure will not be changed.";
     if project.prompter().approves(approval, question)? != Some(true) {
         let error = Diagnostic::error("Restore cancelled. Nothing was changed");
         return Err(error.help("answer `yes`, or add `-auto-approve`").into());

@@ -41,10 +41,10 @@ pub fn push(project: &Project, file: StateFile, force: bool, locking: LockOption
     let current = store.read()?;
     if let Some(cause) = objection(&current, &file.state).filter(|_| !force) {
         let error = Diagnostic::error(format!(
-            "`{}` would overwrite a state that it does not follow from",
+            "`{}` is not a newer version of the state that it would overwrite",
             file.name.display()
         ));
-        return Err(error.detail(cause).help("if that is what you want, add `-force`").into());
+        return Err(error.detail(cause).help("to overwrite the state anyway, add `-force`").into());
     }
     let state = file.admit(project, &store, &current, force)?;
     lock.replace(&current, &state)?;
@@ -103,17 +103,17 @@ fn objection(current: &State, pushed: &State) -> Option<String> {
         None
     } else if is_foreign {
         Some(format!(
-            "Its lineage is {:?}, and that of the state is {:?}.",
+            "The file's lineage is {:?}, but the current state's is {:?}.",
             theirs.lineage, ours.lineage
         ))
     } else if theirs.serial < ours.serial {
         Some(format!(
-            "Its serial is {}, and the state is at {} already.",
+            "The file's serial is {}, but the current state is already at {}.",
             theirs.serial, ours.serial
         ))
     } else if theirs.serial == ours.serial && !have_same_contents(current, pushed) {
         Some(format!(
-            "Both have serial {}, but they differ. Raise the serial of a file that you edit.",
+            "Both have serial {}, but their contents differ. Increase the serial when you edit a state file.",
             ours.serial
         ))
     } else {

@@ -26,8 +26,10 @@ pub fn run(project: &Project, id: Option<&str>, approval: Approval) -> Result<Op
         (id, Some(holder)) => (id.unwrap_or(&holder.id).to_owned(), printable(&holder.to_string())),
         (Some(id), None) => (id.to_owned(), "another run".to_owned()),
         (None, None) if shared.is_some_and(|it| !it.tells_lock_holder()) => {
-            let error = Diagnostic::error("This backend does not tell who holds its lock");
-            return Err(error.help("give the lock's ID, which a refused `apply` prints").into());
+            let error = Diagnostic::error("This backend does not report who holds the state lock");
+            return Err(error
+                .help("pass the lock ID, which `apply` prints when it cannot acquire the lock")
+                .into());
         }
         (None, None) => return Ok(None),
     };
@@ -35,18 +37,20 @@ pub fn run(project: &Project, id: Option<&str>, approval: Approval) -> Result<Op
         return Err(Diagnostic::error(format!(
             "The state is locked by {name}, which is still running"
         ))
-        .detail("The lock on esker.db ends with its process, and cannot be taken from it.")
+        .detail("The lock on esker.db is released when that process exits, and cannot be force-unlocked.")
         .help("wait for that process, or interrupt it")
         .into());
     }
-    let question = format!("Do you want to end the lock of {name}? It may still be at work.");
+    let question = format!(
+        "Do you want to release the lock held by {name}? That run may still be changing the state."
+    );
     if project.prompter().approves(approval, &question)? != Some(true) {
-        return Err(Diagnostic::error("The lock was left as it is")
+        return Err(Diagnostic::error("The lock was not released")
             .help("answer `yes`, or add `-force`")
             .into());
     }
     backend
         .force_unlock(store.workspace(), &id)
-        .map_err(|error| Diagnostic::error("Cannot end the lock").detail(error.cause()))?;
+        .map_err(|error| Diagnostic::error("Cannot release the lock").detail(error.cause()))?;
     Ok(Some(name))
 }

@@ -41,7 +41,7 @@ pub fn prune(
         RootBackend::Shared(shared) => {
             let oldest = oldest_to_keep(project, keep)?;
             let count = shared.prune(store.workspace(), oldest, is_dry_run)?.ok_or_else(|| {
-                Diagnostic::error("The history of this state is the store's own versions, which Esker does not erase")
+                Diagnostic::error("This state's history is kept by the backend's own versioning, which Esker does not prune")
                     .help("set a rule on the bucket or the container that expires old versions")
             })?;
             return Ok(Pruning { oldest, erased: Pruned { runs: count, versions: count } });
@@ -76,8 +76,9 @@ pub fn backup(project: &Project, file: &Path) -> Result {
     write_backup(project, file, |copy| match project.state().backend()? {
         RootBackend::Own(rows, _) => Ok(copy.lock(None, &request)?.copy_from(rows)?),
         RootBackend::Shared(shared) if shared.is_encrypted() => {
-            let error = Diagnostic::error("A backup would hold the encrypted state in the clear");
-            Err(error.help("copy the stored file itself").into())
+            let error =
+                Diagnostic::error("A backup would contain the encrypted state in plain text");
+            Err(error.help("copy the encrypted state file from the backend instead").into())
         }
         shared => {
             for store in shared.stores()? {
@@ -100,7 +101,7 @@ pub(crate) fn write_backup(
         Diagnostic::error(format!("Cannot save a copy in `{}`: {cause}", name.display()))
     };
     if path.symlink_metadata().is_ok() {
-        return Err(refusal(&"it exists already").help("choose another name").into());
+        return Err(refusal(&"it already exists").help("choose another name").into());
     }
     let beside = path.with_file_name("");
     let folder = tempfile::tempdir_in(beside).map_err(|error| refusal(&error.kind()))?;

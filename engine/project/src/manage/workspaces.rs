@@ -48,7 +48,7 @@ impl<'a> Candidate<'a> {
             Some(other) => Err(Diagnostic::error(format!(
                 "TF_WORKSPACE selects the workspace {other:?}, so {name:?} cannot be selected"
             ))
-            .help("unset it, or change it")
+            .help("unset or change TF_WORKSPACE")
             .into()),
             None => Ok(Self { project, store: project.state().backend()?.store(name)? }),
         }
@@ -72,7 +72,7 @@ impl<'a> Candidate<'a> {
         let (Self { project, store }, name) = (self, self.store.workspace());
         let exists = || {
             let error = Diagnostic::error(format!("Workspace {name:?} already exists"));
-            Err(error.help("`esker workspace select` switches to it").into())
+            Err(error.help("switch to it with `esker workspace select`").into())
         };
         // Some stores make an empty file in order to lock it, so this cannot wait for the lock.
         if self.exists()? {
@@ -112,13 +112,13 @@ pub fn delete(project: &Project, name: &str, force: bool, locking: LockOptions) 
     project.state().refuse_changed_backend()?;
     let store = project.state().backend()?.store(name)?;
     let unsaved = project.state().unsaved_work(&store);
-    refuse_missing(project, &store, "`esker workspace list` shows those that do")?;
+    refuse_missing(project, &store, "run `esker workspace list` to see the existing workspaces")?;
     if name == DEFAULT_WORKSPACE {
         return Err(Diagnostic::error("The default workspace cannot be deleted").into());
     }
     if name == project.workspace()? {
         let error = Diagnostic::error(format!("Workspace {name:?} is your active workspace"));
-        return Err(error.help("select another one first").into());
+        return Err(error.help("select another workspace first").into());
     }
     let lock = project.state().lock_unchecked(&store, "workspace delete", locking)?;
     let current = store.read()?;
@@ -129,14 +129,16 @@ pub fn delete(project: &Project, name: &str, force: bool, locking: LockOptions) 
     if let Some(held) = held.as_ref().filter(|_| !force) {
         return Err(Diagnostic::error(format!("Workspace {name:?} is not empty"))
             .detail(format!("Esker would lose track of:\n{held}"))
-            .help("destroy them first, or add `-force` to forget them")
+            .help("destroy these resources first, or add `-force` to delete the workspace without destroying them")
             .into());
     }
     lock.delete(&current)?;
     unsaved.remove_notes()?;
     if let Some(held) = held {
         let warning = Diagnostic::warning(format!("Workspace {name:?} was not empty"));
-        project.prompter().warn(warning.detail(format!("These may still exist:\n{held}")));
+        project
+            .prompter()
+            .warn(warning.detail(format!("These resources may still exist:\n{held}")));
     }
     Ok(())
 }

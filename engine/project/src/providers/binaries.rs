@@ -91,7 +91,10 @@ impl Binaries {
         let warnings = needs.iter().filter_map(|need| self.unmanaged.warning(&need.source));
         let errors = needs.iter().filter(|need| self.is_to_install(need)).filter_map(|need| {
             let (source, Executable { version, .. }) = self.executable(&need.source).ok()?;
-            let summary = format!("{source} {version} does not meet \"{}\"", need.constraints);
+            let summary = format!(
+                "{source} {version} does not match the version constraint \"{}\"",
+                need.constraints
+            );
             let error = Diagnostic::error(summary).help("run `esker init -upgrade`");
             (!need.constraints.allows(&(&version).into()))
                 .then(|| need.span.into_iter().fold(error, Diagnostic::at))

@@ -97,9 +97,10 @@ pub(crate) fn check(engine: &Engine, config: &Config) -> Diagnostics {
         let flag = if locked.is_some() { " -upgrade" } else { "" };
         let error = Diagnostic::error(format!("The provider {source} is not installed"))
             .detail(format!(
-                "The built-in provider is version {version}, which does not meet \"{constraints}\"."
+                "The built-in provider is version {version}, which does not match the version \
+                 constraint \"{constraints}\"."
             ))
-            .help(format!("run `esker init{flag}` to install the binary, or allow {version}"));
+            .help(format!("run `esker init{flag}` to install the provider binary, or change the constraint to allow {version}"));
         Some(span.into_iter().fold(error, Diagnostic::at))
     });
     errors.collect()

@@ -38,7 +38,7 @@ impl Unmanaged {
     pub fn read(environment: &Environment) -> Result<Self, Diagnostic> {
         let invalid = |cause: String| {
             Diagnostic::error(format!("{VARIABLE} is not valid: {cause}"))
-                .help("copy it as the provider printed it, or unset it")
+                .help("set the variable to exactly what the provider printed, or unset it")
         };
         let listed: BTreeMap<String, Running> =
             serde_json::from_str(environment.text(VARIABLE).unwrap_or("{}"))
@@ -76,7 +76,7 @@ impl Unmanaged {
         let folder =
             find(&self.folders, source).filter(|_| find(&self.running, source).is_none())?;
         Some(Diagnostic::warning("Provider development overrides are in effect").detail(format!(
-            "{source} runs from `{}`, whatever version is locked.",
+            "{source} runs from `{}`, regardless of the version in the lock file.",
             folder.display()
         )))
     }
@@ -91,6 +91,6 @@ fn executable_in(folder: &Path, source: &ProviderSource) -> Result<PathBuf, Diag
     let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     paths.filter(is_it).min().ok_or_else(|| {
         Diagnostic::error(format!("`{}` has no `{name}`", folder.display()))
-            .help(format!("build the provider there, or take {source} out of `dev_overrides`"))
+            .help(format!("build the provider there, or remove {source} from `dev_overrides`"))
     })
 }

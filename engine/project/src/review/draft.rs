@@ -50,8 +50,9 @@ impl Draft {
         found.describe(context);
         if needs_state && context.input == Input::Fresh && !context.has_state {
             return Err(Diagnostic::error("There is no state here, so the review would offer to create everything")
-                .detail("A runner starts with no esker.db, unless it is kept outside the checkout.")
-                .help("give the job its state, use `-base REF -offline`, or if nothing has been applied yet, add `-new-state`")
+                .detail("A CI runner starts with no esker.db, unless the file is kept outside the checkout.")
+                .help("make the state available to the job, use `-base REF -offline`, or if \
+                     nothing has been applied yet, add `-new-state`")
                 .into());
         }
         found.refuse_empty()?;

@@ -106,14 +106,17 @@ impl ExplainedPlan {
             Subject::Foreign(foreign, _) => foreign.references.has_blocks(),
         };
         let is_empty = !plan.has_changes() && plan.unchanged.is_empty() && plan.drift.is_empty();
-        let error = || Diagnostic::error("The plan covers nothing, so there is nothing to review");
+        let error =
+            || Diagnostic::error("The plan includes no resources, so there is nothing to review");
         match is_empty && !self.problems.has_errors() {
             true if plan.is_targeted && plan.goal != Goal::Refresh => {
                 Err(error().detail("`-target` or `-exclude` leaves out every resource."))
             }
-            true if !has_blocks && plan.outputs.is_empty() => Err(error()
-                .detail("Its folder declares no resource, data source or output.")
-                .help("review the folder of a root module, as with `-chdir=DIR`")),
+            true if !has_blocks && plan.outputs.is_empty() => {
+                Err(error().detail("The folder declares no resource, data source or output.").help(
+                    "run the review in the folder of a root module, for example with `-chdir=DIR`",
+                ))
+            }
             _ => Ok(()),
         }
     }

@@ -175,7 +175,7 @@ impl<'a> Reviewer<'a> {
         match source.find(self.project, self.repository.as_ref(), &mut draft.values)? {
             Found::Review(_) if policies.is_some() => {
                 let error = Diagnostic::error("`-policy` needs a plan, and this is a saved review");
-                Err(error.help("give it to the command that makes the review").into())
+                Err(error.help("pass `-policy` to the command that creates the review").into())
             }
             Found::Review(review) => Ok((*review, None)),
             Found::Plan(found) => draft.review(self.project, found, policies, self.needs_state()),

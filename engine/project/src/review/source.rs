@@ -94,9 +94,12 @@ fn plan_offline(revisions: &Revisions<'_>, values: &mut Vec<Value>) -> Result<Ex
         revisions.plan_branch_offline(offline, base.assumed_state(), values)?;
     if revisions.fidelity() == Fidelity::Unknown {
         let warning = Diagnostic::warning(
-            "Git ignores this folder, and the repository does not have its original",
+            "Git ignores this folder, and the repository does not have the module that it was copied from",
         );
-        problems.push(warning.detail("So the review shows only what other inputs may change, and not what another version of the module would."));
+        problems.push(warning.detail(
+            "The review shows only changes caused by different inputs, not changes caused by a \
+             different version of the module.",
+        ));
     }
     Ok(ExplainedPlan::own(own, Input::Offline, problems).against(base, revisions.commit()))
 }
@@ -114,11 +117,13 @@ pub(super) fn plan(
         return Ok(ExplainedPlan::own(own, Input::Fresh, problems));
     };
     if revisions.fidelity() != Fidelity::Exact {
-        let warning =
-            Diagnostic::warning("Git ignores this folder, so what was pending is not told apart");
-        problems.push(
-            warning.detail("The base may have had other inputs, or another version of the module."),
+        let warning = Diagnostic::warning(
+            "Git ignores this folder, so this review may include changes that were already \
+                 pending on the base branch",
         );
+        problems.push(warning.detail(
+            "The base branch may have had other inputs, or another version of the module.",
+        ));
         return Ok(ExplainedPlan::own(own, Input::Fresh, problems));
     }
     Ok(match revisions.plan_base(Some(own.refreshed_state()), values) {
@@ -128,7 +133,7 @@ pub(super) fn plan(
         Err(errors) => {
             let first = errors.iter().find(|it| it.is_error()).map(|it| it.summary.clone());
             let warning = Diagnostic::warning(
-                "The base cannot be planned, so what was pending is not told apart",
+                "Planning the base branch failed, so this review may include changes that were already pending there",
             );
             problems.push(warning.detail(first.unwrap_or_default()));
             ExplainedPlan::own(own, Input::Fresh, problems)
@@ -148,8 +153,8 @@ pub(super) fn read_report(project: &Project, path: &Path) -> Result<Review> {
     let bytes = plan_file::read_bytes(project, path)?;
     let report = decode_text(&bytes).ok().and_then(|text| Review::from_json(&text));
     let refusal = || {
-        Diagnostic::error(format!("`{}` is no report of Esker's", path.display()))
-            .help("give what `esker drift -format=json` printed")
+        Diagnostic::error(format!("`{}` is not an Esker report", path.display()))
+            .help("pass a file with the output of `esker drift -format=json`")
     };
     Ok(report.ok_or_else(refusal)??)
 }
@@ -159,10 +164,12 @@ fn read(project: &Project, path: &Path) -> Result<Found> {
     let text = decode_text(&bytes).ok().filter(|text| text.trim_start().starts_with('{'));
     let Some(text) = text else {
         if bytes.starts_with(b"PK") {
-            let error =
-                Diagnostic::error(format!("`{}` is another engine's plan file", path.display()));
+            let error = Diagnostic::error(format!(
+                "`{}` is a Terraform or OpenTofu plan file",
+                path.display()
+            ));
             return Err(error
-                .help("give Esker the output of `terraform show -json` or `tofu show -json` for it")
+                .help("convert it with `terraform show -json` or `tofu show -json`, and pass that output to Esker")
                 .into());
         }
         let (config, plan) = plan_file::decode(path, &bytes)?;
@@ -178,7 +185,7 @@ fn read(project: &Project, path: &Path) -> Result<Found> {
     }
     let foreign = Foreign::read(&text).map_err(|error| {
         plan_file::unreadable(path, &error)
-            .help("give a saved plan, or what `show -json` prints for one")
+            .help("pass a saved plan, or the output of `show -json` for a saved plan")
     })?;
     Ok(Found::Plan(Box::new(ExplainedPlan::foreign(foreign, text.to_string()))))
 }

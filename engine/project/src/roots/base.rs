@@ -34,7 +34,7 @@ impl BaseRoots {
         let (checkout, work_tree) = (repository.base(revision)?, repository.root().to_owned());
         if checkout.fidelity != esker_forge::Fidelity::Exact {
             return Err(Diagnostic::error(
-                "Git ignores this folder, so `-all` has no base to compare with",
+                "Git ignores this folder, so `-all` has no base revision to compare with",
             )
             .into());
         }
@@ -102,9 +102,9 @@ impl BaseRoots {
             !roots.modules.contains(*it) && self.settings.exclusions_of(it).is_empty()
         };
         let warning = |name: String| {
-            Diagnostic::warning(format!("This branch takes away the root `{name}`"))
-                .detail("No apply will destroy its objects, unless another root has its state.")
-                .help("destroy them first, or move them with `esker state mv -to`")
+            Diagnostic::warning(format!("This branch removes the root module `{name}`"))
+                .detail("No apply will destroy its resources, unless another root module uses its state.")
+                .help("destroy the resources first, or move them with `esker state mv -to`")
         };
         self.roots.iter().filter(is_gone).map(|it| way(top, it)).chain(named).map(warning).collect()
     }

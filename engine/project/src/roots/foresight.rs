@@ -122,7 +122,9 @@ impl Outlook {
             Ok(Stage::Done(published)) => Ok(Some(published)),
             Ok(_) => {
                 is_early.store(true, Ordering::Relaxed);
-                Err(Diagnostic::error("This reads a root module that is not done yet"))
+                Err(Diagnostic::error(
+                    "This data source reads a root module that has not finished yet",
+                ))
             }
         }
     }

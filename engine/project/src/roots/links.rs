@@ -71,6 +71,6 @@ impl Links {
             names.join(" -> ")
         ))
         .detail(Vec::from_iter(lines).join("\n"))
-        .help("move what they share into a root of its own, or `exclude` one in `.esker.hcl`")
+        .help("move what they share into a separate root module, or `exclude` one of them in `.esker.hcl`")
     }
 }

@@ -40,8 +40,8 @@ impl Rollout {
             expectation.map(|it| it.reviews(top, ALL_ROOTS)).transpose()?.unwrap_or_default();
         let reviews = reviews.into_iter().map(|it| {
             let digest = JointDigest::parse(&it.digest).ok_or_else(|| {
-                Diagnostic::error("This is not the digest of a review of all roots")
-                    .help("give what `esker review -all` shows")
+                Diagnostic::error("This digest is not from a review of all root modules")
+                    .help("pass the digest that `esker review -all` shows")
             });
             Ok((digest?, it.request))
         });
@@ -99,8 +99,8 @@ impl Rollout {
             .any(|it| turn.reader.board.upstream(it).contains(&turn.position()));
         match forecast::deferred(&plan).next().filter(|_| is_read) {
             None => Ok(()),
-            Some(name) => Err(Diagnostic::error(format!("The output `{name}` is still deferred, so the roots that read this one cannot go on"))
-                .help("run `esker review -all` again, read it, and give its digest")
+            Some(name) => Err(Diagnostic::error(format!("The output `{name}` is still deferred, so the root modules that depend on this one cannot continue"))
+                .help("run `esker review -all` again, check the review, and pass its digest to `-expect`")
                 .into()),
         }
     }
@@ -155,11 +155,14 @@ impl Rollout {
         };
         Err(Diagnostic::error("This is not the plan that was reviewed")
             .detail(format!(
-                "The digest of `{}` is {digest}, which the review does not have. Besides the changes, a digest \
-                 covers provisioners, providers' settings, and how the values that are known only after apply are computed.",
+                "The digest of `{}` is {digest}, which is not in the review. Besides the \
+                 changes, a digest covers provisioners, provider configurations, and the \
+                 expressions for values that are known only after apply.",
                 turn.root().name
             ))
-            .help("run `esker review -all` again, read it, and give its digest")
+            .help(
+                "run `esker review -all` again, check the review, and pass its digest to `-expect`",
+            )
             .into())
     }
 

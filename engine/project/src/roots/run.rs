@@ -73,10 +73,11 @@ impl<'a> Run<'a> {
     pub fn refuse_shared_state(&self) -> Result<(), Diagnostic> {
         let Some(pair) = self.roots.directory.sharers(|at| self.chosen[at]) else { return Ok(()) };
         let [a, b] = pair.map(|at| &self.roots.all()[at].name);
-        Err(Diagnostic::error(format!("The roots `{a}` and `{b}` have the same state"))
-            .detail("Each would plan to destroy the other's objects.")
+        Err(Diagnostic::error(format!("The root modules `{a}` and `{b}` have the same state"))
+            .detail("Each would plan to destroy the other's resources.")
             .help(
-                "in `.esker.hcl`, give each its `workspace` or `backend_config`, or `exclude` one",
+                "in `.esker.hcl`, give each root module its own `workspace` or `backend_config`, \
+                 or `exclude` one of them",
             ))
     }
 

@@ -109,7 +109,7 @@ impl RootBlock {
         let mut this =
             Self { name, folder, depends_on, span, variable_files, backend_settings, variables };
         let mut problems = Diagnostics::from_iter(block.body.blocks.iter().map(|it| {
-            Diagnostic::error("A `root` block holds no blocks")
+            Diagnostic::error("A `root` block cannot contain nested blocks")
                 .help(format!("write `{} = {{ … }}`", it.type_name))
                 .at(it.span)
         }));
@@ -121,7 +121,7 @@ impl RootBlock {
             let is_path = without_dots(Path::new(&*label.text)) == *label.text
                 && !label.text.starts_with('/');
             if label.text.is_empty() || !label.text.chars().all(is_plain) || !is_path {
-                let error = Diagnostic::error("This is no name for a root");
+                let error = Diagnostic::error("Invalid name for a `root` block");
                 problems.push(
                     error.help("use letters, digits, `-`, `_`, `.`, `@` and `/`").at(label.span),
                 );
@@ -159,16 +159,14 @@ impl RootBlock {
 
     fn set_variable(&mut self, name: &str, value: String) -> Result<(), Diagnostic> {
         if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
-            return Err(Diagnostic::error(format!("{name:?} cannot be an environment variable")));
+            return Err(Diagnostic::error(format!("{name:?} is not a valid environment variable")));
         } else if name.starts_with("TF_CLI_ARGS") {
-            let error = Diagnostic::error(format!("{name} cannot be set for one root"));
+            let error = Diagnostic::error(format!("{name} cannot be set for a single root module"));
             return Err(error.help("use `var_files`, `backend_config` or a TF_VAR_ variable"));
         }
         match self.variables.insert(name.into(), value) {
-            Some(_) => {
-                Err(Diagnostic::error("Both `workspace` and TF_WORKSPACE are set")
-                    .help("remove one"))
-            }
+            Some(_) => Err(Diagnostic::error("Both `workspace` and TF_WORKSPACE are set")
+                .help("remove one of them")),
             None => Ok(()),
         }
     }

@@ -151,14 +151,17 @@ impl<'a> Roots<'a> {
         if self.roots.is_empty() {
             let error = Diagnostic::error("There is no root module in this folder or below it");
             return Err(error
-                .help(format!("if Esker overlooks one, give it a `root` block in `{FILE}`"))
+                .help(format!(
+                    "if Esker missed a root module, declare it with a `root` block in `{FILE}`"
+                ))
                 .into());
         }
         let data = data_folder::terraforms(&self.top);
         if data.is_absolute() || data.iter().any(|it| it == "..") {
-            let error = Diagnostic::error("TF_DATA_DIR would be one folder for all root modules");
+            let error =
+                Diagnostic::error("TF_DATA_DIR would give all root modules the same data folder");
             return Err(error
-                .help("unset it, or give it a path inside each root, such as `.data`")
+                .help("unset it, or set it to a relative path inside each root module, such as `.data`")
                 .into());
         }
         let errors = self.invocation.variables.iter().filter_map(|flag| match flag {
@@ -173,8 +176,8 @@ impl<'a> Roots<'a> {
                     "`{}` is not a regular file in this folder",
                     path.display()
                 ))
-                .detail("With `-all`, every root reads the one file that `-var-file` names.")
-                .help(format!("name a root's own files as `var_files` in `{FILE}`"))
+                .detail("With `-all`, every root module reads the same `-var-file`.")
+                .help(format!("list each root module's own files in `var_files` in `{FILE}`"))
             }),
         });
         Diagnostics::from_iter(errors).or_ok(())
@@ -194,10 +197,10 @@ impl<'a> Roots<'a> {
             // A root outside this folder takes no part in the command.
             if named.is_empty() && (folder.starts_with(self.top.folder()) || !folder.is_dir()) {
                 let error = Diagnostic::error(format!(
-                    "`depends_on` names `{name}`, which is no root module"
+                    "`depends_on` refers to `{name}`, which is not a root module"
                 ));
                 let error = error
-                    .help("`esker roots` lists them")
+                    .help("run `esker roots` to list the root modules")
                     .suggest(name, self.roots.iter().map(|it| &it.name));
                 return Err(error.at(*span).into());
             }
@@ -297,15 +300,15 @@ pub fn environment_of(top: &Environment, name: &str) -> Result<Environment> {
         return Ok(block.environment(&top));
     }
     let names = Vec::from_iter(in_folder.iter().filter_map(|it| it.name.as_deref()));
-    let error = Diagnostic::error(format!("There is no root `{}`", name.escape_debug()));
+    let error = Diagnostic::error(format!("There is no root module `{}`", name.escape_debug()));
     match names[..] {
         [] if folder.is_dir() => Ok(top.started_in(&folder)),
         [] => Err(error
-            .help("`esker roots` lists them")
+            .help("run `esker roots` to list the root modules")
             .suggest(name, settings.roots.iter().filter_map(|it| it.name.as_ref()))
             .into()),
-        _ => {
-            Err(error.help(format!("the roots in that folder are `{}`", names.join("`, `"))).into())
-        }
+        _ => Err(error
+            .help(format!("the root modules in that folder are `{}`", names.join("`, `")))
+            .into()),
     }
 }

@@ -86,8 +86,11 @@ pub fn apply(
     let had_file = project.state().has_file();
     let outcome = apply_under_lock(project, request, listener);
     if request.is_in_ci && !had_file && project.state().has_file() {
-        let warning = Diagnostic::warning("The new esker.db may vanish with this runner")
-            .detail("It is the only record of what was created, and a plan without it offers to create all again.")
+        let warning = Diagnostic::warning("The new esker.db may be lost when this CI job ends")
+            .detail(
+                "The file is the only record of what was created. Without it, the next plan will \
+                 create everything again.",
+            )
             .help("keep the file, or the state, somewhere that outlives the job");
         project.prompter().warn(warning);
     }
@@ -222,10 +225,10 @@ impl Rounds<'_> {
     fn cancelled(&self, name: &str) -> Diagnostic {
         match self.stop {
             None => Diagnostic::error(format!("{name} cancelled. Nothing was changed")),
-            Some(_) => {
-                Diagnostic::error(format!("{name} cancelled. What was deferred is not done"))
-                    .help("all before it is recorded, so apply again to do the rest")
-            }
+            Some(_) => Diagnostic::error(format!(
+                "{name} cancelled. The deferred changes were not applied"
+            ))
+            .help("the earlier changes are recorded in the state, so apply again to make the rest"),
         }
     }
 
@@ -238,14 +241,14 @@ impl Rounds<'_> {
             Goal::Destroy => {
                 ("Do you really want to destroy all resources? There is no undo.", "Destroy")
             }
-            Goal::Refresh => ("Do you want to record this in the state?", "Apply"),
+            Goal::Refresh => ("Do you want to record these changes in the state?", "Apply"),
         };
         match self.project.prompter().approves(self.request.approval, question)? {
             Some(true) => self.project.state().refuse_diverged(self.store),
             Some(false) => Err(self.cancelled(name).into()),
             None => Err(self
                 .cancelled(name)
-                .detail("There is no input on which to ask for approval.")
+                .detail("Cannot ask for approval, because interactive input is not available.")
                 .help("add `-auto-approve`, or apply a saved plan")
                 .into()),
         }
@@ -286,8 +289,8 @@ fn warn_of_deferrals(plan: &Plan) -> Option<Diagnostic> {
     let labels = Vec::from_iter(plan.deferred.iter().take(MOST_NAMED).map(|it| it.label.as_str()));
     let more = if plan.deferred.len() > labels.len() { ", and more" } else { "" };
     (!labels.is_empty()).then(|| {
-        Diagnostic::warning("Another plan is needed, as this one was not complete")
-            .detail(format!("It deferred {}{more}.", labels.join(", ")))
+        Diagnostic::warning("Another plan is needed, because this plan was not complete")
+            .detail(format!("The plan deferred {}{more}.", labels.join(", ")))
             .help("run `esker plan` again")
     })
 }

@@ -103,12 +103,13 @@ fn refusal(actual: &Digest, all: &[Reviewed]) -> Diagnostic {
     let differences = digest_parts.iter().flat_map(|parts| actual.differences(parts));
     let differences = match Vec::from_iter(differences).join("\n  ") {
         _ if all.len() > 1 => {
-            "Nor is it those plans together, as when two requests change the same object."
+            "The plan does not match the reviewed plans combined either. This can happen when \
+             two pull requests change the same resource."
                 .to_owned()
         }
         list if list.is_empty() => {
-            "Besides the changes, a digest covers provisioners, providers' settings, and how the \
-             values that are known only after apply are computed."
+            "Besides the changes, a digest covers provisioners, provider configurations, and the \
+             expressions for values that are known only after apply."
                 .to_owned()
         }
         list => format!("It differs from the reviewed plan in:\n  {list}"),
@@ -118,7 +119,7 @@ fn refusal(actual: &Digest, all: &[Reviewed]) -> Diagnostic {
             "Its digest is {}, and {expected} was expected.\n{differences}",
             actual.whole
         ))
-        .help("run `esker review` again, read it, and give its digest")
+        .help("run `esker review` again, check the review, and pass its digest to `-expect`")
 }
 
 /// For a plan that is applied with no later round, as a saved or an expected one is.
@@ -151,12 +152,12 @@ impl NamedDestroys {
         if names.is_empty() {
             return Ok(());
         }
-        Err(Diagnostic::error("This round would destroy objects that the first plan did not name")
+        Err(Diagnostic::error("The deferred changes would destroy objects that the first plan did not list")
             .detail(format!(
-                "{}\nThe earlier rounds are recorded, and nothing of this one was applied.",
+                "{}\nThe earlier rounds of this apply are recorded in the state. Nothing in this round was applied.",
                 first_lines(names)
             ))
-            .help("run `esker plan`, read it, and apply again"))
+            .help("run `esker plan`, check the plan, and apply again"))
     }
 }
 

@@ -48,7 +48,7 @@ pub(crate) fn decode(name: &Path, bytes: &[u8]) -> Result<(Arc<Config>, Plan)> {
     let plan = Plan::from_bytes(bytes).map_err(|error| unreadable(name, &error))?;
     if plan.is_errored {
         let error = Diagnostic::error(format!(
-            "The plan in `{}` is incomplete, as planning failed",
+            "The plan in `{}` is incomplete, because planning failed",
             name.display()
         ));
         return Err(error.help("fix what `esker plan` reports, and plan again").into());

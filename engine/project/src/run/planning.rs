@@ -87,7 +87,7 @@ impl<'a> Planning<'a> {
         if config.modules[0].module.files.is_empty() && options.goal == Goal::Converge {
             return Err(Diagnostic::error("There are no configuration files here")
                 .detail("A plan with no configuration would destroy everything.")
-                .help("add a .hcl or .tf file, or if that is what you want, run `esker destroy`")
+                .help("add a .hcl or .tf file, or to destroy everything, run `esker destroy`")
                 .into());
         }
         Ok(Self { project, config, variables, options, warnings })

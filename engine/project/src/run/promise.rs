@@ -50,8 +50,10 @@ impl Promise {
         let outputs =
             changed_outputs(plan).filter_map(|(name, after)| match self.outputs.get(name) {
                 Some(promised) if keeps_known_values(promised, after) => None,
-                Some(_) => Some(format!("output.{name}: it has another value")),
-                None => Some(format!("output.{name}: the review has no change to it")),
+                Some(_) => {
+                    Some(format!("output.{name}: the value differs from the reviewed value"))
+                }
+                None => Some(format!("output.{name}: the review did not include this change")),
             });
         let mut breaches = Vec::from_iter(objects.chain(outputs));
         if breaches.is_empty() && plan.has_changes() && plan.inputs_hash() != self.inputs {
@@ -62,11 +64,13 @@ impl Promise {
         }
         Err(Diagnostic::error("The plan goes beyond what was reviewed, so it was not applied")
             .detail(first_lines(breaches))
-            .help("run `esker review -all` again, read it, and give its digest"))
+            .help(
+                "run `esker review -all` again, check the review, and pass its digest to `-expect`",
+            ))
     }
 
     fn breach(&self, change: &Change) -> Option<&'static str> {
-        const UNREVIEWED: Option<&str> = Some("the review does not have this action");
+        const UNREVIEWED: Option<&str> = Some("the review did not include this action");
         let find = |key: &ObjectKey| {
             self.changes.binary_search_by(|it| it.key.cmp(key)).ok().map(|at| &self.changes[at])
         };
@@ -96,10 +100,11 @@ impl Promise {
         match () {
             () if !is_promised || !is_placed => UNREVIEWED,
             () if !(id == promised.before || change.before.is_null() || is_unfinished) => {
-                Some("it is another object")
+                Some("this is not the object that was reviewed")
             }
-            () => (!keeps_values(promised, change))
-                .then_some("a value that the review knew has changed"),
+            () => {
+                (!keeps_values(promised, change)).then_some("a value has changed since the review")
+            }
         }
     }
 }

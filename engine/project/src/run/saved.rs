@@ -27,16 +27,20 @@ pub(super) fn open(project: &Project, request: &SavedPlanRequest) -> Result<(Arc
     let (config, mut plan) = plan_file::decode(file, &plan_file::read_bytes(project, file)?)?;
     let root = &config.modules[0].module;
     let refusal = match goal {
-        _ if !address_flags.is_empty() && *address_flags != plan.address_flags => {
-            Some("The saved plan was made with another `-target`, `-exclude` or `-replace`")
-        }
+        _ if !address_flags.is_empty() && *address_flags != plan.address_flags => Some(
+            "The saved plan was made with different `-target`, `-exclude` or `-replace` options",
+        ),
         _ if *goal == plan.goal => None,
-        Goal::Destroy => Some("`-destroy` is given, but the saved plan is not one to destroy"),
-        Goal::Refresh => Some("`-refresh-only` is given, but the saved plan does more"),
+        Goal::Destroy => Some("`-destroy` is given, but the saved plan is not a destroy plan"),
+        Goal::Refresh => {
+            Some("`-refresh-only` is given, but the saved plan is not a refresh-only plan")
+        }
         Goal::Converge => None,
     };
     if let Some(summary) = refusal {
-        return Err(Diagnostic::error(summary).help("give that to `esker plan`").into());
+        return Err(Diagnostic::error(summary)
+            .help("pass the option to `esker plan` when you save the plan")
+            .into());
     }
     project.binaries().check_versions(project.engine(), &config).or_ok(())?;
     refuse_other_values(project, root, &plan, &variables.flags)?;
@@ -65,10 +69,10 @@ fn refuse_other_values(
         if value.is_some_and(|value| plan.variables.get(name).is_none_or(|it| it.value != value)) {
             problems.push(
                 Diagnostic::error(format!(
-                    "`var.{name}` had another value when the plan was saved"
+                    "`var.{name}` had a different value when the plan was saved"
                 ))
                 .at(input.origin)
-                .help("a saved plan carries its variables; plan again to change one"),
+                .help("a saved plan includes its variable values; plan again to change one"),
             );
         }
     }
@@ -93,8 +97,11 @@ fn add_ephemeral_values(
         ask_for_missing(project.prompter(), &wanted, &mut inputs)?;
     }
     let (values, more) = resolve_variables(&wanted, &inputs, Missing::Error);
-    problems
-        .extend(more.map(|it| it.detail("It is ephemeral, so the saved plan does not hold it.")));
+    problems.extend(
+        more.map(|it| {
+            it.detail("The variable is ephemeral, so its value is not in the saved plan.")
+        }),
+    );
     plan.variables.extend(values);
     problems.or_ok(())
 }

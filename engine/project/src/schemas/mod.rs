@@ -56,7 +56,7 @@ pub fn differences(project: &Project, old: &str, new: &str) -> Result<Vec<Differ
         let warning = Diagnostic::warning("Defaults and rules are not compared");
         project.prompter().warn(
             warning
-                .detail("The output of `providers schema -json` does not hold them.")
+                .detail("The output of `providers schema -json` does not include them.")
                 .help("for a built-in provider, save `esker schema show -json` instead"),
         );
     }

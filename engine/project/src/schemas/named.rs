@@ -81,7 +81,7 @@ impl NamedSchemas {
             let error = if labels.is_empty() {
                 error
             } else {
-                error.detail(format!("It has {listed}{more}."))
+                error.detail(format!("Its types are {listed}{more}."))
             };
             return Err(error.suggest(name, labels));
         };
@@ -191,7 +191,7 @@ fn read(project: &Project, path: &str) -> Result<Vec<Package>> {
         file.left_out.push(format!("{more} more"));
     }
     if !file.left_out.is_empty() {
-        let warning = Diagnostic::warning(format!("Parts of `{path}` are left out"));
+        let warning = Diagnostic::warning(format!("Parts of `{path}` are ignored"));
         project.prompter().warn(warning.detail(format!("They are: {}.", file.left_out.join("; "))));
     }
     Ok(file.packages)
@@ -206,9 +206,9 @@ fn unknown(argument: &str, offerings: &[Offering]) -> Diagnostic {
         own.into_iter().chain(keys.iter().map(Package::label))
     });
     Diagnostic::error(format!(
-        "`{argument}` is not a built-in or installed provider, a type of one, or a file"
+        "`{argument}` is not a built-in or installed provider, a resource type of such a provider, or a file"
     ))
-    .detail(format!("The providers here are {}.", providers.join(", ")))
+    .detail(format!("The available providers are {}.", providers.join(", ")))
     .help("to look up another provider, add it to `required_providers` and run `esker init`")
     .suggest(argument, names)
 }

@@ -296,7 +296,8 @@ impl StateAccess {
         if !options.timeout.is_zero()
             && let Some(holder) = holder()?
         {
-            self.prompter.warn(Diagnostic::warning(format!("Waiting for the lock of {holder}")));
+            self.prompter
+                .warn(Diagnostic::warning(format!("Waiting for the state lock held by {holder}")));
         }
         Ok(self.lock_request(command, options.timeout))
     }

@@ -48,8 +48,8 @@ impl Catalog {
         let open = self.stores.get(kind).ok_or_else(|| {
             let kinds = Vec::from_iter(self.stores.keys().copied());
             Diagnostic::error(format!("Esker does not support {} yet", describe(kind)))
-                .detail(format!("It has these backends: {}.", kinds.join(", ")))
-                .help("to move over, run `terraform init -migrate-state` with one of those")
+                .detail(format!("The supported backends are: {}.", kinds.join(", ")))
+                .help("to switch, configure a supported backend and run `terraform init -migrate-state`")
                 .suggest(kind, kinds)
         })?;
         open(settings(kind, values, environment))

@@ -69,7 +69,9 @@ pub(crate) fn of_body(
 /// No error quotes the value.
 pub(crate) fn setting(name: &str, value: &Value) -> Result<Option<Json>, Diagnostic> {
     let cause = match () {
-        () if value.deep_marks().is_ephemeral() => "it is ephemeral, and `init` must record it",
+        () if value.deep_marks().is_ephemeral() => {
+            "it is ephemeral, but `init` must save the backend configuration"
+        }
         () if value.has_unknown() => "it is not known before a plan",
         () => return Ok(to_json(&value.unmarked_deep())),
     };

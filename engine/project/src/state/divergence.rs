@@ -43,7 +43,7 @@ pub(crate) fn standing_of(
     let TerraformState { name, path, text } = found;
     let unusable = |cause: &dyn std::fmt::Display| {
         Diagnostic::error(format!("Cannot use Terraform's state in {name}: {cause}"))
-            .help("mend it, or move it away if it is of no use")
+            .help("fix the file, or move it away if you do not need it")
     };
     // What cannot be read may have moved on.
     let unknown = |cause: &dyn std::fmt::Display| match is_established(own) {
@@ -83,11 +83,16 @@ pub(crate) fn standing_of(
         return Ok(Standing::OnlyTerraforms(name));
     }
     let cause = match adopted {
-        Some(adopted) => format!("It has serial {serial}, and Esker adopted it at {adopted}."),
+        Some(adopted) => format!(
+            "Terraform's state has serial {serial}, but Esker adopted it at serial {adopted}."
+        ),
         None if is_related => {
-            format!("It has serial {serial}, and Esker's has {}.", own.version.serial)
+            format!(
+                "Terraform's state has serial {serial}, and Esker's has {}.",
+                own.version.serial
+            )
         }
-        None => "It has another lineage than Esker's.".to_owned(),
+        None => "The two states have different lineages.".to_owned(),
     };
     let push = push_command(&own.version.workspace, path.as_deref().unwrap_or(Path::new("-")));
     let (pull, removal) = match path {
@@ -95,13 +100,14 @@ pub(crate) fn standing_of(
         None => ("terraform state pull | ", "delete or rename the workspace's row in that table"),
     };
     Ok(Standing::Diverged(
-        Diagnostic::error(format!("Terraform's state in {name} has changes that Esker's lacks"))
+        Diagnostic::error(format!("Terraform's state in {name} has changes that are missing from Esker's state"))
             .detail(format!(
-                "{cause} An apply could create again what Terraform has created, so Esker refuses to apply."
+                "{cause} An apply could duplicate resources that Terraform has created, so Esker refuses to apply."
             ))
             .help(format!(
-                "to go on from Terraform's state and drop what Esker has recorded since, run \
-                 `{pull}{push} -force`; to go on from Esker's, {removal}, and import what Terraform created"
+                "to use Terraform's state and discard what Esker has recorded since, run \
+                 `{pull}{push} -force`; to keep Esker's state, {removal}, and import what \
+                 Terraform created"
             )),
     ))
 }
@@ -136,10 +142,10 @@ pub(crate) fn problem(
         Ok(Standing::Settled) => None,
         Ok(Standing::OnlyTerraforms(place)) => Some(
             Diagnostic::error(format!(
-                "Terraform's state is in {place}, and Esker's own has nothing in the workspace {:?}",
+                "Terraform's state is in {place}, but Esker's own state is empty in the workspace {:?}",
                 own.version.workspace.as_str()
             ))
-            .detail("A plan would offer to create its objects a second time.")
+            .detail("A plan would offer to create the existing resources a second time.")
             .help("run `esker init -migrate-state`, after which both programs use Terraform's state"),
         ),
         Ok(Standing::Diverged(error)) => Some(if applies { error } else { as_warning(error) }),

@@ -38,7 +38,7 @@ pub(crate) fn refuse_changed_profile(environment: &Environment, record: Option<&
         return Ok(());
     }
     Err(Diagnostic::error(
-        "This root has not been initialized with its `backend_config` in `.esker.hcl`",
+        "This root module has not been initialized with its `backend_config` in `.esker.hcl`",
     )
     .help("run `esker init -all`, with `-migrate-state` or `-reconfigure` if the state has moved")
     .into())

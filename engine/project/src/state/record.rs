@@ -43,7 +43,7 @@ impl Record {
         let Some(text) = files::read_optional(environment, &path)? else { return Ok(None) };
         serde_json::from_str(&text).map(Some).map_err(|_| {
             Diagnostic::error(format!(
-                "`{}`, which says where the state is, is damaged",
+                "`{}`, which records the backend configuration, is damaged",
                 path.display()
             ))
             .help("run `esker init -reconfigure`")
@@ -106,14 +106,14 @@ pub(crate) fn refuse_change(
     declared: Option<&Backend>,
     settings: Option<&BackendSettings>,
 ) -> Result<(), Diagnostic> {
-    const EITHER: &str =
-        "run `esker init -migrate-state` to take the state along, or `-reconfigure` to leave it";
+    const EITHER: &str = "run `esker init -migrate-state` to copy the state to the new backend, or `-reconfigure` \
+         to switch without copying it";
     Err(match (declared, Record::read(environment)?) {
         (None, None) => return Ok(()),
         (Some(block), None) if block.kind == LOCAL => return Ok(()),
         (Some(block), None) => not_initialized(block),
         (None, Some(record)) => Diagnostic::error(format!(
-            "The state is in {}, which has been removed",
+            "The state is in {}, which has been removed from the configuration",
             describe(record.kind())
         ))
         .help(EITHER),
@@ -125,7 +125,7 @@ pub(crate) fn refuse_change(
             {
                 return Ok(());
             }
-            Diagnostic::error("The backend's settings have changed since `esker init`")
+            Diagnostic::error("The backend configuration has changed since `esker init`")
                 .help(EITHER)
                 .at(block.span)
         }

@@ -117,8 +117,11 @@ impl RemoteStates {
         let readers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let own = readers.iter().rev().filter(|it| it.folder == environment.folder());
         let mut live = own.filter_map(|it| Some((it.keys.upgrade()?, it.catalog.clone())));
-        live.next()
-            .ok_or_else(|| Diagnostic::error("No open project reads remote states in this folder"))
+        live.next().ok_or_else(|| {
+            Diagnostic::error(
+                "Cannot read remote state, because no root module is open in this folder",
+            )
+        })
     }
 }
 
@@ -133,8 +136,9 @@ fn open(backend: &RowBackend, workspace: &str, key: Option<Key>) -> Found {
     let snapshot = match backend.with_key(key).store(workspace).snapshot() {
         Err(StateError::NotEncrypted) => backend.store(workspace).snapshot(),
         Err(error @ StateError::Key(_)) => {
-            return Err(Diagnostic::from(error)
-                .help("name the file with its passphrase as `key_file` in `config`"));
+            return Err(Diagnostic::from(error).help(
+                "set `key_file` in `config` to the file that contains the state's passphrase",
+            ));
         }
         snapshot => snapshot,
     };

@@ -130,8 +130,10 @@ pub(crate) fn recorded_backend(environment: &Environment) -> Result<Option<Recor
     let text =
         read_regular(&environment.resolve(&path)).map_err(|error| unreadable(&name, &error))?;
     let record: Json = serde_json::from_str(&text).map_err(|_| {
-        Diagnostic::error(format!("`{name}`, which says where Terraform's state is, is not JSON"))
-            .help("run `terraform init` again, or delete the file if there is no such state")
+        Diagnostic::error(format!(
+            "`{name}`, which records Terraform's backend configuration, is not JSON"
+        ))
+        .help("run `terraform init` again, or delete the file if there is no such state")
     })?;
     let kind =
         ["/backend/type", "/state_store/type"].iter().find_map(|it| record.pointer(it)?.as_str());
@@ -162,9 +164,9 @@ pub(crate) fn recorded_overrides(
     };
     if let Some((name, _)) = recorded.iter().find(differs) {
         return Err(Diagnostic::error(format!(
-            "`terraform init` was given another `{name}` than the block has"
+            "`terraform init` was given a different `{name}` from the one in the `backend` block"
         ))
-        .help("give the same with `-backend-config`, or add `-reconfigure` to go by the block"));
+        .help("pass the same value with `-backend-config`, or add `-reconfigure` to use the value in the block"));
     }
     recorded.retain(|name, _| !configured.contains_key(name));
     Ok(recorded)
@@ -183,10 +185,10 @@ fn record_path(environment: &Environment) -> PathBuf {
 
 pub(crate) fn elsewhere(environment: &Environment, kind: &str) -> Diagnostic {
     let name = record_path(environment).display().to_string();
-    Diagnostic::error(format!("Terraform uses {} here, and Esker does not", describe(kind)))
+    Diagnostic::error(format!("Terraform uses {} in this folder, but Esker does not", describe(kind)))
         .detail(format!(
-            "`{name}` says that Terraform's state is there. Without that state, a plan would offer \
-             to create every object a second time."
+            "`{name}` says that Terraform's state is in that backend. Without that state, a plan \
+             would offer to create every resource a second time."
         ))
         .help(format!(
             "declare that backend, or run `esker init -migrate-state` to move its state here; if there is no state to keep, delete `{name}`"

@@ -13,8 +13,9 @@ pub(crate) fn error(Handover { receipt, destination, command, base }: &Handover)
         [&receipt.from, &receipt.to, destination, command].map(|it| printable(it));
     Diagnostic::error(format!("The move of {from} to another state is not finished"))
         .detail(format!(
-            "It goes to {destination}. Both states may hold the objects now, so an apply here could destroy them. \
-             To give the move up, run `esker state rm {to}` there if they have arrived, and `esker state restore {base}` here."
+            "The destination is {destination}. Both states may contain the resources now, so an \
+             apply here could destroy them. To cancel the move, run `esker state rm {to}` in the \
+             destination if the resources are there, and `esker state restore {base}` here."
         ))
-        .help(format!("to finish it, run `esker {command}` again"))
+        .help(format!("to finish the move, run `esker {command}` again"))
 }

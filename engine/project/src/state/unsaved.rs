@@ -45,10 +45,10 @@ impl<'a> UnsavedWork<'a> {
                 if *path == spare { " and run `esker state discard-unsaved`" } else { "" };
             let push = push_command(workspace, path);
             Diagnostic::error(format!(
-                "{} holds work that an earlier run could not save",
+                "{} contains state changes that an earlier run could not save",
                 path.display()
             ))
-            .help(format!("take it over with `{push}`, or delete it{discard} if it is of no use"))
+            .help(format!("save the changes with `{push}`, or delete the file{discard} if you do not need them"))
         };
         let mut candidates = [&file].into_iter().chain(is_own(&spare).then_some(&spare));
         if let Some(path) = candidates.find(|path| self.is_ahead(path, version)) {
@@ -74,12 +74,12 @@ impl<'a> UnsavedWork<'a> {
             "" => "the temporary folder or in the output of that run".into(),
             note => printable(note),
         };
-        Err(Diagnostic::error("An earlier run could not save its work in the state")
+        Err(Diagnostic::error("An earlier run could not save its changes to the state")
         .detail(format!(
-            "The work is in {place}. Without it, a plan may offer to create objects that exist."
+            "The unsaved state is in {place}. Without it, a plan may offer to create objects that already exist."
         ))
         .help(format!(
-            "take it over with `{}`; if it is lost or of no use, run `esker state discard-unsaved`",
+            "save it with `{}`; if it is lost or you do not need it, run `esker state discard-unsaved`",
             push_command(workspace, Path::new("FILE"))
         )))
     }
@@ -117,7 +117,7 @@ impl<'a> UnsavedWork<'a> {
     pub fn save_for_test(&self, prompter: &dyn Prompter, state: &State) -> Diagnostic {
         let name = format!("esker-test-{}-errored.tfstate", std::process::id());
         let (error, _) = self.save_in(&[std::env::temp_dir().join(name)], prompter, state);
-        error.help("remove the objects in it yourself, if the clean-up misses them")
+        error.help("if the test's clean-up does not destroy the objects in that state, delete them yourself")
     }
 
     /// Gives the error to report, and the first of `paths` that could be written.
@@ -127,7 +127,7 @@ impl<'a> UnsavedWork<'a> {
         prompter: &dyn Prompter,
         state: &State,
     ) -> (Diagnostic, Option<PathBuf>) {
-        let error = Diagnostic::error("The latest changes are not in the stored state");
+        let error = Diagnostic::error("The latest changes could not be saved to the backend");
         let text = tfstate::write(state).map_err(Diagnostics::from);
         let bytes = match text.and_then(|text| self.keys.seal_state(text.into(), &state.version)) {
             Ok(bytes) => bytes,
@@ -139,9 +139,9 @@ impl<'a> UnsavedWork<'a> {
             .find(|path| files::replace_private(&self.environment.resolve(path), &bytes).is_ok());
         let error = match saved {
             Some(path) => error
-                .detail(format!("The whole state is in {} instead.", path.display()))
+                .detail(format!("The whole state was written to {} instead.", path.display()))
                 .help(format!(
-                    "mend the cause, and before anything else run `{}`",
+                    "fix the cause, and then run `{}` before any other command",
                     push_command(workspace, path)
                 )),
             // Losing track of objects is worse than showing their secrets.

@@ -23,7 +23,7 @@ pub(crate) fn selected(
     prompter: &dyn Prompter,
 ) -> Result<String, Diagnostic> {
     if let Some(name) = overriding(environment) {
-        check_name(&name).map_err(|error| error.detail("It is the value of TF_WORKSPACE."))?;
+        check_name(&name).map_err(|error| error.detail("The name comes from TF_WORKSPACE."))?;
         return Ok(name);
     }
     let theirs = read(environment, &data_folder::terraforms(environment).join(SELECTION));
@@ -41,7 +41,7 @@ pub(crate) fn selected(
             Diagnostic::warning(format!(
                 "Terraform has selected the workspace {theirs:?}, but Esker is in {own:?}"
             ))
-            .help("run `esker workspace select` with the one that you mean"),
+            .help("run `esker workspace select` with the workspace that you want"),
         );
     }
     Ok(own)
@@ -85,7 +85,9 @@ fn read(environment: &Environment, path: &Path) -> Result<Option<String>, Diagno
     let text = files::read_optional(environment, path)?.unwrap_or_default();
     let Some(name) = Some(text.trim()).filter(|name| !name.is_empty()) else { return Ok(None) };
     check_name(name).map_err(|error| {
-        error.detail(format!("It is in `{}`.", path.display())).help("run `esker workspace select`")
+        error
+            .detail(format!("The name comes from `{}`.", path.display()))
+            .help("run `esker workspace select`")
     })?;
     Ok(Some(name.to_owned()))
 }

@@ -251,7 +251,9 @@ impl<'a> Runner<'a> {
                     let warning =
                         Diagnostic::warning("The plan failed, so nothing could be applied");
                     problems.push(
-                        warning.help("to expect that, write `command = plan`").at(expected.span),
+                        warning
+                            .help("if the failure is expected, set `command = plan`")
+                            .at(expected.span),
                     );
                 }
                 return Err(problems);

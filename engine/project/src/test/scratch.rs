@@ -52,7 +52,9 @@ impl Scratch {
 
 fn advice(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    format!("see what is left with `esker -chdir={name} show`, remove that, and delete the folder")
+    format!(
+        "list the remaining objects with `esker -chdir={name} show`, delete them, and then delete the folder"
+    )
 }
 
 /// A warning for each state that an earlier test did not clean up.

@@ -34,7 +34,7 @@ struct Planner<'a> {
 pub(super) fn request(context: &Context<'_>, mode: &Mode, flags: &Planning) -> Result<PlanRequest> {
     if flags.narrowing.is_given() || !mode.replace.is_empty() {
         let error = Diagnostic::error("`-all` cannot take `-target`, `-exclude` or `-replace`");
-        return Err(error.help("an address is in one root, so run that root alone").into());
+        return Err(error.help("an address belongs to one root module, so run the command on that root module alone").into());
     }
     plan::request(&context.environment, context.terminal, mode, flags)
 }
@@ -106,14 +106,14 @@ fn passes<'a>(
 pub(super) fn plan(context: &Context<'_>, flags: &args::Plan) -> Result<ExitCode> {
     if flags.out.is_some() {
         let error = conflict("-all", "-out")
-            .detail("A root is planned again once the roots that it reads are applied.");
+            .detail("A root module must be planned again after the root modules that it depends on are applied.");
         return Err(error
-            .help("use `esker review -all`, and give its digest to `apply -all -expect`")
+            .help("run `esker review -all`, and pass its digest to `apply -all -expect`")
             .into());
     }
     if flags.generate_config_out.is_some() {
         return Err(conflict("-all", "-generate-config-out")
-            .help("generate for one root module, which `-root` can name")
+            .help("generate configuration for one root module at a time; select it with `-root`")
             .into());
     }
     let planner = Planner::new(context, &flags.mode, &flags.planning, flags.policies.sources())?;
@@ -136,7 +136,7 @@ pub(super) fn apply(context: &Context<'_>, flags: &Apply) -> Result<ExitCode> {
     let (Apply { mode, run, .. }, terminal) = (flags, &**context.terminal);
     if flags.plan.is_some() {
         return Err(Diagnostic::error("`-all` cannot apply a saved plan")
-            .help("use `-expect`")
+            .help("use `-expect` with the digest from `esker review -all`")
             .into());
     }
     let mut planner = Planner::new(context, mode, &run.planning, run.policies.sources())?;
@@ -163,7 +163,8 @@ pub(super) fn apply(context: &Context<'_>, flags: &Apply) -> Result<ExitCode> {
         if run.expect.is_some() && passes.has_failed() {
             passes.print_table()?;
             terminal.report(
-                Diagnostic::error("Not every root passed its check. Nothing was changed").into(),
+                Diagnostic::error("Not every root module passed its checks. Nothing was changed")
+                    .into(),
             );
             return Ok(passes.status(1));
         } else if is_asked && planner.has_changes.load(Ordering::Relaxed) {
@@ -181,7 +182,9 @@ pub(super) fn apply(context: &Context<'_>, flags: &Apply) -> Result<ExitCode> {
         if mode.destroy { "Destroying" } else { "Applying" },
         |turn, project, terminal| {
             if stop.is_cancelled() {
-                return Err(Diagnostic::error("Interrupted before this root was begun").into());
+                return Err(
+                    Diagnostic::error("Interrupted before this root module was started").into()
+                );
             } else if turn.is_destroyed(project, &planner.request)? {
                 return Ok(NOTHING_LEFT.into());
             }
@@ -202,13 +205,13 @@ pub(super) fn apply(context: &Context<'_>, flags: &Apply) -> Result<ExitCode> {
 fn confirm(prompter: &dyn Prompter, approval: Approval, goal: Goal, has_failures: bool) -> Result {
     let (question, name) = match goal {
         Goal::Destroy => (
-            "Do you really want to destroy all resources in these roots? There is no undo.",
+            "Do you really want to destroy all resources in these root modules? There is no undo.",
             "Destroy",
         ),
-        _ => ("Do you want to perform these actions in these roots?", "Apply"),
+        _ => ("Do you want to perform these actions in these root modules?", "Apply"),
     };
     let remark = if has_failures {
-        "\n  The roots that failed or were skipped are left as they are."
+        "\n  Root modules that failed or were skipped will not be changed."
     } else {
         ""
     };
@@ -217,7 +220,7 @@ fn confirm(prompter: &dyn Prompter, approval: Approval, goal: Goal, has_failures
         Some(true) => Ok(()),
         Some(false) => Err(cancelled.into()),
         None => Err(cancelled
-            .detail("There is no input on which to ask for approval.")
+            .detail("Cannot ask for approval, because interactive input is not available.")
             .help("add `-auto-approve`")
             .into()),
     }

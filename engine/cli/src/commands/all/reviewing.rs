@@ -29,8 +29,11 @@ struct Job<'a> {
 
 pub(super) fn review(context: &Context<'_>, flags: &args::Review) -> Result<ExitCode> {
     if !flags.plans.is_empty() {
-        let error = Diagnostic::error("`-all` makes its own plans, and takes no file");
-        return Err(error.help("to post a saved review of all roots, leave out `-all`").into());
+        let error =
+            Diagnostic::error("`-all` creates its own plans, so it cannot be used with a file");
+        return Err(error
+            .help("to post a saved review of all root modules, leave out `-all`")
+            .into());
     }
     let (project, choice) = (context.project()?, &flags.choice);
     let reviewer = review::reviewer(&project, flags)?.of_all_roots();

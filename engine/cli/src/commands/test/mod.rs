@@ -178,7 +178,7 @@ impl TestListener for Results<'_> {
         if self.terminal.is_stream() && !left.is_empty() {
             let left = left.iter().map(|key| json!({ "instance": key.address.to_string() }));
             context["test_cleanup"] = json!({ "failed_resources": left.collect::<Vec<_>>() });
-            let _ = self.say("test_cleanup", "Objects were left behind", &context);
+            let _ = self.say("test_cleanup", "Some test resources were left behind", &context);
         }
     }
 }

@@ -52,9 +52,11 @@ impl<'a> Ends<'a> {
             (open(source)?, open(destination).map_err(blamed)?);
         // Two servers may each have a bucket of one name.
         if our_place == their_place && ours.version()?.lineage == theirs.version()?.lineage {
-            return Err(Diagnostic::error("`-to` names the state that the objects are in")
-                .help("leave `-to` out to give them another address there")
-                .into());
+            return Err(Diagnostic::error(
+                "`-to` refers to the state that the resources are already in",
+            )
+            .help("to move resources within one state, leave out `-to`")
+            .into());
         }
 
         let lock_ours = || source.state().lock_unchecked(&ours, COMMAND, locking);
@@ -151,14 +153,14 @@ fn refuse_unfit(source: &Project, destination: &Project, folder: &Path) -> Resul
     };
     if destination.state().declared().is_none() && !has_state() && is_called() {
         return Err(no_root()
-            .detail("This root module calls it, so its objects belong in this state.")
+            .detail("This root module calls it as a child module, so its resources belong in this state.")
             .help("leave `-to` out, and begin the new address with `module.NAME`"));
     }
     let [our_data, their_data] = [ours, theirs].map(|it| real(&it.resolve(data_folder::own(it))));
     if our_data == their_data {
-        return Err(Diagnostic::error("TF_DATA_DIR gives both root modules the same folder")
-            .detail("That folder says where one state is, so it cannot serve the other.")
-            .help("name the destination's own with `-to-env=TF_DATA_DIR=PATH`"));
+        return Err(Diagnostic::error("TF_DATA_DIR gives both root modules the same data folder")
+            .detail("A data folder records the backend of one root module, so two cannot share it.")
+            .help("set the destination's data folder with `-to-env=TF_DATA_DIR=PATH`"));
     }
     Ok(())
 }

@@ -69,14 +69,16 @@ pub fn run(source: &Project, destination: &Project, request: &Request<'_>) -> Re
         let present = arrival::already_there(&parcel, &filled, begun.is_some());
         let mut taken = addresses(&filled);
         taken.retain(|it| it.resource.mode == Mode::Managed && !present.contains(it));
-        moving::moves(&addresses(&source.state), Some(&taken), from, to)
-            .map_err(|error| error.help(format!("that is in {label}; choose another address")))?;
+        moving::moves(&addresses(&source.state), Some(&taken), from, to).map_err(|error| {
+            error.help(format!("this applies to the destination, {label}; choose another address"))
+        })?;
         arrival::add(&mut filled, parcel, destination.project, (from, to))?;
         filled.add_receipt(&handover.receipt)?;
         source.project.prompter().report(warnings(&source, &destination, &moves)?.collect());
     } else if !is_whole() {
-        let summary =
-            format!("{label} has taken {to}, and has renamed or removed some of it since");
+        let summary = format!(
+            "{label} has already received {to}, and some of it has since been renamed or removed there"
+        );
         source.project.prompter().warn(Diagnostic::warning(summary));
     }
 
@@ -113,7 +115,9 @@ fn warnings(
     moves: &Moves,
 ) -> Result<impl Iterator<Item = Diagnostic> + use<>> {
     let exposed = (source.is_encrypted()? && !destination.is_encrypted()?).then(|| {
-        Diagnostic::warning("The objects go from an encrypted state to one that is not encrypted")
+        Diagnostic::warning(
+            "The resources are moving from an encrypted state to one that is not encrypted",
+        )
     });
     let managed =
         || source.state.objects.iter().filter(|it| it.0.address.resource.mode == Mode::Managed);
@@ -133,9 +137,9 @@ fn warnings(
         ))
     });
     let cut = cut.map(|(key, dependency)| {
-        Diagnostic::warning("Some objects depend on objects that end up in the other state").detail(
+        Diagnostic::warning("Some resources depend on resources that will be in the other state").detail(
             format!(
-                "{key} depends on {dependency}, for example. A state orders only its own destroys."
+                "For example, {key} depends on {dependency}. The destroy order is not enforced between states."
             ),
         )
     });
