@@ -189,7 +189,9 @@ fn a_saved_plan_makes_no_instance_that_it_did_not_show() {
     project.write("in/one", "");
     project.plan_json("");
     project.write("in/two", "");
-    project.run("apply saved.plan").error(&["terraform_data.a[\"two\"], which the plan did not"]);
+    project
+        .run("apply saved.plan")
+        .error(&["terraform_data.a[\"two\"], which was not in the plan"]);
     project.run("plan").success().says(&["2 to add"]);
 }
 

@@ -53,7 +53,7 @@ fn bad_settings_are_named_and_never_quoted() {
     let project = with_backend("schema_name = \"a\"");
     let record = json!({"backend": {"type": "pg", "config": {"schema_name": "b"}}});
     project.write(".terraform/terraform.tfstate", record.to_string());
-    project.run("init").error(&["`terraform init` was given another `schema_name`"]);
+    project.run("init").error(&["`terraform init` was given a different `schema_name`"]);
 }
 
 const UPSTREAM: &str = r#"output "name" { value = "net-${terraform.workspace}" }

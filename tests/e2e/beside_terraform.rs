@@ -41,7 +41,7 @@ fn a_move_takes_the_side_that_has_changed_and_refuses_if_both_have() {
     let project = adopted(ONE);
     project.apply("-replace=null_resource.a");
     project.write("terraform.tfstate", file("main", 8).to_string());
-    project.run("init -migrate-state").error(&["each has changes that the other lacks"]);
+    project.run("init -migrate-state").error(&["each state has changes that the other does not"]);
     assert!(project.path("esker.db").exists());
     assert_eq!(project.read("terraform.tfstate"), file("main", 8).to_string());
 }
@@ -76,8 +76,10 @@ fn later_work_of_terraforms_stops_every_apply() {
 
     // Esker's own serial is higher still.
     project.write("terraform.tfstate", file("main", 8).to_string());
-    let warning =
-        ["It has serial 8, and Esker adopted it at 7", "esker state push terraform.tfstate"];
+    let warning = [
+        "state has serial 8, but Esker adopted it at serial 7",
+        "esker state push terraform.tfstate",
+    ];
     project.run("plan").success().says(&warning);
     let before = project.state_json();
     for command in [
@@ -96,8 +98,8 @@ fn later_work_of_terraforms_stops_every_apply() {
     project.write("terraform.tfstate", project.run("state pull").stdout);
     project.run("plan").success().never_says("Warning");
     project.write("terraform.tfstate", file("other", 1).to_string());
-    project.run("plan").success().says(&["another lineage"]);
-    project.run("refresh").error(&["another lineage"]);
+    project.run("plan").success().says(&["different lineages"]);
+    project.run("refresh").error(&["different lineages"]);
     project.write("terraform.tfstate", "{");
     project.run("refresh").error(&["not a JSON object"]);
 }
@@ -112,7 +114,9 @@ fn work_of_terraforms_while_the_question_waits_stops_the_apply() {
     assert!(lines.any(|line| line.unwrap().contains("1 to destroy")));
     project.write("terraform.tfstate", file("main", 8).to_string());
     destroy.stdin.take().unwrap().write_all(b"yes\n").unwrap();
-    project.collect(destroy.wait_with_output().unwrap()).error(&["changes that Esker's lacks"]);
+    project
+        .collect(destroy.wait_with_output().unwrap())
+        .error(&["changes that are missing from Esker's state"]);
 }
 
 #[test]
@@ -129,5 +133,7 @@ fn a_pulled_file_stops_nothing_until_terraform_changes_it() {
     }
     pulled["resources"][0]["instances"][0]["attributes"]["id"] = "another".into();
     project.write("terraform.tfstate", pulled.to_string());
-    project.run("apply -auto-approve").error(&["It has serial 2, and Esker's has 4"]);
+    project
+        .run("apply -auto-approve")
+        .error(&["Terraform's state has serial 2, and Esker's has 4"]);
 }

@@ -92,8 +92,8 @@ fn apply_asks_for_variables_and_for_approval() {
 fn a_saved_plan_keeps_its_variables() {
     let project = Project::new(ECHO);
     project.plan_json("-var text=a");
-    project.run("apply -var text=b saved.plan").error(&["`var.text` had another value"]);
-    project.run("apply -destroy saved.plan").error(&["not one to destroy"]);
+    project.run("apply -var text=b saved.plan").error(&["`var.text` had a different value"]);
+    project.run("apply -destroy saved.plan").error(&["not a destroy plan"]);
     project.run("show saved.plan").success().says(&["Plan: 1 to add, 0 to change, 0 to destroy."]);
 }
 

@@ -95,7 +95,7 @@ fn a_wrong_or_missing_key_is_never_an_empty_state() {
         "state rekey -decrypt",
     ] {
         project.run(command).error(&["is encrypted", "ESKER_STATE_KEY"]);
-        with(KEY, "barley", command).error(&["another key"]).never_says("barley");
+        with(KEY, "barley", command).error(&["a different key"]).never_says("barley");
     }
     with(KEY, "", "plan").error(&["ESKER_STATE_KEY is empty"]);
     with("ESKER_STATE_KEY_FILE", "barley", "plan").error(&["cannot be read"]).never_says("barley");
@@ -116,15 +116,15 @@ fn rekey_turns_it_on_changes_it_and_turns_it_off() {
     project.run("workspace new other").success();
     project.apply("");
     let (state, password) = (project.state_json(), password(&project));
-    project.run("state rekey").error(&["no new key"]);
+    project.run("state rekey").error(&["no new encryption key"]);
 
     let project = project.env(KEY, "sesame");
     project.run("apply -auto-approve").error(&["not encrypted", "state rekey"]);
     project.run("state rekey").success();
     assert_no_secrets(&project, &password);
-    project.run("state rekey").error(&["no new key"]);
+    project.run("state rekey").error(&["no new encryption key"]);
     project.finish(project.command("state rekey").env("ESKER_NEW_STATE_KEY", "barley")).success();
-    project.run("plan").error(&["another key"]);
+    project.run("plan").error(&["a different key"]);
 
     let project = project.env(KEY, "barley");
     assert_eq!(project.state_json(), state);

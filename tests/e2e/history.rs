@@ -86,7 +86,7 @@ fn an_earlier_state_is_read_by_serial_or_time() {
     for time in [&*time, "2999-01-01", "'2999-01-01 12:00'"] {
         assert_eq!(project.run(&format!("state pull -at {time}")).json()["serial"], 2);
     }
-    project.run("state list -at 2001-01-01T00:00:00+02:00").error(&["does not reach back"]);
+    project.run("state list -at 2001-01-01T00:00:00+02:00").error(&["does not go back"]);
     project.run("state list -at 3").error(&["No run has the serial 3"]);
     project.run("state list -at yesterday").error(&["write a serial, or a time"]);
 }
@@ -167,7 +167,7 @@ fn a_mistaken_rm_or_push_is_undone() {
     project
         .run("state restore -dry-run 3")
         .success()
-        .says(&["Back in the state: terraform_data.web[0]"]);
+        .says(&["Added back to the state: terraform_data.web[0]"]);
     project.run("state restore 3").error(&["Nothing was changed"]);
     project.run_with_stdin("state restore 3", "no\n").error(&["Nothing was changed"]);
     project.run_with_stdin("state restore 3", "yes\n").success().says(&["state restore 4"]);
@@ -221,7 +221,7 @@ fn pruning_erases_old_values_from_the_file() {
 fn a_backup_takes_the_place_of_a_damaged_file() {
     let project = three_runs();
     let log = project.run("state log").stdout;
-    project.run("state backup esker.db").error(&["exists already"]);
+    project.run("state backup esker.db").error(&["already exists"]);
     project.run("state backup absent/copy.db").error(&["Cannot save a copy"]);
     project.run("state backup copy.db").success();
 

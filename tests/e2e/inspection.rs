@@ -139,7 +139,7 @@ fn a_query_can_only_read_the_views() {
         ("select payload from objects", "no such column"),
         (
             "with recursive n(x) as (select 1 union all select x from n) select zeroblob(1e7) from n",
-            "past the limit",
+            "exceeds the limit",
         ),
     ] {
         project.finish(project.command("state sql").arg(query)).error(&[cause]);
@@ -239,5 +239,5 @@ fn impact_has_the_outputs_that_other_roots_may_read() {
         "Depth 1:\n  module.m.terraform_data.b\n  output.near\nDepth 2:\n  output.far\n"
     );
     project.write("main.tf", "{");
-    project.run("impact terraform_data.a").success().says(&["Outputs are left out"]);
+    project.run("impact terraform_data.a").success().says(&["Outputs are not included"]);
 }

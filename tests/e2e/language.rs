@@ -111,5 +111,5 @@ fn a_template_includes_itself_under_a_condition_and_try_takes_a_list() {
     project.run_with_stdin("console", "try([]...)").error(&["Invalid arguments for `try`"]);
     project
         .run_with_stdin("console", "templatefile(\"count.tftpl\", { n = -1 })")
-        .error(&["past the limit"]);
+        .error(&["deeper than the limit"]);
 }

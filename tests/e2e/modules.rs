@@ -75,5 +75,5 @@ fn provider_meta_is_refused_only_where_a_provider_would_get_it() {
     project.write("child/main.tf", r#"resource "terraform_data" "b" {}"#);
     project.run("validate").success();
     project.apply("-var copies=0");
-    project.run("plan -var copies=1").error(&["`terraform` takes no `provider_meta`"]);
+    project.run("plan -var copies=1").error(&["`terraform` does not support `provider_meta`"]);
 }

@@ -76,7 +76,7 @@ fn another_folder_with_the_same_database_is_blocked_too() {
 fn deleting_the_file_gives_the_work_up() {
     let project = Project::new(MANY);
     overflow(&project, "spare");
-    project.run("state discard-unsaved").error(&["errored.tfstate", "delete it"]);
+    project.run("state discard-unsaved").error(&["errored.tfstate", "delete the file"]);
     let project = Project::new(MANY);
     overflow(&project, "spare");
     std::fs::remove_file(project.path("errored.tfstate")).unwrap();

@@ -187,7 +187,7 @@ fn a_changed_backend_is_refused_until_the_state_is_moved_or_left() {
     assert_eq!([id("default"), id("prod")], ["main-7", "prod-3"]);
 
     declare("second");
-    project.run("plan").error(&["settings have changed"]);
+    project.run("plan").error(&["backend configuration has changed"]);
     project.write("second.json", file("other", 2).to_string());
     project.run("init -migrate-state").error(&["another state", "-force-copy"]);
     assert!(!project.path("second").exists());
@@ -273,7 +273,7 @@ fn a_killed_apply_loses_nothing_and_without_its_folder_names_what_may_exist() {
     wait_until(|| project.path("reached").exists());
     let at_the_kill = project.read("terraform.tfstate");
     project.run("apply -auto-approve").error(&["The state is locked by"]);
-    project.run("force-unlock -force").error(&["ends with its process"]);
+    project.run("force-unlock -force").error(&["process exits, and cannot be force-unlocked"]);
     project.run("plan").success().says(&["Another run is changing the state"]);
     apply.kill().and_then(|()| apply.wait()).unwrap();
     std::fs::remove_file(project.path("gate")).unwrap();

@@ -65,7 +65,7 @@ fn the_variable_completes_the_block_and_enforced_forbids_the_clear() {
     let project = Project::new(MAIN);
     declare(&project, "state { enforced = true }");
     project.run("validate").success();
-    project.run("plan").error(&["names no `method`"]);
+    project.run("plan").error(&["has no `method`"]);
     let project = project.env("TF_ENCRYPTION", "state { method = method.unencrypted.none }");
     project.run("plan").error(&["`enforced`"]);
     let project = project.env("TF_ENCRYPTION", r#"{"state": {"method": "${method.aes_gcm.old}"}}"#);
@@ -74,7 +74,7 @@ fn the_variable_completes_the_block_and_enforced_forbids_the_clear() {
     project
         .env("TF_ENCRYPTION", "state { method = method.aes_gcm.odl }")
         .run("validate")
-        .error(&["names no `method`"]);
+        .error(&["has no `method`"]);
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn an_encrypted_esker_db_is_never_moved_into_the_clear() {
     let project = Project::new(MAIN).env("ESKER_STATE_KEY", "sesame");
     project.apply("");
     project.write("backend.tf", "terraform {\nbackend \"local\" {}\n}");
-    project.run("init -migrate-state").error(&["would be stored in the clear"]);
+    project.run("init -migrate-state").error(&["would be stored unencrypted"]);
     declare(&project, "state { method = method.aes_gcm.new }");
     project.run("plan").error(&["cannot encrypt esker.db"]);
     project.run("init -migrate-state").success().says(&["unset ESKER_STATE_KEY"]);

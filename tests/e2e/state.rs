@@ -140,7 +140,7 @@ fn a_pushed_file_comes_back_whole() {
     project.run_with_stdin("state push -", &format!("\u{feff}{file:#}")).success();
     assert_eq!(project.state_json(), file);
     project.run("show").success().says(&["(tainted)", "a b"]).never_says("hunter2");
-    project.run("plan").error(&["acme", "is gone"]);
+    project.run("plan").error(&["acme", "was removed"]);
 }
 
 #[test]
@@ -167,11 +167,11 @@ fn a_push_that_would_lose_work_needs_force() {
         state[field] = value;
         state
     };
-    push(&edited("resources", json!([])), "").error(&["serial 1, but they differ"]);
+    push(&edited("resources", json!([])), "").error(&["serial 1, but their contents differ"]);
     push(&edited("lineage", json!("other")), "").error(&["lineage"]);
     push(&edited("version", json!(3)), "-force").error(&["version 3"]);
     push(&old, "").success();
-    push(&old, "").error(&["Its serial is 1"]);
+    push(&old, "").error(&["The file's serial is 1"]);
     push(&edited("resources", json!([])), "-force").success();
     assert_eq!(project.run("state list").stdout, "");
 }
@@ -238,7 +238,7 @@ fn only_the_owner_can_read_state_and_plans() {
 fn git_draws_a_warning_on_creation_and_while_it_tracks() {
     let project = Project::new(ONE);
     project.git("init --quiet");
-    project.apply("").says(&["git would pick up esker.db", ".gitignore: esker.db esker.db-*"]);
+    project.apply("").says(&["git does not ignore esker.db", ".gitignore: esker.db esker.db-*"]);
     project.apply("").never_says("git");
     project.git("add esker.db");
     project.run("plan").says(&["git tracks esker.db", "git rm --cached esker.db"]);

@@ -204,7 +204,7 @@ fn an_edit_waits_for_the_lock_only_if_asked_to() {
     // The object is there only once the apply has ended.
     let mut taint = project.command("taint -lock-timeout=1h terraform_data.next").spawn().unwrap();
     let mut errors = BufReader::new(taint.stderr.take().unwrap()).lines().map(Result::unwrap);
-    assert!(errors.any(|line| line.contains("Waiting for the lock")));
+    assert!(errors.any(|line| line.contains("Waiting for the state lock")));
     project.write("go", "");
     project.collect(apply.wait_with_output().unwrap()).success();
     project.collect(taint.wait_with_output().unwrap()).success().says(&["marked as tainted"]);

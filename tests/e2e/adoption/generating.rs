@@ -174,7 +174,7 @@ fn no_file_is_overwritten_ignored_or_hidden() {
     let refused = |name: &str, why: &str| {
         drop(project.run(&format!("plan -generate-config-out={name}")).error(&[why]))
     };
-    refused("main.tf", "exists already");
+    refused("main.tf", "already exists");
     refused("new.hcl", "would be ignored");
     refused("new.txt", "would not be read");
     refused(".new.tf", "would not be read");
@@ -192,7 +192,7 @@ fn no_file_is_overwritten_ignored_or_hidden() {
     project
         .run("plan -generate-config-out=more.hcl")
         .success()
-        .says(&["`more.hcl` is not written"]);
+        .says(&["`more.hcl` was not written"]);
     assert!(!project.path("more.hcl").exists());
 }
 
@@ -200,7 +200,7 @@ fn no_file_is_overwritten_ignored_or_hidden() {
 fn what_cannot_be_generated_is_an_error_and_leaves_no_file() {
     for (block, why) in [
         (import("web", "id-7"), "There is no `lab_thing` with the id \"id-7\""),
-        (import("web[0]", "id-1"), "generates no block that is in a module, or has `count`"),
+        (import("web[0]", "id-1"), "cannot generate a block that is in a module, or has `count`"),
         (
             import("web", "${lab_thing.new.id}")
                 + "resource \"lab_thing\" \"new\" { name = \"n\" }",

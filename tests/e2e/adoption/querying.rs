@@ -73,7 +73,7 @@ import {
     project
         .run("query -generate-config-out=more.tf lab_thing")
         .success()
-        .says(&["3 managed, 0 unmanaged", "is not written"]);
+        .says(&["3 managed, 0 unmanaged", "was not written"]);
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn all_names_the_root_that_manages_each_object() {
     project
         .run("-root=net query -all -generate-config-out=new.tf")
         .success()
-        .says(&["is not written"]);
+        .says(&["was not written"]);
 }
 
 #[test]
@@ -183,7 +183,9 @@ fn mistakes_say_where_they_are() {
     let project = project();
     project.run("query").error(&["There is nothing to query"]);
     project.run("query lab_thng").error(&["did you mean `lab_thing`"]);
-    project.run("query aws_vpc").error(&["is not installed", "add it to `required_providers`"]);
+    project
+        .run("query aws_vpc")
+        .error(&["is not installed", "add the provider to `required_providers`"]);
     project.run("query lab_node").error(&["cannot be listed"]);
     project.run("query 'a\"b'").error(&["not the name of a resource type"]);
     for (text, why) in [

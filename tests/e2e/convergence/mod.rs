@@ -22,7 +22,7 @@ const FAULTS: [&str; 5] =
     ["fail-before", "fail-after", "crash-before", "crash-after", "crash-when-saved"];
 const CRASHED: i32 = 9;
 /// Objects whose blocks came to depend on each other have no order that state could tell.
-const TANGLED: &str = "in no order";
+const TANGLED: &str = "in no particular order";
 
 struct Trial {
     project: Project,

@@ -100,12 +100,16 @@ fn a_source_that_leads_nowhere_is_an_error_at_its_line() {
     let (registry, git) = (upstream.registry(), upstream.url());
     let project = project("", &registry, "");
     for (source, more, error) in [
-        ("acme/demo/any", "version = \"3.0.0\"", "No release meets \"3.0.0\""),
+        (
+            "acme/demo/any",
+            "version = \"3.0.0\"",
+            "No release matches the version constraint \"3.0.0\"",
+        ),
         ("acme/other/any", "", "no such module"),
         ("acme/demo/any//missing", "", "no folder"),
         ("acme/demo/any//../..", "", "leads outside the package"),
         ("modules/a", "", "a local path starts with `./`"),
-        (&git, "version = \"1.0.0\"", "Only a module from a registry has a `version`"),
+        (&git, "version = \"1.0.0\"", "Only a module from a registry can have a `version`"),
         (&format!("{git}?ref=v9"), "", "`git fetch` failed"),
         (
             &format!("{}/files/v1.zip?checksum=sha256:{}", registry.url(), "0".repeat(64)),
@@ -155,7 +159,7 @@ fn every_spelling_of_a_version_counts() {
         let project = project(&calling("acme/demo/any//inner", ""), &registry, "");
         project.run("init").success().says(&[&format!("acme/demo/any {name} for")]);
         project.write("main.tf", calling("acme/demo/any//inner", "version = \"< 2\""));
-        project.run("plan").error(&["its `version` does not allow"]);
+        project.run("plan").error(&["`version` constraint does not allow"]);
     }
 }
 

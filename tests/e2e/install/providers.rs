@@ -66,7 +66,7 @@ fn the_newest_allowed_release_is_verified_locked_and_kept() {
     project.run("init -upgrade").success().says(&["1.11.0"]);
 
     project.write("main.tf", requiring("acme/demo", ">= 2"));
-    project.run("validate").error(&["1.11.0 does not meet \">= 2.0.0\""]);
+    project.run("validate").error(&["1.11.0 does not match the version constraint \">= 2.0.0\""]);
     project.run("init").error(&["esker init -upgrade"]);
     project.run("init -upgrade -lockfile=readonly").error(&["would change the lock file"]);
     project.run("init -upgrade").success().says(&["2.0.0"]);
@@ -78,7 +78,7 @@ fn a_release_that_cannot_be_trusted_is_refused() {
     let cases: [(Tampering, &str); 5] = [
         (|it| it.files.get_mut("SUMS").unwrap().push(b'\n'), "not signed by any key"),
         (|it| it.keys.truncate(1), "not signed by any key"),
-        (|it| it.keys.clear(), "no signature or no key"),
+        (|it| it.keys.clear(), "no signature or no signing key"),
         (|it| it.sums.values_mut().for_each(|sum| *sum = "0".repeat(64)), "list of checksums"),
         (
             |it| it.sums.keys().for_each(|name| it.files.get_mut(name).unwrap().push(0)),
@@ -133,7 +133,7 @@ fn only_what_the_lock_file_knows_is_run() {
     let record: serde_json::Value =
         serde_json::from_str(&project.read(".terraform/esker-providers.json")).unwrap();
     project.write(record["registry.opentofu.org/acme/demo"]["path"].as_str().unwrap(), "damaged");
-    project.run("validate").error(&["has changed or gone"]);
+    project.run("validate").error(&["has been changed or deleted"]);
     project.run("init").success().says(&["downloading"]);
 
     project.write(LOCK, project.read(LOCK).replace("h1:", "h1:0").replace("zh:", "zh:0"));
@@ -203,7 +203,7 @@ fn a_mirror_that_was_set_up_for_terraform_is_not_bypassed() {
         fixture("unix.zip"),
     );
     project.run("init").success().says(&["registry.terraform.io/acme/demo 1.5.0 is installed"]);
-    project.run("init").success().says(&["installed already"]);
+    project.run("init").success().says(&["already installed"]);
     assert_eq!(registry.take_requests().len(), 0);
 }
 

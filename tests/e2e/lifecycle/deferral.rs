@@ -42,7 +42,9 @@ fn auto_approve_goes_round_until_done() {
 #[test]
 fn an_interactive_apply_asks_for_each_round() {
     let project = two_rounds();
-    let run = project.run_with_stdin("apply", "yes\nyes\nno\n").error(&["deferred is not done"]);
+    let run = project
+        .run_with_stdin("apply", "yes\nyes\nno\n")
+        .error(&["deferred changes were not applied"]);
     assert_eq!(run.stdout.matches("Enter a value").count(), 3);
     assert_eq!(project.run("state list").stdout.lines().count(), 3);
 }
@@ -96,7 +98,7 @@ fn replacing_what_a_deferred_object_uses_needs_create_before_destroy() {
     project.apply("");
     project.run("plan -var n=1").error(&["terraform_data.base must be replaced", "is deferred"]);
     project.write("main.tf", configuration(true));
-    project.apply("-var n=1").says(&["the old object stays", "1 added, 2 changed, 2 destroyed"]);
+    project.apply("-var n=1").says(&["the old object is kept", "1 added, 2 changed, 2 destroyed"]);
     project.assert_no_changes("-var n=1");
 }
 
@@ -176,7 +178,7 @@ fn a_later_round_with_nobody_to_ask_destroys_only_what_was_named() {
     project.apply("");
     project
         .run("apply -auto-approve -var n=1")
-        .error(&["the first plan did not name", "terraform_data.other"])
+        .error(&["the first plan did not list", "terraform_data.other"])
         .never_says("other: Destroying");
     project.apply("-var n=1").says(&["1 added, 0 changed, 2 destroyed"]);
 }

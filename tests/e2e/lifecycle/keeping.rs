@@ -118,7 +118,7 @@ fn an_offline_review_knows_that_the_base_had_the_setting() {
 fn the_setting_is_a_constant_of_a_resource() {
     Project::new(&files(1, "old", "destroy = count.index == 0"))
         .run("validate")
-        .error(&["write a plain value"]);
+        .error(&["write a literal value"]);
     let data = "data \"local_file\" \"a\" {\nfilename = \"a\"\nlifecycle { destroy = false }\n}";
     Project::new(data).run("validate").error(&["takes no `destroy`"]);
 }

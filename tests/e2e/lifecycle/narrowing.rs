@@ -63,7 +63,9 @@ fn a_file_lists_targets_and_an_empty_one_selects_nothing() {
 fn what_names_nothing_is_reported() {
     let project = site();
     project.apply("");
-    project.run("plan -target=terraform_data.nett").says(&["finds nothing at terraform_data.nett"]);
+    project
+        .run("plan -target=terraform_data.nett")
+        .says(&["matches nothing at terraform_data.nett"]);
     project.run("plan -replace=terraform_data.host").says(&["name one instance, such as"]);
     project.run("plan -target=a.b -exclude=a.c").error(&["`-target`", "`-exclude`"]);
 }

@@ -22,11 +22,11 @@ fn a_folder_that_cannot_take_the_objects_is_refused() {
     );
     roots.0.write("fresh/main.tf", backend(&Server::start(Bucket::default()), "fresh"));
     for (flags, phrase) in [
-        ("-to=../absent", "There is no root `../absent`"),
+        ("-to=../absent", "There is no root module `../absent`"),
         ("-to=../notes", "`../notes` is not a root module"),
         ("-to=../shared", "This root module calls it"),
-        ("-to=.", "names the state that the objects are in"),
-        ("-to=../twin", "names the state that the objects are in"),
+        ("-to=.", "refers to the state that the resources are already in"),
+        ("-to=../twin", "refers to the state that the resources are already in"),
         ("-to=../fresh", "In the destination `../fresh`: Esker has not been initialized"),
         ("-to=../data -to-env==x", "takes NAME=VALUE"),
         ("-to-env=A=b", "-to"),
@@ -80,7 +80,7 @@ fn one_data_folder_cannot_serve_both_roots() {
     let roots = Roots::new([LOCAL, LOCAL]);
     let folder = roots.0.path("app/.esker");
     let roots = Roots(roots.0.env("TF_DATA_DIR", folder.to_str().unwrap()));
-    roots.app(MOVE).error(&["TF_DATA_DIR gives both root modules the same folder"]);
+    roots.app(MOVE).error(&["TF_DATA_DIR gives both root modules the same data folder"]);
     roots.app(&moving("-to=../data -to-env=TF_DATA_DIR=.esker")).success();
     assert!(roots.0.read("data/terraform.tfstate").contains("\"main\""));
 }
@@ -143,7 +143,7 @@ fn opposite_moves_take_the_locks_in_one_order() {
     server.with(|it| it.objects.insert("data.tflock".into(), br#"{"ID":"other"}"#.into()));
     roots
         .app(&moving("-to=../data -lock-timeout=200ms"))
-        .error(&["Waiting for the lock", "In the destination"]);
+        .error(&["Waiting for the state lock", "In the destination"]);
     server.with(|it| it.objects.remove("data.tflock"));
     roots.app(MOVE).success();
     roots.move_block();

@@ -138,7 +138,7 @@ fn the_source_refuses_every_change_until_the_move_is_finished() {
     roots.data("state mv -to=../app terraform_data.main terraform_data.back").error(&[UNFINISHED]);
     assert_recovers(&roots, &ids);
     roots.app("state pull").never_says("esker_moving");
-    roots.app(MOVE).success().says(&["has been moved", "already"]);
+    roots.app(MOVE).success().says(&["has already been moved", "already"]);
 }
 
 #[test]

@@ -46,7 +46,9 @@ fn what_is_wrong_is_shown_at_its_line() {
 #[test]
 fn a_result_that_contradicts_its_plan_is_reported_and_recorded() {
     let project = project(&thing("name = \"a\";size = 1;quirk = \"strays\""));
-    project.run("apply -auto-approve").error(&["gave `size` another value than it had planned"]);
+    project
+        .run("apply -auto-approve")
+        .error(&["returned a value for `size` that differs from the planned value"]);
     assert_eq!(stored(&project)["attributes"]["size"], 99);
     project.write("main.tf", thing("name = \"a\";size = 1;quirk = \"misplans\""));
     project.run("plan").error(&["planned another value for `size`"]);
@@ -161,7 +163,10 @@ fn an_identity_is_stored_sent_and_upgraded() {
     let project = project.env("FAKE_IDENTITY", "2");
     project.apply("-refresh-only");
     assert_eq!(identity(&project), [json!({"key": "A"}), json!(2)]);
-    project.env("FAKE_IDENTITY", "1").run("plan").error(&["A later release of the provider"]);
+    project
+        .env("FAKE_IDENTITY", "1")
+        .run("plan")
+        .error(&["saved by a newer version of the provider"]);
 }
 
 #[test]

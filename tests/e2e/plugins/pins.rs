@@ -29,14 +29,17 @@ fn a_constraint_in_any_module_takes_the_binary() {
     let project = project(&format!("{CALLER}module \"m\" {{ source = \"./m\" }}"));
     project.write("m/main.tf", pinned("< 3"));
     for command in ["validate", "plan", "test", "console"] {
-        project.run(command).error(&["3.9.0, which does not meet \"< 3.0.0\"", "run `esker init`"]);
+        project.run(command).error(&[
+            "3.9.0, which does not match the version constraint \"< 3.0.0\"",
+            "run `esker init`",
+        ]);
     }
     project.run("init -plugin-dir=m -lockfile=readonly").error(&["would change the lock file"]);
     project.run("init").success().says(&["random 2.3.0 is installed"]).never_says("built in");
     project.run("plan").success();
 
     project.write("m/main.tf", pinned(">= 3"));
-    project.run("plan").error(&["2.3.0 does not meet", "init -upgrade"]);
+    project.run("plan").error(&["2.3.0 does not match the version constraint", "init -upgrade"]);
     project.write("main.tf", pinned(">= 3") + PET);
     project.run("init -upgrade").success().says(&["random is built in"]).never_says("nothing");
     assert!(!project.read(LOCK).contains("random"));
@@ -47,7 +50,7 @@ fn a_constraint_in_any_module_takes_the_binary() {
 fn a_locked_version_takes_the_binary_and_an_upgrade_never_goes_back() {
     let project = project(CALLER);
     project.write(LOCK, locking("3.10.0"));
-    project.run("plan").error(&["random is not installed", "another version is pinned"]);
+    project.run("plan").error(&["random is not installed", "pins another version"]);
     project.run("init -upgrade").success().says(&["random 3.10.0"]);
     project.run("plan").success();
 
@@ -73,7 +76,7 @@ fn an_object_with_no_block_and_a_saved_plan_obey_the_lock_file() {
     project.run("state rm random_pet.a").success();
     project.run("plan -out=saved.plan").success();
     std::fs::remove_file(project.path(LOCK)).unwrap();
-    project.run("apply saved.plan").error(&["does not meet \"2.3.0\""]);
+    project.run("apply saved.plan").error(&["does not match the version constraint \"2.3.0\""]);
 }
 
 #[test]
@@ -86,7 +89,7 @@ fn a_binary_that_cannot_read_an_object_says_to_raise_the_pin() {
     state["resources"][0]["instances"][0]["schema_version"] = 2.into();
     project.write("later.tfstate", state.to_string());
     project.run("state push -force later.tfstate").success();
-    project.run("plan").error(&["raise the pin: allow version 3.9.0"]);
+    project.run("plan").error(&["saved this object, allow version 3.9.0"]);
 }
 
 #[test]

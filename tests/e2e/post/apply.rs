@@ -31,7 +31,7 @@ fn another_plan_is_refused_and_a_review_after_the_merge_does_not_bless_it() {
         ci.merge();
         ci.project.write("infra/main.tf", server_in("east"));
         ci.run(&ci.job(Trigger::Push), "review -post").success().says(&["not posted"]);
-        ci.post("").success().says(&["not posted", "is merged already"]);
+        ci.post("").success().says(&["not posted", "is already merged"]);
         assert_refused(&ci, "differs from the reviewed plan in: the values that change");
     }
 }
@@ -42,7 +42,7 @@ fn a_commit_after_the_review_is_refused() {
         ci.post("").success();
         let last = ci.push(&server_in("south"));
         ci.merge();
-        assert_refused(&ci, &format!("ended at {last}"));
+        assert_refused(&ci, &format!("but the last commit of {last}"));
     }
 }
 
@@ -159,6 +159,6 @@ fn requests_that_land_in_one_push_are_applied_together_if_each_was_reviewed() {
             "resource \"terraform_data\" \"z\" { input = terraform_data.server.id }\n",
             true,
         ),
-        "those plans together",
+        "the reviewed plans combined",
     );
 }

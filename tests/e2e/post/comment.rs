@@ -135,5 +135,5 @@ fn a_long_review_fits_and_its_text_gives_no_command() {
 #[test]
 fn outside_ci_there_is_nowhere_to_post() {
     let run = Project::new(&server_in("north")).run("review -post -new-state");
-    run.error(&["no pull or merge request", "GITHUB_ACTIONS"]);
+    run.error(&["Cannot find a pull or merge request", "GITHUB_ACTIONS"]);
 }

@@ -27,17 +27,17 @@ fn a_lock_names_its_holder_covers_one_workspace_and_dies_with_it() {
 fn a_writer_whose_lock_was_forced_writes_nothing_more() {
     let [ada, grace] = ["forced"; 2].map(|it| member(it, ""));
     let apply = start_blocked(&ada);
-    grace.run("force-unlock 1234").error(&["left as it is"]);
+    grace.run("force-unlock 1234").error(&["lock was not released"]);
     grace.run("state status").says(&["held by"]);
     grace.run("force-unlock -force 1234").success().says(&["has been unlocked"]);
     let before = grace.run("state status").says(&["Lock: free", "Interrupted"]).stdout;
 
     ada.write("go", "");
     ada.collect(apply.wait_with_output().unwrap())
-        .error(&["lock on the state has ended", "errored.tfstate"]);
+        .error(&["has lost the state lock", "errored.tfstate"]);
     assert_eq!(grace.run("state status").stdout, before);
     let file = ada.path("errored.tfstate").display().to_string();
-    grace.run("apply -auto-approve").error(&["could not save its work", &file]);
+    grace.run("apply -auto-approve").error(&["could not save its changes", &file]);
     ada.run("state push errored.tfstate").success();
     grace.run("plan -destroy").success();
     ada.apply("").says(&["1 added, 0 changed, 0 destroyed"]);
@@ -60,8 +60,8 @@ fn a_silent_holder_loses_its_lock_and_a_busy_one_keeps_it() {
     tool(&silent, "kill", &["-CONT", &process]);
     silent.write("go", "");
     let (ended, before) = (silent.collect(apply.wait_with_output().unwrap()), next.state_json());
-    taken.success().says(&["Waiting for the lock"]);
-    ended.error(&["lock on the state has ended"]);
+    taken.success().says(&["Waiting for the state lock"]);
+    ended.error(&["has lost the state lock"]);
     assert_eq!((&before["serial"], &before["resources"]), (&2.into(), &serde_json::json!([])));
 
     std::io::Write::write_all(&mut waiting.stdin.take().unwrap(), b"yes\n").unwrap();

@@ -30,7 +30,7 @@ fn state_moves_with_its_history_in_both_directions() {
     let before = all();
     declare(&project, "schema_name = \"moved_on\"");
     for command in ["plan", "state rm terraform_data.db", "state prune -keep=1"] {
-        project.run(command).error(&["settings have changed"]);
+        project.run(command).error(&["backend configuration has changed"]);
     }
     project.run("init -migrate-state").success();
     std::fs::remove_file(project.path("backend.tf")).unwrap();
@@ -79,7 +79,7 @@ fn settings_come_from_variables_flags_and_files() {
     project.run("init -var stage=dev").success();
     project.apply("-var stage=dev");
     project.run("state rm -dry-run terraform_data.a").success();
-    project.run("plan -var stage=prod").error(&["settings have changed"]);
+    project.run("plan -var stage=prod").error(&["backend configuration has changed"]);
     project.run("init -var stage=prod").error(&["The backend has changed"]).never_says("hunter");
 
     std::fs::remove_dir_all(project.path(".esker")).unwrap();

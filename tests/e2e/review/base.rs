@@ -112,7 +112,10 @@ fn a_base_that_cannot_be_planned_stops_only_an_offline_review() {
     let project = Project::new("resource \"terraform_data\" \"a\" { input = var.missing }");
     project.branch_off();
     project.write("main.tf", "resource \"terraform_data\" \"a\" {}");
-    project.run("review -base=main").success().says(&["1 to create", "The base cannot be planned"]);
+    project
+        .run("review -base=main")
+        .success()
+        .says(&["1 to create", "Planning the base branch failed"]);
     project.run("review -base=main -offline").error(&["In the base"]);
 }
 

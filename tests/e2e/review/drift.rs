@@ -77,12 +77,12 @@ fn an_earlier_report_excuses_only_what_it_has() {
     since().exits(2).says(&["deleted outside Esker"]);
 
     project.write("earlier.json", project.run("review -format=json").stdout);
-    since().error(&["no report of drift"]);
+    since().error(&["not a drift report"]);
 }
 
 #[test]
 fn no_state_is_an_error_and_not_a_clean_report() {
     let project = Project::lab(NODES);
     project.run("drift").error(&["There is no state"]).says(&["The drift check failed"]);
-    project.run("drift -refresh=false").error(&["must read the objects"]);
+    project.run("drift -refresh=false").error(&["must refresh every resource"]);
 }

@@ -39,10 +39,13 @@ fn other_files_get_an_error_that_quotes_nothing() {
     let project = Project::empty();
     for (content, phrase) in [
         ("PK\x03\x04", "show -json"),
-        ("{\"version\": 4}", "not that of a plan"),
+        ("{\"version\": 4}", "JSON, but not a plan"),
         ("{\"format_version\": \"2.0\", \"planned_values\": {}}", "format_version"),
         ("{\"resource_changes\": \"hunter2\"}", "line 1"),
-        ("{\"format_version\": \"1.2\", \"planned_values\": {}, \"errored\": true}", "gave up"),
+        (
+            "{\"format_version\": \"1.2\", \"planned_values\": {}, \"errored\": true}",
+            "Planning failed",
+        ),
     ] {
         project.write("given", content);
         project

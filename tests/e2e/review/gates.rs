@@ -81,8 +81,8 @@ fn the_digest_follows_the_changes_and_nothing_else() {
 #[test]
 fn a_first_apply_in_ci_warns_that_the_runner_forgets() {
     let hcl = "resource \"terraform_data\" \"a\" {}";
-    Project::new(hcl).apply("").never_says("vanish");
+    Project::new(hcl).apply("").never_says("may be lost");
     let project = Project::new(hcl).env("CI", "true");
-    project.apply("").says(&["esker.db may vanish with this runner"]);
-    project.apply("-replace=terraform_data.a").never_says("vanish");
+    project.apply("").says(&["esker.db may be lost when this CI job ends"]);
+    project.apply("-replace=terraform_data.a").never_says("may be lost");
 }

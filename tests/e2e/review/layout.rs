@@ -178,13 +178,13 @@ fn flags_that_would_have_no_effect_are_refused() {
     let project = estate();
     for (arguments, phrase) in [
         ("-offline", "-base"),
-        ("saved.plan -var region=a", "takes no flags for planning"),
+        ("saved.plan -var region=a", "Planning options cannot be used"),
         ("-base=main", "within a repository"),
         ("-base=main -destroy", "cannot be used together"),
         ("-show-sensitive", "never shows"),
         ("-fail-on=explode", "destroy,replace"),
         ("-allow=a.b", "-fail-on"),
-        ("-max-size=10", "a number from"),
+        ("-max-size=10", "a number that is at least"),
         ("main.tf", "not a plan"),
     ] {
         project.run(&format!("review {arguments}")).error(&[phrase]);

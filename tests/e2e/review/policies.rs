@@ -81,10 +81,13 @@ fn a_policy_that_cannot_give_a_verdict_is_an_error() {
     project.run("review -policy=missing").error(&["`missing`"]).says(&["The review failed"]);
     for (rules, error) in [
         ("deny contains msg if {", "main.rego:"),
-        ("deny contains \"a\" if {\nfalse\nunheard(1)\n}", "main.rego:4: `unheard` is no function"),
+        (
+            "deny contains \"a\" if {\nfalse\nunheard(1)\n}",
+            "main.rego:4: `unheard` is not a function",
+        ),
         ("f(x) := g(x)\ng(x) := f(x)\ndeny contains f(1)", "calls itself"),
         ("deny contains msg if true", "msg"),
-        ("allow := true", "no rule to ask"),
+        ("allow := true", "no rule to evaluate"),
         ("deny := true", "other than messages"),
     ] {
         project.write("policy/main.rego", format!("package main\n{rules}\n"));
@@ -96,7 +99,7 @@ fn a_policy_that_cannot_give_a_verdict_is_an_error() {
 fn other_packages_are_asked_if_named_and_never_skipped_in_silence() {
     let project = project("resource \"terraform_data\" \"a\" {}");
     project.write("policy/team.rego", "package team.web\ndeny[msg] { msg := \"Not today.\" }\n");
-    project.run("plan -policy=policy").success().says(&["`team.web` are not asked"]);
+    project.run("plan -policy=policy").success().says(&["`team.web` are not evaluated"]);
     for name in ["team.web", "*"] {
         project
             .run(&format!("plan -policy=policy -policy-namespace={name}"))

@@ -123,5 +123,5 @@ fn commits_and_deletions_count_and_only_the_affected_roots_run() {
     project.git("rm -rq modules");
     project.git("rm -q data/extra.tf");
     assert_eq!(affected(&project), ["app", "data"]);
-    project.run("roots -base=nowhere").error(&["git knows no revision `nowhere`"]);
+    project.run("roots -base=nowhere").error(&["git cannot find the revision `nowhere`"]);
 }

@@ -59,7 +59,7 @@ fn a_root_that_the_review_left_out_is_left_alone() {
     apply_reviewed(&project, &digest).success().never_says("[network]");
     assert_eq!(state_of(&project, "network"), before);
     project.run(&format!("-chdir=app apply -auto-approve -expect={digest}")).error(&["add `-all`"]);
-    apply_reviewed(&project, &digest[..16]).error(&["not the digest of a review of all roots"]);
+    apply_reviewed(&project, &digest[..16]).error(&["not from a review of all root modules"]);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_rerun_refuses_what_was_edited_in_a_root_that_had_begun() {
     apply_reviewed(&project, &digest).error(&["The configuration or a variable has changed"]);
     project.write("app/gate.tf", format!("{GATE}resource \"terraform_data\" \"more\" {{}}"));
     apply_reviewed(&project, &digest)
-        .error(&["terraform_data.more: the review does not have this action"]);
+        .error(&["terraform_data.more: the review did not include this action"]);
 }
 
 #[test]
@@ -150,13 +150,10 @@ fn a_downstream_root_stops_if_a_known_value_changes_or_an_action_is_new() {
     let base = "resource \"terraform_data\" \"it\" {\n provisioner \"local-exec\" { command = \"echo new > ../app/note.log\" }\n}\n\
                 resource \"random_integer\" \"it\" {\n min = 1\n max = 1\n}\noutput \"count\" { value = random_integer.it.result }";
     for (block, phrase) in [
-        (
-            "input = file(\"note.log\")",
-            "terraform_data.it: a value that the review knew has changed",
-        ),
+        ("input = file(\"note.log\")", "terraform_data.it: a value has changed since the review"),
         (
             "count = data.terraform_remote_state.base.outputs.count",
-            "terraform_data.it[0]: the review does not have this action",
+            "terraform_data.it[0]: the review did not include this action",
         ),
     ] {
         let app = format!("{}resource \"terraform_data\" \"it\" {{\n {block}\n}}", reads("base"));
@@ -264,7 +261,7 @@ fn an_interrupt_lets_the_running_roots_record_their_work_and_begins_no_other() {
     project.write("pid.log", child.id().to_string());
     project
         .collect(child.wait_with_output().unwrap())
-        .error(&["Interrupted before this root was begun"]);
+        .error(&["Interrupted before this root module was started"]);
     assert!(
         state_of(&project, "a").contains("terraform_data")
             && !state_of(&project, "b").contains("terraform_data")

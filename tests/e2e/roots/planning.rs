@@ -115,13 +115,13 @@ fn flags_reach_the_roots_that_they_are_for() {
         .says(&["\"north in a\"", "it = 42"]);
     for (flags, phrase) in [
         ("plan -all -var=zoen=north", "which no root module declares"),
-        ("plan -all -var-file=prod.tfvars", "every root reads the one file"),
+        ("plan -all -var-file=prod.tfvars", "every root module reads the same `-var-file`"),
         ("plan -all -out=x.plan", "`-all` and `-out` cannot be used together"),
-        ("plan -all -target=a.b", "an address is in one root"),
+        ("plan -all -target=a.b", "an address belongs to one root module"),
         ("apply -all x.plan", "cannot apply a saved plan"),
         ("plan -base=main", "`-base` needs `-all`"),
         ("review -root-parallelism=2", "`-root-parallelism` needs `-all`"),
-        ("-root=a plan -all", "names one root module"),
+        ("-root=a plan -all", "selects one root module"),
         ("-chdir=.git plan -all", "There is no root module"),
     ] {
         project.run(flags).error(&[phrase]);
@@ -129,7 +129,7 @@ fn flags_reach_the_roots_that_they_are_for() {
     project
         .env("TF_DATA_DIR", "/tmp/one")
         .run("init -all")
-        .error(&["one folder for all root modules"]);
+        .error(&["all root modules the same data folder"]);
 }
 
 #[test]

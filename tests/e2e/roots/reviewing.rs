@@ -180,7 +180,7 @@ fn a_root_that_the_branch_adds_or_takes_away_is_named() {
         project
             .run(&format!("review -all -base=main {flags}"))
             .success()
-            .says(&["takes away the root `app`", "| `new` | 1 output"]);
+            .says(&["removes the root module `app`", "| `new` | 1 output"]);
     }
 }
 

@@ -54,7 +54,9 @@ fn one_folder_is_several_roots_each_with_its_own_state() {
     project.run("-root=app-dev output -raw it").success().says(&["default small nobody"]);
     assert!(project.read("app/states.tfstate.d/prod/terraform.tfstate").contains("prod large ops"));
     assert!(state_of(&project, "dns").contains("prod large ops"));
-    project.run("-root=app output").error(&["the roots in that folder are `app-dev`, `app-prod`"]);
+    project
+        .run("-root=app output")
+        .error(&["the root modules in that folder are `app-dev`, `app-prod`"]);
     assert_eq!(project.git("status --porcelain"), "");
     project
         .run("-chdir=app roots")
@@ -108,11 +110,14 @@ fn each_mistake_in_the_file_has_its_line() {
         ("root \"a\" { varfiles = [] }", "did you mean `var_files`?"),
         ("root \"a\" { workspace = \"x/y\" }", "is not allowed"),
         ("root \"a\" { workspace = var.name }", ".esker.hcl:1"),
-        ("root \"a\" { env = { TF_CLI_ARGS = \"-x\" } }", "cannot be set for one root"),
-        ("root \"a\" { depends_on = [\"c\"] }", "`depends_on` names `c`, which is no root module"),
+        ("root \"a\" { env = { TF_CLI_ARGS = \"-x\" } }", "cannot be set for a single root module"),
+        (
+            "root \"a\" { depends_on = [\"c\"] }",
+            "`depends_on` refers to `c`, which is not a root module",
+        ),
         ("root \"c\" {}", "has no configuration files"),
         ("root \"b\" { path = \"a\" }", "has the name of another root"),
-        ("root \"../x\" { path = \"a\" }", "no name for a root"),
+        ("root \"../x\" { path = \"a\" }", "Invalid name for a `root` block"),
         ("root \"x\" { path = \"..\" }", "is not in the folder"),
         ("root \"a\" {}\nroot \"./a\" {}", "declared twice"),
         ("root \"a\" {}\nexclude = [\"a\"]", "also left out"),

@@ -38,7 +38,7 @@ fn the_first_setting_that_is_found_counts() {
     project.run("plan").success();
 
     let project = project.env("NGPC_APISERVER", "");
-    project.run("plan").error(&["SPOT_BASE_URL is not the address"]);
+    project.run("plan").error(&["SPOT_BASE_URL is not a valid service URL"]);
     spot.with(|spot| spot.login.client_id = "other".into());
     project
         .env("SPOT_BASE_URL", &spot.url())
