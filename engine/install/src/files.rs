@@ -110,6 +110,7 @@ pub fn link_folder(target: &Path, path: &Path) -> io::Result<()> {
     return std::os::windows::fs::symlink_dir(target, path);
 }
 
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has such a permission"))]
 pub fn make_executable(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
