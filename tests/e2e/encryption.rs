@@ -116,13 +116,13 @@ fn rekey_turns_it_on_changes_it_and_turns_it_off() {
     project.run("workspace new other").success();
     project.apply("");
     let (state, password) = (project.state_json(), password(&project));
-    project.run("state rekey").error(&["no new encryption key"]);
+    project.run("state rekey").error(&["No new encryption key"]);
 
     let project = project.env(KEY, "sesame");
     project.run("apply -auto-approve").error(&["not encrypted", "state rekey"]);
     project.run("state rekey").success();
     assert_no_secrets(&project, &password);
-    project.run("state rekey").error(&["no new encryption key"]);
+    project.run("state rekey").error(&["No new encryption key"]);
     project.finish(project.command("state rekey").env("ESKER_NEW_STATE_KEY", "barley")).success();
     project.run("plan").error(&["a different key"]);
 

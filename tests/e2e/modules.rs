@@ -23,7 +23,7 @@ fn with_flavours() -> Project {
 fn every_command_that_loads_modules_takes_variables() {
     let project = with_flavours();
     project.write("plum.tfvars", "flavour = \"plum\"");
-    project.run("init").error(&["variable `flavour` has no value", "this `source` needs it"]);
+    project.run("init").error(&["variable `flavour` has no value", "needed by this `source`"]);
     project.run("init -var flavour=MINT").success().says(&["is in mint"]);
     project.run("validate -var-file plum.tfvars").success();
     project.run("validate -var-file none.tfvars").error(&["Cannot read `none.tfvars`"]);

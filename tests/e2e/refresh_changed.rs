@@ -52,7 +52,7 @@ fn it_is_refused_where_all_objects_or_none_must_be_read() {
     project
         .run("plan -refresh-only -refresh=changed")
         .error(&["-refresh-only", "-refresh=changed"]);
-    project.run("drift -refresh=changed").error(&["cannot take `-refresh=changed`"]);
+    project.run("drift -refresh=changed").error(&["cannot be used with `-refresh=changed`"]);
     project
         .run("review -offline -base=HEAD -refresh=changed")
         .error(&["-offline", "-refresh=changed"]);

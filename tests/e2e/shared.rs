@@ -228,7 +228,7 @@ fn a_backend_that_is_not_in_use_is_never_taken_for_an_empty_state() {
     let record =
         json!({"version": 3, "backend": {"type": "s3", "config": {"secret_key": "hunter2"}}});
     project.write(".terraform/terraform.tfstate", record.to_string());
-    refused(&project, &["Terraform uses the backend `s3` here"]);
+    refused(&project, &["Terraform uses the backend `s3` in this folder"]);
 }
 
 #[test]

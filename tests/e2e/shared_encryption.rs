@@ -74,7 +74,7 @@ fn the_variable_completes_the_block_and_enforced_forbids_the_clear() {
     project
         .env("TF_ENCRYPTION", "state { method = method.aes_gcm.odl }")
         .run("validate")
-        .error(&["has no `method`"]);
+        .error(&["does not refer to a `method`"]);
 }
 
 #[test]

@@ -120,7 +120,7 @@ fn the_setting_is_a_constant_of_a_resource() {
         .run("validate")
         .error(&["write a literal value"]);
     let data = "data \"local_file\" \"a\" {\nfilename = \"a\"\nlifecycle { destroy = false }\n}";
-    Project::new(data).run("validate").error(&["takes no `destroy`"]);
+    Project::new(data).run("validate").error(&["cannot have `destroy`"]);
 }
 
 #[test]

@@ -163,10 +163,7 @@ fn an_identity_is_stored_sent_and_upgraded() {
     let project = project.env("FAKE_IDENTITY", "2");
     project.apply("-refresh-only");
     assert_eq!(identity(&project), [json!({"key": "A"}), json!(2)]);
-    project
-        .env("FAKE_IDENTITY", "1")
-        .run("plan")
-        .error(&["saved by a newer version of the provider"]);
+    project.env("FAKE_IDENTITY", "1").run("plan").error(&["A later release of the provider"]);
 }
 
 #[test]

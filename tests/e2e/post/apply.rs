@@ -42,7 +42,7 @@ fn a_commit_after_the_review_is_refused() {
         ci.post("").success();
         let last = ci.push(&server_in("south"));
         ci.merge();
-        assert_refused(&ci, &format!("but the last commit of {last}"));
+        assert_refused(&ci, &format!("request 7 is {last}"));
     }
 }
 

@@ -92,7 +92,7 @@ fn two_roots_with_one_state_are_refused() {
     for command in ["plan", "review", "apply -auto-approve", "destroy -auto-approve"] {
         project
             .run(&format!("{command} -all"))
-            .error(&["The roots `a` and `b` have the same state"]);
+            .error(&["The root modules `a` and `b` have the same state"]);
     }
 }
 

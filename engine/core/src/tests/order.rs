@@ -120,6 +120,6 @@ fn objects_that_depend_on_each_other_are_destroyed_in_any_order_with_a_warning()
     assert_eq!(constraints(&planned), NOTHING);
     assert_eq!(
         planned.warnings(),
-        ["Objects that depend on each other are destroyed in no order"; 2]
+        ["Objects that depend on each other are destroyed in no particular order"; 2]
     );
 }
