@@ -57,7 +57,9 @@ impl Agent {
             (Some(certificate), Some(key)) => Some([certificate, key].join(&b'\n')),
             (None, None) => None,
             _ => {
-                return Err(settings.invalid("cert_file", "it must be set together with `key_file`"));
+                return Err(
+                    settings.invalid("cert_file", "it must be set together with `key_file`")
+                );
             }
         };
         let tls = Tls {

@@ -144,8 +144,10 @@ fn describe(restoration: &Restoration) -> String {
     let Some(Effects { forgotten, returning, reverted }) = restoration.effects() else {
         return format!("The state is already as it was at serial {serial}.\n");
     };
-    let mut text =
-        format!("Restoring serial {serial} would forget {} object(s).\n", forgotten.len());
+    let mut text = match forgotten.len() {
+        0 => format!("Restoring serial {serial} would remove nothing from the state.\n"),
+        count => format!("Restoring serial {serial} would forget {count} object(s).\n"),
+    };
     for (heading, lines) in [
         ("Removed from the state, though they may still exist", forgotten),
         ("Added back to the state", returning),

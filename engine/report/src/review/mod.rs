@@ -110,7 +110,9 @@ impl Review {
             esker_review: u32,
         }
         if serde_json::from_str::<Header>(text).ok()?.esker_review != FORMAT {
-            return Some(Err(Diagnostic::error("This review was saved by a newer version of Esker")));
+            return Some(Err(Diagnostic::error(
+                "This review was saved by a newer version of Esker",
+            )));
         }
         let damaged = |error: serde_json::Error| {
             Diagnostic::error(format!(

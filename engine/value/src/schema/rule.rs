@@ -141,11 +141,22 @@ impl fmt::Display for Rule {
             Self::ReplaceIf(Wording::Prose(text)) | Self::Equality(text) | Self::Note(text) => {
                 f.write_str(text)
             }
-            Self::Check(requirement) => write!(f, "It {requirement}."),
-            Self::Warning(requirement) => write!(f, "It {requirement}, or there is a warning."),
+            Self::Check(requirement) => write!(f, "{}.", requirement.statement()),
+            Self::Warning(requirement) => {
+                write!(f, "{} (otherwise Esker warns).", requirement.statement())
+            }
             Self::Across(relation, names) => write!(f, "{}.", relation.statement(names)),
             Self::Default(code) => write!(f, "Its default comes from `{code}`."),
             Self::Opaque(code) => write!(f, "Its schema also says `{code}`."),
+        }
+    }
+}
+
+impl Requirement {
+    fn statement(&self) -> String {
+        match self {
+            Self::Each(inner) => format!("Each element {inner}"),
+            _ => format!("It {self}"),
         }
     }
 }

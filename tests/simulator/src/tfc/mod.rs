@@ -181,7 +181,7 @@ impl Hcp {
         };
         if request.header("Authorization") != Some(&format!("Bearer {TOKEN}")) {
             Err(refusal(401, "unauthorized"))
-        } else if request.header("Accept") != Some(MEDIA_TYPE) {
+        } else if !matches!(request.header("Accept"), Some(MEDIA_TYPE | "*/*")) {
             Err(refusal(406, "not acceptable"))
         } else if request.method != "GET" && request.header("Content-Type") != Some(MEDIA_TYPE) {
             Err(refusal(415, "invalid content type"))
