@@ -49,7 +49,7 @@ fn a_bad_field_fails_at_validate() {
     widget("", "").run("validate").error(&["display_name"]);
     for (wait, error) in [
         ("timeout = \"soon\"", "must be a duration"),
-        ("fields = { \"status.phase\" = \"*\" }", "no `status.phase`"),
+        ("fields = { \"status.phase\" = \"*\" }", "no field `status.phase`"),
     ] {
         widget("display_name = \"a\"", &format!("wait = {{ {wait} }}"))
             .run("validate")

@@ -32,7 +32,7 @@ fn a_failed_workload_is_made_again_with_those_that_need_it_and_no_other() {
     fail(&site, 11, "data");
     site.project.run("plan").says(&[
         "`data`, ",
-        "`web` again",
+        "`web`; ",
         "a recreated disk or 0-db is empty",
     ]);
     site.change(&["deployment update"]);

@@ -73,9 +73,9 @@ fn a_record_that_keeps_nodes_from_answering_is_completed_by_a_planned_update() {
     site.settings("rmb_timeout = \"3\"");
     site.grid.with(|world| world.node(11).is_on_this_relay = false);
     for (relays, key, words) in [
-        (None, whole.1.clone(), "lacks the relay in use"),
-        (Some("127.0.0.1"), None, "lacks the mnemonic's encryption key"),
-        (Some("127.0.0.1"), anothers, "lacks the mnemonic's encryption key"),
+        (None, whole.1.clone(), "is missing the relay in use"),
+        (Some("127.0.0.1"), None, "is missing the mnemonic's encryption key"),
+        (Some("127.0.0.1"), anothers, "is missing the mnemonic's encryption key"),
     ] {
         site.grid.with(|world| world.set_record(42, relays, key));
         site.take_writes();
