@@ -30,11 +30,7 @@ fn a_failed_workload_is_made_again_with_those_that_need_it_and_no_other() {
     assert_eq!(site.stored("deployment"), before);
 
     fail(&site, 11, "data");
-    site.project.run("plan").says(&[
-        "`data`, ",
-        "`web`; ",
-        "a recreated disk or 0-db is empty",
-    ]);
+    site.project.run("plan").says(&["`data`, ", "`web`; ", "a recreated disk or 0-db is empty"]);
     site.change(&["deployment update"]);
     assert_eq!(versions(&site, &NAMES), json!([4, 0, 4, 0, 0, 0]));
 

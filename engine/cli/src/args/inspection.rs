@@ -49,6 +49,7 @@ pub(crate) enum Inspection {
     },
     /// Compare two versions of the state, by serial or time
     Diff {
+        /// The serial or time to compare from. Serial 0 is the empty state
         from: Moment,
         /// The serial or time to compare to. Defaults to the current state
         to: Option<Moment>,
@@ -57,6 +58,7 @@ pub(crate) enum Inspection {
     },
     /// Show which run last changed each attribute of a resource instance
     Blame {
+        /// The address of the resource instance
         address: String,
         #[command(flatten)]
         showing: Showing,

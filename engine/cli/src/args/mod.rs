@@ -135,9 +135,15 @@ pub(crate) enum Command {
     /// Show the Esker release and the Terraform language version it supports
     Version(Version),
     /// Print a shell completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to print the script for
+        shell: clap_complete::Shell,
+    },
     /// Write a man page for each command into a folder
-    Man { folder: PathBuf },
+    Man {
+        /// The folder to write the pages into
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -266,6 +272,7 @@ pub(crate) enum State {
     },
     /// Show a resource instance in the state, or all that match a glob
     Show {
+        /// The address of a resource instance, or a glob
         address: String,
         #[command(flatten)]
         at: At,

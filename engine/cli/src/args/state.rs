@@ -79,6 +79,7 @@ pub(crate) enum Workspace {
     Show,
     /// Create a new workspace and select it
     New {
+        /// The name of the workspace
         name: String,
         /// Copy this Terraform state file into the new workspace
         #[arg(long, value_name = "FILE")]
@@ -88,6 +89,7 @@ pub(crate) enum Workspace {
     },
     /// Select a workspace
     Select {
+        /// The name of the workspace
         name: String,
         /// Create the workspace if it does not exist
         #[arg(long)]
@@ -97,6 +99,7 @@ pub(crate) enum Workspace {
     },
     /// Delete an empty workspace
     Delete {
+        /// The workspace to delete
         name: String,
         /// Delete the workspace even if it manages resources. The resources are not destroyed
         #[arg(long)]

@@ -42,7 +42,7 @@ pub(crate) fn read_without_lock(project: &Project) -> Result<State> {
     {
         state.intents.clear();
         project.prompter().warn(Diagnostic::warning(
-            "Another run is changing the state, so this plan is already stale",
+            "Another run is changing the state, so this result is already stale",
         ));
     }
     Ok(state)
