@@ -1,6 +1,7 @@
-# .github/workflows/apply.yml: reviews against the state, and applies that plan after the merge.
-# Use it in place of github-review.yml, in a private repository: a pull request runs on the machine
-# that holds the state.
+# .github/workflows/apply.yml: reviews each pull request against the state, and applies that plan after the merge.
+# Use it in place of github-review.yml, and only in a private repository: a pull request's code runs with the
+# job's credentials. The state must be in a remote backend.
+# Replace OWNER/esker@COMMIT with the repository that you got Esker from, and a release tag or a commit.
 name: Review and apply
 
 on:
@@ -16,11 +17,10 @@ permissions:
 
 jobs:
   esker:
-    runs-on: self-hosted
+    runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - name: Link to the state, which must outlive the checkout
-        run: ln -s /var/lib/esker/infra.db infra/esker.db
+      # Sign in to your backend and your providers here, or give their credentials to the next step in `env`.
       - uses: OWNER/esker@COMMIT
         with:
           folder: infra

@@ -1,12 +1,12 @@
 # .gitlab-ci.yml: reviews each merge request against the state, and applies that plan after the
-# merge. The runner has git and esker, and keeps the state. GITLAB_TOKEN is a masked CI variable.
+# merge. The runner has git, esker and the credentials for a remote backend.
+# GITLAB_TOKEN is a masked CI variable.
 # Clear its "Protect variable", or a merge request's pipeline does not get it.
 .esker:
   tags: [esker]
   variables:
     GIT_DEPTH: "0"
   before_script:
-    - ln -s /var/lib/esker/infra.db infra/esker.db
     - esker -chdir=infra init -input=false
 
 review:

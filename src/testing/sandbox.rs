@@ -73,8 +73,10 @@ impl Sandbox {
         self.run(|project| self.apply_for(project, Goal::Converge))?;
         let next = self.plan()?;
         match next.has_changes() {
-            true => Err(Diagnostic::error("The plan after the apply still has changes")
-                .detail(next.to_string())),
+            true => Err(Diagnostic::error(format!(
+                "The plan after the apply still has changes. If the plan reports changes outside of Esker, then `read` \
+ returned other values than `create` or `update` did.\n\n{next}"
+            ))),
             false => Ok(()),
         }
     }

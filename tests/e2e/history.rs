@@ -154,7 +154,7 @@ fn blame_gives_the_run_that_last_changed_each_attribute() {
         .says(&["ada - input.size = 2"])
         .never_says("hunter");
     project.run("state prune -before=2").success();
-    project.run("state blame terraform_data.db").says(&["<=2 (pruned) - - input.zone"]);
+    project.run("state blame terraform_data.db").says(&["<=2 (unknown) - - input.zone"]);
     assert_eq!(blame()[1]["run"]["user"], "ada");
     project.run("state blame terraform_data.web").error(&["name one instance"]);
 }
@@ -212,7 +212,7 @@ fn pruning_erases_old_values_from_the_file() {
     project.run("state prune -keep=1").success();
     assert_eq!(project.files_holding("hunter1"), ["main.tf"]);
     project.run("state pull -at 2").error(&["has been pruned"]);
-    project.run("state log").says(&["succeeded (pruned)"]);
+    project.run("state log").says(&["succeeded (unknown)"]);
     project.run("state check").success();
     project.assert_no_changes("-var size=2 -var password=hunter2");
 }

@@ -145,7 +145,7 @@ fn describe(restoration: &Restoration) -> String {
         return format!("The state is already as it was at serial {serial}.\n");
     };
     let mut text = match forgotten.len() {
-        0 => format!("Restoring serial {serial} would remove nothing from the state.\n"),
+        0 => format!("Restoring serial {serial} makes these changes to the state.\n"),
         count => format!("Restoring serial {serial} would forget {count} object(s).\n"),
     };
     for (heading, lines) in [

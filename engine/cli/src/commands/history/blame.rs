@@ -39,7 +39,7 @@ pub fn run(project: &Project, terminal: &Terminal, address: &str, showing: Showi
                 vec![serial.to_string(), run.time, user, commit, attribute]
             }
             None => {
-                vec![format!("<={serial}"), "(pruned)".into(), "-".into(), "-".into(), attribute]
+                vec![format!("<={serial}"), "(unknown)".into(), "-".into(), "-".into(), attribute]
             }
         }
     }));

@@ -31,7 +31,7 @@ pub fn run(
             run.user.unwrap_or("-").into(),
             run.short_commit(),
             run.outcome.into(),
-            changes.as_deref().map_or("(pruned)".into(), tally),
+            changes.as_deref().map_or("(unknown)".into(), tally),
             run.command.into(),
             pull_request.unwrap_or("-".into()),
             run.ci_job.unwrap_or("-").into(),
